@@ -7,11 +7,11 @@ import argparse
 import statistics
 import time
 from contextlib import closing
-from itertools import pairwise
+from itertools import count, pairwise
 
 import psutil
 
-from benchmarks.measuring import SLA, Climber, cost_of, new_project
+from benchmarks.measuring import SLA, Script, cost_of, new_project
 from orchestrator.config.loading import load_setup
 from orchestrator.engine.stored import stored_form
 from orchestrator.store.database import Database
@@ -42,7 +42,7 @@ def store_a_run(project: Project, provider, trials: int) -> None:
 
 
 def measure(stored: int, further: int) -> dict[str, float]:
-    climber, daemon, memory = Climber(WORKERS, first=stored + 1), [], []
+    climber, daemon, memory = Script(WORKERS, count(stored + 1)), [], []
 
     def script(request):
         if len(climber.asked) % 20 == 0:

@@ -1,6 +1,7 @@
 """What a whole command costs, seen from outside."""
 
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -8,7 +9,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 import psutil
@@ -50,11 +50,16 @@ def new_project() -> Iterator[Project]:
         yield Project(Path(name), f"{name}/out/sla.db", None)
 
 
-class Climber:
-    """A script for the provider. Every candidate is new and better, and every direction new."""
+def random_scores() -> Iterator[int]:
+    """All different. As in a real search, new bests grow rare."""
+    return iter(random.Random(0).sample(range(1, 10**6), 10**5))
 
-    def __init__(self, workers: int, delay: float = 0, first: int = 1) -> None:
-        self.workers, self.delay, self.scores = workers, delay, count(first)
+
+class Script:
+    """For the provider. Each candidate has the next of the scores, and every direction is new."""
+
+    def __init__(self, workers: int, scores: Iterator[int], delay: float = 0) -> None:
+        self.workers, self.scores, self.delay = workers, scores, delay
         self.asked: list[tuple[float, bool]] = []  # when, and whether by an Advisor
 
     def __call__(self, request) -> Reply:

@@ -4,10 +4,12 @@ Run it on an idle machine, from the project's folder: python -m benchmarks.overh
 """
 
 import argparse
+import json
 import statistics
 from dataclasses import dataclass
+from itertools import count
 
-from benchmarks.measuring import SLA, Climber, Cost, cost_of, new_project
+from benchmarks.measuring import SLA, Cost, Script, cost_of, new_project, random_scores
 from benchmarks.rival import VERSION, openevolve, openevolve_command
 from tests.support.projects import Project, solution
 from tests.support.provider import ScriptedProvider
@@ -25,6 +27,7 @@ class Result:
     candidates: int
     rate: float  # candidates a second, without the first and last rounds
     disk: int
+    kept: int  # candidates that its files still hold
 
 
 def ours(project: Project, provider, workers: int, candidates: int, schedule: str) -> list:
@@ -43,17 +46,20 @@ def theirs(project: Project, provider, workers: int, candidates: int, schedule: 
     return openevolve_command(project.folder, **task, workers=workers, candidates=candidates)
 
 
-def search(tool, workers: int, candidates: int, delay: float = 0, schedule="barrier") -> Result:
-    script = Climber(workers, delay)
+def search(tool, script: Script, candidates: int, schedule: str = "barrier") -> Result:
+    workers = script.workers
     with new_project() as project, ScriptedProvider(script) as provider:
         cost = cost_of(tool(project, provider, workers, candidates, schedule))
         if tool is ours:
-            assert project.column("SELECT count(score) FROM v_trials") == [candidates]
+            [kept] = project.column("SELECT count(score) FROM v_trials")
+            assert kept == candidates
         else:
-            assert (project.folder / "out" / "checkpoints").is_dir()
+            programs = project.folder.glob("out/checkpoints/*/programs/*.json")
+            kept = len({json.loads(file.read_text())["code"] for file in programs})
         disk = sum(file.stat().st_size for file in (project.folder / "out").rglob("*"))
     steady = script.trials[workers:-workers]
-    return Result(cost, len(script.trials), (len(steady) - 1) / (steady[-1] - steady[0]), disk)
+    rate = (len(steady) - 1) / (steady[-1] - steady[0])
+    return Result(cost, len(script.trials), rate, disk, kept)
 
 
 def start_up(argv: list) -> float:
@@ -61,8 +67,18 @@ def start_up(argv: list) -> float:
 
 
 def row(measure: str, unit: str, sla: float, rival: float, target: str) -> None:
-    figures = f"{sla:.3g} {unit} | {rival:.3g} {unit} | {sla / rival:.2f}"
+    figures = f"{sla:.4g} {unit} | {rival:.4g} {unit} | {sla / rival:.2f}"
     print(f"| {measure} | {figures} | {target} |", flush=True)
+
+
+def costs(kind: str, scores, size: int) -> None:
+    both = [search(tool, Script(3, scores()), size) for tool in (ours, theirs)]
+    tree = [1000 * each.cost.tree_cpu / each.candidates for each in both]
+    row(f"CPU for each candidate, whole process tree ({kind})", "ms", *tree, "at most 2")
+    machine = [1000 * each.cost.machine_cpu / each.candidates for each in both]
+    row("The same, counting all of the machine", "ms", *machine, "")
+    row(f"Disk for {size:,} candidates", "MiB", *(each.disk / 2**20 for each in both), "at most 1")
+    row("Of those, still on disk", "", *(each.kept for each in both), "")
 
 
 def main() -> None:
@@ -71,19 +87,16 @@ def main() -> None:
     size = parser.parse_args().candidates
     print(f"| Measure | sla | OpenEvolve {VERSION} | Ratio | Target |\n|---|--:|--:|--:|---|")
 
-    both = [search(tool, 3, size) for tool in (ours, theirs)]
-    tree = [1000 * each.cost.tree_cpu / each.candidates for each in both]
-    row("CPU for each candidate, whole process tree", "ms", *tree, "at most 2")
-    machine = [1000 * each.cost.machine_cpu / each.candidates for each in both]
-    row("The same, counting all of the machine", "ms", *machine, "")
-    row(f"Disk for {size:,} candidates", "MiB", *(each.disk / 2**20 for each in both), "at most 1")
+    costs("random scores", random_scores, size)
+    costs("each better than the last", lambda: count(1), size)
 
-    rates = [search(tool, 16, 480, delay=1, schedule="rolling").rate for tool in (ours, theirs)]
+    scripts = {tool: Script(16, random_scores(), delay=1) for tool in (ours, theirs)}
+    rates = [search(tool, script, 480, "rolling").rate for tool, script in scripts.items()]
     row("Candidates with 16 Workers and a 1 s delay", "/s", *rates, "at least 0.9")
 
     their_help = start_up([openevolve(), "--help"])
     row("`--help`", "s", start_up([*SLA, "--help"]), their_help, "at most 0.25")
-    with new_project() as project, ScriptedProvider(Climber(3)) as provider:
+    with new_project() as project, ScriptedProvider(Script(3, random_scores())) as provider:
         cost_of(ours(project, provider, 3, 30, "barrier"))
         status = start_up([*SLA, "status", "r", "--db", project.db])
     row("`sla status`, against its `--help`", "s", status, their_help, "at most 1")

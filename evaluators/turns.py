@@ -41,8 +41,8 @@ class Turns:
     def __init__(self, task: Task, environment: Environment) -> None:
         self._settings = task.spec.evaluator
         self._environment = environment
-        self._turns = anyio.Semaphore(self._settings.concurrency)
-        self._admitted = anyio.Semaphore(self._settings.concurrency + _AHEAD)
+        self._turns = anyio.Semaphore(self._settings.concurrency, fast_acquire=True)
+        self._admitted = anyio.Semaphore(self._settings.concurrency + _AHEAD, fast_acquire=True)
 
     @asynccontextmanager
     async def admission(self) -> AsyncIterator[Admission]:

@@ -14,14 +14,20 @@ if TYPE_CHECKING:
     from orchestrator.api.experiment import ExperimentStatus, experiment
     from orchestrator.api.forking import fork
     from orchestrator.api.intervening import approve, disqualify, rescore
-    from orchestrator.api.records import Guidance, Records
+    from orchestrator.api.records import Records
     from orchestrator.api.reporting import report
     from orchestrator.api.running import resume, run
     from orchestrator.api.steering import change_settings, offer, pause, steer, stop, withdraw
     from orchestrator.api.submitting import submit
     from orchestrator.errors import RunBusy, RunSuspended, StorageError
     from orchestrator.store.queries import Rows
-    from orchestrator.store.reports import CandidateDetails, CandidateSummary, Invocation, RunStatus
+    from orchestrator.store.reports import (
+        CandidateDetails,
+        CandidateSummary,
+        Guidance,
+        Invocation,
+        RunStatus,
+    )
     from sandbox import SandboxError
 
 # Imported on first use, so that `sla --help` starts at once.
@@ -31,7 +37,7 @@ _HOMES = {
     "CheckResult": "orchestrator.api.checking",
     "Comparison": "orchestrator.analysis.comparison",
     "ExperimentStatus": "orchestrator.api.experiment",
-    "Guidance": "orchestrator.api.records",
+    "Guidance": "orchestrator.store.reports",
     "InputError": "evaluators.settings",
     "Invocation": "orchestrator.store.reports",
     "Records": "orchestrator.api.records",

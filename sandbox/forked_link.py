@@ -103,9 +103,10 @@ class ForkedLink(Link):
             self._finish()
             raise SandboxError(f"cannot start a sandbox: {error}") from error
         self._frames, self._errors, self._leash = self._sockets
-        self._loop.add_reader(self._frames, self._read, self._frames, 1)
-        self._loop.add_reader(self._errors, self._read, self._errors, 2)
-        self._loop.add_reader(self._leash, self._hear_ending)
+        # By number: the loop formats a socket's address whenever it looks for one in vain.
+        self._loop.add_reader(self._frames.fileno(), self._read, self._frames, 1)
+        self._loop.add_reader(self._errors.fileno(), self._read, self._errors, 2)
+        self._loop.add_reader(self._leash.fileno(), self._hear_ending)
 
     async def close(self) -> None:
         if not self._sockets:
@@ -190,7 +191,7 @@ class ForkedLink(Link):
             self._patience.cancel()
         while self._sockets:
             with self._sockets.pop() as each:
-                self._loop.remove_reader(each)
-                self._loop.remove_writer(each)
+                self._loop.remove_reader(each.fileno())
+                self._loop.remove_writer(each.fileno())
         self._lose()
         self._exited.set()

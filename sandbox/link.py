@@ -35,6 +35,7 @@ class Channel:
         self._arrived: deque[bytes] = deque()
         self._ended = False
         self._credit = frames.WINDOW
+        self._unacknowledged = 0
         self._changed = asyncio.Event()
         self._sending = anyio.Lock(fast_acquire=True)
 
@@ -57,7 +58,7 @@ class Channel:
         if not self._arrived:
             return b""
         data = self._arrived.popleft()
-        self._link.tell(frames.ACK, self.number, frames.COUNT.pack(len(data)))
+        self._acknowledge(data)
         return data
 
     async def wait(self) -> None:
@@ -66,7 +67,7 @@ class Channel:
     def handle(self, kind: int, payload: bytes) -> None:
         if kind == frames.DATA and self._keep is not None:
             self._keep.add(payload)
-            self._link.tell(frames.ACK, self.number, frames.COUNT.pack(len(payload)))
+            self._acknowledge(payload)
         elif kind == frames.DATA:
             self._arrived.append(payload)
         elif kind == frames.ACK:
@@ -81,6 +82,12 @@ class Channel:
     def finish(self) -> None:
         self.finished = True
         self._changed.set()
+
+    def _acknowledge(self, data: bytes) -> None:
+        self._unacknowledged += len(data)
+        if self._unacknowledged >= frames.CHUNK:  # each frame wakes the supervisor
+            self._link.tell(frames.ACK, self.number, frames.COUNT.pack(self._unacknowledged))
+            self._unacknowledged = 0
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         await anyio.lowlevel.checkpoint_if_cancelled()

@@ -22,7 +22,7 @@ from sandbox.relay import Relay
 from sandbox.runtime import Runtime
 from sandbox.supervised import SupervisedSandbox, process_ceiling
 from sandbox.tier import Tier
-from sandbox.view import SYSTEM, View
+from sandbox.view import SYSTEM, View, resolved
 
 if TYPE_CHECKING:
     from sandbox.inside.confinement import Settings
@@ -43,7 +43,7 @@ class LocalIsolation:
         self._runtime = runtime
         self._scratch = scratch
         self._hide = [Path(os.path.realpath(path)) for path in (scratch, *hide)]
-        self._system = [*filter(Path.exists, SYSTEM), *runtime.read]
+        self._system = resolved([*filter(Path.exists, SYSTEM), *runtime.read])
         argv = runtime.launcher_argv(namespaces=bool(tier.bubblewrap))
         self._launcher = Launcher([*bubblewrap.around_launcher(tier), *argv])
 
@@ -52,7 +52,7 @@ class LocalIsolation:
         new_root = bool(self._tier.bubblewrap)
         async with premises_for(spec, self._scratch, self._tier.uids, new_root=new_root) as own:
             first_mark = (1 + secrets.randbits(30)) * processes.MARKS_PER_SANDBOX
-            settings = await anyio.to_thread.run_sync(self._prepare, spec, own, first_mark)
+            settings = self._settings(spec, own, first_mark)
             link = self._link(settings)
             relay = Relay(link, spec.gateway_port)
             try:
@@ -68,11 +68,11 @@ class LocalIsolation:
                     if processes.LINUX and (orphans or not new_root):
                         await anyio.to_thread.run_sync(self._clear, own.uid, orphans)
 
-    def _prepare(self, spec: Spec, own: Premises, first_mark: int) -> "Settings":
+    def _settings(self, spec: Spec, own: Premises, first_mark: int) -> "Settings":
         tier, namespaces = self._tier, bool(self._tier.bubblewrap)
-        write = [spec.workspace, own.home, own.temporary]
-        read = [*self._system, *spec.read, *system_paths(spec.gpus)]
-        read += [_RESOLVER] if spec.network and _RESOLVER.exists() else []
+        write = resolved([spec.workspace, own.home, own.temporary])
+        resolver = [_RESOLVER] if spec.network and _RESOLVER.exists() else []
+        read = self._system | resolved([*spec.read, *system_paths(spec.gpus), *resolver])
         nodes = device_nodes(spec.gpus)
         view = View(read=read, write=write, hide=self._hide, aliases=own.aliases, gpu_nodes=nodes)
         return {

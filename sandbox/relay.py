@@ -1,14 +1,13 @@
-"""Carrying connections made inside a network namespace to the gateway's port outside."""
+"""Carrying connections made inside a network namespace to the gateway's port outside.
+
+With asyncio's streams, since anyio's stop and start watching the socket for each read.
+"""
 
 import asyncio
 from contextlib import suppress
 
-import anyio
-from anyio.abc import SocketStream
-
+from sandbox.inside import frames
 from sandbox.link import Channel, Link
-
-_GONE = (anyio.EndOfStream, anyio.BrokenResourceError, OSError)
 
 
 class Relay:
@@ -31,27 +30,32 @@ class Relay:
 
     async def _carry(self, channel: Channel, port: int) -> None:
         try:
-            gateway = await anyio.connect_tcp("127.0.0.1", port)
+            replies, requests = await asyncio.open_connection("127.0.0.1", port)
         except OSError:
             await channel.end()
         else:
-            async with gateway, anyio.create_task_group() as directions:
-                directions.start_soon(_outward, channel, gateway)
-                directions.start_soon(_inward, gateway, channel)
+            requests.transport.set_write_buffer_limits(0)  # so that nothing is unsent at the end
+            try:
+                async with asyncio.TaskGroup() as directions:
+                    directions.create_task(_inward(replies, channel))
+                    await _outward(channel, requests)
+            finally:
+                requests.transport.abort()
         while await channel.receive():
             pass  # the supervisor sees the connection end only by reading to its end
         self._link.forget(channel)
 
 
-async def _outward(channel: Channel, gateway: SocketStream) -> None:
-    with suppress(*_GONE):
+async def _outward(channel: Channel, gateway: asyncio.StreamWriter) -> None:
+    with suppress(OSError):
         while data := await channel.receive():
-            await gateway.send(data)
-        await gateway.send_eof()
+            gateway.write(data)
+            await gateway.drain()
+        gateway.write_eof()
 
 
-async def _inward(gateway: SocketStream, channel: Channel) -> None:
-    with suppress(*_GONE):
-        while True:
-            await channel.send(await gateway.receive())
+async def _inward(gateway: asyncio.StreamReader, channel: Channel) -> None:
+    with suppress(OSError):
+        while data := await gateway.read(frames.CHUNK):
+            await channel.send(data)
     await channel.end()

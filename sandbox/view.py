@@ -1,9 +1,10 @@
 """Which files a sandbox sees, as bubblewrap's or Docker's mounts and as Landlock's rules."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from pathlib import Path
+from posixpath import dirname
 
 from sandbox.inside import landlock
 
@@ -24,42 +25,48 @@ class Access(Enum):
     WRITE = auto()
 
 
+def resolved(paths: Iterable[Path]) -> dict[str, str]:
+    """Where each leads."""
+    return {os.path.abspath(path): os.path.realpath(path) for path in paths}
+
+
 class View:
-    """The deepest path that was named decides; named twice, hiding beats reading."""
+    """The deepest path that was named decides; named twice, hiding beats reading.
+
+    It works on text, since pathlib would take most of the daemon's time to open a sandbox.
+    """
 
     def __init__(
         self,
         *,
-        read: Sequence[Path],
-        write: Sequence[Path],
+        read: Mapping[str, str],
+        write: Mapping[str, str],
         hide: Sequence[Path],
         aliases: Mapping[Path, Path] | None = None,
         gpu_nodes: Sequence[Path] = (),
     ):
+        """`read` and `write` are as `resolved` gives them."""
         self._gpu_nodes = gpu_nodes
-        self._aliases = aliases or {}
-        self._hide = hide
-        real = {path: Path(os.path.realpath(path)) for path in (*read, *write)}
-        self._links = {Path(os.path.abspath(name)): target for name, target in real.items()}
-        named = {real[path]: Access.READ for path in read}
-        named |= dict.fromkeys(hide, Access.HIDDEN)
-        named |= {real[path]: Access.WRITE for path in write}
-        self._changes: dict[Path, Access] = {}  # parents first
-        self._by_parts: dict[tuple[str, ...], Access] = {}  # the same: making paths is slow
-        for path in sorted(named):
+        self._aliases = {str(path): str(alias) for path, alias in (aliases or {}).items()}
+        self._hide = [str(path) for path in hide]
+        self._links = {**read, **write}
+        named = dict.fromkeys(read.values(), Access.READ)
+        named |= dict.fromkeys(self._hide, Access.HIDDEN)
+        named |= dict.fromkeys(write.values(), Access.WRITE)
+        self._changes: dict[str, Access] = {}
+        for path in _parents_first(named):
             if named[path] is not self._access(path):
-                self._changes[path] = self._by_parts[path.parts] = named[path]
+                self._changes[path] = named[path]
 
-    def _access(self, path: Path) -> Access:
-        parts = path.parts
-        while parts and parts not in self._by_parts:
-            parts = parts[:-1]
-        return self._by_parts.get(parts, Access.HIDDEN)
+    def _access(self, path: str) -> Access:
+        while path and path not in self._changes:
+            path = path.rpartition("/")[0]
+        return self._changes.get(path or "/", Access.HIDDEN)
 
     @property
     def memory_folders(self) -> list[str]:
         """Those that are made afresh, unless the machine's own were asked for."""
-        return [name for name in _MEMORY_FOLDERS if self._access(Path(name)) is Access.HIDDEN]
+        return [name for name in _MEMORY_FOLDERS if self._access(name) is Access.HIDDEN]
 
     def mounts(self) -> list[tuple[str, ...]]:
         """Bubblewrap's options, each with its arguments."""
@@ -68,38 +75,40 @@ class View:
         steps += [("--tmpfs", folder) for folder in self.memory_folders]
         sealed = ["/dev"]
         for path, access in self._changes.items():
-            name = str(path)
             if access is not Access.HIDDEN:
-                if self._access(path.parent) is Access.HIDDEN:
-                    steps.append(("--dir", str(path.parent)))  # left to itself it may use 0700
-                steps.append(("--bind" if access is Access.WRITE else "--ro-bind", name, name))
+                if self._access(parent := dirname(path)) is Access.HIDDEN:
+                    steps.append(("--dir", parent))  # left to itself it may use 0700
+                steps.append(("--bind" if access is Access.WRITE else "--ro-bind", path, path))
             elif os.path.isdir(path):
-                steps.append(("--tmpfs", name))
-                sealed.append(name)
+                steps.append(("--tmpfs", path))
+                sealed.append(path)
             elif os.path.exists(path):
-                steps.append(("--ro-bind", "/dev/null", name))
+                steps.append(("--ro-bind", "/dev/null", path))
         for path, alias in self._aliases.items():
             bind = "--bind" if self._access(path) is Access.WRITE else "--ro-bind"
-            steps += [("--dir", str(alias.parent)), (bind, str(path), str(alias))]
+            steps += [("--dir", dirname(alias)), (bind, path, alias)]
         for link, target in self._needed_links().items():
-            steps += [("--dir", str(link.parent)), ("--symlink", str(target), str(link))]
+            steps += [("--dir", dirname(link)), ("--symlink", target, link)]
         return steps + [("--remount-ro", name) for name in (*sealed, "/")]
 
     def places(self) -> dict[Path, tuple[Path, Access]]:
         """What stands at each path, where no link can be made and its target is shown twice."""
-        places = {path: (path, access) for path, access in self._changes.items()}
+        places = {Path(path): (Path(path), access) for path, access in self._changes.items()}
         for link, target in self._needed_links().items():
-            places[link] = (target, self._access(target))
+            places[Path(link)] = (Path(target), self._access(target))
             for path, access in self._changes.items():
-                if path.is_relative_to(target):
-                    places[link / path.relative_to(target)] = (path, access)
-        return places | {alias: (path, self._access(path)) for path, alias in self._aliases.items()}
+                if _is_within(path, target):
+                    places[link / Path(path).relative_to(target)] = (Path(path), access)
+        for path, alias in self._aliases.items():
+            places[Path(alias)] = (Path(path), self._access(path))
+        return places
 
-    def _needed_links(self) -> dict[Path, Path]:
-        links: dict[Path, Path] = {}
-        for link, target in sorted(self._links.items()):
+    def _needed_links(self) -> dict[str, str]:
+        links: dict[str, str] = {}
+        for link in _parents_first(self._links):
+            target = self._links[link]
             needed = link != target and self._access(link) is Access.HIDDEN
-            if needed and not any(map(link.is_relative_to, links)):
+            if needed and not any(_is_within(link, other) for other in links):
                 links[link] = target
         return links
 
@@ -114,7 +123,7 @@ class View:
             rules += [(folder, landlock.WRITE) for folder in self.memory_folders]
         else:
             rules += [(f"/dev/{name}", landlock.DEVICE) for name in _DEVICES]
-            if not any(path.is_relative_to("/dev/shm") for path in self._hide):
+            if not any(_is_within(path, "/dev/shm") for path in self._hide):
                 rules.append(("/dev/shm", landlock.FILES_BY_NAME))  # multiprocessing's locks
         hidden = [path for path, access in self._changes.items() if access is Access.HIDDEN]
         for path, access in self._changes.items():
@@ -124,21 +133,25 @@ class View:
         return rules
 
 
-def _around(hidden: Sequence[Path], path: Path, rights: int) -> Iterator[tuple[str, int]]:
+def _parents_first(paths: Iterable[str]) -> list[str]:
+    return sorted(paths, key=lambda path: path.split("/"))
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return f"{path}/".startswith(f"{folder.rstrip('/')}/")
+
+
+def _around(hidden: Sequence[str], path: str, rights: int) -> Iterator[tuple[str, int]]:
     """Landlock only grants, so to leave out a path is to grant everything beside it."""
-    hidden = [each for each in hidden if each.parts[: len(path.parts)] == path.parts]
+    hidden = [each for each in hidden if _is_within(each, path)]
     if not hidden:
-        yield str(path), rights
+        yield path, rights
     elif path not in hidden:
-        yield str(path), landlock.LIST  # Python lists the folder that holds its site-packages
+        yield path, landlock.LIST  # Python lists the folder that holds its site-packages
         try:
             with os.scandir(path) as entries:
-                names = [entry.name for entry in entries if not entry.is_symlink()]
+                inside = [entry.path for entry in entries if not entry.is_symlink()]
         except OSError:
             return
-        leading = {each.parts[len(path.parts)] for each in hidden}
-        for name in names:
-            if name in leading:
-                yield from _around(hidden, path / name, rights)
-            else:
-                yield os.path.join(path, name), rights
+        for each in inside:
+            yield from _around(hidden, each, rights)

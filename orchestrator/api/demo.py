@@ -9,7 +9,7 @@ from statistics import median
 
 from orchestrator.api.checking import check
 from orchestrator.api.records import Records
-from orchestrator.api.running import run
+from orchestrator.api.running import run_showing
 from orchestrator.config.loading import read_config
 from orchestrator.engine.progress import Progress
 from orchestrator.store.reports import RunStatus
@@ -37,7 +37,7 @@ def run_demo(
     task, sandbox = config.task, config.sandbox.kind
     seed_seconds = check(task, sandbox=sandbox, quick=True).score
     target = [f"budget.target={json.dumps(seed_seconds / SPEED_UP_SOUGHT)}"] if seed_seconds else []
-    status = run("demo", name=name, db=db, overrides=[*target, *overrides], progress=progress)
+    status = run_showing(progress, "demo", name=name, db=db, overrides=[*target, *overrides])
     if status.status != "finished" or not status.best_candidate:
         return status, None
 

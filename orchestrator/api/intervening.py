@@ -11,8 +11,9 @@ from evaluators.settings import InputError
 from evaluators.task import Task, bundled_tasks
 from evaluators.tree import Tree
 from orchestrator.api.asking import see_through
-from orchestrator.config.loading import Setup, reloaded_task
+from orchestrator.config.loading import reloaded_task
 from orchestrator.config.runbook import pinned_runbook
+from orchestrator.engine.stored import stored_setup
 from orchestrator.store.database import Database
 from orchestrator.store.history import History
 from orchestrator.store.reports import Report
@@ -39,16 +40,14 @@ def rescore(run: str, *, task: str | Path | None = None, db: str | Path | None =
     with closing(Database(db)) as database:
         with database.reading() as connection:
             history = History(connection, database.content, find_run(connection, run).id)
-            stored, pending = history.settings(), pending_requests(history)
-        before = Setup.from_stored(stored.config, stored.task, stored.prompts)
+            before, pending = stored_setup(history), pending_requests(history)
         mended = reloaded_task(before, task)
         files = _with_seed_of(before.task, mended)
         if mended.seed.digest != before.task.seed.digest:
             log.warning("the changes in seed/ are not taken up: a run keeps its seed")
-        fingerprint_then = before.task.as_of(stored.judge_version).fingerprint
-        same_data = fingerprinted(mended).fingerprint == fingerprint_then
+        same_data = fingerprinted(mended).fingerprint == before.task.fingerprint
         withdraws = any(request.kind == "rescore" for request in pending)
-        if files.digest == stored.task.digest and same_data and not withdraws:
+        if files.digest == before.task.files.digest and same_data and not withdraws:
             raise InputError(f"the judge in {mended.folder} is the one that the run has already")
         if mended.spec.direction != before.task.spec.direction:
             raise InputError("a run keeps its `direction`; start a new run to reverse it")

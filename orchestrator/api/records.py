@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -11,22 +10,16 @@ from orchestrator.api.delivery import deliver, source_patch
 from orchestrator.api.export import export
 from orchestrator.search.patch import patch
 from orchestrator.store.database import Database
-from orchestrator.store.history import History
 from orchestrator.store.queries import Rows, back_up, read_only_query
 from orchestrator.store.reports import (
     CandidateDetails,
     CandidateSummary,
+    Guidance,
     Invocation,
     Report,
     RunStatus,
 )
-from orchestrator.store.runs import find_run, run_names
-
-
-@dataclass(frozen=True)
-class Guidance:
-    number: int  # by which it is withdrawn
-    text: str
+from orchestrator.store.runs import run_names
 
 
 class Records:
@@ -92,9 +85,8 @@ class Records:
 
     def guidance(self, run: str) -> list[Guidance]:
         """What `steer` has added and is still in force."""
-        with self._database.reading() as connection:
-            history = History(connection, self._database.content, find_run(connection, run).id)
-            return [Guidance(number, text) for number, text in history.guidance().items()]
+        with self._report(run) as report:
+            return report.guidance()
 
     def diff(self, run: str, a: int | str = "seed", b: int | str = "best") -> str:
         """From `a` to `b`, as a patch that `git apply` accepts."""

@@ -37,13 +37,29 @@ def run(
     db: str | Path | None = None,
     overrides: Sequence[str] = (),
     resume: bool = False,
-    progress: Progress | None = None,
 ) -> RunStatus:
     """Run until a stop rule fires or the run pauses.
 
     `config` is a file or a mapping; `overrides` are `KEY=VALUE`, as for `--set`. With `resume`,
-    an existing run of that name goes on. `progress` is for `sla`'s own display, and not public.
+    an existing run of that name goes on.
     """
+    return run_showing(Progress(), config, name=name, db=db, overrides=overrides, resume=resume)
+
+
+def resume(run: str, *, db: str | Path | None = None, overrides: Sequence[str] = ()) -> RunStatus:
+    """Go on after a crash or a pause. A larger budget extends a finished run."""
+    return resume_showing(Progress(), run, db=db, overrides=overrides)
+
+
+def run_showing(
+    progress: Progress,
+    config: ConfigSource,
+    *,
+    name: str | None,
+    db: str | Path | None,
+    overrides: Sequence[str],
+    resume: bool = False,
+) -> RunStatus:
     settings, _ = read_config(config, overrides)
     check_name(name)
     # A run that goes on needs no task folder, and a new one with a bad task makes no database.
@@ -66,14 +82,9 @@ def run(
             raise
 
 
-def resume(
-    run: str,
-    *,
-    db: str | Path | None = None,
-    overrides: Sequence[str] = (),
-    progress: Progress | None = None,
+def resume_showing(
+    progress: Progress, run: str, *, db: str | Path | None, overrides: Sequence[str]
 ) -> RunStatus:
-    """Go on after a crash or a pause. A larger budget extends a finished run."""
     with closing(Database(db)) as database:
         return _conduct(database, run, overrides, progress)
 
@@ -108,9 +119,9 @@ def check_name(name: str | None) -> None:
 
 
 def _conduct(
-    database: Database, name: str, overrides: Sequence[str], progress: Progress | None
+    database: Database, name: str, overrides: Sequence[str], progress: Progress
 ) -> RunStatus:
-    block_on(lambda: conduct(database, name, overrides, progress or Progress()))
+    block_on(lambda: conduct(database, name, overrides, progress))
     with database.reading() as connection:
         return Report(connection, database.content, name).status()
 

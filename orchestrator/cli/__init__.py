@@ -1,5 +1,6 @@
 """The `sla` command. Each command imports what it needs when it runs, to keep start-up quick."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -67,6 +68,7 @@ def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":
         # Tasks and agents name things in any script, which the locale's encoding may lack.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    gc.set_threshold(20_000)  # at Python's 700, collecting takes a tenth of the time to start
     try:
         app(prog_name="sla")
     except Exception as error:

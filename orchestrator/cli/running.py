@@ -72,13 +72,8 @@ def run(
         raise typer.BadParameter("give a CONFIG file, or --task, --model and --tokens")
     settings = all_overrides(task, model, tokens, overrides)
     with following_a_run() as progress:
-        status = running.run(
-            config or {},
-            name=name,
-            db=db,
-            overrides=settings,
-            resume=resume,
-            progress=progress,
+        status = running.run_showing(
+            progress, config or {}, name=name, db=db, overrides=settings, resume=resume
         )
     _report(status, db, as_json)
 
@@ -90,7 +85,7 @@ def resume(run: RunName, overrides: Overrides = None, db: Db = None, as_json: Js
     from orchestrator.cli.display import following_a_run
 
     with following_a_run() as progress:
-        status = running.resume(run, db=db, overrides=overrides or [], progress=progress)
+        status = running.resume_showing(progress, run, db=db, overrides=overrides or [])
     _report(status, db, as_json)
 
 

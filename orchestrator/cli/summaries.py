@@ -48,7 +48,7 @@ def print_status(status: RunStatus) -> None:
             "pending": ", ".join(status.pending),
             "tokens": tokens,
             "cost": cost,
-            "time": duration(status.seconds),
+            "time": duration(status.active_seconds),
             "epochs": epochs,
             "trials": outcomes or "none",
             "contexts": f"{truncated:,} left out part of the task or code" if truncated else None,

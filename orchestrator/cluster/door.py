@@ -17,6 +17,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from evaluators.settings import InputError
+from orchestrator.background import background_tasks
 from orchestrator.cluster.wire import (
     GREETING_SECONDS,
     SERVER_NAME,
@@ -25,7 +26,6 @@ from orchestrator.cluster.wire import (
     Wire,
     splice,
 )
-from orchestrator.errors import first_of
 
 _LONGEST_TOKEN = 100
 
@@ -59,14 +59,10 @@ class Door:
     @asynccontextmanager
     async def tunnel(self, port: int) -> AsyncIterator[Ticket]:
         """For any number of connections to that port on loopback. On exit they are cut."""
-        try:
-            async with anyio.create_task_group() as connections:
-                with self._new_ticket(self._tunnels) as ticket:
-                    self._tunnels[ticket.token] = port, connections
-                    yield ticket
-                connections.cancel_scope.cancel()
-        except ExceptionGroup as group:
-            raise first_of(group) from None
+        async with background_tasks() as connections:
+            with self._new_ticket(self._tunnels) as ticket:
+                self._tunnels[ticket.token] = port, connections
+                yield ticket
 
     async def answer(self, stream: SocketStream) -> None:
         taken = False
@@ -118,13 +114,9 @@ async def open_door(host: str, port: int, patience: float) -> AsyncIterator[Door
         raise InputError(f"cluster.listen: cannot listen on {host}:{port}: {error}") from None
     port = listener.extra(SocketAttribute.local_port)
     door = Door(Ticket(host, port, certificate, patience, token=""), context)
-    try:
-        async with listener, anyio.create_task_group() as tasks:
-            tasks.start_soon(listener.serve, door.answer)
-            yield door
-            tasks.cancel_scope.cancel()
-    except ExceptionGroup as group:
-        raise first_of(group) from None
+    async with listener, background_tasks() as tasks:
+        tasks.start_soon(listener.serve, door.answer)
+        yield door
 
 
 async def _carry(wire: Wire, port: int) -> None:

@@ -15,10 +15,10 @@ from pydantic import BaseModel, ValidationError
 
 from evaluators.tree import Tree
 from orchestrator.agents.harness import Service
+from orchestrator.background import background_tasks
 from orchestrator.cluster.parcels import Packing
 from orchestrator.cluster.trees import Shelf, TreeCache
 from orchestrator.cluster.wire import Malformed, Wire
-from orchestrator.errors import first_of
 from orchestrator.search.text import clean, clip
 
 _BEATS_PER_PATIENCE = 5
@@ -56,13 +56,10 @@ class Peer:
         """If the other side is lost, the body and the services are cancelled: Disconnected."""
         try:
             with self._outbox, self._to_write:
-                async with anyio.create_task_group() as tasks:
+                async with background_tasks() as tasks:
                     tasks.start_soon(self._read, wire, patience, tasks)
                     tasks.start_soon(self._write, wire, patience)
                     yield tasks
-                    tasks.cancel_scope.cancel()
-        except ExceptionGroup as group:
-            raise first_of(group) from None
         finally:
             await wire.aclose()
 

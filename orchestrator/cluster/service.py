@@ -8,6 +8,7 @@ from typing import Any
 import anyio
 
 from orchestrator.agents.desk import NodeLost
+from orchestrator.background import background_tasks
 from orchestrator.cluster.door import Door, Guest, open_door
 from orchestrator.cluster.peer import Refused
 from orchestrator.cluster.reception import TICK_SECONDS, Equip, Note, Reception
@@ -15,7 +16,6 @@ from orchestrator.cluster.roster import Duty, Node, Roster
 from orchestrator.cluster.scheduler import Scheduler, open_scheduler
 from orchestrator.cluster.wire import Disconnected, Malformed, Wire
 from orchestrator.config.cluster import ClusterConfig, host_and_port
-from orchestrator.errors import first_of
 
 Condition = Callable[[], bool]
 Watch = Callable[[Condition], Coroutine[Any, Any, None]]
@@ -130,12 +130,8 @@ async def open_cluster(
         async with open_door(host, port or 0, config.patience) as door:
             reception = Reception(scheduler, door, roster, equip, note)
             cluster = Cluster(scheduler, door, roster, reception)
-            try:
-                async with anyio.create_task_group() as tasks:
-                    tasks.start_soon(reception.watch)
-                    if watch:
-                        tasks.start_soon(watch, cluster.is_stranded)
-                    yield cluster
-                    tasks.cancel_scope.cancel()
-            except ExceptionGroup as group:
-                raise first_of(group) from None
+            async with background_tasks() as tasks:
+                tasks.start_soon(reception.watch)
+                if watch:
+                    tasks.start_soon(watch, cluster.is_stranded)
+                yield cluster

@@ -41,7 +41,7 @@ class Budget:
         self._halted = anyio.Event()
         self._changed = anyio.Event()
         # First come, first served, so that small calls cannot starve a large one.
-        self._queue = anyio.Lock()
+        self._queue = anyio.Lock(fast_acquire=True)
 
     @property
     def closed(self) -> bool:
@@ -55,15 +55,17 @@ class Budget:
             return Charge(usage, highest_cost(prices, usage) if prices else None, estimated=True)
 
         async with self._queue:
-            while self._held and self._excess(bound(wanted.output)) and not self.closed:
+            held = bound(wanted.output)
+            while (is_too_much := self._excess(held)) and self._held and not self.closed:
                 self._changed = anyio.Event()
                 await self._changed.wait()
-            caps = range(min(wanted.output, SMALLEST_USEFUL_OUTPUT), wanted.output + 1)
-            if halt := self._excess(bound(caps[0])):
-                self.halt(halt)
+            if is_too_much:
+                caps = range(min(wanted.output, SMALLEST_USEFUL_OUTPUT), wanted.output + 1)
+                if halt := self._excess(bound(caps[0])):
+                    self.halt(halt)
+                fitting = bisect_left(caps, True, key=lambda cap: bool(self._excess(bound(cap))))
+                held = bound(caps[fitting - 1])
             self.refuse_if_halted()
-            fitting = bisect_left(caps, True, key=lambda cap: bool(self._excess(bound(cap))))
-            held = bound(caps[fitting - 1])
             self._held.append(held)
             return held
 

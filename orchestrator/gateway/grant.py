@@ -25,7 +25,7 @@ class Grant:
         self._meter = meter
         cap = Budget(tokens, 0, on_halt=lambda halt: None, name="trial's token cap")
         self._caller = Caller(invocation, upstream, cap)
-        self._slots = anyio.Semaphore(_CALLS_AT_ONCE)
+        self._slots = anyio.Semaphore(_CALLS_AT_ONCE, fast_acquire=True)
         self._calls: dict[anyio.CancelScope, anyio.Event] = {}
         self._revoked = False
 

@@ -5,7 +5,7 @@ from contextlib import aclosing, asynccontextmanager
 
 import anyio
 
-from orchestrator.errors import first_of
+from orchestrator.background import background_tasks
 from orchestrator.gateway.budget import Budget
 from orchestrator.gateway.endpoint import listen
 from orchestrator.gateway.failures import Halt
@@ -79,17 +79,13 @@ class Gateway:
         self, hosts: Sequence[str], report: Callable[[str], None]
     ) -> AsyncIterator[Passage]:
         """Let one invocation reach `hosts`. On exit its connections are cut."""
-        try:
-            async with anyio.create_task_group() as connections:
-                passage = Passage(hosts, report, connections)
-                self._passages[passage.token] = passage
-                try:
-                    yield passage
-                finally:
-                    del self._passages[passage.token]
-                    connections.cancel_scope.cancel()
-        except ExceptionGroup as group:
-            raise first_of(group) from None
+        async with background_tasks() as connections:
+            passage = Passage(hosts, report, connections)
+            self._passages[passage.token] = passage
+            try:
+                yield passage
+            finally:
+                del self._passages[passage.token]
 
 
 @asynccontextmanager

@@ -1,6 +1,7 @@
-"""Three-way merges of trees."""
+"""Three-way merges of trees. The libraries that merge lines are under the GPL, and sla is not."""
 
-from merge3 import Merge3
+from difflib import SequenceMatcher
+from typing import NamedTuple
 
 from evaluators.tree import File, Tree
 
@@ -9,6 +10,14 @@ _MOST_LINES = 20_000  # comparing can take quadratic time
 
 class Conflict(Exception):
     pass
+
+
+class _Edit(NamedTuple):
+    """The base's lines from `start` to before `end` are replaced."""
+
+    start: int
+    end: int
+    lines: tuple[bytes, ...]
 
 
 def merged(base: Tree, ours: Tree, theirs: Tree) -> Tree:
@@ -30,9 +39,25 @@ def _merged_file(base: File | None, ours: File | None, theirs: File | None) -> F
     versions = [file.content.splitlines(keepends=True) for file in (base, ours, theirs)]
     if max(map(len, versions)) > _MOST_LINES:
         raise Conflict
+    mode = ours.mode if theirs.mode == base.mode else theirs.mode
+    return File(b"".join(_merged_lines(*versions)), mode)
+
+
+def _merged_lines(base: list[bytes], ours: list[bytes], theirs: list[bytes]) -> list[bytes]:
+    """As in git, two different edits conflict unless an unchanged line lies between them."""
     lines: list[bytes] = []
-    for kind, *parts in Merge3(versions[0], versions[1], versions[2]).merge_groups():
-        if kind == "conflict":
+    done = None
+    for edit in sorted(_edits(base, ours) | _edits(base, theirs)):
+        if done is not None and edit.start <= done:
             raise Conflict
-        lines += parts[0]
-    return File(b"".join(lines), ours.mode if theirs.mode == base.mode else theirs.mode)
+        lines += [*base[done : edit.start], *edit.lines]
+        done = edit.end
+    return lines + base[done:]
+
+
+def _edits(base: list[bytes], changed: list[bytes]) -> set[_Edit]:
+    return {
+        _Edit(start, end, tuple(changed[first:last]))
+        for kind, start, end, first, last in SequenceMatcher(None, base, changed).get_opcodes()
+        if kind != "equal"
+    }

@@ -19,7 +19,7 @@ _OF_A_RUN: dict[str, tuple[str, Callable[[RunStatus], float | None]]] = {
     "budget_usd": ("The dollar budget", lambda run: run.budget.get("usd")),
     "best_score": ("The best candidate's score", lambda run: run.best_score),
     "holdout_score": ("Its score on the holdout split", lambda run: run.holdout_score),
-    "active_seconds": ("Time spent running", lambda run: run.seconds),
+    "active_seconds": ("Time spent running", lambda run: run.active_seconds),
     "epochs": ("Epochs begun", lambda run: run.epochs),
     "open_trials": ("Trials that are running", lambda run: run.outcomes.get("running", 0)),
 }

@@ -10,6 +10,7 @@ from importlib import import_module
 from sqlalchemy import Connection, Insert, Table, bindparam, select
 
 from evaluators.tree import File, Tree, digest_of
+from orchestrator.store.prepared import execute
 from orchestrator.store.tables import blobs
 
 if sys.version_info >= (3, 14):
@@ -38,7 +39,7 @@ def _insert_if_absent(dialect: str, table: Table) -> Insert:
 def put_blob(connection: Connection, content: bytes, like: str | None = None) -> str:
     """Stores content; `like` names a stored blob that it probably resembles."""
     digest = digest_of(content)
-    if connection.scalar(_IS_STORED, {"digest": digest}):
+    if execute(connection, _IS_STORED, {"digest": digest}).rows:
         return digest
     base, data = None, None
     if like and len(content) >= _SMALLEST_DIFFERENCED:
@@ -50,7 +51,7 @@ def put_blob(connection: Connection, content: bytes, like: str | None = None) ->
         if data is None or len(data) > len(whole) // 2:
             base, data = None, whole
     row = {"digest": digest, "base": base, "data": data}
-    connection.execute(insert_if_absent(connection, blobs), row)
+    execute(connection, insert_if_absent(connection, blobs), row)
     return digest
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
 from sqlalchemy.exc import (
     ArgumentError,
     DBAPIError,
@@ -22,12 +22,15 @@ from orchestrator.errors import StorageError
 from orchestrator.store import schema
 from orchestrator.store.content import Content
 from orchestrator.store.disk import refuse_network_file_system
+from orchestrator.store.prepared import execute
 
 DEFAULT = ".sla/sla.db"
 # Each of our reads walks an index for a few rows. Postgres would rather read and sort a whole
 # run whenever its statistics predate that run.
 PLANNER_SETTINGS_OFF = ("enable_seqscan", "enable_bitmapscan", "enable_sort", "jit")
 _LOCK_WAIT_SECONDS = 60
+_BEGIN = text("BEGIN")
+_BEGIN_WRITING = text("BEGIN IMMEDIATE")  # one that took the lock late could not wait for it
 # A writer that is cut off or asleep must not hold its run's row, and so its lease, for ever.
 _WRITE_TIMEOUTS = f"""SELECT set_config('idle_in_transaction_session_timeout', '30s', true),
     set_config('lock_timeout', '{_LOCK_WAIT_SECONDS}s', true)"""
@@ -64,7 +67,7 @@ class Database:
         """One consistent view, which blocks no writer."""
         with self._connect() as connection:
             if self.file:
-                connection.exec_driver_sql("BEGIN")
+                execute(connection, _BEGIN, {})
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
@@ -73,8 +76,7 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         with self._connect() as connection, connection.begin():
             if self.file:
-                # A transaction that took the lock late could not wait for it.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                execute(connection, _BEGIN_WRITING, {})
             else:
                 connection.exec_driver_sql(_WRITE_TIMEOUTS)
             yield connection

@@ -1,7 +1,10 @@
 """The owner's way to a run: atomic, fenced steps, each stored exactly once."""
 
+import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from typing import Self, TypeVar
 
 import anyio
@@ -12,7 +15,8 @@ from orchestrator.store.database import Database
 from orchestrator.store.disk import Reserve
 from orchestrator.store.history import History
 from orchestrator.store.patience import Patience
-from orchestrator.store.runs import Lease, database_clock, release_lease
+from orchestrator.store.prepared import execute
+from orchestrator.store.runs import Lease, clock_of, release_lease
 from orchestrator.store.step import Step
 from orchestrator.store.tables import runs
 from orchestrator.usage import Charge
@@ -26,8 +30,8 @@ class Journal:
         self.database = database
         self.lease = lease
         self._seq = lease.seq
-        self._fence: Update | None = None
-        self._turn = anyio.CapacityLimiter(1)
+        self._turn = anyio.Lock(fast_acquire=True)
+        self._thread = ThreadPoolExecutor(1)  # anyio's take several more turns of the loop
         self._patience = Patience(database)
         self._reserve = Reserve(database.file, lease.run_id) if database.file else None
         self._trouble: StorageError | None = None
@@ -38,6 +42,7 @@ class Journal:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._thread.shutdown()
         if self._reserve:
             self._reserve.drop()
         with suppress(StorageError):  # the lease will expire
@@ -57,7 +62,7 @@ class Journal:
             with self.database.reading() as connection:
                 return look(History(connection, self.database.content, self.lease.run_id))
 
-        return await anyio.to_thread.run_sync(self._persist, attempt, limiter=self._turn)
+        return await self._in_turn(attempt)
 
     async def write(self, change: Callable[[Step], T]) -> T:
         """Not cancellable. `change` may run again after a lost connection, so it has no effects
@@ -74,7 +79,7 @@ class Journal:
             self._seq += 1
 
         with anyio.CancelScope(shield=True):
-            await anyio.to_thread.run_sync(self._persist, attempt, limiter=self._turn)
+            await self._in_turn(attempt)
         return results[-1]
 
     async def reserve(self, invocation: int, model: str, bound: Charge) -> int:
@@ -85,16 +90,18 @@ class Journal:
 
     def _advance(self, connection: Connection) -> bool:
         """The fence: it fails for an owner whose lease was taken. It also renews the lease."""
-        if self._fence is None:
-            ours = (runs.c.id == self.lease.run_id, runs.c.lease == self.lease.token)
-            advance = update(runs).where(*ours, runs.c.seq == bindparam("last"))
-            self._fence = advance.values(seq=runs.c.seq + 1, heartbeat=database_clock(connection))
-        return connection.execute(self._fence, {"last": self._seq}).rowcount == 1
+        ours = {"run": self.lease.run_id, "token": self.lease.token, "last": self._seq}
+        return execute(connection, _fence(connection.dialect.name), ours).changed == 1
 
     def _was_committed(self, connection: Connection) -> bool:
         """Whether the last attempt went through, although its connection was lost."""
         query = select(runs.c.lease, runs.c.seq).where(runs.c.id == self.lease.run_id)
         return tuple(connection.execute(query).one()) == (self.lease.token, self._seq + 1)
+
+    async def _in_turn(self, attempt: Callable[[], T]) -> T:
+        async with self._turn:
+            with anyio.CancelScope(shield=True):
+                return await asyncio.wrap_future(self._thread.submit(self._persist, attempt))
 
     def _persist(self, attempt: Callable[[], T]) -> T:
         try:
@@ -105,3 +112,10 @@ class Journal:
             self._trouble = error
             self._reserve.drop()
         return attempt()
+
+
+@cache
+def _fence(dialect: str) -> Update:
+    ours = (runs.c.id == bindparam("run"), runs.c.lease == bindparam("token"))
+    advance = update(runs).where(*ours, runs.c.seq == bindparam("last"))
+    return advance.values(seq=runs.c.seq + 1, heartbeat=clock_of(dialect))

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, Table, select
 from evaluators.tree import Tree
 from orchestrator.store import statements
 from orchestrator.store.content import Content
+from orchestrator.store.prepared import execute
 from orchestrator.store.statements import Names, Scope
 
 
@@ -33,7 +34,7 @@ class Moment:
         **keys: Any,
     ) -> Sequence[Row[Any]]:
         statement = statements.finding(self._scope, table, tuple(keys), order, limit, before)
-        return self.connection.execute(statement, self._parameters(keys)).all()
+        return execute(self.connection, statement, self._parameters(keys)).rows
 
     def _one(self, table: Table, **keys: Any) -> Row[Any]:
         [row] = self._find(table, **keys)
@@ -44,11 +45,12 @@ class Moment:
 
     def _having(self, table: Table, key: str, values: Collection[int]) -> Sequence[Row[Any]]:
         statement = statements.finding_each(self._scope, table, key)
-        return self.connection.execute(statement, self._parameters({}, keys=list(values))).all()
+        return execute(self.connection, statement, self._parameters({}, keys=list(values))).rows
 
     def _largest(self, table: Table, column: str, **keys: Any) -> int:
         statement = statements.largest(self._scope, table, column, tuple(keys))
-        return self.connection.scalar(statement, self._parameters(keys)) or 0
+        [[found]] = execute(self.connection, statement, self._parameters(keys)).rows
+        return found or 0
 
     def _parameters(self, equal: Mapping[str, Any], **more: Any) -> dict[str, Any]:
         moment = {"run": self.run_id} | ({} if self._as_of is None else {"as_of": self._as_of})

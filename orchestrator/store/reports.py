@@ -50,7 +50,7 @@ class RunStatus:
     tokens: int
     estimated_tokens: int  # charged at their reservation, for want of a report
     usd: float | None  # None if some model has no price
-    seconds: float
+    active_seconds: float
     epochs: int
     unplanned_epochs: int  # for which the Advisor gave no usable plan
     trials: int
@@ -98,6 +98,12 @@ class CandidateDetails(CandidateSummary):
     report: str | None
     measurements: list[Measurement]
     files: list[str]
+
+
+@dataclass(frozen=True)
+class Guidance:
+    number: int  # by which it is withdrawn
+    text: str
 
 
 @dataclass(frozen=True)
@@ -153,7 +159,7 @@ class Report:
             tokens=run.tokens,
             estimated_tokens=run.estimated_tokens,
             usd=None if run.unpriced_calls else run.usd,
-            seconds=run.active_seconds,
+            active_seconds=run.active_seconds,
             epochs=history.last_epoch(),
             unplanned_epochs=run.unplanned_epochs,
             trials=run.counted_trials,
@@ -167,6 +173,9 @@ class Report:
                 for worker, lane in history.lanes(config["workers"]["count"]).items()
             ],
         )
+
+    def guidance(self) -> list[Guidance]:
+        return [Guidance(number, text) for number, text in self._history.guidance().items()]
 
     def summary(self, candidate: int | str) -> CandidateSummary:
         """`candidate` is an id, `seed` or `best`."""

@@ -36,7 +36,11 @@ class Lease:
 
 def database_clock(connection: Connection) -> ColumnElement[float]:
     """Seconds since 1970. Machines that share a database need not agree on the time."""
-    if connection.dialect.name == "sqlite":
+    return clock_of(connection.dialect.name)
+
+
+def clock_of(dialect: str) -> ColumnElement[float]:
+    if dialect == "sqlite":
         return sql("((julianday('now') - 2440587.5) * 86400.0)", Double)
     return sql("CAST(extract(epoch FROM clock_timestamp()) AS double precision)", Double)
 

@@ -3,9 +3,10 @@
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from sqlalchemy import Connection, func, select, text
+from sqlalchemy import Connection, TextClause, bindparam, func, select, text
 
 from orchestrator.store import tables as t
+from orchestrator.store.prepared import execute
 from orchestrator.usage import Charge
 
 
@@ -49,11 +50,18 @@ def _totals(rows: str) -> str:
         SELECT run_id, role, model, {sums} FROM part GROUP BY run_id, role, model"""
 
 
-def _add(connection: Connection, rows: str, **values: int) -> None:
+def _adding(rows: str) -> TextClause:
     raised = ", ".join(f"{name} = spend.{name} + excluded.{name}" for name in _SUMS)
-    statement = f"""INSERT INTO spend ({_COLUMNS}) {_totals(rows)}
+    return text(
+        f"""INSERT INTO spend ({_COLUMNS}) {_totals(rows)}
         ON CONFLICT (run_id, role, model) DO UPDATE SET {raised}"""
-    connection.execute(text(statement), values)
+    )
+
+
+_ADD_CALL = _adding(f"{_OF_CALLS} seq = :call")
+_SETTLED = select(func.sum(t.spend.c.tokens), func.sum(t.spend.c.usd)).where(
+    t.spend.c.run_id == bindparam("run")
+)
 
 
 def charge_columns(charge: Charge) -> dict[str, Any]:
@@ -64,18 +72,16 @@ def charge_columns(charge: Charge) -> dict[str, Any]:
 
 def add_call(connection: Connection, run: int, call: int) -> None:
     """One that has just been settled."""
-    _add(connection, f"{_OF_CALLS} seq = :call", run=run, call=call)
+    execute(connection, _ADD_CALL, {"run": run, "call": call})
 
 
 def add_inherited_calls(connection: Connection, run: int) -> None:
-    _add(connection, f"{_OF_CALLS} settled_seq IS NOT NULL", run=run)
+    connection.execute(_adding(f"{_OF_CALLS} settled_seq IS NOT NULL"), {"run": run})
 
 
 def settled(connection: Connection, run: int) -> tuple[int, float]:
     """Tokens, and the dollars of the calls that have a price."""
-    of = t.spend.c
-    query = select(func.sum(of.tokens), func.sum(of.usd)).where(of.run_id == run)
-    tokens, usd = connection.execute(query).one()
+    [[tokens, usd]] = execute(connection, _SETTLED, {"run": run}).rows
     return int(tokens or 0), usd or 0.0
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ARRAY,
+    JSON,
     BigInteger,
     ColumnElement,
     Insert,
@@ -64,7 +65,8 @@ def finding_each(scope: Scope, table: Table, key: str) -> Select[Any]:
     """For the parameter `keys`, by one look-up each, whatever Postgres's statistics say."""
     rows = select(table).where(*_matching(scope, table, ()))
     if not scope.on_postgres:
-        return rows.where(table.c[key].in_(bindparam("keys", expanding=True)))
+        listed = func.json_each(bindparam("keys", type_=JSON)).table_valued("value")
+        return rows.where(table.c[key].in_(select(listed.c.value)))
     keys = func.unnest(bindparam("keys", type_=ARRAY(BigInteger)))
     wanted = keys.table_valued("key").render_derived()
     each = rows.where(table.c[key] == wanted.c.key).offset(0).lateral()

@@ -21,6 +21,7 @@ from orchestrator.store.content import insert_if_absent, put_blob
 from orchestrator.store.history import History, StoredSettings, Trial
 from orchestrator.store.ledger import Ledger
 from orchestrator.store.practices.rules import Rules
+from orchestrator.store.prepared import execute
 from orchestrator.store.statements import adding
 
 
@@ -95,7 +96,7 @@ class Step(History, Ledger):
         """A Worker's, for a trial; otherwise the Advisor's."""
         preamble = digest_of(context.stable.encode())
         row = {"digest": preamble, "text": context.stable}
-        self.connection.execute(insert_if_absent(self.connection, t.preambles), row)
+        execute(self.connection, insert_if_absent(self.connection, t.preambles), row)
         self._add(
             t.invocations,
             role="worker" if trial else "advisor",
@@ -277,7 +278,7 @@ class Step(History, Ledger):
     def _count(self, outcome: Outcome) -> None:
         if not self._raise(t.outcome_counts, {"outcome": outcome.value}, trials=1):
             row = {"run_id": self.run_id, "outcome": outcome.value, "trials": 1}
-            self.connection.execute(adding(t.outcome_counts), row)
+            execute(self.connection, adding(t.outcome_counts), row)
 
 
 def _now() -> datetime:

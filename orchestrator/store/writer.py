@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Table
 
 from orchestrator.store.content import Content
 from orchestrator.store.moment import Moment
+from orchestrator.store.prepared import execute
 from orchestrator.store.statements import adding, changing
 
 
@@ -19,14 +20,14 @@ class Writer(Moment):
         return self._largest(table, "id") + 1
 
     def _add(self, table: Table, **values: Any) -> None:
-        self.connection.execute(adding(table), {"run_id": self.run_id, "seq": self.seq, **values})
+        execute(self.connection, adding(table), {"run_id": self.run_id, "seq": self.seq, **values})
 
     def _change(self, table: Table, row: Mapping[str, Any], **values: Any) -> None:
         statement = changing(self._scope, table, tuple(row), raised=())
-        self.connection.execute(statement, self._parameters(row) | values)
+        execute(self.connection, statement, self._parameters(row) | values)
 
     def _raise(self, table: Table, row: Mapping[str, Any], **amounts: float) -> bool:
         """Whether there was such a row."""
         statement = changing(self._scope, table, tuple(row), raised=tuple(amounts))
         more = {f"more_{name}": amount for name, amount in amounts.items()}
-        return bool(self.connection.execute(statement, self._parameters(row) | more).rowcount)
+        return bool(execute(self.connection, statement, self._parameters(row) | more).changed)

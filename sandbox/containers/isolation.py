@@ -30,7 +30,7 @@ from sandbox.premises import Premises, premises_for
 from sandbox.relay import Relay
 from sandbox.runtime import SYSTEM_PATH, copy_supervisor, supervisor_argv
 from sandbox.supervised import SupervisedSandbox, process_ceiling
-from sandbox.view import Access, View
+from sandbox.view import Access, View, resolved
 
 if TYPE_CHECKING:
     from sandbox.inside.confinement import Settings
@@ -85,7 +85,9 @@ class DockerIsolation:
         async with premises_for(spec, self._scratch, self._uids, new_root=True) as own:
             write = [spec.workspace, own.home, own.temporary]
             read = [self._runtime, *spec.read]
-            view = View(read=read, write=write, hide=self._hide, aliases=own.aliases)
+            view = View(
+                read=resolved(read), write=resolved(write), hide=self._hide, aliases=own.aliases
+            )
             link = ContainerLink(self._engine)
             relay = Relay(link, spec.gateway_port)
             try:

@@ -30,6 +30,7 @@ class Sink:
         self.fd = fd
         self.before_close = before_close
         self.pending = bytearray()
+        self.unacknowledged = 0
         self.ended = False
 
 
@@ -120,6 +121,9 @@ class Streams:
             except OSError:
                 taken = len(sink.pending)  # nobody is reading: drop it
             del sink.pending[:taken]
-            self.tell(frames.ACK, channel, frames.COUNT.pack(taken))
+            sink.unacknowledged += taken
+            if sink.unacknowledged >= frames.CHUNK:  # each frame wakes the daemon
+                self.tell(frames.ACK, channel, frames.COUNT.pack(sink.unacknowledged))
+                sink.unacknowledged = 0
         if sink.ended and not sink.pending:
             self.close_sink(channel)

@@ -19,8 +19,29 @@ def test_edits_additions_deletions_and_run_bits_carry_over():
 
 
 @pytest.mark.parametrize(
+    ("ours", "theirs", "both"),
+    [
+        ("Xbcde", "abcdY", "XbcdY"),
+        ("Xabcde", "abcdeY", "XabcdeY"),
+        ("bcde", "abde", "bde"),
+        ("XbcdY", "XbZde", "XbZdY"),  # an edit that both made counts once
+        ("aXbcde", "abYcde", "aXbYcde"),
+    ],
+)
+def test_edits_with_a_line_between_them_merge(ours, theirs, both):
+    def lines(letters):
+        return tree(a="".join(f"{letter}\n" for letter in letters).encode())
+
+    assert merged(lines("abcde"), lines(ours), lines(theirs)) == lines(both)
+    assert merged(lines("abcde"), lines(theirs), lines(ours)) == lines(both)
+
+
+@pytest.mark.parametrize(
     "versions",
     [
+        (b"1\n2\n", b"3\n2\n", b"1\n4\n"),
+        (b"1\n2\n", b"1\n3\n2\n", b"1\n4\n2\n"),
+        (b"1\n2\n3\n4\n5\n", b"1\n5\n", b"1\n2\n6\n4\n5\n"),
         (b"1\n", b"2\n", b"3\n"),
         (None, b"2\n", b"3\n"),
         (b"1\n", None, b"3\n"),

@@ -52,10 +52,11 @@ class Scorer:
         self._scratch = environment.scratch
         self._by_tree: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
         self._holdout_turn = anyio.Lock()
+        self._hardware: str | None = None
 
     async def score(self, candidate: Candidate) -> Evaluation:
         """Gives a candidate its first estimate. A tree that has been scored is not scored again."""
-        lock = self._by_tree.setdefault(candidate.tree, anyio.Lock())
+        lock = self._by_tree.setdefault(candidate.tree, anyio.Lock(fast_acquire=True))
         async with lock:
             known, estimate = await self.journal.read(
                 lambda history: (history.evaluation(candidate.id), history.estimate(candidate.id))
@@ -127,8 +128,10 @@ class Scorer:
                     await self.measure(best, "holdout")
 
     async def own_hardware(self) -> str:
-        with_gpus = bool(self.task.spec.evaluator.gpus)
-        return await anyio.to_thread.run_sync(partial(own_kind, with_gpus=with_gpus))
+        if self._hardware is None:
+            ask = partial(own_kind, with_gpus=bool(self.task.spec.evaluator.gpus))
+            self._hardware = await anyio.to_thread.run_sync(ask)
+        return self._hardware
 
     def _start(self, step: Step, candidate: Candidate, estimate: Estimate) -> None:
         if estimate.held_if_past_bound(self.objective).review == "held":

@@ -42,10 +42,13 @@ async def run_trial(run: Run, worker: int) -> Verdict:
 
 
 async def _work(run: Run, worker: int) -> tuple[Trial, Trial | Verdict]:
-    if suspended := await run.journal.read(lambda history: suspended_trials(history, worker)):
+    suspended, waiting = await run.journal.read(
+        lambda history: (suspended_trials(history, worker), _waiting_assignment(history, worker))
+    )
+    if suspended:
         trial, mark = suspended[0]
         return trial, await _resume(run, trial, mark)
-    if waiting := await run.journal.read(lambda history: _waiting_assignment(history, worker)):
+    if waiting:
         await run.journal.write(lambda step: take_up(run, step, waiting))
     if run.config.workers.runbook is None:
         return await _work_freely(run, worker)

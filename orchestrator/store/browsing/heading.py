@@ -9,14 +9,8 @@ from orchestrator.store import tables as t
 from orchestrator.store.browsing.reader import Reader
 from orchestrator.store.queue.entries import waiting
 from orchestrator.store.queue.tables import queue
-from orchestrator.store.reports import RunStatus
+from orchestrator.store.reports import Guidance, RunStatus
 from orchestrator.store.runbooks.tables import runbook_runs
-
-
-@dataclass(frozen=True)
-class Guidance:
-    number: int
-    text: str
 
 
 @dataclass(frozen=True)
@@ -34,10 +28,6 @@ class Heading:
 def heading(reader: Reader) -> Heading:
     run, report = reader.run, reader.report
     parent = reader.connection.scalar(select(t.runs.c.name).where(t.runs.c.id == run.parent_run))
-    given = t.guidance.c
-    standing = select(given.id, given.text).where(
-        reader.owns(t.guidance), given.withdrawn_seq.is_(None)
-    )
     runbooks = select(runbook_runs.c.id).where(reader.owns(runbook_runs)).limit(1)
     return Heading(
         report.status(),
@@ -45,7 +35,7 @@ def heading(reader: Reader) -> Heading:
         parent,
         run.fork_tokens,
         report.task.spec.best_known,
-        [Guidance(*row) for row in reader.rows(standing.order_by(given.id))],
+        report.guidance(),
         has_runbooks=bool(reader.rows(runbooks)),
         waiting=any(not entry.daemon for entry in waiting(reader.connection, reader.owns(queue))),
     )

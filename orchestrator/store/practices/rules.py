@@ -22,8 +22,7 @@ class Rules(Moment):
         return cls(history.connection, history.content, history.run_id, history._as_of)
 
     def in_force(self) -> list[Rule]:
-        query = self._rows(t.rules).where(self._not_yet(t.rules.c.ended_seq))
-        rows = sorted(self.connection.execute(query), key=lambda row: row.label)
+        rows = sorted(self._find(t.rules, before="ended_seq"), key=lambda row: row.label)
         return [Rule(Practice.model_construct(**json.loads(r.practice)), r.proposal) for r in rows]
 
     def follow_settings(self, config: str, seq: int, epoch: int) -> None:

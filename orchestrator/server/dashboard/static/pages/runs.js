@@ -38,7 +38,7 @@ export async function runsPage() {
       : format.tokens(tokens)],
     ["Cost", (each) => format.dollars(each.usd), "number"],
     ["Trials", (each) => format.count(each.trials), "number"],
-    ["Active", (each) => format.duration(each.seconds), "number"],
+    ["Active", (each) => format.duration(each.active_seconds), "number"],
   ], runs.toReversed());
   return [title, card(`${format.plural(runs.length, "run")}, the newest first`, compare, rows)];
 }

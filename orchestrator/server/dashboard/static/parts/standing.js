@@ -51,6 +51,6 @@ export function tiles({ run, status }, { bests }) {
       line(status.estimated_tokens && h("span", { class: "caution" }, `${format.tokens(status.estimated_tokens)} estimated`))),
     status.usd == null ? tile("Cost", "unknown", "a model has no price") : spent("Cost", status.usd, budget.usd, format.dollars,
       line(status.trials && status.usd && `${format.dollars(status.usd / status.trials)} a trial`)),
-    spent("Active time", status.seconds, budget.time, format.duration),
+    spent("Active time", status.active_seconds, budget.time, format.duration),
     spent("Trials", status.trials, budget.trials, format.count, line(`in ${format.plural(status.epochs, "epoch")}`)));
 }
