@@ -1,5 +1,6 @@
 """What kind of machine this is, as far as that decides how long a program takes."""
 
+import math
 import os
 import platform
 import re
@@ -37,8 +38,19 @@ def processor() -> str:
     with suppress(OSError):
         models = set(_MODEL.findall(Path("/proc/cpuinfo").read_text()))
     model = " + ".join(sorted(" ".join(each.split()) for each in models)) or platform.machine()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return f"{cores} x {model}"
+    return f"{_own_cores()} x {model}"
+
+
+def usable_cores() -> int:
+    """Within a container's quota."""
+    with suppress(OSError, ValueError):  # no cgroup, or a quota of "max"
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        return min(_own_cores(), math.ceil(quota / period))
+    return _own_cores()
+
+
+def _own_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @cache

@@ -7,10 +7,11 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 import anyio
 
 from evaluators.environment import Environment
+from evaluators.machine import usable_cores
 from evaluators.task import Task
 from sandbox.interface import Gpu
 
-_AHEAD = 2  # evaluations that may open or close their sandboxes while others are measured
+_MOST_AHEAD = 2  # evaluations that open or close their sandboxes while others are measured
 
 
 class Admission:
@@ -42,7 +43,10 @@ class Turns:
         self._settings = task.spec.evaluator
         self._environment = environment
         self._turns = anyio.Semaphore(self._settings.concurrency, fast_acquire=True)
-        self._admitted = anyio.Semaphore(self._settings.concurrency + _AHEAD, fast_acquire=True)
+        # Each starts two interpreters. Short of cores, an early start only slows those before it.
+        spare = usable_cores() // 2 - self._settings.concurrency
+        admitted = self._settings.concurrency + min(max(spare, 0), _MOST_AHEAD)
+        self._admitted = anyio.Semaphore(admitted, fast_acquire=True)
 
     @asynccontextmanager
     async def admission(self) -> AsyncIterator[Admission]:

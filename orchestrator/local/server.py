@@ -4,17 +4,16 @@ It lives until stdin closes, which the kernel sees to however the daemon dies.
 """
 
 import json
-import math
 import os
 import sys
 import threading
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import httpx2
 import xllamacpp
 
+from evaluators.machine import usable_cores
 from evaluators.settings import InputError
 from orchestrator.local.weights import find_gguf
 
@@ -68,17 +67,9 @@ def _parameters(weights: Path, key: str, slots: int, context_tokens: int) -> Any
     parameters.n_ctx = slots * context_tokens
     parameters.cache_ram_mib = 256  # for the prompts of past calls; the default is 8 GiB
     for cpu in (parameters.cpuparams, parameters.cpuparams_batch):
-        cpu.n_threads = min(_usable_cores(), _MOST_THREADS)
+        cpu.n_threads = min(usable_cores(), _MOST_THREADS)
         cpu.poll = 0
     return parameters
-
-
-def _usable_cores() -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    with suppress(OSError, ValueError):  # no cgroup, or a quota of "max"
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores, math.ceil(quota / period))
-    return cores
 
 
 def _context_per_slot(address: str, key: str) -> int:

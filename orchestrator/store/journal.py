@@ -101,7 +101,8 @@ class Journal:
     async def _in_turn(self, attempt: Callable[[], T]) -> T:
         async with self._turn:
             with anyio.CancelScope(shield=True):
-                return await asyncio.wrap_future(self._thread.submit(self._persist, attempt))
+                result = await asyncio.wrap_future(self._thread.submit(self._persist, attempt))
+        return result
 
     def _persist(self, attempt: Callable[[], T]) -> T:
         try:

@@ -6,7 +6,7 @@ SQLAlchemy only compiles it, once, and it runs on the driver's own connection.
 
 import sqlite3
 from collections import namedtuple
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -47,7 +47,7 @@ class _Compiled:
             (name, bind.type.dialect_impl(_SQLITE).bind_processor(_SQLITE)) for name, bind in binds
         ]
         columns = statement.selected_columns if statement.is_select else {}
-        self._row: Callable[..., Any] = namedtuple("Row", columns.keys(), rename=True)
+        self._row = _row_type(columns.keys())
         self._readers = [
             (place, read)
             for place, column in enumerate(columns)
@@ -63,6 +63,10 @@ class _Compiled:
         for place, read in self._readers:
             cells[place] = read(cells[place])
         return self._row(*cells)
+
+
+def _row_type(names: Iterable[str]) -> Callable[..., Any]:
+    return namedtuple("Row", names, rename=True)
 
 
 _compiled = cache(_Compiled)

@@ -23,11 +23,13 @@ JUDGE = """
 
 
 @pytest.mark.parametrize(
-    ("settings", "at_once"), [({}, 3), ({"noisy": True}, 1), ({"exclusive": True}, 1)]
+    ("settings", "cores", "at_once"),
+    [({}, 16, 3), ({}, 4, 2), ({}, 2, 1), ({"noisy": True}, 16, 1), ({"exclusive": True}, 16, 1)],
 )
 async def test_only_idle_sandboxes_start_early_and_none_beside_a_timing(
-    evaluator_for, scratch, settings, at_once
+    evaluator_for, scratch, monkeypatch, settings, cores, at_once
 ):
+    monkeypatch.setattr("evaluators.turns.usable_cores", lambda: cores)
     evaluator = await evaluator_for(make_task(JUDGE, evaluator=settings))
     spans, workspaces = [], []
 
