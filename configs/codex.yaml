@@ -4,7 +4,7 @@
 #   sla run codex --task DIR
 model:
   api: openai-responses
-  name: gpt-6.3-astra  # the default of the tested Codex; change it with --model
+  name: gpt-6.3-astra  # the default of the tested Codex; change it with --set model.name=NAME
   max_output_tokens: 64k  # reasoning included; Codex gives up a turn that reaches it
 advisor:
   agent: codex

@@ -3,6 +3,7 @@
 # Every run gets an equal share of the total, beyond what it inherits.
 set:  # the paper's method
   search.merge: false
+  search.max_merges: null
   search.lost_gains: false
   search.schedule: barrier
 repeats: 3

@@ -4,6 +4,7 @@ import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, ClassVar
 
 import anyio
@@ -71,11 +72,11 @@ class Conversation:
 
 class CodingAgent(ABC):
     product: ClassVar[Product]
-    read = ()  # its installation is copied into the run's scratch folder
 
     def __init__(self, config: RoleConfig) -> None:
         _refuse_machine_settings(self.product)
         self.has_tools = not isinstance(config, AdvisorConfig)
+        self.read = [Path(path) for path in config.read]
         self._installation = Installation(self.product, config.executable)
 
     @property
@@ -99,7 +100,7 @@ class CodingAgent(ABC):
         folder, program = await anyio.to_thread.run_sync(self._installation.copy_in, scratch)
         conversation = Conversation(desk, self.read_event)
         conversation.note("agent", f"{self.product.title} {self.version}")
-        async with desk.sandbox([folder]) as box:
+        async with desk.sandbox([folder, *self.read]) as box:
             arguments, variables = self.prepare(desk, box)
             env = {**desk.variables_in(box), "SHELL": "/bin/bash", **variables}
             try:

@@ -101,7 +101,7 @@ def submit(
     else:
         name = submitting.submit(config or {}, name=name, db=db, overrides=settings)
     if as_json:
-        print_json({"run": name, "status": "queued"})
+        print_json({"run": name, "result": "queued"})
     else:
         print(name)
         print("Queued; `sla serve` on the same database runs it.", file=sys.stderr)

@@ -64,6 +64,12 @@ class AdvisorConfig(RoleConfig):
     agent: Literal["builtin", "codex", "claude", "command", "none"] = "builtin"
     retries: int = Field(default=2, ge=0, le=10)
 
+    @model_validator(mode="after")
+    def _reading_needs_a_sandbox(self) -> Self:
+        if self.read and self.agent == "builtin":
+            raise ValueError("the `builtin` Advisor runs no commands, so it cannot use `read`")
+        return self
+
 
 class WorkersConfig(RoleConfig):
     agent: Literal["builtin", "rewrite", "codex", "claude", "command"] = "builtin"
@@ -77,23 +83,16 @@ class WorkersConfig(RoleConfig):
     runbook_retries: int = Field(default=_RUNBOOK_RETRIES, ge=0, le=100)
 
     @model_validator(mode="after")
-    def _runbook_needs_tools(self) -> Self:
-        if self.runbook and self.agent == "rewrite":
-            raise ValueError("`rewrite` Workers run no commands, so they cannot follow a `runbook`")
+    def _rewriting_needs_no_sandbox(self) -> Self:
+        for key in ("runbook", "hosts", "gpus", "read"):
+            if self.agent == "rewrite" and getattr(self, key):
+                raise ValueError(f"`rewrite` Workers run no commands, so they cannot use `{key}`")
+        return self
+
+    @model_validator(mode="after")
+    def _retries_need_a_runbook(self) -> Self:
         if not self.runbook and self.runbook_retries != _RUNBOOK_RETRIES:
             raise ValueError("`runbook_retries` applies only with `runbook`")
-        return self
-
-    @model_validator(mode="after")
-    def _hosts_need_tools(self) -> Self:
-        if self.hosts and self.agent == "rewrite":
-            raise ValueError("`rewrite` Workers run no commands, so they cannot use `hosts`")
-        return self
-
-    @model_validator(mode="after")
-    def _gpus_need_a_sandbox(self) -> Self:
-        if self.gpus and self.agent == "rewrite":
-            raise ValueError("`rewrite` Workers run nothing, so they have no use for `gpus`")
         return self
 
     @model_validator(mode="after")

@@ -11,7 +11,7 @@ class SearchConfig(Settings):
     schedule: Literal["barrier", "rolling"] = "barrier"
     lost_gains: bool = True
     merge: bool | None = None  # on, except for best-of-N
-    merges: Annotated[Count, Field(le=1000)] | None = None  # scored each epoch; one per Worker
+    max_merges: Annotated[Count, Field(le=1000)] | None = None  # in an epoch; one per Worker
     evidence: Literal["summary", "record"] = "summary"
     isolation: bool = True
     best_of_n: bool = False
@@ -25,6 +25,6 @@ class SearchConfig(Settings):
     def _samples_are_independent(self) -> Self:
         if self.best_of_n and (self.merge or not self.isolation):
             raise ValueError("`best_of_n` samples independently: no `merge`, no `isolation: false`")
-        if self.merges and not self.is_merging:
-            raise ValueError("`merges` applies only with `merge: true`")
+        if self.max_merges and not self.is_merging:
+            raise ValueError("`max_merges` applies only with `merge: true`")
         return self

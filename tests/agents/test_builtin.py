@@ -135,6 +135,20 @@ def test_the_daemons_own_variables_are_ignored(project, monkeypatch, api):
     assert "the-daemons" not in str(provider.requests)
 
 
+def test_workers_can_read_what_their_role_is_given(project):
+    notes = project.write("notes/hint.txt", "canary-of-the-notes")
+    script = in_turn(shell(f"cat {notes}"), "Nothing.")
+    provider = one_trial(project, script, workers={"read": ["notes"]})
+    assert "canary-of-the-notes" in provider.requests[1].tool_results[0]
+
+
+@pytest.mark.parametrize(("role", "agent"), [("workers", "rewrite"), ("advisor", "builtin")])
+def test_an_agent_without_a_sandbox_is_refused_paths_to_read(project, role, agent):
+    roles = {"workers": {}, role: {"agent": agent, "read": ["task/seed"]}}
+    with pytest.raises(orchestrator.InputError, match="cannot use `read`"):
+        project.run(**roles, model="openai/m", budget={"tokens": "1M"})
+
+
 def test_tools_cannot_read_the_judges_files_even_through_a_link(project):
     hidden = project.write("task/private/answers.txt", "canary-of-the-judge")
     attempts = calls(

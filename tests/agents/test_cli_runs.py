@@ -40,6 +40,13 @@ def database_text(project):
         return "\n".join(connection.iterdump())
 
 
+def test_workers_can_read_what_their_role_is_given(cli, project):
+    notes = project.write("notes/hint.txt", "canary-of-the-notes")
+    with one_command(cli, f"cat {notes}") as provider:
+        cli.run(project, provider, workers={"read": ["notes"]})
+    assert "canary-of-the-notes" in sent(provider.requests[-1])
+
+
 def test_two_epochs_in_both_roles_are_metered_exactly_and_share_nothing(cli, project, capfd):
     numbers = itertools.count(1)
 

@@ -104,10 +104,10 @@ def test_merges_are_bounded_and_a_best_that_moves_on_gets_them_back(project):
         + 'put("abc"[worker - 1], epoch, 100 * epoch if worker == 1 else worker * (epoch == 1))'
     )
     workers = project.agent("w", script, count=3, trials=1)
-    project.run(workers=workers, search={"merges": 1}, budget={"epochs": 1})
+    project.run(workers=workers, search={"max_merges": 1}, budget={"epochs": 1})
     assert lanes_and_best(project)[1] == 103
 
-    assert project.resume("budget.epochs=2", "search.merges=3").best_score == 305
+    assert project.resume("budget.epochs=2", "search.max_merges=3").best_score == 305
     # Worker 1 went on from its own 100; one merge then brought back both of the others' gains.
     assert project.rows("SELECT epoch, outcome FROM v_merges ORDER BY candidate") == [
         (1, "kept"),

@@ -89,7 +89,7 @@ def test_a_run_holds_the_versions_that_it_turned_on(project_on_each_db):
     def seen(run, epoch, role="worker"):
         where = f"run = '{run}' AND epoch = {epoch} AND role = '{role}'"
         [text] = project.column(f"SELECT text FROM v_contexts WHERE {where}")
-        recorded = project.rows(f"SELECT practice, held FROM v_context_practices WHERE {where}")
+        recorded = project.rows(f"SELECT practice, fits FROM v_context_practices WHERE {where}")
         lines = [line.removeprefix("- RULE ") for line in text.splitlines() if "RULE" in line]
         return lines, {label: bool(held) for label, held in recorded}
 

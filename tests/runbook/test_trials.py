@@ -278,7 +278,7 @@ def test_invocations_share_the_trials_time(project):
     [
         ("", {}, "name its public checks"),
         ("", {"runbook": "absent.yaml"}, "absent.yaml: cannot be read"),
-        ("", {"agent": "rewrite", "command": None}, "cannot follow a `runbook`"),
+        ("", {"agent": "rewrite", "command": None}, "cannot use `runbook`"),
         ("nodes: {a: {next: b, out_hook: {type: manual}}, b: x}", {}, "only a person can pass"),
         ("nodes: {a: {next: c}}", {}, "'c' is not a phase"),
     ],

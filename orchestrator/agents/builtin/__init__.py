@@ -1,6 +1,7 @@
 """`builtin` Workers: a model with shell, read, edit and write tools, in a loop."""
 
 import importlib
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -11,10 +12,9 @@ from orchestrator.config.run import WorkersConfig
 
 class Builtin:
     has_tools = True
-    read = ()
 
     def __init__(self, config: WorkersConfig) -> None:
-        pass
+        self.read = [Path(path) for path in config.read]
 
     def shell_call(self, command: str) -> tuple[str, dict[str, Any]]:
         """The tool and the arguments with which a model asks for a shell command."""
@@ -25,4 +25,4 @@ class Builtin:
         await anyio.to_thread.run_sync(importlib.import_module, f"{__name__}.loop")
         from orchestrator.agents.builtin.loop import work
 
-        await work(desk)
+        await work(desk, self.read)

@@ -1,8 +1,10 @@
 """A trial: ask the model, run its calls in order, and go on until it reports."""
 
 import json
+from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import replace
+from pathlib import Path
 
 import anyio
 from pydantic_ai.messages import (
@@ -30,7 +32,7 @@ _REPEATING = (
 )
 
 
-async def work(desk: Desk) -> None:
+async def work(desk: Desk, read: Sequence[Path]) -> None:
     upstream = desk.model.upstream
     input_tokens, output_size = upstream.input_tokens, _LARGEST_OUTPUT
     if input_tokens is not None:
@@ -39,7 +41,7 @@ async def work(desk: Desk) -> None:
     client = await anyio.to_thread.run_sync(
         Client, upstream, desk.harness.port, desk.model.token, desk.context.stable
     )
-    async with aclosing(client), desk.sandbox(gateway=False) as box:
+    async with aclosing(client), desk.sandbox(read, gateway=False) as box:
         bench = Bench(box, desk.job.variables, output_size)
         await _Loop(desk, client, bench, Conversation(desk.context, input_tokens)).run()
 

@@ -55,7 +55,7 @@ async def judge_open_offers(scorer: Scorer, deciding: anyio.Lock) -> None:
 
 
 def _next_merge(run: Run, history: History) -> tuple[Candidate, LostGain, list[Tree]] | None:
-    most = run.config.search.merges or run.config.workers.count
+    most = run.config.search.max_merges or run.config.workers.count
     if history.merges_scored(history.last_epoch()) >= most:
         return None
     best = history.best()

@@ -13,9 +13,14 @@ from fastapi.responses import PlainTextResponse
 from evaluators.settings import InputError
 from orchestrator.analysis.comparison import Comparison
 from orchestrator.api import comparing
-from orchestrator.api.records import Guidance
 from orchestrator.server.shared import Location, RunName, TheRecords
-from orchestrator.store.reports import CandidateDetails, CandidateSummary, Invocation, RunStatus
+from orchestrator.store.reports import (
+    CandidateDetails,
+    CandidateSummary,
+    Guidance,
+    Invocation,
+    RunStatus,
+)
 
 router = APIRouter(prefix="/api", tags=["inspecting"])
 Candidate = Annotated[str, Query(description="An id, `seed` or `best`.")]

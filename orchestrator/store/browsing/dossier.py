@@ -17,7 +17,14 @@ from orchestrator.store.spend import by_role
 
 _ANCESTORS_LISTED = 200
 _CAVEATS_LISTED = 20
-_CAVEATS = ("disqualify", "approve", "rescore", "environment-changed", "unmarked-noise")
+_CAVEATS = (
+    "disqualify",
+    "approve",
+    "rescore",
+    "environment-changed",
+    "hardware-changed",
+    "unmarked-noise",
+)
 
 
 @dataclass(frozen=True)

@@ -115,7 +115,7 @@ VIEWS = {
         FROM runs r JOIN practice_rules p ON p.run_id = r.id""",
     "v_context_practices": """
         SELECT r.name AS run, i.seq AS invocation, i.role, i.epoch, i.worker, i.trial,
-            p.label AS practice, p.name, p.version, p.proposal, p.phase, p.held
+            p.label AS practice, p.name, p.version, p.proposal, p.phase, p.held AS fits
         FROM runs r JOIN practice_readings p ON p.run_id = r.id
         JOIN invocations i ON i.run_id = p.run_id AND i.seq = p.seq""",
     "v_postmortems": f"""

@@ -660,7 +660,7 @@ CREATE VIEW public.v_context_practices AS
     p.version,
     p.proposal,
     p.phase,
-    p.held
+    p.held AS fits
    FROM ((public.runs r
      JOIN public.practice_readings p ON ((p.run_id = r.id)))
      JOIN public.invocations i ON (((i.run_id = p.run_id) AND (i.seq = p.seq))));
@@ -1094,9 +1094,9 @@ INSERT INTO public.estimates VALUES (1, 1, 24, 1, 0, NULL, NULL);
 INSERT INTO public.estimates VALUES (1, 2, 26, 1, 0, NULL, NULL);
 INSERT INTO public.estimates VALUES (1, 3, 36, 2, 0, NULL, NULL);
 INSERT INTO public.estimates VALUES (1, 4, 38, 2, 0, NULL, NULL);
-INSERT INTO public.events VALUES (1, 1, 4, 'running', 'sandbox: bubblewrap+landlock.', '2026-12-25 10:00:40.741263+00');
-INSERT INTO public.events VALUES (1, 2, 10, 'duplicate-assignments', 'epoch 1: Workers 1 and 2 had the same proposal', '2026-12-25 10:00:40.941841+00');
-INSERT INTO public.events VALUES (1, 3, 50, 'paused', 'signal: it was sent SIGTERM', '2026-12-25 10:00:41.952962+00');
+INSERT INTO public.events VALUES (1, 1, 4, 'running', 'sandbox: bubblewrap+landlock.', '2026-12-25 17:31:03.819262+00');
+INSERT INTO public.events VALUES (1, 2, 10, 'duplicate-assignments', 'epoch 1: Workers 1 and 2 had the same proposal', '2026-12-25 17:31:03.98885+00');
+INSERT INTO public.events VALUES (1, 3, 50, 'paused', 'signal: it was sent SIGTERM', '2026-12-25 17:31:04.767023+00');
 
 
 INSERT INTO public.gains VALUES (1, 1, 1, 1, 25, 1, 0);
@@ -1297,10 +1297,10 @@ INSERT INTO public.lanes VALUES (1, 2, 27, 1, 2, 1, false, 2, 0, 0, false);
 INSERT INTO public.lanes VALUES (1, 1, 37, 1, 3, 1, false, 3, 0, 0, false);
 INSERT INTO public.lanes VALUES (1, 2, 39, 1, 4, 1, false, 4, 0, 0, false);
 INSERT INTO public.lanes VALUES (1, 1, 45, 2, 3, 1, false, 3, 0, 0, false);
-INSERT INTO public.measurements VALUES (1, 0, 1, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'first', 'search', 1470589610, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.08841691199995694, '2026-12-25 10:00:40.475246+00');
-INSERT INTO public.measurements VALUES (1, 0, 2, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'repeat', 'search', 2050644811, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.09667424500003108, '2026-12-25 10:00:40.598764+00');
-INSERT INTO public.measurements VALUES (1, 1, 24, '488df70cf0b7', '5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83', 'first', 'search', 1306158498, 'node', '2 x AMD EPYC', 'valid', 1, '{}', 'a fine number', '', NULL, 0.10370761000012862, '2026-12-25 10:00:41.25494+00');
-INSERT INTO public.measurements VALUES (1, 3, 36, '488df70cf0b7', 'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0', 'first', 'search', 2126617642, 'node', '2 x AMD EPYC', 'valid', 2, '{}', 'a fine number', '', NULL, 0.10813543600033881, '2026-12-25 10:00:41.50635+00');
+INSERT INTO public.measurements VALUES (1, 0, 1, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'first', 'search', 599984865, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.05424152699970364, '2026-12-25 17:31:03.666886+00');
+INSERT INTO public.measurements VALUES (1, 0, 2, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'repeat', 'search', 670425287, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.057187211999917054, '2026-12-25 17:31:03.740458+00');
+INSERT INTO public.measurements VALUES (1, 1, 24, '488df70cf0b7', '5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83', 'first', 'search', 663296204, 'node', '2 x AMD EPYC', 'valid', 1, '{}', 'a fine number', '', NULL, 0.043857662999926106, '2026-12-25 17:31:04.192538+00');
+INSERT INTO public.measurements VALUES (1, 3, 36, '488df70cf0b7', 'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0', 'first', 'search', 1302137250, 'node', '2 x AMD EPYC', 'valid', 2, '{}', 'a fine number', '', NULL, 0.062070522000340134, '2026-12-25 17:31:04.385474+00');
 INSERT INTO public.noise_samples VALUES (1, '488df70cf0b7', 3, 0, 2, 0, 0);
 INSERT INTO public.offers VALUES (1, 1, 1, 40, 3, 4, NULL, 40, 'contained');
 INSERT INTO public.outcome_counts VALUES (1, 'kept', 4);
@@ -1391,7 +1391,7 @@ DELETE: path/to/file
 
 
 
-INSERT INTO public.runs VALUES (1, 'r', '2026-12-25 10:00:39.985959+00', NULL, NULL, NULL, NULL, 'paused', 'signal', 'it was sent SIGTERM', 'bubblewrap+landlock', NULL, NULL, 1798192841.948102, 50, 4682, 0, 8, 0, 0, 0, 4, 1.1989160539997101);
+INSERT INTO public.runs VALUES (1, 'r', '2026-12-25 17:31:03.347848+00', NULL, NULL, NULL, NULL, 'paused', 'signal', 'it was sent SIGTERM', 'bubblewrap+landlock', NULL, NULL, 1798219864.760126, 50, 4682, 0, 8, 0, 0, 0, 4, 0.9424553939998077);
 INSERT INTO public.settings VALUES (1, 0, '{"task":"/project/task","imported":{"requirements":[],"integrity":"auto","task":{}},"model":{"api":"openai-chat","name":"m","base_url":"http://provider.invalid/v1","allow_fields":[]},"advisor":{"agent":"builtin","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"retries":2},"workers":{"agent":"rewrite","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"count":2,"trials":2,"gpus":0,"hosts":[],"runbook_retries":3},"budget":{"tokens":1000000,"epochs":2},"context":{"form":"auto","size":150000},"search":{"schedule":"barrier","lost_gains":true,"evidence":"summary","isolation":true,"best_of_n":false,"stall_epochs":4},"practices":{"use":[],"without":[],"proposals":[],"size":4000},"gateway":{},"sandbox":{"kind":"auto"},"cluster":{"send":"both","insecure":false,"hardware":"auto","patience":60.0}}', '98ace6f1a8de6143f287c5c9ebd06505a39d36a80bf803ab4542cf468c2289c5', '4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '488df70cf0b7');
 INSERT INTO public.sla_version VALUES ('0001');
 INSERT INTO public.spend VALUES (1, 'advisor', 'm', 3, 2821, 0, 0, 92, 2913, 0, 0, 3);
@@ -1405,11 +1405,11 @@ INSERT INTO public.tallies VALUES (1, 'climb', 25, 27, 1, 1, 1, 0, 0, 1);
 INSERT INTO public.tallies VALUES (1, 'climb', 27, 37, 1, 1, 2, 0, 0, 1);
 INSERT INTO public.tallies VALUES (1, 'climb', 37, 39, 1, 1, 3, 0, 0, 2);
 INSERT INTO public.tallies VALUES (1, 'climb', 39, NULL, 1, 1, 4, 0, 0, 2);
-INSERT INTO public.trials VALUES (1, 1, 16, 1, 1, 1, 0, 0, '2026-12-25 10:00:41.025129+00', 22, 1, '', '', NULL, 25, 'kept', 1, 'a fine number', '{}', false, '2026-12-25 10:00:41.28985+00', 0, 2486, 0);
-INSERT INTO public.trials VALUES (1, 2, 17, 1, 2, 1, 0, 0, '2026-12-25 10:00:41.031252+00', 23, 2, '', '', NULL, 27, 'kept', 1, 'a fine number', '{}', false, '2026-12-25 10:00:41.322693+00', 0, 2486, 0);
-INSERT INTO public.trials VALUES (1, 3, 28, 1, 1, 2, 1, 1, '2026-12-25 10:00:41.336744+00', 32, 3, '', '', NULL, 37, 'kept', 2, 'a fine number', '{}', false, '2026-12-25 10:00:41.530721+00', 0, 3208, 0);
-INSERT INTO public.trials VALUES (1, 4, 31, 1, 2, 2, 2, 1, '2026-12-25 10:00:41.363875+00', 35, 4, '', '', NULL, 39, 'kept', 2, 'a fine number', '{}', false, '2026-12-25 10:00:41.569268+00', 0, 3208, 0);
-INSERT INTO public.trials VALUES (1, 5, 46, 2, 1, 1, 3, 2, '2026-12-25 10:00:41.713172+00', 49, 5, '', '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO public.trials VALUES (1, 1, 16, 1, 1, 1, 0, 0, '2026-12-25 17:31:04.074667+00', 22, 1, '', '', NULL, 25, 'kept', 1, 'a fine number', '{}', false, '2026-12-25 17:31:04.218032+00', 0, 2486, 0);
+INSERT INTO public.trials VALUES (1, 2, 17, 1, 2, 1, 0, 0, '2026-12-25 17:31:04.081231+00', 23, 2, '', '', NULL, 27, 'kept', 1, 'a fine number', '{}', false, '2026-12-25 17:31:04.244611+00', 0, 2486, 0);
+INSERT INTO public.trials VALUES (1, 3, 28, 1, 1, 2, 1, 1, '2026-12-25 17:31:04.257021+00', 32, 3, '', '', NULL, 37, 'kept', 2, 'a fine number', '{}', false, '2026-12-25 17:31:04.411622+00', 0, 3208, 0);
+INSERT INTO public.trials VALUES (1, 4, 31, 1, 2, 2, 2, 1, '2026-12-25 17:31:04.285289+00', 35, 4, '', '', NULL, 39, 'kept', 2, 'a fine number', '{}', false, '2026-12-25 17:31:04.445178+00', 0, 3208, 0);
+INSERT INTO public.trials VALUES (1, 5, 46, 2, 1, 1, 3, 2, '2026-12-25 17:31:04.565932+00', 49, 5, '', '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
 SELECT pg_catalog.setval('public.postmortem_calls_id_seq', 1, false);
 SELECT pg_catalog.setval('public.postmortems_id_seq', 1, false);
 SELECT pg_catalog.setval('public.proposals_id_seq', 1, false);

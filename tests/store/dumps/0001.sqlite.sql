@@ -79,7 +79,7 @@ CREATE TABLE calls (
 INSERT INTO "calls" VALUES(1,7,6,'m',20963,8,853,0,0,36,889,NULL,0);
 INSERT INTO "calls" VALUES(1,12,11,'m',21053,13,875,0,0,36,911,NULL,0);
 INSERT INTO "calls" VALUES(1,18,16,'m',18860,20,333,0,0,10,343,NULL,0);
-INSERT INTO "calls" VALUES(1,19,17,'m',18860,21,333,0,0,10,343,NULL,0);
+INSERT INTO "calls" VALUES(1,19,17,'m',18860,22,333,0,0,10,343,NULL,0);
 INSERT INTO "calls" VALUES(1,29,28,'m',18935,31,351,0,0,10,361,NULL,0);
 INSERT INTO "calls" VALUES(1,32,30,'m',18935,34,351,0,0,10,361,NULL,0);
 INSERT INTO "calls" VALUES(1,42,41,'m',21972,43,1093,0,0,20,1113,NULL,0);
@@ -100,7 +100,7 @@ CREATE TABLE candidates (
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
 INSERT INTO "candidates" VALUES(1,0,0,'2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad',0,NULL,0,NULL,NULL,0,NULL);
-INSERT INTO "candidates" VALUES(1,1,22,'5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83',1,1,1,'climb',1,2486,NULL);
+INSERT INTO "candidates" VALUES(1,1,21,'5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83',1,1,1,'climb',1,2143,NULL);
 INSERT INTO "candidates" VALUES(1,2,23,'5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83',1,2,1,'climb',2,2486,NULL);
 INSERT INTO "candidates" VALUES(1,3,33,'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0',1,1,2,'climb',3,2847,NULL);
 INSERT INTO "candidates" VALUES(1,4,35,'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0',1,2,2,'climb',4,3208,NULL);
@@ -145,9 +145,9 @@ CREATE TABLE events (
 	PRIMARY KEY (run_id, id), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "events" VALUES(1,1,4,'running','sandbox: bubblewrap+landlock.','2026-12-25 10:00:36.352977');
-INSERT INTO "events" VALUES(1,2,10,'duplicate-assignments','epoch 1: Workers 1 and 2 had the same proposal','2026-12-25 10:00:36.464704');
-INSERT INTO "events" VALUES(1,3,50,'paused','signal: it was sent SIGTERM','2026-12-25 10:00:36.972328');
+INSERT INTO "events" VALUES(1,1,4,'running','sandbox: bubblewrap+landlock.','2026-12-25 17:31:00.721373');
+INSERT INTO "events" VALUES(1,2,10,'duplicate-assignments','epoch 1: Workers 1 and 2 had the same proposal','2026-12-25 17:31:00.866234');
+INSERT INTO "events" VALUES(1,3,50,'paused','signal: it was sent SIGTERM','2026-12-25 17:31:01.405782');
 CREATE TABLE experiment_runs (
 	run TEXT NOT NULL, 
 	experiment TEXT NOT NULL, 
@@ -263,7 +263,7 @@ try climb
 # Where you stand
 
 Your files score 0. This direction is new, so its first correct candidate will be kept even if it scores worse: put the new mechanism in place, and get it right.
-',0,22,'9462886cb23a3f9942e6cc8209020e88b6b5dbb2c305a25934f23a6f59bdf552');
+',0,21,'9462886cb23a3f9942e6cc8209020e88b6b5dbb2c305a25934f23a6f59bdf552');
 INSERT INTO "invocations" VALUES(1,17,'worker',1,2,2,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
 
 FILE: solution.py
@@ -435,10 +435,10 @@ CREATE TABLE measurements (
 	PRIMARY KEY (run_id, candidate, seq), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "measurements" VALUES(1,0,1,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','first','search',1121986069,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,1.12611523000850866083e-01,'2026-12-25 10:00:36.165517');
-INSERT INTO "measurements" VALUES(1,0,2,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','repeat','search',717637567,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,9.27892839999913121573e-02,'2026-12-25 10:00:36.271853');
-INSERT INTO "measurements" VALUES(1,1,24,'488df70cf0b7','5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83','first','search',487807522,'node','2 x AMD EPYC','valid',1.0,'{}','a fine number','',NULL,7.13578099994265357963e-02,'2026-12-25 10:00:36.633077');
-INSERT INTO "measurements" VALUES(1,3,36,'488df70cf0b7','b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0','first','search',1488773666,'node','2 x AMD EPYC','valid',2.0,'{}','a fine number','',NULL,6.50520279996271710842e-02,'2026-12-25 10:00:36.753495');
+INSERT INTO "measurements" VALUES(1,0,1,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','first','search',1733638493,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,6.51554460005172586534e-02,'2026-12-25 17:31:00.519933');
+INSERT INTO "measurements" VALUES(1,0,2,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','repeat','search',99374260,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,7.09756010001001413911e-02,'2026-12-25 17:31:00.602579');
+INSERT INTO "measurements" VALUES(1,1,24,'488df70cf0b7','5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83','first','search',663772851,'node','2 x AMD EPYC','valid',1.0,'{}','a fine number','',NULL,7.90408479997495305724e-02,'2026-12-25 17:31:01.023618');
+INSERT INTO "measurements" VALUES(1,3,36,'488df70cf0b7','b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0','first','search',1742701035,'node','2 x AMD EPYC','valid',2.0,'{}','a fine number','',NULL,7.80622560000665544066e-02,'2026-12-25 17:31:01.174168');
 CREATE TABLE noise_samples (
 	run_id INTEGER NOT NULL, 
 	judge_version TEXT NOT NULL, 
@@ -482,7 +482,7 @@ CREATE TABLE parents (
 	PRIMARY KEY (run_id, candidate, position), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "parents" VALUES(1,1,0,22,0);
+INSERT INTO "parents" VALUES(1,1,0,21,0);
 INSERT INTO "parents" VALUES(1,2,0,23,0);
 INSERT INTO "parents" VALUES(1,3,0,33,1);
 INSERT INTO "parents" VALUES(1,4,0,35,2);
@@ -758,7 +758,7 @@ CREATE TABLE runs (
 	FOREIGN KEY(parent_run) REFERENCES runs (id), 
 	UNIQUE (name)
 );
-INSERT INTO "runs" VALUES(1,'r','2026-12-25 10:00:35.619581',NULL,NULL,NULL,NULL,'paused','signal','it was sent SIGTERM','bubblewrap+landlock',NULL,NULL,1.79819283696699595449e+09,50,4682,0.0,8,0,0,0,4,6.15095991000089270528e-01);
+INSERT INTO "runs" VALUES(1,'r','2026-12-25 17:31:00.096359',NULL,NULL,NULL,NULL,'paused','signal','it was sent SIGTERM','bubblewrap+landlock',NULL,NULL,1.79821986140001559262e+09,50,4682,0.0,8,0,0,0,4,6.79958056000032229349e-01);
 CREATE TABLE settings (
 	run_id INTEGER NOT NULL, 
 	seq BIGINT NOT NULL, 
@@ -907,11 +907,11 @@ CREATE TABLE trials (
 	PRIMARY KEY (run_id, id), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "trials" VALUES(1,1,16,1,1,1,0,0.0,'2026-12-25 10:00:36.513834',22,1,'','',NULL,25,'kept',1.0,'a fine number','{}',0,'2026-12-25 10:00:36.645552',0.0,2486,0.0);
-INSERT INTO "trials" VALUES(1,2,17,1,2,1,0,0.0,'2026-12-25 10:00:36.518413',23,2,'','',NULL,27,'kept',1.0,'a fine number','{}',0,'2026-12-25 10:00:36.654138',0.0,2486,0.0);
-INSERT INTO "trials" VALUES(1,3,28,1,1,2,1,1.0,'2026-12-25 10:00:36.658479',33,3,'','',NULL,37,'kept',2.0,'a fine number','{}',0,'2026-12-25 10:00:36.757541',0.0,3208,0.0);
-INSERT INTO "trials" VALUES(1,4,30,1,2,2,2,1.0,'2026-12-25 10:00:36.671716',35,4,'','',NULL,39,'kept',2.0,'a fine number','{}',0,'2026-12-25 10:00:36.762100',0.0,3208,0.0);
-INSERT INTO "trials" VALUES(1,5,46,2,1,1,3,2.0,'2026-12-25 10:00:36.799842',49,5,'','',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
+INSERT INTO "trials" VALUES(1,1,16,1,1,1,0,0.0,'2026-12-25 17:31:00.904758',21,1,'','',NULL,25,'kept',1.0,'a fine number','{}',0,'2026-12-25 17:31:01.041219',0.0,2486,0.0);
+INSERT INTO "trials" VALUES(1,2,17,1,2,1,0,0.0,'2026-12-25 17:31:00.908591',23,2,'','',NULL,27,'kept',1.0,'a fine number','{}',0,'2026-12-25 17:31:01.054074',0.0,2486,0.0);
+INSERT INTO "trials" VALUES(1,3,28,1,1,2,1,1.0,'2026-12-25 17:31:01.059337',33,3,'','',NULL,37,'kept',2.0,'a fine number','{}',0,'2026-12-25 17:31:01.177915',0.0,3208,0.0);
+INSERT INTO "trials" VALUES(1,4,30,1,2,2,2,1.0,'2026-12-25 17:31:01.070894',35,4,'','',NULL,39,'kept',2.0,'a fine number','{}',0,'2026-12-25 17:31:01.184202',0.0,3208,0.0);
+INSERT INTO "trials" VALUES(1,5,46,2,1,1,3,2.0,'2026-12-25 17:31:01.235385',49,5,'','',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL);
 CREATE INDEX calls_by_invocation ON calls (run_id, invocation);
 CREATE INDEX open_calls ON calls (run_id, settled_seq) WHERE settled_seq IS NULL;
 CREATE INDEX candidates_by_tree ON candidates (run_id, tree, epoch, worker, number);
@@ -1040,7 +1040,7 @@ CREATE VIEW v_run_practices AS
         FROM runs r JOIN practice_rules p ON p.run_id = r.id;
 CREATE VIEW v_context_practices AS 
         SELECT r.name AS run, i.seq AS invocation, i.role, i.epoch, i.worker, i.trial,
-            p.label AS practice, p.name, p.version, p.proposal, p.phase, p.held
+            p.label AS practice, p.name, p.version, p.proposal, p.phase, p.held AS fits
         FROM runs r JOIN practice_readings p ON p.run_id = r.id
         JOIN invocations i ON i.run_id = p.run_id AND i.seq = p.seq;
 CREATE VIEW v_postmortems AS 
