@@ -137,7 +137,7 @@ def test_the_daemons_own_variables_are_ignored(project, monkeypatch, api):
 
 def test_workers_can_read_what_their_role_is_given(project):
     notes = project.write("notes/hint.txt", "canary-of-the-notes")
-    script = in_turn(shell(f"cat {notes}"), "Nothing.")
+    script = in_turn(calls(shell(f"cat {notes}")), "Nothing.")
     provider = one_trial(project, script, workers={"read": ["notes"]})
     assert "canary-of-the-notes" in provider.requests[1].tool_results[0]
 
