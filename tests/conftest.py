@@ -1,6 +1,8 @@
 import pytest
 from hypothesis import settings
 
+from evaluators.machine import usable_cores
+
 pytest_plugins = [
     "tests.support.databases",
     "tests.support.docker",
@@ -15,3 +17,8 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def anyio_backend():
     return "asyncio"
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since many tests wait."""
+    return usable_cores() + 1
