@@ -10,6 +10,7 @@ from pathlib import Path
 import anyio
 import pytest
 
+from evaluators.task import bundled_tasks
 from orchestrator import InputError, Records
 from orchestrator.engine.startup import isolation
 from sandbox import SandboxUnavailable, choose_isolation
@@ -166,3 +167,26 @@ def test_no_database_of_runs_becomes_a_part_of_a_task(project, part):
     project.db = str(project.folder / f"task/{part}/.sla/sla.db")
     with pytest.raises(InputError, match="database may not lie in"):
         project.run(**settings)
+
+
+def test_agents_may_read_neither_a_bundled_judge_nor_the_whole_home(project, monkeypatch):
+    monkeypatch.setenv("HOME", str(project.write("home/.profile", "").parent))
+    bundled = bundled_tasks()["count-primes"].parent
+    for path, cause in {bundled: "would expose .*private", "home": "whole home folder"}.items():
+        with pytest.raises(InputError, match=cause):
+            project.run(workers=project.agent("worker", "", read=[str(path)]), budget={"trials": 1})
+
+
+def test_a_copy_of_the_harness_is_hidden_in_what_agents_may_read(project):
+    packages = "env/lib/python3.11/site-packages"
+    project.write(f"{packages}/sla_orchestrator-0.1.0.dist-info/METADATA", "")
+    files = [project.write(f"{packages}/{name}/x.py", "1") for name in ("tool", "evaluators")]
+    looking = f"""
+        for path in {list(map(str, files))}:
+            try:
+                print(open(path).read())
+            except OSError:
+                print("hidden")
+    """
+    project.run(workers=project.agent("worker", looking, read=["env"]), budget={"trials": 1})
+    assert project.column("SELECT report FROM v_trials") == ["1\nhidden"]

@@ -1,4 +1,4 @@
-"""Refusing a task's `environment` where it would show what sandboxes must not see."""
+"""Refusing paths for sandboxes to read, where they would show what must stay hidden."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -6,8 +6,9 @@ from pathlib import Path
 
 from evaluators.interpreter import bundled_judges_in
 from evaluators.provisions import Provisions, refusal
+from evaluators.settings import InputError
 from evaluators.snapshot import overlap
-from evaluators.task import Task
+from evaluators.task import Task, bundled_tasks
 from sandbox import own_packages
 
 _SYSTEM_PREFIX = Path("/usr")  # which every sandbox sees anyway, less what is hidden
@@ -39,10 +40,36 @@ def check_provisions(task: Task, secrets: Sequence[Path], scratch: Path) -> list
     return [found for prefix in prefixes for found in bundled_judges_in(prefix)]
 
 
+def check_agents_paths(read: Sequence[Path], secrets: Sequence[Path]) -> list[Path]:
+    """Gives what must be hidden besides, as `check_provisions` does."""
+    refuse_exposure(read, secrets)
+    harness = [folder.resolve() for folder in own_packages()]
+    for path in read:
+        if _holds_home(path):
+            raise InputError(f"agents may not read {path}, which holds your whole home folder")
+        # The harness is hidden, but a path inside it would uncover that part.
+        if any(folder in path.resolve().parents for folder in harness):
+            refuse_exposure([path], [task / "private" for task in bundled_tasks().values()])
+    return [found for path in read for found in bundled_judges_in(path)]
+
+
+def refuse_exposure(read: Sequence[Path], secrets: Sequence[Path]) -> None:
+    for path in read:
+        if not path.exists():
+            raise InputError(f"read: there is no {path}")
+        for secret in map(Path.resolve, secrets):
+            if overlap(path.resolve(), secret):
+                raise InputError(f"agents may not read {path}, since that would expose {secret}")
+
+
 def _refuse_overlap(task: Task, key: str, path: Path, guarded: Iterable[Path]) -> None:
     real = path.resolve()
     for secret in map(Path.resolve, guarded):
         if overlap(real, secret):
             raise refusal(task, key, f"{path} would expose {secret}; name less, or move one")
-    if Path(os.path.expanduser("~")).resolve().is_relative_to(real):
+    if _holds_home(real):
         raise refusal(task, key, f"{path} would expose your whole home folder; name less")
+
+
+def _holds_home(path: Path) -> bool:
+    return Path(os.path.expanduser("~")).resolve().is_relative_to(path.resolve())

@@ -9,11 +9,10 @@ import structlog
 from evaluators.environment import Environment, image_of, prepare_environment
 from evaluators.settings import InputError
 from evaluators.setup import set_up
-from evaluators.snapshot import overlap
 from evaluators.task import Task
 from evaluators.tree import Tree
 from orchestrator.config.run import SandboxConfig
-from orchestrator.engine.startup.exposure import check_provisions
+from orchestrator.engine.startup.exposure import check_agents_paths, check_provisions
 from sandbox import Containers, choose_isolation, readable
 
 log = structlog.get_logger()
@@ -28,8 +27,8 @@ async def confined_environment(
 ) -> Environment:
     """`secrets` are the judge and the database; `read` is what agents will be shown."""
     secrets = [*secrets, *check_provisions(task, secrets, scratch)]
+    secrets += check_agents_paths(read, [path for path in secrets if path.exists()])
     secrets = [path.resolve() for path in secrets if path.exists()]
-    refuse_exposure(read, secrets)
     containers = await containers_for(sandbox, task, scratch)
     isolation = await choose_isolation(
         sandbox.kind, scratch=scratch, hide=secrets, containers=containers
@@ -54,15 +53,6 @@ async def containers_for(sandbox: SandboxConfig, task: Task, scratch: Path) -> C
         log.warning("the task has an image of its own, so sandbox.image is not used")
     cpus = sandbox.cpus or settings.cpus
     return Containers(image or sandbox.image, settings.requirements, cpus, bool(settings.workdir))
-
-
-def refuse_exposure(read: Sequence[Path], secrets: Sequence[Path]) -> None:
-    for path in read:
-        if not path.exists():
-            raise InputError(f"read: there is no {path}")
-        for secret in map(Path.resolve, secrets):
-            if overlap(path.resolve(), secret):
-                raise InputError(f"agents may not read {path}, since that would expose {secret}")
 
 
 async def _probe(environment: Environment, secrets: list[Path], read: Sequence[Path]) -> None:

@@ -13,7 +13,8 @@ from orchestrator.config.loading import Setup, task_folder
 from orchestrator.config.model import ModelConfig
 from orchestrator.config.run import RoleConfig
 from orchestrator.engine.run import Seat
-from orchestrator.engine.startup.isolation import confined_environment, refuse_exposure
+from orchestrator.engine.startup.exposure import refuse_exposure
+from orchestrator.engine.startup.isolation import confined_environment
 from orchestrator.gateway import Upstream
 from orchestrator.search.contexts import shape_for
 
