@@ -22,3 +22,8 @@ def anyio_backend():
 def pytest_xdist_auto_num_workers():
     """One more than there are cores, since many tests wait."""
     return usable_cores() + 1
+
+
+def pytest_collection_modifyitems(items):
+    """Those with a timeout of their own are slow. Started last, they would leave cores idle."""
+    items.sort(key=lambda item: item.get_closest_marker("timeout") is None)
