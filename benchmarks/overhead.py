@@ -56,6 +56,7 @@ def search(tool, script: Script, candidates: int, schedule: str = "barrier") -> 
         else:
             programs = project.folder.glob("out/checkpoints/*/programs/*.json")
             kept = len({json.loads(file.read_text())["code"] for file in programs})
+            assert kept, "OpenEvolve wrote no checkpoint"
         disk = sum(file.stat().st_size for file in (project.folder / "out").rglob("*"))
     steady = script.trials[workers:-workers]
     rate = (len(steady) - 1) / (steady[-1] - steady[0])

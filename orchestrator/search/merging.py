@@ -1,4 +1,4 @@
-"""Three-way merges of trees. The libraries that merge lines are under the GPL, and sla is not."""
+"""Three-way merges of trees. Not by merge3, which is under the GPL while sla is not."""
 
 from difflib import SequenceMatcher
 from typing import NamedTuple

@@ -27,8 +27,8 @@ async def confined_environment(
 ) -> Environment:
     """`secrets` are the judge and the database; `read` is what agents will be shown."""
     secrets = [*secrets, *check_provisions(task, secrets, scratch)]
-    secrets += check_agents_paths(read, [path for path in secrets if path.exists()])
     secrets = [path.resolve() for path in secrets if path.exists()]
+    secrets += map(Path.resolve, check_agents_paths(read, secrets))
     containers = await containers_for(sandbox, task, scratch)
     isolation = await choose_isolation(
         sandbox.kind, scratch=scratch, hide=secrets, containers=containers
