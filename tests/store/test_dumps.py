@@ -1,9 +1,7 @@
 """A saved database of each schema version is upgraded, is whole, and resumes."""
 
-import sqlite3
 from contextlib import closing
 
-import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -13,23 +11,26 @@ from orchestrator.store.database import Database
 from orchestrator.store.layout import metadata
 from orchestrator.store.schema import VERSION_TABLE
 from orchestrator.store.views import VIEWS
-from tests.store.dumps.write import FOLDER, PENDING, script
+from tests.store.dumps.write import (
+    FOLDER,
+    PENDING,
+    connected,
+    database_kind,
+    load_dump,
+    script,
+    views_of,
+)
 from tests.support.projects import solution
 from tests.support.provider import ScriptedProvider
 
 REVISIONS = sorted(file.name[:4] for file in shipped_folder("migrations").glob("versions/0*.py"))
 
 
-def connected(db):
-    return closing(psycopg.connect(db, autocommit=True) if "://" in db else sqlite3.connect(db))
-
-
 def load(revision, db):
-    file = FOLDER / f"{revision}.{'postgres' if '://' in db else 'sqlite'}.sql"
+    file = FOLDER / f"{revision}.{database_kind(db)}.sql"
     assert file.exists(), f"there is no {file.name}; run python -m tests.store.dumps.write"
+    load_dump(file, db)
     with connected(db) as connection:
-        run = connection.execute if "://" in db else connection.executescript
-        run(file.read_text(encoding="utf-8"))
         assert connection.execute(f"SELECT * FROM {VERSION_TABLE}").fetchall() == [(revision,)]
 
 
@@ -37,18 +38,10 @@ def what_users_see(db, columns=None):
     """Each view's columns and rows. Later revisions may append columns."""
     with connected(db) as connection:
         seen = {}
-        for view, names in (columns or dict.fromkeys(_views(connection, db), "*")).items():
+        for view, names in (columns or dict.fromkeys(views_of(connection, db), "*")).items():
             cursor = connection.execute(f"SELECT {names} FROM {view}")
             seen[view] = ", ".join(c[0] for c in cursor.description), sorted(map(repr, cursor))
         return seen
-
-
-def _views(connection, db):
-    if "://" in db:
-        query = "SELECT viewname FROM pg_views WHERE schemaname = 'public'"
-    else:
-        query = "SELECT name FROM sqlite_master WHERE type = 'view'"
-    return [name for (name,) in connection.execute(query)]
 
 
 @pytest.mark.parametrize("revision", REVISIONS)

@@ -8,8 +8,10 @@ import re
 import sqlite3
 import subprocess
 import tempfile
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
+
+import psycopg
 
 from orchestrator.store.database import Database
 from orchestrator.store.schema import REVISION
@@ -63,12 +65,43 @@ def dump_postgres(db):
     return re.sub(r"\n+--\n-- (Data for )?Name: .*\n--\n\n", "\n", text).strip() + "\n"
 
 
+DUMPERS = {"sqlite": dump_sqlite, "postgres": dump_postgres}
+
+
+def database_kind(db):
+    return "postgres" if "://" in db else "sqlite"
+
+
+def connected(db):
+    return closing(psycopg.connect(db, autocommit=True) if "://" in db else sqlite3.connect(db))
+
+
+def load_dump(file, db):
+    with connected(db) as connection:
+        run = connection.execute if "://" in db else connection.executescript
+        run(file.read_text(encoding="utf-8"))
+
+
+def views_of(connection, db):
+    if "://" in db:
+        query = "SELECT viewname FROM pg_views WHERE schemaname = 'public'"
+    else:
+        query = "SELECT name FROM sqlite_master WHERE type = 'view'"
+    return [name for (name,) in connection.execute(query)]
+
+
+@contextmanager
+def empty_project(kind, server):
+    """Yield a temporary folder and the location of a new database."""
+    with tempfile.TemporaryDirectory() as name:
+        (folder := Path(name).resolve()).chmod(0o711)
+        yield folder, str(folder / "sla.db") if kind == "sqlite" else server.new_database()
+
+
 def main():
     with running_postgres() as server:
-        for kind, dump in {"sqlite": dump_sqlite, "postgres": dump_postgres}.items():
-            with tempfile.TemporaryDirectory() as name:
-                (folder := Path(name).resolve()).chmod(0o711)
-                db = str(folder / "sla.db") if kind == "sqlite" else server.new_database()
+        for kind, dump in DUMPERS.items():
+            with empty_project(kind, server) as (folder, db):
                 file = FOLDER / f"{REVISION}.{kind}.sql"
                 file.write_text(paused_run(folder, db, dump), encoding="utf-8")
                 print(file)
