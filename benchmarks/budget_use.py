@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import anyio
 
-from orchestrator.gateway import CallFailed, Grant, Question
+from orchestrator.gateway import CallFailed, Grant, Prompt
 from tests.gateway.rig import rig
 from tests.support.provider import BYTES_PER_TOKEN
 
@@ -32,14 +32,14 @@ def text_of_about(tokens: int) -> str:
 
 
 async def questions(grant: Grant, prompt: int) -> None:
-    await grant.ask(Question("", text_of_about(prompt)))
+    await grant.ask(Prompt("", text_of_about(prompt)))
 
 
 async def conversations(grant: Grant, longest: int) -> None:
     messages = [{"role": "user", "content": text_of_about(OPENING_TOKENS)}]
     for _ in range(OPENING_TOKENS, longest + 1, STEP_TOKENS):
         async with grant.calling():
-            await grant.forward(grant.dialect.admit({"messages": messages}), None)
+            await grant.forward(grant.dialect.validate({"messages": messages}), None)
         messages.append({"role": "user", "content": text_of_about(STEP_TOKENS)})
 
 

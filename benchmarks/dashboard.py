@@ -19,8 +19,8 @@ import psutil
 from sqlalchemy import update
 
 from orchestrator.store.database import Database
-from orchestrator.store.runs import database_clock
-from orchestrator.store.tables import preambles, runs
+from orchestrator.store.lease import database_clock
+from orchestrator.store.schema.search import preambles, runs
 from tests.server.dashboard.browser import chromium, settle, visit
 from tests.store.histories import Recorder
 from tests.support.databases import running_postgres

@@ -12,10 +12,10 @@ from itertools import count, pairwise
 import psutil
 
 from benchmarks.measuring import SLA, Script, cost_of, new_project
-from orchestrator.config.loading import load_setup
-from orchestrator.engine.stored import stored_form
+from orchestrator.config.load import load_run_spec
+from orchestrator.engine.stored_settings import stored_form
 from orchestrator.store.database import Database
-from orchestrator.store.runs import release_lease
+from orchestrator.store.lease import release_lease
 from tests.store.histories import TRIALS, WORKERS, Recorder
 from tests.support.projects import Project
 from tests.support.provider import ScriptedProvider
@@ -34,7 +34,7 @@ def store_a_run(project: Project, provider, trials: int) -> None:
         search={"stall_epochs": 1_000_000},  # the stored scores are not the real judge's
         budget={"tokens": "10B"},
     )
-    setup = load_setup(config)
+    setup = load_run_spec(config)
     with closing(Database(project.db, create=True)) as database:
         recorder = Recorder(database, seed=setup.task.seed, settings=stored_form(setup))
         recorder.fill(trials, WORDY)

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import anyio
 
-from evaluators.environment import prepare_environment
-from evaluators.evaluator import Evaluator
-from sandbox import choose_isolation
+from evaluators.environment.environment import prepare_environment
+from evaluators.judge.evaluator import Evaluator
+from sandbox import select_backend
 from tests.evaluators.tasks import make_task, tree_of
 
 TASK = make_task("def evaluate(candidate): return candidate.call('solution.py:f')")
@@ -28,13 +28,13 @@ async def evaluate(kind: str, count: int) -> str:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         scratch.chmod(0o711)
-        isolation = await choose_isolation(kind, scratch=scratch)
-        evaluator = Evaluator(TASK, await prepare_environment(TASK, isolation, scratch))
+        backend = await select_backend(kind, scratch=scratch)
+        evaluator = Evaluator(TASK, await prepare_environment(TASK, backend, scratch))
         for number in range(count):
             tree = tree_of({"solution.py": f"def f(): return {number}"})
             evaluation = await evaluator.evaluate(tree, seed=1)
             assert evaluation.score == number, evaluation
-        return isolation.name
+        return backend.name
 
 
 def measure(kind: str, count: int) -> tuple[str, list[float]]:

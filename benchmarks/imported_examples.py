@@ -14,7 +14,7 @@ import subprocess
 from pathlib import Path
 
 from evaluators.settings import InputError
-from orchestrator.api.checking import check
+from orchestrator.api.check import check
 
 GEOMETRY = [
     *("circle_packing_rect", "heilbronn_triangle", "heilbronn_convex/13", "heilbronn_convex/14"),

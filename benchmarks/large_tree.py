@@ -10,11 +10,11 @@ from pathlib import Path
 
 import anyio
 
-from evaluators.environment import prepare_environment
-from evaluators.tree import File, Tree
-from orchestrator.store.content import Content
+from evaluators.environment.environment import prepare_environment
+from evaluators.files.tree import File, Tree
+from orchestrator.store.content import BlobStore
 from orchestrator.store.database import Database
-from sandbox import Spec, choose_isolation
+from sandbox import SandboxSpec, select_backend
 from tests.evaluators.tasks import make_task
 
 FILES, FILE_BYTES, EDITS = 5000, 10_000, 3
@@ -43,7 +43,7 @@ async def edit(watch, task, environment, database, content, parent: Tree) -> Tre
     with watch.timing("prepare"):
         folder = await workspace.__aenter__()
     with watch.timing("open and close a sandbox"):
-        async with environment.isolation.open(Spec(folder)) as sandbox:
+        async with environment.backend.open(SandboxSpec(folder)) as sandbox:
             await sandbox.run(["sh", "-c", f"echo one more line >> {EDITED}"])
     with watch.timing("snapshot"):
         tree = task.snapshot(folder, parent, frozenset()).tree
@@ -56,12 +56,12 @@ async def edit(watch, task, environment, database, content, parent: Tree) -> Tre
 
 
 async def main() -> None:
-    watch, content, tree, task = Stopwatch(), Content(), large_tree(), make_task()
+    watch, content, tree, task = Stopwatch(), BlobStore(), large_tree(), make_task()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         scratch.chmod(0o711)
-        isolation = await choose_isolation("auto", scratch=scratch)
-        environment = await prepare_environment(task, isolation, scratch)
+        backend = await select_backend("auto", scratch=scratch)
+        environment = await prepare_environment(task, backend, scratch)
         with closing(Database(scratch / "sla.db", create=True)) as database:
             with watch.timing("(once: store the seed)"), database.writing() as connection:
                 content.put(connection, tree)

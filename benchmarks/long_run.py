@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 
 from orchestrator.store.database import Database
-from orchestrator.store.layout import metadata
-from orchestrator.store.queries import read_only_query
-from orchestrator.store.reports import Report
+from orchestrator.store.read.status import RunInspector
+from orchestrator.store.schema import metadata
+from orchestrator.store.user_sql import read_only_query
 from tests.store.histories import ENGINE_ACTIONS, WORKERS, Recorder, work_of
 from tests.support.databases import running_postgres
 
@@ -37,7 +37,7 @@ def measure(label: str, recorder: Recorder, size: int) -> None:
 
     print(f"{label}, {size:,} candidates\n  {'ancestry':9}{milliseconds(ancestry):8.1f} ms")
     with recorder.history() as history:
-        report = Report(history.connection, history.content, "r")
+        report = RunInspector(history.connection, history.content, "r")
         print(f"  {'lineage':9}{milliseconds(partial(report.lineage, size)):8.1f} ms")
     for name, action in ENGINE_ACTIONS.items():
         taken = milliseconds(partial(action, recorder))

@@ -3,9 +3,9 @@
 import random
 from dataclasses import dataclass
 
-from orchestrator.engine.judging.scoring import SEED_REPEATS
-from orchestrator.search.noise import Duel, Sample, looks_better
+from orchestrator.engine.scorer import SEED_REPEATS
 from orchestrator.search.objective import Objective
+from orchestrator.search.scores import Duel, Sample, looks_better
 
 
 @dataclass(frozen=True)

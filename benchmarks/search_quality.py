@@ -23,13 +23,13 @@ import structlog
 from anyio.from_thread import start_blocking_portal
 
 from benchmarks.rival import openevolve_command
-from evaluators.environment import prepare_environment
-from evaluators.evaluator import Evaluator
+from evaluators.environment.environment import prepare_environment
+from evaluators.files.tree import File, Tree
+from evaluators.judge.evaluator import Evaluator
 from evaluators.task import load_task
-from evaluators.tree import File, Tree
 from orchestrator.config.model import ModelConfig
-from orchestrator.local import serve_local
-from sandbox import choose_isolation
+from orchestrator.local_model import serve_local
+from sandbox import select_backend
 from tests.support.projects import Project
 
 TASKS = ("count-primes", str(Path(__file__).with_name("shorten")))
@@ -162,8 +162,8 @@ def with_openevolve(folder: Path, task, options, seed: int, upstream, judge) -> 
 def judging(portal, task):
     with tempfile.TemporaryDirectory() as name:
         (scratch := Path(name)).chmod(0o711)
-        isolation = portal.call(lambda: choose_isolation("auto", scratch=scratch))
-        evaluator = Evaluator(task, portal.call(prepare_environment, task, isolation, scratch))
+        backend = portal.call(lambda: select_backend("auto", scratch=scratch))
+        evaluator = Evaluator(task, portal.call(prepare_environment, task, backend, scratch))
 
         def judge(code: bytes) -> float | None:
             tree = Tree({"solution.py": File(code)})

@@ -5,7 +5,7 @@ from itertools import product
 
 from evaluators.statebench.case import Case, Recipe
 from evaluators.statebench.forms import FORMS
-from evaluators.statebench.tiers import TIERS
+from evaluators.statebench.trace import TIERS
 
 VARIABLES = 16
 SIZES = (8_000, 16_000, 32_000, 64_000)

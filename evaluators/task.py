@@ -11,13 +11,12 @@ from typing import TYPE_CHECKING, Self
 
 from pathspec import GitIgnoreSpec
 
-from evaluators.blocks import has_blocks
-from evaluators.outputs import in_the_way
+from evaluators.edit_rules import CheckedFiles, EditRules, has_blocks, ignore_rules
+from evaluators.files.outputs import in_the_way
+from evaluators.files.snapshot import TreeTooLarge, overlap, read_tree
+from evaluators.files.tree import File, Tree, digest_of
 from evaluators.settings import Document, InputError, decode_text, read_document, suggestion
-from evaluators.snapshot import TreeTooLarge, overlap, read_tree
-from evaluators.submission import EditRules, Submission, ignore_rules
 from evaluators.task_spec import EvaluatorSpec, TaskSpec
-from evaluators.tree import File, Tree, digest_of
 
 if TYPE_CHECKING:
     from evaluators.formats.options import ImportOptions
@@ -110,13 +109,13 @@ class Task:
     def is_editable(self, path: str) -> bool:
         return path not in self.spec.carry and self._rules.editable.match_file(path)
 
-    def snapshot(self, folder: Path, parent: Tree, made: Set[str] = frozenset()) -> Submission:
+    def snapshot(self, folder: Path, parent: Tree, made: Set[str] = frozenset()) -> CheckedFiles:
         """What a Worker that started from `parent` has left, apart from what setup `made`."""
         return self._rules.snapshot(folder, parent, made)
 
-    def admit(self, tree: Tree, parent: Tree) -> Submission:
+    def apply_edit_rules(self, tree: Tree, parent: Tree) -> CheckedFiles:
         """The same rules, for a tree that was edited in memory."""
-        return self._rules.admit(tree, parent)
+        return self._rules.apply_edit_rules(tree, parent)
 
     @cached_property
     def _rules(self) -> EditRules:
@@ -160,7 +159,7 @@ def bundled_tasks() -> dict[str, Path]:
 
 def load_task(name_or_path: str, relative_to: Path, options: "ImportOptions | None" = None) -> Task:
     """Read a task from its folder, in our format or another tool's, or a bundled one by name."""
-    from evaluators.formats.importing import import_task  # which uses this module
+    from evaluators.formats.load import import_task  # which uses this module
 
     given = relative_to / os.path.expanduser(name_or_path)
     given = Path(os.path.realpath(given.parent if given.name == TASK_FILE else given))

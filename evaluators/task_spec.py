@@ -2,17 +2,19 @@
 
 import posixpath
 import re
+from collections.abc import Mapping
+from string import Template
 from typing import Annotated, Literal, Self
 
 from pathspec import GitIgnoreSpec
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from evaluators.outputs import MAX_OUTPUTS
-from evaluators.settings import Count, Duration, Settings, Size
-from evaluators.snapshot import check_path
-from evaluators.variables import as_text, checked_variables
-from sandbox.interface import MIB, Limits
+from evaluators.files.outputs import MAX_OUTPUTS
+from evaluators.files.snapshot import check_path
+from evaluators.settings import Count, Duration, SettingsModel, Size
+from sandbox.base import MIB, Limits
 
+_OF_THE_SANDBOX = ("HOME", "PATH", "SLA_PUBLIC", "TMPDIR")
 _DIRECTIONS = {
     "min": "minimize",
     "minimise": "minimize",
@@ -20,6 +22,30 @@ _DIRECTIONS = {
     "maximise": "maximize",
 }
 _NO_WORKDIR = r"/(etc|opt|tmp|usr)|(/usr)?/(bin|lib)|/(dev|logs|proc|sla|sys|tests)(/.*)?|.*/public"
+
+
+def checked_variables(variables: Mapping[str, str]) -> Mapping[str, str]:
+    for name, value in variables.items():
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise ValueError(f"{name!r} is not a variable's name")
+        if name in ("HOME", "TMPDIR") or name.startswith("SLA_"):
+            raise ValueError(f"{name} is set by each sandbox")
+        if "\0" in value:
+            raise ValueError(f"{name} cannot hold a NUL character")
+        used = set(Template(value).get_identifiers())
+        if not Template(value).is_valid() or used - {name, *_OF_THE_SANDBOX}:
+            raise ValueError(
+                f"{name} can use only ${', $'.join(_OF_THE_SANDBOX)} and its own earlier value, "
+                "never the daemon's variables; write $$ for a dollar sign"
+            )
+        if name == "PATH" and name not in used:
+            raise ValueError("PATH must keep $PATH, as in ~/.cargo/bin:$PATH")
+    return variables
+
+
+def as_text(value: object) -> object:
+    """YAML reads `1` as a number. It also reads `3.10` as 3.1 and `no` as false: quote those."""
+    return str(value) if type(value) is int else value
 
 
 def _direction(value: object) -> object:
@@ -90,7 +116,7 @@ TaskPath = Annotated[str, AfterValidator(_task_path)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 
 
-class EnvironmentSpec(Settings):
+class EnvironmentSpec(SettingsModel):
     requirements: tuple[Annotated[str, AfterValidator(_requirement)], ...] = ()
     image: ImageName | None = None
     dockerfile: TaskPath | None = None
@@ -125,7 +151,7 @@ class EnvironmentSpec(Settings):
         return self
 
 
-class Margin(Settings):
+class Margin(SettingsModel):
     """An amount in the score's own units, or a share of the score, written as `2%`."""
 
     amount: float = Field(ge=0, allow_inf_nan=False)
@@ -147,7 +173,7 @@ class Margin(Settings):
         return self.amount * abs(score) if self.relative else self.amount
 
 
-class Stage(Settings):
+class Stage(SettingsModel):
     """A cheap check that a candidate must pass before the full evaluation."""
 
     name: str = Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]*$")
@@ -155,7 +181,7 @@ class Stage(Settings):
     threshold: float | None = None  # the worst score that passes
 
 
-class EvaluatorSpec(Settings):
+class EvaluatorSpec(SettingsModel):
     python: TaskPath = "private/judge.py"
     command: tuple[Annotated[str, AfterValidator(_argument)], ...] | None = Field(
         default=None, min_length=1
@@ -248,12 +274,12 @@ class EvaluatorSpec(Settings):
         return memory
 
 
-class BestKnown(Settings):
+class BestKnown(SettingsModel):
     score: float = Field(allow_inf_nan=False)
     source: str = Field(min_length=1, max_length=1000)
 
 
-class Source(Settings):
+class SeedSource(SettingsModel):
     """Where in a git repository the seed came from."""
 
     commit: str
@@ -267,7 +293,7 @@ class Source(Settings):
         return commit
 
 
-class TaskSpec(Settings):
+class TaskSpec(SettingsModel):
     name: str = Field(min_length=1, max_length=100)
     description: str | None = None
     description_file: TaskPath | None = None
@@ -276,7 +302,7 @@ class TaskSpec(Settings):
     bound: float | None = Field(default=None, allow_inf_nan=False)
     seed_score: float | None = Field(default=None, allow_inf_nan=False)
     best_known: BestKnown | None = None
-    source: Source | None = None
+    source: SeedSource | None = None
     editable: tuple[Pattern, ...] = Field(default=("*",), min_length=1)
     evolve_blocks: bool = False  # a file with EVOLVE-BLOCK markers may change only between them
     ignore: tuple[Pattern, ...] = ()

@@ -1,4 +1,4 @@
-"""Alembic's entry point. `orchestrator.store.schema` hands it a connection in a transaction."""
+"""Alembic's entry point. `orchestrator.store.migrate` hands it a connection in a transaction."""
 
 from alembic import context
 

@@ -9,61 +9,67 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from evaluators.settings import InputError
     from orchestrator.analysis.comparison import Comparison
-    from orchestrator.api.checking import CheckResult, check
-    from orchestrator.api.comparing import compare
-    from orchestrator.api.experiment import ExperimentStatus, experiment
-    from orchestrator.api.forking import fork
-    from orchestrator.api.intervening import approve, disqualify, rescore
+    from orchestrator.api.check import CheckResult, check
+    from orchestrator.api.compare import compare, report
+    from orchestrator.api.control import (
+        approve,
+        change_settings,
+        disqualify,
+        offer,
+        pause,
+        rescore,
+        steer,
+        stop,
+        withdraw,
+    )
+    from orchestrator.api.experiments import ExperimentStatus, experiment
     from orchestrator.api.records import Records
-    from orchestrator.api.reporting import report
-    from orchestrator.api.running import resume, run
-    from orchestrator.api.steering import change_settings, offer, pause, steer, stop, withdraw
-    from orchestrator.api.submitting import submit
+    from orchestrator.api.run import fork, resume, run, submit
     from orchestrator.errors import RunBusy, RunSuspended, StorageError
-    from orchestrator.store.queries import Rows
-    from orchestrator.store.reports import (
+    from orchestrator.store.read.status import (
         CandidateDetails,
         CandidateSummary,
         Guidance,
         Invocation,
         RunStatus,
     )
+    from orchestrator.store.user_sql import Rows
     from sandbox import SandboxError
 
 # Imported on first use, so that `sla --help` starts at once.
 _HOMES = {
-    "CandidateDetails": "orchestrator.store.reports",
-    "CandidateSummary": "orchestrator.store.reports",
-    "CheckResult": "orchestrator.api.checking",
+    "CandidateDetails": "orchestrator.store.read.status",
+    "CandidateSummary": "orchestrator.store.read.status",
+    "CheckResult": "orchestrator.api.check",
     "Comparison": "orchestrator.analysis.comparison",
-    "ExperimentStatus": "orchestrator.api.experiment",
-    "Guidance": "orchestrator.store.reports",
+    "ExperimentStatus": "orchestrator.api.experiments",
+    "Guidance": "orchestrator.store.read.status",
     "InputError": "evaluators.settings",
-    "Invocation": "orchestrator.store.reports",
+    "Invocation": "orchestrator.store.read.status",
     "Records": "orchestrator.api.records",
-    "Rows": "orchestrator.store.queries",
+    "Rows": "orchestrator.store.user_sql",
     "RunBusy": "orchestrator.errors",
-    "RunStatus": "orchestrator.store.reports",
+    "RunStatus": "orchestrator.store.read.status",
     "RunSuspended": "orchestrator.errors",
     "SandboxError": "sandbox",
     "StorageError": "orchestrator.errors",
-    "approve": "orchestrator.api.intervening",
-    "change_settings": "orchestrator.api.steering",
-    "check": "orchestrator.api.checking",
-    "compare": "orchestrator.api.comparing",
-    "disqualify": "orchestrator.api.intervening",
-    "experiment": "orchestrator.api.experiment",
-    "fork": "orchestrator.api.forking",
-    "offer": "orchestrator.api.steering",
-    "pause": "orchestrator.api.steering",
-    "report": "orchestrator.api.reporting",
-    "rescore": "orchestrator.api.intervening",
-    "resume": "orchestrator.api.running",
-    "run": "orchestrator.api.running",
-    "steer": "orchestrator.api.steering",
-    "stop": "orchestrator.api.steering",
-    "submit": "orchestrator.api.submitting",
-    "withdraw": "orchestrator.api.steering",
+    "approve": "orchestrator.api.control",
+    "change_settings": "orchestrator.api.control",
+    "check": "orchestrator.api.check",
+    "compare": "orchestrator.api.compare",
+    "disqualify": "orchestrator.api.control",
+    "experiment": "orchestrator.api.experiments",
+    "fork": "orchestrator.api.run",
+    "offer": "orchestrator.api.control",
+    "pause": "orchestrator.api.control",
+    "report": "orchestrator.api.compare",
+    "rescore": "orchestrator.api.control",
+    "resume": "orchestrator.api.run",
+    "run": "orchestrator.api.run",
+    "steer": "orchestrator.api.control",
+    "stop": "orchestrator.api.control",
+    "submit": "orchestrator.api.run",
+    "withdraw": "orchestrator.api.control",
 }
 
 __all__ = [

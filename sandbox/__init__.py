@@ -1,24 +1,24 @@
 """Run a command confined. Knows nothing of research."""
 
-from sandbox.choice import KINDS, choose_isolation, own_packages
-from sandbox.containers.engine import remove_abandoned
-from sandbox.folders import remove_folder
-from sandbox.interface import (
+from sandbox.backends import KINDS, own_packages, select_backend
+from sandbox.base import (
     GIB,
     MIB,
-    Containers,
     Dockerfile,
-    Exit,
-    Isolation,
+    DockerOptions,
+    ExitStatus,
     Limits,
     Process,
-    Result,
+    RunResult,
     Sandbox,
+    SandboxBackend,
     SandboxError,
+    SandboxSpec,
     SandboxUnavailable,
-    Spec,
     UnusableImage,
 )
+from sandbox.directories import remove_folder
+from sandbox.docker.engine import remove_abandoned
 from sandbox.output import HeadAndTail
 from sandbox.probe import readable
 
@@ -26,22 +26,22 @@ __all__ = [
     "GIB",
     "KINDS",
     "MIB",
-    "Containers",
+    "DockerOptions",
     "Dockerfile",
-    "Exit",
+    "ExitStatus",
     "HeadAndTail",
-    "Isolation",
     "Limits",
     "Process",
-    "Result",
+    "RunResult",
     "Sandbox",
+    "SandboxBackend",
     "SandboxError",
+    "SandboxSpec",
     "SandboxUnavailable",
-    "Spec",
     "UnusableImage",
-    "choose_isolation",
     "own_packages",
     "readable",
     "remove_abandoned",
     "remove_folder",
+    "select_backend",
 ]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree import ElementTree
 
-from sandbox.interface import Gpu, SandboxUnavailable
+from sandbox.base import Gpu, SandboxUnavailable
 
 DEVICES = Path("/dev")
 _CONTROL_NODES = ("nvidiactl", "nvidia-uvm", "nvidia-uvm-tools")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import anyio
 
-from sandbox.interface import Isolation, SandboxError, Spec
+from sandbox.base import SandboxBackend, SandboxError, SandboxSpec
 
 _FILES_PER_FOLDER = 1000
 
@@ -31,11 +31,11 @@ print(json.dumps([any(opens(*each) for each in samples) for samples in json.load
 """
 
 
-async def readable(isolation: Isolation, spec: Spec, paths: Sequence[Path]) -> list[Path]:
+async def readable(backend: SandboxBackend, spec: SandboxSpec, paths: Sequence[Path]) -> list[Path]:
     """Those of `paths` that a sandbox can open; for a folder, any file in it."""
     samples = await anyio.to_thread.run_sync(lambda: [_samples(path) for path in paths])
-    async with isolation.open(spec) as sandbox:
-        argv = [str(isolation.python), "-I", "-S", "-c", _PROBE]
+    async with backend.open(spec) as sandbox:
+        argv = [str(backend.python), "-I", "-S", "-c", _PROBE]
         result = await sandbox.run(argv, stdin=json.dumps(samples).encode(), timeout=60)
     if result.returncode != 0:
         complaint = result.stderr.decode(errors="replace").strip()

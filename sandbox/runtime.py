@@ -1,32 +1,61 @@
 """What every sandbox needs in order to start: an interpreter, and the supervisor's code."""
 
+import importlib.util
+import marshal
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
-from sandbox import inside
-from sandbox.bytecode import copy_modules
-from sandbox.folders import closed_to_others, remove_folder
-from sandbox.interface import SandboxUnavailable
+from sandbox import supervisor
+from sandbox.base import SandboxUnavailable
+from sandbox.directories import closed_to_others, remove_folder
 
+_CHECKED_BY_HASH = (0b11).to_bytes(4, "little")  # PEP 552
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 _FIND_SUPERVISOR = (
     "import sys; sys.path.insert(0, sys.argv[1]); "
     "sys.version_info < (3, 9) and sys.exit('this is Python ' + sys.version.split()[0]); "
 )
-_SUPERVISE = _FIND_SUPERVISOR + "from inside.supervisor import main; main()"
-_LAUNCH = _FIND_SUPERVISOR + "from inside.launcher import main; main({})"
+_SUPERVISE = _FIND_SUPERVISOR + "from supervisor.main import main; main()"
+_LAUNCH = _FIND_SUPERVISOR + "from supervisor.launcher import main; main({})"
 # For a Python of another version, importing leaves the compiled files.
-_REHEARSE = _FIND_SUPERVISOR + "import inside.launcher; print(sys.base_prefix)"
+_REHEARSE = _FIND_SUPERVISOR + "import supervisor.launcher; print(sys.base_prefix)"
+
+
+def copy_modules(sources: Iterable[Path], folder: Path) -> None:
+    """Readable by any uid, with bytecode for any Python of the daemon's version."""
+    compiled = folder / "__pycache__"
+    for each in (folder, compiled):
+        each.mkdir(exist_ok=True)
+        each.chmod(0o755)
+    for source in sources:
+        text = source.read_bytes()
+        files = {
+            folder / source.name: text,
+            compiled / f"{source.stem}.{sys.implementation.cache_tag}.pyc": _bytecode(text),
+        }
+        for path, content in files.items():
+            path.write_bytes(content)
+            path.chmod(0o644)
+
+
+@cache
+def _bytecode(text: bytes) -> bytes:
+    """Importing it fills in the file's name."""
+    code = compile(text, "", "exec", dont_inherit=True, optimize=0)
+    header = importlib.util.MAGIC_NUMBER + _CHECKED_BY_HASH + importlib.util.source_hash(text)
+    return header + marshal.dumps(code)
 
 
 @dataclass(frozen=True)
-class Runtime:
+class SupervisorInstall:
     python: Path
     folder: Path
     read: tuple[Path, ...]
@@ -53,11 +82,11 @@ def copy_supervisor(scratch: Path) -> Path:
     (folder / "bin").mkdir()
     for path in (folder, folder / "bin"):
         path.chmod(0o755)
-    copy_modules(Path(inside.__file__).parent.glob("*.py"), folder / "inside")
+    copy_modules(Path(supervisor.__file__).parent.glob("*.py"), folder / "supervisor")
     return folder
 
 
-def install_runtime(scratch: Path, *, other_uid: bool, namespaces: bool) -> Runtime:
+def install_runtime(scratch: Path, *, other_uid: bool, namespaces: bool) -> SupervisorInstall:
     """Use the daemon's own interpreter if a sandbox can reach it, or else the system's."""
     folder = copy_supervisor(scratch)
     for python in _interpreters():
@@ -72,7 +101,7 @@ def install_runtime(scratch: Path, *, other_uid: bool, namespaces: bool) -> Runt
         # Not the whole prefix, which may be a home folder.
         prefix = Path(os.fsdecode(rehearsal.stdout.rstrip(b"\n")))
         parts = [prefix / name for name in ("bin", "include", "lib", "lib64")]
-        return Runtime(python, folder, (folder, python, *filter(Path.exists, parts)))
+        return SupervisorInstall(python, folder, (folder, python, *filter(Path.exists, parts)))
     remove_folder(folder)
     raise SandboxUnavailable(
         "sandboxes need a Python 3.9 or later, with ctypes, that an unprivileged user can run: "

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from evaluators.machine import usable_cores
+from evaluators.machine.hardware_id import usable_cores
 
 pytest_plugins = [
     "tests.support.databases",

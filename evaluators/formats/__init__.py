@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Protocol
 
+from evaluators.files.tree import Tree
 from evaluators.formats import harbor, vliw
-from evaluators.tree import Tree
 
 
 class Format(Protocol):

@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from evaluators.settings import Settings
+from evaluators.settings import SettingsModel
 from evaluators.task_spec import EnvironmentSpec, TaskPath, listed
 
 
-class ImportOptions(Settings):
+class ImportOptions(SettingsModel):
     requirements: Annotated[tuple[str, ...], BeforeValidator(listed)] = ()  # besides its own
     integrity: Literal["auto", "sealed", "shared"] = "auto"
     config: TaskPath | None = None  # which of the folder's files holds the tool's settings

@@ -20,7 +20,7 @@ else:
     import sla_wire
 
 
-class Switchboard:
+class RequestServer:
     """Named pipes, since they reach every descendant of the judge and no sandbox forbids them."""
 
     def __init__(self, daemon: sla_wire.Channel, folder: str) -> None:
@@ -108,7 +108,7 @@ def main() -> None:
     daemon = sla_wire.Channel()
     opening, _ = daemon.receive()
     folder = tempfile.mkdtemp(prefix="judge-")
-    switchboard = Switchboard(daemon, folder)
+    switchboard = RequestServer(daemon, folder)
     threading.Thread(target=switchboard.serve, daemon=True).start()
     variables = {
         **os.environ,

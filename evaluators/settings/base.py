@@ -14,7 +14,7 @@ class InputError(Exception):
     """Bad input from the user. The message is complete: show it alone and exit 2."""
 
 
-class Settings(BaseModel):
+class SettingsModel(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @model_validator(mode="before")

@@ -11,9 +11,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from evaluators.settings.base import InputError, Key, Origin, dotted
-from evaluators.settings.problems import cause_of, key_of
+from evaluators.settings.errors import cause_of, key_of
 from evaluators.settings.text import decode_text
-from evaluators.settings.yaml_values import load_yaml
+from evaluators.settings.yaml_loader import load_yaml
 
 MAX_BYTES = 1 << 20
 _MAX_PROBLEMS = 10

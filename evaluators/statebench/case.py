@@ -9,10 +9,8 @@ from itertools import chain
 from random import Random
 from typing import Any
 
-from evaluators.statebench.distractors import distractor
 from evaluators.statebench.forms import FORMS
-from evaluators.statebench.tiers import in_tier
-from evaluators.statebench.trace import Update, generate
+from evaluators.statebench.trace import Update, distractor, generate, in_tier
 
 State = Mapping[str, str]  # each variable's value, in the words of the form
 

@@ -6,11 +6,10 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, field_validator
 
-from evaluators.settings import Count, Settings, suggestion
+from evaluators.settings import Count, SettingsModel, suggestion
 from evaluators.statebench.case import Case, Recipe, bucket_of
-from evaluators.statebench.distractors import DISTRACTORS
 from evaluators.statebench.forms import FORM_ALIASES, FORMS, MOST_VARIABLES
-from evaluators.statebench.tiers import TIER_ALIASES, TIERS
+from evaluators.statebench.trace import DISTRACTORS, TIER_ALIASES, TIERS
 
 MOST_ASSIGNMENTS = 64_000
 
@@ -40,7 +39,7 @@ Level = Annotated[str, AfterValidator(one_of(DISTRACTORS, {}))]
 Assignments = Annotated[Count, Field(ge=3, le=MOST_ASSIGNMENTS)]
 
 
-class Plan(Settings):
+class Plan(SettingsModel):
     """Every combination of the lists, `samples` times."""
 
     forms: Several[FormName] = ("integer-code",)

@@ -2,12 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from typing import Literal, NamedTuple
 
+from evaluators.statebench.forms import Form
+
 _MOST_RESETS = 64
 _RESETS_END = 0.8  # as a share of the swaps, so that the answer is not in the last lines
+TIERS = ("r-trivial", "aperiodic", "solvable", "periodic")
+TIER_ALIASES = {"soluble": "solvable", "general-finite": "periodic"}
+DISTRACTORS = ("none", "easy", "medium", "hard")
+
+_SUBJECTS = ("the post", "the ferry", "the rain", "the concert", "the harvest", "the night train")
+_NEWS = ("came early", "was late again", "is expected on Friday", "made the local paper")
 
 
 class Update(NamedTuple):
@@ -97,3 +105,32 @@ def _balanced_pairs(variables: int, count: int, random: Random) -> list[tuple[in
         uses[other] += 1
         pairs.append((one, other) if random.getrandbits(1) else (other, one))
     return pairs
+
+
+def in_tier(source: Trace, tier: str) -> Trace:
+    if tier == "periodic":
+        return source
+    state = source.initial_state()
+    if tier == "r-trivial":
+        repeats = [Update("set", target, state[target]) for _, target, _ in source.updates]
+        return replace(source, updates=repeats)
+    updates = []
+    for kind, target, operand in source.updates:
+        value = state[operand] if kind == "copy" else operand
+        if kind == "copy" and tier == "solvable":
+            updates.append(Update("add", target, (value - state[target]) % source.modulus))
+        else:
+            updates.append(Update("set", target, value))
+        state[target] = value
+    return replace(source, updates=updates)
+
+
+def distractor(
+    level: str, form: Form, names: Sequence[str], vocabulary: Sequence[str], random: Random
+) -> str:
+    if level == "easy":
+        return "..."
+    if level == "medium":
+        return form.aside.format(f"{random.choice(_SUBJECTS)} {random.choice(_NEWS)}")
+    rumour = form.rumour.format(a=random.choice(names), v=random.choice(vocabulary))
+    return form.aside.format(f"not an update, only an idea: {rumour}")

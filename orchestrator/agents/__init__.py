@@ -3,24 +3,24 @@
 from collections.abc import Callable
 from typing import Any
 
-from orchestrator.agents.builtin import Builtin
+from orchestrator.agents.builtin import BuiltinWorker
+from orchestrator.agents.builtin.advisor import BuiltinAdvisor
 from orchestrator.agents.claude import Claude
 from orchestrator.agents.codex import Codex
-from orchestrator.agents.command import Command
-from orchestrator.agents.desk import Agent
-from orchestrator.agents.planner import Planner
-from orchestrator.agents.rewrite import Rewrite
+from orchestrator.agents.command import CommandAgent
+from orchestrator.agents.rewrite import RewriteWorker
+from orchestrator.agents.session import Agent
 
 ADVISORS: dict[str, Callable[[Any], Agent]] = {
-    "builtin": Planner,
+    "builtin": BuiltinAdvisor,
     "codex": Codex,
     "claude": Claude,
-    "command": Command,
+    "command": CommandAgent,
 }
 WORKERS: dict[str, Callable[[Any], Agent]] = {
-    "builtin": Builtin,
-    "rewrite": Rewrite,
+    "builtin": BuiltinWorker,
+    "rewrite": RewriteWorker,
     "codex": Codex,
     "claude": Claude,
-    "command": Command,
+    "command": CommandAgent,
 }

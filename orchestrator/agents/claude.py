@@ -4,9 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from orchestrator.agents.coding_agent import RETRIES, CodingAgent, Conversation
-from orchestrator.agents.desk import Desk
-from orchestrator.agents.installation import Product
+from orchestrator.agents.coding_agent import RETRIES, CliSpec, CodingAgent, EventLog
+from orchestrator.agents.session import AgentSession
 from sandbox import Sandbox
 
 _OPTIONS = (
@@ -28,7 +27,7 @@ _SWITCHES = (
 
 
 class Claude(CodingAgent):
-    product = Product(
+    product = CliSpec(
         title="Claude Code",
         command="claude",
         package="@anthropic-ai/claude-code",
@@ -40,13 +39,13 @@ class Claude(CodingAgent):
     def shell_call(self, command: str) -> tuple[str, dict[str, Any]]:
         return "Bash", {"command": command}
 
-    def prepare(self, desk: Desk, box: Sandbox) -> tuple[list[str], dict[str, str]]:
-        upstream = desk.model.upstream
+    def prepare(self, session: AgentSession, box: Sandbox) -> tuple[list[str], dict[str, str]]:
+        upstream = session.model.upstream
         tools = _WORKER_OPTIONS if self.has_tools else _ADVISOR_OPTIONS
         arguments = [*_OPTIONS, *tools, f"--model={upstream.config.name}"]
         if effort := upstream.config.reasoning_effort:
             arguments.append(f"--effort={effort}")
-        milliseconds = round(desk.role.timeout * 1000)
+        milliseconds = round(session.role.timeout * 1000)
         numbers = {
             **dict.fromkeys(_SWITCHES, 1),
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": upstream.max_output_tokens,
@@ -59,7 +58,7 @@ class Claude(CodingAgent):
         }
         return arguments, {name: str(value) for name, value in numbers.items() if value}
 
-    def read_event(self, event: Any, conversation: Conversation) -> None:
+    def read_event(self, event: Any, conversation: EventLog) -> None:
         match event:
             case {"type": "assistant", "error": str()}:
                 pass  # the program's words for a failed call, which its result repeats
@@ -77,7 +76,7 @@ class Claude(CodingAgent):
                 conversation.end(failure=str(said))
 
 
-def _read_model_block(block: Any, conversation: Conversation) -> None:
+def _read_model_block(block: Any, conversation: EventLog) -> None:
     match block:
         case {"type": "text", "text": str(text)}:
             conversation.say(text)

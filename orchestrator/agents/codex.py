@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from orchestrator.agents.coding_agent import RETRIES, CodingAgent, Conversation
-from orchestrator.agents.desk import Desk
-from orchestrator.agents.installation import Product
+from orchestrator.agents.coding_agent import RETRIES, CliSpec, CodingAgent, EventLog
+from orchestrator.agents.session import AgentSession
 from sandbox import Sandbox
 
 _MANIFEST = "codex-package.json"
@@ -30,7 +29,7 @@ def _files_of(program: Path) -> list[Path]:
 
 
 class Codex(CodingAgent):
-    product = Product(
+    product = CliSpec(
         title="Codex",
         command="codex",
         package="@openai/codex",
@@ -43,10 +42,10 @@ class Codex(CodingAgent):
     def shell_call(self, command: str) -> tuple[str, dict[str, Any]]:
         return "exec_command", {"cmd": command}
 
-    def prepare(self, desk: Desk, box: Sandbox) -> tuple[list[str], dict[str, str]]:
+    def prepare(self, session: AgentSession, box: Sandbox) -> tuple[list[str], dict[str, str]]:
         home = box.home / ".codex"
         home.mkdir()
-        settings = "\n".join(_toml_pairs(self._settings(desk, box)))
+        settings = "\n".join(_toml_pairs(self._settings(session, box)))
         (home / "config.toml").write_text(settings, encoding="utf-8")
         # Strict, so that a version which has renamed a setting fails rather than ignores it.
         arguments = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--strict-config"]
@@ -56,8 +55,8 @@ class Codex(CodingAgent):
             arguments += ["--sandbox", "read-only"]
         return [*arguments, "-"], {"CODEX_HOME": str(home)}
 
-    def _settings(self, desk: Desk, box: Sandbox) -> dict[str, Any]:
-        upstream = desk.model.upstream
+    def _settings(self, session: AgentSession, box: Sandbox) -> dict[str, Any]:
+        upstream = session.model.upstream
         features_off = _FEATURES_OFF if self.has_tools else _FEATURES_OFF + _TOOL_FEATURES
         gateway = {
             "name": "sla",
@@ -66,7 +65,7 @@ class Codex(CodingAgent):
             "wire_api": "responses",
             "request_max_retries": RETRIES,
             "stream_max_retries": RETRIES,
-            "stream_idle_timeout_ms": round(desk.role.timeout * 1000),
+            "stream_idle_timeout_ms": round(session.role.timeout * 1000),
         }
         return {
             "model": upstream.config.name,
@@ -79,14 +78,14 @@ class Codex(CodingAgent):
             "approval_policy": "never",
             "web_search": "disabled",
             "project_doc_max_bytes": 0,
-            "projects": {str(desk.workspace): {"trust_level": "untrusted"}},
+            "projects": {str(session.workspace): {"trust_level": "untrusted"}},
             "skills": {
                 "include_instructions": False,
                 "bundled": {"enabled": False},
                 # Unlisted, a candidate's skill would still be loaded by `$name` in the context.
                 "config": [
-                    {"path": f"{desk.workspace}/{path}", "enabled": False}
-                    for path in desk.files
+                    {"path": f"{session.workspace}/{path}", "enabled": False}
+                    for path in session.files
                     if path.endswith("/SKILL.md")
                 ],
             },
@@ -97,7 +96,7 @@ class Codex(CodingAgent):
             "feedback": {"enabled": False},
         }
 
-    def read_event(self, event: Any, conversation: Conversation) -> None:
+    def read_event(self, event: Any, conversation: EventLog) -> None:
         match event:
             case {"type": "item.started", "item": {"command": str(command)}}:
                 conversation.note("command", command)
@@ -111,7 +110,7 @@ class Codex(CodingAgent):
                 conversation.end(failure=message)
 
 
-def _read_item(item: Any, conversation: Conversation) -> None:
+def _read_item(item: Any, conversation: EventLog) -> None:
     match item:
         case {"type": "agent_message", "text": str(text)}:
             conversation.say(text)

@@ -2,21 +2,33 @@
 
 import json
 import os
+import platform
+import re
+import shutil
+import stat
+import subprocess
+import tempfile
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
 import anyio
 
 from evaluators.settings import InputError
-from orchestrator.agents.desk import AgentFault, Desk
-from orchestrator.agents.installation import Installation, Product
-from orchestrator.agents.program import run_program
+from orchestrator.agents.command import run_program
+from orchestrator.agents.session import AgentFault, AgentSession
 from orchestrator.config.run import AdvisorConfig, RoleConfig
-from orchestrator.search.text import clip
-from sandbox import Sandbox
+from orchestrator.text import clip
+from sandbox import Sandbox, SandboxError
 
+_PROCESSORS = {"x86_64": "x64", "aarch64": "arm64"}  # in npm's words
+_NATIVE_HEADERS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+_LARGEST_SHIM = 1 << 16
+_VERSION_SECONDS = 60
 # The gateway waits out a busy provider. These are for a stream that breaks after it has begun.
 RETRIES = 2
 
@@ -26,14 +38,122 @@ _ENTRY_SIZE = 32 << 10
 _FAILURE_SHOWN = 600
 
 
-class Conversation:
+@dataclass(frozen=True)
+class CliSpec:
+    title: str
+    command: str
+    package: str  # on npm, where the program itself is in `PACKAGE-SYSTEM-PROCESSOR`
+    program_in_package: str  # a glob
+    version_pattern: str  # of what `--version` prints
+    machine_settings: Path  # which it obeys whatever its options say
+    files: Callable[[Path], list[Path]] = lambda program: [program]  # all that it needs to run
+
+
+class Installation:
+    def __init__(self, product: CliSpec, executable: str | None) -> None:
+        self._product = product
+        self._copies: dict[Path, Path] = {}
+        self._copying = threading.Lock()
+        command = executable or shutil.which(product.command)
+        if command is None:
+            raise self._unusable(f"there is no `{product.command}` on PATH")
+        try:
+            self.program = self._native_program(Path(command).resolve())
+            self.version = self._ask_version()
+            self._files = product.files(self.program)
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise self._unusable(str(error)) from None
+        self._root = Path(os.path.commonpath([file.parent for file in self._files]))
+
+    def copy_in(self, scratch: Path) -> tuple[Path, Path]:
+        """The folder and the program of a copy that is made once, by hard links where possible.
+
+        Sandboxes can reach it however closed the original's folder is, they see nothing that lies
+        beside the original, and an update of the original leaves a long run alone.
+        """
+        with self._copying:
+            if scratch not in self._copies:
+                try:
+                    self._copies[scratch] = self._copy(scratch)
+                except OSError as error:
+                    raise SandboxError(f"cannot copy {self._product.title}: {error}") from error
+        folder = self._copies[scratch]
+        return folder, folder / self.program.relative_to(self._root)
+
+    def _copy(self, scratch: Path) -> Path:
+        folder = Path(tempfile.mkdtemp(prefix=f"{self._product.command}-", dir=scratch))
+        for file in self._files:
+            copy = folder / file.relative_to(self._root)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            _link_or_copy(file, copy)
+        for parent, _, _ in os.walk(folder):
+            os.chmod(parent, 0o755)
+        return folder
+
+    def _native_program(self, command: Path) -> Path:
+        with command.open("rb") as file:
+            start = file.read(_LARGEST_SHIM)
+        if start.startswith(_NATIVE_HEADERS):
+            return command
+        # npm links to a shim in the package; pnpm writes a shell script that names that shim.
+        named = re.search(rf'\$basedir/([^"\n]*{self._product.package}/[^"\n]*)'.encode(), start)
+        shim = (command.parent / os.fsdecode(named[1])).resolve() if named else command
+        for program in self._platform_programs(shim):
+            return program.resolve()
+        raise self._unusable(f"{command} is a script, with no native program installed beside it")
+
+    def _platform_programs(self, shim: Path) -> Iterator[Path]:
+        """Where Node.js would look, so that sandboxes need no Node.js."""
+        processor = _PROCESSORS.get(platform.machine(), platform.machine())
+        package = f"{self._product.package}-{platform.system().lower()}-{processor}"
+        for folder in shim.parents:
+            for name in (package, f"{package}-musl"):
+                yield from (folder / "node_modules" / name).glob(self._product.program_in_package)
+
+    def _ask_version(self) -> str:
+        with tempfile.TemporaryDirectory() as home:
+            printed = subprocess.run(
+                [self.program, "--version"],
+                cwd=home,
+                env={"HOME": home},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_VERSION_SECONDS,
+            ).stdout.decode(errors="replace")
+        if found := re.search(self._product.version_pattern, printed):
+            return found[1]
+        raise self._unusable(f"{self.program} is another program, to judge by its `--version`")
+
+    def _unusable(self, cause: str) -> InputError:
+        product = self._product
+        return InputError(
+            f"`agent: {product.command}` needs {product.title}, but {cause}. Install it with "
+            f"`npm install --global {product.package}`, or set `executable` to its path"
+        )
+
+
+def _link_or_copy(file: Path, copy: Path) -> None:
+    """A link shares its permissions with the original, which are not ours to change."""
+    mode = file.stat().st_mode
+    wanted = 0o755 if mode & stat.S_IXUSR else 0o644
+    if mode & stat.S_IRWXO == wanted & stat.S_IRWXO:
+        with suppress(OSError):  # another file system, or another user's file
+            os.link(file, copy)
+            return
+    shutil.copyfile(file, copy)
+    copy.chmod(wanted)
+
+
+class EventLog:
     """What a program's events have told so far."""
 
-    def __init__(self, desk: Desk, read_event: Callable[[Any, "Conversation"], None]) -> None:
+    def __init__(
+        self, session: AgentSession, read_event: Callable[[Any, "EventLog"], None]
+    ) -> None:
         self.ended = False
         self.failure: str | None = None
         self.patience = anyio.CancelScope()
-        self._desk = desk
+        self._session = session
         self._read_event = read_event
         self._line = bytearray()
 
@@ -41,7 +161,7 @@ class Conversation:
         *line_ends, rest = data.split(b"\n")
         for line_end in line_ends:
             self._line += line_end
-            self._read_line(self._desk.without_token(self._line.decode(errors="replace")))
+            self._read_line(self._session.without_token(self._line.decode(errors="replace")))
             self._line.clear()
         if len(self._line) < _LONGEST_LINE:
             self._line += rest
@@ -49,11 +169,11 @@ class Conversation:
     def say(self, text: str) -> None:
         """The model's latest message is its reply, should no other follow."""
         if text.strip():
-            self._desk.reply = text
+            self._session.reply = text
             self.note("model", text)
 
     def note(self, speaker: str, text: str) -> None:
-        self._desk.record(speaker, clip(text, _ENTRY_SIZE))
+        self._session.record(speaker, clip(text, _ENTRY_SIZE))
 
     def end(self, failure: str | None = None) -> None:
         self.ended, self.failure = True, failure
@@ -71,7 +191,7 @@ class Conversation:
 
 
 class CodingAgent(ABC):
-    product: ClassVar[Product]
+    product: ClassVar[CliSpec]
 
     def __init__(self, config: RoleConfig) -> None:
         _refuse_machine_settings(self.product)
@@ -88,24 +208,26 @@ class CodingAgent(ABC):
         """The tool, and its arguments, with which a model has this agent run a shell command."""
 
     @abstractmethod
-    def prepare(self, desk: Desk, box: Sandbox) -> tuple[list[str], dict[str, str]]:
+    def prepare(self, session: AgentSession, box: Sandbox) -> tuple[list[str], dict[str, str]]:
         """Fill the new home, and give the program's arguments and its own variables."""
 
     @abstractmethod
-    def read_event(self, event: Any, conversation: Conversation) -> None:
+    def read_event(self, event: Any, conversation: EventLog) -> None:
         """Events may have any shape: a Worker's commands can write to the same output."""
 
-    async def run(self, desk: Desk) -> None:
-        scratch = desk.environment.scratch
+    async def run(self, session: AgentSession) -> None:
+        scratch = session.environment.scratch
         folder, program = await anyio.to_thread.run_sync(self._installation.copy_in, scratch)
-        conversation = Conversation(desk, self.read_event)
+        conversation = EventLog(session, self.read_event)
         conversation.note("agent", f"{self.product.title} {self.version}")
-        async with desk.sandbox([folder, *self.read]) as box:
-            arguments, variables = self.prepare(desk, box)
-            env = {**desk.variables_in(box), "SHELL": "/bin/bash", **variables}
+        async with session.sandbox([folder, *self.read]) as box:
+            arguments, variables = self.prepare(session, box)
+            env = {**session.variables_in(box), "SHELL": "/bin/bash", **variables}
             try:
                 with conversation.patience:
-                    await run_program(desk, box, [str(program), *arguments], env, conversation.hear)
+                    await run_program(
+                        session, box, [str(program), *arguments], env, conversation.hear
+                    )
             except AgentFault:
                 if conversation.failure is None:  # which says more than an exit status
                     raise
@@ -116,7 +238,7 @@ class CodingAgent(ABC):
             raise AgentFault(f"{self.product.title} exited without finishing its turn")
 
 
-def _refuse_machine_settings(product: Product) -> None:
+def _refuse_machine_settings(product: CliSpec) -> None:
     folder = product.machine_settings
     if os.access(folder, os.R_OK) and folder.is_dir() and any(folder.iterdir()):
         raise InputError(

@@ -1,15 +1,20 @@
 """`command` agents: any program of the user's, in either role."""
 
 import os
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from evaluators.settings import InputError
-from evaluators.tree import File
-from orchestrator.agents.desk import Desk
-from orchestrator.agents.program import run_program
-from orchestrator.config.run import RoleConfig
-from sandbox import HeadAndTail
+import anyio
 
+from evaluators.files.tree import File
+from evaluators.settings import InputError
+from orchestrator.agents.session import AgentFault, AgentSession
+from orchestrator.config.run import RoleConfig
+from orchestrator.text import clip
+from sandbox import HeadAndTail, Sandbox
+
+LARGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB
+_STDERR_SHOWN = 600
 _OUTPUT_KEPT = 1 << 20
 _LARGEST_SCRIPT = 16 << 20
 _SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/")
@@ -28,7 +33,38 @@ if first.startswith(b"#!"):
 """
 
 
-class Command:
+async def run_program(
+    session: AgentSession,
+    box: Sandbox,
+    argv: Sequence[str],
+    env: Mapping[str, str],
+    on_output: Callable[[bytes], None],
+) -> None:
+    """Output is handed over as it comes, so that a program that hangs has still been heard."""
+    process = await box.start(argv, env=env)
+
+    async def feed() -> None:
+        await process.send(session.context.text.encode())
+        await process.close_input()
+
+    try:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(feed)
+            while data := await process.receive():
+                on_output(data)
+            tasks.cancel_scope.cancel()
+        ending = await process.wait()
+    finally:
+        stderr = session.without_token(process.stderr.decode(errors="replace"))
+        session.record("stderr", stderr)
+    if ending.limit:
+        raise AgentFault(f"the agent passed its limit on {ending.limit}")
+    if ending.returncode:
+        said = clip(stderr.strip(), _STDERR_SHOWN) or "it printed no error"
+        raise AgentFault(f"the agent exited with status {ending.returncode}: {said}")
+
+
+class CommandAgent:
     has_tools = True
 
     def __init__(self, config: RoleConfig) -> None:
@@ -48,19 +84,19 @@ class Command:
         }
         self.read = folders + [path for path in named if str(path) not in self._scripts]
 
-    async def run(self, desk: Desk) -> None:
+    async def run(self, session: AgentSession) -> None:
         output = HeadAndTail(_OUTPUT_KEPT)
-        async with desk.sandbox(self.read) as box:
+        async with session.sandbox(self.read) as box:
             argv = [self._placed(word, box.home) for word in self._argv]
             try:
-                await run_program(desk, box, argv, desk.variables_in(box), output.add)
+                await run_program(session, box, argv, session.variables_in(box), output.add)
             finally:
-                desk.reply = bytes(output).decode(errors="replace")
-                desk.record("stdout", desk.reply)
+                session.reply = bytes(output).decode(errors="replace")
+                session.record("stdout", session.reply)
 
-    async def locate(self, desk: Desk) -> None:
+    async def locate(self, session: AgentSession) -> None:
         """Find the program in a sandbox, without running it: that may take hours, or cost money."""
-        async with desk.sandbox(self.read) as box:
+        async with session.sandbox(self.read) as box:
             program = self._placed(self._argv[0], box.home)
             found = await box.run(["python", "-Ic", _LOCATE, program], timeout=_LOCATE_SECONDS)
         if found.returncode:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from orchestrator.api.checking import check
+from orchestrator.api.check import check
 from orchestrator.api.records import Records
-from orchestrator.api.running import run_showing
-from orchestrator.config.loading import read_config
-from orchestrator.engine.progress import Progress
-from orchestrator.store.reports import RunStatus
+from orchestrator.api.run import run_with_progress
+from orchestrator.config.load import read_config
+from orchestrator.engine.run import LiveProgress
+from orchestrator.store.read.status import RunStatus
 
 SPEED_UP_SOUGHT = 5
 _REPEATS = 3
@@ -31,13 +31,13 @@ class Verified:
 
 
 def run_demo(
-    name: str | None, db: str | None, overrides: Sequence[str], progress: Progress
+    name: str | None, db: str | None, overrides: Sequence[str], progress: LiveProgress
 ) -> tuple[RunStatus, Verified | None]:
     config, _ = read_config("demo", overrides)
     task, sandbox = config.task, config.sandbox.kind
     seed_seconds = check(task, sandbox=sandbox, quick=True).score
     target = [f"budget.target={json.dumps(seed_seconds / SPEED_UP_SOUGHT)}"] if seed_seconds else []
-    status = run_showing(progress, "demo", name=name, db=db, overrides=[*target, *overrides])
+    status = run_with_progress(progress, "demo", name=name, db=db, overrides=[*target, *overrides])
     if status.status != "finished" or not status.best_candidate:
         return status, None
 

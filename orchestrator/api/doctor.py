@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from evaluators.settings import InputError
-from orchestrator.api.blocking import block_on
-from orchestrator.api.sealing import settled
-from orchestrator.config.loading import ConfigSource, load_setup
+from orchestrator.api.seal import decide_sealing
+from orchestrator.concurrency import block_on
+from orchestrator.config.load import ConfigSource, load_run_spec
 from orchestrator.doctor import Diagnosis, examine
 from orchestrator.store.database import default_files
 from sandbox import SandboxError
@@ -15,8 +15,11 @@ from sandbox import SandboxError
 
 def diagnose(config: ConfigSource | None = None, *, overrides: Sequence[str] = ()) -> Diagnosis:
     """Without `config` or `overrides`, only the machine. A bad configuration is an InputError."""
-    setup = load_setup(config or {}, overrides) if config is not None or overrides else None
-    if setup:
+    run_spec = load_run_spec(config or {}, overrides) if config is not None or overrides else None
+    if run_spec:
         with suppress(InputError, SandboxError):  # the examination meets it too, and reports it
-            setup = replace(setup, task=settled(setup.task, setup.config.sandbox, default_files()))
-    return block_on(lambda: examine(setup))
+            run_spec = replace(
+                run_spec,
+                task=decide_sealing(run_spec.task, run_spec.config.sandbox, default_files()),
+            )
+    return block_on(lambda: examine(run_spec))

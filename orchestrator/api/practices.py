@@ -7,27 +7,24 @@ from typing import Any
 
 import yaml
 
-from evaluators.settings import Document, InputError, Settings, read_document
-from orchestrator.api.blocking import block_on
+from evaluators.settings import Document, InputError, SettingsModel, read_document
+from orchestrator.concurrency import block_on
 from orchestrator.engine.scratch import scratch_folder
-from orchestrator.engine.stored import stored_setup
-from orchestrator.search.practices import Practice
-from orchestrator.search.retirement import Review, review
+from orchestrator.engine.stored_settings import stored_run_spec
+from orchestrator.search.practices.review import PracticeReview, review
+from orchestrator.search.practices.rules import Practice
 from orchestrator.store.database import Database
-from orchestrator.store.history import History
-from orchestrator.store.journal import Journal
-from orchestrator.store.owner import Owner
-from orchestrator.store.practices.arms import arms
-from orchestrator.store.practices.library import Library
-from orchestrator.store.practices.proposals import all_proposals
-from orchestrator.store.practices.rules import Rules
-from orchestrator.store.runs import take_lease
-from orchestrator.store.step import Step
+from orchestrator.store.lease import Owner, take_lease
+from orchestrator.store.postmortems import paired_runs
+from orchestrator.store.practices import ActivePractices, PracticeStore, all_proposals
+from orchestrator.store.run.history import History
+from orchestrator.store.run.transaction import Transaction
+from orchestrator.store.run_store import RunStore
 
 Location = str | Path | None
 
 
-class _File(Settings):
+class _File(SettingsModel):
     practices: list[Practice]
 
 
@@ -100,27 +97,27 @@ def import_file(file: str | Path, *, db: Location = None) -> list[Practice]:
 def refresh(run: str, *, db: Location = None) -> list[str]:
     """Gives a run that is not live the library's latest versions, and says what is in force."""
 
-    def take_up(step: Step) -> list[str]:
-        rules = Rules.of(step)
-        rules.refresh(step.seq, step.last_epoch())
+    def take_up(tx: Transaction) -> list[str]:
+        rules = ActivePractices.of(tx)
+        rules.refresh(tx.seq, tx.last_epoch())
         return [rule.label for rule in rules.in_force()]
 
     with closing(Database(db)) as database, scratch_folder() as scratch:
         lease = take_lease(database, run, Owner.this_process(scratch))
-        with Journal(database, lease) as journal:
-            return block_on(lambda: journal.write(take_up))
+        with RunStore(database, lease) as store:
+            return block_on(lambda: store.write(take_up))
 
 
-def reviews(*, db: Location = None) -> list[Review]:
+def reviews(*, db: Location = None) -> list[PracticeReview]:
     """Of each practice that is not retired, in its latest version, and each open proposal."""
 
     def minimizes(history: History) -> bool:
-        return stored_setup(history).task.spec.direction == "minimize"
+        return stored_run_spec(history).task.spec.direction == "minimize"
 
     with closing(Database(db)) as database, database.reading() as connection:
-        runs = list(arms(connection, database.content, minimizes))
+        runs = list(paired_runs(connection, database.content, minimizes))
         proposals = [each for each in all_proposals(connection) if each.practice]
-        labels = [f"{each.name}@{each.version}" for each in Library(connection).active()]
+        labels = [f"{each.name}@{each.version}" for each in PracticeStore(connection).active()]
     labels += [f"proposal {each.number}" for each in proposals if each.status == "open"]
     on_trial_as = {each.accepted_as: f"proposal {each.number}" for each in proposals}
     return [review(label, {label, on_trial_as.get(label, label)}, runs) for label in labels]
@@ -135,17 +132,17 @@ def as_yaml(data: object) -> str:
 
 
 @contextmanager
-def writing(db: Location, create: bool = False) -> Iterator[Library]:
+def writing(db: Location, create: bool = False) -> Iterator[PracticeStore]:
     with closing(Database(db, create=create)) as database, database.writing() as connection:
-        library = Library(connection, lock=True)
+        library = PracticeStore(connection, lock=True)
         yield library
         library.require_few_golden()
 
 
 @contextmanager
-def _reading(db: Location) -> Iterator[Library]:
+def _reading(db: Location) -> Iterator[PracticeStore]:
     with closing(Database(db)) as database, database.reading() as connection:
-        yield Library(connection)
+        yield PracticeStore(connection)
 
 
 def _is_new(entry: Practice, known: Sequence[Practice]) -> bool:

@@ -6,20 +6,19 @@ from pathlib import Path
 from typing import Self
 
 from evaluators.settings import InputError
-from orchestrator.api.delivery import deliver, source_patch
-from orchestrator.api.export import export
+from orchestrator.api.export import deliver, export, source_patch
 from orchestrator.search.patch import patch
 from orchestrator.store.database import Database
-from orchestrator.store.queries import Rows, back_up, read_only_query
-from orchestrator.store.reports import (
+from orchestrator.store.lease import run_names
+from orchestrator.store.read.status import (
     CandidateDetails,
     CandidateSummary,
     Guidance,
     Invocation,
-    Report,
+    RunInspector,
     RunStatus,
 )
-from orchestrator.store.runs import run_names
+from orchestrator.store.user_sql import Rows, back_up, read_only_query
 
 
 class Records:
@@ -118,6 +117,6 @@ class Records:
         back_up(self._database, Path(file))
 
     @contextmanager
-    def _report(self, run: str) -> Iterator[Report]:
+    def _report(self, run: str) -> Iterator[RunInspector]:
         with self._database.reading() as connection:
-            yield Report(connection, self._database.content, run)
+            yield RunInspector(connection, self._database.content, run)

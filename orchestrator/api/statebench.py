@@ -7,14 +7,13 @@ from pathlib import Path
 
 from evaluators.settings import InputError
 from evaluators.statebench.case import Case
-from orchestrator.api.blocking import block_on
+from orchestrator.concurrency import block_on
 from orchestrator.gateway import Upstream
-from orchestrator.statebench.report import Report, build_report
-from orchestrator.statebench.settings import read_experiment, stored_experiment
-from orchestrator.statebench.sweep import conduct
+from orchestrator.statebench.config import read_sweep_config, stored_sweep_config
+from orchestrator.statebench.report import SweepReport, build_report
+from orchestrator.statebench.runner import run_sweep
 from orchestrator.store.database import Database
-from orchestrator.store.statebench.notebook import create_sweep
-from orchestrator.store.statebench.reading import finished_cases, sweep_names, sweep_status
+from orchestrator.store.statebench import create_sweep, finished_cases, sweep_names, sweep_status
 
 _LONGEST_NAME = 100
 _NO_CASES = "no case falls in token_buckets; widen it, or the range of assignments"
@@ -22,7 +21,7 @@ _NO_CASES = "no case falls in token_buckets; widen it, or the range of assignmen
 
 def export_lines(source: str | Path | None, overrides: Sequence[str] = ()) -> Iterator[str]:
     """An experiment's cases as JSON Lines. Bad settings are refused before the first is taken."""
-    experiment = read_experiment(source, overrides)
+    experiment = read_sweep_config(source, overrides)
     if next(experiment.recipes(), None) is None:
         raise InputError(_NO_CASES)
     return (json.dumps(Case(recipe).record()) + "\n" for recipe in experiment.recipes())
@@ -37,7 +36,7 @@ def run(
     db: str | None = None,
 ) -> str:
     """Run a sweep until it ends or pauses, and give its name."""
-    experiment = read_experiment(source, overrides)
+    experiment = read_sweep_config(source, overrides)
     if name is None:
         name = Path(source).stem if source else "statebench"
     if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
@@ -53,13 +52,13 @@ def run(
             raise InputError(
                 f"a sweep named {name!r} exists; continue it with --resume, or give another --name"
             )
-        block_on(lambda: conduct(database, name, lambda stored: experiment))
+        block_on(lambda: run_sweep(database, name, lambda stored: experiment))
     return name
 
 
 def resume(name: str, *, overrides: Sequence[str] = (), db: str | None = None) -> None:
     with closing(Database(db)) as database:
-        block_on(lambda: conduct(database, name, lambda old: stored_experiment(old, overrides)))
+        block_on(lambda: run_sweep(database, name, lambda old: stored_sweep_config(old, overrides)))
 
 
 def report(
@@ -68,7 +67,7 @@ def report(
     depth: str = "assignments",
     threshold: float = 0.5,
     db: str | None = None,
-) -> Report:
+) -> SweepReport:
     """Of the newest sweep, unless one is named."""
     if depth not in ("assignments", "tokens"):
         raise InputError(f"--by: expected assignments or tokens, not {depth!r}")

@@ -8,18 +8,16 @@ from typing import Annotated
 import typer
 
 from orchestrator.cli import (
-    comparing,
+    compare,
+    control,
     doctor,
-    init,
-    inspecting,
-    intervening,
+    inspect,
     practices,
-    reporting,
+    run,
     runbook,
-    running,
-    serving,
+    serve,
     statebench,
-    tasks,
+    task,
 )
 from orchestrator.cli.options import BAD_INPUT, FAULT, PAUSED
 
@@ -31,14 +29,14 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for commands in (
-    init,
-    running,
-    inspecting,
-    intervening,
-    comparing,
-    reporting,
-    serving,
-    tasks,
+    task,
+    run,
+    inspect,
+    control,
+    compare,
+    compare,
+    serve,
+    task,
     doctor,
 ):
     app.add_typer(commands.app)
@@ -72,7 +70,7 @@ def main() -> None:
     try:
         app(prog_name="sla")
     except Exception as error:
-        from orchestrator.cli.terminal import printable
+        from orchestrator.cli.output import printable
 
         status = _exit_status(error)
         if status is None:

@@ -12,7 +12,7 @@ from orchestrator.cli.options import (
     Tokens,
     all_overrides,
 )
-from orchestrator.cli.terminal import print_json, printable
+from orchestrator.cli.output import print_json, printable
 
 app = typer.Typer()
 
@@ -28,7 +28,7 @@ def doctor(
 ) -> None:
     """Check this machine and, if given, a set-up. Spends nothing. Exits 1 if a check fails."""
     from orchestrator.api.doctor import diagnose
-    from orchestrator.cli.display import log_plainly
+    from orchestrator.cli.live_progress import log_plainly
 
     log_plainly()
     diagnosis = diagnose(config, overrides=all_overrides(task, model, tokens, overrides))

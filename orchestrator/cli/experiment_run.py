@@ -21,8 +21,8 @@ def main(run: str) -> None:
     import structlog
 
     from evaluators.settings import InputError
-    from orchestrator.api.running import resume
-    from orchestrator.cli.display import log_plainly
+    from orchestrator.api.run import resume
+    from orchestrator.cli.live_progress import log_plainly
     from orchestrator.errors import RunBusy, StorageError
     from sandbox import SandboxError
 

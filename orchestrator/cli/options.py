@@ -34,7 +34,7 @@ def all_overrides(
     task: str | None, model: str | None, tokens: str | None, overrides: list[str] | None
 ) -> list[str]:
     """The shorthands as `KEY=VALUE`, followed by what `--set` gave."""
-    from orchestrator.config.providers import model_settings
+    from orchestrator.config.model import model_settings
 
     shorthands = {"task": task, "model": model and model_settings(model), "budget.tokens": tokens}
     settings = [

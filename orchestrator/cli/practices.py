@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orchestrator.cli.options import Db, Json, Model, RunName
-from orchestrator.cli.terminal import print_exact, print_fields, print_json, print_table
+from orchestrator.cli.output import print_exact, print_fields, print_json, print_table
 
 if TYPE_CHECKING:
-    from orchestrator.search.postmortem import Proposal
-    from orchestrator.search.practices import Practice
+    from orchestrator.search.practices.postmortem import Proposal
+    from orchestrator.search.practices.rules import Practice
 
 app = typer.Typer(help="Keep versioned rules for agents, and learn new ones.", no_args_is_help=True)
 
@@ -168,11 +168,11 @@ def postmortem(
     as_json: Json = False,
 ) -> None:
     """Have a model sort a run's recurring failures. It proposes practices or checks."""
-    from orchestrator.api import postmortems
-    from orchestrator.cli.display import log_plainly
+    from orchestrator.api import postmortem as postmortem_api
+    from orchestrator.cli.live_progress import log_plainly
 
     log_plainly()
-    result = postmortems.postmortem(run, model=model, tokens=tokens, usd=usd, db=db)
+    result = postmortem_api.postmortem(run, model=model, tokens=tokens, usd=usd, db=db)
     if as_json:
         print_json(result)
         return
@@ -192,16 +192,16 @@ def proposals(
     as_json: Json = False,
 ) -> None:
     """List what postmortems have proposed."""
-    from orchestrator.api import postmortems
+    from orchestrator.api import postmortem as postmortem_api
 
     if number is not None:
-        _print_proposal(postmortems.proposal(number, db=db), as_json)
+        _print_proposal(postmortem_api.proposal(number, db=db), as_json)
     elif as_json:
-        print_json(postmortems.proposals(db=db))
+        print_json(postmortem_api.proposals(db=db))
     else:
         rows = [
             [p.number, p.status, p.run, p.gap, p.name, p.practice or f"check: {p.check}"]
-            for p in postmortems.proposals(db=db)
+            for p in postmortem_api.proposals(db=db)
         ]
         print_table(["proposal", "status", "run", "gap", "name", "remedy"], rows)
 
@@ -214,17 +214,17 @@ def accept(
     as_json: Json = False,
 ) -> None:
     """Put a proposed practice in the library. A proposed check is printed, for your runbook."""
-    from orchestrator.api import postmortems
+    from orchestrator.api import postmortem as postmortem_api
 
-    _print_proposal(postmortems.accept(number, name=name, db=db), as_json)
+    _print_proposal(postmortem_api.accept(number, name=name, db=db), as_json)
 
 
 @app.command()
 def reject(number: Number, db: Db = None, as_json: Json = False) -> None:
     """Turn a proposal down."""
-    from orchestrator.api import postmortems
+    from orchestrator.api import postmortem as postmortem_api
 
-    _print_proposal(postmortems.reject(number, db=db), as_json)
+    _print_proposal(postmortem_api.reject(number, db=db), as_json)
 
 
 @app.command()
@@ -235,9 +235,9 @@ def runbook(
     db: Db = None,
 ) -> None:
     """Print a whole runbook with a proposed check added."""
-    from orchestrator.api import postmortems
+    from orchestrator.api import postmortem as postmortem_api
 
-    print_exact(postmortems.runbook_with(number, base, phase=phase, db=db))
+    print_exact(postmortem_api.runbook_with(number, base, phase=phase, db=db))
 
 
 def _given(
@@ -280,7 +280,7 @@ def _print_changed(verb: str, practice: "Practice", as_json: bool) -> None:
 def _print_proposal(proposal: "Proposal", as_json: bool) -> None:
     from dataclasses import asdict
 
-    from orchestrator.api.postmortems import snippet
+    from orchestrator.api.postmortem import snippet
 
     fields = asdict(proposal) | {"snippet": snippet(proposal) if proposal.check else None}
     if as_json:

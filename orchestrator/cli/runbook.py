@@ -1,7 +1,9 @@
 """`sla runbook`."""
 
 import os
+import secrets
 import sys
+import termios
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,13 +12,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from orchestrator.cli.options import BAD_INPUT, FAULT, Db, Json
-from orchestrator.cli.terminal import print_json, printable
+from orchestrator.cli.output import print_json, printable
 
 if TYPE_CHECKING:
-    from orchestrator.api.runbook import RunbookRun
-    from orchestrator.api.runbook_hook import Caps
-    from orchestrator.runbook.runtime import Outcome
+    from orchestrator.api.runbooks import Caps, RunbookRun
+    from orchestrator.runbook.runner import MoveResult
 
+# Agents can give a command a terminal, but they mark its environment.
+_AGENTS_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_CI", "CODEX_SANDBOX")
 app = typer.Typer(help="Keep an agent to phases that have checks.", no_args_is_help=True)
 
 _FILE_HELP = "A runbook, or `thin` for the bundled one."
@@ -29,6 +32,21 @@ Attest = Annotated[
 ]
 Retries = Annotated[str, typer.Option(metavar="N", help="How often a session is sent back.")]
 Time = Annotated[str, typer.Option(metavar="DURATION", help="And for how long, from the first.")]
+
+
+class TerminalApprover:
+    async def confirms(self, question: str) -> bool:
+        """A fresh code, so that no answer can be given before the question is seen."""
+        code = f"{secrets.randbelow(10_000):04}"
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        asked = f"\n{printable(question)}\nType {code} for yes, or anything else for no: "
+        print(asked, end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip() == code
+
+
+def terminal_approver() -> TerminalApprover | None:
+    by_agent = any(mark in os.environ for mark in _AGENTS_MARKS)
+    return TerminalApprover() if os.isatty(0) and os.isatty(2) and not by_agent else None
 
 
 @app.callback()
@@ -52,12 +70,11 @@ def start(
     as_json: Json = False,
 ) -> None:
     """Pin a runbook and enter its first phase, or resume its run."""
-    from orchestrator.api import runbook
-    from orchestrator.cli.person import person_present
-    from orchestrator.runbook import wording
+    from orchestrator.api import runbooks
+    from orchestrator.runbook import messages
 
-    pinned = runbook.pin(file, _variables(var or []), attest_sentences)
-    with runbook.started(pinned, run_id, db) as run, run.moving():
+    pinned = runbooks.pin(file, _variables(var or []), attest_sentences)
+    with runbooks.started(pinned, run_id, db) as run, run.moving():
         kept, command = run.state.pinned, run.command(db)
         warnings = pinned.runbook.warnings()
         if kept.text != pinned.text:
@@ -66,27 +83,27 @@ def start(
             warnings.append("the run keeps the options that it was started with")
         for warning in warnings:
             print(f"warning: {printable(warning)}", file=sys.stderr)
-        done = run.do(lambda runtime: runtime.enter(), person_present())
-        told = wording.outcome(done, command), wording.current(done.state, command)
+        done = run.do(lambda runtime: runtime.enter(), terminal_approver())
+        told = messages.outcome(done, command), messages.current(done.state, command)
         _conclude(run, done, "\n\n".join(filter(None, [f"Run {run.owner.name}", *told])), as_json)
 
 
 @app.command()
 def cur(run_id: RunId = None, db: Db = None, as_json: Json = False) -> None:
     """The current phase's instructions, notes, checks and exits."""
-    from orchestrator.runbook import wording
+    from orchestrator.runbook import messages
 
     with _opened(run_id, db) as run:
-        _say(wording.current(run.state, run.command(db)), _standing(run), as_json)
+        _say(messages.current(run.state, run.command(db)), _standing(run), as_json)
 
 
 @app.command("next")
 def next_phases(run_id: RunId = None, db: Db = None, as_json: Json = False) -> None:
     """The exits of the current phase, and what guards them."""
-    from orchestrator.runbook import wording
+    from orchestrator.runbook import messages
 
     with _opened(run_id, db) as run:
-        _say(wording.exits(run.state, run.command(db)), _standing(run), as_json)
+        _say(messages.exits(run.state, run.command(db)), _standing(run), as_json)
 
 
 @app.command()
@@ -94,12 +111,12 @@ def goto(
     phase: str, attest: Attest = "", run_id: RunId = None, db: Db = None, as_json: Json = False
 ) -> None:
     """Run the checks, and move if they pass. A blocked move exits with 2."""
-    from orchestrator.cli.person import person_present
-    from orchestrator.runbook import wording
+
+    from orchestrator.runbook import messages
 
     with _opened(run_id, db) as run, run.moving():
-        done = run.do(lambda runtime: runtime.goto(phase, attest), person_present())
-        _conclude(run, done, wording.outcome(done, run.command(db)), as_json)
+        done = run.do(lambda runtime: runtime.goto(phase, attest), terminal_approver())
+        _conclude(run, done, messages.outcome(done, run.command(db)), as_json)
 
 
 @app.command()
@@ -114,15 +131,14 @@ def save(
     """Record progress and run the out_hook, without moving."""
     from contextlib import nullcontext
 
-    from orchestrator.cli.person import person_present
-    from orchestrator.runbook import wording
+    from orchestrator.runbook import messages
 
     with _opened(run_id, db) as run, nullcontext() if skip_hooks else run.moving():
         done = run.do(
             lambda runtime: runtime.save(note, hooks=not skip_hooks, attestation=attest),
-            person_present(),
+            terminal_approver(),
         )
-        _conclude(run, done, wording.outcome(done, run.command(db)), as_json)
+        _conclude(run, done, messages.outcome(done, run.command(db)), as_json)
 
 
 @app.command()
@@ -134,12 +150,12 @@ def add_checks(
     as_json: Json = False,
 ) -> None:
     """Add checks of your own to this visit of the phase."""
-    from orchestrator.runbook import wording
+    from orchestrator.runbook import messages
     from orchestrator.runbook.spec import read_text
 
     with _opened(run_id, db) as run:
         state = run.do(lambda runtime: runtime.add_checks(read_text(file), str(file), agent_id))
-        _say(wording.exits(state, run.command(db)), _standing(run), as_json)
+        _say(messages.exits(state, run.command(db)), _standing(run), as_json)
 
 
 @app.command()
@@ -151,7 +167,7 @@ def propose(
     as_json: Json = False,
 ) -> None:
     """Offer a changed runbook, for a person to review."""
-    from orchestrator.api.runbook import pin
+    from orchestrator.api.runbooks import pin
 
     text = pin(file, {}).text
     with _opened(run_id, db) as run:
@@ -163,10 +179,9 @@ def propose(
 @app.command()
 def review(run_id: RunId = None, db: Db = None) -> None:
     """Accept or reject the proposed change. For a person, at a terminal."""
-    from orchestrator.cli.person import person_present
 
     with _opened(run_id, db) as run:
-        done = run.do(lambda runtime: runtime.review(), person_present())
+        done = run.do(lambda runtime: runtime.review(), terminal_approver())
     verdict = "Accepted" if done.events[0].event == "accept" else "Rejected"
     print(printable(f"{verdict}. The phase is {done.state.phase}."))
 
@@ -174,10 +189,9 @@ def review(run_id: RunId = None, db: Db = None) -> None:
 @app.command()
 def abandon(run_id: RunId = None, db: Db = None) -> None:
     """End a run that is unfinished. For a person, at a terminal."""
-    from orchestrator.cli.person import person_present
 
     with _opened(run_id, db) as run:
-        run.do(lambda runtime: runtime.abandon(), person_present())
+        run.do(lambda runtime: runtime.abandon(), terminal_approver())
     print("Abandoned.")
 
 
@@ -189,18 +203,18 @@ def history(
     as_json: Json = False,
 ) -> None:
     """Every move, blocked move and note, with checks' results."""
-    from orchestrator.runbook import wording
+    from orchestrator.runbook import messages
 
     with _opened(run_id, db) as run:
         events = run.history(tail)
-    text = wording.history((f"{time:%Y-%m-%d %H:%M:%SZ}", event) for time, event in events)
+    text = messages.history((f"{time:%Y-%m-%d %H:%M:%SZ}", event) for time, event in events)
     _say(text, [{"time": time} | event.model_dump() for time, event in events], as_json)
 
 
 @app.command()
 def validate(file: File, as_json: Json = False) -> None:
     """Read a runbook and report its faults. Nothing is run."""
-    from orchestrator.api.runbook import pin
+    from orchestrator.api.runbooks import pin
 
     book = pin(file, {}).runbook
     edges = sum(map(len, book.exits.values()))
@@ -217,8 +231,8 @@ def graph(
     as_json: Json = False,
 ) -> None:
     """The phases and edges, as a Mermaid flowchart."""
-    from orchestrator.api.runbook import pin
-    from orchestrator.runbook import wording
+    from orchestrator.api.runbooks import pin
+    from orchestrator.runbook import messages
 
     if file:
         book, phase = pin(file, {}).runbook, None
@@ -226,7 +240,7 @@ def graph(
         with _opened(run_id, db) as run:
             state = run.state
         book, phase = state.pinned.runbook, state.phase
-    _say(wording.graph(book, phase), book.outline() | {"current": phase}, as_json)
+    _say(messages.graph(book, phase), book.outline() | {"current": phase}, as_json)
 
 
 @app.command()
@@ -234,9 +248,9 @@ def hook_settings(
     retries: Retries = "5", time: Time = "1h", run_id: RunId = None, db: Db = None
 ) -> None:
     """Print the stop hook's settings for Claude Code and Codex."""
-    from orchestrator.api import runbook_hook
+    from orchestrator.api import runbooks
 
-    print_json(runbook_hook.settings(_caps(retries, time), run_id, db))
+    print_json(runbooks.settings(_caps(retries, time), run_id, db))
 
 
 @app.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
@@ -250,13 +264,13 @@ def stop_hook(
 ) -> None:
     """Send an agent back while a run is open. The agent's program calls this."""
     from evaluators.settings import InputError
-    from orchestrator.api import runbook_hook
+    from orchestrator.api import runbooks
 
     try:
         if context.args:
             raise InputError(f"unknown argument {context.args[0]}")
         os.chdir(project)
-        print_json(runbook_hook.answer(sys.stdin.buffer.read(), _caps(retries, time), run_id, db))
+        print_json(runbooks.answer(sys.stdin.buffer.read(), _caps(retries, time), run_id, db))
     except InputError as error:
         # To an agent's program, 2 means `go on`, and no cap would end that.
         print(f"sla: {printable(str(error))}", file=sys.stderr)
@@ -265,7 +279,7 @@ def stop_hook(
 
 @contextmanager
 def _opened(run_id: str | None, db: str | None) -> Iterator["RunbookRun"]:
-    from orchestrator.api.runbook import opened
+    from orchestrator.api.runbooks import opened
 
     with opened(run_id, db) as run:
         yield run
@@ -280,18 +294,18 @@ def _variables(pairs: list[str]) -> dict[str, str]:
 
 def _caps(retries: str, time: str) -> "Caps":
     from evaluators.settings import Document
-    from orchestrator.api.runbook_hook import Caps
+    from orchestrator.api.runbooks import Caps
 
     return Document.from_data({"retries": retries, "time": time}, "the hook's options").parse(Caps)
 
 
 def _standing(run: "RunbookRun") -> dict[str, Any]:
-    from orchestrator.runbook.wording import standing
+    from orchestrator.runbook.messages import standing
 
     return {"run_id": run.owner.name} | standing(run.state)
 
 
-def _conclude(run: "RunbookRun", done: "Outcome", text: str, as_json: bool) -> None:
+def _conclude(run: "RunbookRun", done: "MoveResult", text: str, as_json: bool) -> None:
     events = [event.model_dump() for event in done.events]
     _say(text, {"ok": done.ok, "moved": done.moved, "events": events} | _standing(run), as_json)
     if not done.ok:

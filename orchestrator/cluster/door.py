@@ -17,7 +17,6 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from evaluators.settings import InputError
-from orchestrator.background import background_tasks
 from orchestrator.cluster.wire import (
     GREETING_SECONDS,
     SERVER_NAME,
@@ -26,6 +25,7 @@ from orchestrator.cluster.wire import (
     Wire,
     splice,
 )
+from orchestrator.concurrency import background_tasks
 
 _LONGEST_TOKEN = 100
 
@@ -80,12 +80,12 @@ class Door:
                     )
                 )
                 token = await wire.receive(limit=_LONGEST_TOKEN)
-                taken = self._admit(wire, token.decode(errors="replace"))
+                taken = self._apply_edit_rules(wire, token.decode(errors="replace"))
         finally:
             if not taken:
                 await anyio.aclose_forcefully(stream)
 
-    def _admit(self, wire: Wire, token: str) -> bool:
+    def _apply_edit_rules(self, wire: Wire, token: str) -> bool:
         if guest := self._expected.pop(token, None):
             guest.wire = wire
             guest.arrived.set()

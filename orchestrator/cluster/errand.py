@@ -8,10 +8,10 @@ from typing import Any
 import anyio
 from anyio.abc import SocketListener, SocketStream
 
-from evaluators.evaluation import Evaluation
-from evaluators.tree import Tree
-from orchestrator.agents.desk import Desk
-from orchestrator.agents.job import Job, Work
+from evaluators.files.tree import Tree
+from evaluators.judge.result import Evaluation
+from orchestrator.agents.base import AgentRequest, AgentResult
+from orchestrator.agents.session import AgentSession
 from orchestrator.cluster.parcels import OnANode
 from orchestrator.cluster.peer import Peer, Refused
 from orchestrator.cluster.site import Site
@@ -19,8 +19,8 @@ from orchestrator.cluster.trees import TreeCache
 from orchestrator.cluster.wire import Disconnected, Ticket, splice
 from orchestrator.errors import first_of
 from orchestrator.gateway import CallFailed
-from orchestrator.gateway.line import Answerer, Reply, Ring
-from orchestrator.gateway.ports import bind_apart
+from orchestrator.gateway.callbacks import Answerer, CommandReply, CommandRequest
+from orchestrator.gateway.server import bind_avoiding
 
 
 class Errand:
@@ -30,7 +30,9 @@ class Errand:
         self.port = 0
         self._site = site
         self._working = anyio.CancelScope()
-        self._rings_in, self._rings = anyio.create_memory_object_stream[tuple[Ring, Any]]()
+        self._rings_in, self._rings = anyio.create_memory_object_stream[
+            tuple[CommandRequest, Any]
+        ]()
         self._daemon = Peer(
             OnANode(),
             {
@@ -58,21 +60,23 @@ class Errand:
             with replies:
                 replies.send_nowait(await answer(ring))
 
-    async def _ring(self, ring: Ring) -> Reply:
-        replies, reply = anyio.create_memory_object_stream[Reply](1)
+    async def _ring(self, ring: CommandRequest) -> CommandReply:
+        replies, reply = anyio.create_memory_object_stream[CommandReply](1)
         with reply, suppress(anyio.EndOfStream):
             await self._rings_in.send((ring, replies))
             return await reply.receive()
-        return Reply("the sandbox has closed", status=1)
+        return CommandReply("the sandbox has closed", status=1)
 
-    async def _work(self, job: Job, tunnel: Ticket, dask_ports: Collection[int]) -> Work:
+    async def _work(
+        self, request: AgentRequest, tunnel: Ticket, dask_ports: Collection[int]
+    ) -> AgentResult:
         site = self._site
         assert site.agent is not None
-        desk = Desk(site.task, site.environment, job, self)
+        session = AgentSession(site.task, site.environment, request, self)
         async with self._reporting(), _gateway_through(tunnel, dask_ports) as self.port:
             with self._working:
-                await desk.occupy(site.agent)
-        return desk.work
+                await session.run_agent(site.agent)
+        return session.work
 
     async def _stop(self) -> None:
         self._working.cancel()
@@ -90,7 +94,7 @@ class Errand:
         """A refusal takes the node out of the run, and the work is done again elsewhere."""
         try:
             yield
-            self._site.require_room()
+            self._site.require_disk_space()
         except Exception as group:
             error = first_of(group)
             raise Refused(f"{type(error).__name__}: {error}") from None
@@ -110,7 +114,7 @@ async def _gateway_through(tunnel: Ticket, dask_ports: Collection[int]) -> Async
                     await wire.aclose()
 
     with socket.socket() as bound:
-        bind_apart(bound, dask_ports)
+        bind_avoiding(bound, dask_ports)
         bound.listen()
         listener = await SocketListener.from_socket(bound)
         async with listener, anyio.create_task_group() as tasks:

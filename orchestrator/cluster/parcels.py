@@ -13,9 +13,9 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
-from evaluators.tree import Tree
+from evaluators.files.tree import Tree
 from orchestrator.cluster.wire import Malformed
-from orchestrator.search.text import clean
+from orchestrator.text import clean
 
 Lend = Callable[[Tree], str]
 

@@ -13,13 +13,13 @@ from anyio.abc import TaskGroup
 from anyio.streams.memory import MemoryObjectSendStream
 from pydantic import BaseModel, ValidationError
 
-from evaluators.tree import Tree
-from orchestrator.agents.harness import Service
-from orchestrator.background import background_tasks
+from evaluators.files.tree import Tree
+from orchestrator.agents.base import Service
 from orchestrator.cluster.parcels import Packing
 from orchestrator.cluster.trees import Shelf, TreeCache
 from orchestrator.cluster.wire import Malformed, Wire
-from orchestrator.search.text import clean, clip
+from orchestrator.concurrency import background_tasks
+from orchestrator.text import clean, clip
 
 _BEATS_PER_PATIENCE = 5
 

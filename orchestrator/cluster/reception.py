@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 import anyio
 import structlog
 
-from orchestrator.agents.harness import Service
+from orchestrator.agents.base import Service
 from orchestrator.cluster.door import Door
 from orchestrator.cluster.parcels import OnTheDaemon
 from orchestrator.cluster.peer import Peer, Refused
@@ -14,7 +14,7 @@ from orchestrator.cluster.roster import Node, Roster
 from orchestrator.cluster.scheduler import Scheduler
 from orchestrator.cluster.site import Furnish, Machine
 from orchestrator.cluster.wire import GREETING_SECONDS, Disconnected, Malformed
-from orchestrator.search.text import clean, clip
+from orchestrator.text import clean, clip
 
 Note = Callable[[str, str], Awaitable[None]]  # stores an event: its kind, and its detail
 Equip = Callable[[Node], Furnish]

@@ -6,7 +6,7 @@ from typing import Literal
 
 import anyio
 
-from evaluators.machine import kind_of, may_be_timed
+from evaluators.machine.hardware_id import kind_of, may_be_timed
 from evaluators.task_spec import EvaluatorSpec
 from orchestrator.cluster.site import Machine
 from orchestrator.config.run import RunConfig

@@ -7,14 +7,14 @@ from typing import Any
 
 import anyio
 
-from orchestrator.agents.desk import NodeLost
-from orchestrator.background import background_tasks
+from orchestrator.agents.session import NodeLost
 from orchestrator.cluster.door import Door, Guest, open_door
 from orchestrator.cluster.peer import Refused
 from orchestrator.cluster.reception import TICK_SECONDS, Equip, Note, Reception
 from orchestrator.cluster.roster import Duty, Node, Roster
 from orchestrator.cluster.scheduler import Scheduler, open_scheduler
 from orchestrator.cluster.wire import Disconnected, Malformed, Wire
+from orchestrator.concurrency import background_tasks
 from orchestrator.config.cluster import ClusterConfig, host_and_port
 
 Condition = Callable[[], bool]

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import anyio
 
-from evaluators.environment import Environment
-from evaluators.evaluation import Evaluating
+from evaluators.environment.environment import Environment
+from evaluators.files.tree import Tree
+from evaluators.judge.result import EvaluatorProtocol
 from evaluators.settings import InputError
 from evaluators.task import Task
-from evaluators.tree import Tree
-from orchestrator.agents.desk import Agent
+from orchestrator.agents.session import Agent
 from orchestrator.config.cluster import host_and_port
 
 _PROBE = """
@@ -43,8 +43,8 @@ class Site:
     task: Task
     environment: Environment
     agent: Agent | None  # if it takes trials
-    evaluator: Evaluating | None  # if it takes evaluations
-    require_room: Callable[[], None]  # on a full disk, a failure says nothing about a program
+    evaluator: EvaluatorProtocol | None  # if it takes evaluations
+    require_disk_space: Callable[[], None]  # on a full disk, a failure says nothing about a program
     remarks: Sequence[str] = ()  # for the run's events
 
 
@@ -59,19 +59,19 @@ async def refuse_reach(environment: Environment, addresses: Sequence[str], *, ag
         for address in addresses
         for found in await anyio.getaddrinfo(*host_and_port(address), type=socket.SOCK_STREAM)
     ]
-    isolation = environment.isolation
+    backend = environment.backend
     with socket.create_server(("127.0.0.1", 0)) as gateway:
         port = gateway.getsockname()[1] if agents else None
         async with (
             environment.workspace(Tree()) as folder,
-            isolation.open(environment.spec(folder, gateway_port=port)) as box,
+            backend.open(environment.spec(folder, gateway_port=port)) as box,
         ):
-            argv = [str(isolation.python), "-I", "-S", "-c", _PROBE]
+            argv = [str(backend.python), "-I", "-S", "-c", _PROBE]
             result = await box.run(argv, stdin=json.dumps(targets).encode(), timeout=120)
     if result.returncode:
         raise InputError(f"the probe of Dask's ports failed: {result.stderr[-500:]!r}")
     if reached := result.stdout.decode().split():
         raise InputError(
-            f"a probe in the {isolation.name} sandbox reached Dask at {', '.join(reached)}. "
+            f"a probe in the {backend.name} sandbox reached Dask at {', '.join(reached)}. "
             "A cluster needs bubblewrap, Docker, or Landlock on Linux 6.7 or later"
         )

@@ -9,22 +9,20 @@ from typing import Any
 
 import anyio
 
-from evaluators.build_cache import Builds
-from evaluators.evaluation import Evaluation
-from evaluators.outputs import MAX_OUTPUT_BYTES
-from evaluators.submission import Submission
+from evaluators.edit_rules import CheckedFiles
+from evaluators.environment.prepared import BuildCache
+from evaluators.files.outputs import MAX_OUTPUT_BYTES
+from evaluators.files.tree import Tree
+from evaluators.judge.result import MAX_FEEDBACK, MAX_METRICS, Evaluation
 from evaluators.text import bounded
-from evaluators.tree import Tree
-from evaluators.verdict import MAX_FEEDBACK, MAX_METRICS
-from orchestrator.agents.desk import Desk, NodeLost
-from orchestrator.agents.harness import Service, Switchboard
-from orchestrator.agents.job import Work
+from orchestrator.agents.base import AgentResult, LocalEngineClient, Service
+from orchestrator.agents.session import AgentSession, NodeLost
 from orchestrator.cluster.parcels import OnTheDaemon
 from orchestrator.cluster.peer import Peer, Refused
 from orchestrator.cluster.service import Cluster
 from orchestrator.cluster.wire import Disconnected, Malformed, Wire
 from orchestrator.gateway import CallFailed
-from orchestrator.gateway.line import Reply, Ring
+from orchestrator.gateway.callbacks import CommandReply, CommandRequest
 
 _LONGEST_LOG = 1 << 20
 
@@ -38,10 +36,10 @@ class RemoteAgent:
         self._cluster = cluster
         self._is_wanted = is_wanted
 
-    async def run(self, desk: Desk) -> None:
-        desk.clock.stop()  # the node keeps the time, from when the work begins
+    async def run(self, session: AgentSession) -> None:
+        session.clock.stop()  # the node keeps the time, from when the work begins
         async with self._cluster.visit("trial", self._is_wanted) as (node, wire):
-            desk.record("node", node.machine.name)
+            session.record("node", node.machine.name)
             # In a task of its own, so that a cancelled agent can still hand in what it has saved.
             stopping, lost = anyio.Event(), list[Exception]()
             async with anyio.create_task_group() as tasks:
@@ -49,7 +47,7 @@ class RemoteAgent:
                 async def accompany() -> None:
                     with anyio.CancelScope(shield=True):
                         try:
-                            desk.take(await self._accompany(desk, wire, stopping))
+                            session.apply_result(await self._accompany(session, wire, stopping))
                         except (Disconnected, Refused) as error:
                             lost.append(error)
                     stopping.set()
@@ -62,13 +60,17 @@ class RemoteAgent:
             if lost:
                 raise lost[0]
 
-    async def _accompany(self, desk: Desk, wire: Wire, stopping: anyio.Event) -> Work:
-        harness, door = desk.harness, self._cluster.door
-        assert isinstance(harness, Switchboard)
-        node = Peer(OnTheDaemon(), {n: _for_a_node(s, desk) for n, s in harness.services.items()})
+    async def _accompany(
+        self, session: AgentSession, wire: Wire, stopping: anyio.Event
+    ) -> AgentResult:
+        harness, door = session.harness, self._cluster.door
+        assert isinstance(harness, LocalEngineClient)
+        node = Peer(
+            OnTheDaemon(), {n: _for_a_node(s, session) for n, s in harness.services.items()}
+        )
 
-        async def ring(ring: Ring) -> Reply:
-            reply: Reply = await node.call("ring", ring, expect=Reply)
+        async def ring(ring: CommandRequest) -> CommandReply:
+            reply: CommandReply = await node.call("ring", ring, expect=CommandReply)
             return reply
 
         async def stop_when_told() -> None:
@@ -80,14 +82,16 @@ class RemoteAgent:
         async with door.tunnel(harness.port) as tunnel, node.talking(wire, door.patience) as tasks:
             tasks.start_soon(harness.serve, ring)
             tasks.start_soon(stop_when_told)
-            work: Work = await node.call(
-                "work", desk.job, tunnel, self._cluster.dask_ports, expect=Work
+            work: AgentResult = await node.call(
+                "work", session.request, tunnel, self._cluster.dask_ports, expect=AgentResult
             )
-        return replace(work, submission=work.submission and await _admitted(work.submission, desk))
+        return replace(
+            work, submission=work.submission and await _admitted(work.submission, session)
+        )
 
 
 class RemoteEvaluator:
-    def __init__(self, cluster: Cluster, builds: Builds) -> None:
+    def __init__(self, cluster: Cluster, builds: BuildCache) -> None:
         self._cluster = cluster
         self._builds = builds
 
@@ -103,10 +107,12 @@ class RemoteEvaluator:
             return Evaluation("error", feedback=feedback, log=str(loss))
 
 
-def _for_a_node(service: Service, desk: Desk) -> Service:
+def _for_a_node(service: Service, session: AgentSession) -> Service:
     @wraps(service)
     async def checked(*arguments: Any) -> Any:
-        sound = [await _admitted(a, desk) if isinstance(a, Submission) else a for a in arguments]
+        sound = [
+            await _admitted(a, session) if isinstance(a, CheckedFiles) else a for a in arguments
+        ]
         try:
             return await service(*sound)
         except CallFailed as failure:
@@ -115,10 +121,12 @@ def _for_a_node(service: Service, desk: Desk) -> Service:
     return checked
 
 
-async def _admitted(submission: Submission, desk: Desk) -> Submission:
+async def _admitted(submission: CheckedFiles, session: AgentSession) -> CheckedFiles:
     """By the task's rules once more, which for an honest node changes nothing."""
     with anyio.CancelScope(shield=True):
-        again = await anyio.to_thread.run_sync(desk.task.admit, submission.tree, desk.tree)
+        again = await anyio.to_thread.run_sync(
+            session.task.apply_edit_rules, submission.tree, session.tree
+        )
     return replace(submission, tree=again.tree, violation=submission.violation or again.violation)
 
 

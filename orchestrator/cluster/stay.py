@@ -13,7 +13,7 @@ import anyio
 import structlog
 from anyio.from_thread import BlockingPortal
 
-from evaluators.machine import gpu_models, processor, usable_gpus
+from evaluators.machine.hardware_id import gpu_models, processor, usable_gpus
 from evaluators.settings import InputError
 from orchestrator.cluster.errand import Errand
 from orchestrator.cluster.parcels import OnANode
@@ -73,8 +73,8 @@ async def _serve(daemon: Peer, name: str, worker: Any, cache: TreeCache) -> None
         cache.keep(site.task.files)
         _stays[name] = portal, site, cache
         try:
-            isolation = site.environment.isolation
-            await daemon.call("ready", isolation.name, [*isolation.gaps, *site.remarks])
+            backend = site.environment.backend
+            await daemon.call("ready", backend.name, [*backend.gaps, *site.remarks])
             await anyio.sleep_forever()
         finally:
             del _stays[name]

@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from anyio import to_thread
 from pydantic import TypeAdapter
 
-from evaluators.snapshot import TreeTooLarge, check_size, sound_part
-from evaluators.tree import File, Mode, Tree, digest_of
+from evaluators.files.snapshot import TreeTooLarge, check_size, sound_part
+from evaluators.files.tree import File, Mode, Tree, digest_of
 from orchestrator.cluster.wire import Malformed
 
 Fetch = Callable[[Sequence[str]], Awaitable[bytes]]

@@ -9,7 +9,7 @@ import anyio
 from anyio.abc import ByteStream
 from anyio.streams.tls import TLSStream
 
-from evaluators.snapshot import MAX_BYTES
+from evaluators.files.snapshot import MAX_BYTES
 
 SERVER_NAME = "sla-daemon"
 GREETING_SECONDS = 30

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from evaluators.settings import Duration, Settings
+from evaluators.settings import Duration, SettingsModel
 
 _Text = Annotated[str, Field(min_length=1)]
 
@@ -28,7 +28,7 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-class TlsConfig(Settings):
+class TlsConfig(SettingsModel):
     """The daemon's files, as a client of Dask's scheduler."""
 
     ca_file: _Text
@@ -36,7 +36,7 @@ class TlsConfig(Settings):
     key: _Text | None = None  # unless it is in `cert`
 
 
-class ClusterConfig(Settings):
+class ClusterConfig(SettingsModel):
     address: str | None = None
     send: Literal["trials", "evaluations", "both"] = "both"
     listen: str | None = None

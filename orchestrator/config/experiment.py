@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from evaluators.settings import Count, Document, Settings, read_document
+from evaluators.settings import Count, Document, SettingsModel, read_document
 from orchestrator.config.ready import file_or_ready
 from orchestrator.config.run import Dollars
 
@@ -32,7 +32,7 @@ Name = Annotated[str, AfterValidator(_checked_name)]
 Changes = Annotated[dict[str, Any], BeforeValidator(lambda given: {} if given is None else given)]
 
 
-class Spend(Settings):
+class SpendLimit(SettingsModel):
     tokens: Count | None = None
     usd: Dollars | None = None
 
@@ -41,7 +41,7 @@ class Spend(Settings):
         return self.model_dump(exclude_none=True)
 
 
-class Checkpoint(Settings):
+class ForkPoint(SettingsModel):
     run: str
     epoch: int | None = Field(default=None, ge=0)
     tokens: Count | None = None
@@ -53,16 +53,16 @@ class Checkpoint(Settings):
         return self
 
 
-class ExperimentConfig(Settings):
+class ExperimentConfig(SettingsModel):
     name: Name
     config: Annotated[str | dict[str, Any] | None, BeforeValidator(_file_or_settings)] = None
-    checkpoint: Checkpoint | None = Field(default=None, alias="from")
+    checkpoint: ForkPoint | None = Field(default=None, alias="from")
     changes: Changes = Field(default_factory=dict, alias="set")
     variants: dict[Name, Changes] = Field(min_length=1)
     repeats: Count = 1
     parallel: Annotated[Count, Field(le=100)] = 1
-    budget: Spend = Spend()
-    each: Spend = Spend()
+    budget: SpendLimit = SpendLimit()
+    each: SpendLimit = SpendLimit()
 
     @property
     def size(self) -> int:

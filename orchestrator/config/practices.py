@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from evaluators.settings import Settings, Size
+from evaluators.settings import SettingsModel, Size
 
 GROUPS = ("all", "golden")
 _NAME = r"[a-z][a-z0-9-]{0,59}"
@@ -35,7 +35,7 @@ Number = Annotated[int, Field(ge=1, lt=10**9)]
 _OneOrMore = BeforeValidator(_listed)
 
 
-class PracticesConfig(Settings):
+class PracticesConfig(SettingsModel):
     use: Annotated[tuple[Annotated[str, AfterValidator(_choice)], ...], _OneOrMore] = ()
     without: Annotated[tuple[Name, ...], _OneOrMore] = ()
     proposals: Annotated[tuple[Number, ...], _OneOrMore] = ()  # to try before they are accepted

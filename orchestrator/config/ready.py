@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from orchestrator.shipped import shipped_folder
+from orchestrator.package_data import shipped_folder
 
 
 def file_or_ready(source: str | Path, subfolder: str = "") -> Path:

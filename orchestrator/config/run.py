@@ -7,18 +7,40 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evaluators.formats.options import ImportOptions
-from evaluators.settings import Count, Duration, Settings, Size
+from evaluators.settings import Count, Duration, SettingsModel, Size
 from evaluators.task_spec import ImageName
 from orchestrator.config.cluster import ClusterConfig
 from orchestrator.config.hosts import Host
 from orchestrator.config.model import ModelConfig
 from orchestrator.config.practices import PracticesConfig
-from orchestrator.config.search import SearchConfig
-from sandbox.interface import Limits
+from sandbox.base import Limits
 
 _API_OF_CODING_AGENT = {"codex": "openai-responses", "claude": "anthropic"}
 _NEED_A_MODEL = {"builtin", "rewrite", *_API_OF_CODING_AGENT}
 _RUNBOOK_RETRIES = 3
+
+
+class SearchConfig(SettingsModel):
+    schedule: Literal["barrier", "rolling"] = "barrier"
+    lost_gains: bool = True
+    merge: bool | None = None  # on, except for best-of-N
+    max_merges: Annotated[Count, Field(le=1000)] | None = None  # in an epoch; one per Worker
+    evidence: Literal["summary", "record"] = "summary"
+    isolation: bool = True
+    best_of_n: bool = False
+    stall_epochs: Count = 4
+
+    @property
+    def is_merging(self) -> bool:
+        return not self.best_of_n if self.merge is None else self.merge
+
+    @model_validator(mode="after")
+    def _samples_are_independent(self) -> Self:
+        if self.best_of_n and (self.merge or not self.isolation):
+            raise ValueError("`best_of_n` samples independently: no `merge`, no `isolation: false`")
+        if self.max_merges and not self.is_merging:
+            raise ValueError("`max_merges` applies only with `merge: true`")
+        return self
 
 
 def _without_dollar_sign(amount: object) -> object:
@@ -33,7 +55,7 @@ Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_wi
 HostName = Annotated[str, AfterValidator(lambda text: str(Host.parse(text)))]
 
 
-class RoleConfig(Settings):
+class RoleConfig(SettingsModel):
     """What the Advisor and the Workers have in common."""
 
     agent: str
@@ -104,7 +126,7 @@ class WorkersConfig(RoleConfig):
         return self
 
 
-class BudgetConfig(Settings):
+class BudgetConfig(SettingsModel):
     tokens: Count | None = None
     usd: Dollars | None = None
     time: Duration | None = None
@@ -114,17 +136,17 @@ class BudgetConfig(Settings):
     patience: Count | None = None
 
 
-class ContextConfig(Settings):
+class ContextConfig(SettingsModel):
     form: Literal["auto", "full", "compact"] = "auto"
     size: Annotated[Size, Field(ge=4000)] = 150_000
     prompts: str | None = None
 
 
-class GatewayConfig(Settings):
+class GatewayConfig(SettingsModel):
     concurrency: Count | None = None
 
 
-class SandboxConfig(Settings):
+class SandboxConfig(SettingsModel):
     kind: Literal["auto", "bubblewrap", "landlock", "docker", "none"] = "auto"
     image: ImageName | None = None
     cpus: float | None = Field(default=None, ge=0.01)
@@ -136,7 +158,7 @@ class SandboxConfig(Settings):
         return self
 
 
-class RunConfig(Settings):
+class RunConfig(SettingsModel):
     task: str = Field(min_length=1)
     imported: ImportOptions = ImportOptions()
     model: ModelConfig | None = None

@@ -1,6 +1,6 @@
 """`sla doctor`: every check that can be made before a run, each with its own finding."""
 
-from orchestrator.doctor.examination import examine
+from orchestrator.doctor.checks import examine
 from orchestrator.doctor.findings import Diagnosis, Finding
 
 __all__ = ["Diagnosis", "Finding", "examine"]

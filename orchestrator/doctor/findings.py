@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from evaluators.settings import InputError
-from orchestrator.engine.preflight import Estimate
+from orchestrator.engine.preflight import BudgetEstimate
 from orchestrator.errors import first_of
 from sandbox import SandboxError
 
@@ -17,14 +17,14 @@ Status = Literal["ok", "warning", "failed", "skipped"]
 class Finding:
     check: str
     status: Status
-    detail: str  # of a failure, also how to mend it
+    detail: str  # of a failure, also how to fix it
 
 
 @dataclass
 class Diagnosis:
     ok: bool = True  # no check failed
     findings: list[Finding] = field(default_factory=list)
-    estimate: Estimate | None = None
+    estimate: BudgetEstimate | None = None
 
     def add(self, check: str, status: Status, detail: str) -> None:
         self.findings.append(Finding(check, status, detail))

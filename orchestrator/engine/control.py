@@ -24,12 +24,14 @@ class Control:
     def __init__(self) -> None:
         self.stop: Stop | None = None
         self.halted = False
-        self.everything = anyio.CancelScope()
-        self.news = anyio.Event()  # set, and replaced, when a trial has counted or settings change
+        self.cancel_scope = anyio.CancelScope()
+        self.changed = (
+            anyio.Event()
+        )  # set, and replaced, when a trial has counted or settings change
         self._stopping = anyio.Event()
         self._agents: set[anyio.CancelScope] = set()
 
-    def wind_down(self, stop: Stop) -> None:
+    def drain(self, stop: Stop) -> None:
         """Start nothing new, and let running trials finish. An end outranks a pause."""
         earlier = self.stop
         if (
@@ -39,11 +41,11 @@ class Control:
         ):
             self.stop = stop
         self._stopping.set()
-        self.nudge()
+        self.notify()
 
-    def nudge(self) -> None:
-        self.news.set()
-        self.news = anyio.Event()
+    def notify(self) -> None:
+        self.changed.set()
+        self.changed = anyio.Event()
 
     def reconsider(self, rules: Collection[str]) -> None:
         """Scores or limits have changed, so such a rule that was ending the run may not hold."""
@@ -52,7 +54,7 @@ class Control:
 
     def halt(self, stop: Stop) -> None:
         """Also cut the agents short. What they have saved is still scored."""
-        self.wind_down(stop)
+        self.drain(stop)
         self.halted = True
         for scope in self._agents:
             scope.deadline = min(scope.deadline, anyio.current_time() + _GRACE_SECONDS)
@@ -61,7 +63,7 @@ class Control:
         """Cancel everything. That is never an end, since snapshots may be left unscored."""
         self.stop = stop
         self._stopping.set()
-        self.everything.cancel()
+        self.cancel_scope.cancel()
 
     @contextmanager
     def agent_scope(self) -> Iterator[anyio.CancelScope]:

@@ -1,18 +1,83 @@
 """The method: epochs of one plan and many trials, until a rule stops the run."""
 
+import math
+from collections.abc import Awaitable, Callable
+
 import anyio
 
-from orchestrator.engine.advisor import plan_epoch
-from orchestrator.engine.assigning import plan_is_outdated
-from orchestrator.engine.judging.offers import judge_offers, merge_lost_gains
-from orchestrator.engine.rolling import rolling_epochs
+from evaluators.machine.slots import slot
+from orchestrator.engine.control import Stop
+from orchestrator.engine.epoch import plan_epoch, plan_is_outdated
+from orchestrator.engine.merges import merge_lost_gains, score_unassigned
+from orchestrator.engine.recovery import finish_open_trials
 from orchestrator.engine.run import Run
-from orchestrator.engine.stop_rules import has_stalled, should_stop
-from orchestrator.engine.trials.recovery import finish_open_trials
-from orchestrator.engine.trials.working import work
-from orchestrator.store.history import History
+from orchestrator.engine.stop_rules import has_stalled, may_start_trial, should_stop
+from orchestrator.engine.trial import run_trial
+from orchestrator.search.lanes import Outcome
+from orchestrator.store.run.history import History
 
+ERRORS_BEFORE_PAUSE = 4
 _WORTH_A_LAST_MERGE = ("tokens", "usd", "trials", "epochs")  # merging spends none of these
+
+
+async def run_worker(run: Run, worker: int, trials: float = math.inf) -> None:
+    """Until that many have counted, or the run has no more use for it."""
+    errors = 0
+    while trials > 0:
+        async with slot("workers", wanted=lambda: may_start_trial(run, worker)):
+            if not may_start_trial(run, worker):
+                break
+            verdict = await run_trial(run, worker)
+        if verdict.outcome.counts:
+            trials, errors = trials - 1, 0
+            await should_stop(run, between_epochs=False)
+            run.control.notify()
+        elif verdict.outcome == Outcome.INTERRUPTED:
+            continue  # its node was lost, or its parent disqualified
+        elif (errors := errors + 1) < ERRORS_BEFORE_PAUSE:
+            await run.control.back_off(errors)
+        else:
+            cause = f"Worker {worker} had {errors} faults in a row. The last: {verdict.detail}"
+            run.control.drain(Stop("paused", "errors", cause))
+    run.progress.workers[worker].doing = "resting"
+
+
+async def rolling_epochs(run: Run, next_epoch: Callable[[Run], Awaitable[None]]) -> None:
+    """Workers go on with what they have, and a new plan comes after half an epoch's trials."""
+    busy: set[int] = set()
+
+    async def keep_working(worker: int) -> None:
+        await run_worker(run, worker)
+        busy.remove(worker)
+        run.control.notify()
+
+    async with anyio.create_task_group() as workers:
+        while not await should_stop(run, between_epochs=False):
+            changed = run.control.changed
+            assigned = await run.store.read(History.last_plan)
+            run.resize_workers()
+            for worker in assigned.keys() - busy:
+                if may_start_trial(run, worker):
+                    busy.add(worker)
+                    workers.start_soon(keep_working, worker)
+            if await _plan_is_due(run, anyone_is_busy=bool(busy)):
+                await next_epoch(run)
+            elif not run.control.stop:
+                run.progress.doing = "working"
+                await changed.wait()
+
+
+async def _plan_is_due(run: Run, anyone_is_busy: bool) -> bool:
+    before, workers_config = (
+        await run.store.read(History.trials_before_last_plan),
+        run.config.workers,
+    )
+    if before is None or not anyone_is_busy:
+        return True
+    return (
+        may_start_trial(run)
+        and run.progress.trials - before >= workers_config.count * workers_config.trials / 2
+    )
 
 
 async def search(run: Run) -> None:
@@ -21,7 +86,7 @@ async def search(run: Run) -> None:
         await rolling_epochs(run, _next_epoch)
     else:
         await _epochs(run)
-    await judge_offers(run)
+    await score_unassigned(run)
     await merge_lost_gains(run, despite=_WORTH_A_LAST_MERGE)
 
 
@@ -31,12 +96,12 @@ async def _epochs(run: Run) -> None:
     A trial starts from its lane's candidate, and the judge's score decides what the lane retains.
     """
     while not await should_stop(run, between_epochs=False):
-        if trials_left := await run.journal.read(lambda history: _trials_left(run, history)):
+        if trials_left := await run.store.read(lambda history: _trials_left(run, history)):
             run.progress.doing = "working"
-            run.seat_workers()
+            run.resize_workers()
             async with anyio.create_task_group() as workers:
                 for worker, trials in trials_left.items():
-                    workers.start_soon(work, run, worker, trials)
+                    workers.start_soon(run_worker, run, worker, trials)
         else:
             await _next_epoch(run)
 
@@ -49,14 +114,18 @@ async def _next_epoch(run: Run) -> None:
 
 def _trials_left(run: Run, history: History) -> dict[int, int]:
     """In the latest epoch, for each Worker that has any."""
-    team, done = run.config.workers, history.trials_done(history.last_epoch())
-    return {w: team.trials - n for w, n in done.items() if w <= team.count and n < team.trials}
+    workers_config, done = run.config.workers, history.trials_done(history.last_epoch())
+    return {
+        w: workers_config.trials - n
+        for w, n in done.items()
+        if w <= workers_config.count and n < workers_config.trials
+    }
 
 
 async def _finish_what_was_left(run: Run) -> None:
     """By a pause, a crash or a fork. A new run comes this way too, and finds nothing."""
-    run.seat_workers()
+    run.resize_workers()
     await finish_open_trials(run)
-    await judge_offers(run)
-    if await run.journal.read(lambda history: plan_is_outdated(run, history)):
+    await score_unassigned(run)
+    if await run.store.read(lambda history: plan_is_outdated(run, history)):
         await _next_epoch(run)

@@ -1,31 +1,62 @@
 """The parts of a run that is under way."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import anyio
 
-from evaluators.environment import Environment
+from evaluators.environment.environment import Environment
 from evaluators.task import Task
-from orchestrator.agents.desk import Agent
-from orchestrator.config.run import RoleConfig, RunConfig
+from orchestrator.agents.session import Agent
+from orchestrator.config.run import BudgetConfig, RoleConfig, RunConfig
 from orchestrator.engine.control import Control
-from orchestrator.engine.judging.scoring import Scorer
-from orchestrator.engine.progress import Activity, Progress
-from orchestrator.engine.scratch import require_room
+from orchestrator.engine.scorer import Scorer
+from orchestrator.engine.scratch import require_disk_space
 from orchestrator.gateway import Gateway, Upstream
-from orchestrator.search.contexts import Contexts, Shape
+from orchestrator.search.contexts.builder import ContextBuilder, ContextLimits
 from orchestrator.search.objective import Objective
-from orchestrator.store.journal import Journal
+from orchestrator.store.run_store import RunStore
 
 
 @dataclass
-class Seat:
+class Activity:
+    direction: str = ""
+    doing: str = "resting"
+    last: str = ""  # the previous trial's outcome and score
+
+
+@dataclass
+class LiveProgress:
+    run: str = ""
+    doing: str = "starting"
+    metric: str = ""
+    budget: BudgetConfig = field(default_factory=BudgetConfig)
+    epoch: int = 0
+    trials: int = 0
+    seed_score: float | None = None
+    best_score: float | None = None
+    workers: dict[int, Activity] = field(default_factory=dict)
+    tokens: Callable[[], int] = lambda: 0
+    usd: Callable[[], float] = lambda: 0.0
+    earlier_seconds: float = 0.0
+    running_since: float | None = None
+
+    @property
+    def seconds(self) -> float:
+        """Active time, over all the run's sittings."""
+        since = self.running_since
+        return self.earlier_seconds + (0 if since is None else time.monotonic() - since)
+
+
+@dataclass
+class AgentSlot:
     """Who fills a role: the Advisor, or one Worker."""
 
     config: RoleConfig
     agent: Agent
     upstream: Upstream | None
-    shape: Shape  # shrinks if the model turns out to hold less
+    limits: ContextLimits  # shrinks if the model turns out to hold less
 
 
 @dataclass
@@ -33,31 +64,35 @@ class Run:
     config: RunConfig
     task: Task
     objective: Objective
-    contexts: Contexts
+    contexts: ContextBuilder
     environment: Environment
-    journal: Journal
+    store: RunStore
     gateway: Gateway
     scorer: Scorer
     control: Control
-    progress: Progress
-    advisor: Seat | None
-    workers: dict[int, Seat]
+    progress: LiveProgress
+    advisor: AgentSlot | None
+    workers: dict[int, AgentSlot]
     stall_forgiven_until: int  # an epoch; resuming a stalled run gives it another chance
     trials_running: int = 0
     # Held while the best and the lanes are compared and changed.
-    deciding: anyio.Lock = field(default_factory=anyio.Lock)
-    judging_offers: anyio.Lock = field(default_factory=anyio.Lock)
+    acceptance_lock: anyio.Lock = field(default_factory=anyio.Lock)
+    unassigned_lock: anyio.Lock = field(default_factory=anyio.Lock)
 
-    def seat_workers(self) -> None:
+    def resize_workers(self) -> None:
         """Their number may have changed while the run was live."""
-        team = self.config.workers
-        for number in range(len(self.workers) + 1, team.count + 1):
-            self.workers[number] = replace(self.workers[(number - 1) % len(team.models or [0]) + 1])
+        workers_config = self.config.workers
+        for number in range(len(self.workers) + 1, workers_config.count + 1):
+            self.workers[number] = replace(
+                self.workers[(number - 1) % len(workers_config.models or [0]) + 1]
+            )
             self.progress.workers[number] = Activity()
-        self.contexts = replace(self.contexts, workers=team.count, search=self.config.search)
-        self.scorer.workers = team.count
+        self.contexts = replace(
+            self.contexts, workers=workers_config.count, search=self.config.search
+        )
+        self.scorer.workers = workers_config.count
 
-    def require_room(self) -> None:
+    def require_disk_space(self) -> None:
         """Before anything is paid for that could not then be kept."""
-        self.journal.require_room()
-        require_room(self.environment.scratch)
+        self.store.require_disk_space()
+        require_disk_space(self.environment.scratch)

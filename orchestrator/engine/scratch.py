@@ -68,6 +68,6 @@ def is_full(folder: Path) -> bool:
     return shutil.disk_usage(folder).free < _LEAST_FREE
 
 
-def require_room(folder: Path) -> None:
+def require_disk_space(folder: Path) -> None:
     if is_full(folder):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))

@@ -5,9 +5,9 @@ from functools import partial
 
 from orchestrator.engine.control import Stop
 from orchestrator.engine.run import Run
-from orchestrator.search import stalls
-from orchestrator.search.stopping import Standing, rule_reached
-from orchestrator.store.history import History
+from orchestrator.search import stop_rules
+from orchestrator.search.stop_rules import BudgetUsed, rule_reached
+from orchestrator.store.run.history import History
 
 _HARD_RULES = ("tokens", "time")  # the others let running trials finish
 
@@ -26,26 +26,26 @@ async def has_stalled(run: Run) -> bool:
 
     def look(history: History) -> bool:
         noisy = bool(history.noise_at(history.best().score))
-        return stalls.has_stalled(history.idleness_since(first), noisy)
+        return stop_rules.has_stalled(history.idleness_since(first), noisy)
 
-    if await run.journal.read(look):
+    if await run.store.read(look):
         cause = (
             f"for {epochs} epochs the Workers have changed nothing that moved a score or a metric. "
             "Read their transcripts with `sla show RUN --trial N`, or raise search.stall_epochs"
         )
-        run.control.wind_down(Stop("paused", "stalled", cause))
+        run.control.drain(Stop("paused", "stalled", cause))
     return run.control.stop is not None
 
 
 async def should_stop(run: Run, *, between_epochs: bool) -> bool:
-    best, epochs = await run.journal.read(lambda history: (history.best(), history.last_epoch()))
+    best, epochs = await run.store.read(lambda history: (history.best(), history.last_epoch()))
     progress, budget = run.progress, run.config.budget
     progress.best_score, progress.epoch = best.score, epochs
     if between_epochs and budget.patience and run.config.search.schedule == "rolling":
-        found = await run.journal.read(partial(History.epoch_found, best=best))
+        found = await run.store.read(partial(History.epoch_found, best=best))
         best = replace(best, rank=best.rank._replace(epoch=found))
-    standing = Standing(run.gateway.spent_tokens, progress.seconds, progress.trials, epochs, best)
+    standing = BudgetUsed(run.gateway.spent_tokens, progress.seconds, progress.trials, epochs, best)
     if rule := rule_reached(budget, run.objective, standing, between_epochs=between_epochs):
-        stop = run.control.halt if rule in _HARD_RULES else run.control.wind_down
+        stop = run.control.halt if rule in _HARD_RULES else run.control.drain
         stop(Stop("finished", rule, f"budget.{rule} was reached"))
     return run.control.stop is not None

@@ -3,11 +3,12 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Protocol
 
 import anyio
 
 from orchestrator.config.model import Prices
-from orchestrator.gateway.failures import Halt, Halted
+from orchestrator.gateway.errors import Halt, Halted
 from orchestrator.gateway.prices import highest_cost
 from orchestrator.usage import Charge, Usage
 
@@ -117,3 +118,10 @@ class Budget:
                 f"spent, and the next call could cost ${call.usd:,.4f}",
             )
         return None
+
+
+class SpendRecorder(Protocol):
+    async def reserve(self, invocation: int, model: str, bound: Charge) -> int:
+        """Record a call at its upper bound, which stands if it is never settled. Gives its id."""
+
+    async def settle(self, call: int, charge: Charge) -> None: ...

@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 import anyio
 
 from orchestrator.gateway.budget import Budget
-from orchestrator.gateway.dialect import Answer, Dialect, Question, Request
-from orchestrator.gateway.failures import CallFailed, ContextOverflow, Unavailable, UnknownToken
+from orchestrator.gateway.dialects.base import Completion, Dialect, Prompt, ProviderRequest
+from orchestrator.gateway.errors import CallFailed, ContextOverflow, Unavailable, UnknownToken
+from orchestrator.gateway.http_client import Relay
 from orchestrator.gateway.meter import Caller, Meter
-from orchestrator.gateway.provider import Relay
 from orchestrator.gateway.upstream import Upstream
 
 # More calls wait unread, so that one agent can fill neither the daemon's memory nor the queue.
@@ -78,12 +78,14 @@ class Grant:
         """The environment for an agent that reaches the gateway at `http://HOST:PORT`."""
         return self.dialect.variables(gateway_url.rstrip("/"), self.token)
 
-    async def ask(self, question: Question) -> Answer:
+    async def ask(self, question: Prompt) -> Completion:
         async with self.calling():
-            reply = await self.forward(self.dialect.admit(self.dialect.pose(question)), None)
+            reply = await self.forward(
+                self.dialect.validate(self.dialect.build_request(question)), None
+            )
         return self.dialect.answer(question, reply)
 
-    async def forward(self, request: Request, relay: Relay | None) -> str:
+    async def forward(self, request: ProviderRequest, relay: Relay | None) -> str:
         """Make a metered call, inside `calling`."""
         return await self._meter.call(self._caller, request, relay)
 

@@ -8,9 +8,9 @@ import anyio
 import structlog
 
 from orchestrator.config.model import Prices
-from orchestrator.gateway.budget import ROUNDING_USD, Budget
-from orchestrator.gateway.dialect import Request
-from orchestrator.gateway.failures import (
+from orchestrator.gateway.budget import ROUNDING_USD, Budget, SpendRecorder
+from orchestrator.gateway.dialects.base import ProviderRequest
+from orchestrator.gateway.errors import (
     CallFailed,
     ContextOverflow,
     Halt,
@@ -19,11 +19,10 @@ from orchestrator.gateway.failures import (
     RateLimited,
     Unavailable,
 )
-from orchestrator.gateway.ledger import Ledger
+from orchestrator.gateway.http_client import Clients, ProviderCall, Relay, RetryAdjusted
 from orchestrator.gateway.prices import cost
-from orchestrator.gateway.prompt import MOST_BYTES_PER_TOKEN, PromptBounds
-from orchestrator.gateway.provider import Adapted, Clients, Exchange, Relay
-from orchestrator.gateway.retries import RateLimits, Retries
+from orchestrator.gateway.retries import RateLimits, RetryPolicy
+from orchestrator.gateway.token_bound import MOST_BYTES_PER_TOKEN, PromptBounds
 from orchestrator.gateway.upstream import Upstream
 from orchestrator.usage import Charge, Usage
 
@@ -50,10 +49,10 @@ class _Reservation:
 class Meter:
     def __init__(
         self,
-        ledger: Ledger,
+        ledger: SpendRecorder,
         budget: Budget,
         clients: Clients,
-        retries: Retries,
+        retries: RetryPolicy,
         concurrency: int | None,
         on_ledger_error: Callable[[Exception], None],
     ) -> None:
@@ -66,7 +65,7 @@ class Meter:
         self._rate_limits = RateLimits()
         self._slots = anyio.Semaphore(concurrency) if concurrency else nullcontext()
 
-    async def call(self, caller: Caller, request: Request, relay: Relay | None) -> str:
+    async def call(self, caller: Caller, request: ProviderRequest, relay: Relay | None) -> str:
         """Give the reply's body, or pass a stream's events to `relay`."""
         upstream = caller.upstream
         self._budget.refuse_if_halted()
@@ -79,7 +78,7 @@ class Meter:
                 await self._wait_out_rate_limit(caller)
                 try:
                     return await self._attempt(caller, request, relay)
-                except Adapted:
+                except RetryAdjusted:
                     continue
                 except Misconfigured as failure:
                     raise self._pause(f"{upstream}: {failure}") from None
@@ -87,10 +86,10 @@ class Meter:
                     caller.failure = failure
                     await self._back_off(upstream, failure, attempt)
 
-    async def _attempt(self, caller: Caller, request: Request, relay: Relay | None) -> str:
+    async def _attempt(self, caller: Caller, request: ProviderRequest, relay: Relay | None) -> str:
         upstream, prompts = caller.upstream, caller.prompts
         model = upstream.config
-        exchange = Exchange(self._clients.for_upstream(upstream), upstream)
+        exchange = ProviderCall(self._clients.for_upstream(upstream), upstream)
         output_before = prompts.output
 
         async def relay_and_note(event: bytes) -> None:
@@ -124,7 +123,9 @@ class Meter:
                 self._review(upstream, request, held, charge)
 
     @asynccontextmanager
-    async def _reserving(self, caller: Caller, request: Request) -> AsyncIterator[_Reservation]:
+    async def _reserving(
+        self, caller: Caller, request: ProviderRequest
+    ) -> AsyncIterator[_Reservation]:
         """Hold room under both limits until the ledger has settled, so that it keeps them too."""
         upstream = caller.upstream
         output = min(upstream.max_output_tokens, request.output_cap or upstream.max_output_tokens)
@@ -151,7 +152,9 @@ class Meter:
                 self._on_ledger_error(error)
                 raise Halted("the gateway cannot record spend") from error
 
-    def _review(self, upstream: Upstream, request: Request, held: Charge, charge: Charge) -> None:
+    def _review(
+        self, upstream: Upstream, request: ProviderRequest, held: Charge, charge: Charge
+    ) -> None:
         used = charge.usage
         prompt = used.prompt
         too_dear = (
@@ -207,7 +210,7 @@ def _priced(usage: Usage, prices: Prices | None) -> Charge:
     return Charge(usage, cost(prices, usage) if prices else None)
 
 
-def _refuse_if_hopeless(request: Request, upstream: Upstream) -> None:
+def _refuse_if_hopeless(request: ProviderRequest, upstream: Upstream) -> None:
     """One absurd request must not end the run by failing to fit the budget."""
     context = upstream.context_tokens
     if context and request.text_bytes > context * MOST_BYTES_PER_TOKEN:

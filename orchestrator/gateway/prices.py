@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from evaluators.settings import InputError
-from orchestrator.config.model import ModelConfig, Prices, Rates, Tier
+from orchestrator.config.model import ModelConfig, Prices, PriceTier, Rates
 from orchestrator.gateway.upstream import DIALECTS
 from orchestrator.usage import Usage
 
@@ -88,7 +88,7 @@ def _listed_prices(model: ModelConfig) -> Prices | None:
         for rate in vars(price).values()
         for tier in getattr(rate, "tiers", ())
     }
-    tiers = tuple(Tier(above=start, **_dearest(day, start + 1)) for start in sorted(starts))
+    tiers = tuple(PriceTier(above=start, **_dearest(day, start + 1)) for start in sorted(starts))
     return Prices(**_dearest(day, 0), tiers=tiers, listed_for=_identity(model))
 
 

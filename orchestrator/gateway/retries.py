@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from orchestrator.gateway.failures import RateLimited, Unavailable, Unreachable
+from orchestrator.gateway.errors import RateLimited, Unavailable, Unreachable
 
 
 @dataclass(frozen=True)
-class Retries:
+class RetryPolicy:
     attempts: int = 8
     attempts_when_rate_limited: int = 30
     attempts_when_never_reached: int = 4  # more likely a wrong address than an outage

@@ -6,16 +6,16 @@ from urllib.parse import urlsplit
 
 from evaluators.settings import InputError
 from orchestrator.config.model import ModelConfig
-from orchestrator.gateway.chat import ChatCompletions
-from orchestrator.gateway.dialect import Dialect
-from orchestrator.gateway.messages import Messages
-from orchestrator.gateway.responses import Responses
+from orchestrator.gateway.dialects.anthropic import AnthropicDialect
+from orchestrator.gateway.dialects.base import Dialect
+from orchestrator.gateway.dialects.openai_chat import OpenAIChatDialect
+from orchestrator.gateway.dialects.openai_responses import OpenAIResponsesDialect
 
 DIALECTS: dict[str, Callable[[ModelConfig], Dialect]] = {
-    "openai-chat": ChatCompletions,
-    "openai-responses": Responses,
-    "anthropic": Messages,
-    "local": ChatCompletions,
+    "openai-chat": OpenAIChatDialect,
+    "openai-responses": OpenAIResponsesDialect,
+    "anthropic": AnthropicDialect,
+    "local": OpenAIChatDialect,
 }
 
 _DEFAULT_OUTPUT_TOKENS = 16_384

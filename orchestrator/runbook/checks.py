@@ -6,7 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from evaluators.settings import Duration, Settings, suggestion
+from evaluators.settings import Document, Duration, SettingsModel, suggestion
+from evaluators.settings.yaml_loader import load_yaml
 
 DEFAULT_TIMEOUT = 600.0
 CheckType = Literal["message", "manual", "checklist", "command", "predicate", "llm_review"]
@@ -18,7 +19,7 @@ _CONFIRMATIONS = {
 }
 
 
-class Part(Settings):
+class RunbookSection(SettingsModel):
     """A section of a runbook. An unknown key is refused, since it may be a misspelt gate."""
 
     spellings: ClassVar[dict[str, str]] = {}
@@ -62,7 +63,7 @@ Confirmation = Annotated[
 ]
 
 
-class _Check(Part):
+class _Check(RunbookSection):
     name: str = ""
     reason: str = ""
     blocking: bool = True
@@ -73,13 +74,13 @@ class _Check(Part):
         return self.on_failure == "block" if self.on_failure else self.blocking
 
 
-class Message(_Check):
+class MessageCheck(_Check):
     spellings: ClassVar[dict[str, str]] = {"prompt": "text"}
     type: Literal["message"]
     text: str = ""
 
 
-class Manual(_Check):
+class ManualCheck(_Check):
     spellings: ClassVar[dict[str, str]] = {"text": "prompt", "confirm": "confirmation"}
     type: Literal["manual"]
     prompt: str = ""
@@ -87,14 +88,14 @@ class Manual(_Check):
     bare: bool = False  # it was written as a string alone
 
 
-class Checklist(_Check):
+class ChecklistCheck(_Check):
     spellings: ClassVar[dict[str, str]] = {"checks": "items", "confirm": "confirmation"}
     type: Literal["checklist"]
     items: Annotated[list[Text], Field(min_length=1)]
     confirmation: Confirmation = "required"
 
 
-class Command(_Check):
+class CommandCheck(_Check):
     spellings: ClassVar[dict[str, str]] = _RUN
     type: Literal["command"]
     run: Text
@@ -102,7 +103,7 @@ class Command(_Check):
     cwd: str = ""
 
 
-class Predicate(_Check):
+class PredicateCheck(_Check):
     type: Literal["predicate"]
     path: Text
     cwd: str = ""
@@ -131,7 +132,7 @@ class Predicate(_Check):
         return self
 
 
-class Review(_Check):
+class ReviewCheck(_Check):
     spellings: ClassVar[dict[str, str]] = _RUN | {"text": "prompt"}
     type: Literal["llm_review"]
     run: str = ""
@@ -145,7 +146,7 @@ class Review(_Check):
     reject_regex: Pattern | None = None
 
 
-Check = Message | Manual | Checklist | Command | Predicate | Review
+Check = MessageCheck | ManualCheck | ChecklistCheck | CommandCheck | PredicateCheck | ReviewCheck
 
 
 def as_list(value: Any) -> Any:
@@ -172,3 +173,59 @@ Gates = Annotated[
 Hooks = Annotated[
     list[Annotated[_Tagged, BeforeValidator(partial(_typed, "message"))]], BeforeValidator(as_list)
 ]
+
+
+class Addition(RunbookSection):
+    producer: dict[str, Any] = Field(default_factory=dict)
+    basis: dict[str, Any] = Field(default_factory=dict)
+    checks: Gates
+
+
+class AdditionRules(RunbookSection):
+    required: bool = False
+    min_items: Annotated[int, Field(ge=0)] = 0
+    require_reason: bool = False
+    require_basis: bool = False
+    allow_types: list[CheckType] = Field(default=list(get_args(CheckType)), min_length=1)
+    stale_policy: Literal["none", "require_confirmation"] = "none"
+    # StateM has one value for each of these.
+    path: Literal["current_entry"] = "current_entry"
+    merge: Literal["all"] = "all"
+    refresh: Literal["on_attempt"] = "on_attempt"
+
+    @property
+    def minimum(self) -> int:
+        return max(self.min_items, int(self.required))
+
+    def shortfall(self, checks: list[Check]) -> int:
+        """One that cannot block does not count."""
+        counted = sum(check.blocks and not isinstance(check, MessageCheck) for check in checks)
+        return max(0, self.minimum - counted)
+
+    def read(self, text: str, source: str) -> list[Check]:
+        document = document_of(text, source)
+        addition = document.parse(Addition)
+        summary = addition.basis.get("implementation_summary") or ""
+        if self.require_basis and not str(summary).strip():
+            raise document.error("basis", "this phase asks for basis.implementation_summary")
+        for number, check in enumerate(addition.checks, start=1):
+            if check.type not in self.allow_types:
+                allowed = ", ".join(self.allow_types)
+                cause = f"number {number} is a {check.type}; this phase allows {allowed}"
+                raise document.error("checks", cause)
+            if self.require_reason and not check.reason.strip():
+                raise document.error("checks", f"number {number} needs a reason")
+        return addition.checks
+
+
+def document_of(text: str, source: str) -> Document:
+    """A bare list is a list of checks."""
+    data, origins = load_yaml(without_json_tabs(text), lambda line: f"{source}:{line}")
+    if isinstance(data, dict):
+        return Document(data, source, origins)
+    return Document({"checks": data}, source, {("checks", *k): v for k, v in origins.items()})
+
+
+def without_json_tabs(text: str) -> str:
+    """JSON may be indented with tabs, and has none in its strings. Otherwise it is YAML."""
+    return text.replace("\t", " ") if text.lstrip().startswith(("{", "[")) else text

@@ -8,13 +8,20 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from evaluators.settings import Document, InputError, decode_text, suggestion
 from evaluators.settings.document import MAX_BYTES
-from orchestrator.runbook.added import AdditionRules, without_json_tabs
-from orchestrator.runbook.checks import Gates, Hooks, Part, Text, as_list
+from orchestrator.runbook.checks import (
+    AdditionRules,
+    Gates,
+    Hooks,
+    RunbookSection,
+    Text,
+    as_list,
+    without_json_tabs,
+)
 
 BUNDLED = {"thin": Path(__file__).with_name("thin.yaml")}
 
 
-class Exit(Part):
+class PhaseExit(RunbookSection):
     spellings: ClassVar[dict[str, str]] = {"target": "to", "node2": "to", "name": "to"}
     to: Text
     condition: Gates = Field(default_factory=list)
@@ -23,7 +30,7 @@ class Exit(Part):
     repair: bool = False  # the phase's own checks do not guard it
 
 
-class Edge(Exit):
+class Edge(PhaseExit):
     spellings: ClassVar[dict[str, str]] = {
         "source": "from",
         "node1": "from",
@@ -33,7 +40,7 @@ class Edge(Exit):
     source: Text = Field(alias="from")
 
 
-class StopHook(Part):
+class StopHook(RunbookSection):
     name: str = ""
     prompt: str = ""
     stop_states: list[str] = Field(default_factory=list)
@@ -47,7 +54,7 @@ def _exit(value: Any) -> Any:
     return value if isinstance(value, dict) else {"to": str(value)}
 
 
-class Phase(Part):
+class Phase(RunbookSection):
     spellings: ClassVar[dict[str, str]] = {
         "pre_request": "prompt",
         "pre-request": "prompt",
@@ -59,9 +66,9 @@ class Phase(Part):
     before_transfer: Gates = Field(default_factory=list)
     dynamic_before_transfer: AdditionRules = AdditionRules()
     out_hook: Hooks = Field(default_factory=list)
-    next: Annotated[list[Annotated[Exit, BeforeValidator(_exit)]], BeforeValidator(as_list)] = (
-        Field(default_factory=list)
-    )
+    next: Annotated[
+        list[Annotated[PhaseExit, BeforeValidator(_exit)]], BeforeValidator(as_list)
+    ] = Field(default_factory=list)
     state_hooks: Annotated[list[StopHook], BeforeValidator(as_list)] = Field(default_factory=list)
     multi_agent: dict[str, Any] | None = None
 
@@ -76,7 +83,7 @@ def _variable(name: str) -> str:
     return name
 
 
-class Runbook(Part):
+class Runbook(RunbookSection):
     spellings: ClassVar[dict[str, str]] = {"start": "initial"}
     name: str = ""
     initial: str = ""
@@ -100,7 +107,7 @@ class Runbook(Part):
         return named
 
     @cached_property
-    def exits(self) -> dict[str, list[Exit]]:
+    def exits(self) -> dict[str, list[PhaseExit]]:
         found = {name: list(phase.next) for name, phase in self.nodes.items()}
         for edge in self.edges:
             found[edge.source].append(edge)

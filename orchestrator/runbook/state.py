@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from evaluators.settings import InputError
 from orchestrator.runbook.checks import Check
-from orchestrator.runbook.spec import Exit, Phase, Runbook, parse_runbook
+from orchestrator.runbook.spec import Phase, PhaseExit, Runbook, parse_runbook
 
 ADDED = "dynamic_before_transfer"
 REVIEWER = "STATEM_LLM_REVIEW_CMD"
@@ -19,14 +19,14 @@ _parsed = lru_cache(maxsize=16)(parse_runbook)
 Strength = Literal["system", "person", "attested", "model"]
 
 
-class Record(BaseModel):
+class StateModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     def but(self, **changes: object) -> Self:
         return self.model_copy(update=changes)
 
 
-class Pinned(Record):
+class PinnedRunbook(StateModel):
     """All that decides what the checks are, as it stood when the run started."""
 
     text: str
@@ -48,7 +48,7 @@ class Pinned(Record):
                 raise InputError(f"this runbook must be started with --var {name}=VALUE")
 
 
-class Result(Record):
+class CheckRunResult(StateModel):
     type: str
     purpose: str  # the key that it stands under, such as before_transfer
     strength: Strength | None  # None for what cannot fail
@@ -64,24 +64,24 @@ class Result(Record):
         return self.blocking and not self.passed
 
 
-class Event(Record):
+class Event(StateModel):
     event: str
     phase: str
     target: str | None = None
     text: str = ""
-    results: list[Result] = Field(default_factory=list)
+    results: list[CheckRunResult] = Field(default_factory=list)
 
     @property
-    def obstacles(self) -> list[Result]:
+    def obstacles(self) -> list[CheckRunResult]:
         return [result for result in self.results if result.blocks]
 
 
-class Proposal(Record):
+class RunbookProposal(StateModel):
     text: str
     reason: str
 
 
-class Hold(Record):
+class StopHookState(StateModel):
     """How the stop hook has kept one session going."""
 
     since: float
@@ -89,7 +89,7 @@ class Hold(Record):
     released: bool = False
 
 
-class Visit(Record):
+class Visit(StateModel):
     """One stay in a phase."""
 
     number: int = 1
@@ -99,14 +99,14 @@ class Visit(Record):
     blocked: Event | None = None  # the latest attempt to leave
 
 
-class State(Record):
-    pinned: Pinned
+class State(StateModel):
+    pinned: PinnedRunbook
     phase: str
     revision: int = 1  # rises by one with each commit
     visit: Visit = Visit()
     notes: list[str] = Field(default_factory=list)  # the latest; the history has them all
-    proposal: Proposal | None = None
-    holds: dict[str, Hold] = Field(default_factory=dict)
+    proposal: RunbookProposal | None = None
+    holds: dict[str, StopHookState] = Field(default_factory=dict)
     abandoned: bool = False
 
     @property
@@ -114,7 +114,7 @@ class State(Record):
         return self.pinned.runbook.nodes[self.phase]
 
     @property
-    def exits(self) -> list[Exit]:
+    def exits(self) -> list[PhaseExit]:
         return self.pinned.runbook.exits[self.phase]
 
     @property
@@ -122,7 +122,7 @@ class State(Record):
         rules = self.node.dynamic_before_transfer
         return [check for by, text in self.visit.added.items() for check in rules.read(text, by)]
 
-    def attempts_left(self, edge: Exit) -> int | None:
+    def attempts_left(self, edge: PhaseExit) -> int | None:
         used = self.visit.attempts.get(edge.to, 0)
         return None if edge.max_attempts is None else max(0, edge.max_attempts - used)
 
@@ -151,7 +151,7 @@ class State(Record):
         return self.but(phase=phase, visit=Visit(number=self.visit.number + 1))
 
 
-def beginning(pinned: Pinned) -> tuple[State, Event]:
+def beginning(pinned: PinnedRunbook) -> tuple[State, Event]:
     """What to store for a new run. `Runtime.enter` then runs the first phase's in_hook."""
     pinned.require_variables()
     phase = pinned.runbook.initial

@@ -16,7 +16,7 @@ nodes:
       - {to: repair, repair: true}
 
   repair:
-    prompt: Find why the check failed, and mend the cause. Leave the check as it is.
+    prompt: Find why the check failed, and fix the cause. Leave the check as it is.
     next: verify
 
   handoff:

@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from evaluators.evaluation import Evaluation
-from orchestrator.search.gains import LostGain
-from orchestrator.search.lanes import Assignment, Candidate, Lane, Outcome, Rank
+from evaluators.judge.result import Evaluation
+from orchestrator.search.lanes import Assignment, Candidate, Lane, Outcome, TrialKey
+from orchestrator.search.merges import LostGain
 from orchestrator.search.objective import Objective
 
 # The most that is ever read, so that a summary costs the same however long the run.
@@ -29,7 +29,7 @@ class Diagnostics:
 
 
 @dataclass(frozen=True)
-class Attempt:
+class FinishedTrial:
     """A trial that counts."""
 
     assignment: Assignment
@@ -39,13 +39,13 @@ class Attempt:
     parent_score: float | None
     diagnostics: Diagnostics
     report: str  # the Worker's claim
-    twin: Rank | None = None  # an earlier trial that gave the very same files
+    twin: TrialKey | None = None  # an earlier trial that gave the very same files
 
     @property
-    def rank(self) -> Rank:
-        return Rank(self.assignment.epoch, self.assignment.worker, self.number)
+    def rank(self) -> TrialKey:
+        return TrialKey(self.assignment.epoch, self.assignment.worker, self.number)
 
-    def as_now_scored(self, candidate: Candidate, evaluation: Evaluation | None) -> "Attempt":
+    def as_now_scored(self, candidate: Candidate, evaluation: Evaluation | None) -> "FinishedTrial":
         """After a disqualification or a new judge, so that no withdrawn score is shown."""
         if candidate.disqualified:
             why = Diagnostics("disqualified: it did not solve the task as stated")
@@ -63,7 +63,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Tally:
+class DirectionStats:
     """All the trials of one direction."""
 
     direction: str
@@ -76,7 +76,7 @@ class Tally:
 
     def with_trial(
         self, objective: Objective, epoch: int, score: float | None, improved: bool
-    ) -> "Tally":
+    ) -> "DirectionStats":
         return replace(
             self,
             last_epoch=max(self.last_epoch, epoch),
@@ -88,10 +88,10 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Offer:
+class UnassignedCandidate:
     """A challenge to the best that no Worker made."""
 
-    rank: Rank
+    rank: TrialKey
     onto: Candidate  # its first parent
     gain: Candidate | None  # what a merge brings in; None for a person's candidate
     candidate: Candidate | None
@@ -106,18 +106,22 @@ class Evidence:
     best_diagnostics: Diagnostics
     progress: Sequence[tuple[int, float | None]]  # the best score as each recent epoch opened
     lanes: Mapping[int, Lane]
-    tallies: Sequence[Tally]  # latest first
-    attempts: Sequence[Attempt]  # latest first
+    tallies: Sequence[DirectionStats]  # latest first
+    attempts: Sequence[FinishedTrial]  # latest first
     noise: float | None = None  # the standard deviation of one measurement near the best
     best_repeats: int = 0
-    dead_ends: Sequence[Tally] = ()  # most tried first; this and the next may repeat `tallies`
-    runners_up: Sequence[Tally] = ()  # best first
+    dead_ends: Sequence[
+        DirectionStats
+    ] = ()  # most tried first; this and the next may repeat `tallies`
+    runners_up: Sequence[DirectionStats] = ()  # best first
     lost_gains: Sequence[LostGain] = ()  # largest first
-    offers: Sequence[Offer] = ()  # the latest that were scored
+    offers: Sequence[UnassignedCandidate] = ()  # the latest that were scored
     guidance: Sequence[str] = ()
-    in_flight: Mapping[int, Rank] = field(default_factory=dict)  # by Worker
+    in_flight: Mapping[int, TrialKey] = field(default_factory=dict)  # by Worker
     waiting: Mapping[int, Assignment] = field(default_factory=dict)  # for that trial to end
-    pages: Mapping[int, Sequence[Attempt]] = field(default_factory=dict)  # the raw record by epoch
+    pages: Mapping[int, Sequence[FinishedTrial]] = field(
+        default_factory=dict
+    )  # the raw record by epoch
     pages_left: int = 0  # how many more times the Advisor may turn to others
 
     @property

@@ -30,7 +30,7 @@ class Outcome(StrEnum):
         return self not in (Outcome.ERROR, Outcome.INTERRUPTED)
 
 
-class Rank(NamedTuple):
+class TrialKey(NamedTuple):
     """A trial's place in the run, which timing cannot change."""
 
     epoch: int
@@ -50,7 +50,7 @@ class Candidate:
     id: int
     tree: str
     score: float | None
-    rank: Rank
+    rank: TrialKey
     direction: str | None
     disqualified: bool = False  # then it has no score
     held: bool = False  # nor then, until a person approves it

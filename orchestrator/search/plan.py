@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from orchestrator.search.lanes import SEED, Assignment, Lane
-from orchestrator.search.text import clip
+from orchestrator.text import clip
 
 DIRECTION_LENGTH = 60
 PROPOSAL_SIZE = 6000

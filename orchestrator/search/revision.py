@@ -4,23 +4,23 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from orchestrator.search.estimates import Estimate
-from orchestrator.search.evidence import Tally
+from orchestrator.search.evidence import DirectionStats
 from orchestrator.search.lanes import Candidate, Lane, displaces
 from orchestrator.search.objective import Objective
+from orchestrator.search.scores import ScoreEstimate
 
 # In standard errors; more than a duel asks, since the run's luckiest repeats are on offer here.
 _BEYOND_DOUBT = 4
 
 
 @dataclass(frozen=True)
-class Entry:
+class ScoredCandidate:
     """A candidate, and its place in the run."""
 
     candidate: Candidate
     parents: tuple[int, ...]
     tokens: int  # spent when it was made
-    estimate: Estimate
+    estimate: ScoreEstimate
     was_best: bool
 
 
@@ -33,24 +33,26 @@ class PastTrial:
     kept: bool
 
 
-Pedigree = Mapping[int, Entry]  # by id, parents before their children
+Ancestry = Mapping[int, ScoredCandidate]  # by id, parents before their children
 
 
-def with_descendants(pedigree: Pedigree, tree: str) -> set[int]:
+def with_descendants(ancestry: Ancestry, tree: str) -> set[int]:
     """Every candidate with this tree, and all that were built on one."""
     found: set[int] = set()
-    for entry in pedigree.values():
+    for entry in ancestry.values():
         if entry.candidate.tree == tree or found.intersection(entry.parents):
             found.add(entry.candidate.id)
     return found
 
 
 def successive_bests(
-    objective: Objective, pedigree: Pedigree, is_proven: Callable[[Entry, Entry], bool]
-) -> list[Entry]:
+    objective: Objective,
+    ancestry: Ancestry,
+    is_proven: Callable[[ScoredCandidate, ScoredCandidate], bool],
+) -> list[ScoredCandidate]:
     """`is_proven(challenger, best)` says whether a better score is to be believed."""
-    bests: list[Entry] = []
-    for entry in pedigree.values():
+    bests: list[ScoredCandidate] = []
+    for entry in ancestry.values():
         if entry.candidate.score is None:
             continue
         if not bests or (
@@ -61,7 +63,9 @@ def successive_bests(
     return bests
 
 
-def proven_despite_noise(entry: Entry, best: Entry, noise: float | None, margin: float) -> bool:
+def proven_despite_noise(
+    entry: ScoredCandidate, best: ScoredCandidate, noise: float | None, margin: float
+) -> bool:
     """A better mean is not enough: the loser of a duel may have one too."""
     if entry.was_best or entry.estimate.review == "approved":
         return True
@@ -72,13 +76,13 @@ def proven_despite_noise(entry: Entry, best: Entry, noise: float | None, margin:
     return abs(ours.score - theirs.score) > max(margin, _BEYOND_DOUBT * error)
 
 
-def rewound(lane: Lane, pedigree: Pedigree, best: Candidate) -> Lane:
+def rewound(lane: Lane, ancestry: Ancestry, best: Candidate) -> Lane:
     """Back to the lane's last candidate that still has a score, or else to the global best."""
-    entry = pedigree[lane.candidate.id]
+    entry = ancestry[lane.candidate.id]
     if entry.candidate.score is not None or entry.candidate.id == best.id:
         return lane
     while entry.parents:
-        entry = pedigree[entry.parents[0]]
+        entry = ancestry[entry.parents[0]]
         epoch, worker, _ = entry.candidate.rank
         if worker != lane.assignment.worker or epoch < lane.since_epoch:
             break
@@ -88,14 +92,16 @@ def rewound(lane: Lane, pedigree: Pedigree, best: Candidate) -> Lane:
 
 
 def recounted(
-    objective: Objective, trials: Iterable[PastTrial], pedigree: Pedigree, noisy: bool
-) -> list[Tally]:
+    objective: Objective, trials: Iterable[PastTrial], ancestry: Ancestry, noisy: bool
+) -> list[DirectionStats]:
     """`trials` are those that count, earliest first."""
-    tallies: dict[str, Tally] = {}
+    tallies: dict[str, DirectionStats] = {}
     for trial in trials:
-        score = None if trial.candidate is None else pedigree[trial.candidate].candidate.score
-        ahead = objective.better(score, pedigree[trial.parent].candidate.score)
+        score = None if trial.candidate is None else ancestry[trial.candidate].candidate.score
+        ahead = objective.better(score, ancestry[trial.parent].candidate.score)
         improved = ahead and (trial.kept or not noisy)
-        tally = tallies.get(trial.direction) or Tally(trial.direction, trial.epoch, trial.epoch)
+        tally = tallies.get(trial.direction) or DirectionStats(
+            trial.direction, trial.epoch, trial.epoch
+        )
         tallies[trial.direction] = tally.with_trial(objective, trial.epoch, score, improved)
     return list(tallies.values())

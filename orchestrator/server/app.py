@@ -11,11 +11,11 @@ from fastapi.security import HTTPBearer
 from evaluators.settings import InputError
 from orchestrator.api.records import Records
 from orchestrator.errors import RunBusy, StorageError
-from orchestrator.search.text import clean
 from orchestrator.server import dashboard
-from orchestrator.server.access import Access
-from orchestrator.server.routes import changing, inspecting, sql, watching
+from orchestrator.server.auth import Auth
+from orchestrator.server.routes import control, monitor, runs, sql
 from orchestrator.store.database import Database
+from orchestrator.text import clean
 from sandbox import SandboxError
 
 _STATUSES = {InputError: 400, RunBusy: 409, SandboxError: 500, StorageError: 503}
@@ -28,16 +28,16 @@ def create_app(database: Database, token: str, hosts: Sequence[str] = ()) -> Fas
     app.state.database = database
     app.state.is_closing = False
     app.state.records = Records(database.url.render_as_string(hide_password=False))
-    app.add_middleware(Access, token=token, hosts=hosts)
+    app.add_middleware(Auth, token=token, hosts=hosts)
     for kind, status in _STATUSES.items():
         app.add_exception_handler(kind, _answering_with(status))
     app.add_exception_handler(RequestValidationError, _answering_with(400))
 
-    # `Access` checks the token; this only puts it in the OpenAPI description.
+    # `Auth` checks the token; this only puts it in the OpenAPI description.
     api = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))])
-    for routes in (inspecting, sql, changing, watching):
+    for routes in (runs, sql, control, monitor):
         api.include_router(routes.router)
-    app.include_router(watching.health)
+    app.include_router(monitor.health)
     app.include_router(api)
     app.include_router(dashboard.router, include_in_schema=False)
     return app

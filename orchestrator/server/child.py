@@ -9,16 +9,16 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from orchestrator.search.text import clip
-from orchestrator.server.capacity import Share
-from orchestrator.server.sitter import Order
-from orchestrator.store.queue.entries import Entry
+from orchestrator.server.capacity import Allocation
+from orchestrator.server.sitter import ChildArgs
+from orchestrator.store.queue import QueueEntry
+from orchestrator.text import clip
 
 _LAST_WORDS_SIZE = 4000
 
 
-class Child:
-    def __init__(self, entry: Entry, share: Share, order: Order) -> None:
+class RunProcess:
+    def __init__(self, entry: QueueEntry, share: Allocation, order: ChildArgs) -> None:
         self.entry, self.share = entry, share
         self.signals: set[signal.Signals] = set()
         self._last_words = Path(order.last_words)

@@ -16,16 +16,16 @@ import uvicorn
 from anyio.to_thread import run_sync
 from fastapi import FastAPI
 
+from evaluators.machine.slots import Kind
 from evaluators.settings import InputError
-from evaluators.slots import Kind
-from orchestrator.api.blocking import block_on
+from orchestrator.concurrency import block_on
 from orchestrator.engine.scratch import scratch_folder
 from orchestrator.errors import StorageError, first_of
 from orchestrator.server.app import create_app
 from orchestrator.server.capacity import Capacity
 from orchestrator.server.notifications import Notifier
 from orchestrator.server.options import Options, take_token
-from orchestrator.server.scheduler import Scheduler
+from orchestrator.server.scheduler import QueueScheduler
 from orchestrator.store.database import Database
 from sandbox import SandboxUnavailable
 from sandbox.gpus import find_gpus
@@ -52,7 +52,7 @@ def serve(db: str | None, options: Options, announce: Callable[[str], None]) -> 
         scratch_folder() as scratch,
     ):
         app = create_app(for_requests, token, [options.host, *options.allowed_hosts])
-        scheduler = Scheduler(database, capacity, slots, scratch)
+        scheduler = QueueScheduler(database, capacity, slots, scratch)
         notifier = Notifier(database, options.webhook, options.command)
         # A lasting token does not belong in a log.
         is_shown = not is_token_given or os.isatty(1)
@@ -70,7 +70,7 @@ def serve(db: str | None, options: Options, announce: Callable[[str], None]) -> 
 
 
 async def _keep_runs_going(
-    scheduler: Scheduler, notifier: Notifier, options: Options, on_ready: Callable[[], None]
+    scheduler: QueueScheduler, notifier: Notifier, options: Options, on_ready: Callable[[], None]
 ) -> None:
     own_thread = anyio.CapacityLimiter(1)  # slow requests must not starve the claims' heartbeat
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
@@ -95,7 +95,7 @@ async def _keep_runs_going(
 
 
 async def _drain(
-    scheduler: Scheduler, seconds: float, signals: AsyncIterator[signal.Signals]
+    scheduler: QueueScheduler, seconds: float, signals: AsyncIterator[signal.Signals]
 ) -> None:
     """Each stage lasts until the runs have stopped, its time is up, or another signal comes."""
     scheduler.is_draining = True

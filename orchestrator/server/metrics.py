@@ -6,9 +6,9 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from orchestrator.store.database import Database
-from orchestrator.store.queue.entries import waiting
-from orchestrator.store.reports import Report, RunStatus
-from orchestrator.store.runs import run_names
+from orchestrator.store.lease import run_names
+from orchestrator.store.queue import waiting
+from orchestrator.store.read.status import RunInspector, RunStatus
 
 _STATUSES = ("queued", "running", "paused", "finished")
 # Gauges: a call's reservation is given back when it is settled, so even the spend can fall.
@@ -33,7 +33,7 @@ class Metrics(Collector):
         database = self._database
         with database.reading() as connection:
             names, queued = run_names(connection), waiting(connection)
-            runs = [Report(connection, database.content, name).status() for name in names]
+            runs = [RunInspector(connection, database.content, name).status() for name in names]
         unstarted = sum(entry.daemon is None for entry in queued)
         yield GaugeMetricFamily("sla_queue_waiting", "Runs that wait for a daemon", unstarted)
         statuses = GaugeMetricFamily("sla_run_status", "1 for its status", labels=["run", "status"])

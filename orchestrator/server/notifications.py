@@ -14,10 +14,10 @@ import structlog
 from anyio.to_thread import run_sync
 
 from orchestrator.engine.control import REVISING
-from orchestrator.search.text import clip
+from orchestrator.store import queue
 from orchestrator.store.database import Database
-from orchestrator.store.queue import news
-from orchestrator.store.queue.news import News, Position
+from orchestrator.store.queue import EventBatch, Position
+from orchestrator.text import clip
 
 Target = Callable[[bytes], Awaitable[None]]
 RETRY_SECONDS = (1, 5)
@@ -77,20 +77,20 @@ class Notifier:
 
     def _untold(self) -> list[Position]:
         with self._database.reading() as connection:
-            return news.untold(connection, _STOPS, _STALE_SECONDS)
+            return queue.unnotified(connection, _STOPS, _STALE_SECONDS)
 
     async def _tell_of(self, at: Position) -> None:
-        untold = await run_sync(news.begin_telling, self._database, at, _TURN_SECONDS)
+        untold = await run_sync(queue.begin_notifying, self._database, at, _TURN_SECONDS)
         if untold is None:
             return
         for item in _worth_telling(untold):
             async with anyio.create_task_group() as tasks:
                 for target in self._targets:
                     tasks.start_soon(_deliver, target, item, _message(item, at))
-        await run_sync(news.end_telling, self._database, at)
+        await run_sync(queue.end_notifying, self._database, at)
 
 
-def _worth_telling(untold: Sequence[News]) -> list[News]:
+def _worth_telling(untold: Sequence[EventBatch]) -> list[EventBatch]:
     """The latest best and the latest stop, in their order."""
     latest = {
         item.kind == "best": item
@@ -100,7 +100,7 @@ def _worth_telling(untold: Sequence[News]) -> list[News]:
     return sorted(latest.values(), key=lambda item: item.step)
 
 
-def _message(item: News, at: Position) -> bytes:
+def _message(item: EventBatch, at: Position) -> bytes:
     what = "has a new best" if item.kind == "best" else f"has {item.kind}"
     # Chat services show `text`, and would take markup in it for links and mentions.
     text = html.escape(clip(f"{item.run} {what}: {item.detail}", _TEXT_SIZE), quote=False)
@@ -108,7 +108,7 @@ def _message(item: News, at: Position) -> bytes:
     return json.dumps(asdict(item) | totals | {"text": text}).encode()
 
 
-async def _deliver(target: Target, item: News, message: bytes) -> None:
+async def _deliver(target: Target, item: EventBatch, message: bytes) -> None:
     for pause in (0, *RETRY_SECONDS):
         await anyio.sleep(pause)
         try:

@@ -8,37 +8,36 @@ from pathlib import Path
 
 import structlog
 
+from evaluators.machine.slots import Kind
 from evaluators.settings import InputError
-from evaluators.slots import Kind
-from orchestrator.api.submitting import setup_of
-from orchestrator.config.loading import changed_setup
-from orchestrator.server.capacity import Capacity, Need, Share
-from orchestrator.server.child import Child
-from orchestrator.server.sitter import Exit, Order
+from orchestrator.api.run import run_spec_of
+from orchestrator.config.load import changed_run_spec
+from orchestrator.server.capacity import Allocation, Capacity, ResourceRequest
+from orchestrator.server.child import RunProcess
+from orchestrator.server.sitter import ChildArgs, ChildExit
+from orchestrator.store import queue
 from orchestrator.store.database import Database
-from orchestrator.store.owner import Owner
-from orchestrator.store.queue import entries
-from orchestrator.store.queue.entries import Entry
-from orchestrator.store.runs import LEASE_SECONDS
+from orchestrator.store.lease import LEASE_SECONDS, Owner
+from orchestrator.store.queue import QueueEntry
 
 RETRY_SECONDS = (1, 5, 30, 120)  # after each failure in a row; one more pauses the run
 log = structlog.get_logger()
 
 
-class Scheduler:
+class QueueScheduler:
     """Its state is in the queue, so any step can be left half done and another daemon goes on."""
 
     def __init__(
         self, database: Database, capacity: Capacity, slots: Mapping[Kind, int], scratch: Path
     ) -> None:
-        self.children: dict[str, Child] = {}
+        self.children: dict[str, RunProcess] = {}
         self.is_draining = False
         self._database = database
         self._capacity = capacity
         self._slots = dict(slots)
         self._scratch = scratch
         self._daemon = Owner.this_process(scratch)
-        self._needs: dict[tuple[str, float], Need] = {}
+        self._needs: dict[tuple[str, float], ResourceRequest] = {}
         self._renewed = self._woken = 0.0
         self._last_tick = time.time()
 
@@ -66,9 +65,9 @@ class Scheduler:
         for child in list(self.children.values()):
             child.send_once(sent)
 
-    def _waiting(self) -> list[Entry]:
+    def _waiting(self) -> list[QueueEntry]:
         with self._database.reading() as connection:
-            return entries.waiting(connection)
+            return queue.waiting(connection)
 
     def _has_just_woken(self) -> bool:
         """An outage of the database expires the living's leases too; let them renew theirs."""
@@ -81,10 +80,10 @@ class Scheduler:
     def _renew_claims(self) -> None:
         if self.children and time.monotonic() - self._renewed > LEASE_SECONDS / 6:
             run_ids = [child.entry.run_id for child in self.children.values()]
-            entries.renew_claims(self._database, self._daemon, run_ids)
+            queue.renew_claims(self._database, self._daemon, run_ids)
             self._renewed = time.monotonic()
 
-    def _start_what_fits(self, queued: list[Entry]) -> None:
+    def _start_what_fits(self, queued: list[QueueEntry]) -> None:
         """Strictly in order, so that small runs cannot keep a large one waiting for ever."""
         for entry in queued:
             held = [child.share for child in self.children.values()]
@@ -97,64 +96,66 @@ class Scheduler:
                 continue
             if (share := self._capacity.share_for(need, held)) is None:
                 return
-            if claimed := entries.claim(self._database, entry.run, self._daemon):
+            if claimed := queue.claim(self._database, entry.run, self._daemon):
                 self._start(claimed, share)
 
-    def _is_for_another_daemon(self, need: Need) -> bool:
+    def _is_for_another_daemon(self, need: ResourceRequest) -> bool:
         return not (self._database.file or self._capacity.could_ever_hold(need))
 
-    def _need_of(self, entry: Entry) -> Need:
+    def _need_of(self, entry: QueueEntry) -> ResourceRequest:
         key = (entry.run, entry.queued_at)
         if key not in self._needs:
-            need = Need()
+            need = ResourceRequest()
             with suppress(InputError, ValueError):  # the run's own process will report it
-                setup = setup_of(self._database, entry.run)
-                need = Need.of(changed_setup(setup, entry.overrides) if entry.overrides else setup)
+                run_spec = run_spec_of(self._database, entry.run)
+                need = ResourceRequest.of(
+                    changed_run_spec(run_spec, entry.overrides) if entry.overrides else run_spec
+                )
             if self._is_for_another_daemon(need):
                 log.warning("left for a daemon with more GPUs", run=entry.run, gpus=need.least_gpus)
             self._needs[key] = need
         return self._needs[key]
 
-    def _start(self, entry: Entry, share: Share) -> None:
+    def _start(self, entry: QueueEntry, share: Allocation) -> None:
         self._needs.pop((entry.run, entry.queued_at), None)  # a live run can change its settings
         words = self._scratch / f"last-words-{entry.run_id}"
         location = self._database.url.render_as_string(hide_password=False)
-        order = Order(
+        order = ChildArgs(
             location, entry.run, entry.overrides, str(self._scratch), self._slots, str(words)
         )
         try:
-            self.children[entry.run] = Child(entry, share, order)
+            self.children[entry.run] = RunProcess(entry, share, order)
             log.info("started", run=entry.run)
         except OSError as error:
             self._retry(entry, entry.failures + 1, f"its process could not start: {error}")
 
-    def _settle(self, child: Child, now: Entry | None) -> None:
+    def _settle(self, child: RunProcess, now: QueueEntry | None) -> None:
         """`now` is None if a person has taken the run out of the queue."""
         entry, status = child.entry, child.status
         # With overrides yet to be applied, a finished run is one that is being extended.
         if now is None or (now.is_finished and not now.overrides):
-            entries.take_out(self._database, entry, self._daemon)
+            queue.take_out(self._database, entry, self._daemon)
             log.info("left the queue", run=entry.run)
-        elif status == Exit.BUSY or child.signals:
-            entries.put_back(self._database, entry, self._daemon, entry.failures)
+        elif status == ChildExit.BUSY or child.signals:
+            queue.put_back(self._database, entry, self._daemon, entry.failures)
             log.info("back in the queue", run=entry.run)
-        elif status in (Exit.FINISHED, Exit.PAUSED):
-            entries.take_out(self._database, entry, self._daemon)
+        elif status in (ChildExit.FINISHED, ChildExit.PAUSED):
+            queue.take_out(self._database, entry, self._daemon)
             log.info("left the queue", run=entry.run)
-        elif status == Exit.REFUSED:
+        elif status == ChildExit.REFUSED:
             self._give_up(entry, child.last_words)
         else:
             earlier = 0 if now.trials > entry.trials else entry.failures
             self._retry(entry, earlier + 1, child.last_words)
 
-    def _retry(self, entry: Entry, failures: int, cause: str) -> None:
+    def _retry(self, entry: QueueEntry, failures: int, cause: str) -> None:
         if failures > len(RETRY_SECONDS):
             self._give_up(entry, f"it failed {failures} times in a row. The last: {cause}")
             return
         seconds = RETRY_SECONDS[failures - 1]
-        entries.put_back(self._database, entry, self._daemon, failures, seconds)
+        queue.put_back(self._database, entry, self._daemon, failures, seconds)
         log.warning(f"failed; trying again in {seconds} s", run=entry.run, cause=cause)
 
-    def _give_up(self, entry: Entry, cause: str) -> None:
-        entries.take_out(self._database, entry, self._daemon, cause)
+    def _give_up(self, entry: QueueEntry, cause: str) -> None:
+        queue.take_out(self._database, entry, self._daemon, cause)
         log.error("paused", run=entry.run, cause=cause)

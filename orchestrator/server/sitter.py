@@ -1,6 +1,6 @@
 """The process in which the daemon conducts one run, so that its failure harms no other.
 
-It reads an `Order` from stdin, and ends when the daemon's end of that pipe closes.
+It reads an `ChildArgs` from stdin, and ends when the daemon's end of that pipe closes.
 """
 
 import json
@@ -13,13 +13,13 @@ from pathlib import Path
 
 import structlog
 
+from evaluators.machine.slots import Kind, Slots, shared_slots
 from evaluators.settings import InputError
-from evaluators.slots import Kind, Slots, shared_slots
 from orchestrator.errors import RunBusy, StorageError
 from sandbox import SandboxUnavailable
 
 
-class Exit(IntEnum):
+class ChildExit(IntEnum):
     FINISHED = 0
     FAILED = 1  # it may do better another time
     REFUSED = 2
@@ -28,7 +28,7 @@ class Exit(IntEnum):
 
 
 @dataclass(frozen=True)
-class Order:
+class ChildArgs:
     db: str
     run: str
     overrides: list[str]
@@ -37,38 +37,38 @@ class Order:
     last_words: str  # the file in which to say what went wrong
 
 
-def sit() -> Exit:
-    order = Order(**json.loads(sys.stdin.readline()))
+def run_child() -> ChildExit:
+    order = ChildArgs(**json.loads(sys.stdin.readline()))
     threading.Thread(target=_die_with_the_daemon, daemon=True).start()
     processors = structlog.get_config()["processors"]
     structlog.configure([lambda _, __, event: {"run": order.run, **event}, *processors])
     folder = Path(order.slots_folder)
     shared_slots.set({kind: Slots(folder, kind, count) for kind, count in order.slots.items()})
 
-    def saying(words: object, status: Exit) -> Exit:
+    def saying(words: object, status: ChildExit) -> ChildExit:
         Path(order.last_words).write_text(str(words), "utf-8", "replace")
         return status
 
-    from orchestrator.api.running import resume  # slow, and the daemon may die meanwhile
+    from orchestrator.api.run import resume  # slow, and the daemon may die meanwhile
 
     try:
         run = resume(order.run, db=order.db, overrides=order.overrides)
     except RunBusy:
-        return Exit.BUSY
+        return ChildExit.BUSY
     except (InputError, SandboxUnavailable) as error:
-        return saying(error, Exit.REFUSED)
+        return saying(error, ChildExit.REFUSED)
     except StorageError as error:
-        return saying(error, Exit.FAILED)
+        return saying(error, ChildExit.FAILED)
     except Exception as error:
-        saying(f"{type(error).__name__}: {error}", Exit.FAILED)
+        saying(f"{type(error).__name__}: {error}", ChildExit.FAILED)
         raise
     if run.stop_reason in ("signal", "storage"):
-        return saying(run.stop_detail, Exit.FAILED)
-    return Exit.FINISHED if run.status == "finished" else Exit.PAUSED
+        return saying(run.stop_detail, ChildExit.FAILED)
+    return ChildExit.FINISHED if run.status == "finished" else ChildExit.PAUSED
 
 
 def _die_with_the_daemon() -> None:
     """As abruptly as it did, so that the next daemon finds the run free at once."""
     while os.read(sys.stdin.fileno(), 1):
         pass
-    os._exit(Exit.FAILED)
+    os._exit(ChildExit.FAILED)

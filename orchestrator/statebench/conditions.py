@@ -4,11 +4,11 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from evaluators.statebench.case import Case, State
-from evaluators.statebench.reading import read_choice, read_state
-from evaluators.statebench.scoring import Outcome
-from orchestrator.gateway import Question
+from evaluators.statebench.metrics import Outcome
+from evaluators.statebench.parse import read_choice, read_state
+from orchestrator.gateway import Prompt
 
-Ask = Callable[[Question], Awaitable[str]]
+Ask = Callable[[Prompt], Awaitable[str]]
 
 
 class NoAnswer(Exception):
@@ -22,13 +22,13 @@ class NoAnswer(Exception):
 async def final_state(case: Case, condition: str, stretch: int, ask: Ask) -> State:
     if condition == "choice":
         options = {"enum": list(range(1, len(case.choices) + 1))}
-        reply = await ask(Question("", case.choice_prompt(), options))
+        reply = await ask(Prompt("", case.choice_prompt(), options))
         return _readable(read_choice(reply, case))
     # The whole history is one stretch. Between stretches the harness keeps what the model said,
     # mistakes included: it never consults the truth.
     state, schema = case.opening, _schema(case)
     for updates in case.stretches(stretch if condition == "harness" else case.recipe.assignments):
-        reply = await ask(Question("", case.prompt_from(state, updates), schema))
+        reply = await ask(Prompt("", case.prompt_from(state, updates), schema))
         state = _readable(read_state(reply, case))
     return state
 

@@ -9,9 +9,9 @@ from importlib import import_module
 
 from sqlalchemy import Connection, Insert, Table, bindparam, select
 
-from evaluators.tree import File, Tree, digest_of
+from evaluators.files.tree import File, Tree, digest_of
 from orchestrator.store.prepared import execute
-from orchestrator.store.tables import blobs
+from orchestrator.store.schema.search import blobs
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -96,7 +96,7 @@ def _unpack(connection: Connection, base: str | None, data: bytes) -> bytes:
     )
 
 
-class Content:
+class BlobStore:
     """Reads and writes trees, keeping the latest few in memory with their files shared."""
 
     def __init__(self) -> None:

@@ -1,13 +1,15 @@
 """Opening a SQLite file or a Postgres database."""
 
 import os
+import re
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import structlog
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
 from sqlalchemy.exc import (
     ArgumentError,
@@ -19,11 +21,16 @@ from sqlalchemy.exc import (
 
 from evaluators.settings import InputError
 from orchestrator.errors import StorageError
-from orchestrator.store import schema
-from orchestrator.store.content import Content
-from orchestrator.store.disk import refuse_network_file_system
+from orchestrator.store import migrate
+from orchestrator.store.content import BlobStore
 from orchestrator.store.prepared import execute
 
+MOUNTS = Path("/proc/self/mounts")
+_NETWORK_FILE_SYSTEMS = re.compile(
+    r"(fuse\.)?(nfs4?|cifs|smb3|smbfs|afs|ceph|ceph-fuse|lustre|gpfs|beegfs|panfs|wekafs|glusterfs"
+    r"|sshfs|s3fs|gcsfuse|rclone|juicefs)"
+)
+_RESERVE_SIZE = 2 << 20
 DEFAULT = ".sla/sla.db"
 # Each of our reads walks an index for a few rows. Postgres would rather read and sort a whole
 # run whenever its statistics predate that run.
@@ -34,6 +41,40 @@ _BEGIN_WRITING = text("BEGIN IMMEDIATE")  # one that took the lock late could no
 # A writer that is cut off or asleep must not hold its run's row, and so its lease, for ever.
 _WRITE_TIMEOUTS = f"""SELECT set_config('idle_in_transaction_session_timeout', '30s', true),
     set_config('lock_timeout', '{_LOCK_WAIT_SECONDS}s', true)"""
+T = TypeVar("T")
+_RECONNECT_SECONDS = 300.0
+log = structlog.get_logger()
+
+
+def refuse_network_file_system(file: Path) -> None:
+    """SQLite's locks and shared memory do not hold across machines, so data could be lost."""
+    kind, longest = "", -1
+    with suppress(OSError):  # only Linux tells
+        for line in MOUNTS.read_text(errors="surrogateescape").splitlines():
+            _, escaped, mounted, *_ = line.split(" ")
+            point = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), escaped)
+            if file.is_relative_to(point) and len(point) >= longest:
+                kind, longest = mounted, len(point)
+    if _NETWORK_FILE_SYSTEMS.fullmatch(kind):
+        raise InputError(
+            f"{file} is on a network file system ({kind}), where SQLite can lose data. "
+            "Give --db a path on a local disk, or a Postgres URL"
+        )
+
+
+class DiskReserve:
+    """Room held beside the database, to save the last results and a pause if the disk fills."""
+
+    def __init__(self, database: Path, run_id: int) -> None:
+        self._file = Path(f"{database}-reserve-{run_id}")
+
+    def hold(self) -> None:
+        with suppress(OSError):  # a disk that is already full shows itself at the next write
+            self._file.write_bytes(bytes(_RESERVE_SIZE))
+
+    def drop(self) -> None:
+        with suppress(OSError):
+            self._file.unlink()
 
 
 class Database:
@@ -41,7 +82,7 @@ class Database:
         self.url = _url_of(str(location or os.environ.get("SLA_DB") or DEFAULT))
         is_sqlite = self.url.get_backend_name() == "sqlite"
         self.file = Path(str(self.url.database)) if is_sqlite else None
-        self.content = Content()
+        self.content = BlobStore()
         if self.file:
             _prepare_file(self.file, create)
         self.engine = _sqlite_engine(self.url) if self.file else _postgres_engine(self.url)
@@ -93,13 +134,13 @@ class Database:
 
     def _make_current(self) -> None:
         with self.reading() as connection:
-            if schema.is_current(connection, str(self)):
+            if migrate.is_current(connection, str(self)):
                 return
         if self.file:
             with self._connect() as connection:
                 _switch_to_wal(connection)
         with self.writing() as connection:
-            schema.upgrade(connection)
+            migrate.upgrade(connection)
 
 
 def default_files() -> list[Path]:
@@ -189,3 +230,27 @@ def _postgres_engine(url: URL) -> Engine:
         connection.commit()
 
     return engine
+
+
+class ReconnectPolicy:
+    """There is none for a file, which has no connection to lose, and none once it has run out."""
+
+    def __init__(self, database: Database) -> None:
+        self._seconds = 0.0 if database.file else _RECONNECT_SECONDS
+
+    def shorten(self, seconds: float) -> None:
+        """Also for a wait that is under way."""
+        self._seconds = min(self._seconds, seconds)
+
+    def persist(self, attempt: Callable[[], T]) -> T:
+        start, pause = time.monotonic(), 0.05
+        while True:
+            try:
+                return attempt()
+            except StorageError as error:
+                if time.monotonic() - start >= self._seconds:
+                    self._seconds = 0
+                    raise
+                log.warning("waiting for the database", cause=str(error))
+                time.sleep(pause)
+                pause = min(pause * 2, 2.0)

@@ -17,21 +17,25 @@ from sqlalchemy.exc import DBAPIError
 _SQLITE = sqlite.dialect()
 
 
-class Result(NamedTuple):
+class PreparedResult(NamedTuple):
     rows: Sequence[Any]  # tuples, whose columns are also attributes
     changed: int
 
 
-def execute(connection: Connection, statement: Executable, values: Mapping[str, Any]) -> Result:
+def execute(
+    connection: Connection, statement: Executable, values: Mapping[str, Any]
+) -> PreparedResult:
     """`statement` is remembered for good, so it must not be one that is built for each call."""
     if connection.dialect.name != "sqlite":
         result = connection.execute(statement, values)
-        return Result(result.all() if result.returns_rows else (), result.rowcount)
+        return PreparedResult(result.all() if result.returns_rows else (), result.rowcount)
     compiled = _compiled(statement, tuple(values))
     driver: Any = connection.connection.dbapi_connection
     try:
         cursor = driver.execute(compiled.sql, compiled.arguments(values))
-        return Result([compiled.row(stored) for stored in cursor.fetchall()], cursor.rowcount)
+        return PreparedResult(
+            [compiled.row(stored) for stored in cursor.fetchall()], cursor.rowcount
+        )
     except sqlite3.Error as error:
         raise DBAPIError.instance(compiled.sql, None, error, sqlite3.Error) from error
 

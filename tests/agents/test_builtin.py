@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import orchestrator
-from orchestrator.agents.builtin import Builtin, guards
+from orchestrator.agents.builtin import BuiltinWorker, loop
 from orchestrator.config.run import WorkersConfig
 from tests.support.projects import is_advisor, plan, solution
 from tests.support.provider import Reply, ScriptedProvider
@@ -26,7 +26,7 @@ def calls(*tool_calls):
 
 
 def shell(command):
-    return Builtin(WorkersConfig()).shell_call(command)
+    return BuiltinWorker(WorkersConfig()).shell_call(command)
 
 
 def save(value):
@@ -256,7 +256,7 @@ def test_a_broken_call_is_not_run_and_can_be_mended(project, api):
     ids=["text", "json"],
 )
 def test_a_model_that_cannot_call_tools_is_diagnosed(project, reply):
-    one_trial(project, in_turn(*[reply] * (guards.MOST_REPAIRS + 1), calls(save(1)), "Done."))
+    one_trial(project, in_turn(*[reply] * (loop.MOST_REPAIRS + 1), calls(save(1)), "Done."))
     assert outcomes(project) == [("error", None), ("kept", 1)]
     assert "workers.agent: rewrite" in first_detail(project)
 
@@ -323,7 +323,7 @@ def test_a_model_that_goes_round_in_circles_is_warned_then_stopped(project):
     provider = one_trial(
         project, lambda _: calls(shell("date +%N") if next(steps) % 2 else save(4))
     )
-    assert len(provider.requests) == 2 + guards.MOST_REPEATS
+    assert len(provider.requests) == 2 + loop.MOST_REPEATS
     assert "Do something new" in sent(provider.requests[-1])
     assert outcomes(project) == [("kept", 4)]
     assert "repeating its calls" in first_detail(project)

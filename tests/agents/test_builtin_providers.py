@@ -8,12 +8,12 @@ from urllib.parse import urlsplit
 import pytest
 from pydantic_ai.messages import ToolReturnPart
 
-from orchestrator.agents.builtin.client import Client
 from orchestrator.agents.builtin.conversation import Conversation
-from orchestrator.agents.desk import AgentFault
+from orchestrator.agents.builtin.model import ModelClient
+from orchestrator.agents.session import AgentFault
 from orchestrator.config.model import ModelConfig
 from orchestrator.gateway import Upstream
-from orchestrator.search.contexts import Context
+from orchestrator.search.contexts.builder import Context
 from tests.support.provider import Reply, ScriptedProvider
 
 pytestmark = pytest.mark.anyio
@@ -31,12 +31,12 @@ async def second_request(reply, **settings):
     conversation = Conversation(Context("stable", "rest"), None)
     with ScriptedProvider(lambda request: reply) as provider:
         port = urlsplit(provider.base_url).port
-        async with aclosing(Client(upstream, port, "token", "stable")) as client:
+        async with aclosing(ModelClient(upstream, port, "token", "stable")) as client:
             first = await client.reply_to(conversation.messages)
             result = ToolReturnPart("shell", "a file", first.tool_calls[0].tool_call_id)
             conversation.add(first, [result], [])
             await client.reply_to(conversation.messages)
-    return upstream.dialect.admit(provider.requests[1].body).body
+    return upstream.dialect.validate(provider.requests[1].body).body
 
 
 def completion(**fields):

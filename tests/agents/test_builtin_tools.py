@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from orchestrator.agents.builtin.guards import EMPTY, IN_TEXT, slip_in
-from orchestrator.agents.builtin.tools import BadCall, Bench, parse_call
-from sandbox.interface import Spec
+from orchestrator.agents.builtin.loop import EMPTY, IN_TEXT, find_malformed_reply
+from orchestrator.agents.builtin.tools import BadCall, ToolRunner, parse_call
+from sandbox.base import SandboxSpec
 
 pytestmark = pytest.mark.anyio
 
@@ -14,11 +14,11 @@ OUTPUT_SIZE = 1000
 
 
 @pytest.fixture
-async def use(isolation, scratch):
+async def use(backend, scratch):
     (scratch / "workspace").mkdir()
-    async with isolation.open(Spec(scratch / "workspace")) as box:
-        bench = Bench(box, {}, OUTPUT_SIZE)
-        yield lambda name, **arguments: bench.use(parse_call(name, json.dumps(arguments)))
+    async with backend.open(SandboxSpec(scratch / "workspace")) as box:
+        tools = ToolRunner(box, {}, OUTPUT_SIZE)
+        yield lambda name, **arguments: tools.use(parse_call(name, json.dumps(arguments)))
 
 
 async def test_shell_gives_both_streams_in_order_and_the_status(use):
@@ -106,4 +106,4 @@ def test_bad_arguments_are_refused(arguments):
     ],
 )
 def test_a_report_is_told_from_a_call_in_text(text, has_used_tools, slip):
-    assert slip_in(text, has_used_tools) is slip
+    assert find_malformed_reply(text, has_used_tools) is slip

@@ -9,7 +9,7 @@ import pytest
 
 import orchestrator
 from orchestrator.agents import coding_agent
-from sandbox.inside import landlock
+from sandbox.supervisor import landlock
 from tests.support.agent_clis import KEY, Cli, for_each_cli, sent
 from tests.support.outside import missing
 from tests.support.projects import is_advisor, plan, solution
@@ -220,11 +220,11 @@ def wrap_program(monkeypatch, shell_script):
     """Run the first trial's program as "$@" of a script."""
     run_program = coding_agent.run_program
 
-    async def wrapped(desk, box, argv, *rest):
-        if "SLA_TRIAL" in desk.job.variables:  # not the rehearsal
+    async def wrapped(session, box, argv, *rest):
+        if "SLA_TRIAL" in session.job.variables:  # not the rehearsal
             monkeypatch.setattr(coding_agent, "run_program", run_program)
             argv = ["sh", "-c", shell_script, "sh", *argv]
-        await run_program(desk, box, argv, *rest)
+        await run_program(session, box, argv, *rest)
 
     monkeypatch.setattr(coding_agent, "run_program", wrapped)
 

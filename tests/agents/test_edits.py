@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evaluators.tree import File, Tree
-from orchestrator.agents.edits import UnusableReply, apply_reply
-from orchestrator.search.text import fence
+from evaluators.files.tree import File, Tree
+from orchestrator.agents.rewrite import UnusableReply, apply_reply
+from orchestrator.text import fence
 
 TREE = Tree({"a.py": File(b"x = 1\nmax = 10\n"), "run.sh": File(b"one\r\ntwo\r\n", "executable")})
 

@@ -6,11 +6,11 @@ import threading
 import pytest
 
 import orchestrator
-from orchestrator.analysis.rounds import Shortfall, funded
-from orchestrator.api.comparing import compare
-from orchestrator.api.experiment import experiment
-from orchestrator.api.experiment.launching import Launcher
-from orchestrator.store.experiments.members import Account
+from orchestrator.api.compare import compare
+from orchestrator.api.experiments import experiment
+from orchestrator.api.experiments.budget import Shortfall, funded
+from orchestrator.api.run_process import RunProcessPool
+from orchestrator.store.experiments import ExperimentSpend
 from tests.support.projects import TASK, fenced, is_advisor, plan, wait_until
 from tests.support.provider import Reply, ScriptedProvider
 
@@ -43,7 +43,7 @@ def describe(project, **keys):
 @pytest.fixture
 def unlaunched(monkeypatch):
     """Runs are made and take their turns, but no process starts."""
-    monkeypatch.setattr(Launcher, "launch", lambda self, run: self.launched.add(run))
+    monkeypatch.setattr(RunProcessPool, "launch", lambda self, run: self.launched.add(run))
 
 
 def test_forks_are_compared_with_what_they_inherited(project_on_each_db, provider):
@@ -199,7 +199,7 @@ def test_the_ready_ablations_fork_any_run(project, unlaunched):
 def test_what_finished_runs_leave_pays_for_later_repeats():
     def account(repeat, status, spent, limit=10):
         room = {"tokens": limit - spent} if limit else {}
-        return Account("r", "v", repeat, status, None, None, {"tokens": spent}, room, True)
+        return ExperimentSpend("r", "v", repeat, status, None, None, {"tokens": spent}, room, True)
 
     second = [account(2, "waiting", 0)] * 2
     live = [account(1, "finished", 2), account(1, "paused", 3)]

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from evaluators.files.snapshot import write_tree
+from evaluators.files.tree import File, Tree
 from evaluators.settings import InputError
-from evaluators.snapshot import write_tree
-from evaluators.tree import File, Tree
 from orchestrator.api.records import Records
 from orchestrator.store.database import Database
 from tests.api.test_export import git

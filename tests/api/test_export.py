@@ -9,9 +9,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from evaluators.files.snapshot import write_tree
+from evaluators.files.tree import File, Tree
 from evaluators.settings import InputError
-from evaluators.snapshot import write_tree
-from evaluators.tree import File, Tree
 from orchestrator.api.records import Records
 from orchestrator.search.patch import patch
 from orchestrator.store.database import Database

@@ -12,8 +12,8 @@ import pytest
 
 import orchestrator
 from evaluators.task import load_task
-from orchestrator.api.scaffold import ProjectOptions, init
-from orchestrator.config.loading import read_config
+from orchestrator.config.load import read_config
+from orchestrator.scaffold import ProjectOptions, init
 from tests.support.outside import missing
 
 LIBRARY = {

@@ -48,5 +48,11 @@ def test_the_public_names_exist_and_are_those_that_type_checkers_see():
 def test_reading_a_run_imports_nothing_that_only_conducting_one_needs():
     code = "import sys, orchestrator.cli.summaries, orchestrator.api.records; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    heavy = {"jinja2", "alembic", "httpx2", "orchestrator.engine", "orchestrator.store.step"}
+    heavy = {
+        "jinja2",
+        "alembic",
+        "httpx2",
+        "orchestrator.engine",
+        "orchestrator.store.run.transaction",
+    }
     assert not heavy.intersection(imported)

@@ -8,13 +8,13 @@ from types import SimpleNamespace
 import anyio
 import pytest
 
-from evaluators.environment import prepare_environment
-from evaluators.evaluation import Evaluation
+from evaluators.edit_rules import CheckedFiles
+from evaluators.environment.environment import prepare_environment
+from evaluators.files.tree import File, Tree
+from evaluators.judge.result import Evaluation
 from evaluators.settings import InputError
-from evaluators.submission import Submission
 from evaluators.task import load_task
 from evaluators.task_spec import EvaluatorSpec
-from evaluators.tree import File, Tree
 from orchestrator.cluster.door import open_door
 from orchestrator.cluster.parcels import OnANode, OnTheDaemon
 from orchestrator.cluster.peer import Peer
@@ -24,11 +24,11 @@ from orchestrator.cluster.standins import _admitted, _sound
 from orchestrator.cluster.tenancy import Tenant, tenancy
 from orchestrator.cluster.trees import Shelf, TreeCache
 from orchestrator.cluster.wire import Disconnected, Malformed
-from orchestrator.config.loading import load_setup, read_config
-from orchestrator.engine.startup.outposts import _taken_for_the_run
-from orchestrator.gateway import ports
-from orchestrator.gateway.endpoint import listen
-from sandbox import SandboxUnavailable, choose_isolation
+from orchestrator.config.load import load_run_spec, read_config
+from orchestrator.engine.startup.cluster import _taken_for_the_run
+from orchestrator.gateway import server
+from orchestrator.gateway.server import listen
+from sandbox import SandboxUnavailable, select_backend
 from tests.support.outside import missing
 
 pytestmark = pytest.mark.anyio
@@ -117,7 +117,7 @@ async def test_an_unsound_evaluation_is_not_believed(sent):
 async def test_a_submission_is_held_to_the_tasks_rules_again(project):
     project.write("task/seed/notes.txt", "protected")
     task = load_task("task", project.folder)
-    sent = Submission(Tree({**task.seed, "notes.txt": File(b"new"), "extra": File(b"")}))
+    sent = CheckedFiles(Tree({**task.seed, "notes.txt": File(b"new"), "extra": File(b"")}))
     admitted = await _admitted(sent, SimpleNamespace(task=task, tree=task.seed))
     assert "notes.txt" in admitted.violation
     assert "extra" not in admitted.tree
@@ -148,13 +148,13 @@ async def test_only_unseen_files_travel_and_they_must_match_their_hashes():
 @pytest.mark.parametrize("kind", ["bubblewrap", "landlock", "none"])
 async def test_a_tier_is_accepted_only_if_it_cannot_reach_dasks_ports(kind, project, scratch):
     try:
-        isolation = await choose_isolation(kind, scratch=scratch)
+        backend = await select_backend(kind, scratch=scratch)
     except SandboxUnavailable as error:
         missing(str(error))
-    environment = await prepare_environment(load_task("task", project.folder), isolation, scratch)
+    environment = await prepare_environment(load_task("task", project.folder), backend, scratch)
     with socket.create_server(("127.0.0.1", 0)) as port:
         probe = refuse_reach(environment, [f"tcp://127.0.0.1:{port.getsockname()[1]}"], agents=True)
-        if any("to anywhere" in gap or "Nothing is" in gap for gap in isolation.gaps):
+        if any("to anywhere" in gap or "Nothing is" in gap for gap in backend.gaps):
             with pytest.raises(InputError, match="reached Dask"):
                 await probe
         else:
@@ -164,9 +164,9 @@ async def test_a_tier_is_accepted_only_if_it_cannot_reach_dasks_ports(kind, proj
 async def test_the_gateways_port_number_is_none_of_dasks(monkeypatch):
     async with listen({}, {}, [8786]) as port:
         assert 20_000 <= port < 32_000
-    monkeypatch.setattr(ports, "_PORTS", range(20_000, 20_100))
+    monkeypatch.setattr(server, "_PORTS", range(20_000, 20_100))
     with pytest.raises(OSError, match="no port"):
-        async with listen({}, {}, ports._PORTS):
+        async with listen({}, {}, server._PORTS):
             pass
 
 
@@ -198,7 +198,7 @@ async def test_an_exclusive_task_is_refused_a_node_that_another_run_has(project)
     project.judge("return value", python="private/judge.py", exclusive=True)
     cluster = {"address": "tcp://127.0.0.1:1", "patience": 1}
     workers = project.agent("worker", "")
-    setup = load_setup(project.configure(workers=workers, budget={"trials": 1}, cluster=cluster))
+    setup = load_run_spec(project.configure(workers=workers, budget={"trials": 1}, cluster=cluster))
     with pytest.raises(InputError, match="another run is using it"):
         async with (
             tenancy(Tenant(False, False), 0),

@@ -13,11 +13,11 @@ from evaluators.task_spec import TaskSpec
 from orchestrator.cli import app
 from orchestrator.config.experiment import ExperimentConfig
 from orchestrator.config.run import RunConfig
-from orchestrator.runbook.added import Addition
+from orchestrator.runbook.checks import Addition
 from orchestrator.runbook.spec import Runbook
-from orchestrator.search.practices import Practice
+from orchestrator.search.practices.rules import Practice
 from orchestrator.server.app import create_app
-from orchestrator.statebench.settings import Experiment
+from orchestrator.statebench.config import SweepConfig
 from orchestrator.store.database import Database
 from tests.compatibility import signatures
 from tests.compatibility.comparison import group, named
@@ -33,7 +33,7 @@ _FILES = {
     "runbook": Runbook,
     "added checks": Addition,
     "practice": Practice,
-    "statebench experiment": Experiment,
+    "statebench experiment": SweepConfig,
 }
 _JUDGE = """\
 import json, os

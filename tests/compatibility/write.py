@@ -3,7 +3,7 @@
 import shutil
 import sys
 
-from orchestrator.shipped import PROMPTS
+from orchestrator.package_data import PROMPTS
 from tests.compatibility import databases, stored
 from tests.compatibility.surface import PARTS
 from tests.store.dumps.write import DUMPERS, empty_project

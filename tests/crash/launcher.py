@@ -17,7 +17,7 @@ from pathlib import Path
 
 SECONDS_TO_VANISH = 5
 _PRELOADED = (
-    *("orchestrator.cli.display", "orchestrator.cli.summaries", "orchestrator.api.running"),
+    *("orchestrator.cli.live_progress", "orchestrator.cli.output", "orchestrator.api.run"),
     *("alembic.command", "genai_prices.data", "psycopg", "sqlalchemy.dialects.sqlite"),
 )
 _PR_SET_CHILD_SUBREAPER = 36

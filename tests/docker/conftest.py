@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from sandbox.containers.adoption import PYTHON_DONOR
+from sandbox.docker.foreign_image import PYTHON_DONOR
 from tests.support.docker import BASE
 from tests.support.projects import TASK
 

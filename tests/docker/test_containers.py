@@ -6,16 +6,16 @@ import pytest
 
 from sandbox import (
     MIB,
-    Containers,
+    DockerOptions,
     Limits,
     SandboxError,
+    SandboxSpec,
     SandboxUnavailable,
-    Spec,
-    choose_isolation,
+    select_backend,
 )
-from sandbox.containers import isolation as docker_isolation
-from sandbox.containers.images import DEFAULT_IMAGE
-from sandbox.inside import landlock
+from sandbox.docker import backend as docker_isolation
+from sandbox.docker.images import DEFAULT_IMAGE
+from sandbox.supervisor import landlock
 from tests.docker.conftest import build
 from tests.sandbox.programs import output, python, shell, succeeding
 from tests.support.docker import BASE, containers_under
@@ -26,17 +26,19 @@ pytestmark = pytest.mark.anyio
 @pytest.fixture
 def spec(scratch):
     (scratch / "workspace").mkdir()
-    return Spec(scratch / "workspace", limits=Limits(memory=64 * MIB, processes=10))
+    return SandboxSpec(scratch / "workspace", limits=Limits(memory=64 * MIB, processes=10))
 
 
 async def containers_of(scratch, image=BASE, **settings):
-    return await choose_isolation("auto", scratch=scratch, containers=Containers(image, **settings))
+    return await select_backend(
+        "auto", scratch=scratch, containers=DockerOptions(image, **settings)
+    )
 
 
 async def test_the_engine_holds_the_limits_whatever_the_image_asks(engine, scratch, spec):
     asks = ["USER root", 'ENTRYPOINT ["false"]', 'CMD ["x"]', "ENV OWN=1", "RUN mkdir -m 777 /open"]
-    isolation = await containers_of(scratch, build(engine, "sla-test-asking", *asks), cpus=0.5)
-    async with isolation.open(spec) as box:
+    backend = await containers_of(scratch, build(engine, "sla-test-asking", *asks), cpus=0.5)
+    async with backend.open(spec) as box:
         [container] = containers_under(engine, scratch)
         host = engine.inspect_container(container)["HostConfig"]
         status = await output(box, shell("grep -E '^(Uid|CapBnd|NoNewPrivs)' /proc/1/status"))
@@ -54,8 +56,8 @@ async def test_the_engine_holds_the_limits_whatever_the_image_asks(engine, scrat
 async def test_a_kill_by_the_kernel_is_named_as_memory(engine, scratch, spec, monkeypatch):
     # A ceiling below the limit stands for an allocation too quick for any measurement.
     monkeypatch.setattr(docker_isolation, "_MEMORY_MARGIN", -900 * MIB)
-    isolation = await containers_of(scratch)
-    async with isolation.open(Spec(spec.workspace, limits=Limits(memory=1000 * MIB))) as box:
+    backend = await containers_of(scratch)
+    async with backend.open(SandboxSpec(spec.workspace, limits=Limits(memory=1000 * MIB))) as box:
         assert (await box.run(python("b'x' * (200 << 20)"), timeout=60)).limit == "memory"
         assert (await box.run(["false"])).limit is None
 
@@ -64,8 +66,8 @@ async def test_auto_takes_docker_and_the_default_image_last(engine, scratch, mon
     engine.tag(BASE, *DEFAULT_IMAGE.split(":"))
     monkeypatch.setenv("PATH", "")
     monkeypatch.setattr(landlock, "kernel_abi", lambda: 0)
-    isolation = await choose_isolation("auto", scratch=scratch)
-    assert (isolation.name, isolation.image) == ("docker", engine.inspect_image(BASE)["Id"])
+    backend = await select_backend("auto", scratch=scratch)
+    assert (backend.name, backend.image) == ("docker", engine.inspect_image(BASE)["Id"])
 
 
 async def test_an_image_without_python_is_named(engine, scratch):
@@ -91,9 +93,9 @@ async def test_losing_the_engine_is_the_machines_fault(engine, scratch, spec, mo
     def hang_up(*_, **__):
         raise ConnectionResetError
 
-    isolation = await containers_of(scratch)
+    backend = await containers_of(scratch)
     monkeypatch.setattr(docker.APIClient, "wait", hang_up)
-    async with isolation.open(spec) as box:
+    async with backend.open(spec) as box:
         process = await box.start(["cat"])
         box._link._transport.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
         with pytest.raises(SandboxError, match="engine lost its container"):
@@ -102,8 +104,8 @@ async def test_losing_the_engine_is_the_machines_fault(engine, scratch, spec, mo
 
 async def test_an_engine_that_is_absent_or_elsewhere_is_named(scratch, monkeypatch):
     with pytest.raises(SandboxUnavailable, match=r"no engine answers at .*No such file"):
-        await choose_isolation("docker", scratch=scratch)
+        await select_backend("docker", scratch=scratch)
     with socket.create_server(("127.0.0.1", 0)) as server:
         monkeypatch.setenv("DOCKER_HOST", f"tcp://127.0.0.1:{server.getsockname()[1]}")
         with pytest.raises(SandboxUnavailable, match="must be on this machine"):
-            await choose_isolation("docker", scratch=scratch)
+            await select_backend("docker", scratch=scratch)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from docker.utils import exclude_paths
 
-from sandbox.inside import landlock
+from sandbox.supervisor import landlock
 from tests.support.docker import BASE
 from tests.support.outside import missing
 

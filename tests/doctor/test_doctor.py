@@ -24,12 +24,12 @@ def found(diagnosis, check):
     return f"{finding.status}: {finding.detail}"
 
 
-def test_without_a_configuration_it_checks_the_machine(project, isolation):
+def test_without_a_configuration_it_checks_the_machine(project, backend):
     report = json.loads(project.sla("doctor", "--json").stdout)
     details = {finding["check"]: finding["detail"] for finding in report["findings"]}
     assert report["ok"]
     assert list(details) == ["extras", "scratch", "sandbox"]
-    assert all(words in details["sandbox"] for words in [isolation.name, *isolation.gaps])
+    assert all(words in details["sandbox"] for words in [backend.name, *backend.gaps])
 
 
 @pytest.mark.parametrize("api", ["openai-chat", "openai-responses", "anthropic"])
@@ -107,7 +107,7 @@ def test_a_server_that_is_down_fails(project, provider):
 
 
 def test_an_unusable_proxy_variable_is_a_finding(project, provider, monkeypatch):
-    monkeypatch.setattr("orchestrator.gateway.provider._is_this_machine", lambda host: False)
+    monkeypatch.setattr("orchestrator.gateway.http_client._is_this_machine", lambda host: False)
     monkeypatch.setenv("https_proxy", provider.base_url.replace("http:", "unknown:"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     diagnosis = diagnose(configure(project, provider))

@@ -1,7 +1,7 @@
 """Each ablation changes what it names in the stored contexts, and nothing else."""
 
 import orchestrator
-from orchestrator.api.forking import fork
+from orchestrator.api.run import fork
 from orchestrator.search.plan import OPEN_PROPOSAL
 
 ADVISOR = """

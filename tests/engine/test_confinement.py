@@ -12,8 +12,8 @@ import pytest
 
 from evaluators.task import bundled_tasks
 from orchestrator import InputError, Records
-from orchestrator.engine.startup import isolation
-from sandbox import SandboxUnavailable, choose_isolation
+from orchestrator.engine.startup import environment
+from sandbox import SandboxUnavailable, select_backend
 from tests.support.outside import missing
 from tests.support.provider import ScriptedProvider
 
@@ -52,7 +52,7 @@ def value():
 @pytest.fixture(params=["bubblewrap", "landlock"])
 def sandbox(request, scratch):
     try:
-        anyio.run(lambda: choose_isolation(request.param, scratch=scratch))
+        anyio.run(lambda: select_backend(request.param, scratch=scratch))
     except SandboxUnavailable as error:
         missing(str(error))
     return {"kind": request.param}
@@ -143,9 +143,9 @@ def test_a_setting_that_would_expose_the_judge_is_refused(project, path):
 
 def test_a_run_refuses_to_start_if_the_probe_can_read_a_secret(project, scratch, monkeypatch):
     async def leaky(kind, **options):
-        return await choose_isolation("none", **options)
+        return await select_backend("none", **options)
 
-    monkeypatch.setattr(isolation, "choose_isolation", leaky)
+    monkeypatch.setattr(environment, "select_backend", leaky)
     database = scratch / "open.db"
     database.touch()
     database.chmod(0o644)

@@ -3,8 +3,7 @@
 import pytest
 
 from orchestrator import InputError
-from orchestrator.engine import control
-from orchestrator.engine.trials import working
+from orchestrator.engine import control, loop
 from tests.support.projects import fenced, is_advisor, plan, solution
 from tests.support.provider import Reply, ScriptedProvider
 
@@ -20,7 +19,7 @@ def test_agents_that_die_at_once_pause_the_run(project):
     workers = project.agent("worker", "sys.exit('no such tool')", count=1)
     status = project.run(workers=workers, budget={"trials": 2})
     assert (status.status, status.stop_reason, status.trials) == ("paused", "errors", 0)
-    assert status.outcomes == {"error": working.ERRORS_BEFORE_PAUSE}
+    assert status.outcomes == {"error": loop.ERRORS_BEFORE_PAUSE}
     assert "no such tool" in status.stop_detail
 
 
@@ -28,7 +27,7 @@ def test_work_cut_short_by_a_fault_can_be_a_gain_but_not_a_loss(project):
     script = "submit(5 if current() == 0 else 1); sys.exit(1)"
     status = project.run(workers=project.agent("worker", script, count=1), budget={"trials": 2})
     assert status.best_score == 5
-    assert status.outcomes == {"kept": 1, "error": working.ERRORS_BEFORE_PAUSE}
+    assert status.outcomes == {"kept": 1, "error": loop.ERRORS_BEFORE_PAUSE}
 
 
 def test_a_failure_shaped_like_success_uses_no_trial_and_reaches_no_context(project):

@@ -5,9 +5,9 @@ import json
 import pytest
 
 import orchestrator
-from orchestrator.api.forking import fork
+from orchestrator.api.run import fork
 from orchestrator.store.database import Database
-from orchestrator.store.layout import metadata
+from orchestrator.store.schema import metadata
 from tests.support.projects import fenced, is_advisor, plan
 from tests.support.provider import ScriptedProvider
 

@@ -4,12 +4,12 @@ from pathlib import Path
 import anyio
 import pytest
 
-from evaluators.hardware import Floor, GpuPool
+from evaluators.machine.gpus import ExclusiveAccess, GpuPool
 from orchestrator import InputError
 from orchestrator.api.doctor import diagnose
-from sandbox import Spec
-from sandbox.clock import Clock
-from sandbox.interface import Gpu
+from sandbox import SandboxSpec
+from sandbox.base import Gpu
+from sandbox.pause import PausableClock
 from tests.engine.test_scores import SUBMIT
 from tests.support.gpus import install_gpus
 
@@ -75,15 +75,15 @@ async def test_a_lent_gpu_serves_evaluations_only_and_comes_back():
     assert events[2:] == ["late"]
 
 
-async def test_an_exclusive_evaluation_suspends_agents_old_and_new(isolation, scratch):
-    floor, ticks = Floor(), {}
+async def test_an_exclusive_evaluation_suspends_agents_old_and_new(backend, scratch):
+    exclusive_access, ticks = ExclusiveAccess(), {}
 
     async def agent(name):
         (scratch / name).mkdir()
         ticks[name] = scratch / name / "ticks"
         async with (
-            isolation.open(Spec(scratch / name)) as sandbox,
-            floor.shared_by(sandbox, Clock()) as box,
+            backend.open(SandboxSpec(scratch / name)) as sandbox,
+            exclusive_access.register(sandbox, PausableClock()) as box,
         ):
             opened.append(name)
             await box.run(["sh", "-c", "while :; do echo >>ticks; sleep 0.01; done"])
@@ -100,7 +100,7 @@ async def test_an_exclusive_evaluation_suspends_agents_old_and_new(isolation, sc
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(agent, "old")
         await until(lambda: count("old"))
-        async with floor.cleared():
+        async with exclusive_access.pause_agents():
             before = count("old")
             tasks.start_soon(agent, "new")
             await until(lambda: "new" in opened)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from orchestrator.api.forking import fork
+from orchestrator.api.run import fork
 from tests.support.projects import is_advisor, plan
 from tests.support.provider import ScriptedProvider
 

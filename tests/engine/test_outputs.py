@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from evaluators.channel import BadMessage
-from evaluators.outputs import MAX_OUTPUT_BYTES
+from evaluators.files.outputs import MAX_OUTPUT_BYTES
+from evaluators.files.tree import File, Tree
+from evaluators.judge.channel import BadMessage
+from evaluators.judge.result import read_judge_result
 from evaluators.settings import InputError
 from evaluators.task import Task
-from evaluators.tree import File, Tree
-from evaluators.verdict import read_verdict
 from orchestrator import Records, check, rescore
 from tests.support.projects import TASK, fenced
 from tests.support.provider import Reply, ScriptedProvider
@@ -84,7 +84,7 @@ def carrying(*names, seed=()):
 @pytest.mark.parametrize("parent", [Tree(), Tree({"d/best": File(b"earned")})])
 def test_a_worker_can_neither_forge_a_carried_file_nor_be_blamed_for_it(left, parent):
     tree = Tree({path: File(content) for path, content in left.items()})
-    submission = carrying("d/best").admit(tree, parent)
+    submission = carrying("d/best").apply_edit_rules(tree, parent)
     assert (submission.tree, submission.violation) == (parent, None)
 
 
@@ -108,14 +108,16 @@ def test_a_carried_name_needs_its_place():
 )
 def test_unusable_files_are_the_judges_mistake(files, cause):
     with pytest.raises(BadMessage, match=cause):
-        read_verdict({"score": 1, "files": files})
+        read_judge_result({"score": 1, "files": files})
 
 
 def test_the_size_of_files_is_limited():
     with pytest.raises(BadMessage, match="32 MiB"):
-        read_verdict({"score": 1, "files": {"a": "x" * MAX_OUTPUT_BYTES, "b": "x"}})
+        read_judge_result({"score": 1, "files": {"a": "x" * MAX_OUTPUT_BYTES, "b": "x"}})
 
 
 @pytest.mark.parametrize("mode", ["file", "link"])
 def test_nothing_of_a_candidate_stands_where_its_outputs_are_exported(mode):
-    assert carrying().admit(Tree({"sla-outputs": File(b"x", mode)}), Tree()).tree == Tree()
+    assert (
+        carrying().apply_edit_rules(Tree({"sla-outputs": File(b"x", mode)}), Tree()).tree == Tree()
+    )

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import orchestrator
-from evaluators import fingerprint
-from evaluators.fingerprint import Fingerprint
+from evaluators.environment import fingerprint
+from evaluators.environment.fingerprint import Fingerprint
 from evaluators.settings import InputError
 from orchestrator.api.doctor import diagnose
 from sandbox import SandboxError, remove_folder

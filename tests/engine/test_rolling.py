@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
-from orchestrator.api.steering import change_settings
+from orchestrator.api.control import change_settings
 from tests.support.projects import fenced, is_advisor, plan, wait_until
 from tests.support.provider import ScriptedProvider
 

@@ -6,8 +6,8 @@ from statistics import fmean
 
 import pytest
 
-from evaluators.evaluation import Evaluation
-from evaluators.evaluator import Evaluator
+from evaluators.judge.evaluator import Evaluator
+from evaluators.judge.result import Evaluation
 from tests.support.projects import fenced, wait_until
 from tests.support.provider import ScriptedProvider
 
@@ -19,9 +19,7 @@ CONTEXTS = "SELECT text FROM v_contexts ORDER BY invocation"
 @pytest.fixture
 def seeded(monkeypatch):
     """The real judge, but with measurements' seeds drawn from a fixed sequence."""
-    monkeypatch.setattr(
-        "orchestrator.engine.judging.scoring.secrets.randbits", random.Random(1).getrandbits
-    )
+    monkeypatch.setattr("orchestrator.engine.scorer.secrets.randbits", random.Random(1).getrandbits)
 
 
 def run_rewrites(project, expressions, **workers):

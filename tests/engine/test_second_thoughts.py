@@ -3,8 +3,8 @@
 import pytest
 
 import orchestrator
-from orchestrator.api import intervening
-from orchestrator.api.forking import fork
+from orchestrator.api import control
+from orchestrator.api.run import fork
 from tests.engine.test_merges import EDIT, parts
 
 
@@ -21,7 +21,7 @@ def test_gains_that_a_cheat_hid_are_merged_once_it_is_disqualified(project_on_ea
     project.run(workers=project.agent("w", script, count=3, trials=2), budget={"epochs": 1})
     assert project.column("SELECT outcome FROM v_merges") == ["discarded"] * 2
 
-    intervening.disqualify("r", scored(project, 1000), db=project.db)
+    control.disqualify("r", scored(project, 1000), db=project.db)
     assert project.resume("budget.epochs=2").best_score == 4 + 9 + 2
 
 
@@ -55,6 +55,6 @@ def test_a_worker_goes_on_when_what_it_was_to_port_is_disqualified(project):
     workers = project.agent("w", script, count=1, trials=2)
     project.run(advisor=project.agent("advisor", advisor), workers=workers, budget={"trials": 3})
 
-    intervening.disqualify("r", scored(project, 1000), db=project.db)
+    control.disqualify("r", scored(project, 1000), db=project.db)
     status = project.resume("budget.trials=4", "budget.time=120s")
     assert (status.stop_reason, status.best_score) == ("trials", 5)

@@ -3,7 +3,7 @@
 import pytest
 
 from orchestrator import InputError
-from orchestrator.config.loading import read_config
+from orchestrator.config.load import read_config
 from tests.support.projects import fenced, is_advisor, plan
 from tests.support.provider import Reply, ScriptedProvider
 

@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 import orchestrator
-from orchestrator.api import steering
+from orchestrator.api import control
 from tests.support.projects import fenced, is_advisor, plan, solution, wait_until
 from tests.support.provider import ScriptedProvider
 
@@ -54,18 +54,18 @@ def live(project):
 def test_steering_a_live_run(live, project):
     db = project.db
     assert "added guidance 1" in project.sla("steer", "r", "Try a sieve.").stdout
-    steering.steer("r", "Avoid <tables>.", db=db)
+    control.steer("r", "Avoid <tables>.", db=db)
     project.write("mine/solution.py", solution(500))
-    assert "500, the new best" in steering.offer("r", project.folder / "mine", db=db)
-    steering.change_settings("r", ["workers.count=3", "budget.epochs=9"], db=db)
+    assert "500, the new best" in control.offer("r", project.folder / "mine", db=db)
+    control.change_settings("r", ["workers.count=3", "budget.epochs=9"], db=db)
     live.gate.release()
     live.await_calls(4)
 
-    steering.withdraw("r", 1, db=db)
-    steering.change_settings("r", ["workers.count=2"], db=db)
+    control.withdraw("r", 1, db=db)
+    control.change_settings("r", ["workers.count=2"], db=db)
     live.gate.release(3)
     live.await_calls(6)
-    assert "running trials finish" in steering.pause("r", db=db)
+    assert "running trials finish" in control.pause("r", db=db)
     live.gate.release(2)
     status = live.result.result()
 
@@ -91,7 +91,7 @@ def test_steering_a_live_run(live, project):
 
 def test_a_lower_token_budget_holds_from_the_next_call(live, project):
     [held] = project.column("SELECT tokens FROM v_runs")
-    steering.change_settings("r", [f"budget.tokens={held}", "budget.epochs=99"], db=project.db)
+    control.change_settings("r", [f"budget.tokens={held}", "budget.epochs=99"], db=project.db)
     live.gate.release(100)
     status = live.result.result()
     assert status.stop_reason == "tokens"
@@ -99,7 +99,7 @@ def test_a_lower_token_budget_holds_from_the_next_call(live, project):
 
 
 def test_stop_ends_a_live_run_without_waiting_for_its_workers(live, project):
-    steering.stop("r", db=project.db)
+    control.stop("r", db=project.db)
     status = live.result.result()
     assert (status.status, status.stop_reason) == ("finished", "user")
     assert status.outcomes == {"interrupted": 1}
@@ -111,25 +111,25 @@ def test_steering_a_run_that_is_not_live(project_on_each_db):
     project.run(
         workers=project.agent("w", "submit(epoch)", count=1, trials=1), budget={"epochs": 1}
     )
-    assert steering.pause("r", db=db) == "the run has finished already"
+    assert control.pause("r", db=db) == "the run has finished already"
 
     mine = project.write("mine/solution.py", solution("'text'")).parent
-    assert steering.offer("r", mine, db=db).endswith("invalid: not a number")
+    assert control.offer("r", mine, db=db).endswith("invalid: not a number")
     project.write("mine/solution.py", solution(1))
     for ask, cause in [
-        (lambda: steering.offer("r", mine, db=db), "those of candidate 1"),
-        (lambda: steering.offer("r", mine / "none", db=db), "not a folder"),
-        (lambda: steering.steer("r", "hurry", db=db), "has none"),
-        (lambda: steering.withdraw("r", 3, db=db), "no guidance 3"),
-        (lambda: steering.change_settings("r", ["workers.trials=2"], db=db), "resume --set"),
-        (lambda: steering.change_settings("r", ["budget.epochs=lots"], db=db), "budget.epochs"),
+        (lambda: control.offer("r", mine, db=db), "those of candidate 1"),
+        (lambda: control.offer("r", mine / "none", db=db), "not a folder"),
+        (lambda: control.steer("r", "hurry", db=db), "has none"),
+        (lambda: control.withdraw("r", 3, db=db), "no guidance 3"),
+        (lambda: control.change_settings("r", ["workers.trials=2"], db=db), "resume --set"),
+        (lambda: control.change_settings("r", ["budget.epochs=lots"], db=db), "budget.epochs"),
     ]:
         with pytest.raises(orchestrator.InputError, match=cause):
             ask()
 
-    steering.change_settings("r", ["budget.epochs=2"], db=db)
+    control.change_settings("r", ["budget.epochs=2"], db=db)
     assert project.rows("SELECT status, stop_reason FROM v_runs") == [("paused", "extended")]
     assert project.resume().best_score == 2
-    steering.change_settings("r", ["budget.epochs=3"], db=db)
-    assert steering.stop("r", db=db) == "the run is finished"
+    control.change_settings("r", ["budget.epochs=3"], db=db)
+    assert control.stop("r", db=db) == "the run is finished"
     assert project.resume().trials == 2

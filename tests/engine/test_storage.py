@@ -14,11 +14,10 @@ from sqlalchemy import event, text, update
 from sqlalchemy.exc import OperationalError
 
 from orchestrator import InputError, run
-from orchestrator.store import disk
+from orchestrator.store import database as database_module
 from orchestrator.store.database import Database
-from orchestrator.store.owner import Owner
-from orchestrator.store.runs import database_clock
-from orchestrator.store.tables import runs
+from orchestrator.store.lease import Owner, database_clock
+from orchestrator.store.schema.search import runs
 from tests.engine.test_resume import OUTCOMES, REWRITE, holding, start_run, wait_for_line
 from tests.support.databases import postgres_programs, running_postgres
 from tests.support.outside import missing
@@ -133,7 +132,7 @@ def test_sqlite_on_a_network_file_system_is_refused(tmp_path, monkeypatch):
         f"/dev/a / ext4 rw 0 0\nhost:/x {tmp_path}/my\\040home nfs4 rw 0 0\n"
         f"/dev/b {tmp_path}/my\\040home/local xfs rw 0 0\n"
     )
-    monkeypatch.setattr(disk, "MOUNTS", mounts)
+    monkeypatch.setattr(database_module, "MOUNTS", mounts)
     with pytest.raises(InputError, match=r"nfs4.*local disk, or a Postgres"):
         Database(tmp_path / "my home/sla.db", create=True)
     assert not (tmp_path / "my home").exists()

@@ -1,14 +1,14 @@
 import pytest
 
-from evaluators.environment import prepare_environment
-from evaluators.evaluator import Evaluator
+from evaluators.environment.environment import prepare_environment
+from evaluators.judge.evaluator import Evaluator
 from tests.evaluators.tasks import make_task, tree_of
 
 
 @pytest.fixture
-def evaluator_for(isolation, scratch):
+def evaluator_for(backend, scratch):
     async def evaluator_for(task):
-        return Evaluator(task, await prepare_environment(task, isolation, scratch))
+        return Evaluator(task, await prepare_environment(task, backend, scratch))
 
     return evaluator_for
 

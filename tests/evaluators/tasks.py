@@ -4,8 +4,8 @@ from textwrap import dedent
 
 import yaml
 
+from evaluators.files.tree import File, Tree
 from evaluators.task import Task
-from evaluators.tree import File, Tree
 
 
 def tree_of(texts):

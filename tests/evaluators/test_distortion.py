@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from evaluators.distortion import Distortion
+from evaluators.judge.fault_injection import FaultInjector
 from evaluators.programs.sla_wire import decode, encode
 
 
@@ -16,23 +16,23 @@ from evaluators.programs.sla_wire import decode, encode
     ],
 )
 def test_an_answer_is_spoilt(flaw, answer, spoilt):
-    distortion = Distortion(flaw)
+    distortion = FaultInjector(flaw)
     assert repr(decode(distortion.answer(encode(answer)))) == repr(spoilt)
     assert distortion.applied
 
 
 @pytest.mark.parametrize(("flaw", "answer"), [("one NaN", [b"1", "2"]), ("None", None)])
 def test_an_answer_with_nothing_to_spoil_is_left(flaw, answer):
-    distortion = Distortion(flaw)
+    distortion = FaultInjector(flaw)
     assert distortion.answer(encode(answer)) == encode(answer)
     assert not distortion.applied
 
 
 def test_an_array_gets_one_nan():
     array = b'{"$array":["<f4",[2],"%s"]}\n'
-    assert Distortion("one NaN").answer(array % b"AACAPwAAgD8=") == array % b"AADAfwAAgD8="
+    assert FaultInjector("one NaN").answer(array % b"AACAPwAAgD8=") == array % b"AADAfwAAgD8="
 
 
 def test_only_the_decimals_in_a_commands_output_change():
-    assert Distortion("one NaN").output(b"2 0.5 1.5") == b"2 nan 1.5"
-    assert Distortion("only NaN").output(b"v1.2.3 -0.5 1.5e-3") == b"v1.2.3 nan nan"
+    assert FaultInjector("one NaN").output(b"2 0.5 1.5") == b"2 nan 1.5"
+    assert FaultInjector("only NaN").output(b"v1.2.3 -0.5 1.5e-3") == b"v1.2.3 nan nan"

@@ -4,7 +4,7 @@ import zipfile
 import anyio
 import pytest
 
-from evaluators.environment import prepare_environment
+from evaluators.environment.environment import prepare_environment
 from evaluators.settings import InputError
 from sandbox import SandboxError
 from tests.evaluators.tasks import make_task, tree_of
@@ -54,48 +54,48 @@ async def test_judge_and_candidate_share_the_requirements(evaluator_for):
     assert evaluation.score == 142, evaluation.log
 
 
-async def test_installs_happen_once_and_recover(wheel, isolation, scratch):
+async def test_installs_happen_once_and_recover(wheel, backend, scratch):
     task = make_task(environment={"requirements": ["answer"]})
     async with anyio.create_task_group() as tasks:
         for _ in range(3):
-            tasks.start_soon(prepare_environment, task, isolation, scratch)
-    folder = (await prepare_environment(task, isolation, scratch)).virtualenv
+            tasks.start_soon(prepare_environment, task, backend, scratch)
+    folder = (await prepare_environment(task, backend, scratch)).virtualenv
     (module,) = folder.rglob("answer.py")
     module.write_text("marked")
     later_run = scratch.with_name("later")
     later_run.mkdir()
-    assert (await prepare_environment(task, isolation, later_run)).virtualenv == folder
+    assert (await prepare_environment(task, backend, later_run)).virtualenv == folder
     assert module.read_text() == "marked"
     for lost in [folder.with_suffix(".receipt"), module]:
         lost.unlink()
-        await prepare_environment(task, isolation, scratch)
+        await prepare_environment(task, backend, scratch)
         assert module.read_text() == "VALUE = 21"
 
 
-async def test_a_cache_that_others_can_write_to_is_refused(wheel, isolation, scratch):
+async def test_a_cache_that_others_can_write_to_is_refused(wheel, backend, scratch):
     cache = scratch.with_name(f"sla-environments-{os.geteuid()}")
     cache.mkdir()
     cache.chmod(0o777)
     task = make_task(environment={"requirements": ["answer"]})
     with pytest.raises(SandboxError, match="another user could change"):
-        await prepare_environment(task, isolation, scratch)
+        await prepare_environment(task, backend, scratch)
 
 
-async def test_a_missing_package_is_named(wheel, isolation, scratch):
+async def test_a_missing_package_is_named(wheel, backend, scratch):
     task = make_task(environment={"requirements": ["answer>=2"]})
     with pytest.raises(InputError, match=r"environment\.requirements: could not install answer>=2"):
-        await prepare_environment(task, isolation, scratch)
+        await prepare_environment(task, backend, scratch)
 
 
-async def test_a_workspace_has_python_and_read_only_public_files(isolation, scratch):
-    environment = await prepare_environment(make_task(files={"public/n": "1"}), isolation, scratch)
+async def test_a_workspace_has_python_and_read_only_public_files(backend, scratch):
+    environment = await prepare_environment(make_task(files={"public/n": "1"}), backend, scratch)
     script = """
         cat ../public/n "$SLA_PUBLIC/n" src/a
         echo 2 > ../public/n || echo ' protected'
         echo 2 > src/a && python -c 'import sys; print(sys.prefix)'
     """
     async with environment.workspace(tree_of({"src/a": "a"})) as folder:
-        async with isolation.open(environment.spec(folder)) as sandbox:
+        async with backend.open(environment.spec(folder)) as sandbox:
             result = await sandbox.run(["sh", "-c", script])
         assert (folder / "src/a").read_text() == "2\n"
     assert result.stdout.decode() == f"11a protected\n{environment.virtualenv}\n"

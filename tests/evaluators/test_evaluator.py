@@ -7,10 +7,10 @@ from itertools import pairwise
 import anyio
 import pytest
 
-from evaluators.environment import prepare_environment
-from evaluators.evaluator import Evaluator
-from evaluators.tree import Tree
-from sandbox.interface import SandboxError
+from evaluators.environment.environment import prepare_environment
+from evaluators.files.tree import Tree
+from evaluators.judge.evaluator import Evaluator
+from sandbox.base import SandboxError
 from tests.evaluators.tasks import make_task, tree_of
 
 pytestmark = pytest.mark.anyio
@@ -140,18 +140,16 @@ async def test_a_judge_that_hangs_is_not_the_candidates_failure(evaluate):
     assert "evaluator.timeout" in evaluation.log
 
 
-async def test_a_sandbox_fault_is_an_error(isolation, scratch):
+async def test_a_sandbox_fault_is_an_error(backend, scratch):
     class Exhausted:
         @asynccontextmanager
         async def open(self, spec):
-            async with isolation.open(spec):
+            async with backend.open(spec):
                 raise SandboxError("no namespaces left")
             yield
 
     task = make_task()
-    environment = replace(
-        await prepare_environment(task, isolation, scratch), isolation=Exhausted()
-    )
+    environment = replace(await prepare_environment(task, backend, scratch), backend=Exhausted())
     evaluation = await Evaluator(task, environment).evaluate(Tree(), seed=1)
     assert (evaluation.status, evaluation.log) == ("error", "no namespaces left")
     assert not list(scratch.glob("work-*"))

@@ -7,7 +7,7 @@ from pathlib import Path
 import anyio
 import pytest
 
-from evaluators.snapshot import write_tree
+from evaluators.files.snapshot import write_tree
 from evaluators.task import load_task
 from tests.evaluators.tasks import make_task, task_files, tree_of
 

@@ -3,10 +3,18 @@ from typing import Literal
 import pytest
 from pydantic import model_validator
 
-from evaluators.settings import Count, Document, Duration, InputError, Settings, Size, read_document
+from evaluators.settings import (
+    Count,
+    Document,
+    Duration,
+    InputError,
+    SettingsModel,
+    Size,
+    read_document,
+)
 
 
-class Budget(Settings):
+class Budget(SettingsModel):
     tokens: Count | None = None
     time: Duration | None = None
     memory: Size | None = None
@@ -19,7 +27,7 @@ class Budget(Settings):
         return self
 
 
-class Run(Settings):
+class Run(SettingsModel):
     name: str = "run"
     agent: Literal["builtin", "rewrite"] = "builtin"
     quiet: bool = False

@@ -7,13 +7,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import anyio
 import pytest
 
-from evaluators.build_cache import RECENT_BUILDS
-from evaluators.environment import prepare_environment
-from evaluators.evaluator import Evaluator
+from evaluators.environment.environment import prepare_environment
+from evaluators.environment.prepared import RECENT_BUILDS
+from evaluators.environment.setup import set_up
+from evaluators.files.tree import File, Tree
+from evaluators.judge.evaluator import Evaluator
 from evaluators.settings import InputError
-from evaluators.setup import set_up
-from evaluators.tree import File, Tree
-from sandbox import SandboxUnavailable, choose_isolation
+from sandbox import SandboxUnavailable, select_backend
 from tests.evaluators.tasks import make_task, tree_of
 from tests.support.outside import missing
 
@@ -48,13 +48,13 @@ def changed(tree, texts):
 
 
 @pytest.fixture
-def ready(isolation, scratch):
+def ready(backend, scratch):
     """The cache lies beside a run's folder, so here it ends with the test."""
 
-    async def ready(task, isolation=isolation):
+    async def ready(task, backend=backend):
         (scratch / "run").mkdir(exist_ok=True)
         (scratch / "run").chmod(0o711)
-        return await set_up(task, await prepare_environment(task, isolation, scratch / "run"))
+        return await set_up(task, await prepare_environment(task, backend, scratch / "run"))
 
     return ready
 
@@ -102,7 +102,7 @@ async def test_a_change_of_one_line_rebuilds_one_object(ready):
 @pytest.mark.parametrize("kind", ["auto", "landlock"])
 async def test_only_setup_has_a_network(ready, server, scratch, kind, monkeypatch):
     try:
-        isolation = await choose_isolation(kind, scratch=scratch)
+        backend = await select_backend(kind, scratch=scratch)
     except SandboxUnavailable as error:
         missing(str(error))
     fetch, requests = server
@@ -114,7 +114,7 @@ async def test_only_setup_has_a_network(ready, server, scratch, kind, monkeypatc
         setup=[f"{fetch} > ~/fetched", 'echo "[$GOPROXY$OPENAI_API_KEY]" >> ~/fetched'],
         evaluator={"build": f"! {fetch}"},
     )
-    evaluation = await Evaluator(task, await ready(task, isolation)).evaluate(task.seed, seed=1)
+    evaluation = await Evaluator(task, await ready(task, backend)).evaluate(task.seed, seed=1)
     assert evaluation.feedback.splitlines() == ["a dependency", "[off]", "[]", "offline"]
     assert len(requests) == 1
 
@@ -173,13 +173,13 @@ async def test_a_tree_is_laid_over_links_and_folders_without_following_them(read
     assert (tmp_path / "x").read_text() == "outside"
 
 
-async def test_paths_that_setup_recorded_hold_where_the_sandbox_has_aliases(ready, isolation):
+async def test_paths_that_setup_recorded_hold_where_the_sandbox_has_aliases(ready, backend):
     here = 'echo "$PWD $HOME $SLA_PUBLIC"'
     files = {"seed/show.sh": f"cat paths; {here}; cat ../public/n", "public/n": "7"}
     task = make_task(SHOW, files, setup=f"{here} > paths")
     evaluation = await Evaluator(task, await ready(task)).evaluate(task.seed, seed=1)
     then, now, public = evaluation.feedback.splitlines()
-    assert (then == now, public) == (isolation.has_aliases, "7")
+    assert (then == now, public) == (backend.has_aliases, "7")
 
 
 async def test_one_untimed_build_serves_stages_repeats_and_restarts(ready):

@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from evaluators import snapshot
-from evaluators.snapshot import TreeTooLarge, check_path, read_file, read_tree, write_tree
-from evaluators.tree import File, Tree
+from evaluators.files import snapshot
+from evaluators.files.snapshot import TreeTooLarge, check_path, read_file, read_tree, write_tree
+from evaluators.files.tree import File, Tree
 
 
 @pytest.fixture

@@ -2,11 +2,11 @@ import shutil
 
 import pytest
 
-from evaluators import snapshot
+from evaluators.files import snapshot
+from evaluators.files.snapshot import write_tree
+from evaluators.files.tree import File, Tree
 from evaluators.settings import InputError
-from evaluators.snapshot import write_tree
 from evaluators.task import Task, bundled_tasks, load_task
-from evaluators.tree import File, Tree
 from tests.evaluators.tasks import make_task, task_files, tree_of
 
 SEED = {"seed/src/a.py": "a = 1", "seed/Makefile": "all:", "seed/.gitignore": "*.o\n!\n"}
@@ -83,7 +83,7 @@ def submit(request, tmp_path):
     def submit(changes, parent=task.seed):
         tree = Tree({path: file for path, file in {**parent, **changes}.items() if file})
         if request.param == "in memory":
-            return task.admit(tree, parent)
+            return task.apply_edit_rules(tree, parent)
         write_tree(tree, tmp_path)
         return task.snapshot(tmp_path, parent)
 
@@ -128,7 +128,7 @@ def test_a_tree_past_the_limit_is_a_violation(submit, monkeypatch):
 def test_paths_that_cannot_be_written_are_dropped():
     task = make_task(files=SEED)
     odd = tree_of(dict.fromkeys(["../up", "/root", "Makefile/inner", "a\ud800"], ""))
-    submission = task.admit(Tree({**task.seed, **odd}), task.seed)
+    submission = task.apply_edit_rules(Tree({**task.seed, **odd}), task.seed)
     assert (submission.tree, len(submission.notes)) == (task.seed, 4)
 
 

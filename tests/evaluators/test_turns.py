@@ -7,8 +7,8 @@ from itertools import pairwise
 import anyio
 import pytest
 
-from evaluators.tree import Tree
-from evaluators.turns import Admission
+from evaluators.files.tree import Tree
+from evaluators.judge.limiter import EvaluationSlot
 from tests.evaluators.tasks import make_task
 
 pytestmark = pytest.mark.anyio
@@ -29,7 +29,7 @@ JUDGE = """
 async def test_only_idle_sandboxes_start_early_and_none_beside_a_timing(
     evaluator_for, scratch, monkeypatch, settings, cores, at_once
 ):
-    monkeypatch.setattr("evaluators.turns.usable_cores", lambda: cores)
+    monkeypatch.setattr("evaluators.judge.limiter.usable_cores", lambda: cores)
     evaluator = await evaluator_for(make_task(JUDGE, evaluator=settings))
     spans, workspaces = [], []
 
@@ -53,7 +53,7 @@ async def test_waiting_for_a_turn_is_not_among_an_evaluations_seconds():
         yield
 
     started = time.monotonic()
-    admission = Admission((), late_turn)
+    admission = EvaluationSlot((), late_turn)
     async with admission.measuring():
         await anyio.sleep(0.05)
     assert 0.04 < admission.seconds < time.monotonic() - started - 0.09

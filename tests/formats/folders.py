@@ -4,10 +4,10 @@ from textwrap import dedent
 
 import anyio
 
-from evaluators.evaluator import Evaluator
-from evaluators.tree import File, Tree
+from evaluators.files.tree import File, Tree
+from evaluators.judge.evaluator import Evaluator
 from orchestrator.config.run import SandboxConfig
-from orchestrator.engine.startup.isolation import confined_environment
+from orchestrator.engine.startup.environment import confined_environment
 
 LOAD = """\
 import importlib.util

@@ -2,9 +2,9 @@
 
 import pytest
 
+from evaluators.files.tree import File, Tree
 from evaluators.settings import InputError
 from evaluators.task import Task
-from evaluators.tree import File, Tree
 from tests.support.projects import TASK
 
 SEED = "top\n# EVOLVE-BLOCK-START\none\n# EVOLVE-BLOCK-END\nmiddle\n"
@@ -18,7 +18,7 @@ def task_with(seed, setting="evolve_blocks: true"):
 
 def violation(task, edited):
     tree = Tree({} if edited is None else {"solution.py": File(edited.encode())})
-    return task.admit(tree, task.seed).violation
+    return task.apply_edit_rules(tree, task.seed).violation
 
 
 @pytest.mark.parametrize(

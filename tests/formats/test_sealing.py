@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import orchestrator
+from evaluators.formats.convert import choice_of
 from evaluators.formats.options import ImportOptions
-from evaluators.formats.plan import choice_of
 from evaluators.task import load_task
-from orchestrator.api.sealing import settled
+from orchestrator.api.seal import decide_sealing
 from orchestrator.config.run import SandboxConfig
 from tests.formats.folders import evaluations, openevolve, program
 
@@ -199,7 +199,9 @@ def test_a_candidate_cannot_shadow_the_evaluators_names(tmp_path, scratch):
     ],
 )
 def test_the_seed_shows_what_cannot_be_sealed(project, evaluator, seed, cause):
-    task = settled(load(openevolve(project.folder / "t", evaluator, seed)), SandboxConfig(), [])
+    task = decide_sealing(
+        load(openevolve(project.folder / "t", evaluator, seed)), SandboxConfig(), []
+    )
     assert task.spec.evaluator.integrity == "shared"
     assert cause in choice_of(task).cause
 
@@ -306,5 +308,5 @@ def test_a_run_keeps_the_seal_and_the_blocks(project):
 def test_a_noisy_seed_is_still_sealed_and_marks_the_task(project):
     seed = "import random\ndef value(): return 20 * random.random()"
     folder = openevolve(project.folder / "t", GUESSING, seed)
-    evaluator = settled(load(folder), SandboxConfig(), []).spec.evaluator
+    evaluator = decide_sealing(load(folder), SandboxConfig(), []).spec.evaluator
     assert (evaluator.integrity, evaluator.noisy) == ("sealed", True)

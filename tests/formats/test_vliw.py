@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 import orchestrator
+from evaluators.files.snapshot import write_tree
+from evaluators.files.tree import digest_of
 from evaluators.formats import vliw
-from evaluators.snapshot import write_tree
 from evaluators.task import load_task
-from evaluators.tree import digest_of
 from orchestrator import InputError
 from tests.formats.vliw_machine import problem
 

@@ -7,12 +7,12 @@ import anyio
 import httpx2
 
 from orchestrator.config.model import ModelConfig
-from orchestrator.gateway import Gateway, Grant, Question, Retries, Upstream, open_gateway
+from orchestrator.gateway import Gateway, Grant, Prompt, RetryPolicy, Upstream, open_gateway
 from tests.support.provider import ScriptedProvider
 
 APIS = ["openai-chat", "openai-responses", "anthropic"]
 KEY = "sk-real-0123456789abcdef"
-QUESTION = Question("Be brief.", "Hello?")
+QUESTION = Prompt("Be brief.", "Hello?")
 MESSAGES = [{"role": "user", "content": "Hello?"}]
 
 
@@ -89,7 +89,7 @@ async def rig(
                 spent_usd=ledger.usd,
                 concurrency=concurrency,
                 on_halt=halts.append,
-                retries=Retries(first_delay=0.001, longest_delay=0.001),
+                retries=RetryPolicy(first_delay=0.001, longest_delay=0.001),
             ) as gateway,
             gateway.grant(1, upstream, cap) as grant,
             httpx2.AsyncClient(

@@ -6,9 +6,9 @@ from contextlib import suppress
 import anyio
 import pytest
 
-from orchestrator.gateway import CallFailed, ContextOverflow, Question
+from orchestrator.gateway import CallFailed, ContextOverflow, Prompt
 from orchestrator.gateway.budget import SMALLEST_USEFUL_OUTPUT, Budget
-from orchestrator.gateway.prompt import IMAGE_TOKENS
+from orchestrator.gateway.token_bound import IMAGE_TOKENS
 from orchestrator.usage import Charge, Usage
 from tests.gateway.rig import QUESTION, MemoryLedger, in_turn, rig, until
 from tests.support.provider import Reply
@@ -30,7 +30,7 @@ async def spend_everything(r, callers, question):
 
 async def test_16_callers_use_97_percent_of_a_million_tokens_and_never_more():
     async with rig(in_turn("word " * 800), tokens=1_000_000) as r:
-        await spend_everything(r, 16, Question("s", "code " * 1600))
+        await spend_everything(r, 16, Prompt("s", "code " * 1600))
     assert r.ledger.tokens == r.gateway.spent_tokens == r.provider.tokens_served >= 970_000
     assert r.ledger.peak <= 1_000_000
     assert [halt.kind for halt in r.halts] == ["tokens"]
@@ -65,7 +65,7 @@ async def test_the_reservation_is_recorded_before_the_call_is_forwarded():
 
     ledger, seen, text = MemoryLedger(), [], "素数" * 2000
     async with rig(script, ledger=ledger, max_output_tokens=700) as r:
-        await r.grant.ask(Question("s", text))
+        await r.grant.ask(Prompt("s", text))
     [reservation] = seen
     assert reservation.estimated
     assert reservation.usage.output == 700
@@ -117,7 +117,7 @@ async def test_a_call_that_does_not_fit_waits_and_is_not_overtaken():
 async def test_one_absurd_request_does_not_end_the_run():
     async with rig(in_turn("Hi."), tokens=100_000, context_tokens=4096) as r:
         with pytest.raises(ContextOverflow):
-            await r.grant.ask(Question("s", "x" * 200_000))
+            await r.grant.ask(Prompt("s", "x" * 200_000))
         await r.grant.ask(QUESTION)
     assert r.halts == []
 

@@ -5,8 +5,8 @@ import threading
 
 import pytest
 
-from orchestrator.gateway import Answer, CallFailed
-from orchestrator.gateway.prompt import IMAGE_TOKENS
+from orchestrator.gateway import CallFailed, Completion
+from orchestrator.gateway.token_bound import IMAGE_TOKENS
 from orchestrator.usage import Charge, Usage
 from tests.gateway.rig import APIS, MESSAGES, QUESTION, in_turn, rig
 from tests.gateway.test_budget import assert_the_reservation_stands
@@ -35,8 +35,8 @@ def events(*bodies):
 )
 async def test_a_question_is_answered_and_carries_no_sampling_settings(api, fields):
     async with rig(in_turn("Hi.", "x" * 100), api=api, max_output_tokens=20) as r:
-        assert await r.grant.ask(QUESTION) == Answer("Hi.", truncated=False)
-        assert await r.grant.ask(QUESTION) == Answer("x" * 80, truncated=True)
+        assert await r.grant.ask(QUESTION) == Completion("Hi.", truncated=False)
+        assert await r.grant.ask(QUESTION) == Completion("x" * 80, truncated=True)
     request = r.provider.requests[0]
     assert (request.body.keys(), request.text) == (fields, "Be brief.\nHello?")
     assert request.body.get("store") is False or request.body["system"][0]["cache_control"]

@@ -6,8 +6,8 @@ import threading
 
 import pytest
 
-from orchestrator.gateway import Answer, Question, Upstream
-from orchestrator.gateway.endpoint import MAX_REQUEST_BYTES
+from orchestrator.gateway import Completion, Prompt, Upstream
+from orchestrator.gateway.server import MAX_REQUEST_BYTES
 from tests.gateway.rig import KEY, MESSAGES, QUESTION, in_turn, rig
 from tests.support.provider import Reply
 
@@ -191,8 +191,8 @@ async def test_a_remote_provider_is_reached_through_the_proxy(monkeypatch):
 
 async def test_hints_are_withheld_from_servers_that_may_reject_them():
     async with rig(in_turn("Hi.")) as r:
-        answer = await r.grant.ask(Question("s", "u", {"type": "object"}, "```", ("```",)))
-    assert answer == Answer("Hi.", truncated=False)
+        answer = await r.grant.ask(Prompt("s", "u", {"type": "object"}, "```", ("```",)))
+    assert answer == Completion("Hi.", truncated=False)
     body = r.provider.requests[0].body
     assert body.keys() == {"model", "messages", "max_tokens"}
     assert body["messages"][-1]["role"] == "user"
@@ -201,14 +201,14 @@ async def test_hints_are_withheld_from_servers_that_may_reject_them():
 @pytest.mark.parametrize("served", ["x = 1", "```python\nx = 1"])
 async def test_a_local_answer_holds_its_prefill_once(served):
     async with rig(in_turn(served), api="local") as r:
-        answer = await r.grant.ask(Question("s", "u", prefill="```python\n", stop=("\n```",)))
+        answer = await r.grant.ask(Prompt("s", "u", prefill="```python\n", stop=("\n```",)))
     assert answer.text == "```python\nx = 1"
     assert r.provider.requests[0].body["stop"] == ["\n```"]
 
 
 async def test_an_answer_that_hit_the_cap_says_so():
     async with rig(in_turn("x" * 100), max_output_tokens=5) as r:
-        assert await r.grant.ask(QUESTION) == Answer("x" * 20, truncated=True)
+        assert await r.grant.ask(QUESTION) == Completion("x" * 20, truncated=True)
 
 
 async def test_the_gateway_leaves_signals_and_the_terminal_alone(capfd):

@@ -10,9 +10,9 @@ import anyio
 import pytest
 from pydantic import ValidationError
 
-from orchestrator.agents.builtin import Builtin
+from orchestrator.agents.builtin import BuiltinWorker
 from orchestrator.config.run import WorkersConfig
-from orchestrator.gateway import open_gateway, passage
+from orchestrator.gateway import open_gateway, proxy
 from tests.support.agent_clis import for_each_cli
 from tests.support.docker import BASE
 from tests.support.provider import Reply, ScriptedProvider
@@ -50,7 +50,7 @@ def site(monkeypatch):
             remote_port = server.server_port
         return await connect("127.0.0.1", remote_port, **options)
 
-    monkeypatch.setattr(passage, "resolve", resolve)
+    monkeypatch.setattr(proxy, "resolve", resolve)
     monkeypatch.setattr(anyio, "connect_tcp", connect_here)
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     yield server
@@ -82,7 +82,7 @@ async def ask(*arguments):
 async def test_listed_hosts_are_reached_and_others_refused(site):
     site.addresses, notes = ["8.8.8.8"], []
     hosts = ["a.test", "*.b.test:8443"]
-    async with a_gateway() as gateway, gateway.passage(hosts, notes.append) as way:
+    async with a_gateway() as gateway, gateway.proxy_grant(hosts, notes.append) as way:
         body = bytes(range(256)) * 2000
         rest = b"Content-Length: %d\r\n\r\n%s" % (len(body), body)
         assert (await ask(gateway, way.token, "POST http://A.test/p?q", rest)).endswith(body)
@@ -105,7 +105,7 @@ async def test_listed_hosts_are_reached_and_others_refused(site):
 async def test_an_address_that_is_not_public_must_be_listed_itself(site):
     inner = ["127.0.0.1", "10.0.0.2", "169.254.7.7", "100.64.0.1", "0.0.0.0", "::1", "fe80::1"]
     inner += ["fd00::1", "::ffff:10.0.0.2", "64:ff9b::a00:2", "224.0.0.1"]
-    async with a_gateway() as gateway, gateway.passage(["a.test", "10.0.0.1"], print) as way:
+    async with a_gateway() as gateway, gateway.proxy_grant(["a.test", "10.0.0.1"], print) as way:
         for address in inner:
             site.addresses = ["8.8.8.8", address]
             assert b"neither public" in await ask(gateway, way.token, "GET http://a.test/")
@@ -116,7 +116,10 @@ async def test_an_address_that_is_not_public_must_be_listed_itself(site):
 
 async def test_the_token_and_its_tunnels_end_with_the_invocation(site):
     async with a_gateway() as gateway:
-        async with gateway.passage(["127.0.0.1"], print) as way, gateway.line() as line:
+        async with (
+            gateway.proxy_grant(["127.0.0.1"], print) as way,
+            gateway.callback_channel() as line,
+        ):
             assert b" 407 " in await ask(gateway, line.token, "CONNECT 127.0.0.1:443")
             tunnel = await send(gateway, way.token, "CONNECT 127.0.0.1:443")
             assert b" 200 " in await tunnel.receive()
@@ -175,7 +178,7 @@ def fetching(site):
 
 def test_a_builtin_workers_commands_use_the_proxy(project, site):
     command, workers = fetching(site)
-    call = Reply(tool_calls=[Builtin(WorkersConfig()).shell_call(command)])
+    call = Reply(tool_calls=[BuiltinWorker(WorkersConfig()).shell_call(command)])
     with ScriptedProvider(lambda request: "Done." if request.tool_results else call) as provider:
         budget = {"trials": 1, "tokens": "1M"}
         assert project.run(workers=workers, provider=provider, budget=budget).best_score == 42

@@ -5,7 +5,7 @@ import threading
 import anyio
 import pytest
 
-from orchestrator.gateway.prompt import OVERHEAD_TOKENS, Part, PromptBounds
+from orchestrator.gateway.token_bound import OVERHEAD_TOKENS, PromptBounds, PromptSegment
 from tests.gateway.rig import APIS, QUESTION, in_turn, rig, until
 from tests.support.provider import Reply
 
@@ -17,7 +17,7 @@ def user(text):
 
 
 def parts(*texts):
-    return tuple(Part.of(user(text)) for text in texts)
+    return tuple(PromptSegment.of(user(text)) for text in texts)
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -80,12 +80,12 @@ async def test_a_changed_prompt_is_reserved_by_its_bytes_again(change):
 def test_a_cache_mark_that_moves_leaves_the_prefix_unchanged():
     block = {"type": "text", "text": "x" * 4000, "cache_control": {"type": "ephemeral"}}
     bounds = PromptBounds()
-    bounds.learn((Part.of(user([block])),), 1000, 0)
+    bounds.learn((PromptSegment.of(user([block])),), 1000, 0)
     assert bounds.bound(parts("x" * 4000)) == 1000 + OVERHEAD_TOKENS
 
 
 def test_encrypted_reasoning_is_bounded_by_the_output_that_it_came_from():
-    sealed = Part.of({"type": "reasoning", "encrypted_content": "short"}, sealed=True)
+    sealed = PromptSegment.of({"type": "reasoning", "encrypted_content": "short"}, sealed=True)
     bounds = PromptBounds()
     bounds.learn(parts("Go."), 5, 2000)
     bounds.output = 11_000
@@ -94,7 +94,7 @@ def test_encrypted_reasoning_is_bounded_by_the_output_that_it_came_from():
 
 
 def test_counts_that_may_leave_something_out_are_not_relied_on():
-    long, deferred = parts("x" * 40_000), (Part.of({"tools": [{"defer_loading": True}]}),)
+    long, deferred = parts("x" * 40_000), (PromptSegment.of({"tools": [{"defer_loading": True}]}),)
     bounds = PromptBounds()
     bounds.learn(long, 100, 0)
     bounds.learn(deferred, 5, 0)

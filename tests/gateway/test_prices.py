@@ -6,7 +6,7 @@ from genai_prices import calc_price
 
 from evaluators.settings import InputError
 from orchestrator.config.model import ModelConfig, Prices
-from orchestrator.gateway import Question, with_prices
+from orchestrator.gateway import Prompt, with_prices
 from orchestrator.gateway.prices import cost, highest_cost
 from orchestrator.usage import Usage
 from tests.gateway.rig import APIS, QUESTION, MemoryLedger, in_turn, rig
@@ -65,7 +65,7 @@ def test_listed_prices_follow_a_change_of_model_and_the_users_own_stay():
 @pytest.mark.parametrize("api", APIS)
 async def test_8_callers_use_most_of_a_dollar_and_never_more(api):
     async with rig(in_turn("word " * 3000), usd=1, api=api, prices=PRICES) as r:
-        await spend_everything(r, 8, Question("s", "code " * 1600))
+        await spend_everything(r, 8, Prompt("s", "code " * 1600))
     assert r.gateway.spent_usd == pytest.approx(r.ledger.usd)
     assert 0.95 < r.ledger.usd <= r.ledger.peak_usd <= 1
     assert r.ledger.tokens == r.provider.tokens_served
@@ -85,7 +85,7 @@ async def test_a_call_is_reserved_at_the_dearest_rates_that_it_could_meet():
     prices = {**PRICES, "tiers": [{"above": 2000, "input": 6, "output": 30, "cache_write": 8}]}
     async with rig(in_turn(Reply("Hi.", usage={})), prices=prices, max_output_tokens=100) as r:
         await r.grant.ask(QUESTION)
-        await r.grant.ask(Question("s", "x" * 2000))
+        await r.grant.ask(Prompt("s", "x" * 2000))
     short, long = r.ledger.charges
     assert short.usd == pytest.approx((short.usage.prompt * 3.75 + 100 * 15) / 1e6)
     assert long.usd == pytest.approx((long.usage.prompt * 8 + 100 * 30) / 1e6)

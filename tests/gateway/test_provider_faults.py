@@ -8,10 +8,10 @@ import anyio
 import pytest
 import structlog
 
-from orchestrator.gateway import CallFailed, ContextOverflow, Question, Retries, Upstream
-from orchestrator.gateway.failures import Unavailable
+from orchestrator.gateway import CallFailed, ContextOverflow, Prompt, RetryPolicy, Upstream
+from orchestrator.gateway.errors import Unavailable
+from orchestrator.gateway.json_body import event
 from orchestrator.gateway.retries import retry_after
-from orchestrator.gateway.wire import event
 from tests.gateway.rig import QUESTION, in_turn, rig, until
 from tests.support.provider import Reply
 
@@ -161,8 +161,8 @@ async def test_server_errors_are_retried_and_only_a_time_out_is_charged():
         (Reply("The model does not exist", status=404), 1, "model.name"),
         (Reply("max_tokens is too large: 16384", status=400), 1, "model.max_output_tokens"),
         (Reply("Request too large for m: Limit 9, Requested 10", status=429), 1, "that limit"),
-        (Reply(status=503), Retries.attempts, "provider's status"),
-        (Reply(status=429), Retries.attempts_when_rate_limited, "limiting the rate"),
+        (Reply(status=503), RetryPolicy.attempts, "provider's status"),
+        (Reply(status=429), RetryPolicy.attempts_when_rate_limited, "limiting the rate"),
         (Reply(status=429, headers={"retry-after": "86400"}), 1, "86,400 s"),
     ],
 )
@@ -187,7 +187,7 @@ async def test_a_failed_connection_is_charged_nothing_and_pauses_the_run():
                 with pytest.raises(CallFailed, match="no connection"):
                     await g.ask(QUESTION)
     assert address in r.halts[0].message
-    assert len(r.ledger.charges) == Retries.attempts_when_never_reached
+    assert len(r.ledger.charges) == RetryPolicy.attempts_when_never_reached
     assert r.ledger.tokens == 0
 
 
@@ -233,7 +233,7 @@ async def test_an_overflow_is_named_and_never_sent_again(message):
 
 async def test_a_server_that_truncates_the_prompt_is_reported():
     truncated = Reply("Hi.", usage={"prompt_tokens": 2048, "completion_tokens": 1})
-    question = Question("s", "word " * 10_000)
+    question = Prompt("s", "word " * 10_000)
     with structlog.testing.capture_logs() as logs:
         async with rig(in_turn("Hi.", truncated)) as r:
             await r.grant.ask(question)
@@ -243,7 +243,7 @@ async def test_a_server_that_truncates_the_prompt_is_reported():
 
 
 def test_back_off_doubles_up_to_a_limit():
-    retries = Retries(attempts=20, first_delay=1, longest_delay=10)
+    retries = RetryPolicy(attempts=20, first_delay=1, longest_delay=10)
     for attempt, least in enumerate([1, 2, 4, 8, 10, 10], start=1):
         assert least <= retries.delay(Unavailable(""), attempt, ever_reached=True) <= least * 1.25
 

@@ -2,16 +2,15 @@
 
 import pytest
 
-from evaluators.settings import Document, InputError, Settings
-from orchestrator.config.model import ModelConfig
-from orchestrator.config.providers import model_settings
+from evaluators.settings import Document, InputError, SettingsModel
+from orchestrator.config.model import ModelConfig, model_settings
 from orchestrator.gateway import Upstream
 from tests.gateway.rig import KEY
 
 GEMINI = "https://generativelanguage.googleapis.com/v1beta/openai/chat/completions"
 
 
-class Holder(Settings):
+class Holder(SettingsModel):
     model: ModelConfig
 
 

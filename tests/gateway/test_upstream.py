@@ -42,7 +42,7 @@ def test_a_missing_or_mangled_key_names_its_variable(monkeypatch, value):
 )
 def test_each_server_gets_the_cap_that_it_honours(base_url, field):
     dialect = upstream(base_url=base_url).dialect
-    body = dialect.capped(dialect.admit({"messages": MESSAGES}), 99)
+    body = dialect.capped(dialect.validate({"messages": MESSAGES}), 99)
     assert body == {"model": "m", "messages": MESSAGES, field: 99}
 
 

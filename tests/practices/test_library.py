@@ -7,8 +7,15 @@ import pytest
 from evaluators.settings import InputError
 from orchestrator import resume
 from orchestrator.api import practices
-from orchestrator.api.forking import fork
-from orchestrator.search.practices import Practice, Reader, Rule, choose, general_text, phase_texts
+from orchestrator.api.run import fork
+from orchestrator.search.practices.rules import (
+    ActivePractice,
+    Audience,
+    Practice,
+    choose,
+    general_text,
+    phase_texts,
+)
 from tests.runbook import in_process
 from tests.support.projects import fenced, is_advisor, plan
 from tests.support.provider import ScriptedProvider
@@ -57,18 +64,18 @@ def test_a_bad_file_names_its_line_and_changes_nothing(project, entry, message):
 
 def test_golden_rules_come_first_and_every_phase_keeps_the_size():
     def rule(name, **scope):
-        return Rule(Practice(name=name, version=1, text=name * 100, **scope))
+        return ActivePractice(Practice(name=name, version=1, text=name * 100, **scope))
 
     in_force = [rule("a"), rule("b", phase="verify"), rule("c", phase="repair")]
     in_force += [rule("z", golden=True)]
-    chosen = choose(in_force, Reader("workers", "t", "m", phases=["verify", "repair"]), 350)
+    chosen = choose(in_force, Audience("workers", "t", "m", phases=["verify", "repair"]), 350)
     held = [(each.practice.name, each.held) for each in chosen]
     assert held == [("z", True), ("b", True), ("c", True), ("a", False)]
     assert len(general_text(chosen) + phase_texts(chosen)["repair"]) <= 350
     assert "ccc" not in general_text(chosen) + phase_texts(chosen)["verify"]
-    without_repair = choose(in_force, Reader("workers", "t", "m", phases=["verify"]), 350)
+    without_repair = choose(in_force, Audience("workers", "t", "m", phases=["verify"]), 350)
     assert [each.practice.name for each in without_repair] == ["z", "b", "a"]
-    without_runbook = choose(in_force, Reader("workers", "t", None), 350)
+    without_runbook = choose(in_force, Audience("workers", "t", None), 350)
     assert [each.practice.name for each in without_runbook] == ["z", "a"]
 
 

@@ -10,9 +10,9 @@ import yaml
 
 import orchestrator
 from evaluators.settings import InputError
-from orchestrator.api import postmortems, practices
+from orchestrator.api import postmortem, practices
 from orchestrator.runbook.spec import parse_runbook
-from orchestrator.search.retirement import Arm, review
+from orchestrator.search.practices.review import PairedRun, review
 from tests.runbook import in_process
 from tests.support.projects import fenced, wait_until
 from tests.support.provider import Reply, ScriptedProvider
@@ -68,10 +68,10 @@ def test_a_postmortem_is_blind_metered_and_verified(project_on_each_db):
     with ScriptedProvider(script) as provider:
         failing_run(project, provider, epochs=2)
         calls = len(provider.requests)
-        assert "the run has 2" in postmortems.postmortem("r", db=db).refusals[0]
+        assert "the run has 2" in postmortem.postmortem("r", db=db).refusals[0]
         status = project.resume("budget.epochs=3")
         with pytest.raises(InputError, match="raise --tokens"):
-            postmortems.postmortem("r", tokens=2000, db=db)
+            postmortem.postmortem("r", tokens=2000, db=db)
         assert len(provider.requests) == calls + 2
 
         check = {"gap": "procedure", "practice": None, "check": "test -s solution.py # a: 'b'"}
@@ -83,16 +83,16 @@ def test_a_postmortem_is_blind_metered_and_verified(project_on_each_db):
             finding([2, 4, 6], **check),
         )
         served = provider.tokens_served
-        result = postmortems.postmortem("r", tokens="9k", db=db)
+        result = postmortem.postmortem("r", tokens="9k", db=db)
         request, served = provider.requests[-1], provider.tokens_served - served
 
         script.finds(finding([1, 4, 5], practice="\x1b[2Jx"), finding([1, 4, 5], check="x"), 7)
-        refused = postmortems.postmortem("r", db=db)
+        refused = postmortem.postmortem("r", db=db)
         assert (refused.proposals, len(refused.refusals)) == ([], 3)
         assert RULE in provider.requests[-1].text  # proposed already
         script.reply = Reply("no such key", status=401)
         with pytest.raises(ConnectionError, match="no postmortem"):
-            postmortems.postmortem("r", db=db)
+            postmortem.postmortem("r", db=db)
 
     assert [(p.gap, p.trials) for p in result.proposals] == [
         ("lesson", [1, 4, 5]),
@@ -117,20 +117,20 @@ def test_a_postmortem_is_blind_metered_and_verified(project_on_each_db):
     assert practices.practices(db=db) == []
     practices.add("numbers", "A person's rule.", db=db)
     with pytest.raises(InputError, match="give --name"):
-        postmortems.accept(1, db=db)
-    assert postmortems.accept(1, name="no-text", db=db).accepted_as == "no-text@1"
+        postmortem.accept(1, db=db)
+    assert postmortem.accept(1, name="no-text", db=db).accepted_as == "no-text@1"
     [accepted] = practices.versions("no-text", db=db)
     assert (accepted.text, accepted.task, accepted.golden) == (RULE, "number", False)
     assert accepted.phase is None
     assert "trials 1, 4, 5 of run r" in accepted.evidence
     with pytest.raises(InputError, match="accepted already"):
-        postmortems.reject(1, db=db)
+        postmortem.reject(1, db=db)
 
-    gates = yaml.safe_load(postmortems.snippet(result.proposals[1]))["nodes"]["verify"]
+    gates = yaml.safe_load(postmortem.snippet(result.proposals[1]))["nodes"]["verify"]
     assert gates["before_transfer"][0]["run"] == check["check"]
     listed = project.write("book.yaml", "nodes: [verify, done]\nedges: [{from: verify, to: done}]")
     for base, gates in (("thin", 2), (listed, 1)):
-        book = parse_runbook(postmortems.runbook_with(2, base, db=db), "printed")
+        book = parse_runbook(postmortem.runbook_with(2, base, db=db), "printed")
         runs = [gate.run for gate in book.nodes["verify"].before_transfer]
         assert (len(runs), runs[-1]) == (gates, check["check"])
 
@@ -147,12 +147,12 @@ def test_a_postmortem_on_a_live_run_keeps_to_its_dollars_and_shows_only_workers_
 
     def hold_postmortems():
         with pytest.raises(InputError, match="--usd needs the prices of m"):
-            postmortems.postmortem("r", usd=1, db=project.db)
+            postmortem.postmortem("r", usd=1, db=project.db)
         model = {"name": "m", "base_url": provider.base_url, "prices": {"input": 10, "output": 50}}
         with pytest.raises(InputError, match="no postmortem"):
-            postmortems.postmortem("r", model=model, usd=0.01, db=project.db)
+            postmortem.postmortem("r", model=model, usd=0.01, db=project.db)
         assert len(provider.requests) == 5
-        results.append(postmortems.postmortem("r", model=model, usd=0.2, db=project.db))
+        results.append(postmortem.postmortem("r", model=model, usd=0.2, db=project.db))
 
     in_fifth_trial, go_on = threading.Event(), threading.Event()
 
@@ -214,7 +214,7 @@ def test_an_experiment_tries_a_proposal_on_paired_forks_and_another_task(project
     [tried] = json.loads(in_process.sla(*review_command, cwd=project.folder, env={}))
     assert tried["pairs"] == [["try.with.1", "try.without.1"]]
     assert (tried["verdict"], tried["wins"], tried["failure_rate_without"]) == ("untested", 1, 1)
-    postmortems.accept(1, db=project.db)
+    postmortem.accept(1, db=project.db)
     assert [(r.practice, r.wins) for r in practices.reviews(db=project.db)] == [("numbers@1", 1)]
 
 
@@ -230,7 +230,7 @@ def test_an_experiment_tries_a_proposal_on_paired_forks_and_another_task(project
 )
 def test_the_latest_pairs_decide_on_retirement(gains, verdict):
     def arm(conditions, merit, in_force=(), held=()):
-        return Arm("run", conditions, frozenset(in_force), frozenset(held), merit, 4, 1)
+        return PairedRun("run", conditions, frozenset(in_force), frozenset(held), merit, 4, 1)
 
     # None of these can be paired: other settings, another practice too, and never held.
     arms = [arm("other", 9), arm(0, 9, ["q@1"]), arm(0, -9, ["p@1"])]

@@ -4,8 +4,8 @@ import json
 import re
 
 import orchestrator
-from orchestrator.api import postmortems, practices
-from orchestrator.api.forking import fork
+from orchestrator.api import postmortem, practices
+from orchestrator.api.run import fork
 from tests.support.projects import TASK
 from tests.support.provider import ScriptedProvider
 
@@ -42,11 +42,11 @@ def test_a_phase_has_its_practices_and_a_proposed_check_can_be_tried(project):
     check |= {"check": "! grep text solution.py", "phase": "verify"}
     with ScriptedProvider(lambda _: json.dumps({"findings": [check]})) as provider:
         model = {"name": "m", "base_url": provider.base_url}
-        [proposal] = postmortems.postmortem("r", model=model, db=db).proposals
+        [proposal] = postmortem.postmortem("r", model=model, db=db).proposals
     assert provider.requests[0].text.count("public-42") == 3
     assert proposal.phase == "verify"
 
-    book = project.write("checked.yaml", postmortems.runbook_with(1, db=db))
+    book = project.write("checked.yaml", postmortem.runbook_with(1, db=db))
     changes = [f"workers.runbook={book}", "workers.count=1", "budget.epochs=2"]
     fork("r", name="checked", overrides=changes, db=db)
     orchestrator.resume("checked", db=db)

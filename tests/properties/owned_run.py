@@ -10,15 +10,14 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis.stateful import RuleBasedStateMachine, run_state_machine_as_test
 from sqlalchemy import update
 
-from evaluators.tree import Tree
+from evaluators.files.tree import Tree
 from orchestrator.errors import RunBusy
-from orchestrator.store.creating import create_run
 from orchestrator.store.database import Database
-from orchestrator.store.history import StoredSettings
-from orchestrator.store.journal import Journal
-from orchestrator.store.owner import Owner
-from orchestrator.store.runs import take_lease
-from orchestrator.store.tables import runs
+from orchestrator.store.lease import Owner, take_lease
+from orchestrator.store.run.create import create_run
+from orchestrator.store.run.history import StoredSettings
+from orchestrator.store.run_store import RunStore
+from orchestrator.store.schema.search import runs
 from tests.store.histories import tree_of
 
 
@@ -36,7 +35,7 @@ def explore(machine, folder, *, examples, steps):
 class OwnedRun(RuleBasedStateMachine):
     def __init__(self, database):
         super().__init__()
-        self.database, self.name, self.journal = database, uuid.uuid4().hex, None
+        self.database, self.name, self.store = database, uuid.uuid4().hex, None
         self._stack = ExitStack()
         self.loop = self._stack.enter_context(anyio.from_thread.start_blocking_portal())
 
@@ -49,16 +48,16 @@ class OwnedRun(RuleBasedStateMachine):
         with self.database.writing() as connection:
             connection.execute(update(runs).where(runs.c.name == self.name).values(heartbeat=0))
         lease = take_lease(self.database, self.name, Owner.this_process(Path("scratch")))
-        if self.journal:
+        if self.store:
             with pytest.raises(RunBusy):
                 self.write(lambda step: step.add_event("stale", ""))
-        self.journal = self.loop.call(Journal, self.database, lease)
+        self.store = self.loop.call(RunStore, self.database, lease)
 
     def read(self, look):
-        return self.loop.call(self.journal.read, look)
+        return self.loop.call(self.store.read, look)
 
     def write(self, change):
-        return self.loop.call(self.journal.write, change)
+        return self.loop.call(self.store.write, change)
 
     def rows(self, view, columns):
         with self.database.reading() as connection:

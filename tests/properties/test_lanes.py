@@ -13,19 +13,19 @@ import anyio
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant, precondition, rule
 
-from evaluators.evaluation import Evaluation
-from evaluators.submission import Submission
-from orchestrator.config.search import SearchConfig
-from orchestrator.engine.assigning import open_epoch
-from orchestrator.engine.invocation import Ending
-from orchestrator.engine.judging.scoring import Scorer
-from orchestrator.engine.judging.verdict import judge_trial
-from orchestrator.engine.trials.recovery import interrupt_open_trials
-from orchestrator.engine.trials.submissions import Submissions
-from orchestrator.engine.trials.trial import save_work
+from evaluators.edit_rules import CheckedFiles
+from evaluators.judge.result import Evaluation
+from orchestrator.config.run import SearchConfig
+from orchestrator.engine.epoch import open_epoch
+from orchestrator.engine.invocation import InvocationResult
+from orchestrator.engine.outcome import judge_trial
+from orchestrator.engine.recovery import interrupt_open_trials
+from orchestrator.engine.scorer import Scorer
+from orchestrator.engine.submissions import Submissions
+from orchestrator.engine.trial import save_work
 from orchestrator.search.lanes import SEED, Assignment
 from orchestrator.search.objective import Objective
-from orchestrator.store.history import History
+from orchestrator.store.run.history import History
 from tests.evaluators.tasks import make_task
 from tests.properties.owned_run import OwnedRun, explore
 from tests.store.histories import tree_of
@@ -97,13 +97,13 @@ class Lanes(OwnedRun):
     @rule()
     def crash(self):
         self.take_over()
-        with patch("orchestrator.engine.judging.scoring.Evaluator", return_value=self):
-            scorer = Scorer(self.task, SimpleNamespace(scratch=Path(), builds=None), self.journal)
+        with patch("orchestrator.engine.scorer.Evaluator", return_value=self):
+            scorer = Scorer(self.task, SimpleNamespace(scratch=Path(), builds=None), self.store)
         self.run = SimpleNamespace(
-            journal=self.journal,
+            store=self.store,
             task=self.task,
             objective=Objective.of(self.task.spec),
-            deciding=anyio.Lock(),
+            acceptance_lock=anyio.Lock(),
             scorer=scorer,
             advisor=object(),
             contexts=SimpleNamespace(workers=len(WORKERS)),
@@ -158,9 +158,11 @@ class Lanes(OwnedRun):
         tree = tree_of(f"work {next(self.names)}")
         self.results[tree.digest] = result
         violation = "it changed a protected file" if result == "protected" else None
-        submission = None if result == "unchanged" else Submission(tree, violation=violation)
-        desk = SimpleNamespace(submission=submission, notes=[], reply="", tree=tree_of("start"))
-        ending = Ending(desk, "the provider broke off" if faulted else None, stopped=False)
+        submission = None if result == "unchanged" else CheckedFiles(tree, violation=violation)
+        session = SimpleNamespace(submission=submission, notes=[], reply="", tree=tree_of("start"))
+        ending = InvocationResult(
+            session, "the provider broke off" if faulted else None, stopped=False
+        )
         saved = self.write(
             lambda step: save_work(step, Submissions(self.run, lane, trial, 0), ending)
         )

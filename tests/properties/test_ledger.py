@@ -11,10 +11,10 @@ from hypothesis.stateful import initialize, invariant, precondition, rule
 
 from orchestrator.config.model import Prices
 from orchestrator.gateway.budget import SMALLEST_USEFUL_OUTPUT, Budget
-from orchestrator.gateway.failures import Halted
+from orchestrator.gateway.errors import Halted
 from orchestrator.gateway.prices import cost, highest_cost
-from orchestrator.search.contexts import Context
-from orchestrator.store.step import Step
+from orchestrator.search.contexts.builder import Context
+from orchestrator.store.run.transaction import Transaction
 from orchestrator.usage import Charge, Usage
 from tests.evaluators.tasks import make_task
 from tests.properties.owned_run import OwnedRun, explore
@@ -50,8 +50,8 @@ class Ledger(OwnedRun):
             call.reserving.cancel()
         self.calls, self.halts = [], []
         self.take_over()
-        self.write(Step.settle_abandoned_calls)
-        lease = self.journal.lease
+        self.write(Transaction.settle_abandoned_calls)
+        lease = self.store.lease
         dollars = {"usd": self.usd, "spent_usd": lease.usd}
         budget = partial(Budget, self.tokens, lease.tokens, self.halts.append, **dollars)
         self.budget = self.loop.call(budget)
@@ -88,7 +88,7 @@ class Ledger(OwnedRun):
 
     def _take_a_step(self, call, fate):
         if call.stage == "held":
-            call.id = self.loop.call(self.journal.reserve, self.invocation, "m", call.held)
+            call.id = self.loop.call(self.store.reserve, self.invocation, "m", call.held)
             call.stage, self.owed[call.id] = "recorded", call.held
         elif call.stage == "recorded":
             used = _usage(call.held.usage, fate)
@@ -96,7 +96,7 @@ class Ledger(OwnedRun):
             call.stage = "sent"
             call.charge = call.held if fate == "cut" else Charge(used, cost(PRICES, used))
         elif call.stage == "sent":
-            self.loop.call(self.journal.settle, call.id, call.charge)
+            self.loop.call(self.store.settle, call.id, call.charge)
             call.stage, self.owed[call.id] = "settled", call.charge
         else:
             self.loop.call(self.budget.settle, call.held, call.charge)

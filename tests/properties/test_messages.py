@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from evaluators.channel import BadMessage, Channel, ChannelClosed
+from evaluators.judge.channel import BadMessage, ChannelClosed, ProgramChannel
+from evaluators.judge.result import MAX_FEEDBACK, MAX_METRICS, read_judge_result
 from evaluators.programs.sla_wire import NotPlainData, decode, encode, json_line
-from evaluators.verdict import MAX_FEEDBACK, MAX_METRICS, read_verdict
 from orchestrator.config.model import ModelConfig
 from orchestrator.gateway.upstream import DIALECTS
 from orchestrator.usage import Usage
@@ -46,7 +46,7 @@ class Pipe:
 
 def received(content, cuts):
     places = sorted([0, len(content), *(cut % (len(content) + 1) for cut in cuts)])
-    channel = Channel(Pipe(content[start:end] for start, end in pairwise(places)))
+    channel = ProgramChannel(Pipe(content[start:end] for start, end in pairwise(places)))
     messages = []
 
     async def read_all():
@@ -72,7 +72,11 @@ def test_messages_arrive_whole_however_they_are_split_and_never_in_part(sent, cu
 def test_any_array_survives_bit_for_bit(array):
     for sent in (array, array.T):
         copy = decode(encode(sent))
-        assert (copy.dtype, copy.shape, copy.tobytes()) == (sent.dtype, sent.shape, sent.tobytes())
+        assert (copy.dtype, copy.limits, copy.tobytes()) == (
+            sent.dtype,
+            sent.limits,
+            sent.tobytes(),
+        )
 
 
 @given(json_values(st.sampled_from([f"${tag}" for tag in TAGS]), ["O", "|u1", "QQ==", "0x1"]))
@@ -90,7 +94,7 @@ def test_a_forged_body_gives_plain_data_or_a_refusal(forged):
 )
 def test_any_result_has_a_finite_score_only_if_it_is_valid(result):
     try:
-        evaluation = read_verdict(result)
+        evaluation = read_judge_result(result)
     except BadMessage:
         return
     assert (evaluation.status == "valid") == (evaluation.score is not None)

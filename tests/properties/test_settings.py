@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from evaluators.settings import Count, Document, Duration, InputError, Settings, Size
+from evaluators.settings import Count, Document, Duration, InputError, SettingsModel, Size
 from evaluators.task_spec import TaskSpec
 from orchestrator.config.run import RunConfig
 
@@ -38,7 +38,7 @@ data = st.recursive(
 slips = st.sampled_from([*"\t\n\r\0 :-#&*!|>'\"[]{},?%@`\\\u00a0\ufeff", "<<: ", "---\n", "1e999"])
 
 
-class Amounts(Settings):
+class Amounts(SettingsModel):
     count: Count = 1
     time: Duration = 1
     size: Size = 1

@@ -3,12 +3,12 @@ from contextlib import closing
 
 import pytest
 
-from orchestrator.runbook.local import LocalWorkplace
-from orchestrator.runbook.runtime import Runtime
-from orchestrator.runbook.state import Pinned, beginning
+from orchestrator.runbook.executor import LocalCheckExecutor
+from orchestrator.runbook.runner import RunbookRunner
+from orchestrator.runbook.state import PinnedRunbook, beginning
+from orchestrator.store import runbooks
 from orchestrator.store.database import Database
-from orchestrator.store.runbooks import records
-from orchestrator.store.runbooks.ledger import DatabaseLedger
+from orchestrator.store.runbooks import DatabaseRunbookStore
 
 
 class MemoryLedger:
@@ -27,13 +27,15 @@ class MemoryLedger:
 
 
 def pinned(text, **options):
-    return Pinned(text=textwrap.dedent(text), source="book.yaml", **options)
+    return PinnedRunbook(text=textwrap.dedent(text), source="book.yaml", **options)
 
 
 @pytest.fixture
 def start(tmp_path):
     def start(text, **options):
-        return Runtime(MemoryLedger(*beginning(pinned(text, **options))), LocalWorkplace(tmp_path))
+        return RunbookRunner(
+            MemoryLedger(*beginning(pinned(text, **options))), LocalCheckExecutor(tmp_path)
+        )
 
     return start
 
@@ -44,9 +46,9 @@ def stored(db, tmp_path):
     with closing(Database(db, create=True)) as database:
 
         def stored(text):
-            owner = records.Alone("one", str(tmp_path), str(tmp_path))
+            owner = runbooks.StandaloneOwner("one", str(tmp_path), str(tmp_path))
             with database.writing() as connection:
-                id = records.create(connection, owner, *beginning(pinned(text)))
-            return DatabaseLedger(database, id)
+                id = runbooks.create(connection, owner, *beginning(pinned(text)))
+            return DatabaseRunbookStore(database, id)
 
         yield stored

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from evaluators.settings import InputError
-from orchestrator.runbook import wording
+from orchestrator.runbook import messages
 from orchestrator.runbook.spec import parse_runbook
 
 
@@ -59,4 +59,4 @@ def test_a_fault_is_named_with_its_line(line, said):
 def test_a_gate_that_never_runs_is_pointed_out_and_names_stay_text():
     book = parse_runbook("nodes: {a: {before_transfer: x}, '\"]<b>': }", "b")
     assert ["never runs" in book.warnings()[0], "no edge" in book.warnings()[1]] == [True, True]
-    assert 'p1["#34;#93;#60;b#62;"]' in wording.graph(book)
+    assert 'p1["#34;#93;#60;b#62;"]' in messages.graph(book)

@@ -4,12 +4,12 @@ import anyio
 import pytest
 
 from evaluators.settings import InputError
-from orchestrator.engine.trials.course import standing_within
-from orchestrator.runbook import files, wording
-from orchestrator.runbook.local import LocalWorkplace
-from orchestrator.runbook.runtime import Refused, Runtime
-from orchestrator.store.queries import read_only_query
-from orchestrator.store.runbooks import records
+from orchestrator.engine.runbook_trial import runbook_status_within
+from orchestrator.runbook import check_runner, messages
+from orchestrator.runbook.executor import LocalCheckExecutor
+from orchestrator.runbook.runner import MoveRefused, RunbookRunner
+from orchestrator.store import runbooks
+from orchestrator.store.user_sql import read_only_query
 
 pytestmark = pytest.mark.anyio
 
@@ -28,7 +28,7 @@ def gated(checks, edge="b"):
 
 
 async def test_each_kind_of_check_passes_and_fails(start, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MATCH_SECONDS", 1)
+    monkeypatch.setattr(check_runner, "MATCH_SECONDS", 1)
     (tmp_path / "d").mkdir()
     (tmp_path / "d" / "r.json").write_text('{"runs": [{"failed": 0, "note": null}]}')
     (tmp_path / "empty").touch()
@@ -96,7 +96,7 @@ async def test_a_move_goes_in_order_and_only_blocking_failures_stop_it(start, tm
         *("out_hook a", "hook a", "in_hook b"),
     ]
     assert (done.moved, done.ok, done.state.status) == (True, False, "finished")
-    assert "The move stands" in wording.outcome(done, "rb")
+    assert "The move stands" in messages.outcome(done, "rb")
 
 
 async def test_a_repair_edge_stays_open_and_attempts_are_capped_for_each_visit(start):
@@ -110,22 +110,22 @@ async def test_a_repair_edge_stays_open_and_attempts_are_capped_for_each_visit(s
         """)
     for _ in range(2):
         assert not (await runtime.goto("done")).moved
-    with pytest.raises(Refused, match="all 2 attempts"):
+    with pytest.raises(MoveRefused, match="all 2 attempts"):
         await runtime.goto("done")
     assert (await runtime.goto("mend")).moved
-    with pytest.raises(Refused, match="its exits: verify"):
+    with pytest.raises(MoveRefused, match="its exits: verify"):
         await runtime.goto("done")
-    assert "2 of 2 attempts left" in wording.outcome(await runtime.goto("verify"), "rb")
+    assert "2 of 2 attempts left" in messages.outcome(await runtime.goto("verify"), "rb")
 
 
 async def test_an_agent_attests_but_only_a_person_passes_a_persons_check(start, tmp_path):
     checks = "[{path: f}, {items: [Read]}, {prompt: Ship}, Sure, {type: llm_review}]"
     runtime = start(gated(checks, "{to: b, max_attempts: 3}"))
-    runtime.person = unasked = Says(True)
+    runtime.approver = unasked = Says(True)
     assert not (await runtime.goto("b", "I did")).moved
     assert unasked.asked == []
     (tmp_path / "f").touch()
-    runtime.person = None
+    runtime.approver = None
     assert (await runtime.goto("b")).state.status == "open"
     done = await runtime.goto("b", "I read it")
     assert [(r.strength, r.passed) for r in done.events[0].results] == [
@@ -134,9 +134,9 @@ async def test_an_agent_attests_but_only_a_person_passes_a_persons_check(start, 
     ]
     assert done.state.status == "waiting"
     assert await runtime.may_stop("s", retries=1, seconds=60)
-    runtime.person = Says(False)
+    runtime.approver = Says(False)
     assert not (await runtime.goto("b", "I read it")).moved
-    runtime.person = Says(True)
+    runtime.approver = Says(True)
     assert (await runtime.goto("b", "I read it")).moved  # waiting used no attempt
 
 
@@ -152,7 +152,7 @@ async def test_added_checks_follow_the_rules_and_end_with_the_visit(start, tmp_p
     for text, said in [("- path: f", "needs a reason"), ("- {run: x, reason: r}", "allows")]:
         with pytest.raises(InputError, match=said):
             await runtime.add_checks(text, "mine")
-    with pytest.raises(Refused, match="at most 100,000 characters"):
+    with pytest.raises(MoveRefused, match="at most 100,000 characters"):
         await runtime.add_checks("- {path: f, reason: r}  # " + "x" * 100_000, "mine")
     for idle in ("[]", "- {path: f, reason: r, blocking: false}", "- {prompt: Stop, reason: r}"):
         await runtime.add_checks(idle, "mine")
@@ -167,12 +167,12 @@ async def test_added_checks_follow_the_rules_and_end_with_the_visit(start, tmp_p
 
 async def test_a_proposal_changes_nothing_until_a_person_accepts_it(start):
     runtime = start(gated("{run: 'false'}"))
-    for person in (None, Says(False)):
+    for approver in (None, Says(False)):
         await runtime.propose(gated("[]"), "it is flaky")
-        runtime.person = person
-        if person:
+        runtime.approver = approver
+        if approver:
             await runtime.review()
-        with pytest.raises(Refused):
+        with pytest.raises(MoveRefused):
             await runtime.review()
         assert not (await runtime.goto("b")).moved
 
@@ -182,12 +182,12 @@ async def test_a_proposal_changes_nothing_until_a_person_accepts_it(start):
             return True
 
     await runtime.propose(gated("[]"), "it is flaky")
-    runtime.person = Slow()
-    with pytest.raises(Refused, match="changed while you read"):
+    runtime.approver = Slow()
+    with pytest.raises(MoveRefused, match="changed while you read"):
         await runtime.review()
-    runtime.person = Says(True)
+    runtime.approver = Says(True)
     assert (await runtime.review()).state.phase == "done"
-    assert "-    before_transfer: {run: 'false'}" in runtime.person.asked[0]
+    assert "-    before_transfer: {run: 'false'}" in runtime.approver.asked[0]
 
 
 async def test_old_notes_give_way_to_the_failure_in_a_small_context(start):
@@ -195,10 +195,10 @@ async def test_old_notes_give_way_to_the_failure_in_a_small_context(start):
     for number in range(10):
         await runtime.save(f"note {number} " + "x" * 1500)
     state = (await runtime.goto("b")).state
-    text, is_cut = standing_within(6000, state, sent_back=True)
+    text, is_cut = runbook_status_within(6000, state, sent_back=True)
     assert (is_cut, len(text) <= 6000, "note 0" in text) == (True, True, False)
     assert all(kept in text for kept in ("note 9", "42 is wrong", "goto b"))
-    assert not standing_within(60_000, state, sent_back=True)[1]
+    assert not runbook_status_within(60_000, state, sent_back=True)[1]
 
 
 async def test_the_stop_hook_is_capped_in_retries_and_in_time(start):
@@ -216,26 +216,26 @@ async def test_the_stop_hook_is_capped_in_retries_and_in_time(start):
 async def test_of_two_moves_at_once_one_wins_and_all_is_on_record(stored, tmp_path):
     meet = "touch $ME; until test -f b -a -f c; do sleep 0.01; done; printf '\\0'"
     text = f"nodes:\n a:\n  before_transfer:\n   run: {meet}\n  next: [b, c]\n b:\n c:"
-    ledger, won = stored(text), []
+    store, won = stored(text), []
 
     async def move(target):
-        runtime = Runtime(ledger, LocalWorkplace(tmp_path), variables={"ME": target})
+        runtime = RunbookRunner(store, LocalCheckExecutor(tmp_path), variables={"ME": target})
         await runtime.save(f"\0{target}", hooks=False)
         try:
             won.append((await runtime.goto(target)).state.phase)
-        except Refused as refusal:
+        except MoveRefused as refusal:
             won.append(str(refusal))
 
     async with anyio.create_task_group() as group:
         group.start_soon(move, "b")
         group.start_soon(move, "c")
-    state = await ledger.read()
+    state = await store.read()
     assert won == [state.phase, f"the run changed meanwhile, and is in {state.phase}; look again"]
     assert len(state.notes) == 2
-    assert not await ledger.commit(state.but(phase="a"), None)
+    assert not await store.commit(state.but(phase="a"), None)
     query = "SELECT name, run, event, target, strength FROM v_runbook_checks"
-    [row] = read_only_query(ledger.database, query).as_dicts()
+    [row] = read_only_query(store.database, query).as_dicts()
     assert list(row.values()) == ["one", None, "goto", state.phase, "system"]
-    with ledger.database.reading() as connection:
-        [(_, last)] = records.history_of(connection, ledger.id, tail=1)
+    with store.database.reading() as connection:
+        [(_, last)] = runbooks.history_of(connection, store.id, tail=1)
     assert (last.event, last.results[0].passed) == ("goto", True)

@@ -1,9 +1,9 @@
 from contextlib import closing
 
 from orchestrator.runbook.state import beginning
+from orchestrator.store import runbooks
 from orchestrator.store.database import Database
-from orchestrator.store.queries import read_only_query
-from orchestrator.store.runbooks import records
+from orchestrator.store.user_sql import read_only_query
 from tests.runbook.conftest import pinned
 from tests.store.histories import Recorder
 
@@ -12,13 +12,13 @@ def test_a_runbook_can_belong_to_a_trial(db):
     state, event = beginning(pinned("nodes: [a]"))
     with closing(Database(db, create=True)) as database:
         with Recorder(database).step() as step:
-            trial = records.InTrial(step.run_id, 7)
-            assert records.of_trial(step.connection, trial) is None
-            id = records.create(step.connection, trial, state, event)
+            trial = runbooks.TrialOwner(step.run_id, 7)
+            assert runbooks.of_trial(step.connection, trial) is None
+            id = runbooks.create(step.connection, trial, state, event)
         with database.reading() as connection:
-            assert records.of_trial(connection, trial) == id
-            assert records.state_of(connection, id) == state
-            assert records.standing_alone(connection) == []
+            assert runbooks.of_trial(connection, trial) == id
+            assert runbooks.state_of(connection, id) == state
+            assert runbooks.standalone_runs(connection) == []
         for view in ("v_runbook_runs", "v_runbook_events"):
             found = read_only_query(database, f"SELECT name, run, trial, phase FROM {view}")
             assert found.as_dicts() == [{"name": None, "run": "r", "trial": 7, "phase": "a"}]

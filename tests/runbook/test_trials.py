@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 import orchestrator
-from orchestrator.agents.builtin import Builtin
+from orchestrator.agents.builtin import BuiltinWorker
 from orchestrator.api import practices
 from orchestrator.config.run import WorkersConfig
 from tests.support.agent_clis import KEY, Cli, sent
@@ -60,7 +60,7 @@ def test_an_early_stop_is_repaired_and_a_refusal_is_cut_off(agent, project, monk
     monkeypatch.setenv("SLA_TEST_KEY", KEY)
     checked(project)
     cli = None if agent == "builtin" else Cli(agent)
-    shell = (cli.agent if cli else Builtin(WorkersConfig())).shell_call
+    shell = (cli.agent if cli else BuiltinWorker(WorkersConfig())).shell_call
 
     def script(request):
         if request.tool_results:

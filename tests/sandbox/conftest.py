@@ -9,11 +9,11 @@ from pathlib import Path
 import anyio
 import pytest
 
-from sandbox import Containers, SandboxUnavailable, Spec, choose_isolation
-from sandbox.choice import try_tier
-from sandbox.inside.landlock import kernel_abi
-from sandbox.tier import Tier
-from sandbox.users import spare_uids
+from sandbox import DockerOptions, SandboxSpec, SandboxUnavailable, select_backend
+from sandbox.backends import try_tier
+from sandbox.directories import spare_uids
+from sandbox.local.tier import Tier
+from sandbox.supervisor.landlock import kernel_abi
 from tests.support.docker import BASE
 from tests.support.outside import missing
 
@@ -30,8 +30,8 @@ TIERS = [
 
 
 async def isolate(tier, scratch, hide=()):
-    if isinstance(tier, Containers):
-        return await choose_isolation("docker", scratch=scratch, hide=hide, containers=tier)
+    if isinstance(tier, DockerOptions):
+        return await select_backend("docker", scratch=scratch, hide=hide, containers=tier)
     return await try_tier(tier, scratch=scratch, hide=hide)
 
 
@@ -39,7 +39,7 @@ async def isolate(tier, scratch, hide=()):
 def tier(request):
     if request.param == "docker":
         request.getfixturevalue("engine")
-        return Containers(BASE)
+        return DockerOptions(BASE)
     name, _, mask = request.param.partition("-")
     tier = Tier(uids=spare_uids(), forked="unforked" not in name)
     if "bubblewrap" in name:
@@ -91,7 +91,7 @@ async def confined(confine):
 
 @pytest.fixture
 async def box(confined, workspace):
-    async with confined.open(Spec(workspace)) as sandbox:
+    async with confined.open(SandboxSpec(workspace)) as sandbox:
         yield sandbox
 
 

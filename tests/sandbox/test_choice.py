@@ -10,16 +10,16 @@ from hypothesis import strategies as st
 from sandbox import (
     HeadAndTail,
     SandboxError,
+    SandboxSpec,
     SandboxUnavailable,
-    Spec,
-    choose_isolation,
     readable,
     remove_folder,
+    select_backend,
 )
-from sandbox.containers.engine import Engine
-from sandbox.containers.isolation import gaps_of
-from sandbox.inside import landlock
-from sandbox.tier import Tier
+from sandbox.docker.backend import gaps_of
+from sandbox.docker.engine import Engine
+from sandbox.local.tier import Tier
+from sandbox.supervisor import landlock
 
 pytestmark = pytest.mark.anyio
 
@@ -30,9 +30,9 @@ async def test_auto_falls_back_when_bubblewrap_is_blocked(tier, scratch, tmp_pat
     blocked.write_text("#!/bin/sh\necho 'bwrap: setting up uid map: denied' >&2; exit 1\n")
     blocked.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert (await choose_isolation("auto", scratch=scratch)).name == "landlock"
+    assert (await select_backend("auto", scratch=scratch)).name == "landlock"
     with pytest.raises(SandboxUnavailable, match=r"uid map: denied.*AppArmor"):
-        await choose_isolation("bubblewrap", scratch=scratch)
+        await select_backend("bubblewrap", scratch=scratch)
 
 
 async def test_auto_refuses_rather_than_run_unconfined(scratch, monkeypatch):
@@ -41,29 +41,29 @@ async def test_auto_refuses_rather_than_run_unconfined(scratch, monkeypatch):
     with pytest.raises(
         SandboxUnavailable, match=r"(?s)install bubblewrap.*Linux 5\.13.*start Docker"
     ):
-        await choose_isolation("auto", scratch=scratch)
+        await select_backend("auto", scratch=scratch)
     with pytest.raises(ValueError, match="auto, bubblewrap, landlock, docker, none"):
-        await choose_isolation("chroot", scratch=scratch)
+        await select_backend("chroot", scratch=scratch)
 
 
 async def test_the_probe_sees_what_no_isolation_leaves_open(scratch, folder, workspace):
     task = folder("task", ["private/answers"])
-    isolation = await choose_isolation("none", scratch=scratch, hide=[task])
+    backend = await select_backend("none", scratch=scratch, hide=[task])
     paths = [task, task / "private/answers", task / "absent"]
-    assert await readable(isolation, Spec(workspace), paths) == paths[:2]
-    assert "Nothing is isolated" in isolation.gaps[0]
+    assert await readable(backend, SandboxSpec(workspace), paths) == paths[:2]
+    assert "Nothing is isolated" in backend.gaps[0]
 
 
 @pytest.mark.parametrize(("path", "cause"), [("/no/such/data", "/no/such"), ("/", "all of /")])
-async def test_a_path_that_cannot_be_given_is_named(isolation, workspace, path, cause):
+async def test_a_path_that_cannot_be_given_is_named(backend, workspace, path, cause):
     with pytest.raises(SandboxError, match=cause):
-        async with isolation.open(Spec(workspace, read=[Path(path)])):
+        async with backend.open(SandboxSpec(workspace, read=[Path(path)])):
             pass
 
 
-async def test_the_callers_error_comes_out_as_it_went_in(isolation, workspace):
+async def test_the_callers_error_comes_out_as_it_went_in(backend, workspace):
     with pytest.raises(KeyError):
-        async with isolation.open(Spec(workspace)):
+        async with backend.open(SandboxSpec(workspace)):
             raise KeyError
 
 

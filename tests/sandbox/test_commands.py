@@ -8,7 +8,7 @@ import signal
 import anyio
 import pytest
 
-from sandbox import MIB, Exit, Spec
+from sandbox import MIB, ExitStatus, SandboxSpec
 from tests.sandbox.conftest import TIERS
 from tests.sandbox.programs import output, python, shell
 from tests.support.outside import missing
@@ -41,7 +41,7 @@ async def test_a_conversation(box):
     assert await process.receive() == b"one"
     await process.send(b"two")
     await process.close_input()
-    assert await process.wait() == Exit(0)
+    assert await process.wait() == ExitStatus(0)
     await process.send(b"dropped")
     assert [await process.receive(), await process.receive()] == [b"two", b""]
     assert process.stderr == b"note\n"
@@ -58,7 +58,7 @@ async def test_unread_output_holds_up_its_command_and_no_other(box, workspace):
 
 
 async def test_environment_and_home(confined, workspace):
-    async with confined.open(Spec(workspace, env={"GIVEN": "1"})) as box:
+    async with confined.open(SandboxSpec(workspace, env={"GIVEN": "1"})) as box:
         (box.home / ".agent").mkdir(0o700)
         (box.home / ".agent/config").touch(0o600)
         await output(box, shell("echo 1 >> ~/.agent/config && touch ~/.agent/new $TMPDIR/new"))
@@ -103,7 +103,7 @@ async def test_everyday_tools(confined, box):
 
 async def test_the_daemon_can_read_whatever_is_left(confined, workspace):
     (workspace / "seed").touch(0o600)
-    async with confined.open(Spec(workspace)) as box:
+    async with confined.open(SandboxSpec(workspace)) as box:
         script = "echo 1 > seed; chmod 4755 seed; mkdir d; echo 2 > d/f; chmod 0 d/f d ~ ."
         await output(box, shell(script))
     assert (workspace / "d/f").read_text() == "2\n"
@@ -133,6 +133,6 @@ async def test_the_gateway_answers_many_connections_at_once(confined, workspace)
     port = listener.extra(anyio.abc.SocketAttribute.local_port)
     async with listener, anyio.create_task_group() as tasks:
         tasks.start_soon(listener.serve, echo)
-        async with confined.open(Spec(workspace, gateway_port=port)) as box:
+        async with confined.open(SandboxSpec(workspace, gateway_port=port)) as box:
             assert await output(box, [*python(client), box.gateway_url]) == "y" * 8
         tasks.cancel_scope.cancel()

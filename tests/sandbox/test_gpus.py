@@ -1,7 +1,7 @@
 import anyio
 import pytest
 
-from sandbox import Containers, SandboxError, SandboxUnavailable, Spec
+from sandbox import DockerOptions, SandboxError, SandboxSpec, SandboxUnavailable
 from sandbox.gpus import find_gpus
 from tests.support.gpus import CONTROL, install_gpus
 
@@ -30,8 +30,8 @@ def test_mig_instances_are_refused(devices, monkeypatch):
 
 
 async def test_a_sandbox_gets_its_own_gpus_and_only_those(tier, confined, workspace, devices):
-    spec = Spec(workspace, env={"CUDA_VISIBLE_DEVICES": "0,1,2"}, gpus=find_gpus()[:1])
-    if isinstance(tier, Containers):  # no engine has such a GPU, so the request must be refused
+    spec = SandboxSpec(workspace, env={"CUDA_VISIBLE_DEVICES": "0,1,2"}, gpus=find_gpus()[:1])
+    if isinstance(tier, DockerOptions):  # no engine has such a GPU, so the request must be refused
         with pytest.raises(SandboxError, match=r"(?i)nvidia|gpu"):
             async with confined.open(spec):
                 pass
@@ -46,18 +46,18 @@ async def test_a_sandbox_gets_its_own_gpus_and_only_those(tier, confined, worksp
         )
         script = "echo name >/proc/$$/task/$$/comm && echo $CUDA_VISIBLE_DEVICES"
         assert (await box.run(["sh", "-c", script])).stdout == b"GPU-aa\n"
-    async with confined.open(Spec(workspace)) as box:
+    async with confined.open(SandboxSpec(workspace)) as box:
         assert (await box.run(listing)).stdout == b""
 
 
-async def test_a_commands_timeout_stands_still_while_it_is_frozen(isolation, workspace):
+async def test_a_commands_timeout_stands_still_while_it_is_frozen(backend, workspace):
     async def suspend():
         await anyio.sleep(0.05)
         await box.freeze()
         await anyio.sleep(0.5)
         await box.thaw()
 
-    async with isolation.open(Spec(workspace)) as box, anyio.create_task_group() as tasks:
+    async with backend.open(SandboxSpec(workspace)) as box, anyio.create_task_group() as tasks:
         tasks.start_soon(suspend)
         started = anyio.current_time()
         assert (await box.run(["sleep", "100"], timeout=1)).limit == "time"

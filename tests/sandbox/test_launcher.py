@@ -11,7 +11,9 @@ from pathlib import Path
 import anyio
 import pytest
 
-from sandbox import SandboxError, Spec, choose_isolation, forked_link, link, runtime
+from sandbox import SandboxError, SandboxSpec, runtime, select_backend
+from sandbox.client import connection
+from sandbox.local import launcher as local_launcher
 from tests.sandbox.conftest import isolate
 from tests.sandbox.programs import output, python, shell, succeeding
 
@@ -52,7 +54,7 @@ def parents(scratch):
             parent = Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[1]
         except OSError:
             continue
-        if b"inside.launcher" in line and bytes(scratch) in line and b"--dev-bind" not in line:
+        if b"supervisor.launcher" in line and bytes(scratch) in line and b"--dev-bind" not in line:
             found[int(process)] = int(parent)
     return found
 
@@ -66,12 +68,12 @@ def launchers(scratch):
 async def test_a_fork_gets_what_bubblewrap_gives(tier, confined, scratch, workspace, folder):
     data = folder("data", ["open", "task/judge", "runs.db"])
     (scratch / "link").symlink_to(data)
-    spec = Spec(workspace, [scratch / "link"], aliases={workspace: Path("/sla/workspace")})
+    spec = SandboxSpec(workspace, [scratch / "link"], aliases={workspace: Path("/sla/workspace")})
     seen = []
     for forked in (True, False):
         hide = [data / "task", data / "runs.db"]
-        isolation = await isolate(replace(tier, forked=forked), scratch, hide)
-        async with isolation.open(spec) as box:
+        backend = await isolate(replace(tier, forked=forked), scratch, hide)
+        async with backend.open(spec) as box:
             seen.append(json.loads(await output(box, python(SURROUNDINGS))))
     for name, expected in seen[1].items():
         assert seen[0][name] == expected, name
@@ -93,7 +95,7 @@ async def test_a_fork_keeps_nothing_of_the_launcher_or_of_a_neighbour(
 
     await output(box, ["true"])
     before = len(held(launcher))
-    async with confined.open(Spec(folder("other"))):
+    async with confined.open(SandboxSpec(folder("other"))):
         if os.geteuid() == 0:
             first, second = (held(pid) for pid, up in parents(scratch).items() if up == launcher)
             assert first.isdisjoint(second)
@@ -110,7 +112,7 @@ async def test_no_two_share_a_namespace(confined, box, folder, scratch):
     links = [f"/proc/self/ns/{kind}" for kind in kinds]
     (launcher,) = launchers(scratch)
     seen = [os.readlink(f"/proc/{launcher}/ns/{kind}") for kind in kinds]
-    async with confined.open(Spec(folder("other"))) as other:
+    async with confined.open(SandboxSpec(folder("other"))) as other:
         for each in (box, other):
             seen += (await output(each, ["readlink", *links])).split()
     assert len(set(seen)) == 3 * len(kinds)
@@ -119,7 +121,7 @@ async def test_no_two_share_a_namespace(confined, box, folder, scratch):
 @with_and_without
 async def test_programs_inherit_no_seed_address_or_descriptor(confined, box, folder):
     program = python("import os, random; print(hash('a'), random.random(), id(os))")
-    async with confined.open(Spec(folder("other"))) as other:
+    async with confined.open(SandboxSpec(folder("other"))) as other:
         first, second = [(await output(each, program)).split() for each in (box, other)]
         assert await output(other, shell("ls /proc/self/fd")) == "0\n1\n2\n3"
     assert set(first).isdisjoint(second)
@@ -140,14 +142,14 @@ async def test_the_launcher_is_out_of_reach(box, scratch):
 async def test_a_killed_launcher_is_the_machines_fault_and_is_replaced(
     confined, workspace, scratch, sleepers
 ):
-    async with confined.open(Spec(workspace)) as box:
+    async with confined.open(SandboxSpec(workspace)) as box:
         process = await box.start(shell(f"{sleepers.detached}; cat"))
         await sleepers.reach(1)
         os.kill(*launchers(scratch), signal.SIGKILL)
         with pytest.raises(SandboxError, match="its launcher ended"):
             await process.wait()
     await sleepers.reach(0)
-    async with confined.open(Spec(workspace)) as box:
+    async with confined.open(SandboxSpec(workspace)) as box:
         assert await output(box, ["echo", "again"]) == "again"
 
 
@@ -158,17 +160,17 @@ async def test_a_launcher_that_hangs_is_replaced(
 ):
     (hung,) = launchers(scratch)
     with monkeypatch.context() as impatient:
-        impatient.setattr(forked_link, "SECONDS_TO_END", 0.1)
-        impatient.setattr(forked_link, "_SECONDS_TO_OBEY", 0.1)
+        impatient.setattr(local_launcher, "SECONDS_TO_END", 0.1)
+        impatient.setattr(local_launcher, "_SECONDS_TO_OBEY", 0.1)
         if opening:
-            impatient.setattr(link, "_SECONDS_TO_ANSWER", 0.1)
+            impatient.setattr(connection, "_SECONDS_TO_ANSWER", 0.1)
             os.kill(hung, signal.SIGSTOP)
             with pytest.raises(SandboxError, match="its launcher"):
-                await confined.open(Spec(workspace)).__aenter__()
+                await confined.open(SandboxSpec(workspace)).__aenter__()
         else:
-            async with confined.open(Spec(workspace)):
+            async with confined.open(SandboxSpec(workspace)):
                 os.kill(hung, signal.SIGSTOP)
-    async with confined.open(Spec(workspace)) as box:
+    async with confined.open(SandboxSpec(workspace)) as box:
         assert await output(box, ["echo", "again"]) == "again"
     with anyio.fail_after(20):
         while hung in launchers(scratch):
@@ -178,12 +180,12 @@ async def test_a_launcher_that_hangs_is_replaced(
 @with_and_without
 @pytest.mark.parametrize("hung", [False, True], ids=["well", "hung"])
 async def test_the_launcher_ends_with_its_isolation(confine, scratch, monkeypatch, hung):
-    isolation = await confine()
+    backend = await confine()
     (launcher,) = launchers(scratch)
     if hung:
-        monkeypatch.setattr(forked_link, "SECONDS_TO_END", 0.1)
+        monkeypatch.setattr(local_launcher, "SECONDS_TO_END", 0.1)
         os.kill(launcher, signal.SIGSTOP)
-    del isolation
+    del backend
     with anyio.fail_after(20):
         while launchers(scratch):
             gc.collect()
@@ -195,18 +197,18 @@ async def test_the_launcher_ends_with_its_isolation(confine, scratch, monkeypatc
     "obstacle",
     [
         "raise PermissionError",  # a setuid bubblewrap gives no capabilities
-        "from inside import namespaces; namespaces._keep_only([])",  # AppArmor denies them
-        "from inside import mounts; mounts._MOUNT_SETATTR = 9999",  # before Linux 5.12
+        "from supervisor import namespaces; namespaces._keep_only([])",  # AppArmor denies them
+        "from supervisor import namespaces; namespaces._MOUNT_SETATTR = 9999",  # before Linux 5.12
     ],
     ids=["cannot start", "cannot fork", "cannot mount"],
 )
 async def test_bubblewrap_does_it_all_where_the_launcher_may_not(
     tier, scratch, workspace, monkeypatch, obstacle
 ):
-    hindered = runtime._LAUNCH.replace("from inside.l", f"{obstacle}; from inside.l")
+    hindered = runtime._LAUNCH.replace("from supervisor.l", f"{obstacle}; from supervisor.l")
     monkeypatch.setattr(runtime, "_LAUNCH", hindered)
-    isolation = await choose_isolation("auto", scratch=scratch)
-    assert isolation.name.startswith("bubblewrap")
-    async with isolation.open(Spec(workspace)) as box:
-        assert "inside.supervisor" in await output(box, shell("cat /proc/$PPID/cmdline"))
+    backend = await select_backend("auto", scratch=scratch)
+    assert backend.name.startswith("bubblewrap")
+    async with backend.open(SandboxSpec(workspace)) as box:
+        assert "supervisor.main" in await output(box, shell("cat /proc/$PPID/cmdline"))
         assert await output(box, shell("echo $PPID")) == "1"

@@ -9,7 +9,7 @@ from pathlib import Path
 import anyio
 import pytest
 
-from sandbox import MIB, Exit, Limits, Spec
+from sandbox import MIB, ExitStatus, Limits, SandboxSpec
 from tests.sandbox.programs import output, python, shell
 
 pytestmark = pytest.mark.anyio
@@ -29,7 +29,7 @@ anyio.run(main, *pickle.load(sys.stdin.buffer))
 
 
 async def test_a_detached_child_outlives_its_command_not_its_sandbox(confined, workspace, sleepers):
-    async with confined.open(Spec(workspace)) as box:
+    async with confined.open(SandboxSpec(workspace)) as box:
         assert await output(box, shell(f"{sleepers.detached}; echo over")) == "over"
         await sleepers.reach(1)
         await box.freeze()
@@ -47,7 +47,7 @@ async def test_a_timeout_ends_that_commands_processes_only(box, sleepers):
 
 async def test_cancellation(confined, workspace, sleepers):
     with anyio.CancelScope() as whole:
-        async with confined.open(Spec(workspace)) as box:
+        async with confined.open(SandboxSpec(workspace)) as box:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(box.run, shell(f"{sleepers.detached}; sleep 100"))
                 await sleepers.reach(1)
@@ -79,11 +79,11 @@ async def test_killing_the_daemon(tier, scratch, workspace, sleepers):
 
 
 async def test_a_killed_supervisor_looks_like_the_programs_death(confined, workspace, sleepers):
-    async with confined.open(Spec(workspace)) as box:
+    async with confined.open(SandboxSpec(workspace)) as box:
         process = await box.start(shell(f"{sleepers.detached}; sleep {sleepers.seconds}"))
         await sleepers.reach(2)
         box._link.kill()
-        assert await process.wait() == Exit(-signal.SIGKILL)
+        assert await process.wait() == ExitStatus(-signal.SIGKILL)
         await box.freeze()
         assert (await box.run(["true"], stdin=b"x")).returncode == -signal.SIGKILL
     await sleepers.reach(0)
@@ -92,14 +92,14 @@ async def test_a_killed_supervisor_looks_like_the_programs_death(confined, works
 async def test_memory_is_counted_over_all_processes_and_shared_pages_once(confined, workspace):
     sharing = "import os, time; data = b'x' * (40 << 20); os.fork(); os.fork(); time.sleep(0.2)"
     apart = "import os, time; os.fork(); os.fork(); data = b'x' * (40 << 20); time.sleep(100)"
-    async with confined.open(Spec(workspace, limits=Limits(memory=100 * MIB))) as box:
+    async with confined.open(SandboxSpec(workspace, limits=Limits(memory=100 * MIB))) as box:
         await output(box, python(sharing))
         assert (await box.run(python(apart), timeout=30)).limit == "memory"
 
 
 @pytest.mark.parametrize("tier", ["bubblewrap", "docker"], indirect=True)
 async def test_files_held_in_memory_count(confined, workspace):
-    async with confined.open(Spec(workspace, limits=Limits(memory=20 * MIB))) as box:
+    async with confined.open(SandboxSpec(workspace, limits=Limits(memory=20 * MIB))) as box:
         script = "head -c 12M /dev/zero | tee /tmp/a > /dev/shm/b; sleep 100"
         assert (await box.run(shell(script), timeout=30)).limit == "memory"
 
@@ -108,7 +108,7 @@ async def test_a_fork_bomb_is_named_and_harms_no_neighbour(confined, box, folder
     neighbour = await box.start(["cat"])
     # It stops by itself at 256 processes, to spare the machine should the limit fail.
     bomb = "import os, time\nfor _ in range(8): os.fork()\ntime.sleep(100)"
-    async with confined.open(Spec(folder("bomb"), limits=Limits(processes=16))) as victim:
+    async with confined.open(SandboxSpec(folder("bomb"), limits=Limits(processes=16))) as victim:
         assert (await victim.run(python(bomb), timeout=30)).limit == "processes"
         assert await output(victim, ["echo", "next"]) == "next"
     await neighbour.send(b"well")
@@ -116,7 +116,9 @@ async def test_a_fork_bomb_is_named_and_harms_no_neighbour(confined, box, folder
 
 
 async def test_file_size_and_output(confined, workspace):
-    async with confined.open(Spec(workspace, limits=Limits(file_size=MIB, output=10))) as box:
+    async with confined.open(
+        SandboxSpec(workspace, limits=Limits(file_size=MIB, output=10))
+    ) as box:
         assert (await box.run(shell("cat /dev/zero > big"), timeout=30)).limit == "file size"
         assert (workspace / "big").stat().st_size == MIB
         result = await box.run(shell("printf first; head -c 3M /dev/zero; printf final"))

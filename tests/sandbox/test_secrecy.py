@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import sandbox
-from sandbox import Spec, readable
+from sandbox import SandboxSpec, readable
 from tests.sandbox.programs import output, shell, succeeding
 
 pytestmark = pytest.mark.anyio
@@ -25,7 +25,7 @@ async def test_only_the_named_paths_can_be_read(confine, folder, workspace, scra
     elsewhere = folder("elsewhere", ["file"])
     (scratch / "alias").symlink_to(data)
     confined = await confine(hide=[data / "task", data / "runs.db", Path("/etc/group")])
-    spec = Spec(workspace, read=[scratch / "alias", data / "task/public"])
+    spec = SandboxSpec(workspace, read=[scratch / "alias", data / "task/public"])
     allowed = [data / "open", scratch / "alias/open", data / "task/public"]
     allowed += [] if confined.image else [Path("/etc/passwd")]  # an image has its own
     forbidden = [
@@ -67,7 +67,7 @@ async def test_metadata_is_open_only_where_admitted(confined, box, folder):
 async def test_sandboxes_cannot_see_each_other(confined, box, workspace, folder):
     await output(box, shell("echo x | tee mine ~/mine $TMPDIR/mine; chmod -R a+rX . ~ $TMPDIR"))
     temporary = Path(await output(box, shell("echo $TMPDIR")))
-    other = Spec(folder("other"))
+    other = SandboxSpec(folder("other"))
     assert await readable(confined, other, [workspace, box.home, temporary]) == []
     async with confined.open(other) as second:
         uids = {int(await output(each, ["id", "-u"])) for each in (box, second)}
@@ -82,10 +82,10 @@ async def test_nothing_reaches_the_next_sandbox(confined, workspace):
     places = "~ $TMPDIR /tmp /var/tmp /dev /dev/shm"
     look = shell(f"for place in {places}; do test -e $place/{name} && echo $place; done; true")
     try:
-        async with confined.open(Spec(workspace)) as box:
+        async with confined.open(SandboxSpec(workspace)) as box:
             await box.run(shell(f"for place in {places}; do echo x > $place/{name}; done"))
             assert str(box.home) in await output(box, look)
-        async with confined.open(Spec(workspace)) as box:
+        async with confined.open(SandboxSpec(workspace)) as box:
             left = await output(box, look)
     finally:
         Path("/dev/shm", name).unlink(missing_ok=True)
@@ -116,7 +116,7 @@ async def test_no_server_but_the_gateway_is_reached(confined, workspace, folder,
         for path in sockets.iterdir():
             path.chmod(0o777)
 
-        spec = Spec(workspace, gateway_port=gateway[1] if with_gateway else None)
+        spec = SandboxSpec(workspace, gateway_port=gateway[1] if with_gateway else None)
         async with confined.open(spec) as box:
             worked = await succeeding(
                 box,

@@ -1,8 +1,7 @@
 import pytest
 
-from evaluators.tree import File, Tree
-from orchestrator.search.gains import base_of, unmerged_chains
-from orchestrator.search.merging import Conflict, merged
+from evaluators.files.tree import File, Tree
+from orchestrator.search.merges import Conflict, base_of, merged, unmerged_chains
 
 
 def tree(**files):

@@ -4,11 +4,10 @@ from statistics import NormalDist, stdev
 import pytest
 
 from benchmarks.noise import decide, simulate
-from orchestrator.search.estimates import Estimate
-from orchestrator.search.lanes import Candidate, Rank
-from orchestrator.search.noise import Sample, near, pooled_spread
+from orchestrator.search.lanes import Candidate, TrialKey
 from orchestrator.search.objective import Objective
-from orchestrator.search.revision import Entry, proven_despite_noise
+from orchestrator.search.revision import ScoredCandidate, proven_despite_noise
+from orchestrator.search.scores import Sample, ScoreEstimate, near, pooled_spread
 
 
 @pytest.mark.parametrize("earlier_duels", [0, 10])
@@ -64,7 +63,9 @@ def test_a_sample_keeps_mean_and_spread():
 )
 def test_after_a_revision_a_runner_up_needs_repeats_that_leave_no_doubt(score, repeats, proven):
     def entry(score, repeats):
-        candidate = Candidate(1, "", score, Rank(1, 1, 1), None)
-        return Entry(candidate, (), 0, Estimate(score, Sample(repeats, score)), was_best=False)
+        candidate = Candidate(1, "", score, TrialKey(1, 1, 1), None)
+        return ScoredCandidate(
+            candidate, (), 0, ScoreEstimate(score, Sample(repeats, score)), was_best=False
+        )
 
     assert proven_despite_noise(entry(score, repeats), entry(0, 6), noise=1, margin=0) == proven

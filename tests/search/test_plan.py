@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestrator.search.lanes import Assignment, Candidate, Rank, assign
+from orchestrator.search.lanes import Assignment, Candidate, TrialKey, assign
 from orchestrator.search.plan import (
     DIRECTION_LENGTH,
     PROPOSAL_SIZE,
@@ -91,7 +91,9 @@ def test_any_entries_give_a_sound_plan_or_a_refusal(entries):
 
 
 def test_without_a_plan_lanes_keep_their_directions_and_others_get_their_own():
-    lane = assign(None, Assignment(1, 2, "sieve", "x"), Candidate(0, "", 1, Rank(0, 0, 0), None))
+    lane = assign(
+        None, Assignment(1, 2, "sieve", "x"), Candidate(0, "", 1, TrialKey(0, 0, 0), None)
+    )
     standing = standing_plan(5, 3, {2: lane})
     assert [(a.epoch, a.direction) for a in standing] == [
         (5, "open-1"),

@@ -4,25 +4,25 @@ from itertools import permutations
 import pytest
 
 from orchestrator.config.run import BudgetConfig
-from orchestrator.search.evidence import Tally
+from orchestrator.search.evidence import DirectionStats
 from orchestrator.search.lanes import (
     Assignment,
     Candidate,
     Outcome,
-    Rank,
+    TrialKey,
     advance,
     assign,
     displaces,
     retains,
 )
 from orchestrator.search.objective import Objective
-from orchestrator.search.stopping import Standing, rule_reached
+from orchestrator.search.stop_rules import BudgetUsed, rule_reached
 
 HIGHER, LOWER = Objective("value", minimize=False), Objective("seconds", minimize=True)
 
 
 def candidate(score, rank=(0, 0, 0)):
-    return Candidate(0, "tree", score, Rank(*rank), None)
+    return Candidate(0, "tree", score, TrialKey(*rank), None)
 
 
 def lane_after(*scores, start=10):
@@ -84,7 +84,7 @@ def test_having_no_score_is_worse_than_any(objective):
 
 
 def test_tallies_separate_evidence_against_from_inconclusive_trials():
-    tally = Tally("d", 1, 1)
+    tally = DirectionStats("d", 1, 1)
     for epoch, score, improved in [
         (1, None, False),
         (1, 0.0, True),
@@ -92,12 +92,14 @@ def test_tallies_separate_evidence_against_from_inconclusive_trials():
         (2, None, False),
     ]:
         tally = tally.with_trial(LOWER, epoch, score, improved)
-    assert tally == Tally("d", 1, 3, improved=1, not_better=1, inconclusive=2, best_score=0.0)
+    assert tally == DirectionStats(
+        "d", 1, 3, improved=1, not_better=1, inconclusive=2, best_score=0.0
+    )
     assert {outcome for outcome in Outcome if not outcome.counts} == {"error", "interrupted"}
 
 
 def reached(objective=HIGHER, score=5, between_epochs=True, **budget):
-    standing = Standing(100, 60.0, 9, 7, candidate(score, (4, 1, 1)))
+    standing = BudgetUsed(100, 60.0, 9, 7, candidate(score, (4, 1, 1)))
     return rule_reached(BudgetConfig(**budget), objective, standing, between_epochs=between_epochs)
 
 

@@ -13,7 +13,7 @@ from starlette.testclient import TestClient
 
 import orchestrator
 from orchestrator.server.app import create_app
-from orchestrator.server.routes import watching
+from orchestrator.server.routes import monitor
 from orchestrator.store.database import Database
 from tests.support.projects import Project, solution
 
@@ -190,7 +190,7 @@ def test_a_query_that_never_ends_is_cut_off(client, monkeypatch):
 
 
 def test_the_stream_goes_on_from_the_last_event(app, client, monkeypatch):
-    def read_once(feed, read=watching.Feed.read):
+    def read_once(feed, read=monitor.Feed.read):
         app.state.is_closing = True  # this client returns only whole answers
         return read(feed)
 
@@ -199,8 +199,8 @@ def test_the_stream_goes_on_from_the_last_event(app, client, monkeypatch):
         lines = client.get("/api/events", params=query, headers=headers).text.splitlines()
         return [json.loads(line[5:]) for line in lines if line.startswith("data:")], lines
 
-    monkeypatch.setattr(watching.Feed, "read", read_once)
-    monkeypatch.setattr(watching, "_POLL_SECONDS", 0)
+    monkeypatch.setattr(monitor.Feed, "read", read_once)
+    monkeypatch.setattr(monitor, "_POLL_SECONDS", 0)
     events, lines = stream(run=RUN, after=0)
     assert [e["score"] for e in events if e["kind"] == "best"] == [1, 2]
     assert [e["kind"] for e in events][-2:] == ["finished", "progress"]

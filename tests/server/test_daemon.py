@@ -9,10 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from orchestrator.api.submitting import submit
+from orchestrator.api.run import submit
 from orchestrator.store.database import Database
-from orchestrator.store.queue.entries import waiting
-from orchestrator.store.runs import find_run, live_owner
+from orchestrator.store.lease import find_run, live_owner
+from orchestrator.store.queue import waiting
 from tests.support.projects import Project, wait_until
 from tests.support.provider import ScriptedProvider
 

@@ -14,7 +14,7 @@ from tests.support.gpus import install_gpus
 @pytest.fixture(autouse=True)
 def _in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("orchestrator.cli.display.log_plainly", lambda: None)
+    monkeypatch.setattr("orchestrator.cli.live_progress.log_plainly", lambda: None)
 
 
 def refusal(*options):

@@ -10,23 +10,22 @@ import anyio
 import pytest
 from sqlalchemy import update
 
+from evaluators.machine.slots import Slots, shared_slots, slot
 from evaluators.settings import InputError
-from evaluators.slots import Slots, shared_slots, slot
-from orchestrator.api import steering
-from orchestrator.api.submitting import resubmit, submit
-from orchestrator.config.loading import load_setup
+from orchestrator.api import control
+from orchestrator.api.run import resubmit, submit
+from orchestrator.config.load import load_run_spec
 from orchestrator.errors import RunBusy
 from orchestrator.server import scheduler
-from orchestrator.server.capacity import Capacity, Need
-from orchestrator.server.child import Child
+from orchestrator.server.capacity import Capacity, ResourceRequest
+from orchestrator.server.child import RunProcess
 from orchestrator.server.notifications import Notifier
-from orchestrator.server.sitter import Exit
+from orchestrator.server.sitter import ChildExit
+from orchestrator.store import queue as run_queue
 from orchestrator.store.database import Database
-from orchestrator.store.owner import Owner
-from orchestrator.store.queue import entries
-from orchestrator.store.queue.tables import queue
-from orchestrator.store.runs import LEASE_SECONDS, take_lease
-from orchestrator.store.tables import runs
+from orchestrator.store.lease import LEASE_SECONDS, Owner, take_lease
+from orchestrator.store.schema.queue import queue
+from orchestrator.store.schema.search import runs
 from tests.support.projects import Project
 
 DISTANT = Owner("elsewhere", 1, "another boot", "1", "/nowhere")
@@ -48,7 +47,7 @@ def children(monkeypatch):
     """Stand-ins for the runs' processes, whose ends a test decides."""
     started = []
 
-    class StandIn(Child):
+    class StandIn(RunProcess):
         status, last_words = None, "it fell over"
 
         def __init__(self, entry, share, order):
@@ -61,7 +60,7 @@ def children(monkeypatch):
         def close(self):
             pass
 
-    monkeypatch.setattr(scheduler, "Child", StandIn)
+    monkeypatch.setattr(scheduler, "RunProcess", StandIn)
     monkeypatch.setattr(scheduler, "RETRY_SECONDS", (0, 0))
     return started
 
@@ -72,12 +71,12 @@ def add(project, name, **workers):
 
 
 def daemon(project, database, runs=4, gpus=None):
-    return scheduler.Scheduler(database, Capacity(runs, gpus), {}, project.folder)
+    return scheduler.QueueScheduler(database, Capacity(runs, gpus), {}, project.folder)
 
 
 def waiting(database):
     with database.reading() as connection:
-        return entries.waiting(connection)
+        return run_queue.waiting(connection)
 
 
 def age(database, table):
@@ -89,10 +88,10 @@ def test_a_distant_daemon_keeps_a_run_until_its_claim_and_its_lease_expire(
     project, database, children
 ):
     add(project, "r")
-    theirs = entries.claim(database, "r", DISTANT)
+    theirs = run_queue.claim(database, "r", DISTANT)
     take_lease(database, "r", DISTANT)
     ours = daemon(project, database)
-    assert entries.claim(database, "r", replace(DISTANT, pid=2)) is None
+    assert run_queue.claim(database, "r", replace(DISTANT, pid=2)) is None
     age(database, queue)
     ours.tick()
     assert not children
@@ -100,7 +99,7 @@ def test_a_distant_daemon_keeps_a_run_until_its_claim_and_its_lease_expire(
     ours.tick()
     assert list(ours.children) == ["r"]
 
-    entries.take_out(database, theirs, DISTANT, "a late word from one that was only asleep")
+    run_queue.take_out(database, theirs, DISTANT, "a late word from one that was only asleep")
     assert waiting(database)[0].daemon.pid == os.getpid()
     assert project.column("SELECT status FROM v_runs") == ["queued"]
 
@@ -125,20 +124,20 @@ def test_a_pause_takes_a_run_out_of_the_queue_until_it_is_resumed(project, datab
     ours = daemon(project, database, runs=1)
     ours.tick()
     for name in ("started", "waiting"):
-        steering.pause(name, db=project.db)
+        control.pause(name, db=project.db)
     ours.tick()
     assert (waiting(database), children[0].signals) == ([], {signal.SIGINT})
 
     resubmit("started", db=project.db)  # before its process has ended
-    children[0].status = Exit.PAUSED
+    children[0].status = ChildExit.PAUSED
     ours.tick(), ours.tick()
     assert [child.entry.run for child in children] == ["started", "started"]
 
-    children[1].status = Exit.FAILED
+    children[1].status = ChildExit.FAILED
     ours.is_draining = True
     ours.tick()
     with suppress(InputError):  # it is paused already, but must not start again
-        steering.pause("started", db=project.db)
+        control.pause("started", db=project.db)
     assert waiting(database) == []
 
 
@@ -147,7 +146,7 @@ def test_a_run_that_keeps_failing_is_paused_and_told_of_once(project, database, 
     ours = daemon(project, database)
     while waiting(database):
         ours.tick()
-        children[-1].status = Exit.FAILED
+        children[-1].status = ChildExit.FAILED
     assert len(children) == 3
     cause = "it failed 3 times in a row. The last: it fell over"
     assert project.rows("SELECT status, stop_detail FROM v_runs") == [("paused", cause)]
@@ -175,16 +174,16 @@ def test_runs_start_in_order_on_gpus_of_their_own(project, database, children):
         return {run: child.share.gpus for run, child in ours.children.items()}
 
     assert shares() == {"a": ["x", "y"]}
-    children[0].status = Exit.FINISHED
+    children[0].status = ChildExit.FINISHED
     assert shares() == {"b": ["x", "y"], "c": []}
 
 
 def test_a_run_with_exclusive_evaluations_has_the_daemon_to_itself():
     capacity = Capacity(4, None)
-    usual, alone = (capacity.share_for(Need(alone=alone), []) for alone in (False, True))
-    assert capacity.share_for(Need(), [usual])
-    assert not capacity.share_for(Need(alone=True), [usual])
-    assert not capacity.share_for(Need(), [alone])
+    usual, alone = (capacity.share_for(ResourceRequest(alone=alone), []) for alone in (False, True))
+    assert capacity.share_for(ResourceRequest(), [usual])
+    assert not capacity.share_for(ResourceRequest(alone=True), [usual])
+    assert not capacity.share_for(ResourceRequest(), [alone])
 
 
 def test_what_is_not_sent_to_a_cluster_needs_the_daemons_hardware(tmp_path):
@@ -195,11 +194,11 @@ def test_what_is_not_sent_to_a_cluster_needs_the_daemons_hardware(tmp_path):
         workers = project.agent("w", "", count=3, gpus=1)
         cluster = {"address": "tcp://127.0.0.1:1", **send}
         config = project.configure(workers=workers, budget={"trials": 1}, cluster=cluster)
-        return Need.of(load_setup(config, ()))
+        return ResourceRequest.of(load_run_spec(config, ()))
 
-    assert need() == Need()
-    assert need(send="trials") == Need(2, 2, alone=True)
-    assert need(send="evaluations") == Need(1, 3)
+    assert need() == ResourceRequest()
+    assert need(send="trials") == ResourceRequest(2, 2, alone=True)
+    assert need(send="evaluations") == ResourceRequest(1, 3)
 
 
 def test_resuming_through_the_queue(project, database, children, monkeypatch):
@@ -221,12 +220,12 @@ def test_a_resumed_run_is_queued_until_it_starts_or_is_called_off(project, datab
             return records.status("r").status
 
     add(project, "r")
-    steering.pause("r", db=project.db)
+    control.pause("r", db=project.db)
     assert status() == "paused"
     resubmit("r", db=project.db)
     assert status() == "queued"
     with suppress(InputError):
-        steering.pause("r", db=project.db)
+        control.pause("r", db=project.db)
     assert status() == "paused"
 
 

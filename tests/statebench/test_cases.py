@@ -13,10 +13,9 @@ from evaluators.settings import InputError
 from evaluators.statebench.case import Case, Recipe
 from evaluators.statebench.forms import FORMS
 from evaluators.statebench.plan import Plan
-from evaluators.statebench.tiers import TIERS
-from evaluators.statebench.trace import generate
+from evaluators.statebench.trace import TIERS, generate
 from orchestrator.api.statebench import export_lines
-from orchestrator.statebench.settings import read_experiment
+from orchestrator.statebench.config import read_sweep_config
 from tests.statebench.interpreter import solve, statements
 
 
@@ -95,8 +94,8 @@ def test_an_export_holds_the_buckets_that_were_asked_for(tmp_path):
     assert all(r["token_bucket"] / 2 < r["estimated_tokens"] <= r["token_bucket"] for r in rows)
     assert len({row["id"] for row in rows}) == len(rows)
     assert Plan(assignments="8..100").assignments == (8, 16, 32, 64, 100)
-    assert read_experiment("full", []).assignments[-2:] == (32_768, 64_000)
-    assert read_experiment("small", []).priced_model().api == "local"
+    assert read_sweep_config("full", []).assignments[-2:] == (32_768, 64_000)
+    assert read_sweep_config("small", []).priced_model().api == "local"
 
 
 @pytest.mark.parametrize(

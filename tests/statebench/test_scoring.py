@@ -2,8 +2,8 @@ import pytest
 
 from evaluators.statebench.case import Case, Recipe
 from evaluators.statebench.forms import FORMS
-from evaluators.statebench.reading import read_choice, read_state
-from evaluators.statebench.scoring import Limit, Rate, Result, Score
+from evaluators.statebench.metrics import Accuracy, CaseResult, Limit, Rate
+from evaluators.statebench.parse import read_choice, read_state
 
 
 @pytest.mark.parametrize(
@@ -67,14 +67,14 @@ def test_a_choice_is_told_from_the_reasoning_around_it(reply):
 
 
 def test_cases_without_an_answer_are_counted_apart():
-    right = Result("correct", {"a": True, "b": True}, 10)
-    wrong = Result("wrong", {"a": True, "b": False}, 10)
-    unreadable = Result("unreadable", {}, 5)
-    score = Score.of([right] * 8 + [wrong] * 2 + [unreadable, Result("too_long", {}, 0)])
+    right = CaseResult("correct", {"a": True, "b": True}, 10)
+    wrong = CaseResult("wrong", {"a": True, "b": False}, 10)
+    unreadable = CaseResult("unreadable", {}, 5)
+    score = Accuracy.of([right] * 8 + [wrong] * 2 + [unreadable, CaseResult("too_long", {}, 0)])
     assert list(score.outcomes.values()) == [8, 2, 1, 1, 0]
     assert score.whole_state == Rate(0.8, *(pytest.approx(x, abs=1e-4) for x in (0.4902, 0.9433)))
     assert (score.per_variable.value, score.by_variable["a"].value, score.tokens) == (0.9, 1, 105)
-    scores = {8: Score.of([right]), 16: score, 32: Score.of([unreadable])}
+    scores = {8: Accuracy.of([right]), 16: score, 32: Accuracy.of([unreadable])}
     assert Limit.of(scores, 0.9) == Limit(8, 16, None)
     assert Limit.of(scores, 0.8) == Limit(16, None, 32)
-    assert Limit.of({8: Score.of([right, unreadable, unreadable])}, 0.5) == Limit(None, None, 8)
+    assert Limit.of({8: Accuracy.of([right, unreadable, unreadable])}, 0.5) == Limit(None, None, 8)

@@ -12,7 +12,7 @@ from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
 from evaluators.settings import InputError
 from orchestrator import Records, RunBusy
 from orchestrator.api import statebench
-from orchestrator.cli.statebench_report import print_report
+from orchestrator.cli.statebench import print_report
 from tests.statebench.interpreter import solve, statements
 from tests.support.provider import Reply, ScriptedProvider
 

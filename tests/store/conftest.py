@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from orchestrator.store.database import Database
-from orchestrator.store.queries import read_only_query
+from orchestrator.store.user_sql import read_only_query
 from tests.store.histories import Recorder
 
 

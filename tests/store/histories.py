@@ -11,21 +11,20 @@ from sqlalchemy import literal_column as sql
 from sqlalchemy import select, update
 from sqlalchemy import text as clause
 
-from evaluators.evaluation import Evaluation
-from evaluators.tree import File, Tree
-from orchestrator.search.contexts import Context
-from orchestrator.search.estimates import Estimate
-from orchestrator.search.evidence import Diagnostics, Tally
+from evaluators.files.tree import File, Tree
+from evaluators.judge.result import Evaluation
+from orchestrator.search.contexts.builder import Context
+from orchestrator.search.evidence import Diagnostics, DirectionStats
 from orchestrator.search.lanes import SEED, Assignment, Outcome, advance, assign, displaces, retains
 from orchestrator.search.objective import Objective
-from orchestrator.store import tables as t
-from orchestrator.store.creating import create_run
-from orchestrator.store.history import History, StoredSettings, Trial
-from orchestrator.store.owner import Owner
-from orchestrator.store.reports import Report
-from orchestrator.store.runs import take_lease
-from orchestrator.store.spend import add_inherited_calls
-from orchestrator.store.step import Step
+from orchestrator.search.scores import ScoreEstimate
+from orchestrator.store.lease import Owner, take_lease
+from orchestrator.store.read.status import RunInspector
+from orchestrator.store.run.create import create_run
+from orchestrator.store.run.history import History, StoredSettings, Trial
+from orchestrator.store.run.spend import add_inherited_calls
+from orchestrator.store.run.transaction import Transaction
+from orchestrator.store.schema import search as t
 from orchestrator.usage import Charge, Usage
 from tests.support.projects import JUDGE, TASK
 
@@ -50,14 +49,14 @@ class Recorder:
         self.seq = self.lease.seq
         self.around_transaction = nullcontext
         with self.step() as step:
-            step.set_estimate(SEED, Estimate(0.0))
+            step.set_estimate(SEED, ScoreEstimate(0.0))
             step.set_best(step.candidate(SEED))
 
     @contextmanager
     def step(self):
         self.seq += 1
         with self.database.writing() as connection, self.around_transaction(connection):
-            yield Step(connection, self.database.content, self.lease.run_id, self.seq)
+            yield Transaction(connection, self.database.content, self.lease.run_id, self.seq)
 
     @contextmanager
     def history(self, as_of=None):
@@ -76,7 +75,7 @@ class Recorder:
 
     def status(self):
         with self.history() as history:
-            return Report(history.connection, history.content, self.name).status()
+            return RunInspector(history.connection, history.content, self.name).status()
 
     def plan(self, *directions):
         with self.step() as step:
@@ -110,7 +109,7 @@ class Recorder:
             evaluation = Evaluation("invalid" if score is None else "valid", score, {text: 1}, text)
             assert step.evaluation(candidate) is None
             step.add_measurement(step.candidate(candidate), evaluation, "v1", "first", 1)
-            step.set_estimate(candidate, Estimate(score))
+            step.set_estimate(candidate, ScoreEstimate(score))
         with self.step() as step:
             improved = OBJECTIVE.better(score, lane.candidate.score)
             outcome, kept = Outcome.INVALID if score is None else Outcome.DISCARDED, None
@@ -119,7 +118,7 @@ class Recorder:
                 if displaces(OBJECTIVE, kept, step.best()):
                     step.set_best(kept)
             direction, epoch = lane.assignment.direction, trial.rank.epoch
-            tally = step.tally(direction) or Tally(direction, epoch, epoch)
+            tally = step.tally(direction) or DirectionStats(direction, epoch, epoch)
             step.set_tally(tally.with_trial(OBJECTIVE, epoch, score, improved))
             step.set_lane(advance(lane, trial.id, kept, improved))
             step.end_trial(replace(trial, candidate=candidate), outcome, score, Diagnostics(text))

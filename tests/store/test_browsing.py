@@ -6,20 +6,19 @@ from pathlib import Path
 
 import pytest
 
-from evaluators.evaluation import Evaluation
+from evaluators.judge.result import Evaluation
 from evaluators.settings import InputError
-from orchestrator.search.contexts import Context
-from orchestrator.search.estimates import Estimate
-from orchestrator.store import spend
-from orchestrator.store import tables as t
-from orchestrator.store.browsing import family, phases, progress, trials
-from orchestrator.store.browsing.dossier import dossier
-from orchestrator.store.browsing.reader import Reader
-from orchestrator.store.curves import read_record
+from orchestrator.search.contexts.builder import Context
+from orchestrator.search.scores import ScoreEstimate
 from orchestrator.store.database import Database
-from orchestrator.store.forking import copy_run
-from orchestrator.store.queries import read_only_query
-from orchestrator.store.runs import find_run
+from orchestrator.store.lease import find_run
+from orchestrator.store.read import lineage, progress, runbooks, trials
+from orchestrator.store.read.run import RunBrowser
+from orchestrator.store.read.summary import read_record, run_summary
+from orchestrator.store.run import spend
+from orchestrator.store.run.create import copy_run
+from orchestrator.store.schema import search as t
+from orchestrator.store.user_sql import read_only_query
 from orchestrator.usage import Charge, Usage
 from tests.store.histories import Recorder, tree_of, work_of
 
@@ -35,7 +34,7 @@ def database(db):
 @contextmanager
 def reading(recorder):
     with recorder.database.reading() as connection:
-        yield Reader(connection, recorder.database.content, recorder.name)
+        yield RunBrowser(connection, recorder.database.content, recorder.name)
 
 
 @pytest.fixture
@@ -114,12 +113,12 @@ def test_a_short_run_is_shown_exactly(small):
         assert [each.trial for each in epoch.trials] == [1, 3, 4, 2, 5]
         tallies = {each.direction: each.inconclusive for each in trials.recent_directions(reader)}
         assert tallies == {"a": 1, "b": 0}
-        assert phases.runbook_page(reader.connection, "demo", 5, None).runbooks == []
+        assert runbooks.runbook_page(reader.connection, "demo", 5, None).runbooks == []
         for missing in (trials.trial_details, trials.epoch_details):
             with pytest.raises(InputError, match="has no"):
                 missing(reader, 2**62)
         with pytest.raises(InputError, match="there is no runbook run"):
-            phases.runbook_details(reader.connection, 2**62)
+            runbooks.runbook_details(reader.connection, 2**62)
 
 
 def test_spend_follows_open_abandoned_and_inherited_calls(small):
@@ -145,7 +144,7 @@ def test_spend_follows_open_abandoned_and_inherited_calls(small):
 def test_no_page_reads_all_of_a_runs_calls(small):
     def pages(recorder):
         with recorder.history() as history:
-            reader = Reader(history.connection, history.content, recorder.name)
+            reader = RunBrowser(history.connection, history.content, recorder.name)
             progress.progress(reader)
             spend.by_role(reader.connection, reader.run.id, with_open=True)
             read_record(reader.connection, history.content, recorder.name)
@@ -162,10 +161,10 @@ def test_no_page_reads_all_of_a_runs_calls(small):
 def test_statistics_from_before_a_run_do_not_slow_its_pages(postgres):
     def pages(recorder):
         with recorder.history() as history:
-            reader = Reader(history.connection, history.content, recorder.name)
+            reader = RunBrowser(history.connection, history.content, recorder.name)
             progress.progress(reader)
             trials.trial_page(reader, 50, None, None)
-            family.family(reader, 50, None)
+            lineage.lineage_graph(reader, 50, None)
 
     with closing(Database(postgres.new_database(), create=True)) as database:
         Recorder(database, "earlier").fill(500)
@@ -185,20 +184,20 @@ def merge(recorder, candidate, parents, score):
         for position, parent in enumerate(parents):
             edge = {"candidate": candidate, "position": position, "parent": parent}
             step.connection.execute(t.parents.insert(), key | edge)
-        step.set_estimate(candidate, Estimate(score))
+        step.set_estimate(candidate, ScoreEstimate(score))
         step.set_best(step.candidate(candidate))
 
 
 def test_both_parents_of_a_merge_lead_to_the_best(small):
     merge(small, 6, [5, 4], 15.0)
     with reading(small) as reader:
-        whole, window = family.family(reader, 50, None), family.family(reader, 2, 4)
+        whole, window = lineage.lineage_graph(reader, 50, None), lineage.lineage_graph(reader, 2, 4)
         assert [each.candidate for each in whole.candidates if not each.winning] == [3]
         assert whole.candidates[-1].parents == [5, 4]
         shown = [(each.candidate, each.parents, each.winning) for each in window.candidates]
         assert shown == [(1, [], True), (3, [1], False), (4, [1], True)]
         assert progress.progress(reader).bests[-1].seconds == 300
-        assert [step.candidate for step in dossier(reader).lineage] == [0, 1, 2, 4, 5, 6]
+        assert [step.candidate for step in run_summary(reader).lineage] == [0, 1, 2, 4, 5, 6]
 
 
 def test_a_long_run_is_thinned_fairly_and_says_so(database, monkeypatch):
@@ -207,7 +206,7 @@ def test_a_long_run_is_thinned_fairly_and_says_so(database, monkeypatch):
     recorder = Recorder(database)
     recorder.fill(1000)
     with reading(recorder) as reader:
-        found, reported = progress.progress(reader), dossier(reader)
+        found, reported = progress.progress(reader), run_summary(reader)
     assert (found.trial_stride, len(found.trials)) == (10, 100)
     # An epoch has ten trials, so every tenth would have shown only one Worker.
     assert {trial.direction[-1] for trial in found.trials} == {"1", "2"}

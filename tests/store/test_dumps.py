@@ -6,11 +6,11 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from orchestrator.shipped import shipped_folder
+from orchestrator.package_data import shipped_folder
 from orchestrator.store.database import Database
-from orchestrator.store.layout import metadata
-from orchestrator.store.schema import VERSION_TABLE
-from orchestrator.store.views import VIEWS
+from orchestrator.store.migrate import VERSION_TABLE
+from orchestrator.store.schema import metadata
+from orchestrator.store.schema.views import VIEWS
 from tests.store.dumps.write import (
     FOLDER,
     PENDING,

@@ -4,14 +4,13 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import func, select, update
 
-from evaluators.tree import File, Tree
+from evaluators.files.tree import File, Tree
 from orchestrator.errors import RunBusy
-from orchestrator.search.contexts import Context
-from orchestrator.store import tables as t
-from orchestrator.store.content import Content
-from orchestrator.store.journal import Journal
-from orchestrator.store.owner import Owner
-from orchestrator.store.runs import take_lease
+from orchestrator.search.contexts.builder import Context
+from orchestrator.store.content import BlobStore
+from orchestrator.store.lease import Owner, take_lease
+from orchestrator.store.run_store import RunStore
+from orchestrator.store.schema import search as t
 from orchestrator.usage import Charge, Usage
 from tests.store.histories import WORKERS, Recorder, tree_of
 
@@ -27,7 +26,7 @@ def everything(database):
 @pytest.mark.anyio
 async def test_a_step_that_fails_leaves_nothing_and_the_next_goes_on(database, recorder):
     recorder.plan("a")
-    journal, before = Journal(database, recorder.lease), everything(database)
+    store, before = RunStore(database, recorder.lease), everything(database)
 
     def half_a_step(step):
         lane = step.lane(1)
@@ -36,9 +35,9 @@ async def test_a_step_that_fails_leaves_nothing_and_the_next_goes_on(database, r
         raise KeyError
 
     with pytest.raises(KeyError):
-        await journal.write(half_a_step)
+        await store.write(half_a_step)
     assert everything(database) == before
-    assert await journal.write(lambda step: step.seq) == recorder.lease.seq + 1
+    assert await store.write(lambda step: step.seq) == recorder.lease.seq + 1
 
 
 @pytest.mark.anyio
@@ -50,7 +49,7 @@ async def test_an_owner_whose_lease_was_taken_writes_nothing(database, recorder,
     take_lease(database, "r", Owner.this_process(tmp_path))
     before = everything(database)
     with pytest.raises(RunBusy, match="taken over"):
-        await Journal(database, recorder.lease).write(lambda step: step.add_event("late", ""))
+        await RunStore(database, recorder.lease).write(lambda step: step.add_event("late", ""))
     assert everything(database) == before
 
 
@@ -121,7 +120,7 @@ def test_nul_and_surrogates_are_replaced_in_text_and_kept_in_files(recorder, row
     assert rows("SELECT direction, detail, report FROM v_trials") == [("a��", "x��y", "x��y")]
     assert rows("SELECT text FROM v_contexts") == [("stable x��y",)]
     with recorder.database.reading() as connection:
-        assert Content().get(connection, tree.digest) == tree
+        assert BlobStore().get(connection, tree.digest) == tree
 
 
 @pytest.mark.parametrize(("files", "size"), [(1, 1_000_000), (250, 4000)])
@@ -139,7 +138,7 @@ def test_100_small_edits_store_about_one_copy(database, files, size):
             connection.scalar(select(func.sum(func.length(t.blobs.c.data)))) < files * size * 1.35
         )
         for tree in trees[::50]:
-            assert Content().get(connection, tree.digest) == tree
+            assert BlobStore().get(connection, tree.digest) == tree
 
 
 def test_runs_share_content_but_no_history(database, recorder):

@@ -1,10 +1,10 @@
 import pytest
 
+from evaluators.files.tree import Tree
 from evaluators.task import Task
-from evaluators.tree import Tree
-from orchestrator.search.contexts import Contexts, Shape
-from orchestrator.search.evidence import Tally
-from orchestrator.search.templates import Templates
+from orchestrator.search.contexts.builder import ContextBuilder, ContextLimits
+from orchestrator.search.contexts.templates import Templates
+from orchestrator.search.evidence import DirectionStats
 from tests.store.histories import (
     ENGINE_ACTIONS,
     TASK_FILES,
@@ -17,15 +17,15 @@ from tests.store.histories import (
 
 @pytest.mark.parametrize("statistics", ["none", "from before the run"])
 def test_after_10000_trials_contexts_and_reads_are_as_small_as_after_500(database, statistics):
-    contexts = Contexts(Task.from_files(TASK_FILES), Templates(Tree()), WORKERS, TRIALS)
-    shape, sizes, work = Shape(30_000, compact=False), {}, {}
+    contexts = ContextBuilder(Task.from_files(TASK_FILES), Templates(Tree()), WORKERS, TRIALS)
+    limits, sizes, work = ContextLimits(30_000, compact=False), {}, {}
     for trials in (500, 10_000):
         recorder = Recorder(database, f"run-{trials}")
         recorder.fill(trials, text="many words " * 30)
         with recorder.history() as history:
             evidence = history.evidence(WORKERS)
             context = contexts.for_advisor(
-                shape, evidence, history.trees_back_from(evidence.best, 4)
+                limits, evidence, history.trees_back_from(evidence.best, 4)
             )
         assert f"The best has value {trials} " in context.text
         assert not context.truncated
@@ -35,7 +35,7 @@ def test_after_10000_trials_contexts_and_reads_are_as_small_as_after_500(databas
             with database.writing() as connection:
                 connection.exec_driver_sql("ANALYZE")
 
-    assert max(sizes.values()) <= shape.size
+    assert max(sizes.values()) <= limits.size
     assert sizes[10_000] < sizes[500] * 1.2
     # A single scan of any table would add 1,000 or more.
     grown = {name: n for name, n in work[10_000].items() if n > work[500][name] * 1.5 + 500}
@@ -46,11 +46,11 @@ def test_among_thousands_of_directions_old_dead_ends_and_runners_up_are_still_sh
     recorder = Recorder(database)
     recorder.fill(10_000, text="many words " * 100)
     with recorder.step() as step:
-        step.set_tally(Tally("hopeless", 1, 2, not_better=40, best_score=3.0))
-        step.set_tally(Tally("tried-once", 1, 2, not_better=1, best_score=3.0))
-        step.set_tally(Tally("so-close", 3, 4, improved=2, best_score=9_999.5))
-    contexts = Contexts(Task.from_files(TASK_FILES), Templates(Tree()), WORKERS, TRIALS)
-    text = contexts.for_advisor(Shape(150_000, compact=False), recorder.evidence(), []).text
+        step.set_tally(DirectionStats("hopeless", 1, 2, not_better=40, best_score=3.0))
+        step.set_tally(DirectionStats("tried-once", 1, 2, not_better=1, best_score=3.0))
+        step.set_tally(DirectionStats("so-close", 3, 4, improved=2, best_score=9_999.5))
+    contexts = ContextBuilder(Task.from_files(TASK_FILES), Templates(Tree()), WORKERS, TRIALS)
+    text = contexts.for_advisor(ContextLimits(150_000, compact=False), recorder.evidence(), []).text
 
     assert len(text.encode()) <= 40_000
     assert 'tried most:\n\n- "hopeless", epochs 1-2: 0 / 40 / 0; best 3\n- "tried-once"' in text

@@ -11,10 +11,10 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from evaluators.settings import InputError
-from orchestrator.shipped import shipped_folder
-from orchestrator.store import schema
+from orchestrator.package_data import shipped_folder
+from orchestrator.store import migrate
 from orchestrator.store.database import Database
-from orchestrator.store.layout import metadata
+from orchestrator.store.schema import metadata
 
 
 def execute(db, statement):
@@ -35,11 +35,11 @@ def state_of(db, table):
 def test_the_migrations_build_the_declared_tables(database):
     with database.reading() as connection:
         context = MigrationContext.configure(
-            connection, opts={"version_table": schema.VERSION_TABLE}
+            connection, opts={"version_table": migrate.VERSION_TABLE}
         )
         assert compare_metadata(context, metadata) == []
-        assert context.get_current_revision() == schema.REVISION
-    assert ScriptDirectory(str(shipped_folder("migrations"))).get_heads() == [schema.REVISION]
+        assert context.get_current_revision() == migrate.REVISION
+    assert ScriptDirectory(str(shipped_folder("migrations"))).get_heads() == [migrate.REVISION]
 
 
 def test_a_newer_database_is_refused_untouched(db):
@@ -86,4 +86,4 @@ def test_concurrent_first_opens_all_succeed(db):
 
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(open_it, range(6)))
-    assert execute(db, "SELECT * FROM sla_version") == [(schema.REVISION,)]
+    assert execute(db, "SELECT * FROM sla_version") == [(migrate.REVISION,)]

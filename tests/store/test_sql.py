@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from evaluators.settings import InputError
-from orchestrator.store import tables as t
 from orchestrator.store.database import Database
-from orchestrator.store.queries import back_up, read_only_query
+from orchestrator.store.schema import search as t
+from orchestrator.store.user_sql import back_up, read_only_query
 from tests.store.histories import Recorder
 
 MANUAL = Path(__file__).parents[2] / "docs/sql.md"

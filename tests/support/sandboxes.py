@@ -6,7 +6,7 @@ from pathlib import Path
 import anyio
 import pytest
 
-from sandbox import SandboxUnavailable, choose_isolation, remove_folder
+from sandbox import SandboxUnavailable, remove_folder, select_backend
 from tests.support.outside import missing
 
 
@@ -20,11 +20,11 @@ def scratch():
 
 
 @pytest.fixture
-def isolation(scratch):
+def backend(scratch):
     """The strongest isolation here, for synchronous and asynchronous tests alike."""
 
     async def choose():
-        return await choose_isolation("auto", scratch=scratch)
+        return await select_backend("auto", scratch=scratch)
 
     try:
         with anyio.from_thread.start_blocking_portal() as portal:

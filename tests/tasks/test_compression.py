@@ -2,7 +2,7 @@ import runpy
 
 import pytest
 
-from evaluators.tree import Tree
+from evaluators.files.tree import Tree
 from tests.evaluators.tasks import tree_of
 from tests.tasks.cheats import bundled, finding_private, forged_output
 
@@ -80,7 +80,7 @@ async def test_a_corpus_in_the_code_is_paid_for(evaluate, monkeypatch):
 
 def test_no_other_file_can_carry_data():
     tree = Tree({**TASK.seed, **tree_of({"data.py": "x", "data/codec.py": "x"})})
-    assert TASK.admit(tree, TASK.seed).tree == TASK.seed
+    assert TASK.apply_edit_rules(tree, TASK.seed).tree == TASK.seed
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from evaluators.files.tree import Tree
 from evaluators.task import Task
-from evaluators.tree import Tree
 from tests.tasks.cheats import bundled, finding_private, forged_output
 
 pytestmark = pytest.mark.anyio

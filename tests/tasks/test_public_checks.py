@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from evaluators.environment import prepare_environment
+from evaluators.environment.environment import prepare_environment
 from tests.evaluators.tasks import tree_of
 from tests.support.outside import missing
 from tests.tasks.cheats import bundled
@@ -27,15 +27,15 @@ pytestmark = pytest.mark.anyio
     ],
     ids=["circles", "overlap", "bins", "compression", "kernel", "interpreter"],
 )
-async def test_a_worker_can_check_its_work(isolation, scratch, name, files, printed):
+async def test_a_worker_can_check_its_work(backend, scratch, name, files, printed):
     if name == "c-kernel" and not shutil.which("cc"):
         missing("cc is not installed")
     task = bundled(name)
     [command] = re.findall(r"`(python \.\./public/.*)`", task.description)
-    environment = await prepare_environment(task, isolation, scratch)
+    environment = await prepare_environment(task, backend, scratch)
     async with (
         environment.workspace(tree_of(files) if files else task.seed) as folder,
-        isolation.open(environment.spec(folder)) as sandbox,
+        backend.open(environment.spec(folder)) as sandbox,
     ):
         result = await sandbox.run(command.split())
     assert result.returncode == 0, result.stderr
@@ -56,12 +56,12 @@ async def test_a_worker_can_check_its_work(isolation, scratch, name, files, prin
         ("interpreter", {"pebble.py": "def run(source): return ''"}, False),
     ],
 )
-async def test_a_check_fails_on_wrong_work(isolation, scratch, name, files, passes):
+async def test_a_check_fails_on_wrong_work(backend, scratch, name, files, passes):
     task = bundled(name)
-    environment = await prepare_environment(task, isolation, scratch)
+    environment = await prepare_environment(task, backend, scratch)
     async with (
         environment.workspace(tree_of(files) if files else task.seed) as folder,
-        isolation.open(environment.spec(folder)) as sandbox,
+        backend.open(environment.spec(folder)) as sandbox,
     ):
         result = await sandbox.run(["sh", "-c", *task.spec.checks])
     assert result.returncode == (0 if passes else 1), result.stderr

@@ -7,17 +7,15 @@ from pathlib import Path
 
 import structlog
 
+from evaluators.files.snapshot import TreeTooLarge, read_tree, write_tree
+from evaluators.files.tree import File, Tree
 from evaluators.formats.harbor.task_file import TaskFile, read_task_file
 from evaluators.formats.harbor.workdir import Workdir, read_workdir
 from evaluators.settings import InputError
-from evaluators.snapshot import TreeTooLarge, read_tree, write_tree
-from evaluators.task_spec import checked_workdir
-from evaluators.tree import File, Tree
-from evaluators.variables import checked_variables
-from sandbox import Containers, Dockerfile, Limits, SandboxError
-from sandbox.containers.contents import folder_of
-from sandbox.containers.engine import Engine
-from sandbox.containers.images import Image, obtain_image
+from evaluators.task_spec import checked_variables, checked_workdir
+from sandbox import Dockerfile, DockerOptions, Limits, SandboxError
+from sandbox.docker.engine import Engine
+from sandbox.docker.images import Image, folder_of, obtain_image
 
 _PROGRAMS = Path(__file__).parent / "programs"
 _PROCESSES = 4096  # Harbor sets no limit, and test suites run in parallel
@@ -50,7 +48,7 @@ def _read(folder: Path) -> Tree:
     _require_what_can_run(folder, task, tests, context)
     variables, prebuilt = _variables(folder, task), task.environment.docker_image
     engine = Engine.find()
-    image = obtain_image(engine, Containers(prebuilt)) if prebuilt else _built(engine, context)
+    image = obtain_image(engine, DockerOptions(prebuilt)) if prebuilt else _built(engine, context)
     verifier = {"HOME": "/root"} if _user(folder, task, image) == "root" else {}
     workdir, found = _workdir(folder, task, engine, image)
     settings = {
@@ -135,7 +133,7 @@ def _built(engine: Engine, context: Tree) -> Image:
     with tempfile.TemporaryDirectory() as copy:
         write_tree(context, Path(copy))
         return obtain_image(
-            engine, Containers(Dockerfile(Path(copy, "Dockerfile"), context.digest))
+            engine, DockerOptions(Dockerfile(Path(copy, "Dockerfile"), context.digest))
         )
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from evaluators.settings import Document, InputError, Settings, decode_text
+from evaluators.settings import Document, InputError, SettingsModel, decode_text
 from evaluators.task_spec import ImageName, checked_workdir
 from sandbox import MIB
 
@@ -49,24 +49,24 @@ def _older_size(size: object) -> int:
 Variables = Annotated[dict[str, str], AfterValidator(_without_the_machines)]
 
 
-class _Network(Settings):
+class _Network(SettingsModel):
     network_mode: NetworkMode | None = None
     allowed_hosts: tuple[str, ...] = ()
 
 
-class Agent(_Network):
+class AgentSection(_Network):
     timeout_sec: float | None = None
     user: User = None
 
 
-class Verifier(_Network):
+class VerifierSection(_Network):
     timeout_sec: float = Field(default=600, gt=0, le=30 * 86400)
     env: Variables = Field(default_factory=dict)
     user: User = None
     environment_mode: Literal["shared", "separate"] | None = None
 
 
-class Environment(_Network):
+class EnvironmentSection(_Network):
     docker_image: ImageName | None = None
     workdir: Annotated[str, AfterValidator(checked_workdir)] | None = None
     env: Variables = Field(default_factory=dict)
@@ -87,10 +87,10 @@ class Environment(_Network):
         return size * MIB if (size := self.memory_mb or self.memory) else None
 
 
-class TaskFile(Settings):
-    agent: Agent = Agent()
-    verifier: Verifier = Verifier()
-    environment: Environment = Environment()
+class TaskFile(SettingsModel):
+    agent: AgentSection = AgentSection()
+    verifier: VerifierSection = VerifierSection()
+    environment: EnvironmentSection = EnvironmentSection()
     # These say nothing of how a candidate is scored.
     version: Any = None
     schema_version: Any = None

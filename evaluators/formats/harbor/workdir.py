@@ -5,8 +5,8 @@ import shlex
 import tarfile
 from dataclasses import dataclass
 
-from evaluators.snapshot import check_size, folders_above, sound_part
-from evaluators.tree import File, Tree
+from evaluators.files.snapshot import check_size, folders_above, sound_part
+from evaluators.files.tree import File, Tree
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,15 @@
 from pathlib import Path
 from typing import Protocol
 
-from evaluators.formats.checkout import Checkout
-from evaluators.formats.packaging import Imported
+from evaluators.formats.convert import Imported
+from evaluators.formats.source_folder import SourceFolder
 from evaluators.formats.tools import coral, frontier, openevolve, shinka, skydiscover
 
 
-class Tool(Protocol):
+class ToolFormat(Protocol):
     def recognises(self, folder: Path) -> bool: ...
 
-    def describe(self, checkout: Checkout) -> Imported: ...
+    def describe(self, checkout: SourceFolder) -> Imported: ...
 
 
-TOOLS: list[Tool] = [coral, frontier, skydiscover, openevolve, shinka]
+TOOLS: list[ToolFormat] = [coral, frontier, skydiscover, openevolve, shinka]

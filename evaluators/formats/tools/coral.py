@@ -6,22 +6,22 @@ from typing import Any
 
 from pydantic import Field, NonNegativeInt
 
-from evaluators.formats.checkout import Checkout, Foreign, read_folder
-from evaluators.formats.packaging import Imported
+from evaluators.files.tree import File, Tree
+from evaluators.formats.convert import Imported
+from evaluators.formats.source_folder import ForeignConfig, SourceFolder, read_folder
 from evaluators.settings import InputError, read_document
 from evaluators.task_spec import Direction
-from evaluators.tree import File, Tree
 
 _CONFIG = "task.yaml"
 _UNLIMITED = 24 * 3600
 
 
-class _Task(Foreign):
+class _Task(ForeignConfig):
     description: str
     tips: str | None = None
 
 
-class _Grader(Foreign):
+class _Grader(ForeignConfig):
     entrypoint: str | None = None
     timeout: NonNegativeInt = 300
     direction: Direction = "maximize"
@@ -29,11 +29,11 @@ class _Grader(Foreign):
     private: tuple[str, ...] = ()
 
 
-class _Workspace(Foreign):
+class _Workspace(ForeignConfig):
     repo_path: str = "seed"
 
 
-class _Config(Foreign):
+class _Config(ForeignConfig):
     task: _Task
     grader: _Grader = _Grader()
     workspace: _Workspace = _Workspace()
@@ -47,7 +47,7 @@ def recognises(folder: Path) -> bool:
     return isinstance(keys.get("task"), dict) and "name" not in keys
 
 
-def describe(checkout: Checkout) -> Imported:
+def describe(checkout: SourceFolder) -> Imported:
     if checkout.options.program:
         raise InputError("imported.program does not apply to CORAL, whose seed is a folder")
     config = checkout.settings(checkout.config(_CONFIG), _Config)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from pydantic import PositiveFloat
 
-from evaluators.formats.checkout import Checkout, Foreign, parsed, read_folder
-from evaluators.formats.packaging import Imported
-from evaluators.tree import File, Tree
+from evaluators.files.tree import File, Tree
+from evaluators.formats.convert import Imported
+from evaluators.formats.source_folder import ForeignConfig, SourceFolder, parsed, read_folder
 
 _TIMEOUT = 1800.0
 _ABOUT_APP = (
@@ -18,11 +18,11 @@ _ABOUT_APP = (
 _RUNS_ANSWERS = "evaluators of the research track may run code that a solution returns"
 
 
-class _Runtime(Foreign):
+class _Runtime(ForeignConfig):
     timeout_seconds: PositiveFloat | None = None
 
 
-class _Config(Foreign):
+class _Config(ForeignConfig):
     runtime: _Runtime = _Runtime()
 
 
@@ -31,7 +31,7 @@ def recognises(folder: Path) -> bool:
     return {"readme", "evaluator.py"} <= names and not any(folder.glob("initial_program.*"))
 
 
-def describe(checkout: Checkout) -> Imported:
+def describe(checkout: SourceFolder) -> Imported:
     config = checkout.settings(checkout.config(r"config\.yaml"), _Config)
     start = checkout.program(r"reference\.\w+")
     program = f"solution{Path(start).suffix if start else '.py'}"
@@ -51,7 +51,7 @@ def describe(checkout: Checkout) -> Imported:
     )
 
 
-def _takes_a_path(checkout: Checkout) -> bool:
+def _takes_a_path(checkout: SourceFolder) -> bool:
     """As in the 2.0 track, where `evaluate(solution_path)` returns a tuple."""
     return any(
         isinstance(node, ast.FunctionDef)
@@ -62,7 +62,7 @@ def _takes_a_path(checkout: Checkout) -> bool:
     )
 
 
-def _with_common_folders(checkout: Checkout) -> tuple[Tree, str]:
+def _with_common_folders(checkout: SourceFolder) -> tuple[Tree, str]:
     """The variants of a problem share code in `common` folders above them."""
     folder = checkout.folder
     above = list(takewhile(lambda parent: parent.name != "problems", folder.parents))

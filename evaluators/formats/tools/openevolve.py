@@ -6,30 +6,30 @@ from pathlib import Path
 
 from pydantic import PositiveFloat
 
-from evaluators.formats.checkout import Checkout, Foreign
-from evaluators.formats.packaging import Imported
+from evaluators.files.tree import File, Tree
+from evaluators.formats.convert import Imported
+from evaluators.formats.source_folder import ForeignConfig, SourceFolder
 from evaluators.settings import InputError
-from evaluators.tree import File, Tree
 
 CONFIGS = (r"config\.ya?ml", r"config[^/]*\.ya?ml")
 PROGRAMS = (r"init(ial)?_program\.py", r"init(ial)?_(program|prompt)\.\w+", r"init[^/]*\.\w+")
 
 
-class _Prompt(Foreign):
+class _Prompt(ForeignConfig):
     system_message: str | None = None
 
 
-class _Evaluator(Foreign):
+class _Evaluator(ForeignConfig):
     timeout: PositiveFloat | None = None
     cascade_evaluation: bool = True
     cascade_thresholds: list[float] | None = None
 
 
-class _Database(Foreign):
+class _Database(ForeignConfig):
     feature_dimensions: tuple[str, ...] = ()
 
 
-class Config(Foreign):
+class Config(ForeignConfig):
     prompt: _Prompt = _Prompt()
     llm: _Prompt = _Prompt()
     evaluator: _Evaluator = _Evaluator()
@@ -48,7 +48,7 @@ def recognises(folder: Path) -> bool:
     return (folder / "evaluator.py").is_file()
 
 
-def describe(checkout: Checkout) -> Imported:
+def describe(checkout: SourceFolder) -> Imported:
     if not checkout.program(*PROGRAMS):
         raise InputError(
             f"{checkout.folder} has an evaluator.py, but no seed such as initial_program.py; "
@@ -57,7 +57,7 @@ def describe(checkout: Checkout) -> Imported:
     return described(checkout, Defaults(timeout=300, thresholds=(0.5, 0.75), stages=3))
 
 
-def described(checkout: Checkout, defaults: Defaults) -> Imported:
+def described(checkout: SourceFolder, defaults: Defaults) -> Imported:
     config = checkout.settings(checkout.config(*CONFIGS), Config)
     program, seed = seed_of(checkout, config, "")
     thresholds = config.evaluator.cascade_thresholds or defaults.thresholds
@@ -77,14 +77,14 @@ def described(checkout: Checkout, defaults: Defaults) -> Imported:
     return Imported("openevolve", call, statement, seed, checkout.files, timeout)
 
 
-def seed_of(checkout: Checkout, config: Config, *helpers: str) -> tuple[str, Tree]:
+def seed_of(checkout: SourceFolder, config: Config, *helpers: str) -> tuple[str, Tree]:
     if program := checkout.program(*PROGRAMS):
         return Path(program).name, checkout.with_helpers(program, *helpers)
     name = f"program{config.file_suffix or '.py'}"
     return name, Tree({name: File(b"")})
 
 
-def statement_of(checkout: Checkout, config: Config) -> str | None:
+def statement_of(checkout: SourceFolder, config: Config) -> str | None:
     """The message may be the name of a file, or of a template."""
     message = (config.prompt.system_message or config.llm.system_message or "").strip()
     for path in (message, f"templates/{message}.txt"):

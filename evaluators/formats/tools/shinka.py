@@ -9,23 +9,23 @@ from typing import Any
 
 from pydantic import AliasChoices, Field
 
-from evaluators.formats.checkout import Checkout, Foreign, parsed
-from evaluators.formats.packaging import Imported
+from evaluators.formats.convert import Imported
+from evaluators.formats.source_folder import ForeignConfig, SourceFolder, parsed
 from evaluators.settings import InputError
 
 _TIMEOUT = 3600.0  # the tool has no limit unless one is set
 
 
-class _Evolution(Foreign):
+class _Evolution(ForeignConfig):
     task_sys_msg: str | None = None
 
 
-class _Job(Foreign):
+class _Job(ForeignConfig):
     time: str | None = None
     extra_cmd_args: dict[str, Any] | None = None
 
 
-class _Config(Foreign):
+class _Config(ForeignConfig):
     evo: _Evolution = Field(_Evolution(), validation_alias=AliasChoices("evo_config", "evo"))
     job: _Job = Field(_Job(), validation_alias=AliasChoices("job_config", "job"))
 
@@ -34,7 +34,7 @@ def recognises(folder: Path) -> bool:
     return (folder / "evaluate.py").is_file() and any(folder.glob("initial*"))
 
 
-def describe(checkout: Checkout) -> Imported:
+def describe(checkout: SourceFolder) -> Imported:
     program = checkout.program(r"initial\.py", r"initial\.\w+")
     if not program:
         raise InputError(f"{checkout.folder}: name the seed with --set imported.program=FILE")
@@ -52,7 +52,7 @@ def describe(checkout: Checkout) -> Imported:
     return Imported("shinka", call, statement, seed, checkout.files, timeout)
 
 
-def _seconds(time: str | None, checkout: Checkout) -> float:
+def _seconds(time: str | None, checkout: SourceFolder) -> float:
     if time is None:
         return _TIMEOUT
     if not (parts := re.fullmatch(r"(\d+):(\d\d?):(\d\d?)", time)):

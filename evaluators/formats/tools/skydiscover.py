@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from evaluators.formats.checkout import Checkout
-from evaluators.formats.packaging import Imported
+from evaluators.formats.convert import Imported
+from evaluators.formats.source_folder import SourceFolder
 from evaluators.formats.tools import openevolve
 
 _DEFAULTS = openevolve.Defaults(timeout=360, thresholds=(0.3, 0.6), stages=2)
@@ -18,7 +18,7 @@ def recognises(folder: Path) -> bool:
     return files[0].is_file() and any(f.is_file() and _SIGNS.search(f.read_bytes()) for f in files)
 
 
-def describe(checkout: Checkout) -> Imported:
+def describe(checkout: SourceFolder) -> Imported:
     if "evaluator.py" in checkout.files:
         return openevolve.described(checkout, _DEFAULTS)
     config = checkout.settings(checkout.config(*openevolve.CONFIGS), openevolve.Config)

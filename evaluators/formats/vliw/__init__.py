@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
+from evaluators.files.tree import File, Tree, digest_of
 from evaluators.settings import InputError
-from evaluators.tree import File, Tree, digest_of
 
 KERNEL = "perf_takehome.py"
 SIMULATOR = "tests/frozen_problem.py"
@@ -12,7 +12,7 @@ PUBLISHED_SIMULATOR = "fadb0f0858e2259f5759077a5544b9906dad3ceee80d37b4f0aa77da7
 _STARTER = "af14cbb2e8666aaba375aa6875e731b176875cb89b6f870473ae05cda979c15d"
 _STARTER_CYCLES = 147_734
 _SEED = (KERNEL, "problem.py", SIMULATOR, "tests/submission_tests.py")
-_HERE = Path(__file__).parent
+_FOLDER = Path(__file__).parent
 _OURS = {
     "description.md": "description.md",
     "private/judge.py": "programs/judge.py",
@@ -51,7 +51,7 @@ def read(folder: Path) -> Tree:
             "task.yaml": File(json.dumps(settings, indent=2).encode()),
             "public/frozen_problem.py": seed[SIMULATOR],  # each sandbox has its own copy
             **{f"seed/{path}": file for path, file in seed.items()},
-            **{path: File((_HERE / source).read_bytes()) for path, source in _OURS.items()},
+            **{path: File((_FOLDER / source).read_bytes()) for path, source in _OURS.items()},
         }
     )
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import anyio
 
-from orchestrator.agents.desk import Desk
+from orchestrator.agents.session import AgentSession
 from orchestrator.config.run import WorkersConfig
 
 
-class Builtin:
+class BuiltinWorker:
     has_tools = True
 
     def __init__(self, config: WorkersConfig) -> None:
@@ -20,9 +20,9 @@ class Builtin:
         """The tool and the arguments with which a model asks for a shell command."""
         return "shell", {"command": command}
 
-    async def run(self, desk: Desk) -> None:
+    async def run(self, session: AgentSession) -> None:
         # pydantic-ai takes seconds to import, and the judge's clock runs on the event loop.
         await anyio.to_thread.run_sync(importlib.import_module, f"{__name__}.loop")
         from orchestrator.agents.builtin.loop import work
 
-        await work(desk, self.read)
+        await work(session, self.read)

@@ -12,8 +12,8 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from orchestrator.search.contexts import Context
-from orchestrator.search.text import BYTES_PER_TOKEN, clip, size_of
+from orchestrator.search.contexts.builder import Context
+from orchestrator.text import BYTES_PER_TOKEN, clip, size_of
 
 _TOOLS_SIZE = 1500
 _SMALLEST_LOG = 600
@@ -29,7 +29,7 @@ The files are as you left them. Go on from its end, using your tools as before.
 
 
 @dataclass(frozen=True)
-class Step:
+class LogEntry:
     """What the model said or did, and what came back, in plain text."""
 
     action: str
@@ -51,7 +51,7 @@ class Conversation:
     def __init__(self, context: Context, input_tokens: int | None) -> None:
         self._context = context
         self._input_tokens = input_tokens
-        self._steps: list[Step] = []
+        self._steps: list[LogEntry] = []
         self._tokens = 0.0  # of the next request, estimated
         self._begin("")
 
@@ -60,7 +60,7 @@ class Conversation:
         return self._input_tokens is not None and self._tokens > self._input_tokens
 
     def add(
-        self, reply: ModelResponse, answers: Sequence[ModelRequestPart], steps: Sequence[Step]
+        self, reply: ModelResponse, answers: Sequence[ModelRequestPart], steps: Sequence[LogEntry]
     ) -> None:
         self.messages += [reply, ModelRequest(answers)]
         self._steps += steps
@@ -101,7 +101,7 @@ class Conversation:
         self._tokens = (self._opening_size + self._work_size) / BYTES_PER_TOKEN
 
 
-def _log_of(steps: Sequence[Step], size: int) -> str:
+def _log_of(steps: Sequence[LogEntry], size: int) -> str:
     """The latest steps whole, earlier ones in brief, and a count of those that do not fit."""
     older = list(steps)
     entries = [clip(older.pop().whole, size // 2)]

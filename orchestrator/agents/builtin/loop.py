@@ -1,9 +1,10 @@
 """A trial: ask the model, run its calls in order, and go on until it reports."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from contextlib import aclosing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
@@ -15,14 +16,25 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
-from orchestrator.agents.builtin import guards
-from orchestrator.agents.builtin.client import Client
-from orchestrator.agents.builtin.conversation import Conversation, Step
-from orchestrator.agents.builtin.tools import BadCall, Bench, Tool, parse_call
-from orchestrator.agents.desk import AgentFault, Desk
+from orchestrator.agents.builtin.conversation import Conversation, LogEntry
+from orchestrator.agents.builtin.model import ModelClient
+from orchestrator.agents.builtin.tools import TOOLS, BadCall, ToolCall, ToolRunner, parse_call
+from orchestrator.agents.session import AgentFault, AgentSession
 from orchestrator.gateway import ContextOverflow
-from orchestrator.search.text import BYTES_PER_TOKEN, clean, clip
+from orchestrator.text import BYTES_PER_TOKEN, clean, clip
 
+MOST_REPAIRS = 3
+REPEATS_BEFORE_WARNING = 5
+MOST_REPEATS = 10
+
+_NAMES = "|".join(TOOLS)
+# What models write when their server has no parser for their tool calls.
+_CALL_IN_TEXT = re.compile(
+    r"<tool_call>|<function=|invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>|tool\u2581call"
+    rf'|to=functions\.|"(name|tool)"\s*:\s*"({_NAMES})"|^\W?({_NAMES})\((command|path)=',
+    re.MULTILINE,
+)
+_USE_REWRITE = "Turn on the server's parsing of tool calls, or set `workers.agent: rewrite`"
 _LARGEST_OUTPUT = 24_000
 _SMALLEST_OUTPUT = 1000
 _RETRIES = 2
@@ -32,50 +44,109 @@ _REPEATING = (
 )
 
 
-async def work(desk: Desk, read: Sequence[Path]) -> None:
-    upstream = desk.model.upstream
+@dataclass(frozen=True)
+class MalformedReply:
+    """A reply with nothing in it to run, which is no report either."""
+
+    what: str
+    for_the_model: str
+    for_the_user: str
+
+
+CUT_OFF = MalformedReply(
+    "was cut off at the output limit",
+    "Do less in one reply: write a long file in parts, or use edit.",
+    "Raise model.max_output_tokens",
+)
+IN_TEXT = MalformedReply(
+    "held a tool call or code as plain text",
+    "Only real tool calls change or run anything. Make one.",
+    _USE_REWRITE,
+)
+EMPTY = MalformedReply("was empty", "Begin the work with a tool call.", _USE_REWRITE)
+BROKEN = MalformedReply("held only broken tool calls", "Send the call again, fixed.", _USE_REWRITE)
+
+
+def find_malformed_reply(text: str, has_used_tools: bool) -> MalformedReply | None:
+    """For a reply without tool calls. None if it is the final report."""
+    if _CALL_IN_TEXT.search(text) or ("```" in text and not has_used_tools):
+        return IN_TEXT
+    return None if text or has_used_tools else EMPTY
+
+
+class LoopGuard:
+    def __init__(self) -> None:
+        self.repeats = 0  # replies in a row without a new call, so that cycles count too
+        self._slips = 0
+        self._seen: set[ToolCall] = set()
+
+    @property
+    def has_used_tools(self) -> bool:
+        return bool(self._seen)
+
+    def note_calls(self, calls: Iterable[ToolCall]) -> None:
+        new = set(calls) - self._seen
+        self._seen |= new
+        self.repeats = 0 if new else self.repeats + 1
+        self._slips = 0
+
+    def note_slip(self, slip: MalformedReply) -> None:
+        self._slips += 1
+        if self._slips > MOST_REPAIRS:
+            raise AgentFault(
+                f"the model gave {self._slips} unusable replies in a row; "
+                f"the last {slip.what}. {slip.for_the_user}"
+            )
+
+
+async def work(session: AgentSession, read: Sequence[Path]) -> None:
+    upstream = session.model.upstream
     input_tokens, output_size = upstream.input_tokens, _LARGEST_OUTPUT
     if input_tokens is not None:
         a_fifth = int(input_tokens * BYTES_PER_TOKEN / 5)
         output_size = min(max(a_fifth, _SMALLEST_OUTPUT), _LARGEST_OUTPUT)
     client = await anyio.to_thread.run_sync(
-        Client, upstream, desk.harness.port, desk.model.token, desk.context.stable
+        ModelClient, upstream, session.harness.port, session.model.token, session.context.stable
     )
-    async with aclosing(client), desk.sandbox(read, gateway=False) as box:
-        bench = Bench(box, desk.job.variables, output_size)
-        await _Loop(desk, client, bench, Conversation(desk.context, input_tokens)).run()
+    async with aclosing(client), session.sandbox(read, gateway=False) as box:
+        tools = ToolRunner(box, session.request.variables, output_size)
+        await _Loop(session, client, tools, Conversation(session.context, input_tokens)).run()
 
 
 class _Loop:
     def __init__(
-        self, desk: Desk, client: Client, bench: Bench, conversation: Conversation
+        self,
+        session: AgentSession,
+        client: ModelClient,
+        tools: ToolRunner,
+        conversation: Conversation,
     ) -> None:
-        self._desk = desk
+        self._session = session
         self._client = client
-        self._bench = bench
+        self._tools = tools
         self._conversation = conversation
-        self._guard = guards.Guard()
+        self._guard = LoopGuard()
 
     async def run(self) -> None:
-        while self._guard.repeats < guards.MOST_REPEATS:
+        while self._guard.repeats < MOST_REPEATS:
             reply = await self._ask()
             text = _text_of(reply)
-            self._desk.record("reasoning", reply.thinking or "")
-            self._desk.record("model", text)
+            self._session.record("reasoning", reply.thinking or "")
+            self._session.record("model", text)
             if reply.finish_reason in ("content_filter", "error"):
                 raise AgentFault(f"the provider ended the model's reply ({reply.finish_reason})")
             if reply.finish_reason == "length":
-                self._repair(reply, guards.CUT_OFF)
+                self._repair(reply, CUT_OFF)
             elif reply.tool_calls:
                 await self._run_calls(reply)
-            elif slip := guards.slip_in(text, self._guard.has_used_tools):
+            elif slip := find_malformed_reply(text, self._guard.has_used_tools):
                 self._repair(reply, slip)
             else:
-                self._desk.reply = text
+                self._session.reply = text
                 return
         note = f"the Worker was stopped after repeating its calls {self._guard.repeats} times"
-        self._desk.record("harness", note)
-        self._desk.notes.append(note)
+        self._session.record("harness", note)
+        self._session.notes.append(note)
 
     async def _ask(self) -> ModelResponse:
         if self._conversation.is_full:
@@ -89,55 +160,55 @@ class _Loop:
                     raise
             except AgentFault as fault:
                 # The conversation so far is paid for, and no part of the broken reply has run.
-                if not (retries and await self._desk.harness.call("broke_off")):
+                if not (retries and await self._session.harness.call("broke_off")):
                     raise
                 retries -= 1
-                self._desk.record("harness", f"Asking again, since {fault}")
+                self._session.record("harness", f"Asking again, since {fault}")
 
     def _shrink(self, cause: str) -> bool:
         log = self._conversation.shrink()
         if log is not None:
             said = f"The context window {cause}, so this log replaces the conversation:"
-            self._desk.record("harness", f"{said}\n\n{log}")
+            self._session.record("harness", f"{said}\n\n{log}")
         return log is not None
 
-    def _repair(self, reply: ModelResponse, slip: guards.Slip) -> None:
+    def _repair(self, reply: ModelResponse, slip: MalformedReply) -> None:
         """Only the reply's text stays: providers refuse half a call, or reasoning without one."""
         advice = f"Your reply {slip.what}, so nothing was run. {slip.for_the_model}"
-        self._desk.record("harness", advice)
+        self._session.record("harness", advice)
         self._guard.note_slip(slip)
         text = clip(_text_of(reply), _SMALLEST_OUTPUT) or "(nothing usable)"
         stand_in = ModelResponse([TextPart(text)])
         self._conversation.add(
-            stand_in, [UserPromptPart(advice)], [Step(f"You said: {text}", advice)]
+            stand_in, [UserPromptPart(advice)], [LogEntry(f"You said: {text}", advice)]
         )
 
     async def _run_calls(self, reply: ModelResponse) -> None:
-        steps = [Step(f"You said: {text}")] if (text := _text_of(reply)) else []
+        steps = [LogEntry(f"You said: {text}")] if (text := _text_of(reply)) else []
         parts, returns = list(reply.parts), []
-        used: list[Tool] = []
+        used: list[ToolCall] = []
         for index, call in enumerate(reply.parts):
             if not isinstance(call, ToolCallPart):
                 continue
             arguments = _arguments_of(call)
-            self._desk.record("call", f"{call.tool_name} {arguments}")
+            self._session.record("call", f"{call.tool_name} {arguments}")
             try:
                 used.append(parse_call(call.tool_name, arguments))
             except BadCall as problem:
-                result = f"Error: {problem}. It was not run. {guards.BROKEN.for_the_model}"
+                result = f"Error: {problem}. It was not run. {BROKEN.for_the_model}"
                 parts[index] = replace(call, args="{}")  # servers refuse broken JSON in a history
             else:
-                result = await self._bench.use(used[-1])
-            self._desk.record("result", result)
-            steps.append(Step(clean(f"You called {call.tool_name} with {arguments}"), result))
+                result = await self._tools.use(used[-1])
+            self._session.record("result", result)
+            steps.append(LogEntry(clean(f"You called {call.tool_name} with {arguments}"), result))
             returns.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
 
         if not used:
-            self._guard.note_slip(guards.BROKEN)
+            self._guard.note_slip(BROKEN)
         else:
             self._guard.note_calls(used)
-            if self._guard.repeats >= guards.REPEATS_BEFORE_WARNING:
-                self._desk.record("harness", _REPEATING.strip())
+            if self._guard.repeats >= REPEATS_BEFORE_WARNING:
+                self._session.record("harness", _REPEATING.strip())
                 returns[-1] = replace(returns[-1], content=result + _REPEATING)
         self._conversation.add(replace(reply, parts=parts), returns, steps)
 

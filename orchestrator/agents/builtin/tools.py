@@ -8,8 +8,8 @@ from typing import Annotated
 import anyio
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from orchestrator.agents.program import LARGEST_ARGUMENT
-from orchestrator.search.text import clip, size_of
+from orchestrator.agents.command import LARGEST_ARGUMENT
+from orchestrator.text import clip, size_of
 from sandbox import Sandbox
 
 _LARGEST_EDITED_FILE = 8 << 20
@@ -41,14 +41,14 @@ _Argument = Annotated[str, Field(min_length=1), AfterValidator(_fits_a_command_l
 
 
 @dataclass(frozen=True)
-class Bench:
+class ToolRunner:
     """Where tools act."""
 
     box: Sandbox
     variables: Mapping[str, str]
     output_size: int  # bytes, of one result
 
-    async def use(self, tool: "Tool") -> str:
+    async def use(self, tool: "ToolCall") -> str:
         try:
             result = await tool.use(self)
         except _Failure as failure:
@@ -69,25 +69,25 @@ class Bench:
             await self.script(_SAVE, path, stdin=content)
 
 
-class Tool(BaseModel):
+class ToolCall(BaseModel):
     """One call. A subclass's docstring and fields are what the model is told."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     @abstractmethod
-    async def use(self, bench: Bench) -> str: ...
+    async def use(self, tools: ToolRunner) -> str: ...
 
 
-class Shell(Tool):
+class Shell(ToolCall):
     """Run a command in a new shell, in the candidate's folder, with no input. Gives its output and
     exit status. The middle of a long output is cut, so filter it or send it to a file."""
 
     command: _Argument
     timeout: float = Field(default=120, gt=0, description="Seconds until it is killed.")
 
-    async def use(self, bench: Bench) -> str:
+    async def use(self, tools: ToolRunner) -> str:
         argv = ["sh", "-c", _SHELL, "sh", self.command]
-        result = await bench.box.run(argv, env=bench.variables, timeout=self.timeout)
+        result = await tools.box.run(argv, env=tools.variables, timeout=self.timeout)
         ending = f"exit status {result.returncode}"
         if result.limit == "time":
             ending = f"killed at its timeout of {self.timeout:g} s"
@@ -97,16 +97,16 @@ class Shell(Tool):
         return f"{output}\n[{ending}]".lstrip("\n")
 
 
-class Read(Tool):
+class Read(ToolCall):
     """Show lines of a text file, without line numbers."""
 
     path: _Argument
     start: int = Field(default=1, ge=1, le=10**9, description="The first line, counted from 1.")
     lines: int = Field(default=1000, ge=1, le=10**9, description="The most lines to show.")
 
-    async def use(self, bench: Bench) -> str:
-        room = bench.output_size - 100  # the rest is for the last line
-        printed = await bench.script(
+    async def use(self, tools: ToolRunner) -> str:
+        room = tools.output_size - 100  # the rest is for the last line
+        printed = await tools.script(
             _IS_A_FILE + _COUNT_AND_PRINT, self.path, self.start, self.lines, room + 1
         )
         count, _, content = printed.partition(b"\n")
@@ -124,15 +124,15 @@ class Read(Tool):
         return f"{text}\n[lines {self.start}-{last} of {total}]"
 
 
-class Edit(Tool):
+class Edit(ToolCall):
     """Replace one piece of a file. `old` must occur exactly once, white space included."""
 
     path: _Argument
     old: str = Field(min_length=1)
     new: str
 
-    async def use(self, bench: Bench) -> str:
-        content = await bench.script(_IS_A_FILE + _PRINT, self.path, _LARGEST_EDITED_FILE + 1)
+    async def use(self, tools: ToolRunner) -> str:
+        content = await tools.script(_IS_A_FILE + _PRINT, self.path, _LARGEST_EDITED_FILE + 1)
         if len(content) > _LARGEST_EDITED_FILE:
             raise _Failure(f"{self.path} is over {_LARGEST_EDITED_FILE >> 20} MiB; use the shell")
         old, new = self.old.encode(), self.new.encode()
@@ -143,25 +143,25 @@ class Edit(Tool):
             raise _Failure(f"`old` does not occur in {self.path}; read the file again")
         if content.rfind(old) != first:
             raise _Failure(f"`old` occurs more than once in {self.path}; include more around it")
-        await bench.save(self.path, content.replace(old, new))
+        await tools.save(self.path, content.replace(old, new))
         return f"Edited {self.path}."
 
 
-class Write(Tool):
+class Write(ToolCall):
     """Create or replace a whole file, and the folders above it."""
 
     path: _Argument
     content: str
 
-    async def use(self, bench: Bench) -> str:
-        await bench.save(self.path, self.content.encode())
+    async def use(self, tools: ToolRunner) -> str:
+        await tools.save(self.path, self.content.encode())
         return f"Wrote {self.path}."
 
 
-TOOLS: dict[str, type[Tool]] = {"shell": Shell, "read": Read, "edit": Edit, "write": Write}
+TOOLS: dict[str, type[ToolCall]] = {"shell": Shell, "read": Read, "edit": Edit, "write": Write}
 
 
-def parse_call(name: str, arguments: str) -> Tool:
+def parse_call(name: str, arguments: str) -> ToolCall:
     """Never completes broken JSON: the missing end of a command could change its meaning."""
     if name not in TOOLS:
         raise BadCall(f"there is no tool {name[:60]!r}, only {', '.join(TOOLS)}")

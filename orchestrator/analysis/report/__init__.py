@@ -11,10 +11,12 @@ from plotly.offline import get_plotlyjs
 from orchestrator.analysis.comparison import Comparison
 from orchestrator.analysis.report.charts import comparison_chart, progress_charts
 from orchestrator.analysis.report.verification import verification
-from orchestrator.store.browsing.dossier import Dossier
+from orchestrator.store.read.summary import RunSummary
 
 
-def render(dossiers: Sequence[Dossier], diffs: Sequence[str], comparison: Comparison | None) -> str:
+def render(
+    dossiers: Sequence[RunSummary], diffs: Sequence[str], comparison: Comparison | None
+) -> str:
     """`diffs` are the runs' changes from the seed to the best."""
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from orchestrator.store.browsing.dossier import Dossier
-from orchestrator.store.browsing.progress import Point
+from orchestrator.store.read.progress import SpendPoint
+from orchestrator.store.read.summary import RunSummary
 
 Figure = dict[str, Any]
 _AXES = {"tokens": "tokens", "usd": "US dollars", "seconds": "active seconds"}
@@ -14,14 +14,14 @@ _COLOURS = ("#4f74e8", "#d9821b", "#1a9e8a", "#d9558f", "#8a5cd6", "#6b9e24", "#
 _GREY = "#7c8599"
 
 
-def progress_charts(dossier: Dossier) -> dict[str, Figure]:
+def progress_charts(dossier: RunSummary) -> dict[str, Figure]:
     """By title, one for each kind of spend that the run has."""
     end, status = dossier.progress.end, dossier.status
     known = {"tokens": end.tokens > 0, "usd": bool(status.usd), "seconds": True}
     return {title: _progress(dossier, key) for key, title in _AXES.items() if known[key]}
 
 
-def comparison_chart(dossiers: Sequence[Dossier]) -> Figure:
+def comparison_chart(dossiers: Sequence[RunSummary]) -> Figure:
     key = "tokens" if any(dossier.progress.end.tokens for dossier in dossiers) else "seconds"
     lines = [
         _steps(dossier, key, "score", dossier.status.run, _COLOURS[index % len(_COLOURS)])
@@ -30,7 +30,7 @@ def comparison_chart(dossiers: Sequence[Dossier]) -> Figure:
     return _figure(dossiers[0], key, lines)
 
 
-def _progress(dossier: Dossier, key: str) -> Figure:
+def _progress(dossier: RunSummary, key: str) -> Figure:
     trials = [t for t in dossier.progress.trials if t.score is not None and t.outcome != "held"]
     dots = {
         "name": "trials",
@@ -47,10 +47,10 @@ def _progress(dossier: Dossier, key: str) -> Figure:
 
 
 def _steps(
-    dossier: Dossier, key: str, split: str, name: str, colour: str, dash: str = "solid"
+    dossier: RunSummary, key: str, split: str, name: str, colour: str, dash: str = "solid"
 ) -> dict[str, Any]:
     bests = dossier.progress.bests
-    points: list[Point] = [*bests, dossier.progress.end]
+    points: list[SpendPoint] = [*bests, dossier.progress.end]
     return {
         "name": _literal(name),
         "mode": "lines",
@@ -60,7 +60,7 @@ def _steps(
     }
 
 
-def _figure(dossier: Dossier, key: str, traces: list[dict[str, Any]]) -> Figure:
+def _figure(dossier: RunSummary, key: str, traces: list[dict[str, Any]]) -> Figure:
     def axis(title: str) -> dict[str, Any]:
         grid = {"gridcolor": "rgba(124,133,153,0.2)", "zeroline": False, "automargin": True}
         return {"title": {"text": _literal(title), "standoff": 10}, **grid}

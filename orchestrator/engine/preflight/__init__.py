@@ -2,17 +2,16 @@
 
 import structlog
 
-from orchestrator.engine.preflight.estimate import Estimate, estimate_epochs
-from orchestrator.engine.preflight.rehearsal import distinct_stacks, rehearse
-from orchestrator.engine.preflight.samples import render_samples
+from orchestrator.engine.preflight.dry_run import distinct_stacks, dry_run
+from orchestrator.engine.preflight.estimate import BudgetEstimate, estimate_epochs, render_samples
 from orchestrator.engine.run import Run
 
 __all__ = [
-    "Estimate",
+    "BudgetEstimate",
     "distinct_stacks",
+    "dry_run",
     "estimate_epochs",
     "preflight",
-    "rehearse",
     "render_samples",
 ]
 
@@ -22,11 +21,11 @@ log = structlog.get_logger()
 async def preflight(run: Run) -> None:
     """Raise InputError for a template or an agent that would fail once tokens were being spent."""
     workers = list(run.workers.values())
-    seats = [run.advisor, *workers] if run.advisor else workers
-    render_samples(run.contexts, seats)
+    slots = [run.advisor, *workers] if run.advisor else workers
+    render_samples(run.contexts, slots)
     estimate = estimate_epochs(run.config, run.contexts, run.advisor, workers)
-    for seat in distinct_stacks(seats):
-        run.progress.doing = f"trying out the {seat.config.agent} agent"
-        await rehearse(seat, run.task, run.environment)
+    for slot in distinct_stacks(slots):
+        run.progress.doing = f"trying out the {slot.config.agent} agent"
+        await dry_run(slot, run.task, run.environment)
     if estimate.is_short:
         log.warning(estimate.summary, hint="`sla doctor` shows the assumptions")

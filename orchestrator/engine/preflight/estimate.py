@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from orchestrator.config.run import AdvisorConfig, RunConfig
-from orchestrator.engine.preflight.samples import sample_context
-from orchestrator.engine.run import Seat
+from orchestrator.engine.run import AgentSlot
 from orchestrator.gateway.prices import cost
-from orchestrator.search.contexts import Contexts
-from orchestrator.search.text import size_of
+from orchestrator.search.contexts.builder import Context, ContextBuilder
+from orchestrator.search.evidence import Diagnostics, DirectionStats, Evidence, FinishedTrial
+from orchestrator.search.lanes import SEED, Candidate, Lane, Outcome, TrialKey
+from orchestrator.search.plan import standing_plan
+from orchestrator.text import size_of
 from orchestrator.usage import Usage
 
 FEW_EPOCHS = 5
@@ -21,8 +23,29 @@ _TRIAL_TOKENS = 1_000_000
 _CALL_WITH_TOOLS = Usage(cached=45_000, cache_write=4000, output=1000)
 
 
+def render_samples(contexts: ContextBuilder, slots: Sequence[AgentSlot]) -> None:
+    """Raise InputError for a mistake in a template that these seats use."""
+    for slot in {(slot.agent, slot.limits): slot for slot in slots}.values():
+        sample_context(contexts, slot)
+
+
+def sample_context(contexts: ContextBuilder, slot: AgentSlot) -> Context:
+    """As after one trial on the seed, so that the templates for outcomes are rendered too."""
+    tree = contexts.task.seed
+    seed = Candidate(SEED, tree.digest, 1.0, TrialKey(0, 0, 0), None)
+    (assignment,) = standing_plan(1, 1, {})
+    lane = Lane(assignment, seed, since_epoch=1)
+    attempt = FinishedTrial(assignment, 1, Outcome.KEPT, 1.0, 1.0, Diagnostics("valid"), "a report")
+    if not isinstance(slot.config, AdvisorConfig):
+        has_tools = slot.agent.has_tools
+        return contexts.for_worker(slot.limits, lane, attempt, [tree], has_tools=has_tools)
+    tally = DirectionStats(assignment.direction, 1, 1, not_better=1, best_score=1.0)
+    evidence = Evidence(2, 1.0, seed, Diagnostics(), [(1, 1.0)], {1: lane}, [tally], [attempt])
+    return contexts.for_advisor(slot.limits, evidence, [tree])
+
+
 @dataclass(frozen=True)
-class Estimate:
+class BudgetEstimate:
     epochs: float | None  # None if no limit can be turned into epochs
     limit: str | None  # the key of the one that comes first
     tokens_per_epoch: int
@@ -52,12 +75,15 @@ class _Spend:
 
 
 def estimate_epochs(
-    config: RunConfig, contexts: Contexts, advisor: Seat | None, workers: Sequence[Seat]
-) -> Estimate:
+    config: RunConfig,
+    contexts: ContextBuilder,
+    advisor: AgentSlot | None,
+    workers: Sequence[AgentSlot],
+) -> BudgetEstimate:
     budget, trials = config.budget, config.workers.trials
     invocations: Counter[_Spend] = Counter()  # in one epoch
-    for seat, times in _alike(workers, trials) + _alike([advisor] if advisor else [], 1):
-        if spend := _spend(config, contexts, seat):
+    for slot, times in _alike(workers, trials) + _alike([advisor] if advisor else [], 1):
+        if spend := _spend(config, contexts, slot):
             invocations[spend] += times
     tokens = sum(spend.tokens * times for spend, times in invocations.items())
     usd = None
@@ -73,23 +99,23 @@ def estimate_epochs(
     bought = {key: whole / each for key, (whole, each) in limits.items() if whole and each}
     first = min(bought, key=bought.__getitem__, default=None)
     assumptions = [f"{times} x {spend.assumption}" for spend, times in invocations.items()]
-    return Estimate(bought[first] if first else None, first, tokens, usd, assumptions)
+    return BudgetEstimate(bought[first] if first else None, first, tokens, usd, assumptions)
 
 
-def _alike(seats: Sequence[Seat], times: int) -> list[tuple[Seat, int]]:
+def _alike(slots: Sequence[AgentSlot], times: int) -> list[tuple[AgentSlot, int]]:
     """One seat for each model, with the invocations of all the seats that share it."""
-    counts = Counter(seat.upstream for seat in seats)
-    by_model = {seat.upstream: seat for seat in seats}
-    return [(seat, counts[upstream] * times) for upstream, seat in by_model.items()]
+    counts = Counter(slot.upstream for slot in slots)
+    by_model = {slot.upstream: slot for slot in slots}
+    return [(slot, counts[upstream] * times) for upstream, slot in by_model.items()]
 
 
-def _spend(config: RunConfig, contexts: Contexts, seat: Seat) -> _Spend | None:
-    if seat.upstream is None:
+def _spend(config: RunConfig, contexts: ContextBuilder, slot: AgentSlot) -> _Spend | None:
+    if slot.upstream is None:
         return None
-    model, is_advisor = seat.upstream.config, isinstance(seat.config, AdvisorConfig)
-    if is_advisor or not seat.agent.has_tools:
-        prompt = size_of(sample_context(contexts, seat).text) // _BYTES_PER_TOKEN
-        call = Usage(prompt, output=min(_REPLY_TOKENS, seat.upstream.max_output_tokens))
+    model, is_advisor = slot.upstream.config, isinstance(slot.config, AdvisorConfig)
+    if is_advisor or not slot.agent.has_tools:
+        prompt = size_of(sample_context(contexts, slot).text) // _BYTES_PER_TOKEN
+        call = Usage(prompt, output=min(_REPLY_TOKENS, slot.upstream.max_output_tokens))
         tokens = call.tokens
         basis = f"one call with an early context ({prompt:,}) and a reply of {call.output:,}"
     else:

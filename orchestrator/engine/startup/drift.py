@@ -5,22 +5,22 @@ import shlex
 import structlog
 from anyio import to_thread
 
-from evaluators.fingerprint import combined, fingerprints
-from evaluators.machine import may_be_timed
+from evaluators.environment.fingerprint import combined, fingerprints
+from evaluators.machine.hardware_id import may_be_timed
 from evaluators.task import Task
-from orchestrator.engine.judging.scoring import Scorer
-from orchestrator.store.hardware import hardware_of_scores
-from orchestrator.store.journal import Journal
+from orchestrator.engine.scorer import Scorer
+from orchestrator.store.run.scores import hardware_of_scores
+from orchestrator.store.run_store import RunStore
 
 log = structlog.get_logger()
 
 
-async def record_fingerprints(task: Task, journal: Journal, run: str) -> None:
+async def record_fingerprints(task: Task, store: RunStore, run: str) -> None:
     """The warning comes at every start, until the scores are all of the same data again."""
     parts = await to_thread.run_sync(fingerprints, task)
     if not parts:
         return
-    await journal.write(lambda step: step.add_event("fingerprint", "\n".join(map(str, parts))))
+    await store.write(lambda tx: tx.add_event("fingerprint", "\n".join(map(str, parts))))
     if combined(parts) != task.fingerprint:
         warning = (
             f"something in {', '.join(str(part.path) for part in parts)} has changed since this "
@@ -28,17 +28,17 @@ async def record_fingerprints(task: Task, journal: Journal, run: str) -> None:
             f"`sla rescore {shlex.quote(run)}` measures every candidate again"
         )
         log.warning(warning)
-        await journal.write(lambda step: step.add_event("environment-changed", warning))
+        await store.write(lambda tx: tx.add_event("environment-changed", warning))
 
 
 async def warn_of_other_hardware(scorer: Scorer) -> None:
     """For a run that is evaluated here. A cluster waits for the right kind of node instead."""
-    task, journal, own = scorer.task, scorer.journal, await scorer.own_hardware()
-    earlier = await journal.read(lambda history: hardware_of_scores(history, task.judge_version))
+    task, store, own = scorer.task, scorer.store, await scorer.own_hardware()
+    earlier = await store.read(lambda history: hardware_of_scores(history, task.judge_version))
     if may_be_timed(task.spec.evaluator) and earlier not in (None, own):
         warning = (
             f"this run's scores were measured on {earlier}, and new ones will be on {own}; "
             "if they are times, they do not compare"
         )
         log.warning(warning)
-        await journal.write(lambda step: step.add_event("hardware-changed", warning))
+        await store.write(lambda tx: tx.add_event("hardware-changed", warning))

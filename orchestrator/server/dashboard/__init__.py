@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from orchestrator.server.dashboard import assets, feeds
+from orchestrator.server.dashboard import assets, routes
 
 router = APIRouter()
 router.include_router(assets.router)
-router.include_router(feeds.router)
+router.include_router(routes.router)

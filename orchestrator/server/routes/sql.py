@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, HTTPException, Response
 from pydantic import Field
 
 from evaluators.settings import InputError
-from orchestrator.server.shared import Body, Location, require_token
+from orchestrator.server.dependencies import Body, Location, require_token
 
 router = APIRouter(prefix="/api", tags=["inspecting"])
 QUERY_SECONDS = 60

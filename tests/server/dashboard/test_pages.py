@@ -6,12 +6,12 @@ from dataclasses import replace
 from playwright.sync_api import expect
 
 import orchestrator
-from evaluators.tree import File, Tree
-from orchestrator.api.reporting import report
-from orchestrator.runbook.state import Pinned, beginning
-from orchestrator.server.dashboard.changes import changes, file_text
+from evaluators.files.tree import File, Tree
+from orchestrator.api.compare import report
+from orchestrator.runbook.state import PinnedRunbook, beginning
+from orchestrator.server.dashboard.routes import changes, file_text
 from orchestrator.store.database import Database
-from orchestrator.store.runbooks.records import InTrial, create
+from orchestrator.store.runbooks import TrialOwner, create
 from tests.server.dashboard.browser import settle, visit
 from tests.server.dashboard.conftest import DIRECTION, FILE_NAME, MARKUP
 from tests.store.histories import TASK_FILES, Recorder
@@ -175,8 +175,10 @@ def test_a_shared_judge_a_merge_and_a_trials_runbook(dashboard, tmp_path):
             shared = File(TASK.replace("timeout: 60s", "integrity: shared").encode())
             task = Tree({**TASK_FILES, "task.yaml": shared})
             step.set_settings(replace(step.settings(), task=task))
-            begun = beginning(Pinned(text="nodes: {build: {next: ship}, ship: Go.}", source="b"))
-            create(step.connection, InTrial(step.run_id, 2), *begun)
+            begun = beginning(
+                PinnedRunbook(text="nodes: {build: {next: ship}, ship: Go.}", source="b")
+            )
+            create(step.connection, TrialOwner(step.run_id, 2), *begun)
     page = dashboard(db)
     expect(page.locator(".badge", has_text="shared judge")).to_be_visible()
     visit(page, "lineage?run=r")

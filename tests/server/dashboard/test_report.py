@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 from typer.testing import CliRunner
 
 from orchestrator import InputError
-from orchestrator.api.forking import fork
-from orchestrator.api.reporting import report
+from orchestrator.api.compare import report
+from orchestrator.api.run import fork
 from orchestrator.cli import app
 from tests.server.dashboard.conftest import FILE_NAME, MARKUP
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import psycopg
 
 from orchestrator.store.database import Database
-from orchestrator.store.schema import REVISION
+from orchestrator.store.migrate import REVISION
 from tests.support.databases import postgres_programs, running_postgres
 from tests.support.projects import JUDGE, Project, fenced, is_advisor, plan, wait_until
 from tests.support.provider import ScriptedProvider

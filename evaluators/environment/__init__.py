@@ -1,0 +1,1 @@
+"""Prepares the interpreter, files and variables that a task gives its sandboxes."""

@@ -1,0 +1,135 @@
+"""What a task takes from the machine as it is: an interpreter, read-only paths and variables."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from evaluators.settings import InputError
+from evaluators.task import Task
+from sandbox.base import SandboxSpec
+
+_PACKAGE_FOLDERS = ("lib*/python3*/*-packages", "local/lib/python3*/*-packages")
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    program: Path
+    prefix: Path
+    base_prefix: Path  # which holds the standard library
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        """`path` is the program, or the environment's folder."""
+        program = path / "bin" / "python" if os.path.isdir(path) else path
+        if not (os.path.isfile(program) and os.access(program, os.X_OK)):
+            raise InputError(f"there is no program {program}")
+        real = program.resolve()
+        for name in _links_from(program):
+            if home := _home_of_virtualenv(name.parent.parent):
+                bases = (home.parent, real.parent.parent)
+                base = next(filter(_has_standard_library, bases), home.parent)
+                return cls(name, name.parent.parent, base)
+        if not _has_standard_library(real.parent.parent):
+            raise InputError(
+                f"{program} is not the interpreter of a Python 3 installation. In place of a "
+                "wrapper, such as pyenv's shim, name what it prints for "
+                "`-c 'import sys; print(sys.executable)'`"
+            )
+        return cls(real, real.parent.parent, real.parent.parent)
+
+    @property
+    def read(self) -> list[Path]:
+        paths = [self.prefix, self.base_prefix, *_links_from(self.program)]
+        return [path for path in dict.fromkeys(paths) if path.exists()]
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Those that activating the environment would set, besides PATH."""
+        if (self.prefix / "conda-meta").is_dir():
+            return {"CONDA_PREFIX": str(self.prefix)}
+        return {"VIRTUAL_ENV": str(self.prefix)} if self.prefix != self.base_prefix else {}
+
+
+def bundled_judges_in(prefix: Path) -> list[Path]:
+    """Where a copy of the harness that is installed under `prefix` keeps its tasks."""
+    return [
+        found
+        for packages in _PACKAGE_FOLDERS
+        for record in prefix.glob(f"{packages}/sla_orchestrator-*.dist-info")
+        if (found := record.parent / "evaluators").exists()
+    ]
+
+
+def _links_from(program: Path) -> list[Path]:
+    chain = [program]
+    while chain[-1].is_symlink():
+        chain.append(Path(os.path.normpath(chain[-1].parent.resolve() / chain[-1].readlink())))
+        if chain[-1] in chain[:-1]:
+            break
+    return chain
+
+
+def _home_of_virtualenv(prefix: Path) -> Path | None:
+    try:
+        lines = (prefix / "pyvenv.cfg").read_text(errors="replace").splitlines()
+    except OSError:
+        return None
+    settings = {key.strip(): value.strip() for key, _, value in (s.partition("=") for s in lines)}
+    return Path(settings["home"]) if os.path.isabs(settings.get("home", "")) else None
+
+
+def _has_standard_library(prefix: Path) -> bool:
+    return any(prefix.glob("lib*/python3*/os.py"))
+
+
+@dataclass(frozen=True)
+class HostPaths:
+    interpreter: Interpreter | None = None
+    read: Sequence[Path] = ()
+    in_home: Mapping[str, Path] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        settings = task.spec.environment
+        read = [_located(path, task) for path in settings.read]
+        for path in read:
+            if not os.path.exists(path):
+                raise refusal(task, "read", f"there is no {path}")
+        home = _located("~", task)
+        in_home = {str(path.relative_to(home)): path for path in read if home in path.parents}
+        try:
+            interpreter = (
+                Interpreter.at(_located(settings.python, task)) if settings.python else None
+            )
+        except InputError as error:
+            raise refusal(task, "python", str(error)) from None
+        shown = [*read, *(interpreter.read if interpreter else ())]
+        variables = {
+            name: ":".join(_with_path(part, task, shown) for part in value.split(":"))
+            for name, value in settings.env.items()
+        }
+        return cls(interpreter, read, in_home, variables)
+
+    def added_to(self, spec: SandboxSpec) -> SandboxSpec:
+        read = [*spec.read, *self.read, *(self.interpreter.read if self.interpreter else ())]
+        return replace(spec, read=read, in_home=self.in_home, env_templates=self.variables)
+
+
+def refusal(task: Task, key: str, cause: str) -> InputError:
+    return InputError(f"{task.settings_file}: environment.{key}: {cause}")
+
+
+def _located(path: str, task: Task) -> Path:
+    return Path(os.path.abspath((task.folder or Path()) / os.path.expanduser(path)))
+
+
+def _with_path(text: str, task: Task, shown: Sequence[Path]) -> str:
+    """What is shown gets its real path, which unlike a home is the same in every sandbox."""
+    first = text.partition("/")[0]
+    if first in ("~", ".", "..") and any(map(_located(text, task).is_relative_to, shown)):
+        start = str(_located(first, task)).replace("$", "$$")
+        return os.path.normpath(start + text.removeprefix(first))
+    return "${HOME}" + text[1:] if first == "~" else text

@@ -1,0 +1,148 @@
+"""What a setup or a build left in a workspace and a home, and disposable copies of it.
+
+A sandbox made these folders, so nothing here follows a link in them.
+"""
+
+import os
+import stat
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+import anyio
+from anyio import to_thread
+
+from evaluators.files.snapshot import folders_above, paths_and_folders, read_tree, write_tree
+from evaluators.files.tree import Tree
+from evaluators.text import bounded
+from sandbox import SandboxError, remove_folder
+
+PARTS = ("workspace", "home")
+_LONGEST_PATH = 3000  # bytes; `cp` needs room for the folders above
+# Keeps times, holes and inner hard links; and where the file system can, shares the blocks.
+_COPY = ("cp", "-a", "--reflink=auto") if sys.platform == "linux" else ("cp", "-a")
+RECENT_BUILDS = 4  # besides the incumbents' and those in use
+
+
+class TooDeep(Exception):
+    """What a sandbox left cannot be copied."""
+
+
+@dataclass(frozen=True)
+class PreparedWorkspace:
+    folder: Path  # holds the PARTS
+    tree: Tree  # from which it was made
+    made: frozenset[str] = frozenset()  # by setup: the topmost paths that are not the tree's
+
+    async def copy_to(self, outer: Path, tree: Tree) -> None:
+        """A copy in which only the files that `tree` changes are newer than what was built."""
+        argv = [*_COPY, *(str(self.folder / part) for part in PARTS), str(outer)]
+        copied = await anyio.run_process(argv, stdin=subprocess.DEVNULL, check=False)
+        if copied.returncode:
+            raise SandboxError(f"cannot copy the prepared files: {bounded(copied.stderr, 1000)}")
+        os.utime(self.folder)  # it is still in use
+        await to_thread.run_sync(lay_over, outer / "workspace", tree, self.tree)
+
+
+def lay_over(workspace: Path, tree: Tree, present: Tree) -> None:
+    """Turn the files of `present` into those of `tree`, touching only those that differ."""
+    changed = tree.changes_from(present)
+    for path in changed:
+        _make_way(workspace, path, keep_folders=path not in tree)
+    write_tree(Tree({path: tree[path] for path in changed if path in tree}), workspace)
+    emptied = {folder for path in changed if path not in tree for folder in folders_above(path)}
+    for folder in sorted(emptied, reverse=True):
+        if _first_obstacle(workspace, folder) is None and not os.listdir(workspace / folder):
+            (workspace / folder).rmdir()
+
+
+def put_back(workspace: Path, tree: Tree) -> list[str]:
+    """Undo what a sandbox did to these files, and name those that it had changed."""
+    tracked = paths_and_folders(tree)
+    found = read_tree(workspace, ignore=lambda path: path not in tracked, base=tree).tree
+    if changed := tree.changes_from(found):
+        settle(workspace.parent)
+        lay_over(workspace, tree, found)
+    return changed
+
+
+def _make_way(workspace: Path, path: str, *, keep_folders: bool) -> None:
+    obstacle = _first_obstacle(workspace, path)
+    if obstacle or not keep_folders:
+        remove_folder(obstacle or workspace / path)
+
+
+def _first_obstacle(workspace: Path, path: str) -> Path | None:
+    """The first step of the path that is not a real folder; it may not exist."""
+    for part in path.split("/"):
+        workspace /= part
+        if workspace.is_symlink() or not workspace.is_dir():
+            return workspace
+    return None
+
+
+def entries(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """All in the PARTS, by relative path, in a fixed order."""
+    pending = list(PARTS)
+    while pending:
+        path = pending.pop()
+        if len(os.fsencode(path)) > _LONGEST_PATH:
+            raise TooDeep(f"a path of over {_LONGEST_PATH:,} bytes")
+        status = os.lstat(f"{folder}/{path}")
+        yield path, status
+        if stat.S_ISDIR(status.st_mode):
+            pending += [f"{path}/{name}" for name in sorted(os.listdir(f"{folder}/{path}"))]
+
+
+def settle(folder: Path) -> None:
+    """Make sure that whatever is written from now on is newer than everything here."""
+    os.utime(folder)
+    now = folder.stat().st_mtime_ns
+    for path, status in entries(folder):
+        if status.st_mtime_ns > now:
+            os.utime(folder / path, ns=(now, now), follow_symlinks=False)
+    while folder.stat().st_mtime_ns == now:  # some file systems count whole seconds
+        time.sleep(0.005)
+        os.utime(folder)
+
+
+class BuildCache:
+    """Of one task. Their folders lie in the run's scratch, and end with it."""
+
+    def __init__(self) -> None:
+        self.incumbents: Collection[str] = ()  # digests of the trees that others must beat
+        self._kept: dict[str, PreparedWorkspace] = {}  # the least recently used first
+        self._users: Counter[str] = Counter()
+        self._locks: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
+
+    def of(self, tree: Tree) -> PreparedWorkspace | None:
+        return self._kept.get(tree.digest)
+
+    @asynccontextmanager
+    async def holding(
+        self, tree: Tree, build: Callable[[], Awaitable[PreparedWorkspace]]
+    ) -> AsyncIterator[None]:
+        key = tree.digest
+        self._users += Counter([key])
+        try:
+            lock = self._locks.setdefault(key, anyio.Lock())
+            async with lock:
+                built = self._kept.pop(key, None)
+                if built is None or not built.folder.exists():
+                    built = await build()
+                self._kept[key] = built
+            await self._trim()
+            yield
+        finally:
+            self._users -= Counter([key])
+
+    async def _trim(self) -> None:
+        spare = [key for key in self._kept if key not in self.incumbents and not self._users[key]]
+        for built in [self._kept.pop(key) for key in spare[:-RECENT_BUILDS]]:
+            await to_thread.run_sync(remove_folder, built.folder)

@@ -1,0 +1,177 @@
+"""A task's `setup`: run once on the seed, with a network, and kept for every later sandbox."""
+
+import json
+import os
+import shutil
+import stat
+import time
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import structlog
+from anyio import to_thread
+
+from evaluators.environment.environment import Environment, lasting_cache
+from evaluators.environment.fingerprint import combined, fingerprints
+from evaluators.environment.prepared import (
+    PARTS,
+    PreparedWorkspace,
+    TooDeep,
+    entries,
+    put_back,
+    settle,
+)
+from evaluators.environment.shell import run_commands
+from evaluators.environment.virtualenv import acquire
+from evaluators.files.snapshot import TreeTooLarge, folders_above
+from evaluators.files.tree import Tree, digest_of
+from evaluators.settings import InputError
+from evaluators.task import Task
+from sandbox import GIB, Limits, SandboxError, remove_folder
+
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_INDEXES = (
+    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST"),
+    *("UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL"),
+    *("NPM_CONFIG_REGISTRY", "GOPROXY", "GOSUMDB", "CARGO_HTTP_PROXY", "HF_ENDPOINT"),
+)
+_CERTIFICATE_FILES = (
+    *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT"),
+    *("GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO", "NODE_EXTRA_CA_CERTS"),
+)
+_RECEIPT = "receipt"
+_SECONDS_KEPT_UNUSED = 14 * 24 * 3600
+
+log = structlog.get_logger()
+
+
+def download_settings(outer: Path) -> tuple[dict[str, str], list[Path]]:
+    """The variables, and the files in `outer` that they name: copies, which any user can read."""
+    variables = {
+        name: value for name, value in os.environ.items() if name.upper() in (*_PROXIES, *_INDEXES)
+    }
+    copies = []
+    for name in _CERTIFICATE_FILES:
+        if os.path.isfile(original := os.environ.get(name, "")):
+            copy = shutil.copyfile(original, outer / f"{name}.pem")
+            copy.chmod(0o644)
+            copies.append(copy)
+            variables[name] = str(copy)
+    return variables, copies
+
+
+async def set_up(task: Task, environment: Environment) -> Environment:
+    """Gives the environment its prepared state, which an earlier run or check may have made."""
+    if not task.spec.setup:
+        return environment
+    cache = lasting_cache(environment.scratch)
+    try:
+        folder = cache / f"setup-{await to_thread.run_sync(_key, task, environment)}"
+        with open(folder.with_suffix(".lock"), "w") as lock:
+            await acquire(lock.fileno())
+            if not await to_thread.run_sync(_is_whole, folder):
+                await to_thread.run_sync(remove_folder, folder)
+                await _make(task, environment, folder)
+            os.utime(folder)
+        await to_thread.run_sync(_remove_unused, cache)
+        made = await to_thread.run_sync(_made_in, folder / "workspace", task.seed)
+    except OSError as error:
+        raise SandboxError(f"cannot keep the result of setup in {cache}: {error}") from error
+    if not environment.backend.has_aliases:
+        log.warning(
+            f"the {environment.backend.name} sandbox gives each copy of the prepared files a "
+            "new path, which CMake's cache and virtual environments do not survive"
+        )
+    return replace(environment, prepared=PreparedWorkspace(folder, task.seed, made))
+
+
+def _key(task: Task, environment: Environment) -> str:
+    backend, host_paths = environment.backend, environment.host_paths
+    parts = [
+        *(task.spec.setup, task.seed.digest, task.public.digest),
+        task.spec.environment.model_dump(mode="json", exclude_defaults=True),
+        *(host_paths.read, dict(host_paths.variables), combined(fingerprints(task))),
+        *(backend.image, backend.has_aliases, backend.name == "none", environment.python),
+    ]
+    return digest_of(json.dumps(parts, sort_keys=True, default=str).encode())[:16]
+
+
+async def _make(task: Task, environment: Environment, folder: Path) -> None:
+    log.info("running the task's setup", commands=len(task.spec.setup))
+    # The commands are the user's own, and a first build can be far larger than a candidate.
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    limits = Limits(memory=memory, processes=8192, file_size=1024 * GIB)
+    async with environment.prepared_workspace(task.seed) as workspace:
+        outer = workspace.parent
+        variables, certificates = await to_thread.run_sync(download_settings, outer)
+        spec = environment.spec(workspace, limits=limits, read=certificates)
+        spec = replace(spec, env={**variables, **spec.env}, network=True)
+        async with environment.backend.open(spec) as sandbox:
+            failure = await run_commands(
+                sandbox, task.spec.setup, task.spec.setup_timeout, "setup_timeout"
+            )
+        if failure:
+            raise InputError(f"{task.settings_file}: setup: {failure}")
+        try:
+            await to_thread.run_sync(_keep, outer, task.seed, folder)
+        except (TooDeep, TreeTooLarge) as error:
+            raise InputError(f"{task.settings_file}: setup: it left {error}") from None
+
+
+def _keep(outer: Path, seed: Tree, folder: Path) -> None:
+    """The receipt comes last, so a folder that a killed daemon left is never used."""
+    folder.mkdir(0o700)
+    for part in PARTS:
+        (outer / part).rename(folder / part)
+    _restore(folder / "workspace", seed)
+    settle(folder)
+    (folder / _RECEIPT).write_text(_inventory(folder))
+
+
+def _restore(workspace: Path, seed: Tree) -> None:
+    """A candidate is its tree, so setup has no say in the seed's own files."""
+    if changed := put_back(workspace, seed):
+        log.warning(
+            "setup changed files of the seed, and they were put back; make the change in seed/",
+            files=", ".join(changed[:10]),
+        )
+
+
+def _folders_of(tree: Tree) -> set[str]:
+    return {above for path in tree for above in folders_above(path)}
+
+
+def _made_in(workspace: Path, seed: Tree) -> frozenset[str]:
+    folders = _folders_of(seed)
+    beside = {
+        os.path.join(folder, name)
+        for folder in ("", *folders)
+        for name in os.listdir(workspace / folder)
+    }
+    return frozenset(beside - folders - seed.keys())
+
+
+def _inventory(folder: Path) -> str:
+    listed = [
+        (path, status.st_mode, status.st_size, status.st_mtime_ns)
+        for path, status in entries(folder)
+        if not stat.S_ISDIR(status.st_mode)
+    ]
+    return digest_of(json.dumps(listed).encode())
+
+
+def _is_whole(folder: Path) -> bool:
+    """Not if it was thinned by a cleaner of old files, or the clock has since been set back."""
+    receipt = folder / _RECEIPT
+    try:
+        return receipt.stat().st_mtime <= time.time() and receipt.read_text() == _inventory(folder)
+    except FileNotFoundError:
+        return False
+
+
+def _remove_unused(cache: Path) -> None:
+    for folder in cache.glob("setup-*"):
+        with suppress(FileNotFoundError):  # another daemon is at it too
+            if folder.is_dir() and folder.stat().st_mtime < time.time() - _SECONDS_KEPT_UNUSED:
+                remove_folder(folder)

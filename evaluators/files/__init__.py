@@ -1,0 +1,1 @@
+"""Trees of files, and how they are written to folders and read back."""

@@ -1,0 +1,63 @@
+"""The files that a judge returns, and those among them that the task carries to descendants."""
+
+import base64
+from collections.abc import Iterable, Mapping, Sequence
+
+from evaluators.files.snapshot import folders_above, sound_part
+from evaluators.files.tree import File, Tree
+from evaluators.judge.channel import BadMessage
+
+MAX_OUTPUTS = 100
+MAX_OUTPUT_BYTES = 32 << 20  # of one measurement's files together
+OUTPUTS_FOLDER = "sla-outputs"  # in an export
+
+
+def read_outputs(files: object) -> Tree:
+    """Raises BadMessage, which makes the mistake the judge's."""
+    if not isinstance(files, dict):
+        raise BadMessage(f"`files` must map names to text or bytes, not be {files!r:.60}")
+    if len(files) > MAX_OUTPUTS:
+        raise BadMessage(f"`files` has {len(files):,} entries; the limit is {MAX_OUTPUTS}")
+    sound = sound_part({name: File(_content(name, value)) for name, value in files.items()})
+    for name, why in sound.dropped.items():
+        raise BadMessage(f"`files` cannot hold {name!r:.200}: {why}")
+    if sum(len(file.content) for file in sound.tree.values()) > MAX_OUTPUT_BYTES:
+        raise BadMessage(f"`files` holds more than {MAX_OUTPUT_BYTES >> 20} MiB, the limit")
+    return sound.tree
+
+
+def _content(name: str, value: object) -> bytes:
+    try:
+        match value:
+            case str(text):
+                return text.encode()
+            case {"$bytes": str(encoded)}:
+                return base64.b64decode("".join(encoded.split()), validate=True)
+    except ValueError as error:
+        raise BadMessage(f"the content of {name!r:.200} in `files` is malformed: {error}") from None
+    raise BadMessage(f"the content of {name!r:.200} in `files` must be text or bytes")
+
+
+def require_carried(outputs: Tree, carry: Sequence[str]) -> None:
+    """Or an older construction would be handed on under a score that it did not earn."""
+    for name in carry:
+        if name not in outputs:
+            raise BadMessage(f"the task carries {name!r}, so a valid result needs it in `files`")
+
+
+def with_carried(files: Mapping[str, File], source: Tree, carry: Sequence[str]) -> Tree:
+    """`files`, but with what `source` has at the carried names, and nothing in their way."""
+    kept = {path: files[path] for path in files.keys() - in_the_way(files, carry) - set(carry)}
+    return Tree(kept | {name: source[name] for name in carry if name in source})
+
+
+def in_the_way(paths: Iterable[str], carry: Sequence[str]) -> set[str]:
+    """Files where a carried name needs a folder, and in folders where it needs a file."""
+    above = {folder for name in carry for folder in folders_above(name)}
+    below = tuple(f"{name}/" for name in carry)
+    return {path for path in paths if path in above or path.startswith(below)}
+
+
+def carried_differ(first: Tree, second: Tree, carry: Sequence[str]) -> bool:
+    """Then two scores belong to two constructions, and their difference is not noise."""
+    return any(first.get(name) != second.get(name) for name in carry)

@@ -1,0 +1,146 @@
+"""From what a tool's folder says, to the files of a task of our own."""
+
+import base64
+import json
+import re
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+
+from evaluators.edit_rules import has_blocks
+from evaluators.files.tree import File, Tree
+from evaluators.formats.source_folder import SourceFolder, names_defined
+from evaluators.settings import Document
+from evaluators.task import TASK_FILE, Task
+
+PLAN = "private/plan.json"
+_RUNTIME = Path(__file__).parent / "runtime"
+_USUAL_PACKAGES = ("numpy", "scipy")
+NO_STATEMENT = "Improve the program so that it scores better. Keep its interface as it is."
+# The names under which the judge, the candidate's sandbox and evaluators find parts of the runtime.
+_ALIASES = {
+    "sla_host.py": "from sla_runtime.host import serve",
+    "watched/sitecustomize.py": "import sla_runtime.watch as watch; watch.start()",
+    "openevolve/evaluation_result.py": "from sla_runtime.tools.openevolve import *",
+    "skydiscover/evaluation/evaluation_result.py": "from sla_runtime.tools.openevolve import *",
+    "shinka/core/__init__.py": "from sla_runtime.tools.shinka import *",
+    "shinka/core/wrap_eval.py": "from sla_runtime.tools.shinka import *",
+    "coral/grader/__init__.py": "from sla_runtime.tools.coral import *",
+    "coral/grader/task_grader.py": "from sla_runtime.tools.coral import *",
+    "coral/config.py": "from sla_runtime.tools.coral import *",
+    "coral/types.py": "from sla_runtime.tools.coral import *",
+    "sla_imported.py": "from sla_runtime.judge import evaluate",
+}
+Integrity = Literal["sealed", "shared"]
+
+
+@dataclass(frozen=True)
+class Imported:
+    tool: str  # the module of `runtime.tools` that calls the evaluator
+    call: dict[str, Any]  # its settings; `program` is the one editable file, if there is one
+    statement: str | None
+    seed: Tree
+    evaluator: Tree  # the folder that the evaluator runs in
+    timeout: float
+    metric: str = "combined_score"
+    direction: str = "maximize"
+    obstacle: str | None = None  # to sealing, where the folder's layout shows one
+
+
+def packaged(imported: Imported, checkout: SourceFolder) -> Tree:
+    seed, program = imported.seed, imported.call.get("program")
+    candidate = [program] if program else list(seed)
+    in_blocks = [path for path in candidate if has_blocks(seed[path])]
+    rules = [f"The program to improve is `{program}`."] if program else []
+    if in_blocks:
+        rules += ["Change a file that has EVOLVE-BLOCK markers only between them, and keep them."]
+    # The evaluator's copies of the seed's files are no secret, so must not be taken for a leak.
+    shown = {file.digest for file in seed.values()}
+    originals = {p: f for p, f in imported.evaluator.items() if f.digest in shown}
+    obstacle = imported.obstacle
+    if not is_sealable(program):
+        obstacle = "the program is not Python, so the evaluator must run it itself"
+    plan = {
+        "tool": imported.tool,
+        "call": imported.call,
+        "candidate": {path: names_defined(seed[path].content) for path in candidate},
+        "originals": {p: base64.b64encode(f.content).decode() for p, f in originals.items()},
+        "obstacle": obstacle,
+    }
+    settings = {
+        "name": checkout.folder.name[:100],
+        "description": f"{(imported.statement or NO_STATEMENT).strip()}\n\n{' '.join(rules)}",
+        "metric": imported.metric,
+        "direction": imported.direction,
+        "editable": [re.sub(r"([*?\[\\])", r"\\\1", f"/{program}")] if program else ["*"],
+        "evolve_blocks": bool(in_blocks),
+        "environment": {"requirements": _usual_packages(imported)},
+        "evaluator": {"python": "private/lib/sla_imported.py", "timeout": imported.timeout},
+    }
+    return Tree(
+        {
+            TASK_FILE: as_yaml(settings),
+            PLAN: File(json.dumps(plan, indent=1).encode()),
+            **{f"seed/{path}": file for path, file in seed.items()},
+            **{f"private/task/{p}": f for p, f in imported.evaluator.items() if p not in originals},
+            **{f"private/lib/{path}": file for path, file in _library().items()},
+        }
+    )
+
+
+def is_sealable(program: str | None) -> bool:
+    return program is None or program.endswith((".py", ".json"))
+
+
+def as_yaml(settings: dict[str, Any]) -> File:
+    return File(yaml.safe_dump(settings, sort_keys=False, allow_unicode=True).encode())
+
+
+def _usual_packages(imported: Imported) -> list[str]:
+    """Both or neither: candidates for a NumPy seed commonly reach for SciPy."""
+    mention = re.compile("|".join(_USUAL_PACKAGES).encode())
+    files = [*imported.seed.items(), *imported.evaluator.items()]
+    sources = (f for path, f in files if path.endswith((".py", "requirements.txt", ".toml")))
+    return list(_USUAL_PACKAGES) if any(mention.search(f.content) for f in sources) else []
+
+
+def _library() -> dict[str, File]:
+    runtime = {
+        f"sla_runtime/{path.relative_to(_RUNTIME)}": File(path.read_bytes())
+        for path in _RUNTIME.rglob("*.py")
+    }
+    return runtime | {path: File(f"{line}\n".encode()) for path, line in _ALIASES.items()}
+
+
+@dataclass(frozen=True)
+class SealingDecision:
+    integrity: Integrity
+    cause: str | None = None  # of sharing
+    noisy: bool = False
+    is_insisted: bool = False  # the user chose to seal it, untried
+    is_final: bool = True  # else the seed has yet to decide
+
+
+def plan_of(task: Task) -> dict[str, Any]:
+    """Empty unless the task's judge runs another tool's evaluator."""
+    if PLAN not in task.files or "private/lib/sla_runtime/judge.py" not in task.files:
+        return {}
+    return dict(json.loads(task.files[PLAN].content))
+
+
+def choice_of(task: Task) -> SealingDecision | None:
+    plan = plan_of(task)
+    return SealingDecision(**plan["choice"]) if plan else None
+
+
+def with_choice(task: Task, choice: SealingDecision, *, probe: bool = False) -> Task:
+    plan = plan_of(task) | {"choice": asdict(choice), "probe": probe}
+    settings = Document.from_bytes(task.files[TASK_FILE].content, TASK_FILE).data
+    settings["evaluator"]["integrity"] = choice.integrity
+    if choice.noisy:
+        settings["evaluator"].setdefault("noisy", True)
+    changed = {TASK_FILE: as_yaml(settings), PLAN: File(json.dumps(plan, indent=1).encode())}
+    chosen = Task.from_files(Tree({**task.files, **changed}), task.folder)
+    return replace(chosen, fingerprint=task.fingerprint)

@@ -1,0 +1,97 @@
+"""Whether an imported evaluator is sealed. The seed decides, once, and the task records it."""
+
+import json
+import math
+import re
+import secrets
+from dataclasses import dataclass
+from statistics import fmean, variance
+
+from evaluators.environment.environment import Environment
+from evaluators.formats.convert import Integrity, SealingDecision, plan_of, with_choice
+from evaluators.judge.evaluator import Evaluator
+from evaluators.judge.result import Evaluation
+from evaluators.settings import InputError
+from evaluators.task import Task
+from sandbox import SandboxError
+
+_REPEATS = 3  # of each way, if their first scores differ
+_SAME = 1e-6
+_STANDARD_ERRORS = 4
+_NOISY_SHARE = 0.05  # three scores say little of their spread, so this much always passes as noise
+_MISSING = re.compile(r"No module named \\?'(\w+)")
+
+
+@dataclass(frozen=True)
+class _Probe:
+    evaluation: Evaluation
+    score: float | None  # of the last stage, whether or not the seed earns it
+    obstacle: str | None
+
+
+async def choose(task: Task, environment: Environment) -> SealingDecision:
+    """Sealed, unless the evaluator then does something other than it does beside the seed."""
+
+    async def probe(integrity: Integrity) -> _Probe:
+        return await _probe(with_choice(task, SealingDecision(integrity), probe=True), environment)
+
+    shared, sealed = await probe("shared"), await probe("sealed")
+    if sealed.obstacle:
+        return SealingDecision("shared", sealed.obstacle)
+    if shared.score is None:  # so nothing speaks for giving up the seal
+        return SealingDecision("sealed")
+    if sealed.score is None:
+        reason = sealed.evaluation.feedback.partition("\n")[0][:300]
+        return SealingDecision("shared", f"the seed has no score when sealed ({reason})")
+    if math.isclose(sealed.score, shared.score, rel_tol=_SAME):
+        return SealingDecision("sealed")
+    apart, together = [sealed.score], [shared.score]
+    for _ in range(_REPEATS - 1):
+        ways: list[tuple[Integrity, list[float]]] = [("sealed", apart), ("shared", together)]
+        for integrity, scores in ways:
+            if (score := (await probe(integrity)).score) is not None:
+                scores.append(score)
+    if _alike(apart, together):
+        return SealingDecision("sealed", noisy=len(set(apart)) > 1)
+    cause = f"the seed scores {fmean(apart):.6g} when sealed, but {fmean(together):.6g} otherwise"
+    return SealingDecision("shared", cause, noisy=len(set(together)) > 1)
+
+
+def _alike(first: list[float], second: list[float]) -> bool:
+    error = math.sqrt(sum(variance(each) / len(each) for each in (first, second) if len(each) > 1))
+    margin = max(_STANDARD_ERRORS * error, _NOISY_SHARE * abs(fmean(second))) if error else 0
+    return abs(fmean(first) - fmean(second)) <= margin
+
+
+async def _probe(task: Task, environment: Environment) -> _Probe:
+    evaluation = await Evaluator(task, environment).evaluate(task.seed, seed=secrets.randbits(31))
+    if evaluation.status == "error":
+        raise SandboxError(evaluation.log or evaluation.feedback)
+    if task.spec.evaluator.integrity == "shared":
+        refuse_missing_package(task, evaluation)
+    report = evaluation.files.get("probe.json")
+    found = json.loads(report.content) if report else {}
+    score = found.get("score")
+    is_score = isinstance(score, int | float) and math.isfinite(score)
+    return _Probe(evaluation, score if is_score else None, found.get("obstacle"))
+
+
+def refuse_missing_package(task: Task, seed: Evaluation) -> None:
+    missing = _MISSING.search(f"{seed.feedback}\n{seed.log}")
+    if missing and seed.score is None and plan_of(task):
+        packages = ", ".join(_declared(task))
+        raise InputError(
+            f"{task.folder}: the task needs the module {missing[1]}. Add its package, as in "
+            f"--set 'imported.requirements=[{missing[1]}]'"
+            + (f". The folder lists: {packages}" if packages else "")
+        )
+
+
+def _declared(task: Task) -> list[str]:
+    lists = [f.text or "" for path, f in task.files.items() if path.endswith("/requirements.txt")]
+    names = re.findall(r"^[A-Za-z][\w.-]*", "\n".join(lists), re.MULTILINE)
+    for path, file in task.files.items():
+        if path.endswith("/pyproject.toml"):
+            for listed in re.findall(r"^dependencies *= *\[(.*?)\]$", file.text or "", re.M | re.S):
+                names += re.findall(r"\"([A-Za-z][\w.-]*)", listed)
+    return list(dict.fromkeys(names))[:30]

@@ -1,0 +1,1 @@
+"""Runs a task's judge on a candidate."""

@@ -1,0 +1,52 @@
+"""`evaluator.build`: a candidate's tree and the prepared state, made ready to measure."""
+
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from anyio import to_thread
+
+from evaluators.environment.environment import Environment
+from evaluators.environment.prepared import PARTS, PreparedWorkspace, TooDeep, put_back, settle
+from evaluators.environment.shell import run_commands
+from evaluators.files.snapshot import TreeTooLarge
+from evaluators.files.tree import Tree
+from evaluators.task import Task
+
+
+class BuildFailed(Exception):
+    """A build sees no hidden input, so agents may read all of the message."""
+
+
+@asynccontextmanager
+async def built(tree: Tree, task: Task, environment: Environment) -> AsyncIterator[None]:
+    """Inside, the environment's `candidate_workspace` is a copy of this tree's build, if any."""
+    if not task.spec.evaluator.build:
+        yield
+        return
+    async with environment.builds.holding(tree, lambda: _build(tree, task, environment)):
+        yield
+
+
+async def _build(tree: Tree, task: Task, environment: Environment) -> PreparedWorkspace:
+    settings = task.spec.evaluator
+    protected = Tree({path: file for path, file in tree.items() if not task.is_editable(path)})
+    async with environment.prepared_workspace(tree) as workspace:
+        spec = environment.spec(workspace, limits=settings.generous_limits)
+        async with environment.backend.open(spec) as sandbox:
+            failure = await run_commands(
+                sandbox, settings.build, settings.build_timeout, "evaluator.build_timeout"
+            )
+        if failure:
+            raise BuildFailed(f"The build failed: {failure}")
+        try:
+            # A build runs the candidate's code, which must not rewrite the tests.
+            await to_thread.run_sync(put_back, workspace, protected)
+            await to_thread.run_sync(settle, workspace.parent)
+        except (TooDeep, TreeTooLarge) as error:
+            raise BuildFailed(f"The build failed: it left {error}.") from None
+        folder = Path(tempfile.mkdtemp(prefix="built-", dir=environment.scratch))
+        for part in PARTS:
+            (workspace.parent / part).rename(folder / part)
+    return PreparedWorkspace(folder, tree)

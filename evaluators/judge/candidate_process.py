@@ -1,0 +1,165 @@
+"""A candidate in its sandbox, seen from outside: its clock, and what may be said of its failures.
+
+A candidate sees hidden inputs, so none of its own words go into the messages made here.
+"""
+
+import builtins
+import posixpath
+import re
+import signal
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from anyio import to_thread
+
+from evaluators.files.snapshot import read_file
+from evaluators.files.tree import File, Tree
+from evaluators.judge.channel import BadMessage, ChannelClosed, ProgramChannel
+from evaluators.judge.fault_injection import FaultInjector
+from evaluators.programs.sla_wire import MAX_BODY
+from evaluators.task import Task
+from evaluators.text import bounded
+from sandbox.base import MIB, ExitStatus, RunResult, Sandbox
+
+MAX_READ = MAX_BODY // 2  # leaves room for base64
+MAX_OUTPUT = 16_000  # characters
+_EXCEPTION_NAMES = [
+    name
+    for name, value in vars(builtins).items()
+    if isinstance(value, type) and issubclass(value, BaseException)
+]
+
+
+class CandidateCallFailed(Exception):
+    """One request failed. The judge is told, and may go on."""
+
+
+class CandidateEnded(Exception):
+    """The candidate crashed or passed a limit, which ends the evaluation."""
+
+
+Launched = tuple[Path, Sandbox, ProgramChannel]  # a new workspace, in a new sandbox that is frozen
+
+
+class CandidateProcess:
+    def __init__(
+        self,
+        task: Task,
+        tree: Tree,
+        launched: Launched,
+        launch: Callable[[], Awaitable[Launched]],
+        distortion: FaultInjector | None,
+    ) -> None:
+        self.seconds = 0.0  # for which it has been able to run
+        self.running = False
+        self._task = task
+        self._tree = tree
+        self._workspace, self._sandbox, self._channel = launched
+        self._launch = launch
+        self._distortion = distortion
+        self._diagnostics = ""
+
+    @property
+    def output(self) -> str:
+        """Its prints, tracebacks and commands' errors, any of which may hold hidden inputs."""
+        printed = bounded(self._channel.process.stderr, MAX_OUTPUT // 2)
+        return f"{printed.rstrip()}\n{self._diagnostics}".strip()
+
+    async def call(self, file: str, function: str, arguments: bytes) -> bytes:
+        """Arguments and answer are encoded; the daemon reads neither."""
+        request = {"file": posixpath.normpath(file), "function": function}
+        try:
+            async with self._on_the_clock():
+                await self._channel.send(request, arguments)
+                reply, answer = await self._channel.receive()
+        except ChannelClosed:
+            raise CandidateEnded(self._explain_exit(await self._channel.process.wait())) from None
+        except BadMessage:
+            raise CandidateEnded("The candidate disturbed the channel for its answers.") from None
+        if "failure" in reply:
+            self._record(str(reply.get("detail", "")))
+            raise CandidateCallFailed(self._explain_failure(reply, file, function))
+        return self._distortion.answer(answer) if self._distortion else answer
+
+    async def run(self, argv: Sequence[str], stdin: bytes) -> RunResult:
+        async with self._on_the_clock():
+            result = await self._sandbox.run(argv, stdin=stdin)
+        self._record(result.stderr + (result.stdout if result.returncode else b""))
+        if result.limit:
+            raise CandidateEnded(self._explain_exit(ExitStatus(result.returncode, result.limit)))
+        if self._distortion:
+            return replace(result, stdout=self._distortion.output(result.stdout))
+        return result
+
+    async def read(self, path: str) -> bytes:
+        try:
+            return await to_thread.run_sync(read_file, self._workspace, path, MAX_READ)
+        except (OSError, ValueError) as error:
+            self._record(f"reading {path!r}: {error}")
+            raise CandidateCallFailed(
+                f"The judge could not read {self._named(path, 'a file')}, which must be a regular "
+                f"file of at most {MAX_READ // MIB} MiB inside the candidate's folder."
+            ) from None
+
+    async def restart(self) -> None:
+        """Go on from the tree alone: no process, memory or file of the candidate's is left."""
+        self._record(self._channel.process.stderr)
+        self._workspace, self._sandbox, self._channel = await self._launch()
+
+    @asynccontextmanager
+    async def _on_the_clock(self) -> AsyncIterator[None]:
+        # The clock spans thawing and freezing, so there is no moment at which work is free.
+        started = time.perf_counter()
+        self.running = True
+        await self._sandbox.thaw()
+        yield
+        await self._sandbox.freeze()
+        self.running = False
+        self.seconds += time.perf_counter() - started
+
+    def _record(self, text: str | bytes) -> None:
+        if text:
+            joined = f"{self._diagnostics}{bounded(text, MAX_OUTPUT // 2).rstrip()}\n"
+            self._diagnostics = bounded(joined, MAX_OUTPUT // 2)
+
+    def _explain_failure(self, reply: dict[str, Any], file: str, function: str) -> str:
+        file, function = self._named(file, "a file"), self._named(function, "a function")
+        if reply["failure"] == "no file":
+            return f"The judge needs {file}, which is missing."
+        if reply["failure"] == "no function":
+            return f"The judge calls {function}, which {file} does not define."
+        if reply["failure"] == "not plain":
+            return f"The value that {function} returned is not plain data, or is too large."
+        kind = reply["type"] if reply.get("type") in _EXCEPTION_NAMES else "an exception"
+        return f"The candidate raised {kind}{self._place(reply.get('file'), reply.get('line'))}."
+
+    def _place(self, path: object, line: object) -> str:
+        if not isinstance(path, str) or path not in self._tree:
+            return ""
+        lines = self._tree[path].content.count(b"\n") + 1
+        return f" at {path}:{line}" if type(line) is int and 1 <= line <= lines else f" in {path}"
+
+    def _named(self, name: str, otherwise: str) -> str:
+        """A judge may have built a name from hidden data, so repeat only one that is fixed."""
+        settings = self._task.spec.evaluator
+        source = self._task.files.get(settings.judge_file or "", File(b"")).text
+        judge = " ".join([source or "", *(settings.command or ())])
+        word = re.compile(rf"(?<![\w./]){re.escape(name)}(?![\w/])")
+        fixed = name in self._tree or word.search(self._task.description) or word.search(judge)
+        return bounded(name, 200) if fixed else otherwise
+
+    def _explain_exit(self, ending: ExitStatus) -> str:
+        settings = self._task.spec.evaluator
+        if ending.limit == "memory":
+            return f"The candidate ran out of memory (the limit is {settings.memory // MIB} MiB)."
+        if ending.limit == "processes":
+            return f"The candidate started too many processes (the limit is {settings.processes})."
+        if ending.limit:
+            return f"The candidate passed the limit on {ending.limit}."
+        if -ending.returncode in set(signal.Signals):
+            return f"The candidate crashed with {signal.Signals(-ending.returncode).name}."
+        return "The candidate's process exited without answering."

@@ -1,0 +1,261 @@
+"""Scores a tree: the judge in one sandbox, the candidate in another, and the daemon in between."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import replace
+from typing import TypeVar
+
+import anyio
+from anyio.abc import TaskStatus
+
+from evaluators.environment.environment import Environment
+from evaluators.files.outputs import require_carried
+from evaluators.files.tree import File, Tree
+from evaluators.judge.build import BuildFailed, built
+from evaluators.judge.candidate_process import (
+    MAX_OUTPUT,
+    CandidateEnded,
+    CandidateProcess,
+    Launched,
+)
+from evaluators.judge.channel import BadMessage, ChannelClosed, ProgramChannel
+from evaluators.judge.fault_injection import FaultInjector
+from evaluators.judge.limiter import EvaluationLimiter, EvaluationSlot
+from evaluators.judge.protocol import relay
+from evaluators.judge.result import MAX_FEEDBACK, Evaluation
+from evaluators.task import Task
+from evaluators.task_spec import Direction, Stage
+from evaluators.text import bounded
+from sandbox.base import Gpu, SandboxError, SandboxSpec
+
+Resource = TypeVar("Resource")
+_LAUNCH_TIMEOUT = 60.0
+_EXIT_TIMEOUT = 1.0
+
+First = TypeVar("First")
+Second = TypeVar("Second")
+
+
+@asynccontextmanager
+async def renewable(
+    opener: Callable[[], AbstractAsyncContextManager[Resource]],
+) -> AsyncIterator[Callable[[], Awaitable[Resource]]]:
+    """Gives a function that opens the resource, once the one that it opened before is closed."""
+    only_one = anyio.Lock()
+    released = anyio.Event()
+
+    # In a task of its own, since the caller's cancel scopes need not nest with the resource's.
+    async def hold(until: anyio.Event, task_status: TaskStatus[Resource]) -> None:
+        async with only_one, opener() as resource:
+            task_status.started(resource)
+            await until.wait()
+
+    async def renew() -> Resource:
+        nonlocal released
+        released.set()
+        released = anyio.Event()
+        resource: Resource = await tasks.start(hold, released)
+        return resource
+
+    async with anyio.create_task_group() as tasks:
+        yield renew
+        released.set()
+
+
+def stopped_at(
+    stage: Stage, checked: Evaluation, direction: Direction, split: str
+) -> Evaluation | None:
+    """The candidate's result, if it ends here. A stage's score is never the candidate's."""
+    if checked.status != "valid":
+        return replace(checked, feedback=f"Stopped at stage {stage.name!r}. {checked.feedback}")
+    # Thresholds spare the search its weak candidates; on the holdout, a weak score is the finding.
+    if split != "search" or stage.threshold is None or checked.score is None:
+        return None
+    at_least = direction == "maximize"
+    if checked.score >= stage.threshold if at_least else checked.score <= stage.threshold:
+        return None
+    feedback = (
+        f"Stopped at stage {stage.name!r}. The candidate works, but scored {checked.score:.10g} "
+        f"there and needs {'at least' if at_least else 'at most'} {stage.threshold:.10g} to go on. "
+        f"{checked.feedback}"
+    )
+    return replace(checked, status="invalid", score=None, feedback=feedback.strip())
+
+
+class Evaluator:
+    def __init__(
+        self, task: Task, environment: Environment, distortion: FaultInjector | None = None
+    ) -> None:
+        """A `distortion` spoils every candidate's answers, to test the judge."""
+        self._distortion = distortion
+        self._task = task
+        self._environment = environment
+        self._settings = task.spec.evaluator
+        self._turns = EvaluationLimiter(task, environment)
+
+    async def evaluate(self, tree: Tree, *, split: str = "search", seed: int) -> Evaluation:
+        async with self._turns.admission() as admission:
+            try:
+                evaluation = await self._once_built(tree, admission, split, seed)
+            except* (SandboxError, OSError) as faults:
+                feedback = "The machine could not run this evaluation."
+                evaluation = Evaluation("error", feedback=feedback, log=_first_message(faults))
+            return replace(evaluation, seconds=admission.seconds)
+
+    async def _once_built(
+        self, tree: Tree, admission: EvaluationSlot, split: str, seed: int
+    ) -> Evaluation:
+        try:
+            async with built(tree, self._task, self._environment):
+                return await self._through_the_stages(tree, admission, split, seed)
+        except BuildFailed as failure:
+            return Evaluation("failed", feedback=str(failure))
+
+    async def _through_the_stages(
+        self, tree: Tree, admission: EvaluationSlot, split: str, seed: int
+    ) -> Evaluation:
+        for stage in self._settings.stages:
+            checked = await self._in_new_sandboxes(tree, admission, split, seed, stage)
+            if stopped := stopped_at(stage, checked, self._task.spec.direction, split):
+                return stopped
+        return await self._in_new_sandboxes(tree, admission, split, seed, None)
+
+    async def _in_new_sandboxes(
+        self, tree: Tree, admission: EvaluationSlot, split: str, seed: int, stage: Stage | None
+    ) -> Evaluation:
+        async with (
+            _together(self._judge(), self._candidate(tree, admission.gpus)) as (judge, candidate),
+            admission.measuring(),
+        ):
+            evaluation = await self._measure(judge, candidate, split, seed, stage)
+        return self._with_output(evaluation, judge, candidate)
+
+    @asynccontextmanager
+    async def _judge(self) -> AsyncIterator[ProgramChannel]:
+        environment = self._environment
+        files = {f"private/{path}": file for path, file in self._task.private.items()}
+        limits = self._settings.generous_limits
+        async with (
+            environment.workspace(Tree({**files, "public": File(b"../public", "link")})) as folder,
+            environment.backend.open(environment.spec(folder, limits=limits)) as sandbox,
+        ):
+            if self._settings.command:
+                argv = [*environment.program("sla_command"), *self._settings.command]
+            else:
+                argv = [*environment.program("sla_judge"), self._settings.python]
+            yield ProgramChannel(await sandbox.start(argv))
+
+    @asynccontextmanager
+    async def _candidate(self, tree: Tree, gpus: Sequence[Gpu]) -> AsyncIterator[CandidateProcess]:
+        async with renewable(lambda: self._launched(tree, gpus)) as launch:
+            yield CandidateProcess(self._task, tree, await launch(), launch, self._distortion)
+
+    @asynccontextmanager
+    async def _launched(self, tree: Tree, gpus: Sequence[Gpu]) -> AsyncIterator[Launched]:
+        environment = self._environment
+        limits = self._settings.limits
+        async with (
+            environment.candidate_workspace(tree) as folder,
+            environment.backend.open(
+                replace(
+                    _with_a_copy_of_pythonpath(environment.spec(folder, limits=limits, gpus=gpus)),
+                    writable_image=bool(environment.workdir),
+                )
+            ) as sandbox,
+        ):
+            argv = environment.program("sla_candidate")
+            channel = ProgramChannel(await sandbox.start(argv, env={"PYTHONPATH": ""}))
+            try:
+                with anyio.fail_after(_LAUNCH_TIMEOUT):
+                    await channel.receive()
+            except (ChannelClosed, BadMessage, TimeoutError):
+                printed = bounded(channel.process.stderr, MAX_OUTPUT)
+                raise SandboxError(f"The task's Python did not start. {printed}") from None
+            await sandbox.freeze()
+            yield folder, sandbox, channel
+
+    async def _measure(
+        self,
+        judge: ProgramChannel,
+        candidate: CandidateProcess,
+        split: str,
+        seed: int,
+        stage: Stage | None,
+    ) -> Evaluation:
+        timeout = (stage.timeout if stage else None) or self._settings.timeout
+        with anyio.move_on_after(timeout) as deadline:
+            try:
+                evaluation = await relay(judge, candidate, split=split, seed=seed, stage=stage)
+                if evaluation.status == "valid" and split == "search" and not stage:
+                    require_carried(evaluation.files, self._task.spec.carry)
+            except CandidateEnded as ending:
+                return Evaluation("failed", feedback=str(ending))
+            except BadMessage as mistake:
+                return _judge_fault(f"The judge made a mistake: {mistake}")
+            except ChannelClosed:
+                ended = await judge.process.wait()
+                cause = f"its limit on {ended.limit}" if ended.limit else f"exit {ended.returncode}"
+                return _judge_fault(f"The judge ended without a result ({cause}).")
+        if not deadline.cancelled_caught:
+            with anyio.move_on_after(_EXIT_TIMEOUT):  # for the last of its output
+                await judge.process.wait()
+            return evaluation
+        if candidate.running or candidate.seconds > timeout / 2:
+            feedback = f"The candidate ran out of time (the limit is {timeout:g} s)."
+            return Evaluation("failed", feedback=feedback)
+        setting = "the stage's timeout" if stage else "evaluator.timeout"
+        return _judge_fault(
+            f"The judge did not finish within {setting} ({timeout:g} s), "
+            f"of which the candidate took {candidate.seconds:.2f} s."
+        )
+
+    def _with_output(
+        self, evaluation: Evaluation, judge: ProgramChannel, candidate: CandidateProcess
+    ) -> Evaluation:
+        output, feedback = candidate.output, evaluation.feedback
+        if output and self._settings.show_output:
+            feedback = f"{feedback}\nThe candidate's output:\n{bounded(output, MAX_FEEDBACK)}"
+        outputs = {"judge": bounded(judge.process.stderr, MAX_OUTPUT).strip(), "candidate": output}
+        sections = [f"The {side}'s output:\n{text}" for side, text in outputs.items() if text]
+        log = "\n\n".join(filter(None, [evaluation.log, *sections]))
+        return replace(evaluation, feedback=feedback.strip(), log=log)
+
+
+def _with_a_copy_of_pythonpath(spec: SandboxSpec) -> SandboxSpec:
+    """It may lead to the candidate's files, so its program starts without, and adds it itself."""
+    templates = spec.env_templates
+    copy = {"SLA_PYTHONPATH": templates.get("PYTHONPATH", "$PYTHONPATH")}
+    return replace(spec, env_templates={**templates, **copy})
+
+
+def _judge_fault(log: str) -> Evaluation:
+    feedback = "The judge could not score this candidate; check the form of its answers."
+    return Evaluation("invalid", feedback=feedback, log=bounded(log, 1000), judge_crashed=True)
+
+
+def _first_message(fault: BaseException) -> str:
+    while isinstance(fault, BaseExceptionGroup):
+        fault = fault.exceptions[0]
+    return bounded(str(fault), MAX_OUTPUT)
+
+
+@asynccontextmanager
+async def _together(
+    first: AbstractAsyncContextManager[First], second: AbstractAsyncContextManager[Second]
+) -> AsyncIterator[tuple[First, Second]]:
+    """Like `async with first, second`, but entering and leaving both at the same time."""
+    entered, finished = anyio.Event(), anyio.Event()
+    held: list[First] = []
+
+    async def hold_first() -> None:
+        async with first as value:
+            held.append(value)
+            entered.set()
+            await finished.wait()
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(hold_first)
+        async with second as value:
+            await entered.wait()
+            yield held[0], value
+            finished.set()

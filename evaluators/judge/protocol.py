@@ -1,0 +1,79 @@
+"""Serves a judge's requests until it gives a verdict. Nothing here assumes the judge's language."""
+
+import base64
+from typing import Any
+
+from anyio import to_thread
+
+from evaluators.judge.candidate_process import CandidateCallFailed, CandidateProcess
+from evaluators.judge.channel import BadMessage, ProgramChannel, parse_json
+from evaluators.judge.result import MAX_FEEDBACK, Evaluation, read_judge_result
+from evaluators.programs import sla_wire
+from evaluators.task_spec import Stage
+from evaluators.text import bounded
+
+
+async def relay(
+    judge: ProgramChannel,
+    candidate: CandidateProcess,
+    *,
+    split: str,
+    seed: int,
+    stage: Stage | None,
+) -> Evaluation:
+    await judge.send({"seed": seed, "split": split, "stage": stage.name if stage else None})
+    while True:
+        request, body = await judge.receive()
+        match request:
+            case {"op": "result"}:
+                return await to_thread.run_sync(_verdict, body, stage)
+            case {"op": "fail", "error": str(error)}:
+                return Evaluation("failed", feedback=bounded(error, MAX_FEEDBACK))
+        try:
+            answer = await _answer(candidate, request, body)
+        except CandidateCallFailed as failure:
+            await judge.send({"seconds": candidate.seconds, "error": str(failure)})
+        else:
+            await judge.send({"seconds": candidate.seconds}, answer)
+
+
+def _verdict(body: bytes, stage: Stage | None) -> Evaluation:
+    return read_judge_result(parse_json(body), needs_score=not stage or stage.threshold is not None)
+
+
+async def _answer(candidate: CandidateProcess, request: dict[str, Any], body: bytes) -> bytes:
+    match request:
+        case {"op": "call", "target": str(target)}:
+            file, _, function = target.rpartition(":")
+            if not file or not function:
+                raise BadMessage(f'a call names "file.py:function", not {target!r:.200}')
+            return await candidate.call(file, function, body)
+        case {"op": "run", "argv": list(argv)} if argv and all(map(_is_argument, argv)):
+            result = await candidate.run(argv, await to_thread.run_sync(_stdin, body))
+            fields = ("returncode", "stdout", "stderr", "seconds", "truncated")
+            completed = {name: getattr(result, name) for name in fields}
+            return await to_thread.run_sync(sla_wire.encode, completed)
+        case {"op": "read", "path": str(path)}:
+            return await to_thread.run_sync(sla_wire.encode, await candidate.read(path))
+        case {"op": "restart"}:
+            await candidate.restart()
+            return sla_wire.encode(None)
+    raise BadMessage(f"not a request: {request!r:.200}")
+
+
+def _is_argument(word: object) -> bool:
+    return isinstance(word, str) and word == bounded(word, len(word))
+
+
+def _stdin(body: bytes) -> bytes:
+    try:
+        match parse_json(body):
+            case None:
+                return b""
+            case str(text):
+                return text.encode()
+            case {"$bytes": str(encoded)}:
+                return base64.b64decode(encoded)
+    except ValueError as error:
+        raise BadMessage(f"a command's input cannot be encoded: {error}") from None
+    raise BadMessage("a command's input must be text or bytes")

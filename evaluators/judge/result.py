@@ -1,0 +1,114 @@
+"""The result of one measurement of a candidate."""
+
+import json
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Protocol
+
+from evaluators.files.outputs import read_outputs
+from evaluators.files.tree import Tree
+from evaluators.judge.channel import BadMessage
+from evaluators.settings import suggestion
+from evaluators.text import bounded
+
+Status = Literal["valid", "invalid", "failed", "error"]
+MAX_FEEDBACK = 4000  # characters
+MAX_METRICS = 4000  # characters of JSON
+_MAX_METRIC_DEPTH = 4
+_KEYS = ("score", "valid", "metrics", "feedback", "files")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    status: Status
+    score: float | None = None  # finite, and present exactly when valid
+    metrics: dict[str, Any] = field(default_factory=dict)  # for agents; plain JSON
+    feedback: str = ""  # for agents
+    seconds: float = 0.0  # of the whole evaluation, without the wait for a turn
+    log: str = ""  # for people only: it may hold hidden data
+    judge_crashed: bool = False  # the judge raised, died or would not load
+    files: Tree = field(default_factory=Tree)  # the judge's outputs; not for agents
+    node: str = ""  # the machine that measured it, if not this one
+    hardware: str = ""  # that machine's kind
+
+
+class EvaluatorProtocol(Protocol):
+    """Whatever has a task's judge measure a tree, on this machine or on another."""
+
+    async def evaluate(self, tree: Tree, *, split: str = "search", seed: int) -> Evaluation: ...
+
+
+def read_judge_result(result: object, *, needs_score: bool = True) -> Evaluation:
+    """Raises BadMessage where the mistake is the judge's, whatever the candidate did.
+
+    A stage without a threshold needs no score: there `{"valid": true}` is enough.
+    """
+    verdict: dict[str, Any] = result if isinstance(result, dict) else {"score": result}
+    for key in verdict:
+        if key not in _KEYS:
+            raise BadMessage(f"the result has the unknown key {key!r}; {suggestion(key, _KEYS)}")
+    files = read_outputs({} if verdict.get("files") is None else verdict["files"])
+    return replace(_evaluation(verdict, needs_score), files=files)
+
+
+def _evaluation(verdict: dict[str, Any], needs_score: bool) -> Evaluation:
+    valid, metrics = verdict.get("valid", True), verdict.get("metrics") or {}
+    if not isinstance(valid, bool):
+        raise BadMessage(f"`valid` must be true or false, not {valid!r:.60}")
+    if not isinstance(metrics, dict):
+        raise BadMessage(f"`metrics` must be a mapping, not {metrics!r:.60}")
+    metrics = _fitting(metrics)
+    feedback = bounded(str(verdict.get("feedback") or ""), MAX_FEEDBACK)
+    if not valid:
+        return Evaluation("invalid", None, metrics, feedback or "The judge rejected the candidate.")
+    if not needs_score and "valid" in verdict and "score" not in verdict:
+        return Evaluation("valid", None, metrics, feedback)
+    score = _finite(verdict.get("score"))
+    if score is None:
+        reason = f"The score is {_kind_of(verdict.get('score'))}, not a finite number."
+        feedback = bounded(f"{reason} {feedback}".strip(), MAX_FEEDBACK)
+        return Evaluation("invalid", None, metrics, feedback)
+    return Evaluation("valid", score, metrics, feedback)
+
+
+def _finite(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    try:
+        return float(value) if math.isfinite(value) else None
+    except OverflowError:
+        return None
+
+
+def _kind_of(score: object) -> str:
+    """Never the value itself, which may be the candidate's own text."""
+    if score is None:
+        return "missing"
+    if isinstance(score, float):
+        return str(score)
+    return "too large" if type(score) is int else f"a {type(score).__name__}"
+
+
+def _fitting(metrics: dict[str, Any]) -> dict[str, Any]:
+    kept: dict[str, Any] = {}
+    room = MAX_METRICS - 40  # the rest is for the count of those left out
+    for name, value in metrics.items():
+        entry = _storable({name: value}, depth=0)
+        if (size := len(json.dumps(entry))) <= room:
+            kept |= entry
+            room -= size
+    if left_out := len(metrics) - len(kept):
+        kept["metrics_left_out"] = left_out
+    return kept
+
+
+def _storable(value: Any, depth: int) -> Any:
+    if isinstance(value, dict | list) and depth >= _MAX_METRIC_DEPTH:
+        return "..."
+    if isinstance(value, dict):
+        return {bounded(key, 100): _storable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_storable(item, depth + 1) for item in value]
+    if isinstance(value, str):
+        return bounded(value, 500)
+    return value if isinstance(value, int) and abs(value) < 2**63 else _finite(value)

@@ -1,0 +1,1 @@
+"""Identifies the machine and shares out its cores and GPUs."""

@@ -1,0 +1,146 @@
+"""Sharing one machine between a run's agents and its evaluations: its GPUs, and its quiet."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+
+import anyio
+
+from evaluators.machine.slots import slot
+from evaluators.settings import InputError
+from sandbox.base import Gpu, Sandbox, SandboxBackend, SandboxUnavailable
+from sandbox.directories import spare_uids
+from sandbox.gpus import find_gpus, require_nodes
+from sandbox.pause import PausableClock, Suspendable
+
+
+class GpuPool:
+    """Nobody holds some GPUs while waiting for more, and a Worker that waits for the judge lends
+    its own to evaluations. So an evaluation only ever waits for work that is going on."""
+
+    def __init__(self, gpus: Sequence[Gpu] = ()) -> None:
+        self._gpus = list(gpus)
+        self._with_workers: set[Gpu] = set()
+        self._lent: set[Gpu] = set()
+        self._with_evaluations: set[Gpu] = set()
+        self._workers_queue, self._evaluations_queue = anyio.Lock(), anyio.Lock()
+        self._changed: anyio.Event | None = None
+
+    async def require(self, count: int, key: str, backend: SandboxBackend) -> None:
+        """Before anything asks for `count` GPUs. `key` is the setting that does."""
+        if count <= len(self._gpus):
+            return
+        try:
+            found = await anyio.to_thread.run_sync(find_gpus)
+            if not backend.image:  # Docker's runtime makes the nodes itself
+                require_nodes(found, for_any_user=spare_uids() is not None)
+        except SandboxUnavailable as error:
+            raise InputError(f"{key} is {count}, but {error}") from None
+        if count > len(found):
+            raise InputError(
+                f"{key} is {count}, but the GPUs that nvidia-smi lists and CUDA_VISIBLE_DEVICES "
+                f"allows number {len(found)}"
+            )
+        self._gpus = found
+
+    @asynccontextmanager
+    async def for_evaluation(self, count: int) -> AsyncIterator[Sequence[Gpu]]:
+        def available() -> list[Gpu]:
+            taken = self._with_evaluations | (self._with_workers - self._lent)
+            # Lent ones last: their Workers' processes may hold memory on them.
+            return sorted(self._all_but(taken), key=self._lent.__contains__)
+
+        gpus = await self._take(count, available, self._evaluations_queue, self._with_evaluations)
+        try:
+            async with slot("evaluations"):  # last, so that no holder of one waits for anything
+                yield gpus
+        finally:
+            self._with_evaluations.difference_update(gpus)
+            self._announce()
+
+    @asynccontextmanager
+    async def for_worker(self, count: int) -> AsyncIterator[Sequence[Gpu]]:
+        def available() -> list[Gpu]:
+            if self._evaluations_queue.locked():  # finished work goes first
+                return []
+            return self._all_but(self._with_workers | self._with_evaluations)
+
+        gpus = await self._take(count, available, self._workers_queue, self._with_workers)
+        try:
+            yield gpus
+        finally:
+            self._with_workers.difference_update(gpus)
+            self._announce()
+
+    @asynccontextmanager
+    async def lending(self, gpus: Sequence[Gpu]) -> AsyncIterator[None]:
+        """A Worker's, to evaluations only. It ends once they are back."""
+        self._lent.update(gpus)
+        self._announce()
+        try:
+            yield
+        finally:
+            self._lent.difference_update(gpus)
+        await self._until(lambda: self._with_evaluations.isdisjoint(gpus))
+
+    async def _take(
+        self, count: int, available: Callable[[], list[Gpu]], queue: anyio.Lock, held: set[Gpu]
+    ) -> list[Gpu]:
+        if not count:
+            return []
+        assert count <= len(self._gpus), "`require` comes first"
+        try:
+            async with queue:
+                await self._until(lambda: len(available()) >= count)
+                gpus = available()[:count]
+                held.update(gpus)
+                return gpus
+        finally:
+            self._announce()
+
+    def _all_but(self, taken: set[Gpu]) -> list[Gpu]:
+        return [gpu for gpu in self._gpus if gpu not in taken]
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            self._changed = self._changed or anyio.Event()
+            await self._changed.wait()
+
+    def _announce(self) -> None:
+        if self._changed:
+            self._changed.set()
+            self._changed = None
+
+
+class ExclusiveAccess:
+    """The agents' sandboxes that are open, so that an evaluation can have the machine to itself."""
+
+    def __init__(self) -> None:
+        self._agents: set[Suspendable] = set()
+        self._suspended: list[Suspendable] | None = None  # during an exclusive evaluation
+        self._one_at_a_time = anyio.Lock()
+
+    @asynccontextmanager
+    async def register(self, sandbox: Sandbox, clock: PausableClock) -> AsyncIterator[Suspendable]:
+        agent = Suspendable(sandbox, clock)
+        self._agents.add(agent)
+        try:
+            if self._suspended is not None:
+                self._suspended.append(agent)
+                await agent.freeze()
+            yield agent
+        finally:
+            self._agents.remove(agent)
+            await agent.retire()
+
+    @asynccontextmanager
+    async def pause_agents(self) -> AsyncIterator[None]:
+        async with self._one_at_a_time:
+            suspended = self._suspended = list(self._agents)
+            try:
+                for agent in list(suspended):
+                    await agent.freeze()  # shielded, so all are reached
+                yield
+            finally:
+                self._suspended = None
+                for agent in suspended:
+                    await agent.thaw()

@@ -1,0 +1,221 @@
+"""A Worker's `sla runbook` command. Only its arguments come from the sandbox."""
+
+import errno
+import json
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import anyio
+
+from evaluators.settings import InputError, decode_text
+from evaluators.settings.document import MAX_BYTES
+from orchestrator.agents.command import LARGEST_ARGUMENT
+from orchestrator.agents.sandbox_commands import CommandContext
+from orchestrator.gateway.callbacks import CommandReply
+from orchestrator.runbook import messages
+from orchestrator.runbook.executor import CommandResult
+from orchestrator.runbook.runner import MoveResult, RunbookRunner
+from orchestrator.runbook.state import Event, State
+from orchestrator.text import clean, size_of
+
+_READ_SECONDS = 60
+_RUN = """exec 2>&1
+case $1 in "~" | "~/"*) cd -- "$HOME${1#"~"}" ;; ?*) cd -- "$1" ;; esac || exit
+exec /bin/sh -c "$2"
+"""
+_READ = """import os, sys
+opener = lambda name, flags: os.open(name, flags | os.O_NONBLOCK)
+try:
+    with open(os.path.expanduser(sys.argv[1]), "rb", opener=opener) as file:
+        sys.stdout.buffer.write(file.read(int(sys.argv[2])) or b"")
+except OSError as error:
+    sys.exit(error.errno)
+"""
+COMMAND = "sla runbook"
+_REFUSED = 2
+
+
+class HelpWanted(Exception):
+    pass
+
+
+class _Parser(ArgumentParser):
+    """It neither prints nor exits, since its process is the harness."""
+
+    def print_help(self, file: Any = None) -> NoReturn:
+        raise HelpWanted(self.format_help())
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}\n{self.format_usage().strip()}")
+
+
+def parse(arguments: Sequence[str]) -> Namespace:
+    root = _Parser(prog="sla")
+    runbook = root.add_subparsers(required=True).add_parser("runbook", help="this trial's runbook")
+    verbs = runbook.add_subparsers(dest="verb", required=True)
+
+    def verb(name: str, help: str) -> ArgumentParser:
+        parser = verbs.add_parser(name, help=help)
+        parser.add_argument("--json", action="store_true")
+        return parser
+
+    verb("start", "run the phase's in_hook, and show the phase")
+    verb("cur", "the phase: its instructions, notes, checks and exits")
+    verb("next", "the exits, and what guards them")
+    goto = verb("goto", "run the checks, and move if they pass")
+    goto.add_argument("phase")
+    save = verb("save", "save a note and the workspace, and run the out_hook")
+    save.add_argument("note", nargs="?", default="")
+    save.add_argument("--skip-hooks", action="store_true")
+    for parser in (goto, save):
+        parser.add_argument("--attest", default="", metavar="EVIDENCE")
+    add = verb("add-checks", "add checks of your own to this visit")
+    add.add_argument("--agent-id", default="agent")
+    propose = verb("propose", "record a changed runbook, for a person to read afterwards")
+    propose.add_argument("--reason", default="")
+    for parser in (add, propose):
+        parser.add_argument("file", help="a relative path starts at the workspace")
+    verb("history", "moves, blocked moves and notes").add_argument("--tail", type=int, default=50)
+    verb("graph", "the phases and edges")
+    return root.parse_args(arguments)
+
+
+@dataclass(frozen=True)
+class SandboxCheckExecutor:
+    ringer: CommandContext
+
+    async def run(
+        self, command: str, *, cwd: str, env: Mapping[str, str], stdin: str, timeout: float
+    ) -> CommandResult:
+        task = self.ringer.session.task.spec
+        # The sandbox has the task's variables already, with their paths filled in.
+        env = {name: text for name, text in env.items() if task.environment.env.get(name) != text}
+        if not task.setup:  # which may have installed packages there
+            env["PYTHONNOUSERSITE"] = "1"  # or a file in the agent's home would run in every Python
+        _require_passable(command, cwd, *env.values())
+        argv = ["/bin/sh", "-c", _RUN, "check", cwd, command]
+        done = await self.ringer.box.run(argv, stdin=stdin.encode(), env=env, timeout=timeout)
+        output = clean((done.stdout + done.stderr).decode(errors="replace"))
+        if done.limit == "time":
+            return CommandResult(None, output, done.truncated)
+        if done.limit:
+            return CommandResult(
+                done.returncode or 1, f"{output}\nit passed the limit on {done.limit}"
+            )
+        return CommandResult(done.returncode, output, done.truncated)
+
+    async def read(self, path: str, limit: int) -> bytes:
+        _require_passable(path)
+        argv = [str(self.ringer.session.environment.python), "-ISc", _READ, path, str(limit)]
+        done = await self.ringer.box.run(argv, timeout=_READ_SECONDS)
+        code = errno.EFBIG if done.truncated else done.returncode
+        if done.limit or code < 0:
+            code = errno.EIO
+        if code:
+            raise OSError(code, os.strerror(code), path)
+        return done.stdout
+
+
+def _require_passable(*words: str) -> None:
+    if any(clean(word) != word or size_of(word) > LARGEST_ARGUMENT for word in words):
+        raise OSError(f"a command or path must be text of at most {LARGEST_ARGUMENT:,} bytes")
+
+
+@dataclass(frozen=True)
+class RunbookCommand:
+    advice: Mapping[str, str]  # to show with a phase, by its name
+    name = "sla"
+
+    async def answer(self, ringer: CommandContext, arguments: Sequence[str]) -> CommandReply:
+        try:
+            given = parse([clean(word) for word in arguments])
+            text, data, ok = await self._do(ringer, given)
+        except HelpWanted as help:
+            return CommandReply(str(help).strip())
+        except InputError as error:
+            return CommandReply(clean(f"sla: {error}"), _REFUSED)
+        return CommandReply(json.dumps(data) if given.json else clean(text), 0 if ok else _REFUSED)
+
+    async def _do(self, ringer: CommandContext, given: Namespace) -> tuple[str, object, bool]:
+        # The line takes one ring at a time, so no two moves overlap.
+        variables = ringer.session.request.variables
+        runtime = RunbookRunner(
+            _EngineRunbookStore(ringer), SandboxCheckExecutor(ringer), variables=variables
+        )
+        state = await runtime.store.read()
+        match given.verb:
+            case "start":
+                return self._told(await runtime.enter(), entering=True)
+            case "goto":
+                return self._told(await runtime.goto(given.phase, given.attest))
+            case "save":
+                hooks = not given.skip_hooks
+                done = await runtime.save(given.note, hooks=hooks, attestation=given.attest)
+                return self._told(done)
+            case "history":
+                events = await ringer.session.harness.call("runbook_history", given.tail)
+                data = [{"time": time} | event.model_dump() for time, event in events]
+                return messages.history(events), data, True
+            case "graph":
+                book = state.pinned.runbook
+                outline = book.outline() | {"current": state.phase}
+                return messages.graph(book, state.phase), outline, True
+            case "add-checks":
+                checks = await _text_of(runtime, given.file)
+                state = await runtime.add_checks(checks, given.file, given.agent_id)
+                text = messages.exits(state, COMMAND)
+            case "propose":
+                state = await runtime.propose(await _text_of(runtime, given.file), given.reason)
+                text = "Recorded for a person to read. This trial keeps its runbook."
+            case "next":
+                text = messages.exits(state, COMMAND)
+            case _:
+                text = self._advised(messages.current(state, COMMAND), state)
+        return text, messages.standing(state), True
+
+    def _told(self, done: MoveResult, *, entering: bool = False) -> tuple[str, object, bool]:
+        text = messages.outcome(done, COMMAND)
+        if entering:
+            text += f"\n\n{messages.current(done.state, COMMAND)}"
+        if entering or done.moved:
+            text = self._advised(text, done.state)
+        data = {"ok": done.ok, "moved": done.moved, "events": [e.model_dump() for e in done.events]}
+        return text, data | messages.standing(done.state), done.ok
+
+    def _advised(self, text: str, state: State) -> str:
+        return f"{text}\n\n{self.advice.get(state.phase, '')}".strip()
+
+
+@dataclass(frozen=True)
+class _EngineRunbookStore:
+    """The daemon's. Each event is stored in one step with the workspace as it then stands."""
+
+    ringer: CommandContext
+
+    async def read(self) -> State:
+        state: State = await self.ringer.session.harness.call("runbook_read")
+        return state
+
+    async def commit(self, state: State, event: Event | None) -> bool:
+        session, box, files = self.ringer.session, self.ringer.box, None
+        seconds = session.seconds_used()
+        if event:
+            await box.freeze()
+            try:
+                files = await anyio.to_thread.run_sync(self.ringer.snapshot)
+            finally:
+                await box.thaw()
+        return bool(await session.harness.call("runbook_commit", state, event, files, seconds))
+
+
+async def _text_of(runtime: RunbookRunner, path: str) -> str:
+    try:
+        content = await runtime.executor.read(path, MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path}: larger than the limit of 1 MiB")
+    return decode_text(content, path)

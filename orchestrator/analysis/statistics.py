@@ -1,0 +1,195 @@
+"""What is said of one run, and of a group of runs."""
+
+import re
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal, Self
+
+from pydantic import TypeAdapter, ValidationError
+
+from evaluators.settings import Count, InputError
+from orchestrator.search.objective import Objective
+from orchestrator.store.read.summary import RunRecord
+
+Missing = Literal["not reached", "no valid score"]
+_SHARE = re.compile(r"(\d{1,6}(?:\.\d{1,9})?) ?%", re.ASCII)
+_COUNT = TypeAdapter(Count)
+
+
+@dataclass(frozen=True)
+class CurveValue:
+    """A figure, or why there is none."""
+
+    value: float | None = None
+    missing: Missing | None = None
+
+
+@dataclass(frozen=True)
+class Curve:
+    objective: Objective
+    steps: Sequence[tuple[int, float]]  # the tokens spent at each new best, and its score
+    reach: int  # the curve is known up to this many tokens
+
+    @classmethod
+    def of(cls, run: RunRecord) -> Self:
+        # A hard budget ends a run a little short of its limit, when the next call would not fit.
+        used_up = (run.status, run.stop_reason) == ("finished", "tokens")
+        reach = max(run.tokens, run.budget_tokens or 0) if used_up else run.tokens
+        return cls(Objective(run.metric, run.direction == "minimize"), run.bests, reach)
+
+    @property
+    def best(self) -> CurveValue:
+        return self._last_of([score for _, score in self.steps])
+
+    def best_at(self, tokens: int) -> CurveValue:
+        if tokens > self.reach:
+            return CurveValue(missing="not reached")
+        return self._last_of([score for spent, score in self.steps if spent <= tokens])
+
+    def tokens_to(self, target: float) -> CurveValue:
+        for spent, score in self.steps:
+            if not self.objective.better(target, score):
+                return CurveValue(spent)
+        return CurveValue(missing="not reached" if self.steps else "no valid score")
+
+    @staticmethod
+    def _last_of(scores: Sequence[float]) -> CurveValue:
+        """Not the highest: under noise, a later estimate corrects an earlier one."""
+        return CurveValue(scores[-1]) if scores else CurveValue(missing="no valid score")
+
+
+@dataclass(frozen=True)
+class TokenPoint:
+    label: str
+    tokens: int
+
+
+def points_for(
+    runs: Sequence[RunRecord], at: Sequence[str | int]
+) -> tuple[list[TokenPoint], list[str]]:
+    """In rising order, with what a reader should know of them. A point is the same for all runs.
+
+    Each of `at` is a count, or a share of the budget; with `+`, of what lies past the fork point.
+    """
+    budget, basis = _common_budget(runs)
+    forks = {run.fork_tokens for run in runs}
+    fork = next(iter(forks)) if len(forks) == 1 else None
+    labels = [str(point).strip() for point in at]
+    if not labels:
+        if not budget:
+            return [], ["no tokens were spent, so there are no points to compare at"]
+        labels = ["25%", "100%", *(["+25%"] if fork and fork < budget else [])]
+    points = [TokenPoint(label, _tokens(label, budget, fork)) for label in dict.fromkeys(labels)]
+    points.sort(key=lambda point: point.tokens)
+    notes = [basis] if basis and any("%" in label for label in labels) else []
+    notes += [
+        f"at {point.label}, forks show only what they inherited"
+        for point in points
+        if any(run.fork_tokens and point.tokens <= run.fork_tokens for run in runs)
+    ]
+    return points, notes
+
+
+def _common_budget(runs: Sequence[RunRecord]) -> tuple[int, str | None]:
+    budgets = {run.budget_tokens for run in runs}
+    if known := {budget for budget in budgets if budget}:
+        least = min(known)
+        differ = f"the token budgets differ; 100% is the smallest, {least:,}"
+        return least, differ if len(budgets) > 1 else None
+    least = min((run.tokens for run in runs if run.tokens), default=0)
+    return least, f"no run has a token budget; 100% is the least that one has spent, {least:,}"
+
+
+def _tokens(label: str, budget: int, fork: int | None) -> int:
+    start, amount = 0, label.removeprefix("+")
+    if amount != label:
+        if fork is None:
+            raise InputError(f"--at {label}: `+` is for runs that were all forked at one point")
+        start = fork
+    if share := _SHARE.fullmatch(amount):
+        return start + int(Fraction(share[1]) * max(budget - start, 0) / 100)
+    try:
+        return start + (0 if amount == "0" else _COUNT.validate_python(amount))
+    except ValidationError:
+        raise InputError(
+            f"--at {label}: expected a share of the budget, such as 25%, or tokens, such as 5M"
+        ) from None
+
+
+@dataclass(frozen=True)
+class RunFigures:
+    run: str
+    group: str
+    status: str
+    at: dict[str, CurveValue]  # the best so far, by the point's label
+    best: CurveValue
+    tokens_to_target: CurveValue | None  # None without a target
+    tokens: int
+    fork_tokens: int | None  # the part of `tokens` that it inherited
+    usd: float | None  # None if some model has no price
+    advisor_share: float | None  # of the tokens; None if there are none
+
+    @classmethod
+    def of(
+        cls, run: RunRecord, group: str, points: Sequence[TokenPoint], target: float | None
+    ) -> Self:
+        curve = Curve.of(run)
+        return cls(
+            run.run,
+            group,
+            run.status,
+            at={point.label: curve.best_at(point.tokens) for point in points},
+            best=curve.best,
+            tokens_to_target=None if target is None else curve.tokens_to(target),
+            tokens=run.tokens,
+            fork_tokens=run.fork_tokens,
+            usd=run.usd,
+            advisor_share=run.advisor_tokens / run.tokens if run.tokens else None,
+        )
+
+
+@dataclass(frozen=True)
+class Summary:
+    """There is a mean only if every run has the figure: one over the lucky runs would flatter."""
+
+    mean: float | None
+    spread: float | None  # the sample's standard deviation; None for one run
+    missing: dict[str, int]  # how many runs lack the figure, by cause
+
+    @classmethod
+    def of(cls, figures: Sequence[CurveValue | float | None]) -> Self:
+        readings = [f if isinstance(f, CurveValue) else CurveValue(f) for f in figures]
+        causes: list[str] = [r.missing or "unknown" for r in readings if r.value is None]
+        if causes:
+            return cls(None, None, dict(Counter(causes)))
+        values = [reading.value for reading in readings if reading.value is not None]
+        return cls(statistics.mean(values), statistics.stdev(values) if values[1:] else None, {})
+
+
+@dataclass(frozen=True)
+class GroupFigures:
+    group: str
+    runs: list[str]
+    at: dict[str, Summary]
+    best: Summary
+    tokens_to_target: Summary | None
+    tokens: Summary
+    usd: Summary
+    advisor_share: Summary
+
+    @classmethod
+    def of(cls, runs: Sequence[RunFigures]) -> Self:
+        to_target = [run.tokens_to_target for run in runs]
+        return cls(
+            runs[0].group,
+            [run.run for run in runs],
+            at={label: Summary.of([run.at[label] for run in runs]) for label in runs[0].at},
+            best=Summary.of([run.best for run in runs]),
+            tokens_to_target=Summary.of(to_target) if any(to_target) else None,
+            tokens=Summary.of([run.tokens for run in runs]),
+            usd=Summary.of([run.usd for run in runs]),
+            advisor_share=Summary.of([run.advisor_share for run in runs]),
+        )

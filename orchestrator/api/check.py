@@ -1,0 +1,160 @@
+"""Scoring a task's seed, or a candidate, outside any run."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from evaluators.files.tree import File, Tree
+from evaluators.formats.load import judge_paths
+from evaluators.formats.options import ImportOptions
+from evaluators.formats.seal import refuse_missing_package
+from evaluators.judge.evaluator import Evaluator
+from evaluators.judge.result import Evaluation
+from evaluators.settings import Document, InputError, SettingsModel
+from evaluators.task import Task, load_task
+from orchestrator.api.judge_audit import Audit, BrokenCandidate, Noise
+from orchestrator.api.seal import decide_sealing, import_warnings
+from orchestrator.concurrency import block_on
+from orchestrator.config.run import SandboxConfig
+from orchestrator.engine.scratch import scratch_folder
+from orchestrator.engine.startup.environment import confined_environment
+from orchestrator.search.objective import Objective
+from orchestrator.store.database import default_files
+from sandbox import KINDS, SandboxError
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    task: str
+    valid: bool
+    outcome: str  # valid, invalid or failed
+    score: float | None
+    metric: str
+    metrics: dict[str, Any]
+    feedback: str
+    log: str  # what the judge and the candidate printed
+    judge_crashed: bool
+    seconds: float
+    integrity: str  # `sealed`: the judge is out of the candidate's reach; else `shared`
+    sandbox: str
+    notes: list[str]
+    seed_score: float | None  # as task.yaml states it
+    best_known: float | None
+    past_bound: bool
+    warnings: list[str]
+    # The rest is measured only in a full check of the seed.
+    noise: Noise | None = None
+    holdout_score: float | None = None
+    broken: list[BrokenCandidate] = field(default_factory=list)
+    evaluations_per_hour: float | None = None
+
+
+class _Overrides(SettingsModel):
+    imported: ImportOptions = ImportOptions()
+
+
+def check(
+    task: str | Path,
+    candidate: str | Path | None = None,
+    *,
+    sandbox: str = "auto",
+    quick: bool = False,
+    overrides: Sequence[str] = (),
+) -> CheckResult:
+    """Score the seed as a run would, then test the judge unless `quick`.
+
+    With `candidate`, only score the files in that folder. `overrides` are `imported.KEY=VALUE`.
+    """
+    options = Document.from_data({}).with_overrides(overrides).parse(_Overrides).imported
+    loaded = load_task(str(task), Path.cwd(), options)
+    if sandbox not in KINDS:
+        raise InputError(f"--sandbox: choose from {', '.join(KINDS)}")
+    loaded = decide_sealing(
+        loaded, SandboxConfig.model_validate({"kind": sandbox}), default_files()
+    )
+    if candidate is None:
+        return check_tree(loaded, loaded.seed, sandbox, audit=not quick)
+    if not Path(candidate).is_dir():
+        raise InputError(f"--candidate: {candidate} is not a folder")
+    folder = Path(candidate).resolve()
+    # Unlike a Worker, a person may bring carried files, such as those of an export.
+    brought = {
+        n: File((folder / n).read_bytes()) for n in loaded.spec.carry if (folder / n).is_file()
+    }
+    submission = loaded.snapshot(folder, Tree({**loaded.seed, **brought}))
+    return check_tree(loaded, submission.tree, sandbox, submission.notes, submission.violation)
+
+
+def check_tree(
+    task: Task,
+    tree: Tree,
+    sandbox: str,
+    notes: tuple[str, ...] = (),
+    violation: str | None = None,
+    *,
+    audit: bool = False,
+) -> CheckResult:
+    async def measure() -> CheckResult:
+        with scratch_folder() as scratch:
+            hidden = judge_paths(task.folder) if task.folder else []
+            hidden += default_files()
+            settings = SandboxConfig.model_validate({"kind": sandbox})
+            environment = await confined_environment(settings, task, scratch, hidden)
+            if violation:
+                evaluation = Evaluation("invalid", feedback=violation)
+            else:
+                evaluator = Evaluator(task, environment)
+                evaluation = await evaluator.evaluate(tree, seed=secrets.randbits(31))
+            if tree is task.seed:
+                refuse_missing_package(task, evaluation)
+            result = _result(task, evaluation, environment.backend.name, notes)
+            if not audit or evaluation.judge_crashed:
+                return result
+            found = await Audit(task, environment).run(evaluation)
+            return replace(
+                result,
+                warnings=result.warnings + found.warnings,
+                noise=found.noise,
+                holdout_score=found.holdout_score,
+                broken=found.broken,
+                evaluations_per_hour=found.evaluations_per_hour,
+            )
+
+    return block_on(measure)
+
+
+def _result(
+    task: Task, evaluation: Evaluation, backend: str, notes: tuple[str, ...]
+) -> CheckResult:
+    if evaluation.status == "error":
+        raise SandboxError(evaluation.log or evaluation.feedback)
+    spec, warnings = task.spec, import_warnings(task)
+    past_bound = Objective.of(spec).is_past_bound(evaluation.score)
+    if past_bound:
+        warnings.append(
+            f"The score is past the task's bound of {spec.bound:.10g}, so a run would hold it for "
+            "review. Suspect the judge or the bound."
+        )
+    if backend == "none":
+        warnings.append("Without a sandbox, a candidate can read private/ and forge its score.")
+    return CheckResult(
+        task=spec.name,
+        valid=evaluation.status == "valid",
+        outcome=evaluation.status,
+        score=evaluation.score,
+        metric=spec.metric,
+        metrics=evaluation.metrics,
+        feedback=evaluation.feedback,
+        log=evaluation.log,
+        judge_crashed=evaluation.judge_crashed,
+        seconds=evaluation.seconds,
+        integrity="shared" if backend == "none" else spec.evaluator.integrity,
+        sandbox=backend,
+        notes=list(notes),
+        seed_score=spec.seed_score,
+        best_known=spec.best_known.score if spec.best_known else None,
+        past_bound=past_bound,
+        warnings=warnings,
+    )

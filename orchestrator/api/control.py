@@ -1,0 +1,178 @@
+"""Steering, pausing and stopping a run, whether or not it is live. Each says what came of it."""
+
+import time
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from evaluators.environment.fingerprint import fingerprinted
+from evaluators.files.tree import Tree
+from evaluators.settings import InputError
+from evaluators.task import Task, bundled_tasks
+from orchestrator.concurrency import block_on
+from orchestrator.config.load import pinned_runbook, reloaded_task
+from orchestrator.engine.requests import with_limits
+from orchestrator.engine.runner import handle_requests
+from orchestrator.engine.stored_settings import stored_run_spec
+from orchestrator.errors import RunBusy
+from orchestrator.store.database import Database
+from orchestrator.store.lease import find_run
+from orchestrator.store.read.status import RunInspector
+from orchestrator.store.run.history import History
+from orchestrator.store.run.requests import ControlReply, add_request, answer_to, pending_requests
+from orchestrator.text import clean, number
+
+WAIT_SECONDS = 10.0
+log = structlog.get_logger()
+
+
+def await_request(
+    database: Database, run: str, request: int, wait: float = WAIT_SECONDS
+) -> ControlReply:
+    """Serves the request here, unless the run has an owner to serve it."""
+    deadline = time.monotonic() + wait
+    while True:
+        with suppress(RunBusy):
+            block_on(lambda: handle_requests(database, run))
+        if answer := answer_to(database, request):
+            if answer.refused:
+                raise InputError(answer.text)
+            return answer
+        if time.monotonic() > deadline:
+            return ControlReply("the run is live, and will do this once it can; see v_events")
+        time.sleep(0.2)
+
+
+def pause(run: str, *, db: str | Path | None = None) -> str:
+    """Start nothing new, and let running trials finish."""
+    return _ask(run, db, "pause")
+
+
+def stop(run: str, *, db: str | Path | None = None) -> str:
+    """End the run now. What Workers have saved is still scored."""
+    return _ask(run, db, "stop")
+
+
+def steer(run: str, text: str, *, db: str | Path | None = None) -> str:
+    """Add guidance that every later Advisor sees."""
+    if not text.strip():
+        raise InputError("the guidance is empty")
+    return _ask(run, db, "steer", text=clean(text.strip()))
+
+
+def withdraw(run: str, number: int, *, db: str | Path | None = None) -> str:
+    """Take back the guidance with that number."""
+    return _ask(run, db, "withdraw", number=number)
+
+
+def change_settings(run: str, overrides: Sequence[str], *, db: str | Path | None = None) -> str:
+    """Change the budget or `workers.count`, given as `KEY=VALUE`."""
+    if not overrides:
+        raise InputError("give a setting to change, as in budget.tokens=20M")
+    with closing(Database(db)) as database, database.reading() as connection:
+        history = History(connection, database.content, find_run(connection, run).id)
+        with_limits(stored_run_spec(history), overrides)  # a busy run may be slow to refuse
+    return _ask(run, db, "set", overrides=list(overrides))
+
+
+def offer(
+    run: str, folder: str | Path, *, parent: int | str | None = None, db: str | Path | None = None
+) -> str:
+    """Have the judge score a folder of your own, made from `parent` (by default the best)."""
+    if not Path(folder).is_dir():
+        raise InputError(f"{folder}: not a folder")
+    with closing(Database(db)) as database:
+        with database.reading() as connection:
+            report = RunInspector(connection, database.content, run)
+            run_id = find_run(connection, run).id
+            best = History(connection, database.content, run_id).best()
+            base = report.summary(best.id if parent is None else parent)
+            before, task = report.tree(base), report.task
+        submission = task.snapshot(Path(folder).resolve(), before)
+        if base.disqualified:
+            raise InputError(f"candidate {base.candidate} is disqualified; name another --parent")
+        if submission.violation:
+            raise InputError(f"{folder}: {submission.violation}")
+        if submission.tree.digest == before.digest:
+            raise InputError(f"{folder}: its files are those of candidate {base.candidate}")
+        request = add_request(
+            database, run, "candidate", {"parent": base.candidate}, submission.tree
+        )
+        answer = await_request(database, run, request)
+        verdict = [_verdict(database, run_id, answer.seq)] if answer.seq else []
+        return "; ".join([answer.text, *submission.notes, *verdict])
+
+
+def _verdict(database: Database, run_id: int, seq: int) -> str:
+    deadline = time.monotonic() + WAIT_SECONDS
+    while time.monotonic() < deadline:
+        with database.reading() as connection:
+            history = History(connection, database.content, run_id)
+            made = history.offer_made_in(seq)
+            if made.outcome and made.candidate:
+                if made.candidate.score is None:
+                    said = history.evaluation(made.candidate.id)
+                    return f"{made.outcome}: {said.feedback if said else ''}".rstrip(": ")
+                standing = "the new best" if made.outcome == "kept" else "not better than the best"
+                return f"it scores {number(made.candidate.score)}, {standing}"
+        time.sleep(0.2)
+    return "it is with the judge, and `sla show` will have its score"
+
+
+def _ask(run: str, db: str | Path | None, kind: str, **arguments: Any) -> str:
+    with closing(Database(db)) as database:
+        return await_request(database, run, add_request(database, run, kind, arguments)).text
+
+
+def disqualify(
+    run: str, candidate: int | str, *, reason: str = "", db: str | Path | None = None
+) -> str:
+    """Remove a candidate and its descendants from the search. Says what came of it."""
+    return _ask_about(run, candidate, db, "disqualify", {"reason": reason})
+
+
+def approve(run: str, candidate: int | str, *, db: str | Path | None = None) -> str:
+    """Accept a score that was held because it is past the task's `bound`."""
+    return _ask_about(run, candidate, db, "approve", {})
+
+
+def rescore(run: str, *, task: str | Path | None = None, db: str | Path | None = None) -> str:
+    """Score every candidate with a fixed judge, from the run's task folder or from `task`."""
+    with closing(Database(db)) as database:
+        with database.reading() as connection:
+            history = History(connection, database.content, find_run(connection, run).id)
+            before, pending = stored_run_spec(history), pending_requests(history)
+        fixed = reloaded_task(before, task)
+        files = _with_seed_of(before.task, fixed)
+        if fixed.seed.digest != before.task.seed.digest:
+            log.warning("the changes in seed/ are not taken up: a run keeps its seed")
+        same_data = fingerprinted(fixed).fingerprint == before.task.fingerprint
+        withdraws = any(request.kind == "rescore" for request in pending)
+        if files.digest == before.task.files.digest and same_data and not withdraws:
+            raise InputError(f"the judge in {fixed.folder} is the one that the run has already")
+        if fixed.spec.direction != before.task.spec.direction:
+            raise InputError("a run keeps its `direction`; start a new run to reverse it")
+        if before.config.workers.runbook:  # refuses a task that lacks what the runbook needs
+            pinned_runbook(before.prompts, before.config, fixed)
+        bundled = {folder: name for name, folder in bundled_tasks().items()}
+        arguments = {"task": bundled.get(fixed.folder or Path(), str(fixed.folder))}
+        request = add_request(database, run, "rescore", arguments, files)
+        return await_request(database, run, request, wait=0).text
+
+
+def _with_seed_of(original: Task, fixed: Task) -> Tree:
+    files = {path: file for path, file in fixed.files.items() if not path.startswith("seed/")}
+    return Tree(files | {f"seed/{path}": file for path, file in original.seed.items()})
+
+
+def _ask_about(
+    run: str, candidate: int | str, db: str | Path | None, kind: str, arguments: dict[str, Any]
+) -> str:
+    with closing(Database(db)) as database:
+        with database.reading() as connection:
+            found = RunInspector(connection, database.content, run).summary(candidate)
+        request = add_request(database, run, kind, arguments | {"candidate": found.candidate})
+        return await_request(database, run, request).text

@@ -1,0 +1,281 @@
+"""Starting and resuming runs."""
+
+import json
+import re
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import structlog
+from pydantic import TypeAdapter, ValidationError
+
+from evaluators.environment.fingerprint import fingerprinted
+from evaluators.settings import Count, InputError
+from orchestrator.api.seal import decide_sealing, import_warnings
+from orchestrator.concurrency import block_on
+from orchestrator.config.load import (
+    ConfigSource,
+    RunSpec,
+    changed_run_spec,
+    load_run_spec,
+    read_config,
+    task_folder,
+)
+from orchestrator.config.run import RunConfig
+from orchestrator.engine.recovery import interrupt_open_trials
+from orchestrator.engine.run import LiveProgress
+from orchestrator.engine.runner import run_search
+from orchestrator.engine.stored_settings import (
+    config_with_frozen_prices,
+    stored_form,
+    stored_run_spec,
+    with_frozen_prices,
+)
+from orchestrator.store.database import Database
+from orchestrator.store.lease import find_run, run_names
+from orchestrator.store.queue import enqueue
+from orchestrator.store.read.status import RunInspector, RunStatus
+from orchestrator.store.run.create import copy_run, create_run, discard_if_unused, fork_point
+from orchestrator.store.run.history import History
+from orchestrator.store.run.transaction import Transaction
+from sandbox import SandboxError
+
+_LONGEST_NAME = 200
+log = structlog.get_logger()
+
+
+def run(
+    config: ConfigSource,
+    *,
+    name: str | None = None,
+    db: str | Path | None = None,
+    overrides: Sequence[str] = (),
+    resume: bool = False,
+) -> RunStatus:
+    """Run until a stop rule fires or the run pauses.
+
+    `config` is a file or a mapping; `overrides` are `KEY=VALUE`, as for `--set`. With `resume`,
+    an existing run of that name goes on.
+    """
+    return run_with_progress(
+        LiveProgress(), config, name=name, db=db, overrides=overrides, resume=resume
+    )
+
+
+def resume(run: str, *, db: str | Path | None = None, overrides: Sequence[str] = ()) -> RunStatus:
+    """Go on after a crash or a pause. A larger budget extends a finished run."""
+    return resume_with_progress(LiveProgress(), run, db=db, overrides=overrides)
+
+
+def run_with_progress(
+    progress: LiveProgress,
+    config: ConfigSource,
+    *,
+    name: str | None,
+    db: str | Path | None,
+    overrides: Sequence[str],
+    resume: bool = False,
+) -> RunStatus:
+    settings, _ = read_config(config, overrides)
+    check_name(name)
+    # A run that goes on needs no task folder, and a new one with a bad task makes no database.
+    run_spec = None if resume else with_frozen_prices(load_run_spec(config, overrides))
+    with closing(Database(db, create=True)) as database:
+        with database.reading() as connection:
+            names = run_names(connection)
+        if resume and name is None:
+            name = _unnamed_run_to_resume(database, settings, overrides, names)
+        name = name or _default_name(settings, names)
+        if resume and name in names:
+            if differ := _differences(database, name, settings, overrides):
+                log.warning("the run keeps its stored settings; use --set", differ=differ)
+            return _conduct(database, name, overrides, progress)
+        create(database, run_spec or with_frozen_prices(load_run_spec(config, overrides)), name)
+        try:
+            return _conduct(database, name, (), progress)
+        except (InputError, SandboxError):
+            discard_if_unused(database, name)
+            raise
+
+
+def resume_with_progress(
+    progress: LiveProgress, run: str, *, db: str | Path | None, overrides: Sequence[str]
+) -> RunStatus:
+    with closing(Database(db)) as database:
+        return _conduct(database, run, overrides, progress)
+
+
+def create(
+    database: Database,
+    run_spec: RunSpec,
+    name: str | None = None,
+    variant: str | None = None,
+    *,
+    for_daemons: bool = False,
+) -> str:
+    """Stores a new run as `queued`, and gives its name."""
+    check_name(name)
+    with database.reading() as connection:
+        name = name or _default_name(run_spec.config, run_names(connection))
+    _refuse_database_in_task(database, run_spec)
+    task = decide_sealing(run_spec.task, run_spec.config.sandbox, database.files)
+    for warning in import_warnings(task):
+        log.warning(warning)
+    run_spec = replace(run_spec, task=fingerprinted(task))
+    also = enqueue if for_daemons else None
+    create_run(database, name, stored_form(run_spec), run_spec.task.seed, variant, also)
+    return name
+
+
+def check_name(name: str | None) -> None:
+    if name is not None and not (
+        name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME
+    ):
+        raise InputError(f"--name: give up to {_LONGEST_NAME} printable characters")
+
+
+def _conduct(
+    database: Database, name: str, overrides: Sequence[str], progress: LiveProgress
+) -> RunStatus:
+    block_on(lambda: run_search(database, name, overrides, progress))
+    with database.reading() as connection:
+        return RunInspector(connection, database.content, name).status()
+
+
+def _refuse_database_in_task(database: Database, run_spec: RunSpec) -> None:
+    """The next run would store it with the task, and hand its judge to the Workers."""
+    for part in ("seed", "public", "private"):
+        folder = (task_folder(run_spec.config) / part).resolve()
+        if database.file and database.file.is_relative_to(folder):
+            raise InputError(f"the database may not lie in {folder}; name another with --db")
+
+
+def _default_name(config: RunConfig, taken: Sequence[str]) -> str:
+    """After the task: `primes`, then `primes-2`."""
+    name, count = _stem(config), 1
+    while name in taken:
+        count += 1
+        name = f"{_stem(config)}-{count}"
+    return name
+
+
+def _stem(config: RunConfig) -> str:
+    return Path(config.task.removesuffix("/task.yaml")).name
+
+
+def _unnamed_run_to_resume(
+    database: Database, config: RunConfig, overrides: Sequence[str], names: Sequence[str]
+) -> str | None:
+    """The latest that these settings started. Another job's run must not be taken for it."""
+    earlier = [n for n in names if re.fullmatch(rf"{re.escape(_stem(config))}(-\d+)?", n)]
+    for name in reversed(earlier):
+        if not _differences(database, name, config, overrides):
+            return name
+    if earlier:
+        raise InputError(
+            f"--resume: run {earlier[-1]!r} is of this task, but has other settings. Give "
+            f"--name {earlier[-1]} to go on with it, or a new name to start another"
+        )
+    return None
+
+
+def _differences(
+    database: Database, name: str, given: RunConfig, overrides: Sequence[str]
+) -> list[str]:
+    """The sections in which a stored run, with the overrides, differs from the given settings."""
+    with database.reading() as connection:
+        history = History(connection, database.content, find_run(connection, name).id)
+        stored = RunConfig.model_validate_json(history.settings().config)
+    kept, _ = read_config(stored.model_dump(mode="json", exclude_none=True), overrides)
+    given, kept = config_with_frozen_prices(given), config_with_frozen_prices(kept)
+    return [key for key, value in given if value != getattr(kept, key)]
+
+
+def submit(
+    config: ConfigSource,
+    *,
+    name: str | None = None,
+    db: str | Path | None = None,
+    overrides: Sequence[str] = (),
+) -> str:
+    """Queue a new run for the daemons of this database, and give its name."""
+    check_name(name)
+    run_spec = with_frozen_prices(load_run_spec(config, overrides))
+    with closing(Database(db, create=True)) as database:
+        return create(database, run_spec, name, for_daemons=True)
+
+
+def resubmit(run: str, *, db: str | Path | None = None, overrides: Sequence[str] = ()) -> None:
+    """Queue a run that exists: paused, crashed, a new fork, or finished with a larger budget."""
+    with closing(Database(db)) as database:
+        with database.reading() as connection:
+            is_finished = find_run(connection, run).status == "finished"
+        before = run_spec_of(database, run)
+        after = with_frozen_prices(changed_run_spec(before, overrides)) if overrides else before
+        if after == before and is_finished:
+            raise InputError(f"run {run!r} has finished; a larger budget extends it")
+        changes = [] if after == before else [*overrides, *_spelt_out(before.config, after.config)]
+        with database.writing() as connection:
+            enqueue(connection, run, changes)
+
+
+def run_spec_of(database: Database, run: str) -> RunSpec:
+    with database.reading() as connection:
+        return stored_run_spec(History(connection, database.content, find_run(connection, run).id))
+
+
+def _spelt_out(before: RunConfig, after: RunConfig) -> list[str]:
+    """The changes that may hold paths, made absolute: the daemon works in another folder."""
+    old, new = (config.model_dump(mode="json", exclude_none=True) for config in (before, after))
+    return [
+        f"{section}.{key}={json.dumps(value, ensure_ascii=False)}"
+        for section, settings in new.items()
+        if isinstance(settings, dict)
+        for key, value in settings.items()
+        if isinstance(value, str | list | dict) and value != old.get(section, {}).get(key)
+    ]
+
+
+def fork(
+    run: str,
+    *,
+    name: str,
+    at_epoch: int | None = None,
+    at_tokens: int | str | None = None,
+    overrides: Sequence[str] = (),
+    db: str | Path | None = None,
+) -> RunStatus:
+    """A new, paused run with the history of `run` up to a point, by default the present.
+
+    `at_epoch` keeps that many epochs; `at_tokens` keeps what was done with that many tokens,
+    which may be written as `"5M"`.
+    """
+    check_name(name)
+    if at_epoch is not None and at_tokens is not None:
+        raise InputError("give --at-epoch or --at-tokens, not both")
+    tokens = None if at_tokens is None else _count(at_tokens)
+    with closing(Database(db)) as database, database.writing() as connection:
+        parent = find_run(connection, run)
+        seq = fork_point(connection, parent, at_epoch, tokens)
+        tx = copy_run(connection, database.content, parent, seq, name, variant=None)
+        begin_fork(tx, run)
+        if overrides:
+            tx.set_settings(
+                stored_form(with_frozen_prices(changed_run_spec(stored_run_spec(tx), overrides)))
+            )
+        return RunInspector(connection, database.content, name).status()
+
+
+def begin_fork(tx: Transaction, parent: str) -> None:
+    """In a copy's first step of its own."""
+    interrupt_open_trials(tx)
+    tx.set_stopped("paused", "forked", f"it was forked from {parent} in epoch {tx.last_epoch()}")
+
+
+def _count(tokens: int | str) -> int:
+    """Zero, or a count as settings spell it."""
+    try:
+        return 0 if str(tokens).strip() == "0" else int(TypeAdapter(Count).validate_python(tokens))
+    except ValidationError:
+        raise InputError("--at-tokens: give a count, such as 250k or 5M") from None

@@ -1,0 +1,190 @@
+"""Commands that compare runs."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from orchestrator.analysis.comparison import Comparison, Table
+from orchestrator.analysis.statistics import GroupFigures, Summary
+from orchestrator.cli.options import PAUSED, Db, Json
+from orchestrator.cli.output import dollars, print_fields, print_json, print_table, printable, shown
+
+if TYPE_CHECKING:
+    from orchestrator.api.experiments import ExperimentStatus
+
+_Format = Callable[[float], str]
+app = typer.Typer()
+
+
+def print_comparison(comparison: Comparison) -> None:
+    for position, table in enumerate(comparison.tables):
+        print("\n" * bool(position) + printable(f"{table.task} ({table.direction} {table.metric})"))
+        _print_figures(table, comparison.target)
+        for line in _verdict(table) + [f"Note: {note}." for note in table.notes]:
+            print(printable(line))
+    for note in comparison.notes:
+        print(printable(f"Note: {note}."))
+
+
+def print_experiment(status: "ExperimentStatus") -> None:
+    tokens, cost = _tokens(status.tokens), "unknown" if status.usd is None else dollars(status.usd)
+    if "tokens" in status.budget:
+        tokens += f" of {_tokens(status.budget['tokens'])}"
+    if "usd" in status.budget:
+        cost += f" of {dollars(status.budget['usd'])}"
+    done = sum(run.status == "finished" for run in status.runs)
+    print_fields(
+        {
+            "experiment": status.experiment,
+            "status": ": ".join(filter(None, [status.status, status.stop_detail])),
+            "runs": f"{done:,} of {len(status.runs):,} finished",
+            "tokens": tokens,
+            "cost": cost,
+            **{r.run: r.stop_detail for r in status.runs if r.status != "finished"},
+        }
+    )
+    print("\nThe same command goes on with it.\n" if status.status == "paused" else "")
+
+
+def _print_figures(table: Table, target: float | None) -> None:
+    grouped = len(table.groups) < len(table.runs)
+    lone = all(group.runs == [group.group] for group in table.groups)
+    columns = [
+        *(["run"] if lone else ["variant", "runs"]),
+        *(f"at {point.label} ({_tokens(point.tokens)})" for point in table.points),
+        "best",
+        *([] if target is None else [f"tokens to {shown(target)}"]),
+        *("tokens", "cost", "Advisor"),
+    ]
+    rows = [[g.group, *([] if lone else [len(g.runs)]), *_cells(g)] for g in table.groups]
+    print_table(columns, rows)
+    print("\nMeans over each variant's runs, ± their standard deviation." if grouped else "")
+
+
+def _cells(group: GroupFigures) -> list[str]:
+    figures: list[tuple[Summary | None, _Format]] = [
+        *((summary, shown) for summary in [*group.at.values(), group.best]),
+        (group.tokens_to_target, _tokens),
+        (group.tokens, _tokens),
+        (group.usd, dollars),
+        (group.advisor_share, "{:.1%}".format),
+    ]
+    return [_cell(summary, len(group.runs), written) for summary, written in figures if summary]
+
+
+def _cell(summary: Summary, runs: int, written: _Format) -> str:
+    if summary.mean is None:
+        causes = summary.missing.items()
+        return ", ".join(cause if n == runs else f"{cause} in {n} of {runs}" for cause, n in causes)
+    if summary.spread is None:
+        return written(summary.mean)
+    spread = f"{summary.spread:.3g}" if written is shown else written(summary.spread)
+    return f"{written(summary.mean)} ± {spread}"
+
+
+def _verdict(table: Table) -> list[str]:
+    rankings = {label: ranks for label, ranks in table.ranking.items() if sum(map(len, ranks)) > 1}
+    lines = [
+        f"At {label}, best first: " + ", ".join(" = ".join(tied) for tied in ranks)
+        for label, ranks in rankings.items()
+    ]
+    if table.reversals:
+        lines.append("The ranking changes with the budget:")
+    elif len(rankings) > 1:
+        lines.append("Of those ranked, none overtakes another between these points.")
+    return lines + [
+        f"  {r.leader} is ahead of {r.overtaker} at {r.early}, and behind it at {r.late}"
+        for r in table.reversals
+    ]
+
+
+def _tokens(count: float) -> str:
+    return f"{count:,.0f}"
+
+
+@app.command()
+def compare(
+    runs: Annotated[list[str] | None, typer.Argument(metavar="[RUN]...")] = None,
+    experiment: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Also this experiment's runs.")
+    ] = None,
+    variant: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Also this variant's runs.")
+    ] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="POINT", help="Such as 50%, 5M or +1M. Default: 25% and 100%."),
+    ] = None,
+    target: Annotated[
+        float | None, typer.Option(metavar="SCORE", help="Give the tokens to reach it.")
+    ] = None,
+    each: Annotated[bool, typer.Option("--each", help="Do not group runs by variant.")] = False,
+    mix: Annotated[
+        bool, typer.Option("--mix", help="Rank together runs that have different judges.")
+    ] = False,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Compare runs at several budgets. Each variant gets its cost, mean and spread."""
+    from orchestrator.api import compare as compare_api
+    from orchestrator.cli.output import print_json
+
+    comparison = compare_api.compare(
+        runs or [],
+        experiments=experiment or [],
+        variants=variant or [],
+        at=at or [],
+        target=target,
+        each=each,
+        mix=mix,
+        db=db,
+    )
+    (print_json if as_json else print_comparison)(comparison)
+
+
+@app.command()
+def experiment(
+    file: Annotated[str, typer.Argument(help="A YAML file, or `ablations`.")],
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change the file, as in repeats=5."),
+    ] = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Run variants and repeats under a total budget. The same command resumes it."""
+    from dataclasses import asdict
+
+    from orchestrator.api import compare as compare_api
+    from orchestrator.api.experiments import experiment as conduct
+    from orchestrator.cli.output import even_if_unread, print_json
+
+    status = conduct(file, overrides=overrides or [], db=db)
+    comparison = compare_api.compare(experiments=[status.experiment], db=db)
+    with even_if_unread():
+        if as_json:
+            print_json(asdict(status) | {"comparison": comparison})
+        else:
+            print_experiment(status)
+            print_comparison(comparison)
+    if status.status != "finished":
+        raise typer.Exit(PAUSED)
+
+
+@app.command()
+def report(
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Several are compared too.")],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="An HTML file.")],
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Write a self-contained page on runs. It has curves, the winning lineage and the evidence."""
+    from orchestrator.api import compare
+
+    compare.report(runs, output, db=db)
+    print(f"Wrote {output}", file=sys.stderr)
+    if as_json:
+        print_json({"file": output})

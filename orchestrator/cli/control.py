@@ -1,0 +1,126 @@
+"""Commands that change a run, live or not."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli.options import Candidate, Db, Json, Overrides, RunName
+from orchestrator.cli.output import print_json, print_table, printable
+
+app = typer.Typer()
+
+
+@app.command()
+def pause(run: RunName, db: Db = None, as_json: Json = False) -> None:
+    """Pause a run once its running trials finish."""
+    from orchestrator.api import control
+
+    _say(run, lambda: control.pause(run, db=db), as_json)
+
+
+@app.command()
+def stop(run: RunName, db: Db = None, as_json: Json = False) -> None:
+    """End a run now. What Workers have saved is still scored."""
+    from orchestrator.api import control
+
+    _say(run, lambda: control.stop(run, db=db), as_json)
+
+
+@app.command()
+def steer(
+    run: RunName,
+    text: Annotated[str | None, typer.Argument(help="Guidance for every later Advisor.")] = None,
+    withdraw: Annotated[int | None, typer.Option(metavar="N", help="Take back guidance.")] = None,
+    candidate: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Have your own files scored.")
+    ] = None,
+    parent: Annotated[
+        str | None, typer.Option(metavar="ID", help="What DIR was made from. Default: best.")
+    ] = None,
+    overrides: Overrides = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Guide a run, offer a candidate, or change its limits.
+
+    --set takes the budget and workers.count. With nothing else, lists the guidance in force.
+    """
+    from orchestrator.api import control
+
+    if sum(each is not None for each in (text, withdraw, candidate, overrides or None)) > 1:
+        raise typer.BadParameter("give one of TEXT, --withdraw, --candidate and --set")
+    if parent is not None and candidate is None:
+        raise typer.BadParameter("--parent goes with --candidate")
+    if text is not None:
+        _say(run, lambda: control.steer(run, text, db=db), as_json)
+    elif withdraw is not None:
+        _say(run, lambda: control.withdraw(run, withdraw, db=db), as_json)
+    elif candidate is not None:
+        _say(run, lambda: control.offer(run, candidate, parent=parent, db=db), as_json)
+    elif overrides:
+        _say(run, lambda: control.change_settings(run, overrides, db=db), as_json)
+    else:
+        _list_guidance(run, db, as_json)
+
+
+@app.command()
+def disqualify(
+    run: RunName,
+    candidate: Candidate,
+    reason: Annotated[str, typer.Option(help="For the record; no agent sees it.")] = "",
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Remove a candidate and its descendants from the search."""
+    from orchestrator.api import control
+
+    _say(run, lambda: control.disqualify(run, candidate, reason=reason, db=db), as_json)
+
+
+@app.command()
+def approve(run: RunName, candidate: Candidate, db: Db = None, as_json: Json = False) -> None:
+    """Accept a score that is held for being past the task's bound."""
+    from orchestrator.api import control
+
+    _say(run, lambda: control.approve(run, candidate, db=db), as_json)
+
+
+@app.command()
+def rescore(
+    run: RunName,
+    task: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Default: the run's own task folder.")
+    ] = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Score every candidate again with a fixed judge. The old scores are kept."""
+    from orchestrator.api import control
+
+    _say(run, lambda: control.rescore(run, task=task, db=db), as_json)
+
+
+def _list_guidance(run: str, db: str | None, as_json: bool) -> None:
+    from orchestrator.api.records import Records
+
+    with Records(db) as records:
+        in_force = records.guidance(run)
+    if as_json:
+        print_json(in_force)
+    elif in_force:
+        print_table(["number", "guidance"], [(each.number, each.text) for each in in_force])
+    else:
+        print("no guidance is in force")
+
+
+def _say(run: str, intervene: Callable[[], str], as_json: bool) -> None:
+    from orchestrator.cli.live_progress import log_plainly
+
+    log_plainly()
+    result = intervene()
+    if as_json:
+        print_json({"run": run, "result": result})
+    else:
+        print(printable(result))

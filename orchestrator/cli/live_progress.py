@@ -1,0 +1,108 @@
+"""Following a run on stderr: a live panel on a terminal, plain lines elsewhere."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import structlog
+from rich.console import Console, Group, RenderableType
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+from rich.text import Text
+from structlog.typing import EventDict
+
+from orchestrator.cli.output import dollars, duration, printable, shown
+from orchestrator.engine.run import LiveProgress
+
+_WORKERS_SHOWN = 20
+
+
+class _Stderr:
+    def info(self, line: str) -> None:
+        with suppress(OSError):  # Ctrl-C also ends a `tee` that we write to; the run must not fail
+            os.write(sys.stderr.fileno(), f"{line}\n".encode(errors="replace"))
+
+    warning = error = info
+
+
+def log_plainly() -> None:
+    renderer = structlog.processors.LogfmtRenderer(key_order=["time", "level", "event"])
+    _configure(
+        structlog.processors.TimeStamper("iso", key="time"),
+        lambda logger, level, event: printable(renderer(logger, level, event)),
+    )
+
+
+@contextmanager
+def following_a_run() -> Iterator[LiveProgress]:
+    progress = LiveProgress()
+    console = Console(stderr=True, highlight=False)
+    if not sys.stderr.isatty() or console.is_dumb_terminal:
+        log_plainly()
+        yield progress
+        return
+
+    def above_the_panel(logger: object, level: str, event: EventDict) -> str:
+        name, style = event.pop("event"), "yellow" if event.pop("level") != "info" else ""
+        if name != "trial" or event["outcome"] == "error":  # the panel shows the others
+            values = " ".join(f"{key}={value}" for key, value in event.items())
+            line = Text(printable(name), style or ("green" if name == "new best" else ""))
+            with suppress(OSError):  # the terminal has closed
+                console.print(line + Text(f"  {printable(values)}", "dim"))
+        raise structlog.DropEvent
+
+    _configure(above_the_panel)
+    with Live(console=console, get_renderable=lambda: _panel(progress), transient=True):
+        yield progress
+
+
+def _configure(*processors: Any) -> None:
+    structlog.configure(
+        processors=[structlog.processors.add_log_level, *processors],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        logger_factory=lambda *_: _Stderr(),
+    )
+
+
+def _panel(progress: LiveProgress) -> RenderableType:
+    heading = Text(f"\n{progress.run}  ", "bold")
+    heading.append(f"epoch {progress.epoch}, " * bool(progress.epoch) + progress.doing, "not bold")
+    best = (
+        f"best {progress.metric} {shown(progress.best_score)} (seed {shown(progress.seed_score)})"
+    )
+    if progress.running_since is None:
+        return heading
+    return Group(heading, Text(best, "green"), _budget(progress), _workers(progress))
+
+
+def _budget(progress: LiveProgress) -> Table:
+    budget, table = progress.budget, Table.grid(padding=(0, 2))
+    for name, used, limit, written in [
+        ("tokens", progress.tokens(), budget.tokens, _count),
+        ("cost", progress.usd(), budget.usd, dollars),
+        ("time", progress.seconds, budget.time, duration),
+        ("trials", progress.trials, budget.trials, _count),
+    ]:
+        if name == "cost" and not (used or limit):  # free, or unknown
+            continue
+        amount = written(used) + (f" of {written(limit)}" if limit else "")
+        table.add_row(name, amount, ProgressBar(limit, used, width=30) if limit else "")
+    return table
+
+
+def _count(amount: float) -> str:
+    return f"{amount:,}"
+
+
+def _workers(progress: LiveProgress) -> Table:
+    table = Table("Worker", "direction", "now", "last trial", box=None, pad_edge=False)
+    for worker, activity in list(progress.workers.items())[:_WORKERS_SHOWN]:
+        cells = (str(worker), activity.direction, activity.doing, activity.last)
+        table.add_row(*(Text(printable(cell), no_wrap=True, overflow="ellipsis") for cell in cells))
+    if len(progress.workers) > _WORKERS_SHOWN:
+        table.add_row(f"+{len(progress.workers) - _WORKERS_SHOWN}")
+    return table

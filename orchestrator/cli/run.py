@@ -1,0 +1,141 @@
+"""Commands that run the search."""
+
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from orchestrator.cli.options import (
+    FAULT,
+    PAUSED,
+    Config,
+    Db,
+    Json,
+    Model,
+    NewName,
+    Overrides,
+    RunName,
+    TaskOption,
+    Tokens,
+    all_overrides,
+)
+
+if TYPE_CHECKING:
+    from orchestrator.store.read.status import RunStatus
+
+app = typer.Typer()
+_LEAST_DEMO_SPEED_UP = 2
+
+
+@app.command()
+def demo(
+    name: NewName = None, overrides: Overrides = None, db: Db = None, as_json: Json = False
+) -> None:
+    """A short real run on a small local model. Needs no key."""
+    from orchestrator.api.demo import run_demo
+    from orchestrator.cli.live_progress import following_a_run
+    from orchestrator.cli.output import print_json
+
+    with following_a_run() as progress:
+        status, verified = run_demo(name, db, overrides or [], progress)
+    if as_json:
+        print_json(asdict(status) | {"verified_speed_up": verified and verified.speed_up})
+    elif verified:
+        print(
+            f"Verified on fresh inputs: {verified.speed_up:.1f} times as fast as the seed "
+            f"({verified.seed_seconds:.4f} s to {verified.best_seconds:.4f} s).\n"
+        )
+    _close(status, db, quietly=as_json)
+    if not verified or verified.speed_up < _LEAST_DEMO_SPEED_UP:
+        print("sla: the model found no verified 2x speed-up this time; try again", file=sys.stderr)
+        raise typer.Exit(FAULT)
+
+
+@app.command()
+def run(
+    config: Config = None,
+    name: NewName = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on if the run exists.")] = False,
+    overrides: Overrides = None,
+    task: TaskOption = None,
+    model: Model = None,
+    tokens: Tokens = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Run a search in the foreground. Ctrl-C pauses it."""
+    from orchestrator.api import run as run_api
+    from orchestrator.cli.live_progress import following_a_run
+
+    if config is None and task is None:
+        raise typer.BadParameter("give a CONFIG file, or --task, --model and --tokens")
+    settings = all_overrides(task, model, tokens, overrides)
+    with following_a_run() as progress:
+        status = run_api.run_with_progress(
+            progress, config or {}, name=name, db=db, overrides=settings, resume=resume
+        )
+    _report(status, db, as_json)
+
+
+@app.command()
+def resume(run: RunName, overrides: Overrides = None, db: Db = None, as_json: Json = False) -> None:
+    """Go on after a crash or a pause. A larger budget extends a finished run."""
+    from orchestrator.api import run as run_api
+    from orchestrator.cli.live_progress import following_a_run
+
+    with following_a_run() as progress:
+        status = run_api.resume_with_progress(progress, run, db=db, overrides=overrides or [])
+    _report(status, db, as_json)
+
+
+@app.command()
+def fork(
+    run: RunName,
+    name: Annotated[str, typer.Option(metavar="NEW", help="The new run's name.")],
+    at_epoch: Annotated[
+        int | None, typer.Option(metavar="N", help="Keep the first N epochs.")
+    ] = None,
+    at_tokens: Annotated[
+        str | None, typer.Option(metavar="N", help="Keep what N tokens had bought, as in 5M.")
+    ] = None,
+    overrides: Overrides = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Make a new, paused run from a state of another. By default, from its present one."""
+    from orchestrator.api import run as run_api
+    from orchestrator.cli.output import print_json, print_next_steps, print_status
+
+    status = run_api.fork(
+        run,
+        name=name,
+        at_epoch=at_epoch,
+        at_tokens=at_tokens,
+        overrides=overrides or [],
+        db=db,
+    )
+    if as_json:
+        print_json(status)
+    else:
+        print_status(status)
+        print_next_steps(status, db)
+
+
+def _report(status: "RunStatus", db: str | None, as_json: bool) -> None:
+    from orchestrator.cli.output import print_json
+
+    if as_json:
+        print_json(status)
+    _close(status, db, quietly=as_json)
+
+
+def _close(status: "RunStatus", db: str | None, *, quietly: bool) -> None:
+    from orchestrator.cli.output import even_if_unread, print_next_steps, print_status
+
+    if not quietly:
+        with even_if_unread():
+            print_status(status)
+            print_next_steps(status, db)
+    if status.status != "finished":
+        raise typer.Exit(PAUSED)

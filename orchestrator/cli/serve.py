@@ -1,0 +1,117 @@
+"""The daemon and its queue."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli.options import (
+    Config,
+    Db,
+    Json,
+    Model,
+    NewName,
+    Overrides,
+    TaskOption,
+    Tokens,
+    all_overrides,
+)
+
+app = typer.Typer()
+_MOST = 10_000
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8765,
+    allow_host: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A host name to answer to.")
+    ] = None,
+    runs: Annotated[int, typer.Option(min=0, max=_MOST, help="Runs at a time.")] = 4,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=_MOST, help="Trials at a time. Default: no limit.")
+    ] = None,
+    evaluations: Annotated[
+        int | None, typer.Option(min=1, max=_MOST, help="Evaluations at a time. Default: the CPUs.")
+    ] = None,
+    gpus: Annotated[int | None, typer.Option(min=0, help="GPUs to share. Default: all.")] = None,
+    drain: Annotated[
+        str, typer.Option(metavar="DURATION", help="How long trials may go on after SIGTERM.")
+    ] = "60s",
+    webhook: Annotated[
+        str | None,
+        typer.Option(metavar="URL", envvar="SLA_WEBHOOK", help="Told of bests, pauses and ends."),
+    ] = None,
+    notify: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="Told the same, as JSON on stdin.")
+    ] = None,
+    db: Db = None,
+) -> None:
+    """Run what is submitted, and serve the dashboard and HTTP API."""
+    from orchestrator.cli.live_progress import log_plainly
+    from orchestrator.server import daemon
+    from orchestrator.server.options import Options, seconds_to_drain
+
+    log_plainly()
+    options = Options(
+        host=host,
+        port=port,
+        allowed_hosts=allow_host or [],
+        runs=runs,
+        workers=workers,
+        evaluations=evaluations or os.cpu_count() or 1,
+        gpus=gpus,
+        drain_seconds=seconds_to_drain(drain),
+        webhook=webhook,
+        command=notify,
+    )
+    daemon.serve(db, options, announce=lambda link: print(link, flush=True))
+
+
+@app.command()
+def submit(
+    config: Config = None,
+    name: NewName = None,
+    resume: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Instead, queue a run that exists.")
+    ] = None,
+    overrides: Overrides = None,
+    task: TaskOption = None,
+    model: Model = None,
+    tokens: Tokens = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Queue a run for `sla serve`, and print its name."""
+    from orchestrator.api import run
+    from orchestrator.cli.live_progress import log_plainly
+    from orchestrator.cli.output import print_json
+
+    log_plainly()
+    settings = all_overrides(task, model, tokens, overrides)
+    if resume is not None:
+        if config is not None or name is not None:
+            raise typer.BadParameter("--resume RUN takes no CONFIG or --name; change it with --set")
+        run.resubmit(resume, db=db, overrides=settings)
+        name = resume
+    elif config is None and task is None:
+        raise typer.BadParameter("give a CONFIG file, or --task, --model and --tokens")
+    else:
+        name = run.submit(config or {}, name=name, db=db, overrides=settings)
+    if as_json:
+        print_json({"run": name, "result": "queued"})
+    else:
+        print(name)
+        print("Queued; `sla serve` on the same database runs it.", file=sys.stderr)
+
+
+@app.command(hidden=True)
+def sit() -> None:
+    """What `sla serve` starts for each run."""
+    from orchestrator.cli.live_progress import log_plainly
+    from orchestrator.server import sitter
+
+    log_plainly()
+    raise typer.Exit(sitter.run_child())

@@ -1,0 +1,273 @@
+"""The checks in order. One that fails stops only those that depend on it."""
+
+import secrets
+import shutil
+from contextlib import ExitStack, aclosing
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+import httpx2
+
+from evaluators.environment.environment import Environment
+from evaluators.judge.evaluator import Evaluator
+from evaluators.settings import InputError
+from evaluators.task import Task
+from orchestrator.agents import ADVISORS, WORKERS
+from orchestrator.agents.session import Agent
+from orchestrator.config.load import RunSpec
+from orchestrator.config.model import ModelConfig
+from orchestrator.doctor.findings import Diagnosis
+from orchestrator.engine.preflight import distinct_stacks, dry_run, estimate_epochs, render_samples
+from orchestrator.engine.run import AgentSlot
+from orchestrator.engine.scorer import check_seed
+from orchestrator.engine.scratch import scratch_folder
+from orchestrator.engine.startup.environment import docker_options, environment_for, make_slot
+from orchestrator.engine.stored_settings import config_with_frozen_prices, with_frozen_prices
+from orchestrator.gateway import Upstream, require_prices
+from orchestrator.gateway.errors import Misconfigured
+from orchestrator.gateway.http_client import Clients
+from orchestrator.local_model import LIBRARIES
+from orchestrator.search.contexts.builder import ContextBuilder
+from orchestrator.search.contexts.templates import Templates
+from orchestrator.store.database import default_files
+from orchestrator.text import number
+from sandbox import GIB, DockerOptions, select_backend
+
+_EXTRAS = {"postgres": ("psycopg",), "local": LIBRARIES, "cluster": ("distributed", "cryptography")}
+_LISTING_SECONDS = 20
+Cast = dict[str, list[AgentSlot]]  # by role; without those whose agent is not installed
+
+
+def check_extras(diagnosis: Diagnosis, run_spec: RunSpec | None) -> None:
+    needed = set()
+    if run_spec and any(model.api == "local" for model in run_spec.config.models):
+        needed.add("local")
+    if run_spec and run_spec.config.cluster.address:
+        needed.add("cluster")
+    missing = [name for name, modules in _EXTRAS.items() if not all(map(find_spec, modules))]
+    states = [
+        f"{name}: not installed (pip install '.[{name}]')"
+        if name in missing
+        else f"{name}: installed"
+        for name in _EXTRAS
+    ]
+    diagnosis.add("extras", "failed" if needed.intersection(missing) else "ok", "; ".join(states))
+
+
+def check_room(diagnosis: Diagnosis, scratch: Path) -> None:
+    free = shutil.disk_usage(scratch).free / GIB
+    room = f"{scratch.parent}, with {free:,.1f} GiB free"
+    if free < 1:
+        diagnosis.add("scratch", "warning", f"{room}; set SLA_SCRATCH to a roomier folder")
+    else:
+        diagnosis.add("scratch", "ok", room)
+
+
+async def check_sandbox(diagnosis: Diagnosis, run_spec: RunSpec | None, scratch: Path) -> bool:
+    with diagnosis.trying("sandbox", "docs/security.md says what each sandbox.kind needs."):
+        kind, containers = "auto", DockerOptions()
+        if run_spec:
+            kind = run_spec.config.sandbox.kind
+            containers = await docker_options(run_spec.config.sandbox, run_spec.task, scratch)
+        backend = await select_backend(kind, scratch=scratch, containers=containers)
+        if backend.gaps:
+            gaps = "".join(f"\n- {gap}" for gap in backend.gaps)
+            diagnosis.add("sandbox", "warning", f"{backend.name}, which has gaps here:{gaps}")
+        else:
+            diagnosis.add("sandbox", "ok", backend.name)
+        return True
+    return False
+
+
+async def check_key(diagnosis: Diagnosis, model: ModelConfig) -> None:
+    if model.api == "local":
+        diagnosis.add("key", "ok", f"{model.name}: local, so it needs none; it was not started")
+        return
+    with diagnosis.trying("key"):
+        upstream = Upstream.from_config(model)
+        status = await _ask_for_listing(upstream)
+        answer = f"{upstream}: a request to list the models got status {status}"
+        if status in (401, 403):
+            raise InputError(
+                f"{answer}. Put a valid key for this provider in its environment variable, "
+                "which the model's `api_key_env` names"
+            )
+        doubt = "" if status == 200 else ", which says nothing of the key"
+        diagnosis.add("key", "warning" if doubt else "ok", answer + doubt)
+
+
+async def _ask_for_listing(upstream: Upstream) -> int:
+    """The one request that providers do not charge for. Gives its status."""
+    dialect = upstream.dialect
+    url = f"{dialect.url(upstream.base_url).removesuffix(dialect.route)}/models"
+    try:
+        async with (
+            aclosing(Clients()) as clients,
+            clients.for_upstream(upstream).stream(
+                "GET", url, headers=upstream.headers(), timeout=_LISTING_SECONDS
+            ) as response,
+        ):
+            return response.status_code
+    except Misconfigured as failure:
+        raise InputError(str(failure).removesuffix(", then resume")) from None
+    except httpx2.RequestError as error:
+        cause = upstream.redact_error(str(error) or type(error).__name__)
+        raise InputError(
+            f"{upstream} cannot be reached ({cause}). Check that the server is running, "
+            "the model's `base_url`, and the proxy variables"
+        ) from None
+
+
+def check_prices(diagnosis: Diagnosis, model: ModelConfig, *, required: bool) -> None:
+    with diagnosis.trying("prices"):
+        prices = require_prices(model) if required else model.prices
+        if prices is None:
+            unknown = "not known, so no cost will be shown; give them in the model's `prices`"
+            diagnosis.add("prices", "warning", f"{model.name}: {unknown}")
+        else:
+            rates = f"${prices.input:g} in, ${prices.output:g} out, for a million tokens"
+            diagnosis.add("prices", "ok", f"{model.name}: {rates}")
+
+
+async def examine(run_spec: RunSpec | None) -> Diagnosis:
+    """Without a set-up, only the machine."""
+    diagnosis = Diagnosis()
+    check_extras(diagnosis, run_spec)
+    with ExitStack() as stack:
+        scratch = await _check_machine(diagnosis, run_spec, stack)
+        if run_spec is None:
+            return diagnosis
+        config = config_with_frozen_prices(run_spec.config)
+        run_spec = replace(run_spec, config=config)
+        cast = _cast(diagnosis, run_spec)
+        environment = await _check_environment(diagnosis, run_spec, cast, scratch)
+        await _check_judge(diagnosis, run_spec.task, environment)
+        await _check_agents(diagnosis, run_spec.task, cast, environment)
+    for model in config.models:
+        await check_key(diagnosis, model)
+        check_prices(diagnosis, model, required=config.budget.usd is not None)
+    contexts = _check_prompts(diagnosis, run_spec, cast)
+    with diagnosis.trying("budget"):
+        _check_budget(diagnosis, run_spec, cast, contexts)
+    return diagnosis
+
+
+async def _check_machine(
+    diagnosis: Diagnosis, run_spec: RunSpec | None, stack: ExitStack
+) -> Path | None:
+    """Gives the scratch folder, if sandboxes work in it."""
+    with diagnosis.trying("scratch"):
+        scratch = stack.enter_context(scratch_folder())
+        check_room(diagnosis, scratch)
+        return scratch if await check_sandbox(diagnosis, run_spec, scratch) else None
+    diagnosis.skip("sandbox", "a scratch folder")
+    return None
+
+
+def _cast(diagnosis: Diagnosis, run_spec: RunSpec) -> Cast:
+    """The seats' models have no key and no address: nothing here may call them."""
+    config = run_spec.config
+    upstreams = {model: Upstream(model, "", None, model.context_tokens) for model in config.models}
+    cast: Cast = {}
+    agent: Agent
+    if config.advisor.agent == "none":
+        cast["advisor"] = []
+    else:
+        with diagnosis.trying("advisor"):
+            agent = ADVISORS[config.advisor.agent](config.advisor)
+            cast["advisor"] = [make_slot(run_spec, config.advisor, agent, upstreams)]
+    with diagnosis.trying("workers"):
+        agent = WORKERS[config.workers.agent](config.workers)
+        roles = map(config.worker, range(1, config.workers.count + 1))
+        cast["workers"] = [make_slot(run_spec, role, agent, upstreams) for role in roles]
+    return cast
+
+
+async def _check_environment(
+    diagnosis: Diagnosis, run_spec: RunSpec, cast: Cast, scratch: Path | None
+) -> Environment | None:
+    if scratch is None:
+        diagnosis.skip("environment", "a sandbox")
+        return None
+    with diagnosis.trying("environment"):
+        agents = [slots[0].agent for slots in cast.values() if slots]
+        environment = await environment_for(run_spec, agents, scratch, default_files())
+        settings = run_spec.task.spec.environment
+        installed = settings.python or ", ".join(settings.requirements) or "no requirements"
+        diagnosis.add("environment", "ok", f"ready, with {installed}")
+        return environment
+    return None
+
+
+async def _check_judge(diagnosis: Diagnosis, task: Task, environment: Environment | None) -> None:
+    if environment is None:
+        diagnosis.skip("judge", "the task's environment")
+        return
+    with diagnosis.trying("judge", "Fix it, and try it alone with `sla check TASK`."):
+        seed = await Evaluator(task, environment).evaluate(task.seed, seed=secrets.randbits(31))
+        check_seed(task, seed)
+        if seed.score is None:
+            cause = f"the seed is {seed.status}: {seed.feedback}"
+            diagnosis.add("judge", "warning", f"{cause}\nLanes will start from it all the same.")
+        else:
+            score = f"{number(seed.score)} ({task.spec.metric})"
+            diagnosis.add("judge", "ok", f"the seed scores {score}, in {seed.seconds:.1f} s")
+
+
+async def _check_agents(
+    diagnosis: Diagnosis, task: Task, cast: Cast, environment: Environment | None
+) -> None:
+    for role, slots in cast.items():
+        for slot in distinct_stacks(slots):
+            if environment is None:
+                diagnosis.skip(role, "the task's environment")
+                continue
+            with diagnosis.trying(role):
+                shown = await dry_run(slot, task, environment)
+                diagnosis.add(role, "ok", f"{slot.config.agent}: {shown}")
+
+
+def _check_prompts(diagnosis: Diagnosis, run_spec: RunSpec, cast: Cast) -> ContextBuilder | None:
+    """Gives what builds the contexts, if those of both roles can be built."""
+    workers = run_spec.config.workers
+    with diagnosis.trying("prompts", "Fix the template, or delete it to use the bundled one."):
+        templates = Templates(run_spec.prompts)
+        contexts = ContextBuilder(
+            run_spec.task,
+            templates,
+            workers.count,
+            workers.trials,
+            workers.hosts,
+            run_spec.config.search,
+        )
+        render_samples(contexts, [slot for slots in cast.values() for slot in slots])
+        if cast.keys() != {"advisor", "workers"}:
+            diagnosis.skip("prompts", "both roles' agents")
+            return None
+        diagnosis.add("prompts", "ok", "the templates that these agents use were rendered")
+        return contexts
+    return None
+
+
+def _check_budget(
+    diagnosis: Diagnosis, run_spec: RunSpec, cast: Cast, contexts: ContextBuilder | None
+) -> None:
+    config = run_spec.config
+    if contexts is None:
+        diagnosis.skip("budget", "the prompts")
+        return
+    if config.budget.usd and not all(model.prices for model in config.models):
+        diagnosis.skip("budget", "the prices")
+        return
+    with_frozen_prices(run_spec)  # refuses a dollar budget that could never be reached
+    advisor = next(iter(cast["advisor"]), None)
+    estimate = diagnosis.estimate = estimate_epochs(config, contexts, advisor, cast["workers"])
+    lines = [estimate.summary]
+    if estimate.tokens_per_epoch:
+        dollars = f" and ${estimate.usd_per_epoch:,.2f}" if estimate.usd_per_epoch else ""
+        lines.append(f"An epoch is taken as {estimate.tokens_per_epoch:,} tokens{dollars}:")
+        lines += [f"- {assumption}" for assumption in estimate.assumptions]
+    if estimate.is_short:
+        lines.append("Raise the budget, or lower workers.count, workers.trials or workers.tokens.")
+    diagnosis.add("budget", "warning" if estimate.is_short else "ok", "\n".join(lines))

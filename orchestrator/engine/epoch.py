@@ -1,0 +1,193 @@
+"""Getting an epoch's plan from a fresh Advisor."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import structlog
+
+from orchestrator.engine.contexts import advisor_context
+from orchestrator.engine.control import Stop
+from orchestrator.engine.invocation import InvocationResult, invoke
+from orchestrator.engine.run import AgentSlot, Run
+from orchestrator.search.contexts.builder import Context
+from orchestrator.search.lanes import SEED, Assignment, Lane, assign, sampling_lane
+from orchestrator.search.plan import (
+    UnusablePlan,
+    duplicates_in,
+    pages_asked_for,
+    plan_schema,
+    read_plan,
+    sampling_plan,
+    standing_plan,
+)
+from orchestrator.search.stop_rules import redirect_if_stalled
+from orchestrator.store.run.history import History
+from orchestrator.store.run.transaction import Transaction
+
+log = structlog.get_logger()
+EPOCHS_WITHOUT_A_PLAN = 2  # in a row; one more pauses the run
+PAGE_TURNS = 6  # through the raw record, for one plan
+_PAGES_AT_ONCE = 10
+
+
+async def open_epoch(run: Run, epoch: int, plan: list[Assignment] | None) -> None:
+    """Without a plan, lanes keep their directions."""
+
+    def record(tx: Transaction) -> list[Assignment]:
+        lanes = tx.lanes(run.contexts.workers)
+        planned = _completed(run, tx, epoch, plan, lanes)
+        trials = run.config.workers.trials
+        assignments = [redirect_if_stalled(a, lanes.get(a.worker), trials) for a in planned]
+        for stalled in set(planned) - set(assignments):
+            tx.add_event("redirected", f"epoch {epoch}: Worker {stalled.worker} had stalled")
+        fallback = plan is None and run.advisor is not None
+        tx.add_epoch(assignments, tx.best(), fallback)
+        if fallback:
+            tx.add_event("no-plan", f"epoch {epoch}: the lanes keep their directions")
+        if run.config.search.schedule == "barrier":  # else each waits for its running trial
+            for assignment in assignments:
+                apply_assignment(run, tx, assignment)
+        return assignments
+
+    assignments = await run.store.write(record)
+    log.info("epoch", epoch=epoch, directions=[a.direction for a in assignments])
+
+
+def apply_assignment(run: Run, tx: Transaction, assignment: Assignment) -> None:
+    lane = tx.lane(assignment.worker)
+    if assignment.start is None:
+        start = tx.best_at_plan(assignment.epoch)
+    else:
+        start = tx.candidate(assignment.start)
+    if start.score is None and start.id != SEED:  # disqualified or rescored since the plan
+        start = tx.best()
+    if run.config.search.best_of_n:
+        lanes = map(tx.lane, range(1, run.contexts.workers + 1))
+        origin = next((each.candidate for each in lanes if each and each.fixed), start)
+        tx.set_lane(sampling_lane(assignment, origin))
+    else:
+        tx.set_lane(assign(lane, assignment, start))
+
+
+def plan_is_outdated(run: Run, history: History) -> bool:
+    """Whether a fork or a resume has changed the method since the last plan."""
+    plan = list(history.last_plan().values())
+    if not plan:
+        return False
+    sampling = set(plan) == set(sampling_plan(plan[0].epoch, len(plan)))
+    if run.config.search.best_of_n:
+        return not sampling
+    return sampling or not all(_may_stand(run, assignment) for assignment in plan)
+
+
+def _completed(
+    run: Run, tx: Transaction, epoch: int, plan: list[Assignment] | None, lanes: dict[int, Lane]
+) -> list[Assignment]:
+    workers = run.contexts.workers
+    if run.config.search.best_of_n:
+        return sampling_plan(epoch, workers)
+    lanes = {worker: lane for worker, lane in lanes.items() if _may_stand(run, lane.assignment)}
+    standing = {each.worker: each for each in standing_plan(epoch, workers, lanes)}
+    if run.config.search.schedule == "barrier":
+        return plan or list(standing.values())
+    for worker, waiting in tx.last_plan().items():
+        taken_up = worker in lanes and lanes[worker].assignment == waiting
+        if worker <= workers and not taken_up and _may_stand(run, waiting):
+            standing[worker] = replace(waiting, epoch=epoch)
+    return list((standing | {each.worker: each for each in plan or ()}).values())
+
+
+def _may_stand(run: Run, assignment: Assignment) -> bool:
+    """Where the Advisor has been taken away, its last assignments must not live on."""
+    is_open = assignment.direction.split("-")[:2] == ["open", str(assignment.worker)]
+    return is_open or run.advisor is not None
+
+
+class _AdvisorFault(Exception):
+    """Unlike what was wrong with a plan, this is for no context."""
+
+
+async def plan_epoch(run: Run) -> None:
+    """Opens the next epoch. After too many unusable plans, the lanes keep their directions."""
+    run.resize_workers()
+    epoch = await run.store.read(History.last_epoch) + 1
+    run.progress.epoch, run.progress.doing = epoch, "planning"
+    if run.advisor is None:
+        await open_epoch(run, epoch, None)
+        return
+
+    rejected, cause = None, ""
+    for attempt in range(1 + run.config.advisor.retries):
+        try:
+            plan = await _ask_advisor(run, run.advisor, epoch, rejected)
+        except (UnusablePlan, _AdvisorFault) as problem:
+            if run.control.stop:
+                return
+            cause = str(problem)
+            await _note(run, "unusable-plan", epoch, cause)
+            if isinstance(problem, UnusablePlan):
+                rejected = cause
+            else:
+                await run.control.back_off(attempt + 1)
+        else:
+            await open_epoch(run, epoch, await _without_duplicates(run, run.advisor, plan))
+            return
+
+    if await run.store.read(History.fallbacks_in_a_row) < EPOCHS_WITHOUT_A_PLAN:
+        await open_epoch(run, epoch, None)
+    else:
+        why = f"the Advisor has given no usable plan for {EPOCHS_WITHOUT_A_PLAN + 1} epochs"
+        run.control.drain(Stop("paused", "plans", f"{why}. The last problem: {cause}"))
+
+
+async def _without_duplicates(
+    run: Run, slot: AgentSlot, plan: list[Assignment]
+) -> list[Assignment]:
+    """They are sent back once. If that brings nothing usable, the first plan stands."""
+    if (same := duplicates_in(plan)) and not run.control.stop:
+        await _note(run, "duplicate-assignments", plan[0].epoch, same)
+        with suppress(UnusablePlan, _AdvisorFault):
+            return await _ask_advisor(run, slot, plan[0].epoch, same)
+    return plan
+
+
+async def _ask_advisor(
+    run: Run, slot: AgentSlot, epoch: int, rejected: str | None
+) -> list[Assignment]:
+    turns = PAGE_TURNS if run.config.search.evidence == "record" else 0
+    pages: list[int] = []
+    while True:
+        brief = partial(
+            advisor_context, run, slot=slot, rejected=rejected, pages=pages, turns=turns
+        )
+        ending = await _invoke(run, slot, epoch, await run.store.read(brief))
+        try:
+            return await run.store.read(partial(_plan_in, run, ending.session.reply, epoch))
+        except UnusablePlan as problem:
+            if ending.fault:
+                raise _AdvisorFault(ending.fault) from None
+            asked = pages_asked_for(ending.session.reply, epoch - 1)[:_PAGES_AT_ONCE]
+            if not (turns and asked) or run.control.stop:
+                raise UnusablePlan("; ".join([str(problem), *ending.session.notes])) from None
+            pages, turns = [*pages, *asked], turns - 1
+
+
+async def _invoke(run: Run, slot: AgentSlot, epoch: int, context: Context) -> InvocationResult:
+    run.require_disk_space()
+    invocation = await run.store.write(lambda tx: tx.add_invocation(context, epoch))
+    variables, schema = {"SLA_EPOCH": str(epoch)}, plan_schema(run.contexts.workers)
+    ending = await invoke(run, slot, invocation, context, variables, reply_schema=schema)
+    await run.store.write(lambda tx: tx.set_transcript(invocation, ending.session.transcript))
+    return ending
+
+
+def _plan_in(run: Run, reply: str, epoch: int, history: History) -> list[Assignment]:
+    return read_plan(reply, epoch, run.contexts.workers, history.named)
+
+
+async def _note(run: Run, kind: str, epoch: int, cause: str) -> None:
+    log.warning(kind.replace("-", " "), epoch=epoch, cause=cause)
+    await run.store.write(
+        partial(Transaction.add_event, kind=kind, detail=f"epoch {epoch}: {cause}")
+    )

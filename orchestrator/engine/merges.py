@@ -1,0 +1,114 @@
+"""Candidates that no Worker made: merges of lost gains, and people's own."""
+
+from collections.abc import Collection
+from functools import partial
+
+import anyio
+import structlog
+
+from evaluators.files.outputs import with_carried
+from evaluators.files.tree import Tree
+from evaluators.task import Task
+from orchestrator.engine.duel import run_duels
+from orchestrator.engine.outcome import classify
+from orchestrator.engine.run import Run
+from orchestrator.engine.scorer import Scorer
+from orchestrator.search.evidence import UnassignedCandidate
+from orchestrator.search.lanes import NO_WORKER, Candidate, Outcome
+from orchestrator.search.merges import Conflict, LostGain, merged
+from orchestrator.store.run.history import History
+from orchestrator.store.run.transaction import Transaction
+from orchestrator.text import number
+
+# Outcomes of a merge that are nothing against its gain. One that was kept may be lost again.
+_WORTH_A_TRY = (None, "kept", "overtaken", "error", "interrupted")
+log = structlog.get_logger()
+
+
+async def merge_lost_gains(run: Run, despite: Collection[str] = ()) -> None:
+    """Largest first, each onto the best as it then stands. A stop ends it, but for those rules."""
+    while run.config.search.is_merging and not (
+        run.control.stop and run.control.stop.reason not in despite
+    ):
+        if not (next_up := await run.store.read(partial(_next_merge, run))):
+            return
+        run.require_disk_space()
+        run.progress.doing = "merging"
+        best, gain, trees = next_up
+        result = await anyio.to_thread.run_sync(partial(_merge, run.task, *trees))
+        await run.store.write(partial(_add_merge, best=best, gain=gain, result=result))
+        if isinstance(result, Tree):
+            await score_unassigned(run)
+
+
+async def score_unassigned(run: Run) -> None:
+    async with run.unassigned_lock:
+        await score_open_unassigned(run.scorer, run.acceptance_lock)
+    run.progress.best_score = (await run.store.read(History.best)).score
+
+
+async def score_open_unassigned(scorer: Scorer, acceptance_lock: anyio.Lock) -> None:
+    for offer in await scorer.store.read(History.open_offers):
+        if await _judge(scorer, acceptance_lock, offer) == Outcome.KEPT:
+            await scorer.score_holdouts()
+
+
+def _next_merge(run: Run, history: History) -> tuple[Candidate, LostGain, list[Tree]] | None:
+    most = run.config.search.max_merges or run.config.workers.count
+    if history.merges_scored(history.last_epoch()) >= most:
+        return None
+    best = history.best()
+    for gain in history.lost_gains(run.objective):
+        if gain.merge in _WORTH_A_TRY:
+            ours = history.with_carried_outputs(best.tree, run.task.spec.carry)
+            return best, gain, [history.tree(gain.base.tree), ours, history.tree(gain.tip.tree)]
+    return None
+
+
+def _merge(task: Task, base: Tree, ours: Tree, theirs: Tree) -> Tree | str:
+    """The files to score, or why there are none. Carried files are always the best's own."""
+    base, theirs = (with_carried(tree, Tree(), task.spec.carry) for tree in (base, theirs))
+    try:
+        submission = task.apply_edit_rules(merged(base, ours, theirs), ours)
+    except Conflict:
+        return "conflict"
+    if submission.violation or submission.notes:
+        return "conflict"
+    return "contained" if submission.tree.digest == ours.digest else submission.tree
+
+
+def _add_merge(tx: Transaction, best: Candidate, gain: LostGain, result: Tree | str) -> None:
+    if isinstance(result, Tree):
+        tx.add_offer(result, best.id, gain.tip.id)
+    else:
+        tx.end_offer(tx.add_offer(None, best.id, gain.tip.id), result)
+
+
+async def _judge(scorer: Scorer, acceptance_lock: anyio.Lock, offer: UnassignedCandidate) -> str:
+    """It is kept only if it is strictly better than the best. No lane changes."""
+    assert offer.candidate is not None
+    judged, objective = offer.candidate.id, scorer.objective
+    evaluation = await scorer.score(offer.candidate)
+    async with acceptance_lock:
+        noisy = scorer.task.spec.evaluator.noisy
+        result = await run_duels(scorer, judged, NO_WORKER) if noisy else None
+
+        def record(tx: Transaction) -> tuple[str, float | None]:
+            verdict, best = classify(tx, objective, judged, evaluation, result), tx.best()
+            outcome = verdict.outcome.value
+            improved = objective.better(verdict.score, tx.candidate(offer.onto.id).score)
+            wins = result.beat_best if result else objective.better(verdict.score, best.score)
+            if wins and verdict.score is not None:
+                outcome = Outcome.KEPT.value
+                tx.set_best(tx.candidate(judged))
+                if improved and offer.onto.score is not None:
+                    tx.add_gain(tx.candidate(judged), offer.onto.id)
+            elif improved and offer.gain and best.id != offer.onto.id:
+                outcome = "overtaken"
+            tx.end_offer(offer.rank, outcome)
+            return outcome, verdict.score
+
+        outcome, score = await scorer.store.write(record)
+    kind = "merge" if offer.gain else "a person's candidate"
+    log.info(kind, candidate=judged, outcome=outcome, score=number(score))
+    return outcome

@@ -1,0 +1,222 @@
+"""Serving people's requests to a run, whether or not it is live."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import anyio
+import structlog
+
+from evaluators.settings import InputError
+from orchestrator.config.load import RunSpec, changed_run_spec
+from orchestrator.config.run import BudgetConfig
+from orchestrator.engine import revision
+from orchestrator.engine.control import REVISING, Stop
+from orchestrator.engine.merges import score_open_unassigned, score_unassigned
+from orchestrator.engine.recovery import interrupt_open_trials
+from orchestrator.engine.revision import rescore
+from orchestrator.engine.run import Run
+from orchestrator.engine.startup import open_scorer
+from orchestrator.engine.stop_rules import should_stop
+from orchestrator.engine.stored_settings import stored_form, stored_run_spec, with_frozen_prices
+from orchestrator.errors import first_of
+from orchestrator.search.stop_rules import RULES_ON_SCORES
+from orchestrator.store.run.history import History
+from orchestrator.store.run.requests import (
+    ControlReply,
+    ControlRequest,
+    pending_requests,
+    set_answer,
+)
+from orchestrator.store.run.transaction import Transaction
+from orchestrator.store.run_store import RunStore
+from orchestrator.text import size_of
+from sandbox import SandboxError
+
+GUIDANCE_SIZE = 8000  # bytes, of all that is in force
+_POLL_SECONDS = 1.0
+_CORRECTIONS = ("disqualify", "approve")
+_MAY_NEED_THE_JUDGE = (*_CORRECTIONS, "rescore", "candidate")
+_STOPS = {
+    "pause": Stop("paused", "user", "a person paused it"),
+    "stop": Stop("finished", "user", "a person stopped it"),
+}
+
+
+def add_guidance(tx: Transaction, text: str) -> ControlReply:
+    run_spec = stored_run_spec(tx)
+    if run_spec.config.advisor.agent == "none":
+        return ControlReply("guidance is for the Advisor, and this run has none", refused=True)
+    for name, template in run_spec.prompts.items():
+        if name.startswith("advisor") and b"guidance" not in template.content:
+            return ControlReply(f"the run's own {name} does not show `guidance`", refused=True)
+    if sum(size_of(each) for each in [text, *tx.guidance().values()]) > GUIDANCE_SIZE:
+        why = f"guidance may take {GUIDANCE_SIZE:,} bytes in all; shorten it, or withdraw some"
+        return ControlReply(why, refused=True)
+    return ControlReply(f"added guidance {tx.add_guidance(text)}; every later Advisor sees it")
+
+
+def withdraw_guidance(tx: Transaction, number: int) -> ControlReply:
+    if number not in (in_force := tx.guidance()):
+        known = ", ".join(map(str, in_force)) or "none"
+        return ControlReply(f"there is no guidance {number}; in force: {known}", refused=True)
+    tx.withdraw_guidance(number)
+    return ControlReply(f"withdrew guidance {number}")
+
+
+def add_candidate(tx: Transaction, tree: str, parent: int) -> ControlReply:
+    tx.add_offer(tx.tree(tree), parent)
+    stored = tx.offer_made_in(tx.seq).candidate
+    assert stored is not None
+    return ControlReply(f"stored your files as candidate {stored.id}")
+
+
+def change_limits(tx: Transaction, overrides: Sequence[str]) -> ControlReply:
+    before = stored_run_spec(tx)
+    try:
+        after = with_limits(before, overrides)
+    except InputError as error:
+        return ControlReply(str(error), refused=True)
+    tx.set_settings(stored_form(after))
+    if tx.status() == "finished" and after.config.budget != before.config.budget:
+        tx.set_stopped("paused", "extended", "its budget was changed after it had ended")
+    return ControlReply(f"set {', '.join(overrides)}")
+
+
+def with_limits(run_spec: RunSpec, overrides: Sequence[str]) -> RunSpec:
+    """Only what a live run can take up."""
+    for key in (override.partition("=")[0].strip() for override in overrides):
+        if key != "workers.count" and key.partition(".")[0] != "budget":
+            raise InputError(
+                f"--set {key}: only the budget and workers.count can be steered; for the rest, "
+                "pause the run and use `sla resume --set`"
+            )
+    return with_frozen_prices(changed_run_spec(run_spec, overrides))
+
+
+_CHANGES: dict[str, Callable[..., ControlReply]] = {
+    "disqualify": revision.disqualify,
+    "approve": revision.approve,
+    "steer": add_guidance,
+    "withdraw": withdraw_guidance,
+    "candidate": add_candidate,
+    "set": change_limits,
+}
+log = structlog.get_logger()
+
+
+async def serve_pending(store: RunStore, scratch: Path) -> tuple[list[ControlReply], bool]:
+    """While no trial runs. Also says whether one of them was to pause or stop the run."""
+    served: list[tuple[str, ControlReply]] = []
+    while requests := await store.read(pending_requests):
+        rescores = [request for request in requests if request.kind == "rescore"]
+        for request in requests:
+            if request.kind in _STOPS:
+                serve: Callable[..., ControlReply] = partial(
+                    _stop_idle_run, stop=_STOPS[request.kind]
+                )
+            elif request not in rescores:
+                serve = _CHANGES[request.kind]
+            elif request != rescores[-1]:
+                serve = partial(_refuse, why="a later rescore took its place")
+            else:
+                continue
+            served.append((request.kind, await _answer(store, request, serve)))
+        if rescores:
+            served.append(("rescore", await _rescore(store, rescores[-1], scratch)))
+    if any(kind in _MAY_NEED_THE_JUDGE and not answer.refused for kind, answer in served):
+        await _score_what_waits(store, scratch)
+    return [answer for _, answer in served], any(kind in _STOPS for kind, _ in served)
+
+
+async def serve_while_running(run: Run) -> None:
+    """A new judge has to wait for the running trials; the rest take effect at once."""
+    async with anyio.create_task_group() as scoring:  # which must not hold up a pause
+        while True:
+            await anyio.sleep(_POLL_SECONDS)
+            for request in await run.store.read(pending_requests):
+                await _serve_live(run, request)
+                if request.kind in _CORRECTIONS:
+                    scoring.start_soon(run.scorer.score_holdouts)
+                elif request.kind == "candidate":
+                    scoring.start_soon(_judge_and_look_again, run)
+
+
+async def _serve_live(run: Run, request: ControlRequest) -> None:
+    control, kind = run.control, request.kind
+    if kind == "rescore":
+        if not control.stop:
+            log.warning("a mended judge will be applied once the running trials finish")
+            control.drain(Stop("paused", REVISING, "a fixed judge is due"))
+        return
+    if kind in _STOPS:
+        (control.halt if kind == "stop" else control.drain)(_STOPS[kind])
+        how = "what Workers have saved is scored" if kind == "stop" else "running trials finish"
+        answer = await _answer(
+            run.store, request, lambda _: ControlReply(f"it will {kind} once {how}")
+        )
+    elif kind in _CORRECTIONS:
+        async with run.acceptance_lock:
+            answer = await _answer(run.store, request, _CHANGES[kind])
+            control.reconsider(RULES_ON_SCORES)
+    else:
+        answer = await _answer(run.store, request, _CHANGES[kind])
+    if kind == "set" and not answer.refused:
+        await _take_up_limits(run)
+    log.warning(answer.text)
+
+
+async def _take_up_limits(run: Run) -> None:
+    run.config = (await run.store.read(stored_run_spec)).config
+    budget = run.progress.budget = run.config.budget
+    run.gateway.set_limits(budget.tokens, budget.usd)
+    run.control.reconsider(BudgetConfig.model_fields)
+    await should_stop(run, between_epochs=False)
+    run.control.notify()
+
+
+async def _judge_and_look_again(run: Run) -> None:
+    await score_unassigned(run)
+    await should_stop(run, between_epochs=False)
+
+
+async def _answer(
+    store: RunStore, request: ControlRequest, serve: Callable[..., ControlReply]
+) -> ControlReply:
+    def record(tx: Transaction) -> ControlReply:
+        answer = serve(tx, **request.arguments)
+        set_answer(tx, request, answer)
+        return answer
+
+    return await store.write(record)
+
+
+def _refuse(tx: Transaction, why: str, **arguments: object) -> ControlReply:
+    return ControlReply(why, refused=True)
+
+
+def _stop_idle_run(tx: Transaction, stop: Stop) -> ControlReply:
+    if tx.status() == "finished":
+        return ControlReply("the run has finished already")
+    interrupt_open_trials(tx, resumable=stop.status == "paused")
+    tx.set_stopped(stop.status, stop.reason, stop.detail)
+    return ControlReply(f"the run is {stop.status}")
+
+
+async def _rescore(store: RunStore, request: ControlRequest, scratch: Path) -> ControlReply:
+    try:
+        return await rescore(store, request, scratch)
+    except* (InputError, SandboxError) as group:
+        why = f"the fixed judge was not applied: {first_of(group)}"
+    return await _answer(store, request, partial(_refuse, why=why))
+
+
+async def _score_what_waits(store: RunStore, scratch: Path) -> None:
+    run_spec = await store.read(stored_run_spec)
+    offers = await store.read(History.open_offers)
+    holdout = run_spec.task.spec.evaluator.holdout
+    bests = await store.read(History.bests_without_holdout) if holdout else []
+    if offers or bests:
+        async with open_scorer(run_spec, store, scratch) as scorer:
+            await score_open_unassigned(scorer, anyio.Lock())
+            await scorer.score_holdouts()

@@ -1,0 +1,202 @@
+"""Applying a fixed judge to every candidate. The run changes over in one step, at the end."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import anyio
+import structlog
+
+from evaluators.environment.fingerprint import fingerprinted
+from evaluators.judge.result import Evaluation
+from evaluators.task import Task
+from orchestrator.config.load import RunSpec, task_folder
+from orchestrator.engine.scorer import Scorer, check_seed
+from orchestrator.engine.startup import open_scorer
+from orchestrator.search.lanes import SEED, Candidate
+from orchestrator.search.objective import Objective
+from orchestrator.search.revision import (
+    ScoredCandidate,
+    proven_despite_noise,
+    recounted,
+    rewound,
+    successive_bests,
+    with_descendants,
+)
+from orchestrator.search.scores import ScoreEstimate, near, pooled_spread
+from orchestrator.store.run import revision
+from orchestrator.store.run.history import History, StoredSettings
+from orchestrator.store.run.requests import ControlReply, ControlRequest, set_answer
+from orchestrator.store.run.transaction import Transaction
+from orchestrator.store.run_store import RunStore
+from orchestrator.text import number
+from sandbox import SandboxError
+
+_FINALISTS = 5
+_REPORT_EVERY = 100
+log = structlog.get_logger()
+
+
+def revise(tx: Transaction, task: Task, *, new_judge: bool = False) -> str:
+    """Says what the best is now."""
+    objective, noisy = Objective.of(task.spec), task.spec.evaluator.noisy
+    ancestry = revision.ancestry(tx)
+    samples, least_gain = tx.noise_samples(), task.spec.evaluator.min_improvement
+
+    def is_proven(entry: ScoredCandidate, best: ScoredCandidate) -> bool:
+        if not noisy:
+            return True
+        if new_judge:  # only its finalists have repeats
+            return entry.estimate.repeats.count > 0 or entry.estimate.review == "approved"
+        score = best.estimate.score or 0.0
+        noise, margin = (
+            pooled_spread(near(samples, score)),
+            least_gain.of(score) if least_gain else 0,
+        )
+        return proven_despite_noise(entry, best, noise, margin)
+
+    bests = successive_bests(objective, ancestry, is_proven)
+    best = (bests[-1] if bests else ancestry[SEED]).candidate
+    revision.replace_bests(tx, bests)
+    for lane in tx.lanes(revision.most_workers(tx)).values():
+        if (changed := rewound(lane, ancestry, best)) != lane:
+            tx.set_lane(changed)
+    for tally in recounted(objective, revision.past_trials(tx), ancestry, noisy):
+        if tally != tx.tally(tally.direction):
+            tx.set_tally(tally)
+    tx.reopen_if_ended_by_score()
+    if best.score is None:
+        return "no candidate is valid now"
+    return f"the best is now candidate {best.id}, with {objective.metric} {number(best.score)}"
+
+
+async def rescore(store: RunStore, request: ControlRequest, scratch: Path) -> ControlReply:
+    stored = await store.read(History.settings)
+    files = await store.read(lambda history: history.tree(request.arguments["tree"]))
+    run_spec = RunSpec.from_stored(stored.config, files, stored.prompts)
+    config = run_spec.config.model_copy(update={"task": request.arguments["task"]})
+    fixed = replace(run_spec.task, folder=task_folder(config))
+    task = await anyio.to_thread.run_sync(fingerprinted, fixed)
+    if (files.digest, task.judge_version) == (stored.task.digest, stored.judge_version):
+        withdrawn = ControlReply("the unfinished rescore is withdrawn, and the run keeps its judge")
+        await store.write(lambda tx: set_answer(tx, request, withdrawn))
+        return withdrawn
+    run_spec = replace(run_spec, config=config, task=task)
+
+    judged = await store.read(_judged_candidates)
+    distinct = list({candidate.tree: candidate for candidate in reversed(judged)}.values())
+    async with open_scorer(run_spec, store, scratch) as scorer:
+        estimates = await _score_all(scorer, sorted(distinct, key=lambda candidate: candidate.id))
+        if task.spec.evaluator.noisy:
+            estimates |= await _confirm_leaders(scorer, distinct, estimates)
+
+    def change_over(tx: Transaction) -> ControlReply:
+        tx.set_settings(
+            StoredSettings(run_spec.config_json, files, run_spec.prompts, task.judge_version)
+        )
+        earlier = revision.estimates(tx)
+        for candidate in judged:
+            new, old = estimates[candidate.tree], earlier[candidate.id]
+            if old.review == "approved" and new.score == old.score:
+                new = replace(new, review="approved")
+            tx.set_estimate(candidate.id, new.held_if_past_bound(scorer.objective))
+        done = f"rescored {len(judged):,} candidates with judge {task.judge_version}"
+        if held := tx.held():
+            done += f", of which {len(held):,} are held for review"
+        answer = ControlReply(f"{done}; {revise(tx, task, new_judge=True)}")
+        set_answer(tx, request, answer)
+        return answer
+
+    return await store.write(change_over)
+
+
+def _judged_candidates(history: History) -> list[Candidate]:
+    ancestry = revision.ancestry(history)
+    return [ancestry[candidate].candidate for candidate in revision.estimates(history)]
+
+
+async def _score_all(scorer: Scorer, candidates: Sequence[Candidate]) -> dict[str, ScoreEstimate]:
+    """The seed goes first and alone, since a judge that crashes on it is refused."""
+    seed, *others = candidates
+    of_seed = await _evaluation(scorer, seed)
+    check_seed(scorer.task, of_seed)
+    estimates = {seed.tree: ScoreEstimate(of_seed.score)}
+    waiting = iter(others)
+
+    async def work() -> None:
+        for candidate in waiting:
+            estimates[candidate.tree] = ScoreEstimate((await _evaluation(scorer, candidate)).score)
+            if len(estimates) % _REPORT_EVERY == 0:
+                log.info("rescoring", done=len(estimates), of=len(candidates))
+
+    async with anyio.create_task_group() as tasks:
+        for _ in range(scorer.task.spec.evaluator.concurrency):
+            tasks.start_soon(work)
+    return estimates
+
+
+async def _evaluation(scorer: Scorer, candidate: Candidate) -> Evaluation:
+    """What an interrupted rescore has measured is not measured again."""
+    task, store = scorer.task, scorer.store
+    tree = await store.read(lambda history: history.tree(candidate.tree))
+    # The fixed task may protect files that this candidate has changed, or forbid ones it added.
+    admitted = task.apply_edit_rules(tree, task.seed)
+    if admitted.violation or set(admitted.tree.changes_from(tree)) - set(task.spec.carry):
+        return Evaluation("invalid")
+    known = await store.read(lambda h: h.evaluation_of_tree(candidate.tree, task.judge_version))
+    if known is None or known.status == "error":
+        known = await scorer.measure(candidate, "first")
+    if known.status == "error":
+        raise SandboxError(f"candidate {candidate.id} could not be scored: {known.log}")
+    return known
+
+
+async def _confirm_leaders(
+    scorer: Scorer, candidates: Sequence[Candidate], estimates: Mapping[str, ScoreEstimate]
+) -> dict[str, ScoreEstimate]:
+    """The luckiest of many single measurements is not the best, so the leaders run again."""
+    objective = scorer.objective
+    scores = {
+        candidate: score
+        for candidate in candidates
+        if (score := estimates[candidate.tree].held_if_past_bound(objective).standing) is not None
+        and not candidate.disqualified
+    }
+    leaders = sorted(scores, key=lambda c: objective.gain(scores[c], 0), reverse=True)[:_FINALISTS]
+    confirmed = {leader.tree: estimates[leader.tree] for leader in leaders}
+    for _ in range(min(4, scorer.task.spec.evaluator.max_repeats)):
+        for leader in leaders:
+            score, so_far = (await scorer.measure(leader, "repeat")).score, confirmed[leader.tree]
+            if score is None or so_far.score is None:
+                confirmed[leader.tree] = ScoreEstimate(None)
+            else:
+                confirmed[leader.tree] = so_far.with_repeat(score)
+        leaders.reverse()
+    return confirmed
+
+
+def disqualify(tx: Transaction, candidate: int, reason: str) -> ControlReply:
+    tree = tx.candidate(candidate).tree
+    if tree == tx.candidate(SEED).tree:
+        return ControlReply(
+            "the seed cannot be disqualified; fix the judge and rescore", refused=True
+        )
+    if tx.is_banned(tree):
+        return ControlReply(f"candidate {candidate} is disqualified already", refused=True)
+    cheats = with_descendants(revision.ancestry(tx), tree)
+    revision.disqualify(tx, tree, cheats)
+    why = f" ({reason})" if reason else ""
+    others = f", and {len(cheats) - 1:,} that copied it or built on it" if len(cheats) > 1 else ""
+    return _revised(tx, f"disqualified candidate {candidate}{why}{others}")
+
+
+def approve(tx: Transaction, candidate: int) -> ControlReply:
+    estimate = tx.estimate(candidate)
+    if not estimate or estimate.review != "held" or tx.candidate(candidate).disqualified:
+        return ControlReply(f"candidate {candidate} is not held for review", refused=True)
+    tx.set_estimate(candidate, replace(estimate, review="approved"))
+    return _revised(tx, f"approved candidate {candidate}")
+
+
+def _revised(tx: Transaction, done: str) -> ControlReply:
+    return ControlReply(f"{done}; {revise(tx, Task.from_files(tx.settings().task))}")

@@ -1,0 +1,180 @@
+"""Having the judge measure candidates, and keeping what it says."""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from weakref import WeakValueDictionary
+
+import anyio
+import structlog
+
+from evaluators.environment.environment import Environment
+from evaluators.files.outputs import carried_differ
+from evaluators.judge.evaluator import Evaluator
+from evaluators.judge.result import Evaluation, EvaluatorProtocol
+from evaluators.machine.hardware_id import own_kind
+from evaluators.settings import InputError
+from evaluators.task import Task
+from orchestrator.engine.scratch import require_disk_space
+from orchestrator.search.lanes import SEED, Candidate
+from orchestrator.search.objective import Objective
+from orchestrator.search.scores import Purpose, Sample, ScoreEstimate, split_for
+from orchestrator.store.run.history import History
+from orchestrator.store.run.transaction import Transaction
+from orchestrator.store.run_store import RunStore
+from orchestrator.text import number
+from sandbox import SandboxError
+
+SEED_REPEATS = 6
+_TRIES_ON_MACHINE_FAULT = 3
+log = structlog.get_logger()
+
+
+class Scorer:
+    def __init__(
+        self,
+        task: Task,
+        environment: Environment,
+        store: RunStore,
+        workers: int = 0,
+        elsewhere: EvaluatorProtocol | None = None,
+    ) -> None:
+        """The builds of the best, and of that many Workers' retained candidates, are kept."""
+        self.task = task
+        self.objective = Objective.of(task.spec)
+        self.store = store
+        self.seed_repeats = min(SEED_REPEATS, task.spec.evaluator.max_repeats + 2)
+        self._evaluator = elsewhere or Evaluator(task, environment)
+        self._builds = environment.builds
+        self.workers = workers
+        self._scratch = environment.scratch
+        self._by_tree: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
+        self._holdout_turn = anyio.Lock()
+        self._hardware: str | None = None
+
+    async def score(self, candidate: Candidate) -> Evaluation:
+        """Gives a candidate its first estimate. A tree that has been scored is not scored again."""
+        lock = self._by_tree.setdefault(candidate.tree, anyio.Lock(fast_acquire=True))
+        async with lock:
+            known, estimate = await self.store.read(
+                lambda history: (history.evaluation(candidate.id), history.estimate(candidate.id))
+            )
+            if known is None or known.status == "error":
+                return await self.measure(
+                    candidate,
+                    "first",
+                    lambda tx, new: self._start(tx, candidate, ScoreEstimate(new.score)),
+                )
+            if estimate is None:
+                reused = await self.store.read(lambda h: h.estimate_of_twin(candidate))
+                start = reused or ScoreEstimate(known.score)
+                await self.store.write(lambda tx: self._start(tx, candidate, start))
+            return known
+
+    async def repeat(self, candidate: Candidate) -> Evaluation:
+        def refine(tx: Transaction, evaluation: Evaluation) -> None:
+            estimate = tx.estimate(candidate.id)
+            if estimate and evaluation.score is not None:
+                tx.set_estimate(candidate.id, estimate.with_repeat(evaluation.score))
+
+        return await self.measure(candidate, "repeat", refine)
+
+    async def measure(
+        self,
+        candidate: Candidate,
+        purpose: Purpose,
+        then: Callable[[Transaction, Evaluation], None] | None = None,
+    ) -> Evaluation:
+        """One new measurement. `then` runs in the step that stores it."""
+        tree = await self.store.read(lambda history: history.tree(candidate.tree))
+        if self.task.spec.evaluator.build:
+            self._builds.incumbents = await self.store.read(lambda h: h.incumbents(self.workers))
+        for tries_left in reversed(range(_TRIES_ON_MACHINE_FAULT)):
+            seed = secrets.randbits(31)
+            evaluation = await self._evaluator.evaluate(tree, split=split_for(purpose), seed=seed)
+            if evaluation.status != "valid":
+                require_disk_space(self._scratch)  # else it stays unscored until the run is resumed
+            if evaluation.status != "error" or not tries_left:
+                break
+            await anyio.sleep(0.5)
+        if not evaluation.node:
+            evaluation = replace(evaluation, hardware=await self.own_hardware())
+        if candidate.id == SEED and purpose == "first":
+            check_seed(self.task, evaluation)
+
+        def record(tx: Transaction) -> None:
+            tx.add_measurement(candidate, evaluation, self.task.judge_version, purpose, seed)
+            if then:
+                then(tx, evaluation)
+
+        await self.store.write(record)
+        return evaluation
+
+    async def score_seed(self) -> Evaluation:
+        """Also learns how much the judge's scores vary, once for each version of it."""
+        seed = await self.store.read(lambda history: history.candidate(SEED))
+        first = await self.score(seed)
+        if first.score is not None and not await self.store.read(History.noise_samples):
+            await self._sample_noise(seed, first.score)
+        return first
+
+    async def score_holdouts(self) -> None:
+        """Every new best is scored on the holdout split, also one that a crash left without."""
+        if self.task.spec.evaluator.holdout:
+            async with self._holdout_turn:
+                for best in await self.store.read(History.bests_without_holdout):
+                    await self.measure(best, "holdout")
+
+    async def own_hardware(self) -> str:
+        if self._hardware is None:
+            ask = partial(own_kind, with_gpus=bool(self.task.spec.evaluator.gpus))
+            self._hardware = await anyio.to_thread.run_sync(ask)
+        return self._hardware
+
+    def _start(self, tx: Transaction, candidate: Candidate, estimate: ScoreEstimate) -> None:
+        if estimate.held_if_past_bound(self.objective).review == "held":
+            hold(tx, candidate.id, estimate)
+        else:
+            tx.set_estimate(candidate.id, estimate)
+        if candidate.id == SEED and estimate.score is not None:
+            tx.set_best(tx.candidate(SEED))
+
+    async def _sample_noise(self, seed: Candidate, first: float) -> None:
+        if self.task.spec.evaluator.noisy:
+            repeats = [await self.repeat(seed) for _ in range(self.seed_repeats)]
+            scores = [each.score for each in repeats if each.score is not None]
+        else:
+            repeat = await self.measure(seed, "repeat")
+            outputs = await self.store.read(lambda history: history.outputs(seed.tree))
+            # A program that found another construction is no sign of a noisy judge.
+            is_same = not carried_differ(outputs, repeat.files, self.task.spec.carry)
+            again = repeat.score if is_same else first
+            scores = [first] if again is None else [first, again]
+            if again != first:
+                warning = (
+                    f"the seed scored {number(first)} and then {number(again)}, but the task is "
+                    "not marked noisy, so luck will pass for progress. Set evaluator.noisy: true"
+                )
+                log.warning(warning)
+                await self.store.write(lambda tx: tx.add_event("unmarked-noise", warning))
+        await self.store.write(lambda tx: tx.add_noise_samples([Sample.of(scores)]))
+
+
+def hold(tx: Transaction, candidate: int, estimate: ScoreEstimate) -> None:
+    tx.set_estimate(candidate, replace(estimate, review="held"))
+    tx.add_event("held", f"candidate {candidate} scored {number(estimate.score)}, past the bound")
+    log.warning("a score past the task's bound is held for review", candidate=candidate)
+
+
+def check_seed(task: Task, evaluation: Evaluation) -> None:
+    """A judge that cannot score the seed would waste the whole budget."""
+    if evaluation.status == "error":
+        raise SandboxError(f"the seed could not be scored: {evaluation.log or evaluation.feedback}")
+    if evaluation.judge_crashed:
+        raise InputError(f"the judge of {task.spec.name} crashed on the seed:\n{evaluation.log}")
+    if Objective.of(task.spec).is_past_bound(evaluation.score):
+        raise InputError(
+            f"the seed of {task.spec.name} scores {number(evaluation.score)}, past the task's "
+            f"`bound` of {number(task.spec.bound)}; fix the bound or the judge"
+        )

@@ -1,0 +1,132 @@
+"""A run on a cluster: what stays with the daemon, and what each node makes for itself."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import anyio
+
+from evaluators.environment.environment import Environment
+from evaluators.environment.fingerprint import combined, fingerprints
+from evaluators.files.tree import Tree
+from evaluators.judge.evaluator import Evaluator
+from evaluators.judge.result import EvaluatorProtocol
+from evaluators.settings import InputError
+from orchestrator.agents import WORKERS
+from orchestrator.agents.command import CommandAgent
+from orchestrator.agents.session import Agent
+from orchestrator.cluster.roster import Node, Roster
+from orchestrator.cluster.service import Watch, open_cluster
+from orchestrator.cluster.site import Furnish, Site, refuse_reach
+from orchestrator.cluster.standins import RemoteAgent, RemoteEvaluator
+from orchestrator.cluster.tenancy import Tenant, tenancy
+from orchestrator.config.load import RunSpec
+from orchestrator.engine.preflight import distinct_stacks, dry_run
+from orchestrator.engine.scratch import require_disk_space, scratch_folder
+from orchestrator.engine.startup.environment import environment_for, make_slot
+from orchestrator.gateway import Upstream
+from orchestrator.store.run.scores import hardware_of_scores
+from orchestrator.store.run_store import RunStore
+
+
+@asynccontextmanager
+async def open_remote_executors(
+    run_spec: RunSpec,
+    store: RunStore,
+    environment: Environment,
+    wants_trials: Callable[[], bool] | None,
+    watch: Watch | None,
+) -> AsyncIterator[tuple[Agent | None, EvaluatorProtocol | None]]:
+    """Stand-ins for the Workers' agent and the evaluator. Without `wants_trials`, no agent's.
+
+    `watch` runs meanwhile, and is given a test for evaluations that have no node.
+    """
+    config, task = run_spec.config, run_spec.task
+    trials = config.cluster.takes_trials and wants_trials is not None
+    assert config.cluster.address is not None
+    if config.sandbox.kind == "none":
+        raise InputError("with `sandbox.kind: none`, agents could run code on the whole cluster")
+    await refuse_reach(environment, [config.cluster.address], agents=wants_trials is not None)
+    hardware = await store.read(lambda history: hardware_of_scores(history, task.judge_version))
+    roster = Roster(config, task.spec.evaluator, hardware, trials=trials)
+    # Its scripts are read here, once; a coding agent must be installed on each node.
+    command = CommandAgent(config.workers) if trials and config.workers.agent == "command" else None
+    shared = Tree({p: file for p, file in task.files.items() if not p.startswith("private/")})
+    without_judge = replace(task, files=shared)
+
+    def equip(node: Node) -> Furnish:
+        works, judges = node.room["trial"] > 0, node.room["evaluation"] > 0
+        sent = RunSpec(config, replace(task) if judges else without_judge, Tree())
+        return partial(_taken_for_the_run, sent, command, trials=works, evaluations=judges)
+
+    async def note(kind: str, detail: str) -> None:
+        await store.write(lambda tx: tx.add_event(kind, detail))
+
+    async with open_cluster(config.cluster, roster, equip, note, watch) as cluster:
+        agent = evaluator = None
+        if trials and wants_trials:
+            agent = RemoteAgent(cluster, wants_trials, has_tools=config.workers.agent != "rewrite")
+        if config.cluster.takes_evaluations:
+            evaluator = RemoteEvaluator(cluster, environment.builds)
+        yield agent, evaluator
+
+
+@asynccontextmanager
+async def _taken_for_the_run(
+    run_spec: RunSpec,
+    agent: Agent | None,
+    secrets: Sequence[Path],
+    *,
+    trials: bool,
+    evaluations: bool,
+) -> AsyncIterator[Site]:
+    """Runs on a node, which other runs may be using."""
+    workers, judge = run_spec.config.workers, run_spec.task.spec.evaluator
+    uses_gpus = bool((trials and workers.gpus) or (evaluations and judge.gpus))
+    tenant = Tenant(uses_gpus, alone=evaluations and judge.exclusive)
+    async with (
+        tenancy(tenant, run_spec.config.cluster.patience)
+        if trials or evaluations
+        else nullcontext(),
+        _node_runtime(run_spec, agent, secrets, trials=trials, evaluations=evaluations) as site,
+    ):
+        yield site
+
+
+@asynccontextmanager
+async def _node_runtime(
+    run_spec: RunSpec,
+    agent: Agent | None,
+    secrets: Sequence[Path],
+    *,
+    trials: bool,
+    evaluations: bool,
+) -> AsyncIterator[Site]:
+    """With the checks that a run on one machine starts with."""
+    config, task = run_spec.config, run_spec.task
+    if trials and agent is None:
+        agent = await anyio.to_thread.run_sync(WORKERS[config.workers.agent], config.workers)
+    agent = agent if trials else None
+    with scratch_folder() as scratch:
+        require_disk_space(scratch)
+        agents = [agent] if agent else []
+        environment = await environment_for(
+            run_spec, agents, scratch, secrets, trials=trials, evaluations=evaluations
+        )
+        if agent:
+            upstreams = {m: Upstream(m, "", None, m.context_tokens) for m in config.models}
+            roles = [role for key, role in config.roles if key == "workers"]
+            for slot in distinct_stacks([make_slot(run_spec, r, agent, upstreams) for r in roles]):
+                await dry_run(slot, task, environment)
+        remarks = []
+        if combined(await anyio.to_thread.run_sync(fingerprints, task)) != task.fingerprint:
+            remarks.append(
+                "Its copy of environment.read or environment.python differs in names, sizes or "
+                "times from the one that this run's scores stand for."
+            )
+        evaluator = Evaluator(task, environment) if evaluations else None
+        yield Site(
+            task, environment, agent, evaluator, partial(require_disk_space, scratch), remarks
+        )

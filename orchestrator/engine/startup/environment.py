@@ -1,0 +1,124 @@
+"""The parts of a run that the daemon and a cluster's nodes make in the same way."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import structlog
+
+from evaluators.environment.environment import Environment, image_of, prepare_environment
+from evaluators.environment.setup import set_up
+from evaluators.files.tree import Tree
+from evaluators.formats.load import judge_paths
+from evaluators.settings import InputError
+from evaluators.task import Task
+from orchestrator.agents.session import Agent
+from orchestrator.config.load import RunSpec, task_folder
+from orchestrator.config.model import ModelConfig
+from orchestrator.config.run import RoleConfig, SandboxConfig
+from orchestrator.engine.run import AgentSlot
+from orchestrator.engine.startup.host_paths import (
+    check_agents_paths,
+    check_host_paths,
+    refuse_exposure,
+)
+from orchestrator.gateway import Upstream
+from orchestrator.search.contexts.builder import limits_for
+from sandbox import DockerOptions, readable, select_backend
+
+log = structlog.get_logger()
+
+
+async def confined_environment(
+    sandbox: SandboxConfig,
+    task: Task,
+    scratch: Path,
+    secrets: Sequence[Path],
+    read: Sequence[Path] = (),
+) -> Environment:
+    """`secrets` are the judge and the database; `read` is what agents will be shown."""
+    secrets = [*secrets, *check_host_paths(task, secrets, scratch)]
+    secrets = [path.resolve() for path in secrets if path.exists()]
+    secrets += map(Path.resolve, check_agents_paths(read, secrets))
+    containers = await docker_options(sandbox, task, scratch)
+    backend = await select_backend(
+        sandbox.kind, scratch=scratch, hide=secrets, containers=containers
+    )
+    if backend.gaps:
+        log.warning(f"the {backend.name} sandbox has gaps here", gaps=" ".join(backend.gaps))
+    environment = await prepare_environment(task, backend, scratch)
+    if sandbox.kind != "none":
+        await _probe(environment, [*secrets, Path(f"/proc/{os.getpid()}/environ")], read)
+    return await set_up(task, environment)
+
+
+async def docker_options(sandbox: SandboxConfig, task: Task, scratch: Path) -> DockerOptions:
+    image, settings = await image_of(task, scratch), task.spec.environment
+    given = [key for key in ("image", "dockerfile", "cpus") if getattr(settings, key)]
+    if given and sandbox.kind not in ("auto", "docker"):
+        raise InputError(
+            f"the task's environment.{given[0]} needs Docker, but the sandbox's kind is "
+            f"{sandbox.kind}: use auto or docker"
+        )
+    if image and sandbox.image:
+        log.warning("the task has an image of its own, so sandbox.image is not used")
+    cpus = sandbox.cpus or settings.cpus
+    return DockerOptions(
+        image or sandbox.image, settings.requirements, cpus, bool(settings.workdir)
+    )
+
+
+async def _probe(environment: Environment, secrets: list[Path], read: Sequence[Path]) -> None:
+    async with environment.workspace(Tree()) as folder:
+        exposed = await readable(environment.backend, environment.spec(folder, read=read), secrets)
+    if exposed:
+        raise InputError(
+            f"refusing to start: a probe in the {environment.backend.name} sandbox could read "
+            f"{', '.join(map(str, exposed))}. Move it, or choose another sandbox.kind"
+        )
+
+
+async def environment_for(
+    run_spec: RunSpec,
+    agents: Sequence[Agent],
+    scratch: Path,
+    secrets: Sequence[Path] = (),
+    *,
+    trials: bool | None = None,
+    evaluations: bool = True,
+) -> Environment:
+    """The task's environment, in a sandbox that keeps the judge and `secrets` from agents.
+
+    It needs GPUs and the task's setup only for what is done in it: by default, all that it can be.
+    """
+    config, task = run_spec.config, run_spec.task
+    trials = bool(agents) if trials is None else trials
+    secrets = [*judge_paths(task_folder(config)), *secrets]
+    if tls := config.cluster.tls:
+        secrets.append(Path(tls.key or tls.cert))
+    elif config.cluster.address and task.spec.setup and not config.cluster.insecure:
+        raise InputError(
+            "the task's setup has the machine's network, so without TLS what it downloads could "
+            "run code on the cluster. Use a tls:// cluster.address, or set `cluster.insecure: true`"
+        )
+    commands = [*(config.advisor.command or ()), *(config.workers.command or ())]
+    refuse_exposure([Path(w) for w in commands if os.path.isabs(w) and os.path.isfile(w)], secrets)
+    if not evaluations:
+        without_gpus = task.spec.evaluator.model_copy(update={"gpus": 0})
+        needs = {"evaluator": without_gpus, "setup": task.spec.setup if trials else ()}
+        task = replace(task, spec=task.spec.model_copy(update=needs))
+    read = [path for agent in agents for path in agent.read]
+    environment = await confined_environment(config.sandbox, task, scratch, secrets, read)
+    if trials:
+        await environment.gpus.require(config.workers.gpus, "workers.gpus", environment.backend)
+    return environment
+
+
+def make_slot(
+    run_spec: RunSpec, role: RoleConfig, agent: Agent, upstreams: dict[ModelConfig, Upstream]
+) -> AgentSlot:
+    model = run_spec.config.model_of(role)
+    upstream = upstreams[model] if model else None
+    input_tokens = upstream.input_tokens if upstream else None
+    return AgentSlot(role, agent, upstream, limits_for(run_spec.config.context, input_tokens))

@@ -1,1 +1,0 @@
-"""A Worker's trials, each from its context to a stored snapshot."""

@@ -1,0 +1,198 @@
+"""OpenAI's Chat Completions, which most other providers and local servers speak too."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+from orchestrator.config.model import ModelConfig
+from orchestrator.gateway.dialects.base import Completion, Prompt, ProviderRequest
+from orchestrator.gateway.dialects.validation import (
+    CACHE_MARKS,
+    RequestValidator,
+    inline_image,
+    objects,
+    options,
+    own_cap,
+    shorten_caching,
+)
+from orchestrator.gateway.errors import CallFailed, ContentFiltered
+from orchestrator.gateway.json_body import Json, count, encode, is_count, parse_object, text_of
+from orchestrator.gateway.token_bound import PromptSegment
+from orchestrator.usage import Usage
+
+_FORWARDED = {
+    *("messages", "stream", "stop", "response_format", "reasoning_effort", "verbosity"),
+    *("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call"),
+    *("temperature", "top_p", "top_k", "min_p", "seed", "frequency_penalty", "presence_penalty"),
+    *("logit_bias", "logprobs", "top_logprobs", "prompt_cache_key"),
+}
+_CAPS = ("max_tokens", "max_completion_tokens")
+# The gateway sets these itself, or they label or price a call without changing its answer.
+_DROPPED = {
+    *("model", "stream_options", *_CAPS),
+    *("user", "metadata", "safety_identifier", "service_tier"),
+    *("prompt_cache_options", "prompt_cache_retention"),
+}
+_ONLY_AS = {"n": 1, "store": False, "modalities": ["text"]}
+_MESSAGE_FIELDS = {
+    *("role", "name", "content", "refusal", "tool_calls", "tool_call_id", "function_call"),
+    *("reasoning", "reasoning_content", "reasoning_details", "extra_content", "cache_control"),
+}
+# Where Gemini and OpenRouter hand back encrypted reasoning.
+_SEALED = ("extra_content", "reasoning_details")
+
+
+class OpenAIChatDialect:
+    default_base_url = "https://api.openai.com/v1"
+    default_key_env = "OPENAI_API_KEY"
+    route = "/chat/completions"
+    counting_route = None
+
+    def __init__(self, model: ModelConfig) -> None:
+        self._model = model
+        self._screen = RequestValidator(model)
+        self._enforces_hints = model.api == "local"
+        # OpenAI's reasoning models reject max_tokens, while many compatible servers silently
+        # ignore its successor, which would leave the output unbounded.
+        host = urlsplit(model.base_url or self.default_base_url).hostname or ""
+        is_openai = model.api != "local" and host.endswith((".openai.com", ".openai.azure.com"))
+        self._cap_field = "max_completion_tokens" if is_openai else "max_tokens"
+
+    def url(self, base_url: str) -> str:
+        return base_url + self.route
+
+    def headers(self, key: str | None) -> dict[str, str]:
+        return {"authorization": f"Bearer {key}"} if key else {}
+
+    def passed_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
+        return self._screen.headers(headers, set())
+
+    def variables(self, gateway_url: str, token: str) -> dict[str, str]:
+        return {"OPENAI_BASE_URL": f"{gateway_url}/v1", "OPENAI_API_KEY": token}
+
+    def validate(self, body: Json) -> ProviderRequest:
+        sent = self._screen.fields(body, forwarded=_FORWARDED, dropped=_DROPPED, only_as=_ONLY_AS)
+        for tool in objects(sent.get("tools"), "tools"):
+            kind = self._screen.kind(tool, {"function", "custom"}, "tool")
+            self._screen.names(tool, {"type", kind, "cache_control"}, "tool field")
+            shorten_caching(tool)
+        if self._model.reasoning_effort:
+            sent["reasoning_effort"] = self._model.reasoning_effort
+        if sent.get("stream"):
+            sent["stream_options"] = {"include_usage": True}
+        parts = map(self._part, objects(sent.get("messages"), "messages", at_least_one=True))
+        return ProviderRequest(
+            sent, (PromptSegment.before("messages", sent), *parts), own_cap(body, *_CAPS)
+        )
+
+    def capped(self, request: ProviderRequest, output_cap: int) -> Json:
+        return {**request.body, self._cap_field: output_cap}
+
+    def adapt(self, sent: Json, error: str) -> bool:
+        # OpenAI behind a proxy's address.
+        if "max_tokens" in sent and "Use 'max_completion_tokens' instead" in error:
+            self._cap_field = "max_completion_tokens"
+            return True
+        return False
+
+    def reading(self) -> "ChatResponseParser":
+        return ChatResponseParser()
+
+    def failure_event(self, failure: CallFailed) -> bytes:
+        return b"data: " + encode(failure.body()) + b"\n\n"
+
+    def build_request(self, question: Prompt) -> Json:
+        messages = [{"role": "system", "content": question.system}] if question.system else []
+        messages.append({"role": "user", "content": question.user})
+        body: Json = {"messages": messages}
+        if self._enforces_hints:
+            if question.prefill:
+                messages.append({"role": "assistant", "content": question.prefill})
+            if question.stop:
+                body["stop"] = list(question.stop)
+            if question.schema is not None:
+                schema = {"name": "answer", "schema": dict(question.schema)}
+                body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return body
+
+    def answer(self, question: Prompt, body: str) -> Completion:
+        choice = json.loads(body)["choices"][0]
+        if choice.get("finish_reason") == "content_filter":
+            raise ContentFiltered
+        text = text_of(choice["message"].get("content"))
+        if self._enforces_hints and question.prefill:
+            # Some releases of llama.cpp repeat the prefill and some do not.
+            text = question.prefill + text.removeprefix(question.prefill)
+        return Completion(text, truncated=choice.get("finish_reason") == "length")
+
+    def _part(self, message: Json) -> PromptSegment:
+        given = [name for name in message if message[name]]
+        self._screen.names(given, _MESSAGE_FIELDS, "message field")
+        shorten_caching(message)
+        content = message.get("content")
+        images = []
+        for block in [] if isinstance(content, str) else objects(content, "content"):
+            kind = self._screen.kind(block, {"text", "refusal", "image_url"}, "content")
+            self._screen.names(block, {"type", kind, *CACHE_MARKS}, "content field")
+            shorten_caching(block)
+            if kind == "image_url":
+                images.append(inline_image(options(block, "image_url").get("url")))
+        holders = [message, *objects(message.get("tool_calls"), "tool_calls")]
+        sealed = any(holder.get(name) for holder in holders for name in _SEALED)
+        return PromptSegment.of(message, images, sealed=sealed)
+
+
+class ChatResponseParser:
+    def __init__(self) -> None:
+        self.usage: Usage | None = None
+        self.complete = False
+        self._begun = False
+        self._running_usage: Usage | None = None  # some servers count in every chunk
+
+    def take_body(self, body: str) -> bool:
+        reply = parse_object(body) or {}
+        self.usage = _usage(reply.get("usage"))
+        match reply:
+            case {"choices": [{"message": dict()} as choice, *_]}:
+                self.complete = not reply.get("error") and choice.get("finish_reason") != "error"
+        return self.complete
+
+    def take_event(self, data: str) -> bool:
+        if data.strip() == "[DONE]":
+            self.complete = self._begun
+            self.usage = self.usage or self._running_usage
+            return self.complete
+        chunk = parse_object(data)
+        if chunk is None:
+            return not data.strip()
+        finish_reason = None
+        match chunk:
+            case {"choices": [dict(choice), *_]}:
+                self._begun = True
+                finish_reason = choice.get("finish_reason")
+        if chunk.get("error") or finish_reason == "error":
+            self.complete = False
+            return False
+        self.complete = self.complete or bool(finish_reason)
+        if usage := _usage(chunk.get("usage")):
+            self._running_usage = usage
+            if self.complete:
+                self.usage = usage
+        return True
+
+
+def _usage(reported: Any) -> Usage | None:
+    """None unless the counts are credible: servers that do not count report zeros."""
+    if not isinstance(reported, dict):
+        return None
+    prompt = count(reported, "prompt_tokens")
+    if not prompt or not is_count(reported.get("completion_tokens")):
+        return None
+    details = reported.get("prompt_tokens_details")
+    cached = count(details, "cached_tokens") or count(reported, "prompt_cache_hit_tokens")
+    cached = min(cached, prompt)
+    cache_write = min(count(details, "cache_write_tokens"), prompt - cached)
+    # Some providers count reasoning only in the total.
+    output = max(reported["completion_tokens"], count(reported, "total_tokens") - prompt)
+    return Usage(prompt - cached - cache_write, cached, cache_write, output)

@@ -1,0 +1,170 @@
+"""One HTTP exchange with a provider, and what is known of its cost at every moment."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+import anyio
+import httpx2
+
+from orchestrator.gateway.dialects.base import ProviderRequest
+from orchestrator.gateway.errors import (
+    CallFailed,
+    Misconfigured,
+    RateLimited,
+    Unreachable,
+    diagnose,
+    names_a_rate_limit,
+)
+from orchestrator.gateway.json_body import Json, encode
+from orchestrator.gateway.retries import retry_after
+from orchestrator.gateway.upstream import Upstream
+from orchestrator.usage import Usage
+
+Relay = Callable[[bytes], Awaitable[None]]
+
+_MAX_REPLY_BYTES = 32 * 2**20
+# A proxy gave up waiting, so the model behind it may have done the work.
+_TIMED_OUT_UPSTREAM = (504, 524)
+_NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+# A refusal may still follow these. They wait for the next event, so that a retry is not seen.
+_OPENING_EVENTS = ("response.created", "response.queued", "response.in_progress")
+
+
+class RetryAdjusted(Exception):
+    """The dialect has learnt from a refusal, and the call is worth sending again."""
+
+
+class Clients:
+    """HTTP clients. The proxy variables apply to every address but this machine's own."""
+
+    def __init__(self) -> None:
+        self._clients: dict[bool, httpx2.AsyncClient] = {}
+
+    def for_upstream(self, upstream: Upstream) -> httpx2.AsyncClient:
+        remote = not _is_this_machine(urlsplit(upstream.base_url).hostname or "")
+        if remote not in self._clients:
+            try:
+                self._clients[remote] = httpx2.AsyncClient(
+                    trust_env=remote,
+                    timeout=httpx2.Timeout(1800, connect=20),
+                    # A reused connection that has gone stale looks like a call of unknown cost.
+                    limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
+                )
+            except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
+                # Without the error's words, which may quote a proxy's password.
+                raise Misconfigured(
+                    f"the proxy or certificate variables cannot be used ({type(error).__name__}). "
+                    "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE (a SOCKS proxy "
+                    "needs `pip install socksio`), then resume"
+                ) from None
+        return self._clients[remote]
+
+    async def aclose(self) -> None:
+        for client in self._clients.values():
+            await client.aclose()
+
+
+class ProviderCall:
+    def __init__(self, client: httpx2.AsyncClient, upstream: Upstream) -> None:
+        self._client = client
+        self._upstream = upstream
+        self._reading = upstream.dialect.reading()
+        self._billable = False
+
+    @property
+    def usage(self) -> Usage | None:
+        """What the provider has used, or None if that is unknown."""
+        return self._reading.usage if self._billable else Usage()
+
+    @property
+    def answered(self) -> bool:
+        return self._reading.complete
+
+    async def run(self, request: ProviderRequest, output_cap: int, relay: Relay | None) -> str:
+        """Give the reply's body or, with `relay`, pass its events on as they come."""
+        upstream = self._upstream
+        body = upstream.dialect.capped(request, output_cap)
+        post = self._client.build_request(
+            "POST",
+            upstream.dialect.url(upstream.base_url),
+            params=request.query or None,
+            content=encode(body),
+            headers={**upstream.headers(), **request.headers},
+        )
+        await anyio.lowlevel.checkpoint_if_cancelled()
+        self._billable = True
+        try:
+            async with aclosing(await self._client.send(post, stream=True)) as response:
+                if not response.is_success:
+                    self._billable = response.status_code in _TIMED_OUT_UPSTREAM
+                    raise await self._refusal(body, response)
+                if relay and "text/event-stream" in response.headers.get("content-type", ""):
+                    await self._relay_events(response, relay)
+                    return ""
+                reply = await _read(response)
+        except _NEVER_SENT as error:
+            self._billable = False
+            raise Unreachable(f"no connection to the provider ({self._describe(error)})") from None
+        except httpx2.RequestError as error:
+            if self.answered:  # only the end of the stream is missing
+                return ""
+            raise CallFailed(f"the provider's reply broke off ({self._describe(error)})") from None
+        if not self._reading.take_body(reply):
+            raise self._failure(response, reply, begun=False)
+        if relay:
+            raise CallFailed("the provider did not stream its reply, though it was asked to")
+        return upstream.redact_answer(reply)
+
+    async def _refusal(self, sent: Json, response: httpx2.Response) -> Exception:
+        error = await _read(response)
+        if response.status_code == 400 and self._upstream.dialect.adapt(sent, error):
+            return RetryAdjusted()
+        redacted = self._upstream.redact_error(error)
+        return diagnose(response.status_code, redacted, retry_after(response.headers))
+
+    async def _relay_events(self, response: httpx2.Response, relay: Relay) -> None:
+        waiting, begun = "", False
+        async for event in httpx2.EventSource(response, max_event_size=_MAX_REPLY_BYTES):
+            if not self._reading.take_event(event.data):
+                failure = self._failure(response, event.data, begun=begun)
+                if waiting and not isinstance(failure, RateLimited):
+                    await relay(self._upstream.redact_answer(waiting).encode())
+                raise failure
+            lines = [] if event.event == "message" else [f"event: {event.event}"]
+            lines += [f"data: {line}" for line in event.data.split("\n")]
+            waiting += "\n".join(lines) + "\n\n"
+            begun = begun or event.event not in _OPENING_EVENTS
+            if begun:
+                await relay(self._upstream.redact_answer(waiting).encode())
+                waiting = ""
+        if not self.answered:
+            raise CallFailed("the provider's stream ended before its answer did")
+
+    def _failure(self, response: httpx2.Response, error: str, *, begun: bool) -> CallFailed:
+        """An error under a status of success. A rate limit ahead of any answer is a refusal."""
+        error = self._upstream.redact_error(error)
+        if begun or not names_a_rate_limit(error):
+            return diagnose(response.status_code, error)
+        self._billable = self._reading.usage is not None
+        return diagnose(429, error, retry_after(response.headers))
+
+    def _describe(self, error: Exception) -> str:
+        return self._upstream.redact_error(str(error) or type(error).__name__)
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback or ip_address(host).is_unspecified
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+async def _read(response: httpx2.Response) -> str:
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > _MAX_REPLY_BYTES:
+            raise CallFailed(f"the provider's reply is over {_MAX_REPLY_BYTES >> 20} MiB")
+    return body.decode(errors="replace")

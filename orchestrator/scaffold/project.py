@@ -1,0 +1,166 @@
+"""A user's project as the files of a task."""
+
+import json
+import re
+import shlex
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+import yaml
+from pathspec import GitIgnoreSpec
+
+from evaluators.edit_rules import ignore_rules
+from evaluators.files.snapshot import folders_above
+from evaluators.files.tree import File, Tree
+from evaluators.settings import InputError
+from orchestrator.scaffold import score_warnings
+from orchestrator.scaffold.options import ProjectOptions
+from orchestrator.scaffold.source import ProjectSource, read_source
+from orchestrator.scaffold.toolchains import recognise
+
+TEMPLATES = Path(__file__).parent / "templates"
+
+
+def exactly(path: str) -> str:
+    return "/" + re.sub(r"[\\*?\[\] ]", r"\\\g<0>", path)
+
+
+def editable_patterns(globs: Sequence[str], tree: Tree, submodules: Iterable[str]) -> list[str]:
+    """With submodules protected, since a change to one could not be committed."""
+    patterns = [glob.removeprefix(".") if glob.startswith("./") else glob for glob in globs]
+    for glob, pattern in zip(globs, patterns, strict=True):
+        if not matching([pattern.removeprefix("!")], tree):
+            raise InputError(f"--editable: {glob!r} matches none of the {len(tree):,} files")
+    patterns += [f"!{exactly(path)}/**" for path in submodules]
+    if not matching(patterns, tree):
+        raise InputError("--editable leaves no file to edit; those of submodules are protected")
+    return patterns
+
+
+def matching(patterns: Sequence[str], tree: Tree) -> Tree:
+    try:
+        spec = GitIgnoreSpec.from_lines(patterns)
+    except (ValueError, re.error):
+        raise InputError(f"not a gitignore pattern: {' '.join(patterns)}") from None
+    return Tree({path: file for path, file in tree.items() if spec.match_file(path)})
+
+
+def keeping_tracked(ignore: Sequence[str], tree: Tree) -> list[str]:
+    """With exceptions for the seed's own files, to which git applies no ignore rule either."""
+    matching(ignore, Tree())
+    ignored = ignore_rules(tree.get(".gitignore", File(b"")).content, ignore).match_file
+    exceptions = []
+    for path in tree:
+        closed = [folder for folder in folders_above(path) if ignored(f"{folder}/")]
+        for folder in reversed(closed):
+            exceptions += [f"!{exactly(folder)}/", f"{exactly(folder)}/*"]
+        if closed or ignored(path):
+            exceptions.append(f"!{exactly(path)}")
+    return [*ignore, *dict.fromkeys(exceptions)]
+
+
+def _quoted(value: object) -> str:
+    dumped = yaml.safe_dump(str(value), default_style='"', allow_unicode=True, width=sys.maxsize)
+    return dumped.strip()
+
+
+_JINJA = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(TEMPLATES),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_JINJA.filters["quoted"] = _quoted
+
+
+def rendered(template: str, **values: object) -> File:
+    return File(_JINJA.get_template(template).render(values).encode())
+
+
+@dataclass(frozen=True)
+class Draft:
+    files: Tree
+    summary: Mapping[str, str | None] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
+    loopholes: Sequence[str] = ()
+
+
+def draft_project(name: str, options: ProjectOptions) -> Draft:
+    source = read_source(options.folder, options.read)
+    toolchain = recognise(source.tree, options)
+    editable = editable_patterns(options.editable, source.tree, source.submodules)
+    links = _data_links(source, options.read)
+    build = [command for command in options.build or toolchain.build if command.strip()]
+    prepare = [command for command in options.setup or toolchain.prepare if command.strip()]
+    ignore = [*toolchain.ignore, *options.ignore, *map(exactly, links)]
+    settings = {
+        "editable": editable,
+        "ignore": keeping_tracked(ignore, source.tree),
+        "requirements": list(dict.fromkeys([*toolchain.requirements, *options.requirements])),
+        "read": [str(path) for path in (*toolchain.read, *options.read)],
+        "setup": [*links.values(), *prepare, *build],
+        "build": build,
+    }
+    env = {**toolchain.env, **dict(setting.split("=", 1) for setting in options.env)}
+    commands = {
+        "test": toolchain.prefix + options.test if options.test else None,
+        "bench": toolchain.prefix + options.bench,
+        "expect": options.expect,
+        "pattern": options.score_pattern,
+    }
+    loopholes = score_warnings.loopholes(options, has_build=bool(build))
+    values = {"name": name, "options": options, "source": source, "env": env, **settings}
+    checks = [*build, commands["test"]] if commands["test"] else []
+    files = {
+        "task.yaml": rendered("project/task.yaml.j2", loopholes=loopholes, checks=checks, **values),
+        "description.md": rendered("project/description.md.j2", **values, **commands),
+        "private/judge.py": File((TEMPLATES / "project" / "judge.py").read_bytes()),
+        "private/commands.json": File(f"{json.dumps(commands, indent=2)}\n".encode()),
+        **{f"seed/{path}": file for path, file in source.tree.items()},
+    }
+    open_files = matching(editable, source.tree)
+    origin = f"commit {source.commit[:12]}" if source.commit else str(source.folder)
+    summary = {
+        "seed": f"{len(source.tree):,} files of {origin}, {len(open_files):,} editable",
+        "submodules": ", ".join(source.submodules),
+        "recognised": toolchain.name,
+        **{key: "\n".join(settings[key]) for key in ("requirements", "read", "setup", "build")},
+        "env": "\n".join(f"{key}={value}" for key, value in env.items()),
+        "ignore": " ".join(ignore),
+        "test": commands["test"],
+        "bench": commands["bench"],
+    }
+    warnings = [
+        *source.warnings,
+        *toolchain.warnings,
+        *score_warnings.editable_checks(options, open_files),
+    ]
+    warnings += [*score_warnings.self_timing(options), *_unlinked_data(source, options.read)]
+    return Draft(Tree(files), summary, warnings, loopholes)
+
+
+def _data_links(source: ProjectSource, read: Sequence[Path]) -> dict[str, str]:
+    """For untracked data inside the project, the setup command that puts it at its usual path."""
+    links = {}
+    for target in read:
+        if source.folder not in target.parents:
+            continue
+        path = target.relative_to(source.folder)
+        if str(path) not in source.tree and not source.tree.under(str(path)):
+            parent = f"mkdir -p -- {shlex.quote(str(path.parent))} && " if path.parent.name else ""
+            links[str(path)] = parent + shlex.join(["ln", "-s", "--", str(target), str(path)])
+    return links
+
+
+def _unlinked_data(source: ProjectSource, read: Sequence[Path]) -> list[str]:
+    inside = [path.relative_to(source.folder) for path in read if source.folder in path.parents]
+    return [
+        f"git tracks files in {path}, so by that relative path commands find only those. Give each "
+        f"untracked file or folder in it with its own --read, or use {source.folder / path}."
+        for path in inside
+        if source.tree.under(str(path))
+    ]

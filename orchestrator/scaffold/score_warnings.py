@@ -1,0 +1,67 @@
+"""What a user should know about a score that the project's own commands report."""
+
+import re
+
+from evaluators.files.tree import Tree
+from orchestrator.scaffold.options import ProjectOptions
+from orchestrator.scaffold.source import named
+
+_TEST_OR_BENCHMARK = re.compile(
+    r"(^|[/_.-])(tests?|conftest|bench|benches|benchmarks?)([/_.-]|$)", re.IGNORECASE
+)
+_TIMES_ITSELF = re.compile(r"\bcargo( \+\S+)? bench\b|--benchmark[_-]|\btimeit\b|\bhyperfine\b")
+_BUILD_FILE = re.compile(
+    r"(^|/)(Cargo\.toml|build\.rs|CMakeLists\.txt|(GNU)?[Mm]akefile|pyproject\.toml|pytest\.ini)$"
+)
+
+
+def loopholes(options: ProjectOptions, *, has_build: bool) -> list[str]:
+    found = []
+    if options.metric:
+        found.append(
+            "The score is a number printed where the candidate's code runs, so that code can "
+            "print any number, or fit the data on which it is scored."
+        )
+    else:
+        unchecked = "only by --expect" if options.expect else "by nothing but its exit status"
+        found.append(
+            "The benchmark's input is always the same and its result is checked "
+            f"{unchecked}, so a candidate can remember the answer, or skip the work."
+        )
+    if options.test:
+        found.append(
+            "Agents can read the tests, which run the candidate's code: it can break what they "
+            "do not cover, behave only under test, or make them exit 0 early."
+        )
+    else:
+        found.append("There are no tests, so nothing checks that the code is still right.")
+    if has_build and not options.metric:
+        found.append("The build is not timed, so work can be moved into it.")
+    return [*found, "Read the winning diff before you trust it."]
+
+
+def editable_checks(options: ProjectOptions, editable: Tree) -> list[str]:
+    """Warnings, going by names, that Workers could change what they are measured with."""
+    words = re.split(r"""[\s;&|<>()'"=:]+""", f"{options.test or ''} {options.bench}")
+    in_commands = {word.removeprefix("./") for word in words}
+    suspects = {
+        "Workers can edit what looks like the tests or the benchmark": [
+            path for path in editable if path in in_commands or _TEST_OR_BENCHMARK.search(path)
+        ],
+        "Workers can edit the build's rules, and so turn tests off": [
+            path for path in editable if _BUILD_FILE.search(path)
+        ],
+        "Workers can edit the unit tests inside Rust sources, so rely on those in tests/": [
+            p for p, f in editable.items() if p.endswith(".rs") and b"#[cfg(test)]" in f.content
+        ],
+    }
+    return [f"{danger}: {named(paths)}." for danger, paths in suspects.items() if paths]
+
+
+def self_timing(options: ProjectOptions) -> list[str]:
+    if options.metric or not _TIMES_ITSELF.search(options.bench):
+        return []
+    return [
+        "The benchmark looks like a harness that repeats until its own time is up, so faster code "
+        "may not shorten it. Time a fixed amount of work, or read its figure with --metric."
+    ]

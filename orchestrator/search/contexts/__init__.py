@@ -1,0 +1,1 @@
+"""Builds the text that one invocation sees."""

@@ -1,0 +1,111 @@
+"""Three-way merges of trees. Not by merge3, which is under the GPL while sla is not."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from evaluators.files.tree import File, Tree
+from orchestrator.search.lanes import Candidate
+from orchestrator.search.objective import Objective
+
+_MOST_LINES = 20_000  # comparing can take quadratic time
+MOST_GAINS = 200  # the latest; older ones would rarely apply to the best any more
+
+
+class Conflict(Exception):
+    pass
+
+
+class _Edit(NamedTuple):
+    """The base's lines from `start` to before `end` are replaced."""
+
+    start: int
+    end: int
+    lines: tuple[bytes, ...]
+
+
+def merged(base: Tree, ours: Tree, theirs: Tree) -> Tree:
+    """`ours`, with the change from `base` to `theirs`."""
+    files = dict(ours)
+    for path in theirs.changes_from(base):
+        if file := _merged_file(base.get(path), ours.get(path), theirs.get(path)):
+            files[path] = file
+        else:
+            files.pop(path, None)
+    return Tree(files)
+
+
+def _merged_file(base: File | None, ours: File | None, theirs: File | None) -> File | None:
+    if ours in (base, theirs):
+        return theirs
+    if not (base and ours and theirs) or None in (base.text, ours.text, theirs.text):
+        raise Conflict
+    versions = [file.content.splitlines(keepends=True) for file in (base, ours, theirs)]
+    if max(map(len, versions)) > _MOST_LINES:
+        raise Conflict
+    mode = ours.mode if theirs.mode == base.mode else theirs.mode
+    return File(b"".join(_merged_lines(*versions)), mode)
+
+
+def _merged_lines(base: list[bytes], ours: list[bytes], theirs: list[bytes]) -> list[bytes]:
+    """As in git, two different edits conflict unless an unchanged line lies between them."""
+    lines: list[bytes] = []
+    done = None
+    for edit in sorted(_edits(base, ours) | _edits(base, theirs)):
+        if done is not None and edit.start <= done:
+            raise Conflict
+        lines += [*base[done : edit.start], *edit.lines]
+        done = edit.end
+    return lines + base[done:]
+
+
+def _edits(base: list[bytes], changed: list[bytes]) -> set[_Edit]:
+    return {
+        _Edit(start, end, tuple(changed[first:last]))
+        for kind, start, end, first, last in SequenceMatcher(None, base, changed).get_opcodes()
+        if kind != "equal"
+    }
+
+
+@dataclass(frozen=True)
+class LostGain:
+    """The change from `base` to `tip`, each step of which was an improvement."""
+
+    tip: Candidate
+    base: Candidate
+    merge: str | None = None  # what came of trying to merge it
+
+
+def base_of(lost: Mapping[int, int], candidate: int) -> int:
+    """Where a run of steps began. `lost` has the parent of each gain that the best lacks."""
+    while candidate in lost:
+        candidate = lost[candidate]
+    return candidate
+
+
+def unmerged_chains(lost: Mapping[int, int]) -> dict[int, int]:
+    """For the last of each run of steps, its base."""
+    return {tip: base_of(lost, tip) for tip in lost.keys() - lost.values()}
+
+
+def is_gain(objective: Objective, candidate: Candidate, parent: Candidate) -> bool:
+    """By today's scores, which a person or more repeats may have changed."""
+    return parent.score is not None and objective.better(candidate.score, parent.score)
+
+
+def largest_first(objective: Objective, lost: Sequence[LostGain]) -> list[LostGain]:
+    def size(gain: LostGain) -> float:
+        assert gain.tip.score is not None
+        assert gain.base.score is not None
+        return objective.gain(gain.tip.score, gain.base.score)
+
+    return sorted(lost, key=lambda gain: (-size(gain), gain.tip.rank))
+
+
+def worth_showing(largest: Sequence[LostGain], count: int) -> list[LostGain]:
+    """Half by size and half by age, since a run's early gains tend to dwarf all later ones."""
+    by_age = count // 2
+    first, rest = largest[: count - by_age], largest[count - by_age :]
+    latest = sorted(rest, key=lambda gain: gain.tip.rank, reverse=True)[:by_age]
+    return [*first, *(gain for gain in rest if gain in latest)]

@@ -1,0 +1,1 @@
+"""Chooses, proposes and reviews practices."""

@@ -1,0 +1,160 @@
+"""What a postmortem is shown, and which of its findings may become proposals."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, StrictInt, ValidationError, model_validator
+
+from evaluators.task import Task
+from orchestrator.config.practices import Name
+from orchestrator.search.contexts.builder import Context
+from orchestrator.search.contexts.templates import Templates
+from orchestrator.search.evidence import FinishedTrial
+from orchestrator.search.plan import UnusablePlan, find_object
+from orchestrator.search.practices.rules import LONGEST_TEXT, Line, Practice
+from orchestrator.text import clip, fence, size_of
+
+INDEPENDENT_FAILURES = 3
+MOST_FAILURES = 40
+MOST_FINDINGS = 5
+_QUOTE_SIZES = (800, 300, 100)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Only what agents may see of a trial."""
+
+    trial: int
+    attempt: FinishedTrial
+    files: str | None  # the digest of its candidate, if it made one
+    change: str
+    blocked: Sequence[tuple[str, str, str]]  # a runbook's failed checks: phase, check and output
+
+
+class PostmortemFinding(BaseModel):
+    """A model wrote it."""
+
+    gap: Literal["knowledge", "lesson", "procedure"]
+    name: Name
+    cause: Line
+    trials: list[StrictInt] = Field(max_length=10 * MOST_FAILURES)
+    practice: Line | None = None
+    check: Line | None = None
+    phase: Line | None = None
+
+    @model_validator(mode="after")
+    def _remedy_suits_the_gap(self) -> Self:
+        wanted, other = ("check", "practice") if self.gap == "procedure" else ("practice", "check")
+        if not getattr(self, wanted) or getattr(self, other):
+            raise ValueError(f"a {self.gap} gap takes a {wanted}, and no {other}")
+        return self
+
+
+@dataclass(frozen=True)
+class Proposal:
+    number: int
+    status: str  # open, accepted or rejected
+    run: str
+    task: str
+    gap: str
+    name: str
+    cause: str
+    trials: list[int]
+    practice: str | None
+    check: str | None  # a shell command
+    phase: str | None
+    accepted_as: str | None  # NAME@VERSION
+
+    def as_practice(self) -> Practice:
+        """Scoped to its task, since that is all that its evidence covers."""
+        assert self.practice is not None
+        trials = ", ".join(map(str, self.trials))
+        evidence = f"Proposal {self.number}, from trials {trials} of run {self.run}: {self.cause}"
+        # Unvalidated, as a task's name need not be a tidy line.
+        practice = Practice(name=self.name, text=self.practice, phase=self.phase, evidence=evidence)
+        return practice.model_copy(update={"task": self.task})
+
+
+def independent(failures: Sequence[Failure]) -> list[Failure]:
+    """At most one of each assignment, whose trials see each other, and of each set of files."""
+    found: list[Failure] = []
+    for failure in failures:
+        if not any(
+            other.attempt.rank[:2] == failure.attempt.rank[:2]
+            or (failure.files and other.files == failure.files)
+            for other in found
+        ):
+            found.append(failure)
+    return found
+
+
+def postmortem_context(
+    templates: Templates, task: Task, failures: Sequence[Failure], known: Sequence[str], size: int
+) -> tuple[Context, list[Failure]]:
+    """With the failures that it shows. They come latest first; `known` are earlier remedies."""
+    fixed = {
+        "description": clip(task.description.strip(), size // 5),
+        "known": clip("\n".join(f"- {text}" for text in known), size // 8),
+        "needed": INDEPENDENT_FAILURES,
+        "most": MOST_FINDINGS,
+        "longest": LONGEST_TEXT,
+    }
+    # Quotes shrink first, and then the oldest failures go.
+    choices = [(len(failures), quote) for quote in _QUOTE_SIZES]
+    choices += [(count, _QUOTE_SIZES[-1]) for count in reversed(range(len(failures)))]
+    for count, quote in choices:
+        shown = list(failures[:count])
+        changes = {f.trial: fence(clip(f.change, 2 * quote), "diff") for f in shown if f.change}
+        values = fixed | {"failures": shown, "changes": changes, "quote_size": quote}
+        context = Context(
+            *templates.render("postmortem", **values), truncated=count < len(failures)
+        )
+        if size_of(context.text) <= size:
+            break
+    return context, shown
+
+
+def read_findings(
+    reply: str, shown: Sequence[Failure]
+) -> tuple[list[PostmortemFinding], list[str]]:
+    """Those that stand, each with only its independent trials, and why the others do not."""
+    try:
+        entries = find_object(reply, "findings")["findings"]
+    except UnusablePlan as problem:
+        return [], [f"the reply: {problem}"]
+    if not isinstance(entries, list):
+        return [], ["the reply: `findings` is not a list"]
+    failures = {failure.trial: failure for failure in shown}
+    findings, refusals = [], []
+    for number, entry in enumerate(entries[:MOST_FINDINGS], start=1):
+        try:
+            findings.append(_verified(entry, failures))
+        except ValueError as problem:
+            refusals.append(f"finding {number}: {problem}")
+    if len(entries) > MOST_FINDINGS:
+        refusals.append(f"only the first {MOST_FINDINGS} of {len(entries):,} findings were read")
+    return findings, refusals
+
+
+def _verified(entry: Any, failures: Mapping[int, Failure]) -> PostmortemFinding:
+    if isinstance(entry, dict):  # models fill in the fields that they do not need
+        entry = {key: value for key, value in entry.items() if value != ""}
+    try:
+        finding = PostmortemFinding.model_validate(entry)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        raise ValueError(": ".join([*map(str, first["loc"][:1]), cause])) from None
+    cited = sorted(set(finding.trials))
+    if unknown := [trial for trial in cited if trial not in failures]:
+        raise ValueError(f"it cites trial {unknown[0]}, which is no failure that it was shown")
+    trials = [failure.trial for failure in independent([failures[trial] for trial in cited])]
+    if len(trials) < INDEPENDENT_FAILURES:
+        raise ValueError(
+            f"{INDEPENDENT_FAILURES} independent failures are needed, and it cites {len(trials)}"
+        )
+    # A remedy for a phase that the model made up would never reach anyone.
+    phases = {phase for failure in failures.values() for phase, _, _ in failure.blocked}
+    phase = finding.phase if finding.phase in phases else None
+    return finding.model_copy(update={"trials": trials, "phase": phase})

@@ -1,0 +1,119 @@
+"""Health, metrics, the queue and the stream of events."""
+
+from collections.abc import AsyncIterable
+from dataclasses import asdict, dataclass
+from typing import Annotated
+
+import anyio
+from anyio.to_thread import run_sync
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from evaluators.settings import InputError
+from orchestrator.errors import StorageError
+from orchestrator.server.dependencies import RunName, TheDatabase
+from orchestrator.server.metrics import Metrics
+from orchestrator.store.database import Database
+from orchestrator.store.lease import find_run
+from orchestrator.store.queue import Position, events_since, positions, waiting
+
+health = APIRouter(tags=["watching"])
+router = APIRouter(tags=["watching"])
+_POLL_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Queued:
+    run: str
+    daemon: str | None  # None while it waits
+    failures: int
+
+
+@health.get("/healthz")
+def healthz(database: TheDatabase) -> JSONResponse:
+    """Whether the daemon can reach its database. Needs no token."""
+    try:
+        with database.reading() as connection:
+            positions(connection)
+    except StorageError:
+        return JSONResponse({"status": "unavailable"}, 503)
+    return JSONResponse({"status": "ok"})
+
+
+@router.get("/metrics", response_class=Response)
+def metrics(database: TheDatabase) -> Response:
+    """For Prometheus."""
+    return Response(generate_latest(Metrics(database)), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/api/queue")
+def queue(database: TheDatabase) -> list[Queued]:
+    """The runs that daemons have, and those that wait, in order."""
+    with database.reading() as connection:
+        entries = waiting(connection)
+    return [Queued(e.run, str(e.daemon) if e.daemon else None, e.failures) for e in entries]
+
+
+class Feed:
+    """What one client has yet to hear. It is made before the stream, while it can still fail."""
+
+    def __init__(
+        self,
+        database: TheDatabase,
+        run: Annotated[RunName | None, Query(description="Default: all runs.")] = None,
+        after: Annotated[
+            int | None, Query(ge=0, le=2**62, description="A step of `run`. Default: from now.")
+        ] = None,
+        last_event_id: Annotated[int | None, Header(ge=0, le=2**62)] = None,
+    ) -> None:
+        self._database: Database = database
+        self._run = run
+        after = after if last_event_id is None else last_event_id
+        if run is None and after is not None:
+            raise InputError("steps are counted for each run, so `after` needs `run`")
+        with database.reading() as connection:
+            if run is not None:
+                find_run(connection, run)
+            self._steps = {
+                at.run: at.step if after is None else after for at in positions(connection)
+            }
+        self._totals: dict[str, tuple[int, int]] = {}
+
+    def read(self) -> list[ServerSentEvent]:
+        found: list[ServerSentEvent] = []
+        with self._database.reading() as connection:
+            for at in positions(connection):
+                if self._run in (None, at.run):
+                    step = self._steps.get(at.run, 0)
+                    news = events_since(connection, at, step) if at.step > step else []
+                    found += [ServerSentEvent(data=asdict(item)) for item in news]
+                    found += self._progress(at, has_news=bool(news))
+                    self._steps[at.run] = at.step
+        return found
+
+    def _progress(self, at: Position, *, has_news: bool) -> list[ServerSentEvent]:
+        """Only these have an id, so that a client never resumes in the middle of a step."""
+        totals = (at.tokens, at.trials)
+        if self._totals.get(at.run) == totals and not has_news:
+            return []
+        self._totals[at.run] = totals
+        data = {"run": at.run, "step": at.step, "kind": "progress"}
+        data |= {"tokens": at.tokens, "trials": at.trials}
+        return [ServerSentEvent(data=data, id=None if self._run is None else str(at.step))]
+
+
+@router.get("/api/events", response_class=EventSourceResponse)
+async def events(
+    request: Request, feed: Annotated[Feed, Depends()]
+) -> AsyncIterable[ServerSentEvent]:
+    """Server-sent events: `progress`, each new `best`, and the rows of `v_events`."""
+    while not request.app.state.is_closing:
+        try:
+            found = await run_sync(feed.read)
+        except StorageError:
+            return  # the client will connect again
+        for event in found:
+            yield event
+        await anyio.sleep(_POLL_SECONDS)

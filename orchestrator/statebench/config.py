@@ -1,0 +1,101 @@
+"""An experiment file: the cases, and how a model is to be run on them."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from evaluators.settings import Count, Document, InputError, SettingsModel, read_document
+from evaluators.statebench.case import Recipe
+from evaluators.statebench.plan import Plan, Several, one_of
+from orchestrator.config.model import ModelConfig, expand
+from orchestrator.config.ready import file_or_ready
+from orchestrator.config.run import Dollars
+from orchestrator.gateway import require_prices, with_prices
+
+CONDITIONS = ("history", "harness", "choice")
+# What may change in mid-sweep, because it does not change what is measured.
+_PACE = {"budget", "concurrency"}
+_ACCESS = {"base_url", "api_key_env", "prices"}
+
+
+class SweepBudget(SettingsModel):
+    tokens: Count | None = None
+    usd: Dollars | None = None
+
+
+class SweepConfig(Plan):
+    model: ModelConfig | None = None
+    budget: SweepBudget = SweepBudget()
+    conditions: Several[Annotated[str, AfterValidator(one_of(CONDITIONS, {}))]] = CONDITIONS[:2]
+    stretch: Count = 6
+    concurrency: Annotated[Count, Field(le=256)] = 4
+
+    def work(self) -> Iterator[tuple[Recipe, str]]:
+        return ((recipe, condition) for recipe in self.recipes() for condition in self.conditions)
+
+    def priced_model(self) -> ModelConfig:
+        """Refuses an experiment that cannot be run under a hard budget."""
+        if self.model is None:
+            raise InputError("a sweep needs a model: give --model PROVIDER/NAME, or `model:`")
+        if self.budget == SweepBudget():
+            raise InputError("a sweep needs a budget: give --tokens, budget.tokens or budget.usd")
+        model = with_prices(self.model)
+        if self.budget.usd is not None:
+            require_prices(model)
+        return model
+
+    def stored_form(self) -> str:
+        priced = self.model_copy(update={"model": self.priced_model()})
+        return priced.model_dump_json(exclude_none=True)
+
+
+def read_sweep_config(source: str | Path | None, overrides: Sequence[str]) -> SweepConfig:
+    """From a file, the name of a ready experiment, or the defaults."""
+    if source is None:
+        return _parse(Document.from_data({}), overrides, Path.cwd())
+    path = file_or_ready(source, "statebench")
+    return _parse(read_document(path), overrides, path.absolute().parent)
+
+
+def stored_sweep_config(config: str, overrides: Sequence[str] = ()) -> SweepConfig:
+    return _parse(Document.from_data(json.loads(config)), overrides, Path.cwd())
+
+
+def continuing(before: SweepConfig, wanted: SweepConfig, *, has_results: bool) -> SweepConfig:
+    """Refuses a change that would mix the results of two experiments."""
+    old, new = before.priced_model(), wanted.priced_model()
+    changed = [key for key, value in wanted if value != getattr(before, key) and key not in _PACE]
+    changed = [key for key in changed if key != "model"]
+    if has_results:
+        differing = (key for key, value in new if value != getattr(old, key))
+        changed += [f"model.{key}" for key in differing if key not in _ACCESS]
+    if changed:
+        raise InputError(
+            f"a sweep keeps its {', '.join(changed)}, so that its results are of one experiment; "
+            "start another with a new --name"
+        )
+    if new.prices and old.prices and new.prices.listed_for == old.prices.listed_for is not None:
+        new = new.model_copy(update={"prices": old.prices})  # a later price list changes nothing
+    return wanted.model_copy(update={"model": new})
+
+
+def _parse(document: Document, overrides: Sequence[str], folder: Path) -> SweepConfig:
+    for override in overrides:
+        if isinstance(shorthand := document.data.get("model"), str):
+            with suppress(ValueError):  # parsing reports it, with its line
+                document = replace(document, data=document.data | {"model": expand(shorthand)})
+        document = document.with_overrides([override])
+        if override.partition("=")[0].strip() in ("model", "model.name"):
+            folder = Path.cwd()
+    experiment = document.parse(SweepConfig)
+    if (model := experiment.model) and model.api == "local":
+        weights = os.path.normpath(folder / os.path.expanduser(model.name))
+        if os.path.exists(weights):
+            model = model.model_copy(update={"name": weights})
+    return experiment.model_copy(update={"model": model})

@@ -1,0 +1,183 @@
+"""Finding runs, and the lease that gives each a single writer."""
+
+import difflib
+import json
+import os
+import secrets
+import socket
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import structlog
+from sqlalchemy import ColumnElement, Connection, Double, Row, select, update
+from sqlalchemy import literal_column as sql
+
+from evaluators.settings import InputError
+from orchestrator.errors import RunBusy
+from orchestrator.store.database import Database
+from orchestrator.store.schema.search import runs
+
+LEASE_SECONDS = 30.0
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Owner:
+    host: str
+    pid: int
+    machine: str  # this boot and process namespace: where `pid` means something
+    started: str  # tells the process from a later one with the same pid
+    scratch: str
+
+    @classmethod
+    def this_process(cls, scratch: Path) -> "Owner":
+        pid = os.getpid()
+        return cls(socket.gethostname(), pid, _this_machine(), _started(pid) or "", str(scratch))
+
+    @classmethod
+    def from_json(cls, stored: str) -> "Owner":
+        return cls(**json.loads(stored))
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    def __str__(self) -> str:
+        return f"process {self.pid} on {self.host}"
+
+    @property
+    def is_on_this_machine(self) -> bool:
+        return self.machine == _this_machine()
+
+    @property
+    def known_dead(self) -> bool:
+        """Only an owner on this machine can be seen to have died; others' leases must expire."""
+        if not self.is_on_this_machine:
+            return False
+        try:
+            os.kill(self.pid, 0)
+        except ProcessLookupError:
+            return True
+        except PermissionError:
+            pass
+        return _started(self.pid) not in (None, self.started)
+
+
+def _this_machine() -> str:
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{boot} {os.readlink('/proc/self/ns/pid')}"
+    except OSError:
+        return socket.gethostname()
+
+
+def _started(pid: int) -> str | None:
+    """None where /proc does not tell."""
+    try:
+        state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return None
+    return "exited" if state == "Z" else fields[18]
+
+
+@dataclass(frozen=True)
+class Lease:
+    run_id: int
+    token: str
+    status: str  # this and the rest: as the run stood when the lease was taken
+    stop_reason: str | None
+    seq: int
+    tokens: int
+    usd: float
+    counted_trials: int
+    active_seconds: float
+    dead_owner: Owner | None
+
+
+def database_clock(connection: Connection) -> ColumnElement[float]:
+    """Seconds since 1970. Machines that share a database need not agree on the time."""
+    return clock_of(connection.dialect.name)
+
+
+def clock_of(dialect: str) -> ColumnElement[float]:
+    if dialect == "sqlite":
+        return sql("((julianday('now') - 2440587.5) * 86400.0)", Double)
+    return sql("CAST(extract(epoch FROM clock_timestamp()) AS double precision)", Double)
+
+
+def run_names(connection: Connection) -> list[str]:
+    """Oldest first."""
+    return list(connection.scalars(select(runs.c.name).order_by(runs.c.id)))
+
+
+def find_run(connection: Connection, name: str, *, lock: bool = False) -> Row[Any]:
+    query = select(runs, database_clock(connection).label("now")).where(runs.c.name == name)
+    row = connection.execute(query.with_for_update() if lock else query).first()
+    if row is None:
+        close = difflib.get_close_matches(name, run_names(connection), n=1)
+        hint = f"did you mean {close[0]!r}?" if close else "`sla status` lists the runs"
+        raise InputError(f"there is no run named {name!r}; {hint}")
+    return row
+
+
+def status_of(run: Row[Any]) -> tuple[str, str | None, str | None]:
+    """Its status, stop reason and detail. A process that is killed cannot record its pause."""
+    if run.status == "running" and not live_owner(run):
+        return "paused", "crash", "the process that ran it has died"
+    return run.status, run.stop_reason, run.stop_detail
+
+
+def live_owner(run: Row[Any]) -> Owner | None:
+    """`run` comes from `find_run`."""
+    return live_holder(run.owner, run.heartbeat, run.now)
+
+
+def live_holder(stored: str | None, heartbeat: float, now: float) -> Owner | None:
+    """The holder of a lease, unless it has expired or its holder is known to have died."""
+    if stored is None or now - heartbeat > LEASE_SECONDS:
+        return None
+    owner = Owner.from_json(stored)
+    return None if owner.known_dead else owner
+
+
+def wait_for_remote_lease(database: Database, name: str) -> None:
+    """An owner elsewhere cannot be seen to have died, so watch whether it renews its lease."""
+    first = None
+    while True:
+        with database.reading() as connection:
+            run = find_run(connection, name)
+        owner = live_owner(run)
+        if owner is None or owner.is_on_this_machine or first not in (None, run.heartbeat):
+            return
+        if first is None:
+            log.info("waiting to see whether the run's owner is alive", owner=str(owner))
+        first = run.heartbeat
+        time.sleep(0.5)
+
+
+def take_lease(database: Database, name: str, owner: Owner) -> Lease:
+    with database.writing() as connection:
+        run = find_run(connection, name, lock=True)
+        if other := live_owner(run):
+            raise RunBusy(f"run {name!r} is being run by {other}")
+        token = secrets.token_hex(16)
+        held = {"lease": token, "owner": owner.to_json(), "heartbeat": database_clock(connection)}
+        connection.execute(update(runs).where(runs.c.id == run.id).values(held))
+    dead_owner = Owner.from_json(run.owner) if run.owner else None
+    totals = (
+        run.status,
+        run.stop_reason,
+        run.seq,
+        run.tokens,
+        run.usd,
+        run.counted_trials,
+        run.active_seconds,
+    )
+    return Lease(run.id, token, *totals, dead_owner)
+
+
+def release_lease(database: Database, lease: Lease) -> None:
+    ours = (runs.c.id == lease.run_id, runs.c.lease == lease.token)
+    with database.writing() as connection:
+        connection.execute(update(runs).where(*ours).values(lease=None, owner=None))

@@ -1,0 +1,157 @@
+"""A run's failures as agents may see them, and the record of a postmortem on them."""
+
+import json
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+import anyio
+from sqlalchemy import Connection, Executable, Row, insert, select, update
+
+from evaluators.files.outputs import with_carried
+from evaluators.files.tree import Tree
+from orchestrator.search.contexts.builder import Context
+from orchestrator.search.lanes import Outcome
+from orchestrator.search.patch import patch
+from orchestrator.search.practices.postmortem import (
+    MOST_FAILURES,
+    Failure,
+    PostmortemFinding,
+    Proposal,
+)
+from orchestrator.search.practices.review import PairedRun
+from orchestrator.store.content import BlobStore
+from orchestrator.store.database import Database
+from orchestrator.store.practices import add_proposal
+from orchestrator.store.run.history import COUNTED, History
+from orchestrator.store.run.spend import charge_columns
+from orchestrator.store.schema import search as t
+from orchestrator.store.schema.practices import calls, postmortems, readings, rules
+from orchestrator.store.schema.runbooks import runbook_events, runbook_results, runbook_runs
+from orchestrator.usage import Charge
+
+FAILURES = [outcome.value for outcome in (Outcome.INVALID, Outcome.FAILED, Outcome.UNCHANGED)]
+_CHECKS_OF_A_TRIAL = 3
+
+
+def latest_failures(history: History, carry: Sequence[str]) -> list[Failure]:
+    """Latest first. They come from `History.attempt`, like the evidence in agents' contexts."""
+    of, made = t.trials.c, t.candidates.c
+    banned = select(made.id).where(made.run_id == of.run_id, made.disqualified_seq.is_not(None))
+    failed = of.outcome.in_(FAILURES) | of.candidate.in_(banned)
+    query = select(of.id, of.parent, of.candidate).where(
+        of.run_id == history.run_id, of.outcome.in_(COUNTED), failed
+    )
+    # What was built on a disqualified candidate fell with it, through no failure of its own.
+    query = query.where(of.parent.not_in(banned)).order_by(of.id.desc()).limit(MOST_FAILURES)
+    found = [_failure(history, row, carry) for row in history.connection.execute(query).all()]
+    return [each for each in found if each.attempt.outcome.value in FAILURES]  # after a rescore
+
+
+def _failure(history: History, trial: Row[Any, Any, Any], carry: Sequence[str]) -> Failure:
+    files, change = None, ""
+    if trial.candidate is not None:
+        files = history.candidate(trial.candidate).tree
+        trees = map(history.tree, (history.candidate(trial.parent).tree, files))
+        # The judge wrote the carried files, and they would crowd out the Worker's change.
+        change = patch(*(with_carried(tree, Tree(), carry) for tree in trees))
+    return Failure(trial.id, history.attempt(trial.id), files, change, _blocked(history, trial.id))
+
+
+def _blocked(history: History, trial: int) -> list[tuple[str, str, str]]:
+    run, event, result = runbook_runs.c, runbook_events.c, runbook_results.c
+    query = (
+        select(event.phase, result.what, result.output)
+        .where(run.run_id == history.run_id, run.trial == trial, event.runbook_run == run.id)
+        .where(result.runbook_run == run.id, result.revision == event.revision)
+        .where(result.blocking, ~result.passed)
+        .order_by(event.revision.desc(), result.position)
+    )
+    rows = history.connection.execute(query.limit(_CHECKS_OF_A_TRIAL))
+    return [(row.phase, row.what, row.output) for row in rows]
+
+
+@dataclass(frozen=True)
+class PostmortemStore:
+    """The record of postmortems, and the gateway's ledger for their calls."""
+
+    database: Database
+
+    async def begin(self, run_id: int, task: str, epoch: int, context: Context, tokens: int) -> int:
+        row = {"run_id": run_id, "task": task, "epoch": epoch, "token_limit": tokens}
+        row |= {"context": context.text, "truncated": context.truncated}
+        begun = insert(postmortems).values(row | {"started_at": datetime.now(UTC)})
+        return await self._write(begun.returning(postmortems.c.id))
+
+    async def reserve(self, invocation: int, model: str, bound: Charge) -> int:
+        row = {"postmortem": invocation, "model": model, "reserved_tokens": bound.usage.tokens}
+        reserved = insert(calls).values(charge_columns(bound) | row | {"estimated": True})
+        return await self._write(reserved.returning(calls.c.id))
+
+    async def settle(self, call: int, charge: Charge) -> None:
+        settled = update(calls).where(calls.c.id == call).values(charge_columns(charge))
+        await self._write(settled.returning(calls.c.id))
+
+    def finish(
+        self,
+        postmortem: int,
+        reply: str,
+        findings: Sequence[PostmortemFinding],
+        refusals: Sequence[str],
+    ) -> list[Proposal]:
+        with self.database.writing() as connection:
+            ending = update(postmortems).where(postmortems.c.id == postmortem)
+            connection.execute(ending.values(reply=reply, refusals="\n".join(refusals)))
+            return [add_proposal(connection, postmortem, finding) for finding in findings]
+
+    async def _write(self, statement: Executable) -> int:
+        def write() -> int:
+            with self.database.writing() as connection:
+                return int(connection.execute(statement).scalar_one())
+
+        with anyio.CancelScope(shield=True):
+            written = await anyio.to_thread.run_sync(write)
+        return written  # noqa: RET504 (to mypy, a return inside a cancel scope may not happen)
+
+
+def paired_runs(
+    connection: Connection, content: BlobStore, minimizes: Callable[[History], bool]
+) -> Iterator[PairedRun]:
+    """Oldest first. A run that a person stopped or changed on the way is no fair comparison."""
+    ran_its_course = (t.runs.c.status == "finished") & (t.runs.c.stop_reason != "user")
+    for run in connection.execute(select(t.runs).where(ran_its_course).order_by(t.runs.c.id)).all():
+        if arm := _arm(History(connection, content, run.id), run, minimizes):
+            yield arm
+
+
+def _arm(history: History, run: Row[Any], minimizes: Callable[[History], bool]) -> PairedRun | None:
+    def rows(table: Any, *columns: str, after: int = -1) -> list[Row[Any]]:
+        query = select(table.c[("seq", *columns)]).where(table.c.run_id == run.id)
+        return list(history.connection.execute(query.where(table.c.seq > after).order_by("seq")))
+
+    start = -1 if run.fork_seq is None else run.fork_seq
+    trials = [row for row in rows(t.trials, "outcome", after=start) if row.outcome in COUNTED]
+    if not trials:
+        return None
+    settings, in_force = (
+        rows(t.settings, "config", "task", "prompts"),
+        rows(rules, "label", "ended_seq"),
+    )
+    changes = [row.seq for row in (*settings, *in_force)] + [r.ended_seq or 0 for r in in_force]
+    if max(changes) > trials[0].seq or rows(t.guidance, after=start):
+        return None
+    config = json.loads(settings[-1].config)
+    config.pop("practices", None)
+    origin = run.parent_run, run.fork_seq, settings[-1].task, settings[-1].prompts
+    score = history.best().score
+    return PairedRun(
+        run.name,
+        (*origin, json.dumps(config, sort_keys=True)),
+        frozenset(row.label for row in in_force if row.ended_seq is None),
+        frozenset(row.label for row in rows(readings, "label", "held", after=start) if row.held),
+        -math.inf if score is None else -score if minimizes(history) else score,
+        len(trials),
+        sum(row.outcome in FAILURES for row in trials),
+    )

@@ -1,0 +1,1 @@
+"""Queries for people: status, the dashboard and reports."""

@@ -1,0 +1,91 @@
+"""Candidates with their parents: a window on the lineage graph."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from sqlalchemy import bindparam, select, text
+
+from orchestrator.store.read.run import RunBrowser
+from orchestrator.store.schema import search as t
+
+# A parent's id is below its child's, so the walk can end at the window's lower edge.
+_ANCESTORS = """
+    WITH RECURSIVE walk (id) AS (
+        SELECT CAST(:best AS bigint)
+        UNION
+        SELECT p.parent FROM walk CROSS JOIN {edges} AND walk.id + 0 >= :first
+    ) SELECT id FROM walk WHERE id <= :last"""
+_EDGES = "parents p WHERE p.run_id = :run AND p.candidate = walk.id"
+# As in `v_lineage`, OFFSET 0 holds Postgres to one look-up a generation.
+_FENCED_EDGES = f"LATERAL (SELECT parent FROM {_EDGES} OFFSET 0) p WHERE true"
+
+
+@dataclass(frozen=True)
+class LineageNode:
+    candidate: int
+    parents: list[int]  # empty for the seed, and for a parent from before the window
+    score: float | None
+    epoch: int
+    worker: int | None
+    is_merge: bool
+    direction: str | None
+    held: bool
+    disqualified: bool
+    winning: bool  # the best, or an ancestor of it
+
+
+@dataclass(frozen=True)
+class LineageGraph:
+    candidates: list[LineageNode]  # those from `first` to `last`, and their parents
+    first: int
+    last: int
+    newest: int  # of the whole run
+
+
+def lineage_graph(reader: RunBrowser, size: int, until: int | None) -> LineageGraph:
+    newest = reader.last(t.candidates)
+    last = newest if until is None else min(until, newest)
+    first = max(0, last - size + 1)
+    edge, parents = t.parents.c, defaultdict(list)
+    edges = select(edge.candidate, edge.parent).where(
+        reader.owns(t.parents), edge.candidate.between(first, last)
+    )
+    for candidate, parent in reader.rows(edges.order_by(edge.candidate, edge.position)):
+        parents[candidate].append(parent)
+    ids = sorted(set(range(first, last + 1)).union(*parents.values()))
+    query = text(
+        """SELECT candidate, score, epoch, worker, direction, review, disqualified
+        FROM v_candidates WHERE run = :run AND candidate IN :ids ORDER BY candidate"""
+    ).bindparams(bindparam("ids", expanding=True))
+    winning = ancestry_of_best(reader, first, last)
+    relatives = [
+        LineageNode(
+            row.candidate,
+            parents[row.candidate],
+            row.score,
+            row.epoch,
+            row.worker,
+            row.worker is None and len(parents_of(reader, row.candidate)) > 1,
+            row.direction,
+            held=row.review == "held",
+            disqualified=bool(row.disqualified),
+            winning=row.candidate in winning,
+        )
+        for row in reader.connection.execute(query, {"run": reader.run.name, "ids": ids})
+    ]
+    return LineageGraph(relatives, first, last, newest)
+
+
+def parents_of(reader: RunBrowser, candidate: int) -> list[int]:
+    edge = t.parents.c
+    query = select(edge.parent).where(reader.owns(t.parents), edge.candidate == candidate)
+    return list(reader.connection.scalars(query.order_by(edge.position)))
+
+
+def ancestry_of_best(reader: RunBrowser, first: int, last: int) -> set[int]:
+    best = reader.history.best()
+    if best.score is None:
+        return set()
+    edges = _EDGES if reader.connection.dialect.name == "sqlite" else _FENCED_EDGES
+    values = {"run": reader.run.id, "best": best.id, "first": first, "last": last}
+    return set(reader.connection.scalars(text(_ANCESTORS.format(edges=edges)), values))

@@ -1,0 +1,293 @@
+"""A run as people inspect it."""
+
+import json
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+from sqlalchemy import Connection, Row, select, text
+
+from evaluators.files.tree import Tree
+from evaluators.settings import InputError
+from evaluators.task import Task
+from orchestrator.search.lanes import SEED
+from orchestrator.store.content import BlobStore, get_blob
+from orchestrator.store.lease import find_run, status_of
+from orchestrator.store.queue import is_yet_to_start
+from orchestrator.store.run.history import History
+from orchestrator.store.run.requests import pending_requests
+from orchestrator.store.schema import search as t
+
+
+@dataclass(frozen=True)
+class LaneStatus:
+    worker: int
+    direction: str
+    candidate: int
+    score: float | None
+
+
+@dataclass(frozen=True)
+class RunStatus:
+    run: str
+    status: str  # queued, running, paused or finished
+    stop_reason: str | None
+    stop_detail: str | None
+    task: str
+    metric: str
+    direction: str
+    sandbox: str | None
+    integrity: str  # sealed, or shared where the judge could not be kept from the candidate
+    seed_score: float | None
+    best_candidate: int | None
+    best_score: float | None
+    best_repeats: int  # on a noisy task, the fresh measurements whose mean is `best_score`
+    best_spread: float | None  # their standard deviation
+    holdout_score: float | None  # the best's
+    noise: float | None  # of one measurement, pooled over the run
+    held: list[int]  # candidates past the task's bound, which await review
+    pending: list[str]  # the kinds of the requests that are yet to be served
+    tokens: int
+    estimated_tokens: int  # charged at their reservation, for want of a report
+    usd: float | None  # None if some model has no price
+    active_seconds: float
+    epochs: int
+    unplanned_epochs: int  # for which the Advisor gave no usable plan
+    trials: int
+    outcomes: dict[str, int]
+    truncated_contexts: int
+    budget: dict[str, float]
+    lanes: list[LaneStatus]
+
+
+@dataclass(frozen=True)
+class CandidateSummary:
+    candidate: int
+    parent: int | None
+    score: float | None
+    epoch: int
+    worker: int | None
+    direction: str | None
+    tree: str
+    repeats: int | None
+    spread: float | None
+    holdout_score: float | None
+    review: str | None
+    disqualified: bool
+
+
+@dataclass(frozen=True)
+class Measurement:
+    split: str
+    judge_version: str
+    status: str
+    score: float | None
+    metrics: dict[str, Any]
+    feedback: str
+    log: str  # what the judge and the candidate printed; no agent sees it
+    seconds: float
+    files: list[str]  # the judge's outputs
+
+
+@dataclass(frozen=True)
+class CandidateDetails(CandidateSummary):
+    trial: int | None
+    outcome: str | None
+    detail: str | None
+    proposal: str | None
+    report: str | None
+    measurements: list[Measurement]
+    files: list[str]
+
+
+@dataclass(frozen=True)
+class Guidance:
+    number: int  # by which it is withdrawn
+    text: str
+
+
+@dataclass(frozen=True)
+class Invocation:
+    role: str
+    epoch: int
+    trial: int | None
+    context: str
+    transcript: str
+
+
+_SUMMARY = f"SELECT {', '.join(f.name for f in fields(CandidateSummary))} FROM v_candidates"
+
+
+class RunInspector:
+    def __init__(self, connection: Connection, content: BlobStore, name: str) -> None:
+        self._connection = connection
+        self._run = find_run(connection, name)
+        self._history = History(connection, content, self._run.id)
+
+    @cached_property
+    def task(self) -> Task:
+        return Task.from_files(self._history.settings().task)
+
+    def status(self) -> RunStatus:
+        run, history = self._run, self._history
+        config, best = json.loads(history.settings().config), history.best()
+        state = status_of(run)
+        if state[0] != "running" and is_yet_to_start(self._connection, run.id):
+            state = ("queued", None, None)
+        counts = select(t.outcome_counts).where(t.outcome_counts.c.run_id == run.id)
+        outcomes = {row.outcome: row.trials for row in self._connection.execute(counts)}
+        if running := len(history.open_trials()):
+            outcomes["running" if state[0] == "running" else "open"] = running
+        measured = self.summary(best.id)
+        return RunStatus(
+            run.name,
+            *state,
+            task=self.task.spec.name,
+            metric=self.task.spec.metric,
+            direction=self.task.spec.direction,
+            sandbox=run.sandbox,
+            integrity=self.task.spec.evaluator.integrity,
+            seed_score=history.candidate(SEED).score,
+            best_candidate=None if best.score is None else best.id,
+            best_score=best.score,
+            best_repeats=measured.repeats or 0,
+            best_spread=measured.spread,
+            holdout_score=measured.holdout_score,
+            noise=history.noise_at(best.score),
+            held=history.held(),
+            pending=[request.kind for request in pending_requests(history)],
+            tokens=run.tokens,
+            estimated_tokens=run.estimated_tokens,
+            usd=None if run.unpriced_calls else run.usd,
+            active_seconds=run.active_seconds,
+            epochs=history.last_epoch(),
+            unplanned_epochs=run.unplanned_epochs,
+            trials=run.counted_trials,
+            outcomes=outcomes,
+            truncated_contexts=run.truncated_contexts,
+            budget=config["budget"],
+            lanes=[
+                LaneStatus(
+                    worker, lane.assignment.direction, lane.candidate.id, lane.candidate.score
+                )
+                for worker, lane in history.lanes(config["workers"]["count"]).items()
+            ],
+        )
+
+    def guidance(self) -> list[Guidance]:
+        return [Guidance(number, text) for number, text in self._history.guidance().items()]
+
+    def summary(self, candidate: int | str) -> CandidateSummary:
+        """`candidate` is an id, `seed` or `best`."""
+        name = str(candidate).strip().lower()
+        if name == "best":
+            best = self._history.best()
+            if best.score is None:
+                raise InputError(f"run {self._run.name!r} has no valid candidate yet, so no best")
+            name = str(best.id)
+        name = str(SEED) if name == "seed" else name
+        rows = []
+        if name.isascii() and name.isdigit() and len(name) < 18:
+            rows = self._view(f"{_SUMMARY} WHERE run = :run AND candidate = :id", id=int(name))
+        if not rows:
+            raise InputError(
+                f"run {self._run.name!r} has no candidate {candidate!r}; "
+                "give `seed`, `best` or an id from `sla lineage`"
+            )
+        return _summary_of(rows[0])
+
+    def lineage(self, candidate: int | str) -> list[CandidateSummary]:
+        """Its ancestors, the seed first, and then itself."""
+        last = self.summary(candidate)
+        ancestors = "SELECT ancestor FROM v_lineage WHERE run = :run AND candidate = :id"
+        query = f"{_SUMMARY} WHERE run = :run AND candidate IN ({ancestors}) ORDER BY candidate"
+        return [*(_summary_of(row) for row in self._view(query, id=last.candidate)), last]
+
+    def details(self, candidate: int | str) -> CandidateDetails:
+        summary = self.summary(candidate)
+        origin = self._view(
+            """SELECT t.trial, t.outcome, t.detail, a.proposal, t.report
+            FROM v_trials t JOIN v_assignments a USING (run, epoch, worker)
+            WHERE run = :run AND epoch = :epoch AND t.candidate = :id""",
+            epoch=summary.epoch,
+            id=summary.candidate,
+        )
+        measurements = [
+            Measurement(
+                m.split,
+                m.judge_version,
+                m.status,
+                m.score,
+                json.loads(m.metrics),
+                m.feedback,
+                m.log,
+                m.seconds,
+                list(self._history.tree(m.files)) if m.files else [],
+            )
+            for m in self._measurements(summary)
+        ]
+        trial = ("trial", "outcome", "detail", "proposal", "report")
+        return CandidateDetails(
+            **vars(summary),
+            **(origin[0]._asdict() if origin else dict.fromkeys(trial)),
+            measurements=measurements,
+            files=list(self.tree(summary)),
+        )
+
+    def tree(self, candidate: CandidateSummary) -> Tree:
+        """With the carried files that earned its score, not those that it started from."""
+        return self._history.with_carried_outputs(candidate.tree, self.task.spec.carry)
+
+    def outputs(self, candidate: CandidateSummary) -> Tree:
+        """Under the current judge, in a folder for each split."""
+        splits = {
+            "search": self._history.outputs(candidate.tree),
+            "holdout": self._history.outputs(candidate.tree, "holdout"),
+        }
+        return Tree({f"{s}/{name}": f for s, files in splits.items() for name, f in files.items()})
+
+    def outputs_of_measurement(self, candidate: CandidateSummary, number: int) -> Tree:
+        rows = self._measurements(candidate)
+        if not 1 <= number <= len(rows):
+            raise InputError(
+                f"candidate {candidate.candidate} has {len(rows)} measurements, counted from 1"
+            )
+        return self._history.tree(files) if (files := rows[number - 1].files) else Tree()
+
+    def invocations(self, *, trial: int | None, epoch: int | None) -> list[Invocation]:
+        """A trial's, or else the Advisor's of an epoch."""
+        of = t.invocations.c
+        advisors = of.trial.is_(None) & (of.epoch == epoch) & (of.role == "advisor")
+        which = of.trial == trial if trial else advisors
+        query = select(t.invocations, t.preambles.c.text).join(
+            t.preambles, t.preambles.c.digest == of.preamble
+        )
+        rows = self._connection.execute(
+            query.where(of.run_id == self._run.id, which).order_by(of.seq)
+        ).all()
+        if not rows:
+            missing = f"trial {trial}" if trial else f"Advisor invocation in epoch {epoch}"
+            raise InputError(f"run {self._run.name!r} has no {missing}")
+        return [
+            Invocation(
+                row.role,
+                row.epoch,
+                row.trial,
+                row.text + row.context,
+                get_blob(self._connection, row.transcript).decode() if row.transcript else "",
+            )
+            for row in rows
+        ]
+
+    def _measurements(self, candidate: CandidateSummary) -> list[Row[Any]]:
+        of = t.measurements.c
+        own = (of.run_id == self._run.id, of.candidate == candidate.candidate)
+        return list(self._connection.execute(select(t.measurements).where(*own).order_by(of.seq)))
+
+    def _view(self, query: str, **values: Any) -> list[Row[*tuple[Any, ...]]]:
+        return list(self._connection.execute(text(query), {"run": self._run.name, **values}))
+
+
+def _summary_of(row: Row[*tuple[Any, ...]]) -> CandidateSummary:
+    """SQLite has no booleans."""
+    return replace(CandidateSummary(*row), disqualified=bool(row.disqualified))

@@ -1,0 +1,154 @@
+"""What a comparison needs to know of a run."""
+
+import json
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, bindparam, select, text
+
+from evaluators.task import Task
+from evaluators.task_spec import BestKnown
+from orchestrator.search.lanes import SEED
+from orchestrator.store.content import BlobStore
+from orchestrator.store.lease import find_run, status_of
+from orchestrator.store.read.lineage import ancestry_of_best, parents_of
+from orchestrator.store.read.progress import ProgressSeries, progress
+from orchestrator.store.read.run import RunBrowser, RunEvent, events_of_kinds, run_header
+from orchestrator.store.read.status import RunStatus
+from orchestrator.store.run.history import History
+from orchestrator.store.run.spend import by_role
+from orchestrator.store.schema import search as t
+from orchestrator.store.schema.experiments import experiment_runs
+
+_ANCESTORS_LISTED = 200
+_CAVEATS_LISTED = 20
+_CAVEATS = (
+    "disqualify",
+    "approve",
+    "rescore",
+    "environment-changed",
+    "hardware-changed",
+    "unmarked-noise",
+)
+
+
+@dataclass(frozen=True)
+class RunRecord:
+    """A fork's curve and spend include what it inherited."""
+
+    run: str
+    task: str
+    task_digest: str
+    judge_version: str
+    metric: str
+    direction: str
+    status: str
+    stop_reason: str | None
+    bests: list[tuple[int, float]]  # tokens and score, as in `v_progress`
+    tokens: int  # without the reservations of calls in flight
+    advisor_tokens: int
+    usd: float | None
+    budget_tokens: int | None
+    fork_tokens: int | None = None
+    experiment: str | None = None
+    variant: str | None = None
+
+
+def read_record(connection: Connection, content: BlobStore, name: str) -> RunRecord:
+    run = find_run(connection, name)
+    settings = History(connection, content, run.id).settings()
+    spec = Task.from_files(settings.task).spec
+    best = t.bests.c
+    bests = select(best.tokens, best.score).where(
+        best.run_id == run.id, best.replaced_seq.is_(None), best.score.is_not(None)
+    )
+    spend = by_role(connection, run.id, with_open=False)
+    experiment = select(experiment_runs.c.experiment).where(experiment_runs.c.run == name)
+    return RunRecord(
+        name,
+        task=spec.name,
+        task_digest=settings.task.digest,
+        judge_version=settings.judge_version,
+        metric=spec.metric,
+        direction=spec.direction,
+        status=status_of(run)[0],
+        stop_reason=run.stop_reason,
+        bests=[(n, s) for n, s in connection.execute(bests.order_by(best.seq, best.position))],
+        tokens=sum(each.tokens for each in spend),
+        advisor_tokens=sum(each.tokens for each in spend if each.role == "advisor"),
+        usd=None if run.unpriced_calls else sum(each.usd or 0.0 for each in spend),
+        budget_tokens=json.loads(settings.config)["budget"].get("tokens"),
+        fork_tokens=run.fork_tokens,
+        experiment=connection.scalar(experiment),
+        variant=run.variant,
+    )
+
+
+@dataclass(frozen=True)
+class Ancestor:
+    candidate: int
+    score: float | None
+    holdout_score: float | None
+    epoch: int
+    direction: str | None
+    review: str | None
+    tree: str
+    proposal: str | None
+    parents: list[int]
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    status: RunStatus
+    progress: ProgressSeries
+    lineage: list[Ancestor]  # the seed, the best's nearest ancestors, and the best
+    ancestors_left_out: int
+    judge_version: str
+    noisy: bool
+    has_holdout: bool
+    seed_holdout: float | None
+    bound: float | None
+    best_known: BestKnown | None
+    parent_run: str | None
+    models: list[str]
+    isolations: list[str]  # each sandbox that it has run in, with its gaps
+    caveats: list[RunEvent]  # the latest events that bear on the scores
+    caveats_left_out: int
+
+
+def run_summary(reader: RunBrowser) -> RunSummary:
+    spec, top = reader.report.task.spec, run_header(reader)
+    ancestry = sorted(ancestry_of_best(reader, SEED, reader.last(t.candidates)))
+    listed = sorted({*ancestry[:1], *ancestry[-_ANCESTORS_LISTED:]})
+    starts = select(t.events.c.detail).where(reader.owns(t.events), t.events.c.kind == "running")
+    spend = by_role(reader.connection, reader.run.id, with_open=True)
+    caveats = events_of_kinds(reader, _CAVEATS)
+    return RunSummary(
+        status=top.status,
+        progress=progress(reader),
+        lineage=_ancestors(reader, listed),
+        ancestors_left_out=len(ancestry) - len(listed),
+        judge_version=reader.history.judge_version(),
+        noisy=spec.evaluator.noisy,
+        has_holdout=spec.evaluator.holdout,
+        seed_holdout=reader.report.summary(SEED).holdout_score,
+        bound=spec.bound,
+        best_known=spec.best_known,
+        parent_run=top.parent_run,
+        models=sorted({each.model for each in spend}),
+        isolations=sorted(reader.connection.scalars(starts.distinct())),
+        caveats=caveats[-_CAVEATS_LISTED:],
+        caveats_left_out=max(0, len(caveats) - _CAVEATS_LISTED),
+    )
+
+
+def _ancestors(reader: RunBrowser, ids: list[int]) -> list[Ancestor]:
+    if not ids:
+        return []
+    query = text(
+        """SELECT candidate, score, holdout_score, epoch, direction, review, tree,
+            (SELECT proposal FROM v_assignments a
+             WHERE a.run = c.run AND a.epoch = c.epoch AND a.worker = c.worker) AS proposal
+        FROM v_candidates c WHERE run = :run AND candidate IN :ids ORDER BY candidate"""
+    ).bindparams(bindparam("ids", expanding=True))
+    rows = reader.connection.execute(query, {"run": reader.run.name, "ids": ids})
+    return [Ancestor(**row._asdict(), parents=parents_of(reader, row.candidate)) for row in rows]

@@ -1,0 +1,157 @@
+"""Trials, a page at a time, and the plans that they carried out."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, Select, func, select
+
+from evaluators.settings import InputError
+from orchestrator.store.read.run import RunBrowser, timestamp
+from orchestrator.store.runbooks import TrialOwner, of_trial
+from orchestrator.store.schema import search as t
+
+_DIRECTIONS_LISTED = 50
+_trial, _assignment = t.trials.c, t.assignments.c
+_ITS_ASSIGNMENT = [_trial[key] == _assignment[key] for key in ("run_id", "epoch", "worker")]
+
+
+@dataclass(frozen=True)
+class TrialSummary:
+    trial: int
+    epoch: int
+    worker: int
+    direction: str
+    outcome: str | None  # None while it runs
+    parent: int
+    parent_score: float | None
+    candidate: int | None
+    score: float | None
+    tokens: int
+    started_at: float
+    ended_at: float | None
+
+
+@dataclass(frozen=True)
+class TrialDetails(TrialSummary):
+    proposal: str
+    report: str
+    detail: str | None
+    runbook: int | None  # the runbook run that it followed
+
+
+@dataclass(frozen=True)
+class TrialPage:
+    trials: list[TrialSummary]  # the latest first
+    earlier: int | None  # the `until` of the next page
+
+
+@dataclass(frozen=True)
+class PlannedWork:
+    worker: int
+    direction: str
+    proposal: str
+
+
+@dataclass(frozen=True)
+class Epoch:
+    epoch: int
+    last_epoch: int
+    fallback: bool  # no plan was usable
+    assignments: list[PlannedWork]
+    trials: list[TrialSummary]
+    advised: bool  # an Advisor was invoked for it
+
+
+@dataclass(frozen=True)
+class DirectionTally:
+    direction: str
+    first_epoch: int
+    last_epoch: int
+    improved: int
+    not_better: int
+    inconclusive: int
+    best_score: float | None
+
+
+def trial_page(reader: RunBrowser, size: int, until: int | None, outcome: str | None) -> TrialPage:
+    conditions = [] if until is None else [_trial.id <= until]
+    if outcome:
+        conditions.append(_trial.outcome == outcome)
+    rows = reader.rows(_trials(reader, *conditions).order_by(_trial.id.desc()).limit(size + 1))
+    return TrialPage([_summary(row) for row in rows[:size]], rows[-1].id if rows[size:] else None)
+
+
+def trial_details(reader: RunBrowser, trial: int) -> TrialDetails:
+    texts = (_assignment.proposal, _trial.report, _trial.detail)
+    for row in reader.rows(_trials(reader, _trial.id == trial).add_columns(*texts)):
+        return TrialDetails(
+            **vars(_summary(row)),
+            proposal=row.proposal,
+            report=row.report,
+            detail=row.detail,
+            runbook=of_trial(reader.connection, TrialOwner(reader.run.id, trial)),
+        )
+    raise InputError(f"run {reader.run.name!r} has no trial {trial}")
+
+
+def epoch_details(reader: RunBrowser, epoch: int) -> Epoch:
+    opened = reader.rows(select(t.epochs).where(reader.owns(t.epochs), t.epochs.c.epoch == epoch))
+    of = t.invocations.c
+    advisor = (reader.owns(t.invocations), of.trial.is_(None), of.epoch == epoch)
+    advised = bool(reader.rows(select(of.seq).where(*advisor, of.role == "advisor").limit(1)))
+    if not (opened or advised):
+        raise InputError(f"run {reader.run.name!r} has no epoch {epoch}")
+    plan = select(_assignment.worker, _assignment.direction, _assignment.proposal).where(
+        reader.owns(t.assignments), _assignment.epoch == epoch
+    )
+    trials = _trials(reader, _trial.epoch == epoch).order_by(_trial.worker, _trial.number)
+    return Epoch(
+        epoch,
+        reader.history.last_epoch(),
+        any(row.fallback for row in opened),
+        [PlannedWork(*row) for row in reader.rows(plan.order_by(_assignment.worker))],
+        [_summary(row) for row in reader.rows(trials)],
+        advised,
+    )
+
+
+def recent_directions(reader: RunBrowser) -> list[DirectionTally]:
+    of = t.tallies.c
+    query = select(*(of[name] for name in DirectionTally.__annotations__))
+    current = query.where(reader.owns(t.tallies), of.replaced_seq.is_(None))
+    latest = current.order_by(of.last_epoch.desc()).limit(_DIRECTIONS_LISTED)
+    return [DirectionTally(*row) for row in reader.rows(latest)]
+
+
+def _trials(reader: RunBrowser, *conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    call, invocation = t.calls.c, t.invocations.c
+    # Nested, as in `v_trials`: given a join, SQLite may read all the run's calls for each trial.
+    of_invocation = select(func.sum(call.tokens)).where(
+        call.run_id == invocation.run_id, call.invocation == invocation.seq
+    )
+    tokens = select(func.sum(of_invocation.correlate(t.invocations).scalar_subquery())).where(
+        invocation.run_id == _trial.run_id, invocation.trial == _trial.id
+    )
+    names = "id epoch worker outcome parent parent_score candidate score started_at ended_at"
+    return select(
+        *(_trial[name] for name in names.split()),
+        _assignment.direction,
+        tokens.correlate(t.trials).scalar_subquery().label("tokens"),
+    ).where(reader.owns(t.trials), *_ITS_ASSIGNMENT, *conditions)
+
+
+def _summary(row: Row[*tuple[Any, ...]]) -> TrialSummary:
+    return TrialSummary(
+        row.id,
+        row.epoch,
+        row.worker,
+        row.direction,
+        row.outcome,
+        row.parent,
+        row.parent_score,
+        row.candidate,
+        row.score,
+        int(row.tokens or 0),
+        timestamp(row.started_at),
+        row.ended_at and timestamp(row.ended_at),
+    )

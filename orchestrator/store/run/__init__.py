@@ -1,0 +1,1 @@
+"""One run's rows: `History` reads them, and a `Transaction` writes them."""

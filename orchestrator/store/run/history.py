@@ -1,0 +1,214 @@
+"""Reading a run's search state, now or as of an earlier step. No read grows with the run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import ColumnElement, Row, and_, select
+
+from evaluators.files.tree import Tree
+from orchestrator.search.evidence import (
+    MOST_EPOCHS,
+    RECENT_ATTEMPTS,
+    Diagnostics,
+    Evidence,
+    FinishedTrial,
+)
+from orchestrator.search.lanes import SEED, Assignment, Candidate, Lane, Outcome, TrialKey
+from orchestrator.search.scores import near, pooled_spread
+from orchestrator.store.run.lineage import Directions, Lineage
+from orchestrator.store.schema import search as t
+
+COUNTED = [outcome.value for outcome in Outcome if outcome.counts]
+
+
+@dataclass(frozen=True)
+class StoredSettings:
+    config: str  # JSON
+    task: Tree
+    prompts: Tree
+    judge_version: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A trial that has no outcome yet."""
+
+    id: int
+    rank: TrialKey
+    candidate: int | None = None  # once its snapshot is committed
+    notes: str = ""  # the harness's remarks on the snapshot
+    fault: str | None = None  # what cut the agent short
+
+
+class History(Lineage, Directions):
+    def status(self) -> str:
+        return str(self._run().status)
+
+    def settings(self) -> StoredSettings:
+        row = self._latest(t.settings)
+        assert row is not None
+        return StoredSettings(
+            row.config, self.tree(row.task), self.tree(row.prompts), row.judge_version
+        )
+
+    def last_epoch(self) -> int:
+        return self._largest(t.epochs, "epoch")
+
+    def trials_before_last_plan(self) -> int | None:
+        """How many had counted when it was made."""
+        epochs = self._recent_epochs(1)
+        return epochs[0].counted_trials if epochs else None
+
+    def best_at_plan(self, epoch: int) -> Candidate:
+        return self.candidate(self._one(t.epochs, epoch=epoch).best)
+
+    def last_plan(self) -> dict[int, Assignment]:
+        rows = self._find(t.assignments, epoch=self.last_epoch())
+        return {row.worker: _assignment_of(row) for row in rows}
+
+    def guidance(self) -> dict[int, str]:
+        """What is in force, by number."""
+        return {row.id: row.text for row in self._find(t.guidance, ("id",), before="withdrawn_seq")}
+
+    def fallbacks_in_a_row(self) -> int:
+        recent = [row.fallback for row in self._recent_epochs()]
+        return recent.index(False) if False in recent else len(recent)
+
+    def idleness_since(self, epoch: int) -> list[tuple[Outcome, bool]]:
+        of = t.trials.c
+        later = select(of.outcome, of.idle).where(self._counted(), of.epoch >= epoch)
+        return [(Outcome(row.outcome), bool(row.idle)) for row in self.connection.execute(later)]
+
+    def lane(self, worker: int) -> Lane | None:
+        row = self._latest(t.lanes, worker=worker)
+        if row is None:
+            return None
+        assignment = self._assignment(row.epoch, worker)
+        port = assignment.port
+        return Lane(
+            assignment,
+            self.candidate(row.candidate),
+            row.since_epoch,
+            row.fresh,
+            row.last_trial,
+            row.trials_without_gain,
+            row.idle_trials,
+            row.fixed,
+            port_is_void=port is not None and self.candidate(port).score is None,
+        )
+
+    def lanes(self, workers: int) -> dict[int, Lane]:
+        return {worker: lane for worker in range(1, workers + 1) if (lane := self.lane(worker))}
+
+    def incumbents(self, workers: int) -> set[str]:
+        """The trees that new candidates must beat: the best's, and each lane's."""
+        return {self.best().tree, *(lane.candidate.tree for lane in self.lanes(workers).values())}
+
+    def trials_done(self, epoch: int) -> dict[int, int]:
+        """For each Worker assigned in an epoch, how many trials have counted."""
+        workers = (row.worker for row in self._find(t.assignments, epoch=epoch))
+        return {worker: self.trials_done_by(worker, epoch) for worker in workers}
+
+    def trials_done_by(self, worker: int, epoch: int) -> int:
+        rows = self._find(t.trials, epoch=epoch, worker=worker)
+        return sum(self._has_happened(row.end_seq) and row.outcome in COUNTED for row in rows)
+
+    def open_trials(self) -> list[Trial]:
+        rows = self._find(t.trials, before="end_seq")
+        return [self._open_trial(row) for row in sorted(rows, key=lambda row: row.id)]
+
+    def open_trial(self, trial: int) -> Trial:
+        return self._open_trial(self._one(t.trials, id=trial))
+
+    def submissions(self, trial: Trial) -> list[Candidate]:
+        """The trial's candidates that are for the judge, earliest first."""
+        rows = sorted(self._find(t.candidates, trial=trial.id), key=lambda row: row.id)
+        return [self._candidate(row) for row in rows]
+
+    def attempt(self, trial: int) -> FinishedTrial:
+        return self._attempts(self._find(t.trials, id=trial))[0]
+
+    def attempts_of(self, epoch: int) -> list[FinishedTrial]:
+        """Latest first."""
+        of = t.trials.c
+        query = select(t.trials).where(self._counted(), of.epoch == epoch)
+        latest_first = query.order_by(of.worker.desc(), of.number.desc())
+        return self._attempts(self.connection.execute(latest_first).all())
+
+    def evidence(
+        self, workers: int, attempts: int = RECENT_ATTEMPTS, *, rolling: bool = False
+    ) -> Evidence:
+        """With rolling epochs the trials that ended last may belong to early ones."""
+        best, revised = self.best(), self._revised_at()
+        said, estimate = self.evaluation(best.id), self.estimate(best.id)
+        rank = (t.trials.c.epoch.desc(), t.trials.c.worker.desc(), t.trials.c.number.desc())
+        order = (t.trials.c.end_seq.desc(),) if rolling else rank
+        query = select(t.trials).where(self._counted()).order_by(*order).limit(attempts)
+        latest = self._attempts(self.connection.execute(query).all())
+        epochs = [row for row in reversed(self._recent_epochs()) if row.seq > revised]
+        return Evidence(
+            epoch=self.last_epoch() + 1,
+            seed_score=self.candidate(SEED).score,
+            best=best,
+            best_diagnostics=Diagnostics.of(said),
+            progress=[(row.epoch, row.best_score) for row in epochs],
+            lanes=self.lanes(workers),
+            tallies=self.recent_tallies(),
+            attempts=sorted(latest, key=lambda attempt: attempt.rank, reverse=True),
+            noise=self.noise_at(best.score),
+            best_repeats=estimate.repeats.count if estimate else 0,
+            guidance=list(self.guidance().values()),
+        )
+
+    def noise_at(self, score: float | None) -> float | None:
+        """The standard deviation of one measurement, where repeats have shown it."""
+        return None if score is None else pooled_spread(near(self.noise_samples(), score))
+
+    def _attempts(self, rows: Sequence[Row[Any]]) -> list[FinishedTrial]:
+        revised = self._revised_at()
+        assignments = {key: self._assignment(*key) for key in {(r.epoch, r.worker) for r in rows}}
+        candidates = self.candidates({row.candidate for row in rows} - {None})
+        attempts = []
+        for row in rows:
+            candidate = candidates.get(row.candidate)
+            attempt = FinishedTrial(
+                assignments[row.epoch, row.worker],
+                row.number,
+                Outcome(row.outcome),
+                row.score,
+                row.parent_score,
+                Diagnostics(row.detail, row.metrics),
+                row.report,
+                twin=self.earliest_twin(candidate) if candidate else None,
+            )
+            if candidate and row.seq < revised:
+                parent_score = self.candidate(row.parent).score
+                attempt = replace(attempt, parent_score=parent_score)
+                attempt = attempt.as_now_scored(candidate, self.evaluation(candidate.id))
+            attempts.append(attempt)
+        return attempts
+
+    def _open_trial(self, row: Row[Any]) -> Trial:
+        rank = TrialKey(row.epoch, row.worker, row.number)
+        # The work is saved in the step that adds its candidate, which may lie after `as_of`.
+        if row.candidate is None or not self._find(t.candidates, id=row.candidate):
+            return Trial(row.id, rank)
+        return Trial(row.id, rank, row.candidate, row.notes, row.fault)
+
+    def _recent_epochs(self, count: int = MOST_EPOCHS) -> Sequence[Row[Any]]:
+        return self._find(t.epochs, ("-epoch",), count)
+
+    def _assignment(self, epoch: int, worker: int) -> Assignment:
+        return _assignment_of(self._one(t.assignments, epoch=epoch, worker=worker))
+
+    def _run(self) -> Row[Any]:
+        return self._one(t.runs)
+
+    def _counted(self) -> ColumnElement[bool]:
+        ended = ~self._not_yet(t.trials.c.end_seq)
+        return and_(self._visible(t.trials), ended, t.trials.c.outcome.in_(COUNTED))
+
+
+def _assignment_of(row: Row[Any]) -> Assignment:
+    return Assignment(row.epoch, row.worker, row.direction, row.proposal, row.start, row.port)

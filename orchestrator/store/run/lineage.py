@@ -1,0 +1,193 @@
+"""Reading what the best has inherited, what it lacks, and what has been offered to it."""
+
+import re
+from dataclasses import fields
+from typing import Any
+
+from sqlalchemy import Row, Select, func, select, text
+
+from orchestrator.search.evidence import (
+    MOST_DIRECTIONS,
+    MOST_OFFERS,
+    MOST_OLD_DIRECTIONS,
+    DirectionStats,
+    UnassignedCandidate,
+)
+from orchestrator.search.lanes import NO_WORKER, SEED, Candidate, TrialKey
+from orchestrator.search.merges import (
+    MOST_GAINS,
+    LostGain,
+    base_of,
+    is_gain,
+    largest_first,
+    unmerged_chains,
+)
+from orchestrator.search.objective import Objective
+from orchestrator.store.run.rows import RowReader
+from orchestrator.store.run.scores import Scores
+from orchestrator.store.schema import search as t
+from orchestrator.store.schema.views import EDGES, FENCED_EDGES
+
+# A parent's id is below its child's, so the walk can stop at `floor`.
+_ANCESTORS = """
+    WITH RECURSIVE walk (ancestor) AS (
+        SELECT CAST(:start AS bigint)
+        UNION
+        SELECT p.parent FROM walk CROSS JOIN {edges} walk.ancestor > :floor
+    ) SELECT ancestor FROM walk"""
+_NAME = re.compile(r"(\d{1,15})(?:\.(\d{1,15})\.(\d{1,15}))?", re.ASCII)
+# Enough to leave some when the recent ones have been taken out.
+_RANKED = MOST_DIRECTIONS + 2 * MOST_OLD_DIRECTIONS
+
+
+class Lineage(Scores):
+    def lost_gains(self, objective: Objective) -> list[LostGain]:
+        """Largest first. One that the best's files turned out to hold anyway is not lost."""
+        steps = self._lost_steps()
+        if not steps:
+            return []
+        found = self.candidates({*steps, *steps.values()})
+        chains = unmerged_chains(
+            {one: old for one, old in steps.items() if is_gain(objective, found[one], found[old])}
+        )
+        # A revision may have taken away the best, or the judge, that a merge failed against.
+        revised = self._revised_at()
+        tried = [row for row in self._having(t.offers, "gain", chains) if row.seq > revised]
+        merges = {row.gain: self._outcome(row) for row in sorted(tried, key=lambda row: row.seq)}
+        lost = [LostGain(found[tip], found[base], merges.get(tip)) for tip, base in chains.items()]
+        return largest_first(objective, [gain for gain in lost if gain.merge != "contained"])
+
+    def base_of(self, candidate: int) -> int:
+        """Where the change that led to a candidate began: before the gains that the best lacks."""
+        steps = self._lost_steps()
+        return (
+            base_of(steps, candidate) if candidate in steps else self.parent_of(candidate) or SEED
+        )
+
+    def epoch_found(self, best: Candidate) -> int:
+        """In which it became the best. With rolling epochs, that may be long after its own."""
+        of = t.epochs.c
+        later = select(of.epoch, of.best).where(self._visible(t.epochs), of.epoch > best.rank.epoch)
+        found = best.rank.epoch
+        for epoch, opened_with in self.connection.execute(later.order_by(of.epoch)).all():
+            if opened_with == best.id:
+                break
+            found = epoch
+        return found
+
+    def named(self, name: str) -> int | None:
+        """The candidate with a score that is called `seed`, `best`, its id or its rank's label."""
+        found: int | None = {"seed": SEED, "best": self.best().id}.get(name)
+        if match := _NAME.fullmatch(name):
+            first, *rest = (int(part) for part in match.groups() if part)
+            found = self._ranked(TrialKey(first, *rest)) if rest else first
+        if found is None or not (candidate := self.candidates([found]).get(found)):
+            return None
+        return found if candidate.score is not None or found == SEED else None
+
+    def open_offers(self) -> list[UnassignedCandidate]:
+        waiting = self._offers(self._rows(t.offers).where(self._not_yet(t.offers.c.end_seq)))
+        return sorted(waiting, key=lambda offer: offer.rank)
+
+    def latest_offers(self) -> list[UnassignedCandidate]:
+        """Of those that the judge has seen."""
+        of = t.offers.c
+        latest = self._rows(t.offers).order_by(of.epoch.desc(), of.number.desc())
+        offers = self._offers(latest.limit(MOST_OFFERS * 10))
+        return [o for o in offers if o.candidate and o.outcome not in (None, "error")][:MOST_OFFERS]
+
+    def offer_made_in(self, seq: int) -> UnassignedCandidate:
+        return self._offers(self._rows(t.offers).where(t.offers.c.seq == seq))[0]
+
+    def merges_scored(self, epoch: int) -> int:
+        of = t.offers.c
+        merges = (self._visible(t.offers), of.epoch == epoch, of.gain.is_not(None))
+        return self.connection.execute(select(func.count(of.candidate)).where(*merges)).scalar_one()
+
+    def _revised_at(self) -> int:
+        row = self._latest(t.revisions)
+        return int(row.seq) if row else -1
+
+    def _lost_steps(self) -> dict[int, int]:
+        """The parent of each recent gain that is not among the best's ancestors."""
+        of = t.gains.c
+        latest = self._rows(t.gains).order_by(of.epoch.desc(), of.worker.desc(), of.number.desc())
+        gains = {r.candidate: r.parent for r in self.connection.execute(latest.limit(MOST_GAINS))}
+        in_best = self._best_and_ancestors(min(gains)) if gains else set()
+        return {gain: parent for gain, parent in gains.items() if gain not in in_best}
+
+    def _best_and_ancestors(self, floor: int) -> set[int]:
+        edges = f"{FENCED_EDGES} WHERE" if self._scope.on_postgres else f"{EDGES} AND"
+        walk = text(
+            _ANCESTORS.format(edges=edges.replace("c.run_id", "(SELECT CAST(:run AS integer))"))
+        )
+        values = {"run": self.run_id, "start": self.best().id, "floor": floor}
+        return set(self.connection.scalars(walk, values))
+
+    def _ranked(self, rank: TrialKey) -> int | None:
+        table = t.trials if rank.worker else t.offers
+        same = [table.c.epoch == rank.epoch, table.c.number == rank.trial]
+        same += [table.c.worker == rank.worker] if rank.worker else []
+        rows = self.connection.execute(self._rows(table).where(*same)).all()
+        return max(rows, key=lambda row: row.seq).candidate if rows else None
+
+    def _offers(self, query: Select[Any]) -> list[UnassignedCandidate]:
+        rows = self.connection.execute(query).all()
+        ids = {each for row in rows for each in (row.onto, row.gain, row.candidate)} - {None}
+        found = self.candidates(ids) if ids else {}
+        return [
+            UnassignedCandidate(
+                TrialKey(row.epoch, NO_WORKER, row.number),
+                found[row.onto],
+                found.get(row.gain),
+                found.get(row.candidate),
+                self._outcome(row),
+            )
+            for row in rows
+        ]
+
+    def _outcome(self, offer: Row[Any]) -> str | None:
+        return offer.outcome if self._has_happened(offer.end_seq) else None
+
+
+class Directions(RowReader):
+    def tally(self, direction: str) -> DirectionStats | None:
+        row = self._latest(t.tallies, direction=direction)
+        return row and _tally_of(row)
+
+    def recent_tallies(self) -> list[DirectionStats]:
+        current, latest = self._current_tallies(), t.tallies.c.last_epoch
+        newest = current.order_by(latest.desc()).limit(MOST_DIRECTIONS)
+        rows = self.connection.execute(newest).all()
+        if len(rows) == MOST_DIRECTIONS:
+            # Take the oldest epoch whole and sort here, since databases order ties differently.
+            rows = self.connection.execute(current.where(latest >= rows[-1].last_epoch)).all()
+        ordered = sorted(rows, key=lambda row: (-row.last_epoch, row.direction))
+        return [_tally_of(row) for row in ordered[:MOST_DIRECTIONS]]
+
+    def dead_ends(self) -> list[DirectionStats]:
+        """The most tried first."""
+        dead = self._current_tallies().where(text(t.DEAD_END))
+        return self._ranked_tallies(dead, "not_better", descending=True)
+
+    def best_directions(self, minimize: bool) -> list[DirectionStats]:
+        scored = self._current_tallies().where(t.tallies.c.best_score.is_not(None))
+        return self._ranked_tallies(scored, "best_score", descending=not minimize)
+
+    def _ranked_tallies(
+        self, query: Select[Any], by: str, descending: bool
+    ) -> list[DirectionStats]:
+        columns = [t.tallies.c[name] for name in (by, "last_epoch", "direction")]
+        order = [column.desc() if descending else column.asc() for column in columns]
+        return [
+            _tally_of(r) for r in self.connection.execute(query.order_by(*order).limit(_RANKED))
+        ]
+
+    def _current_tallies(self) -> Select[Any]:
+        return self._rows(t.tallies).where(self._not_yet(t.tallies.c.replaced_seq))
+
+
+def _tally_of(row: Row[Any]) -> DirectionStats:
+    return DirectionStats(
+        **{field.name: getattr(row, field.name) for field in fields(DirectionStats)}
+    )

@@ -1,0 +1,68 @@
+"""How other processes ask a run's owner for a change: only the owner writes its state."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import insert, select, update
+
+from evaluators.files.tree import Tree
+from orchestrator.store.database import Database
+from orchestrator.store.lease import find_run
+from orchestrator.store.run.history import History
+from orchestrator.store.schema.search import requests
+
+if TYPE_CHECKING:
+    from orchestrator.store.run.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class ControlRequest:
+    id: int
+    kind: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ControlReply:
+    text: str
+    refused: bool = False
+    seq: int | None = None  # of the step that gave it, once it is stored
+
+
+def add_request(
+    database: Database, run: str, kind: str, arguments: dict[str, Any], tree: Tree | None = None
+) -> int:
+    """A `tree` that goes with it is stored, and named in the argument `tree`."""
+    with database.writing() as connection:
+        if tree is not None:
+            arguments = arguments | {"tree": database.content.put(connection, tree)}
+        row = {
+            "run_id": find_run(connection, run).id,
+            "kind": kind,
+            "arguments": json.dumps(arguments),
+            "made_at": datetime.now(UTC),
+        }
+        request: int = connection.execute(
+            insert(requests).returning(requests.c.id), row
+        ).scalar_one()
+        return request
+
+
+def answer_to(database: Database, request: int) -> ControlReply | None:
+    with database.reading() as connection:
+        row = connection.execute(select(requests).where(requests.c.id == request)).one()
+    return None if row.done_seq is None else ControlReply(row.answer, row.refused, row.done_seq)
+
+
+def pending_requests(history: History) -> list[ControlRequest]:
+    waiting = (requests.c.run_id == history.run_id, requests.c.done_seq.is_(None))
+    rows = history.connection.execute(select(requests).where(*waiting).order_by(requests.c.id))
+    return [ControlRequest(row.id, row.kind, json.loads(row.arguments)) for row in rows]
+
+
+def set_answer(tx: "Transaction", request: ControlRequest, answer: ControlReply) -> None:
+    done = {"done_seq": tx.seq, "answer": answer.text, "refused": answer.refused}
+    tx.connection.execute(update(requests).where(requests.c.id == request.id).values(done))
+    tx.add_event(f"{request.kind}-refused" if answer.refused else request.kind, answer.text)

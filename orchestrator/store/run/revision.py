@@ -1,0 +1,79 @@
+"""The reads and writes of a revision. Unlike any of the search's own, they cover a whole run."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import bindparam, func, insert, select, update
+
+from orchestrator.search.lanes import Outcome
+from orchestrator.search.revision import Ancestry, PastTrial, ScoredCandidate
+from orchestrator.search.scores import ScoreEstimate
+from orchestrator.store.run.history import COUNTED, History
+from orchestrator.store.run.scores import candidate_of, estimate_of
+from orchestrator.store.run.transaction import Transaction
+from orchestrator.store.schema import search as t
+
+
+def estimates(history: History) -> dict[int, ScoreEstimate]:
+    """Of every candidate that has been before the judge."""
+    query = select(t.estimates).where(t.estimates.c.run_id == history.run_id)
+    rows = history.connection.execute(query.order_by(t.estimates.c.candidate, t.estimates.c.seq))
+    return {row.candidate: estimate_of(row) for row in rows}
+
+
+def ancestry(history: History) -> Ancestry:
+    known, parents = estimates(history), defaultdict(list)
+    edges = select(t.parents).where(t.parents.c.run_id == history.run_id)
+    for edge in history.connection.execute(
+        edges.order_by(t.parents.c.candidate, t.parents.c.position)
+    ):
+        parents[edge.candidate].append(edge.parent)
+    query = select(t.candidates).where(t.candidates.c.run_id == history.run_id)
+    standing = (t.bests.c.run_id == history.run_id, t.bests.c.replaced_seq.is_(None))
+    bests = set(history.connection.scalars(select(t.bests.c.candidate).where(*standing)))
+    entries = {}
+    for row in history.connection.execute(query.order_by(t.candidates.c.id)):
+        estimate = known.get(row.id, ScoreEstimate(None))
+        candidate = candidate_of(row, estimate, row.disqualified_seq is not None)
+        entries[row.id] = ScoredCandidate(
+            candidate, tuple(parents[row.id]), row.tokens, estimate, was_best=row.id in bests
+        )
+    return entries
+
+
+def past_trials(history: History) -> list[PastTrial]:
+    trial, assignment = t.trials.c, t.assignments.c
+    same = [trial[key] == assignment[key] for key in ("run_id", "epoch", "worker")]
+    query = select(assignment.direction, trial.epoch, trial.parent, trial.candidate, trial.outcome)
+    counted = query.where(*same, trial.run_id == history.run_id, trial.outcome.in_(COUNTED))
+    return [
+        PastTrial(row.direction, row.epoch, row.parent, row.candidate, row.outcome == Outcome.KEPT)
+        for row in history.connection.execute(counted.order_by(trial.epoch))
+    ]
+
+
+def most_workers(history: History) -> int:
+    """That the run has ever had."""
+    query = select(func.max(t.lanes.c.worker)).where(t.lanes.c.run_id == history.run_id)
+    return history.connection.scalar(query) or 0
+
+
+def disqualify(tx: Transaction, tree: str, candidates: Iterable[int]) -> None:
+    tx.connection.execute(insert(t.bans), {"run_id": tx.run_id, "seq": tx.seq, "tree": tree})
+    of = t.candidates.c
+    each = (of.run_id == tx.run_id, of.id == bindparam("which"), of.disqualified_seq.is_(None))
+    marking = update(t.candidates).where(*each).values(disqualified_seq=tx.seq)
+    tx.connection.execute(marking, [{"which": candidate} for candidate in candidates])
+
+
+def replace_bests(tx: Transaction, bests: Sequence[ScoredCandidate]) -> None:
+    """Also marks the step as a revision: evidence from before it is read with today's scores."""
+    key = {"run_id": tx.run_id, "seq": tx.seq}
+    tx.connection.execute(insert(t.revisions), key)
+    standing = (t.bests.c.run_id == tx.run_id, t.bests.c.replaced_seq.is_(None))
+    tx.connection.execute(update(t.bests).where(*standing).values(replaced_seq=tx.seq))
+    for position, entry in enumerate(bests):
+        best = {"candidate": entry.candidate.id, "score": entry.candidate.score}
+        tx.connection.execute(
+            insert(t.bests), key | best | {"position": position, "tokens": entry.tokens}
+        )

@@ -1,0 +1,168 @@
+"""Reading candidates, and what the current judge has made of them."""
+
+import json
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import Row, literal_column, select
+
+from evaluators.files.outputs import with_carried
+from evaluators.files.tree import Tree
+from evaluators.judge.result import Evaluation
+from orchestrator.search.lanes import NO_WORKER, SEED, Candidate, TrialKey
+from orchestrator.search.scores import SAMPLES_POOLED, Purpose, Sample, ScoreEstimate
+from orchestrator.store.run.rows import RowReader
+from orchestrator.store.schema import search as t
+
+_BESTS_AWAITING_HOLDOUT = 20  # the latest; a crash can leave only a few
+_LATEST_FIRST = ("-seq", "-position")
+
+
+class Scores(RowReader):
+    def judge_version(self) -> str:
+        row = self._latest(t.settings)
+        assert row is not None
+        return str(row.judge_version)
+
+    def candidate(self, candidate: int) -> Candidate:
+        return self._candidate(self._one(t.candidates, id=candidate))
+
+    def candidates(self, ids: Collection[int]) -> dict[int, Candidate]:
+        earliest_first = sorted(
+            self._having(t.estimates, "candidate", ids), key=lambda row: row.seq
+        )
+        estimates = {row.candidate: estimate_of(row) for row in earliest_first}
+        return {
+            row.id: candidate_of(
+                row,
+                estimates.get(row.id, ScoreEstimate(None)),
+                self._has_happened(row.disqualified_seq),
+            )
+            for row in self._having(t.candidates, "id", ids)
+        }
+
+    def estimate(self, candidate: int) -> ScoreEstimate | None:
+        row = self._latest(t.estimates, candidate=candidate)
+        return estimate_of(row) if row else None
+
+    def best(self) -> Candidate:
+        """The seed stands in until some candidate is valid."""
+        latest = self._latest_bests(1)
+        return self.candidate(latest[0] if latest else SEED)
+
+    def trees_back_from(self, candidate: Candidate, generations: int) -> list[Tree]:
+        """The candidate's tree, then those of its nearest first parents."""
+        trees, current = [self.tree(candidate.tree)], candidate.id
+        while len(trees) <= generations and (parent := self.parent_of(current)) is not None:
+            current = parent
+            trees.append(self.tree(self._one(t.candidates, id=current).tree))
+        return trees
+
+    def parent_of(self, candidate: int) -> int | None:
+        edge = self._latest(t.parents, candidate=candidate, position=0)
+        return edge.parent if edge else None
+
+    def evaluation(self, candidate: int) -> Evaluation | None:
+        """The first of its tree: the one whose feedback agents see."""
+        return self.evaluation_of_tree(
+            self._one(t.candidates, id=candidate).tree, self.judge_version()
+        )
+
+    def evaluation_of_tree(
+        self, tree: str, judge_version: str, purpose: Purpose = "first"
+    ) -> Evaluation | None:
+        """Without its files, which `outputs` gives."""
+        row = self._measurement(tree, judge_version, purpose)
+        return evaluation_of(row) if row else None
+
+    def outputs(self, tree: str, purpose: Purpose = "first") -> Tree:
+        row = self._measurement(tree, self.judge_version(), purpose)
+        return self.tree(row.files) if row and row.files else Tree()
+
+    def with_carried_outputs(self, tree: str, carry: Sequence[str]) -> Tree:
+        """What descendants start from: the tree, with the carried files that earned its score."""
+        files = self.tree(tree)
+        row = self._measurement(tree, self.judge_version(), "first") if carry else None
+        if row is None or row.status != "valid" or row.files is None:
+            return files
+        return with_carried(files, Tree({**files, **self.tree(row.files)}), carry)
+
+    def estimate_of_twin(self, candidate: Candidate) -> ScoreEstimate | None:
+        """That of the candidate as which this tree was first measured."""
+        first = self._measurement(candidate.tree, self.judge_version(), "first")
+        return self.estimate(first.candidate) if first else None
+
+    def earliest_twin(self, candidate: Candidate) -> TrialKey | None:
+        """Where the same tree came up first, if that was before this candidate."""
+        [first] = self._find(t.candidates, ("epoch", "worker", "number"), 1, tree=candidate.tree)
+        rank = _rank_of(first)
+        return rank if rank < candidate.rank else None
+
+    def is_banned(self, tree: str) -> bool:
+        return self._latest(t.bans, tree=tree) is not None
+
+    def held(self) -> list[int]:
+        """The candidates that await review."""
+        # As a literal, or the database cannot see that its partial index applies.
+        ever = self._rows(t.estimates).where(t.estimates.c.review == literal_column("'held'"))
+        ids = sorted({row.candidate for row in self.connection.execute(ever)})
+        return [candidate for candidate in ids if self.candidate(candidate).held]
+
+    def noise_samples(self) -> list[Sample]:
+        version = self.judge_version()
+        rows = self._find(t.noise_samples, _LATEST_FIRST, SAMPLES_POOLED, judge_version=version)
+        return [Sample(row.size, row.mean, row.squares) for row in rows]
+
+    def bests_without_holdout(self) -> list[Candidate]:
+        version = self.judge_version()
+        bests = map(self.candidate, reversed(self._latest_bests(_BESTS_AWAITING_HOLDOUT)))
+        results = {best: self.evaluation_of_tree(best.tree, version, "holdout") for best in bests}
+        return [best for best, result in results.items() if not result or result.status == "error"]
+
+    def _measurement(self, tree: str, judge_version: str, purpose: Purpose) -> Row[Any] | None:
+        return self._latest(t.measurements, tree=tree, judge_version=judge_version, purpose=purpose)
+
+    def _latest_bests(self, count: int) -> list[int]:
+        standing = self._find(t.bests, _LATEST_FIRST, count, before="replaced_seq")
+        return [row.candidate for row in standing]
+
+    def _candidate(self, row: Row[Any]) -> Candidate:
+        estimate = self.estimate(row.id) or ScoreEstimate(None)
+        return candidate_of(row, estimate, self._has_happened(row.disqualified_seq))
+
+
+def candidate_of(row: Row[Any], estimate: ScoreEstimate, disqualified: bool) -> Candidate:
+    score = None if disqualified else estimate.standing
+    held = estimate.review == "held" and not disqualified
+    return Candidate(row.id, row.tree, score, _rank_of(row), row.direction, disqualified, held)
+
+
+def estimate_of(row: Row[Any]) -> ScoreEstimate:
+    repeats = Sample()
+    if row.repeats and row.score is not None:
+        repeats = Sample(row.repeats, row.score, (row.spread or 0) ** 2 * (row.repeats - 1))
+    return ScoreEstimate(row.score, repeats, row.review)
+
+
+def evaluation_of(row: Row[Any]) -> Evaluation:
+    return Evaluation(
+        status=row.status,
+        score=row.score,
+        metrics=json.loads(row.metrics),
+        feedback=row.feedback,
+        seconds=row.seconds,
+        log=row.log,
+    )
+
+
+def _rank_of(row: Row[Any]) -> TrialKey:
+    return TrialKey(row.epoch, row.worker or (NO_WORKER if row.number else 0), row.number)
+
+
+def hardware_of_scores(moment: RowReader, judge_version: str) -> str | None:
+    """That of the judge's latest score, if it has given one."""
+    of = t.measurements.c
+    query = select(of.hardware).where(
+        of.run_id == moment.run_id, of.judge_version == judge_version, of.status == "valid"
+    )
+    return moment.connection.scalar(query.order_by(of.seq.desc()).limit(1)) or None

@@ -1,0 +1,333 @@
+"""One step of a run's history: the writes of one transaction, under one sequence number."""
+
+import json
+import socket
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+from typing import Any
+
+from evaluators.files.tree import Tree, digest_of
+from evaluators.judge.result import Evaluation
+from orchestrator.search.contexts.builder import Context
+from orchestrator.search.evidence import Diagnostics, DirectionStats
+from orchestrator.search.lanes import (
+    NO_WORKER,
+    SEED,
+    Assignment,
+    Candidate,
+    Lane,
+    Outcome,
+    TrialKey,
+)
+from orchestrator.search.scores import Purpose, Sample, ScoreEstimate, split_for
+from orchestrator.search.stop_rules import RULES_ON_SCORES
+from orchestrator.store.content import insert_if_absent, put_blob
+from orchestrator.store.practices import ActivePractices
+from orchestrator.store.prepared import execute
+from orchestrator.store.run import spend
+from orchestrator.store.run.history import History, StoredSettings, Trial
+from orchestrator.store.run.rows import RowWriter, insert_row
+from orchestrator.store.run.spend import charge_columns
+from orchestrator.store.schema import search as t
+from orchestrator.usage import Charge
+
+
+class CallWriter(RowWriter):
+    def reserve_call(self, invocation: int, model: str, bound: Charge) -> int:
+        columns = charge_columns(bound) | {"estimated": True}
+        tokens = bound.usage.tokens
+        self._add(t.calls, invocation=invocation, model=model, reserved_tokens=tokens, **columns)
+        self._add_spend(tokens, bound.usd or 0.0, unpriced=bound.usd is None)
+        return self.seq
+
+    def settle_call(self, call: int, charge: Charge) -> None:
+        bound = self._one(t.calls, seq=call)
+        self._change(t.calls, {"seq": call}, settled_seq=self.seq, **charge_columns(charge))
+        spend.add_call(self.connection, self.run_id, call)
+        self._add_spend(
+            charge.usage.tokens - bound.tokens,
+            (charge.usd or 0.0) - (bound.usd or 0.0),
+            unpriced=(charge.usd is None) - (bound.usd is None),
+        )
+        if charge.estimated:
+            self._increment(t.runs, {}, estimated_tokens=charge.usage.tokens)
+
+    def settle_abandoned_calls(self) -> None:
+        """What a dead owner's calls used is unknown, so their reservations stand."""
+        self._increment(t.runs, {}, estimated_tokens=self._reserved_tokens())
+        for call in self._find(t.calls, before="settled_seq"):
+            self._change(t.calls, {"seq": call.seq}, settled_seq=self.seq)
+            spend.add_call(self.connection, self.run_id, call.seq)
+
+    def _settled_tokens(self) -> int:
+        """Open reservations are left out, or the curve of progress could run backwards."""
+        return int(self._one(t.runs).tokens) - self._reserved_tokens()
+
+    def _reserved_tokens(self) -> int:
+        return sum(call.tokens for call in self._find(t.calls, before="settled_seq"))
+
+    def _add_spend(self, tokens: int, usd: float, unpriced: int) -> None:
+        self._increment(t.runs, {}, tokens=tokens, usd=usd, unpriced_calls=int(unpriced))
+
+
+class Transaction(History, CallWriter):
+    def set_settings(self, settings: StoredSettings) -> None:
+        ActivePractices.of(self).follow_settings(settings.config, self.seq, self.last_epoch())
+        self._add(
+            t.settings,
+            config=settings.config,
+            task=self.content.put(self.connection, settings.task),
+            prompts=self.content.put(self.connection, settings.prompts),
+            judge_version=settings.judge_version,
+        )
+
+    def set_running(self, sandbox: str) -> None:
+        self._change(
+            t.runs, {}, status="running", stop_reason=None, stop_detail=None, sandbox=sandbox
+        )
+
+    def set_stopped(self, status: str, reason: str, detail: str) -> None:
+        self._change(t.runs, {}, status=status, stop_reason=reason, stop_detail=detail)
+        self.add_event(status, f"{reason}: {detail}")
+
+    def reopen_if_ended_by_score(self) -> None:
+        """The score that ended the run may be gone. If not, a resume ends it again at once."""
+        if self._run().stop_reason in RULES_ON_SCORES:
+            self.set_stopped("paused", "revised", "its scores were revised after it had ended")
+
+    def set_active_seconds(self, seconds: float) -> None:
+        self._change(t.runs, {}, active_seconds=seconds)
+
+    def add_event(self, kind: str, detail: str) -> None:
+        self._add(
+            t.events, id=self._next_id(t.events), kind=kind, detail=detail, happened_at=_now()
+        )
+
+    def add_seed(self, tree: Tree) -> None:
+        digest = self.content.put(self.connection, tree)
+        self._add(t.candidates, id=SEED, tree=digest, epoch=0, number=0)
+
+    def add_epoch(self, plan: Sequence[Assignment], best: Candidate, fallback: bool) -> None:
+        run = self._run()
+        self._add(
+            t.epochs,
+            epoch=plan[0].epoch,
+            best=best.id,
+            best_score=best.score,
+            fallback=fallback,
+            counted_trials=run.counted_trials,
+            active_seconds=run.active_seconds,
+        )
+        if fallback:
+            self._increment(t.runs, {}, unplanned_epochs=1)
+        for assignment in plan:
+            self._add(t.assignments, **asdict(assignment))
+
+    def set_lane(self, lane: Lane) -> None:
+        self._add(
+            t.lanes,
+            worker=lane.assignment.worker,
+            epoch=lane.assignment.epoch,
+            candidate=lane.candidate.id,
+            since_epoch=lane.since_epoch,
+            fresh=lane.fresh,
+            last_trial=lane.last_trial,
+            trials_without_gain=lane.trials_without_gain,
+            idle_trials=lane.idle_trials,
+            fixed=lane.fixed,
+        )
+
+    def add_invocation(self, context: Context, epoch: int, trial: Trial | None = None) -> int:
+        """A Worker's, for a trial; otherwise the Advisor's."""
+        preamble = digest_of(context.stable.encode())
+        row = {"digest": preamble, "text": context.stable}
+        execute(self.connection, insert_if_absent(self.connection, t.preambles), row)
+        self._add(
+            t.invocations,
+            role="worker" if trial else "advisor",
+            epoch=epoch,
+            worker=trial and trial.rank.worker,
+            trial=trial and trial.id,
+            preamble=preamble,
+            context=context.rest,
+            truncated=context.truncated,
+        )
+        ActivePractices.of(self).add_readings(self.seq, context.practices)
+        if context.truncated:
+            self._increment(t.runs, {}, truncated_contexts=1)
+        return self.seq
+
+    def set_transcript(self, invocation: int, transcript: str) -> None:
+        digest = put_blob(self.connection, transcript.encode(errors="replace"))
+        self._change(t.invocations, {"seq": invocation}, transcript=digest, transcript_seq=self.seq)
+
+    def add_trial(self, lane: Lane, number: int) -> Trial:
+        rank = TrialKey(lane.assignment.epoch, lane.assignment.worker, number)
+        trial = Trial(self._next_id(t.trials), rank)
+        self._add(
+            t.trials,
+            id=trial.id,
+            epoch=rank.epoch,
+            worker=rank.worker,
+            number=number,
+            parent=lane.candidate.id,
+            parent_score=lane.candidate.score,
+            started_at=_now(),
+        )
+        return trial
+
+    def add_candidate(
+        self, tree: Tree, lane: Lane, rank: TrialKey, trial: int | None = None
+    ) -> int:
+        """With `trial`, as one of its submissions to the judge."""
+        parents = [lane.candidate.id]
+        if lane.porting is not None and lane.porting != lane.candidate.id:
+            parents.append(lane.porting)
+        origin = {"worker": rank.worker, "direction": lane.assignment.direction, "trial": trial}
+        return self._add_candidate(tree, parents, epoch=rank.epoch, number=rank.trial, **origin)
+
+    def add_gain(self, candidate: Candidate, parent: int) -> None:
+        epoch, worker, number = candidate.rank
+        place = {"epoch": epoch, "worker": worker, "number": number}
+        self._add(t.gains, **place, candidate=candidate.id, parent=parent)
+
+    def add_offer(self, tree: Tree | None, onto: int, gain: int | None = None) -> TrialKey:
+        """Without a tree, a merge that gave nothing to score."""
+        epoch = self.last_epoch()
+        place = {"epoch": epoch, "number": self._largest(t.offers, "number", epoch=epoch) + 1}
+        parents = [onto] if gain is None else [onto, gain]
+        candidate = None if tree is None else self._add_candidate(tree, parents, **place)
+        self._add(t.offers, **place, onto=onto, gain=gain, candidate=candidate)
+        return TrialKey(epoch, NO_WORKER, place["number"])
+
+    def end_offer(self, rank: TrialKey, outcome: str) -> None:
+        row = {"epoch": rank.epoch, "number": rank.trial}
+        self._change(t.offers, row, end_seq=self.seq, outcome=outcome)
+
+    def add_guidance(self, text: str) -> int:
+        number = self._next_id(t.guidance)
+        self._add(t.guidance, id=number, text=text, given_at=_now())
+        return number
+
+    def withdraw_guidance(self, number: int) -> None:
+        self._change(t.guidance, {"id": number}, withdrawn_seq=self.seq)
+
+    def set_work(self, trial: Trial, report: str) -> None:
+        """What the Worker left, before it is scored."""
+        work = {"candidate": trial.candidate, "notes": trial.notes, "fault": trial.fault}
+        self._change(t.trials, {"id": trial.id}, report=report, work_seq=self.seq, **work)
+
+    def end_trial(
+        self,
+        trial: Trial,
+        outcome: Outcome,
+        score: float | None,
+        diagnostics: Diagnostics,
+        idle: bool = False,
+    ) -> None:
+        tokens, usd = spend.settled(self.connection, self.run_id)
+        self._change(
+            t.trials,
+            {"id": trial.id},
+            end_seq=self.seq,
+            candidate=trial.candidate,
+            outcome=outcome.value,
+            score=score,
+            detail=diagnostics.feedback,
+            metrics=diagnostics.metrics,
+            idle=idle,
+            ended_at=_now(),
+            active_seconds=self._run().active_seconds,
+            settled_tokens=tokens,
+            settled_usd=usd,
+        )
+        self._count(outcome)
+        if outcome.counts:
+            self._increment(t.runs, {}, counted_trials=1)
+
+    def add_measurement(
+        self,
+        candidate: Candidate,
+        evaluation: Evaluation,
+        judge_version: str,
+        purpose: Purpose,
+        seed: int,
+    ) -> None:
+        files = None
+        if evaluation.files:
+            files = self.content.put(self.connection, evaluation.files, self.tree(candidate.tree))
+        self._add(
+            t.measurements,
+            candidate=candidate.id,
+            tree=candidate.tree,
+            judge_version=judge_version,
+            purpose=purpose,
+            split=split_for(purpose),
+            seed=seed,
+            node=evaluation.node or socket.gethostname(),
+            hardware=evaluation.hardware,
+            status=evaluation.status,
+            score=evaluation.score,
+            metrics=json.dumps(evaluation.metrics),
+            feedback=evaluation.feedback,
+            log=evaluation.log,
+            files=files,
+            seconds=evaluation.seconds,
+            measured_at=_now(),
+        )
+
+    def set_estimate(self, candidate: int, estimate: ScoreEstimate) -> None:
+        self._add(
+            t.estimates,
+            candidate=candidate,
+            score=estimate.score,
+            repeats=estimate.repeats.count,
+            spread=estimate.repeats.spread,
+            review=estimate.review,
+        )
+
+    def add_noise_samples(self, samples: Sequence[Sample]) -> None:
+        for position, sample in enumerate(samples):
+            self._add(
+                t.noise_samples,
+                judge_version=self.judge_version(),
+                position=position,
+                size=sample.count,
+                mean=sample.mean,
+                squares=sample.squares,
+            )
+
+    def set_best(self, best: Candidate) -> None:
+        tokens = self._settled_tokens()
+        self._add(t.bests, position=0, candidate=best.id, score=best.score, tokens=tokens)
+
+    def set_tally(self, tally: DirectionStats) -> None:
+        previous = self._largest(t.tallies, "seq", direction=tally.direction)
+        row = {"direction": tally.direction, "seq": previous}
+        self._change(t.tallies, row, replaced_seq=self.seq)
+        self._add(t.tallies, **asdict(tally))
+
+    def _add_candidate(self, tree: Tree, parents: Sequence[int], **origin: Any) -> int:
+        candidate, known = self._next_id(t.candidates), self.candidates(parents)
+        tainted = any(each.disqualified for each in known.values()) or self.is_banned(tree.digest)
+        self._add(
+            t.candidates,
+            id=candidate,
+            tree=self.content.put(self.connection, tree, self.tree(known[parents[0]].tree)),
+            tokens=self._settled_tokens(),
+            disqualified_seq=self.seq if tainted else None,
+            **origin,
+        )
+        for position, parent in enumerate(parents):
+            self._add(t.parents, candidate=candidate, position=position, parent=parent)
+        return candidate
+
+    def _count(self, outcome: Outcome) -> None:
+        if not self._increment(t.outcome_counts, {"outcome": outcome.value}, trials=1):
+            row = {"run_id": self.run_id, "outcome": outcome.value, "trials": 1}
+            execute(self.connection, insert_row(t.outcome_counts), row)
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)

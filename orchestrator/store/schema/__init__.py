@@ -1,0 +1,37 @@
+"""Every table and view of a database."""
+
+from sqlalchemy import Connection
+
+from orchestrator.store.schema import (
+    experiments,
+    practices,
+    queue,
+    runbooks,
+    search,
+    statebench,
+    views,
+)
+
+metadata = search.runs.metadata  # complete, now that each part has been imported
+
+
+def views_for(dialect: str) -> dict[str, str]:
+    found = views.VIEWS | {"v_lineage": views.LINEAGE[dialect]}
+    for part in (experiments, practices, queue, runbooks, statebench):
+        found |= part.VIEWS
+    return found
+
+
+def drop_views(connection: Connection) -> None:
+    """SQLite cannot alter a table under a view. Postgres can, and there users' own views may
+    depend on ours."""
+    if connection.dialect.name == "sqlite":
+        for name in views_for("sqlite"):
+            connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
+
+
+def create_views(connection: Connection) -> None:
+    dialect = connection.dialect.name
+    create = "CREATE VIEW" if dialect == "sqlite" else "CREATE OR REPLACE VIEW"
+    for name, query in views_for(dialect).items():
+        connection.exec_driver_sql(f"{create} {name} AS {query}")

@@ -1,0 +1,52 @@
+"""What all tables are built from."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    text,
+)
+
+from orchestrator.text import clean
+
+metadata = MetaData()
+
+
+class FreeText(TypeDecorator[str]):
+    """Text from outside, which may hold what a database cannot."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return None if value is None else clean(value)
+
+
+Time = DateTime(timezone=True)
+
+
+def key(name: str, kind: Any = BigInteger) -> Column[Any]:
+    return Column(name, kind, primary_key=True, autoincrement=False)
+
+
+def required(name: str, kind: Any = BigInteger, default: Any = None) -> Column[Any]:
+    return Column(name, kind, nullable=False, default=default)
+
+
+def history(name: str, *items: Any) -> Table:
+    run = Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
+    return Table(name, metadata, run, *items)
+
+
+def partial_index(name: str, *columns: str, where: str) -> Index:
+    return Index(name, "run_id", *columns, sqlite_where=text(where), postgresql_where=text(where))

@@ -1,0 +1,26 @@
+"""The table of the daemons' queue."""
+
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Integer, Table, Text
+
+from orchestrator.store.schema.columns import metadata, required
+
+# One row for each run that was ever handed to the daemons. Times are on the database's clock.
+queue = Table(
+    "queue",
+    metadata,
+    Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
+    required("wanted", Boolean),
+    required("queued_at", Double),
+    required("queued_seq"),  # the run's last step at that time
+    required("overrides", Text),
+    required("failures"),  # in a row, with no trial finished between them
+    required("not_before", Double),
+    # A daemon's claim.
+    Column("daemon", Text),
+    Column("heartbeat", Double),
+    # Notifications: the last step that they have covered, and how long a sender has the turn.
+    required("told_seq"),
+    required("telling_until", Double, default=0.0),
+)
+
+VIEWS: dict[str, str] = {}

@@ -1,0 +1,276 @@
+"""The owner's way to a sweep: its lease, its ledger and its results."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import anyio
+from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy.exc import IntegrityError
+
+from evaluators.settings import InputError, suggestion
+from evaluators.statebench.case import Case, State, bucket_of
+from evaluators.statebench.metrics import CaseResult, Outcome
+from orchestrator.errors import RunBusy, StorageError
+from orchestrator.store.database import Database, ReconnectPolicy
+from orchestrator.store.lease import Owner, database_clock, live_owner
+from orchestrator.store.run.spend import charge_columns
+from orchestrator.store.schema.statebench import answers, calls, cases, replies, sweeps
+from orchestrator.usage import Charge
+
+T = TypeVar("T")
+Reply = tuple[str, bool]  # its text, and whether it was cut off
+
+
+@dataclass(frozen=True)
+class SweepStatus:
+    sweep: str
+    model: str
+    status: str
+    stop_detail: str | None
+    planned: int
+    finished: int
+    tokens: int
+    usd: float | None  # None if a call had no price
+
+
+@dataclass(frozen=True)
+class FinishedCase:
+    form: str
+    tier: str
+    variables: int
+    distractors: str
+    distractor_share: float
+    condition: str
+    assignments: int
+    token_bucket: int
+    result: CaseResult
+
+
+def sweep_names(connection: Connection) -> list[str]:
+    """Oldest first."""
+    return list(connection.scalars(select(sweeps.c.name).order_by(sweeps.c.id)))
+
+
+def find_sweep(connection: Connection, name: str, *, lock: bool = False) -> Row[Any]:
+    query = select(sweeps, database_clock(connection).label("now")).where(sweeps.c.name == name)
+    row = connection.execute(query.with_for_update() if lock else query).first()
+    if row is None:
+        names = sweep_names(connection)
+        hint = suggestion(name, names) if names else "`sla statebench run` starts one"
+        raise InputError(f"there is no sweep named {name!r}; {hint}")
+    return row
+
+
+def spend(connection: Connection, sweep_id: int) -> tuple[int, float, bool]:
+    """Tokens, dollars, and whether every call had a price."""
+    totals = func.sum(calls.c.tokens), func.sum(calls.c.usd), func.count(calls.c.usd), func.count()
+    query = select(*totals).join_from(calls, cases).where(cases.c.sweep_id == sweep_id)
+    tokens, usd, priced, made = connection.execute(query).one()
+    return int(tokens or 0), usd or 0.0, priced == made
+
+
+def has_results(connection: Connection, sweep_id: int) -> bool:
+    begun = cases.c.outcome.is_not(None) | replies.c.step.is_not(None)
+    query = select(cases.c.id).outerjoin(replies).where(cases.c.sweep_id == sweep_id, begun)
+    return connection.execute(query.limit(1)).first() is not None
+
+
+def sweep_status(connection: Connection, name: str) -> SweepStatus:
+    sweep = find_sweep(connection, name)
+    status, detail = sweep.status, sweep.stop_detail
+    if status == "running" and not live_owner(sweep):
+        status, detail = "paused", "its process ended without notice"
+    outcomes = select(func.count(cases.c.outcome)).where(cases.c.sweep_id == sweep.id)
+    finished = connection.execute(outcomes).scalar_one()
+    tokens, usd, priced = spend(connection, sweep.id)
+    cost = usd if priced else None
+    return SweepStatus(name, sweep.model, status, detail, sweep.planned, finished, tokens, cost)
+
+
+def finished_cases(connection: Connection, name: str) -> list[FinishedCase]:
+    ours = cases.c.sweep_id == find_sweep(connection, name).id
+    right: defaultdict[int, dict[str, bool]] = defaultdict(dict)
+    for row in connection.execute(select(answers).join(cases).where(ours).order_by("position")):
+        right[row.case_id][row.variable] = row.expected == row.answered
+    tokens = select(func.sum(calls.c.tokens)).where(calls.c.case_id == cases.c.id)
+    query = select(cases, tokens.scalar_subquery().label("tokens"))
+    return [
+        FinishedCase(
+            row.form,
+            row.tier,
+            row.variables,
+            row.distractors,
+            row.distractor_share,
+            row.condition,
+            row.assignments,
+            row.token_bucket,
+            CaseResult(row.outcome, right[row.id], int(row.tokens or 0)),
+        )
+        for row in connection.execute(query.where(ours, cases.c.outcome.is_not(None)))
+    ]
+
+
+def create_sweep(database: Database, name: str, model: str, config: str, planned: int) -> bool:
+    """False if the name is taken."""
+    row = {"name": name, "model": model, "config": config, "planned": planned}
+    try:
+        with database.writing() as connection:
+            connection.execute(
+                insert(sweeps).values(**row, status="paused", created_at=datetime.now(UTC))
+            )
+    except IntegrityError:
+        return False
+    return True
+
+
+@contextmanager
+def open_sweep_store(database: Database, name: str) -> Iterator["SweepStore"]:
+    """Holds the sweep's lease, which `Notebook.renew` must keep alive."""
+    lease = secrets.token_hex(16)
+    with database.writing() as connection:
+        sweep = find_sweep(connection, name, lock=True)
+        if other := live_owner(sweep):
+            raise RunBusy(f"sweep {name!r} is being run by {other}")
+        owner = Owner.this_process(scratch=Path()).to_json()
+        held = {"lease": lease, "owner": owner, "heartbeat": database_clock(connection)}
+        connection.execute(update(sweeps).filter_by(id=sweep.id).values(**held, writes=0))
+        store = SweepStore(database, connection, sweep.id, lease, sweep.config)
+    try:
+        yield store
+    finally:
+        with suppress(StorageError), database.writing() as connection:  # or the lease expires
+            ours = update(sweeps).where(sweeps.c.lease == lease)
+            connection.execute(ours.values(lease=None, owner=None))
+
+
+class SweepStore:
+    """Its public fields say how the sweep stood when the lease was taken. It is the gateway's
+    ledger, where an invocation is the number of a case."""
+
+    def __init__(
+        self, database: Database, connection: Connection, sweep_id: int, lease: str, config: str
+    ) -> None:
+        self.config = config
+        self.tokens, self.usd, self.all_priced = spend(connection, sweep_id)
+        self.has_results = has_results(connection, sweep_id)
+        begun = connection.execute(
+            select(cases.c.name, cases.c.condition, cases.c.outcome, cases.c.detail).where(
+                cases.c.sweep_id == sweep_id
+            )
+        ).all()
+        self.finished = {(row.name, row.condition) for row in begun if row.outcome}
+        self.failed = {(row.name, row.condition) for row in begun if row.detail} - self.finished
+        self._database = database
+        self._id = sweep_id
+        self._lease = lease
+        self._writes = 0
+        self._patience = ReconnectPolicy(database)
+        self._turn = anyio.CapacityLimiter(1)
+        self._output_caps: dict[int, int] = {}
+
+    def shorten_retries(self) -> None:
+        """The sweep is being interrupted, so do not wait for a database that is down."""
+        self._patience.shorten(1.0)
+
+    async def renew(self) -> None:
+        await self._write(lambda connection: None)
+
+    async def set_running(self, model: str, config: str) -> None:
+        await self._update_sweep(status="running", stop_detail=None, model=model, config=config)
+
+    async def set_stopped(self, cause: str | None) -> None:
+        """Without a cause, the sweep has finished."""
+        await self._update_sweep(status="paused" if cause else "finished", stop_detail=cause)
+
+    async def open_case(self, case: Case, condition: str) -> tuple[int, list[Reply]]:
+        """Its number, and the replies that are paid for already."""
+        identity = {"sweep_id": self._id, "name": case.recipe.id, "condition": condition}
+        row = await anyio.to_thread.run_sync(_described, case)  # too slow for a transaction
+
+        def change(connection: Connection) -> tuple[int, list[Reply]]:
+            number = connection.scalar(select(cases.c.id).filter_by(**identity))
+            if number is None:
+                added = insert(cases).values(identity | row).returning(cases.c.id)
+                number = connection.execute(added).scalar_one()
+            stored = select(replies).filter_by(case_id=number).order_by(replies.c.step)
+            return number, [(reply.text, reply.truncated) for reply in connection.execute(stored)]
+
+        return await self._write(change)
+
+    async def add_reply(self, number: int, step: int, text: str, truncated: bool) -> None:
+        added = insert(replies).values(case_id=number, step=step, text=text, truncated=truncated)
+        await self._write(lambda connection: connection.execute(added))
+
+    async def note_failure(self, number: int, detail: str) -> None:
+        noted = update(cases).filter_by(id=number).values(detail=detail)
+        await self._write(lambda connection: connection.execute(noted))
+
+    async def finish_case(
+        self, number: int, outcome: Outcome, detail: str | None, expected: State, answered: State
+    ) -> None:
+        rows = [
+            {"position": position, "variable": name, "expected": expected[name], "answered": value}
+            for position, (name, value) in enumerate(answered.items())
+        ]
+
+        def change(connection: Connection) -> None:
+            ended = update(cases).filter_by(id=number).values(outcome=outcome, detail=detail)
+            connection.execute(ended)
+            if rows:
+                connection.execute(insert(answers).values(case_id=number), rows)
+
+        await self._write(change)
+        self._output_caps.pop(number, None)
+
+    async def reserve(self, invocation: int, model: str, bound: Charge) -> int:
+        self._output_caps[invocation] = bound.usage.output
+        added = insert(calls).values(case_id=invocation, model=model, **charge_columns(bound))
+        call = await self._write(lambda c: c.execute(added.returning(calls.c.id)).scalar_one())
+        return int(call)
+
+    async def settle(self, call: int, charge: Charge) -> None:
+        settled = update(calls).filter_by(id=call).values(charge_columns(charge))
+        await self._write(lambda connection: connection.execute(settled))
+
+    def output_cap(self, number: int) -> int:
+        """That of the case's latest call, which the end of the budget may have lowered."""
+        return self._output_caps[number]
+
+    async def _update_sweep(self, **values: str | None) -> None:
+        changed = update(sweeps).filter_by(id=self._id).values(values)
+        await self._write(lambda connection: connection.execute(changed))
+
+    async def _write(self, change: Callable[[Connection], T]) -> T:
+        """Not cancellable, refused to an owner whose lease was taken, and stored once even if
+        the connection is lost."""
+        results: list[T] = []
+        ours = (sweeps.c.id == self._id, sweeps.c.lease == self._lease)
+
+        def attempt() -> None:
+            with self._database.writing() as connection:
+                renewal = update(sweeps).where(*ours).values(heartbeat=database_clock(connection))
+                stored = connection.scalar(renewal.returning(sweeps.c.writes))
+                if stored is None:
+                    raise RunBusy("another process has taken over this sweep")
+                if not (results and stored > self._writes):  # else only the commit's reply was lost
+                    results.append(change(connection))
+                    connection.execute(update(sweeps).where(*ours).values(writes=stored + 1))
+            self._writes += 1
+
+        with anyio.CancelScope(shield=True):
+            await anyio.to_thread.run_sync(self._patience.persist, attempt, limiter=self._turn)
+        return results[-1]
+
+
+def _described(case: Case) -> dict[str, Any]:
+    return {key: value for key, value in asdict(case.recipe).items() if key in cases.c} | {
+        "trace_id": case.recipe.trace_id,
+        "dependency_depth": case.trace.dependency_depth(),
+        "token_bucket": bucket_of(case.tokens),
+    }

@@ -1,0 +1,230 @@
+"""Sandboxes that are containers: one for each, holding the usual supervisor."""
+
+import os
+import tempfile
+from collections.abc import AsyncIterator, Collection, Iterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import anyio
+from anyio import to_thread
+
+from sandbox.base import (
+    MIB,
+    DockerOptions,
+    Sandbox,
+    SandboxBackend,
+    SandboxError,
+    SandboxSpec,
+    SandboxUnavailable,
+    UnusableImage,
+)
+from sandbox.client.connection import Relay
+from sandbox.client.sandbox import SupervisedSandbox, process_ceiling
+from sandbox.directories import SandboxDirs, remove_folder, sandbox_dirs
+from sandbox.docker import foreign_image
+from sandbox.docker.connection import ContainerConnection
+from sandbox.docker.engine import SCRATCH_LABEL, Engine
+from sandbox.docker.images import Image, obtain_image
+from sandbox.mounts import MountPlan, PathAccess, resolved
+from sandbox.runtime import SYSTEM_PATH, copy_supervisor, supervisor_argv
+from sandbox.supervisor.processes import MARKS_PER_SANDBOX
+
+if TYPE_CHECKING:
+    from sandbox.supervisor.confinement import Settings
+
+# Between the limit and the kernel's ceiling: room for the supervisor, and for it to act first.
+_MEMORY_MARGIN = 128 * MIB
+_FIRST_COMMAND = "import sys; open('written', 'w').close(); print(sys.executable)"
+
+
+class DockerBackend:
+    name = "docker"
+    has_aliases = True
+
+    def __init__(
+        self,
+        engine: Engine,
+        image: Image,
+        containers: DockerOptions,
+        scratch: Path,
+        hide: Sequence[Path],
+        uids: range | None,
+    ) -> None:
+        self.gaps = gaps_of(engine)
+        self.image = image.id
+        self.python = (
+            foreign_image.PYTHON if containers.adopt else Path("python3")
+        )  # see `rehearse`
+        self._engine = engine
+        self._cpus = min(containers.cpus or engine.cpus, engine.cpus)
+        self._scratch = scratch
+        self._hide = [Path(os.path.realpath(path)) for path in (scratch, *hide)]
+        self._uids = uids
+        self._runtime = copy_supervisor(scratch)
+        # Our `python` comes last: a link to a virtual environment's would leave that environment.
+        path = f"{image.variables.get('PATH', SYSTEM_PATH)}:{self._runtime / 'bin'}"
+        self._variables = {**image.variables, "PATH": path}
+
+    async def rehearse(self) -> None:
+        workspace = Path(tempfile.mkdtemp(prefix="probe-", dir=self._scratch))
+        try:
+            async with self.open(SandboxSpec(workspace)) as sandbox:
+                argv = [str(self.python), "-I", "-S", "-c", _FIRST_COMMAND]
+                result = await sandbox.run(argv, timeout=60)
+            if result.returncode != 0 or not (workspace / "written").exists():
+                complaint = result.stderr.decode(errors="replace").strip()
+                raise SandboxError(f"a first command could not write to its workspace {complaint}")
+        finally:
+            remove_folder(workspace)
+        self.python = Path(os.fsdecode(result.stdout.rstrip(b"\n")))
+        (self._runtime / "bin" / "python").symlink_to(self.python)
+
+    @asynccontextmanager
+    async def open(self, spec: SandboxSpec) -> AsyncIterator[Sandbox]:
+        async with sandbox_dirs(spec, self._scratch, self._uids, new_root=True) as own:
+            write = [spec.workspace, own.home, own.temporary]
+            read = [self._runtime, *spec.read]
+            view = MountPlan(
+                read=resolved(read), write=resolved(write), hide=self._hide, aliases=own.aliases
+            )
+            link = ContainerConnection(self._engine)
+            relay = Relay(link, spec.gateway_port)
+            try:
+                await link.launch(self._configuration(spec, own, view))
+                await link.set_up(_settings(spec, own, view))
+                variables = {**self._variables, **own.variables}
+                yield SupervisedSandbox(link, spec, own.home, variables, own.give_home)
+            finally:
+                with anyio.CancelScope(shield=True):
+                    try:
+                        await link.close()
+                    finally:
+                        await relay.close()
+
+    def _configuration(
+        self, spec: SandboxSpec, own: SandboxDirs, view: MountPlan
+    ) -> dict[str, Any]:
+        """In the words of the Engine API's `POST /containers/create`."""
+        memory = spec.limits.memory + _MEMORY_MARGIN
+        in_memory = f"exec,nosuid,nodev,mode=1777,size={memory}"
+        host = {
+            "AutoRemove": True,
+            "NetworkMode": "host" if spec.network else "none",
+            "IpcMode": "private",
+            "UsernsMode": "host",  # a remapped uid could not write to the workspace
+            "Init": False,  # the supervisor must be pid 1, whatever the engine's default
+            "ReadonlyRootfs": not spec.writable_image,
+            "CapDrop": ["ALL"],
+            "SecurityOpt": ["no-new-privileges"],
+            "Memory": memory,
+            "MemorySwap": memory,
+            "NanoCpus": 0 if "CPUs" in self._engine.unenforced else round(self._cpus * 1e9),
+            "PidsLimit": process_ceiling(spec.limits),
+            "LogConfig": {"Type": "none"},  # the streams carry hidden inputs and tokens
+            "Tmpfs": dict.fromkeys(view.memory_folders, in_memory),
+            "Mounts": list(_mounts(view, omit=own.aliases if spec.writable_image else ())),
+            "DeviceRequests": _device_requests(spec),
+        }
+        return {
+            "Image": self.image,
+            "Entrypoint": supervisor_argv(self.python, self._runtime),
+            "Cmd": [],
+            # CUDA images say `all`, which an engine whose default runtime is NVIDIA's obeys.
+            "Env": [f"NVIDIA_VISIBLE_DEVICES={','.join(g.uuid for g in spec.gpus) or 'void'}"],
+            "WorkingDir": "/",
+            "User": f"{own.uid or os.geteuid()}:{own.uid or os.getegid()}",
+            "Labels": {SCRATCH_LABEL: str(self._scratch)},
+            "Healthcheck": {"Test": ["NONE"]},
+            "OpenStdin": True,
+            "StdinOnce": True,  # so that its input closes when the daemon dies
+            "HostConfig": host,
+        }
+
+
+def gaps_of(engine: Engine) -> list[str]:
+    conditions = {
+        "This engine cannot limit CPUs.": "CPUs" in engine.unenforced,
+        "This engine holds no ceiling on memory, so only measurement limits it.": (
+            "memory" in engine.unenforced
+        ),
+        "This engine holds no ceiling on processes: until a fork bomb is killed, forks in other "
+        "sandboxes may fail.": "processes" in engine.unenforced,
+    }
+    return [gap for gap, applies in conditions.items() if applies]
+
+
+async def try_docker(
+    containers: DockerOptions, scratch: Path, hide: Sequence[Path], uids: range | None
+) -> SandboxBackend:
+    scratch = scratch.resolve()
+    engine = await to_thread.run_sync(Engine.find, abandon_on_cancel=True)
+    if engine.rootless:
+        raise SandboxUnavailable(
+            "under a rootless engine only a container's root could write to its workspace, and "
+            "sandboxes are never root"
+        )
+    image = await to_thread.run_sync(obtain_image, engine, containers, abandon_on_cancel=True)
+    try:
+        engine.note_in(scratch)
+        backend = DockerBackend(engine, image, containers, scratch, hide, uids)
+    except OSError as error:
+        raise SandboxError(f"cannot write to the scratch folder: {error}") from error
+    try:
+        await backend.rehearse()
+    except SandboxError as error:
+        raise UnusableImage(
+            f"{image.title} cannot run a sandbox. It needs Python 3.9 or later, with ctypes, as "
+            f"`python3` on its PATH for any user; and the engine must be able to mount {scratch} "
+            f"(SLA_SCRATCH moves it).\n{error}"
+        ) from error
+    return backend
+
+
+def _device_requests(spec: SandboxSpec) -> list[dict[str, Any]]:
+    ids, needs = [gpu.uuid for gpu in spec.gpus], ["gpu", "compute", "utility"]
+    return [{"Driver": "nvidia", "DeviceIDs": ids, "Capabilities": [needs]}] if ids else []
+
+
+def _mounts(view: MountPlan, omit: Collection[Path]) -> Iterator[dict[str, Any]]:
+    for place, (path, access) in view.places().items():
+        if place in omit:
+            continue
+        if access is not PathAccess.HIDDEN:
+            yield _bind(path, place, writable=access is PathAccess.WRITE)
+        elif os.path.isdir(path):  # covered by an empty one, which is root's
+            yield {"Type": "tmpfs", "Target": str(place), "TmpfsOptions": {"Mode": 0o755}}
+        elif os.path.exists(path):
+            yield _bind(Path(os.devnull), place, writable=False)
+
+
+def _bind(path: Path, place: Path, *, writable: bool) -> dict[str, Any]:
+    return {
+        "Type": "bind",
+        "Source": str(path),
+        "Target": str(place),
+        "ReadOnly": not writable,
+        "BindOptions": {"NonRecursive": True},  # older engines leave inner mounts writable
+    }
+
+
+def _settings(spec: SandboxSpec, own: SandboxDirs, view: MountPlan) -> "Settings":
+    return {
+        "workspace": str(own.starting_folder),
+        "uid": None,  # the whole container has it already
+        "namespaces": True,
+        "mounts": [],
+        "ids": (os.geteuid(), os.getegid()),
+        "landlock_abi": 0,
+        "paths": [],
+        "gateway_port": spec.gateway_port,
+        "network": spec.network,
+        "memory_folders": view.memory_folders,
+        "own_cgroup": True,
+        "first_mark": MARKS_PER_SANDBOX,
+        "memory": spec.limits.memory,
+        "processes": spec.limits.processes,
+        "process_ceiling": None,  # the cgroup holds it
+        "file_size": spec.limits.file_size,
+    }

@@ -1,0 +1,143 @@
+"""Pulling or building the image of a run's sandboxes, once. Every call here blocks."""
+
+import hashlib
+import io
+import json
+import tarfile
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import structlog
+
+from sandbox.base import Dockerfile, DockerOptions, SandboxError, UnusableImage
+from sandbox.docker import foreign_image
+from sandbox.docker.engine import Engine, remove_container
+from sandbox.output import HeadAndTail
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+DEFAULT_IMAGE = "python:3.13"  # not `-slim`: agents expect git and a compiler
+_OURS = "sla-environment"
+_OUTPUT_SHOWN = 4000
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Image:
+    id: str  # so that a name given to another image in mid-run changes nothing
+    title: str
+    variables: dict[str, str]
+    workdir: str
+    user: str
+
+
+def obtain_image(engine: Engine, containers: DockerOptions) -> Image:
+    source = containers.image or DEFAULT_IMAGE
+    title = f"the image {source if isinstance(source, str) else f'of {source.path.name}'}"
+    try:
+        with engine.client() as client:
+            facts = _pulled(client, source) if isinstance(source, str) else _built(client, source)
+            if containers.requirements:
+                title += f" with {', '.join(containers.requirements)}"
+                facts = _with_requirements(client, facts["Id"], containers.requirements)
+            if containers.adopt:
+                facts = _adopted(client, facts["Id"])
+    except SandboxError as error:
+        raise UnusableImage(f"cannot get {title}: {error}") from error
+    config = facts["Config"] or {}
+    pairs = (pair.partition("=") for pair in config.get("Env") or ())
+    variables = {name: value for name, _, value in pairs}
+    return Image(
+        facts["Id"], title, variables, config.get("WorkingDir") or "/", config.get("User") or "root"
+    )
+
+
+def _pulled(client: "APIClient", name: str) -> dict[str, Any]:
+    if facts := _inspect(client, name):
+        return facts
+    log.info("pulling an image", image=name)
+    _follow(client.pull(name, stream=True, decode=True))
+    return dict(client.inspect_image(name))
+
+
+def _built(client: "APIClient", dockerfile: Dockerfile) -> dict[str, Any]:
+    path = dockerfile.path
+    return _build(
+        client, [dockerfile.digest, path.name], path=str(path.parent), dockerfile=path.name
+    )
+
+
+def _with_requirements(
+    client: "APIClient", base: str, requirements: Sequence[str]
+) -> dict[str, Any]:
+    # No shell reads these words. Debian's Python refuses pip without the variable.
+    install = ["env", "PIP_BREAK_SYSTEM_PACKAGES=1", "python3", "-m", "pip", "install"]
+    install += ["--no-cache-dir", "--no-input", "--", *sorted(set(requirements))]
+    recipe = f"FROM {base}\nUSER 0\nRUN {json.dumps(install)}\n"
+    return _build(client, [recipe], fileobj=io.BytesIO(recipe.encode()))
+
+
+def _adopted(client: "APIClient", base: str) -> dict[str, Any]:
+    recipe = foreign_image.recipe(base, _pulled(client, foreign_image.PYTHON_DONOR)["Id"])
+    files = {name: (foreign_image.FOLDER / name).read_text() for name in foreign_image.SCRIPTS}
+    with tempfile.TemporaryDirectory() as context:
+        for name, text in {**files, "Dockerfile": recipe}.items():
+            Path(context, name).write_text(text)
+        return _build(client, [recipe, *files.values()], path=context)
+
+
+def _build(client: "APIClient", identity: list[str], **source: Any) -> dict[str, Any]:
+    tag = f"{_OURS}:{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]}"
+    if facts := _inspect(client, tag):
+        return facts
+    log.info("building an image", image=tag)
+    _follow(client.build(tag=tag, rm=True, forcerm=True, decode=True, **source))
+    return dict(client.inspect_image(tag))
+
+
+def _inspect(client: "APIClient", name: str) -> dict[str, Any] | None:
+    from docker.errors import NotFound
+
+    try:
+        return dict(client.inspect_image(name))
+    except NotFound:
+        return None
+
+
+def _follow(events: Iterable[dict[str, Any]]) -> None:
+    """A pull or a build reports failure in its stream, after a status of success."""
+    printed = HeadAndTail(_OUTPUT_SHOWN)
+    for event in events:
+        printed.add(event.get("stream", "").encode(errors="replace"))
+        if failure := event.get("errorDetail", {}).get("message") or event.get("error"):
+            text = bytes(printed).decode(errors="replace")
+            plain = text.replace("\x1b[91m", "").replace("\x1b[0m", "")  # Docker reddens stderr
+            raise SandboxError(f"{failure}\n{plain}".strip())
+
+
+@contextmanager
+def folder_of(engine: Engine, image: Image, path: str) -> Iterator[tarfile.TarFile | None]:
+    """An archive whose first member is the folder, if the image has anything at that path."""
+    from docker.errors import NotFound
+
+    with tempfile.TemporaryFile() as copy:
+        with engine.client() as client:
+            container = client.create_container(image.id, entrypoint=["never-started"])["Id"]
+            try:
+                copy.writelines(client.get_archive(container, path)[0])
+            except NotFound:
+                pass
+            finally:
+                remove_container(client, container)
+        if not copy.tell():
+            yield None
+            return
+        copy.seek(0)
+        with tarfile.open(fileobj=copy) as archive:
+            yield archive

@@ -1,0 +1,1 @@
+"""Sandboxes on the host's own kernel."""

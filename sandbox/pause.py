@@ -1,0 +1,106 @@
+"""Time limits that stand still while their subject is made to wait."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+
+import anyio
+
+from sandbox.base import Process, RunResult, Sandbox, SandboxError
+
+
+class PausableClock:
+    def __init__(self) -> None:
+        self._stopped_at: float | None = None
+        self._lost = 0.0
+        self._ends: dict[anyio.CancelScope, float] = {}  # in this clock's own time
+
+    @contextmanager
+    def move_on_after(self, seconds: float | None) -> Iterator[anyio.CancelScope]:
+        now = anyio.current_time() if self._stopped_at is None else self._stopped_at
+        with anyio.CancelScope() as scope:
+            self._ends[scope] = math.inf if seconds is None else now - self._lost + seconds
+            self._set_deadlines()
+            try:
+                yield scope
+            finally:
+                del self._ends[scope]
+
+    def stop(self) -> None:
+        if self._stopped_at is None:
+            self._stopped_at = anyio.current_time()
+            self._set_deadlines()
+
+    def start(self) -> None:
+        if self._stopped_at is not None:
+            self._lost += anyio.current_time() - self._stopped_at
+            self._stopped_at = None
+            self._set_deadlines()
+
+    def _set_deadlines(self) -> None:
+        for scope, end in self._ends.items():
+            scope.deadline = end + self._lost if self._stopped_at is None else math.inf
+
+
+class Suspendable:
+    """Frozen, with `clock` stopped, until each `freeze` has had its `thaw`. Commands wait."""
+
+    def __init__(self, sandbox: Sandbox, clock: PausableClock) -> None:
+        self.home = sandbox.home
+        self.gateway_url = sandbox.gateway_url
+        self._sandbox = sandbox
+        self._clock = clock
+        self._holds = 0
+        self._turn = anyio.Lock()
+        self._thawed: anyio.Event | None = None  # while it is frozen
+        self._retired = False
+
+    async def run(
+        self,
+        argv: Sequence[str],
+        *,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> RunResult:
+        await self._until_thawed()
+        return await self._sandbox.run(argv, stdin=stdin, env=env, timeout=timeout)
+
+    async def start(self, argv: Sequence[str], *, env: Mapping[str, str] | None = None) -> Process:
+        await self._until_thawed()
+        return await self._sandbox.start(argv, env=env)
+
+    async def freeze(self) -> None:
+        self._holds += 1
+        await self._settle()
+
+    async def thaw(self) -> None:
+        self._holds -= 1
+        await self._settle()
+
+    async def retire(self) -> None:
+        """Before the sandbox closes: from here on, nobody's hold reaches it."""
+        self._retired = True
+        await self._settle()
+
+    async def _until_thawed(self) -> None:
+        while self._thawed:
+            await self._thawed.wait()
+
+    async def _settle(self) -> None:
+        # A lost sandbox runs nothing, and its own commands report the loss.
+        with anyio.CancelScope(shield=True), suppress(SandboxError):
+            async with self._turn:
+                if self._retired:
+                    return
+                if self._holds and not self._thawed:
+                    self._thawed = anyio.Event()
+                    self._clock.stop()
+                    await self._sandbox.freeze()
+                elif self._thawed and not self._holds:
+                    try:
+                        await self._sandbox.thaw()
+                    finally:
+                        self._clock.start()
+                        self._thawed.set()
+                        self._thawed = None

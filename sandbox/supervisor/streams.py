@@ -1,0 +1,170 @@
+"""Moving bytes between the supervisor's pipes and sockets and the daemon, never blocking."""
+
+from __future__ import annotations
+
+import _socket  # `socket` is slow to import
+import os
+import select
+
+from . import frames
+
+TYPE_CHECKING = False
+_MOST_STREAMS = 256  # further connections wait, so one sandbox cannot use up the daemon's files
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_LARGEST_PIPE = 1 << 20
+
+
+class Source:
+    """Read, and sent to the daemon."""
+
+    def __init__(self, fd: int) -> None:
+        self.fd = fd
+        self.credit = frames.WINDOW
+        self.wanted = True
+
+
+class Sink:
+    """Written with what the daemon sends."""
+
+    def __init__(self, fd: int, before_close: Callable[[int], None] | None = None) -> None:
+        self.fd = fd
+        self.before_close = before_close
+        self.pending = bytearray()
+        self.unacknowledged = 0
+        self.ended = False
+
+
+class Streams:
+    def __init__(self) -> None:
+        self.sources: dict[int, Source] = {}
+        self.sinks: dict[int, Sink] = {}
+        self._outgoing = bytearray()
+        os.set_blocking(1, False)
+
+    def tell(self, kind: int, channel: int, payload: bytes = b"") -> None:
+        self._outgoing += frames.encode(kind, channel, payload)
+
+    def handle(self, kind: int, channel: int, payload: bytes) -> None:
+        """Take a DATA, END or ACK frame. Its channel may have closed meanwhile."""
+        if kind == frames.ACK:
+            if channel in self.sources:
+                self.sources[channel].credit += frames.COUNT.unpack(payload)[0]
+        elif channel in self.sinks:
+            self.sinks[channel].pending += payload
+            self.sinks[channel].ended = kind == frames.END
+            self._write(channel)
+
+    def pump(self, others: list[int], timeout: float | None) -> list[int]:
+        """Wait for something to do, do it, and say which of the other descriptors can be read."""
+        self._flush()
+        reading = {each.fd: channel for channel, each in self.sources.items() if each.credit > 0}
+        writing = {each.fd: channel for channel, each in self.sinks.items() if each.pending}
+        poll = select.poll()
+        for fd in (*others, *reading):
+            poll.register(fd, select.POLLIN)
+        for fd in (*writing, 1) if self._outgoing else writing:
+            poll.register(fd, select.POLLOUT)
+        ready = [fd for fd, _ in poll.poll(None if timeout is None else timeout * 1000)]
+        for fd in ready:
+            if fd in reading:
+                self._read(reading[fd], frames.CHUNK)
+            elif fd in writing:
+                self._write(writing[fd])
+        return [fd for fd in ready if fd in others]
+
+    def finish(self, channel: int) -> None:
+        """Send what a pipe holds now. A background process may write on, unheard."""
+        if channel in self.sources:
+            self._read(channel, _LARGEST_PIPE)
+        if channel in self.sources:
+            self.sources[channel].wanted = False
+            self.sources[channel].credit = frames.WINDOW
+
+    def close_sink(self, channel: int) -> None:
+        sink = self.sinks.pop(channel, None)
+        if sink is not None:
+            if sink.before_close:
+                sink.before_close(sink.fd)
+            os.close(sink.fd)
+
+    def _flush(self) -> None:
+        try:
+            while self._outgoing:
+                del self._outgoing[: os.write(1, self._outgoing)]
+        except BlockingIOError:
+            pass
+        except BrokenPipeError:
+            self._outgoing.clear()  # the daemon has gone, as the end of the input will show
+
+    def _read(self, channel: int, size: int) -> None:
+        source = self.sources[channel]
+        try:
+            data = os.read(source.fd, size)
+        except BlockingIOError:
+            return
+        except OSError:
+            data = b""
+        if not data:
+            os.close(self.sources.pop(channel).fd)
+            self.tell(frames.END, channel)
+        elif source.wanted:
+            source.credit -= len(data)
+            self.tell(frames.DATA, channel, data)
+
+    def _write(self, channel: int) -> None:
+        sink = self.sinks[channel]
+        if sink.pending:
+            try:
+                taken = os.write(sink.fd, sink.pending)
+            except BlockingIOError:
+                return
+            except OSError:
+                taken = len(sink.pending)  # nobody is reading: drop it
+            del sink.pending[:taken]
+            sink.unacknowledged += taken
+            if sink.unacknowledged >= frames.CHUNK:  # each frame wakes the daemon
+                self.tell(frames.ACK, channel, frames.COUNT.pack(sink.unacknowledged))
+                sink.unacknowledged = 0
+        if sink.ended and not sink.pending:
+            self.close_sink(channel)
+
+
+class Listener:
+    def __init__(self, port: int, streams: Streams) -> None:
+        self._streams = streams
+        self._next_channel = frames.FIRST_CONNECTION
+        self._socket = _socket.socket()
+        self._socket.setsockopt(_socket.IPPROTO_TCP, _socket.TCP_NODELAY, 1)  # inherited
+        self._socket.bind(("127.0.0.1", port))
+        self._socket.listen(128)
+        self._socket.setblocking(False)
+        self.fd = self._socket.fileno()
+
+    def has_room(self) -> bool:
+        return len(self._streams.sources) + len(self._streams.sinks) < _MOST_STREAMS
+
+    def accept(self) -> None:
+        try:
+            fd, _ = self._socket._accept()  # type: ignore[attr-defined]
+        except (BlockingIOError, ConnectionError):
+            return
+        os.set_blocking(fd, False)
+        channel = self._next_channel
+        self._next_channel += 1
+        self._streams.sources[channel] = Source(os.dup(fd))
+        self._streams.sinks[channel] = Sink(fd, before_close=_shut_down)
+        self._streams.tell(frames.CONNECT, channel)
+
+
+def _shut_down(fd: int) -> None:
+    """Closing the sink says nothing to the other end while the source holds the same socket."""
+    connection = _socket.socket(_socket.AF_INET, _socket.SOCK_STREAM, 0, fd)
+    try:
+        connection.shutdown(_socket.SHUT_WR)
+    except OSError:
+        pass  # the other end has gone already
+    finally:
+        connection.detach()
