@@ -1,4 +1,11 @@
-"""Run a command confined. Knows nothing of research."""
+"""Run commands in a sandbox. This package knows nothing of research.
+
+Start with `base.py`, which holds the interface and says how to add a kind of sandbox. `backends.py`
+picks the kind, `local/` and `docker/` implement the kinds, `supervisor/` runs inside every sandbox,
+and `client/` talks to it.
+
+In this package "the host" is the process that opens a sandbox, usually the run process.
+"""
 
 from sandbox.backends import KINDS, own_packages, select_backend
 from sandbox.base import (

@@ -1,6 +1,20 @@
-"""What every kind of sandbox offers. Paths are the same inside as outside."""
+"""Define the interface that every kind of sandbox implements.
 
-from collections.abc import Mapping, Sequence
+A `SandboxBackend` opens a `Sandbox` from a `SandboxSpec`, and a `Sandbox` runs commands. Paths are
+the same inside a sandbox as outside.
+
+To add a kind of sandbox:
+
+1. Write a module with a class that implements `SandboxBackend`, and a `BackendFactory`: a function
+   that tries the backend once and returns it, or raises `SandboxUnavailable`.
+2. Add that function to `BACKENDS` in `backends.py`, under the name that `sandbox.kind` will take.
+
+A backend that can start Python can reuse the supervisor, as `docker/backend.py` does: subclass
+`SupervisorConnection`, and `SupervisedSandbox` does the rest. To run the conformance tests on the
+new kind, add it to `TIERS` and the `tier` fixture in `tests/sandbox/conftest.py`.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,11 +25,11 @@ GIB = 1 << 30
 
 
 class SandboxError(Exception):
-    """The machine could not provide or keep a sandbox. Never the confined program's fault."""
+    """The machine could not provide or keep a sandbox. It is never the confined program's fault."""
 
 
 class SandboxUnavailable(SandboxError):
-    """This kind of isolation cannot be had here; the message says what to install or change."""
+    """This kind of sandbox does not work here. The message says what to install or change."""
 
 
 class UnusableImage(SandboxUnavailable):
@@ -24,6 +38,8 @@ class UnusableImage(SandboxUnavailable):
 
 @dataclass(frozen=True)
 class Limits:
+    """The resources that one sandbox may use. Sizes are in bytes."""
+
     memory: int = 4 * GIB  # of all the sandbox's processes together
     processes: int = 512
     file_size: int = 2 * GIB
@@ -32,114 +48,79 @@ class Limits:
 
 @dataclass(frozen=True)
 class Gpu:
+    """An NVIDIA GPU and its device node."""
+
     uuid: str
     node: Path
 
 
 @dataclass(frozen=True)
 class SandboxSpec:
-    """One sandbox. It also gets the system's programs, and a new home and temporary folder."""
+    """What one sandbox may read, write, reach and use.
+
+    It also gets the system's programs, and a new home and temporary folder.
+    """
 
     workspace: Path  # where commands start; all in it becomes the sandbox's, so no hard links
     read: Sequence[Path] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     limits: Limits = Limits()
-    gateway_port: int | None = None  # the one port on the daemon's loopback that it may reach
-    network: bool = False  # all of the machine's, its loopback included; it then needs no gateway
+    gateway_port: int | None = None  # the one port on the host's loopback that it may reach
+    network: bool = False  # the machine's whole network, with its loopback; no gateway is needed
     home: Path | None = None  # in place of a new one; like the workspace, it outlives the sandbox
-    # Second paths for some of the folders above, where `Isolation.has_aliases`. Commands know the
-    # workspace and the home by theirs.
+    # Second paths for some of the folders above, where `SandboxBackend.has_aliases`. Commands see
+    # the workspace and the home at their aliases.
     aliases: Mapping[Path, Path] = field(default_factory=dict)
     in_home: Mapping[str, Path] = field(default_factory=dict)  # links to make there, by name
     # Set last, with `$NAME` standing for what the sandbox would otherwise have.
     env_templates: Mapping[str, str] = field(default_factory=dict)
     gpus: Sequence[Gpu] = ()
-    # Of a container: its own copy of the image may change, as far as permissions allow. What has
-    # an alias is then there alone, out of the way of scripts that clear /tmp.
+    # Whether a container may change its own copy of the image, as far as permissions allow. A
+    # folder with an alias is then mounted only there, out of the way of scripts that clear /tmp.
     writable_image: bool = False
 
 
 @dataclass(frozen=True)
 class Dockerfile:
+    """A Dockerfile to build the sandboxes' image from."""
+
     path: Path  # its folder is the build context
-    digest: str  # of that folder's content, to know it when it was built before
+    digest: str  # of that folder's content, to recognise an image that is built already
 
 
 @dataclass(frozen=True)
 class DockerOptions:
-    """What sandboxes are made of, should they be Docker's."""
+    """The image and CPUs of sandboxes, if they are Docker containers."""
 
     image: str | Dockerfile | None = None  # None: the default
     requirements: Sequence[str] = ()  # Python packages to add to it
-    cpus: float | None = None  # for each; None: all that the engine has
-    adopt: bool = False  # the image was built for another harness: see containers/adoption
+    cpus: float | None = None  # for each sandbox; None: all that the engine has
+    adopt: bool = False  # the image was built for another harness: see docker/foreign_image
 
     @property
     def required(self) -> bool:
-        """Whether no other kind of sandbox could honour this."""
+        """Whether only Docker can honour these options."""
         return self.image is not None or self.cpus is not None
 
 
 @dataclass(frozen=True)
 class ExitStatus:
+    """How a command ended."""
+
     returncode: int  # negative for a signal
     limit: str | None = None  # "time", "memory", "processes" or "file size", if one ended it
 
 
 @dataclass(frozen=True)
 class RunResult:
+    """How a command ended, and what it printed."""
+
     returncode: int
     stdout: bytes
     stderr: bytes
     seconds: float  # measured outside the confined command
-    limit: str | None = None  # as in Exit
+    limit: str | None = None  # as in ExitStatus
     truncated: bool = False  # the middle of a stream was cut to fit Limits.output
-
-
-class Process(Protocol):
-    """A running command that is talked to over its standard input and output."""
-
-    @property
-    def stderr(self) -> bytes:
-        """The head and tail of what it has written there so far."""
-
-    async def send(self, data: bytes) -> None:
-        """Write to its input. Data for a process that has gone is dropped."""
-
-    async def close_input(self) -> None: ...
-
-    async def receive(self) -> bytes:
-        """The next bytes of its output; empty once it has exited and all were delivered."""
-
-    async def wait(self) -> ExitStatus: ...
-
-
-class Sandbox(Protocol):
-    @property
-    def home(self) -> Path: ...
-
-    @property
-    def gateway_url(self) -> str | None:
-        """`http://127.0.0.1:PORT`: where, from inside, `Spec.gateway_port` answers."""
-
-    async def run(
-        self,
-        argv: Sequence[str],
-        *,
-        stdin: bytes = b"",
-        env: Mapping[str, str] | None = None,
-        timeout: float | None = None,
-    ) -> RunResult:
-        """Run a command to its end. One that cannot be started exits 127, as in a shell."""
-
-    async def start(
-        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None
-    ) -> Process: ...
-
-    async def freeze(self) -> None:
-        """Suspend every confined process, detached ones too, until `thaw`. Timeouts stand still."""
-
-    async def thaw(self) -> None: ...
 
 
 class SandboxBackend(Protocol):
@@ -165,5 +146,62 @@ class SandboxBackend(Protocol):
     def python(self) -> Path:
         """An interpreter that every sandbox can run, without the harness's packages."""
 
-    def open(self, spec: SandboxSpec) -> AbstractAsyncContextManager[Sandbox]:
-        """On leaving, cancelled or not, every process has ended and a new home is gone."""
+    def open(self, spec: SandboxSpec) -> AbstractAsyncContextManager["Sandbox"]:
+        """Open a sandbox.
+
+        On leaving the context, cancelled or not, every process has ended and a new home is gone.
+        """
+
+
+class Sandbox(Protocol):
+    """An open sandbox, in which any number of commands can run."""
+
+    @property
+    def home(self) -> Path:
+        """The home folder, which the host may fill before the first command."""
+
+    @property
+    def gateway_url(self) -> str | None:
+        """The `http://127.0.0.1:PORT` at which commands reach `SandboxSpec.gateway_port`."""
+
+    async def run(
+        self,
+        argv: Sequence[str],
+        *,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> RunResult:
+        """Run a command to its end. One that cannot be started exits 127, as in a shell."""
+
+    async def start(
+        self, argv: Sequence[str], *, env: Mapping[str, str] | None = None
+    ) -> "Process":
+        """Start a command, and return without waiting for it."""
+
+    async def freeze(self) -> None:
+        """Suspend every confined process, detached ones too, until `thaw`. Timeouts stand still."""
+
+    async def thaw(self) -> None: ...
+
+
+class Process(Protocol):
+    """A running command that is talked to over its standard input and output."""
+
+    @property
+    def stderr(self) -> bytes:
+        """The head and tail of what it has written to its standard error so far."""
+
+    async def send(self, data: bytes) -> None:
+        """Write to its input. Data for a process that has gone is dropped."""
+
+    async def close_input(self) -> None: ...
+
+    async def receive(self) -> bytes:
+        """Return the next bytes of its output, or none once it has exited and all were read."""
+
+    async def wait(self) -> ExitStatus: ...
+
+
+# Takes the scratch folder, the paths that no sandbox may read, and the options for Docker.
+BackendFactory = Callable[[Path, Sequence[Path], DockerOptions], Awaitable[SandboxBackend]]

@@ -1,4 +1,4 @@
-"""The machine's NVIDIA GPUs, and what a sandbox needs in order to use one."""
+"""Find the machine's NVIDIA GPUs, and what a sandbox needs in order to use one."""
 
 import os
 import subprocess
@@ -16,8 +16,8 @@ _QUERY_SECONDS = 60
 
 
 def find_gpus() -> list[Gpu]:
-    """Those that this process's CUDA_VISIBLE_DEVICES leaves, read as CUDA reads it."""
-    listed = _listed()
+    """Return the GPUs that this process's CUDA_VISIBLE_DEVICES leaves, read as CUDA reads it."""
+    listed = _list_gpus()
     names = os.environ.get("CUDA_VISIBLE_DEVICES")
     visible = listed if names is None else []
     for name in map(str.strip, names.split(",") if names else ()):
@@ -32,20 +32,25 @@ def find_gpus() -> list[Gpu]:
         if len(named) != 1 or named[0] in visible:
             break
         visible += named
-    return [_gpu(entry) for entry in visible]
+    return [_parse_gpu(entry) for entry in visible]
 
 
 def device_nodes(gpus: Sequence[Gpu]) -> list[Path]:
+    """Return the device nodes that a sandbox with these GPUs must be able to open."""
     control = [DEVICES / name for name in _CONTROL_NODES] if gpus else []
     return [*(gpu.node for gpu in gpus), *control]
 
 
 def system_paths(gpus: Sequence[Gpu]) -> list[Path]:
+    """Return the folders of /sys that a sandbox with these GPUs must be able to read."""
     return [path for path in map(Path, _SYSTEM) if gpus and path.exists()]
 
 
 def require_nodes(gpus: Sequence[Gpu], *, for_any_user: bool) -> None:
-    """CUDA makes missing nodes through a setuid program, which no sandbox can run."""
+    """Raise SandboxUnavailable unless the GPUs' device nodes exist and sandboxes can open them.
+
+    CUDA makes missing nodes through a setuid program, which no sandbox can run.
+    """
     for node in device_nodes(gpus):
         if not node.exists():
             raise SandboxUnavailable(
@@ -56,15 +61,15 @@ def require_nodes(gpus: Sequence[Gpu], *, for_any_user: bool) -> None:
             raise SandboxUnavailable(f"the permissions of {node} keep sandboxes from using it")
 
 
-def _listed() -> list[ElementTree.Element]:
-    """In the order of their indices."""
+def _list_gpus() -> list[ElementTree.Element]:
+    """Return nvidia-smi's entry for each GPU, in the order of their indices."""
     try:
         done = subprocess.run(
             ["nvidia-smi", "-q", "-x"], capture_output=True, timeout=_QUERY_SECONDS
         )
         if done.returncode:
-            said = (done.stdout + done.stderr).decode(errors="replace").strip()
-            raise SandboxUnavailable(f"nvidia-smi failed: {said:.500}")
+            output = (done.stdout + done.stderr).decode(errors="replace").strip()
+            raise SandboxUnavailable(f"nvidia-smi failed: {output:.500}")
         return ElementTree.fromstring(done.stdout).findall("gpu")
     except FileNotFoundError:
         raise SandboxUnavailable("no NVIDIA driver was found: nvidia-smi is not on PATH") from None
@@ -72,8 +77,11 @@ def _listed() -> list[ElementTree.Element]:
         raise SandboxUnavailable(f"nvidia-smi gave no list of GPUs: {error}") from None
 
 
-def _gpu(entry: ElementTree.Element) -> Gpu:
-    """A node is named for the GPU's minor number, which need not be its index."""
+def _parse_gpu(entry: ElementTree.Element) -> Gpu:
+    """Return the GPU that an entry of nvidia-smi describes.
+
+    Its node is named for its minor number, which need not be its index.
+    """
     uuid, minor = entry.findtext("uuid", ""), entry.findtext("minor_number", "")
     if not minor.isdigit() or entry.findtext("mig_mode/current_mig") == "Enabled":
         raise SandboxUnavailable(

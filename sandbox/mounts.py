@@ -1,4 +1,4 @@
-"""Which files a sandbox sees, as bubblewrap's or Docker's mounts and as Landlock's rules."""
+"""Plan which files a sandbox sees, as bubblewrap's or Docker's mounts and as Landlock's rules."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -20,20 +20,23 @@ _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts")
 
 
 class PathAccess(Enum):
+    """What a sandbox may do with a path."""
+
     HIDDEN = auto()
     READ = auto()
     WRITE = auto()
 
 
 def resolved(paths: Iterable[Path]) -> dict[str, str]:
-    """Where each leads."""
+    """Map the absolute form of each path to its real path."""
     return {os.path.abspath(path): os.path.realpath(path) for path in paths}
 
 
 class MountPlan:
-    """The deepest path that was named decides; named twice, hiding beats reading.
+    """The access that a sandbox has to each path.
 
-    It works on text, since pathlib would take most of the daemon's time to open a sandbox.
+    The deepest path that was named decides. If a path is named twice, hiding beats reading. The
+    plan works on strings, since pathlib would take most of the host's time to open a sandbox.
     """
 
     def __init__(
@@ -45,7 +48,7 @@ class MountPlan:
         aliases: Mapping[Path, Path] | None = None,
         gpu_nodes: Sequence[Path] = (),
     ):
-        """`read` and `write` are as `resolved` gives them."""
+        """Make the plan. `read` and `write` are as `resolved` returns them."""
         self._gpu_nodes = gpu_nodes
         self._aliases = {str(path): str(alias) for path, alias in (aliases or {}).items()}
         self._hide = [str(path) for path in hide]
@@ -65,11 +68,11 @@ class MountPlan:
 
     @property
     def memory_folders(self) -> list[str]:
-        """Those that are made afresh, unless the machine's own were asked for."""
+        """The folders that get a new tmpfs, as the machine's own were not asked for."""
         return [name for name in _MEMORY_FOLDERS if self._access(name) is PathAccess.HIDDEN]
 
     def mounts(self) -> list[tuple[str, ...]]:
-        """Bubblewrap's options, each with its arguments."""
+        """Return bubblewrap's options, each with its arguments."""
         steps: list[tuple[str, ...]] = [("--proc", "/proc"), ("--dev", "/dev")]
         steps += [("--dev-bind", str(node), f"/dev/{node.name}") for node in self._gpu_nodes]
         steps += [("--tmpfs", folder) for folder in self.memory_folders]
@@ -92,7 +95,10 @@ class MountPlan:
         return steps + [("--remount-ro", name) for name in (*sealed, "/")]
 
     def places(self) -> dict[Path, tuple[Path, PathAccess]]:
-        """What stands at each path, where no link can be made and its target is shown twice."""
+        """Map each path in a container to the host's path that is mounted there, and its access.
+
+        No symbolic link can be made there, so a link's target is mounted a second time.
+        """
         places = {Path(path): (Path(path), access) for path, access in self._changes.items()}
         for link, target in self._needed_links().items():
             places[Path(link)] = (Path(target), self._access(target))
@@ -104,6 +110,7 @@ class MountPlan:
         return places
 
     def _needed_links(self) -> dict[str, str]:
+        """Return the named symbolic links that no mount shows, each with its target."""
         links: dict[str, str] = {}
         for link in _parents_first(self._links):
             target = self._links[link]
@@ -113,6 +120,7 @@ class MountPlan:
         return links
 
     def rules(self, *, namespaces: bool) -> list[tuple[str, int]]:
+        """Return Landlock's rules, each a path and the rights under it."""
         rules = [("/proc", landlock.READ)]
         if self._gpu_nodes:
             rules += [(str(node), landlock.DEVICE) for node in self._gpu_nodes]
@@ -129,7 +137,7 @@ class MountPlan:
         for path, access in self._changes.items():
             if access is not PathAccess.HIDDEN:
                 rights = landlock.WRITE if access is PathAccess.WRITE else landlock.READ
-                rules += _around(hidden, path, rights)
+                rules += _grant_except(hidden, path, rights)
         return rules
 
 
@@ -141,8 +149,11 @@ def _is_within(path: str, folder: str) -> bool:
     return f"{path}/".startswith(f"{folder.rstrip('/')}/")
 
 
-def _around(hidden: Sequence[str], path: str, rights: int) -> Iterator[tuple[str, int]]:
-    """Landlock only grants, so to leave out a path is to grant everything beside it."""
+def _grant_except(hidden: Sequence[str], path: str, rights: int) -> Iterator[tuple[str, int]]:
+    """Yield rules that grant `rights` under `path`, except to the `hidden` paths.
+
+    Landlock only grants, so to leave out a path is to grant everything beside it.
+    """
     hidden = [each for each in hidden if _is_within(each, path)]
     if not hidden:
         yield path, rights
@@ -154,4 +165,4 @@ def _around(hidden: Sequence[str], path: str, rights: int) -> Iterator[tuple[str
         except OSError:
             return
         for each in inside:
-            yield from _around(hidden, each, rights)
+            yield from _grant_except(hidden, each, rights)

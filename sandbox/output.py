@@ -1,8 +1,8 @@
-"""Keeping the two ends of a stream that may never end."""
+"""Keep the two ends of a stream that may never end."""
 
 
 class HeadAndTail:
-    """At most `limit` bytes of what was added: the first half and the last."""
+    """A buffer that keeps at most `limit` bytes: half from the start and half from the end."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
@@ -12,9 +12,9 @@ class HeadAndTail:
 
     def add(self, data: bytes) -> None:
         self._total += len(data)
-        room = self._limit // 2 - len(self._head)
-        self._head += data[:room]
-        self._tail += data[room:]
+        free = self._limit // 2 - len(self._head)
+        self._head += data[:free]
+        self._tail += data[free:]
         del self._tail[: max(0, len(self._head) + len(self._tail) - self._limit)]
 
     @property

@@ -1,4 +1,4 @@
-"""Time limits that stand still while their subject is made to wait."""
+"""Pause a sandbox, and stop its time limits while it is paused."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,16 +10,21 @@ from sandbox.base import Process, RunResult, Sandbox, SandboxError
 
 
 class PausableClock:
+    """A clock for time-outs that can be stopped and started again."""
+
     def __init__(self) -> None:
         self._stopped_at: float | None = None
-        self._lost = 0.0
+        self._paused_seconds = 0.0
         self._ends: dict[anyio.CancelScope, float] = {}  # in this clock's own time
 
     @contextmanager
     def move_on_after(self, seconds: float | None) -> Iterator[anyio.CancelScope]:
+        """Cancel the block once the clock has run for `seconds`."""
         now = anyio.current_time() if self._stopped_at is None else self._stopped_at
         with anyio.CancelScope() as scope:
-            self._ends[scope] = math.inf if seconds is None else now - self._lost + seconds
+            self._ends[scope] = (
+                math.inf if seconds is None else now - self._paused_seconds + seconds
+            )
             self._set_deadlines()
             try:
                 yield scope
@@ -33,25 +38,29 @@ class PausableClock:
 
     def start(self) -> None:
         if self._stopped_at is not None:
-            self._lost += anyio.current_time() - self._stopped_at
+            self._paused_seconds += anyio.current_time() - self._stopped_at
             self._stopped_at = None
             self._set_deadlines()
 
     def _set_deadlines(self) -> None:
         for scope, end in self._ends.items():
-            scope.deadline = end + self._lost if self._stopped_at is None else math.inf
+            scope.deadline = end + self._paused_seconds if self._stopped_at is None else math.inf
 
 
 class Suspendable:
-    """Frozen, with `clock` stopped, until each `freeze` has had its `thaw`. Commands wait."""
+    """A `Sandbox` that several callers can freeze at once.
+
+    It stays frozen, with `clock` stopped, until each `freeze` has had its `thaw`. New commands wait
+    meanwhile.
+    """
 
     def __init__(self, sandbox: Sandbox, clock: PausableClock) -> None:
         self.home = sandbox.home
         self.gateway_url = sandbox.gateway_url
         self._sandbox = sandbox
         self._clock = clock
-        self._holds = 0
-        self._turn = anyio.Lock()
+        self._freezes = 0
+        self._lock = anyio.Lock()
         self._thawed: anyio.Event | None = None  # while it is frozen
         self._retired = False
 
@@ -71,33 +80,34 @@ class Suspendable:
         return await self._sandbox.start(argv, env=env)
 
     async def freeze(self) -> None:
-        self._holds += 1
-        await self._settle()
+        self._freezes += 1
+        await self._apply_state()
 
     async def thaw(self) -> None:
-        self._holds -= 1
-        await self._settle()
+        self._freezes -= 1
+        await self._apply_state()
 
     async def retire(self) -> None:
-        """Before the sandbox closes: from here on, nobody's hold reaches it."""
+        """Stop passing on freezes and thaws. Call this before the sandbox closes."""
         self._retired = True
-        await self._settle()
+        await self._apply_state()
 
     async def _until_thawed(self) -> None:
         while self._thawed:
             await self._thawed.wait()
 
-    async def _settle(self) -> None:
+    async def _apply_state(self) -> None:
+        """Freeze or thaw the sandbox, to match the number of outstanding freezes."""
         # A lost sandbox runs nothing, and its own commands report the loss.
         with anyio.CancelScope(shield=True), suppress(SandboxError):
-            async with self._turn:
+            async with self._lock:
                 if self._retired:
                     return
-                if self._holds and not self._thawed:
+                if self._freezes and not self._thawed:
                     self._thawed = anyio.Event()
                     self._clock.stop()
                     await self._sandbox.freeze()
-                elif self._thawed and not self._holds:
+                elif self._thawed and not self._freezes:
                     try:
                         await self._sandbox.thaw()
                     finally:

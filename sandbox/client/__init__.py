@@ -1,1 +1,1 @@
-"""The host's end of the connection to a sandbox's supervisor."""
+"""This package is the host's end of the connection to a sandbox's supervisor."""

@@ -1,6 +1,6 @@
-"""The daemon's end of the frames that it exchanges with a supervisor.
+"""Exchange frames with a supervisor, and relay its sandbox's connections to the gateway.
 
-With asyncio's streams, since anyio's stop and start watching the socket for each read.
+This uses asyncio's streams, since anyio's stop and start watching the socket for each read.
 """
 
 import asyncio
@@ -18,25 +18,25 @@ from sandbox.output import HeadAndTail
 from sandbox.supervisor import frames
 
 if TYPE_CHECKING:
-    from sandbox.supervisor.confinement import Settings
+    from sandbox.supervisor.confinement import SupervisorSettings
 
-SECONDS_TO_END = 5.0  # a command or a sandbox, before the supervisor itself is killed
-_SECONDS_TO_ANSWER = 60.0  # generous: a busy machine must not look like a dead program
-PYTHON_CRASHED = 1
+EXIT_TIMEOUT = 5.0  # seconds for a command or a sandbox to end, before its supervisor is killed
+_REPLY_TIMEOUT = 60.0  # seconds; generous, as a busy machine must not look like a dead program
+PYTHON_CRASHED = 1  # the return code after an uncaught exception
 
 
 class FrameStream:
-    """Bytes both ways with flow control, and the news that something is over."""
+    """One channel of a connection: bytes both ways with flow control, and an exit status."""
 
     def __init__(
-        self, link: "SupervisorConnection", number: int, keep: HeadAndTail | None = None
+        self, connection: "SupervisorConnection", number: int, keep: HeadAndTail | None = None
     ) -> None:
-        """What arrives goes to `keep` at once, or else waits for `receive`."""
+        """Make channel `number`. Its data goes to `keep` at once, or else waits for `receive`."""
         self.number = number
         self.finished = False
-        self.exit = ExitStatus(-signal.SIGKILL)  # unless the supervisor lives to say otherwise
+        self.exit = ExitStatus(-signal.SIGKILL)  # unless the supervisor reports otherwise
         self.seconds: float | None = None
-        self._link = link
+        self._connection = connection
         self._keep = keep
         self._arrived: deque[bytes] = deque()
         self._ended = False
@@ -53,11 +53,11 @@ class FrameStream:
                     return
                 chunk = data[start : start + frames.CHUNK]
                 self._credit -= len(chunk)
-                self._link.tell(frames.DATA, self.number, chunk)
+                self._connection.send_frame(frames.DATA, self.number, chunk)
 
     async def end(self) -> None:
         async with self._sending:
-            self._link.tell(frames.END, self.number)
+            self._connection.send_frame(frames.END, self.number)
 
     async def receive(self) -> bytes:
         await self._until(lambda: bool(self._arrived) or self._ended)
@@ -68,6 +68,7 @@ class FrameStream:
         return data
 
     async def wait(self) -> None:
+        """Wait until the channel is finished."""
         await self._until(lambda: False)
 
     def handle(self, kind: int, payload: bytes) -> None:
@@ -81,8 +82,8 @@ class FrameStream:
         elif kind == frames.END:
             self._ended = True
         elif kind == frames.EXIT:
-            returncode, self.seconds = frames.ENDING.unpack_from(payload)
-            self.exit = ExitStatus(returncode, payload[frames.ENDING.size :].decode() or None)
+            returncode, self.seconds = frames.EXIT_STATUS.unpack_from(payload)
+            self.exit = ExitStatus(returncode, payload[frames.EXIT_STATUS.size :].decode() or None)
         self._changed.set()
 
     def finish(self) -> None:
@@ -92,10 +93,13 @@ class FrameStream:
     def _acknowledge(self, data: bytes) -> None:
         self._unacknowledged += len(data)
         if self._unacknowledged >= frames.CHUNK:  # each frame wakes the supervisor
-            self._link.tell(frames.ACK, self.number, frames.COUNT.pack(self._unacknowledged))
+            self._connection.send_frame(
+                frames.ACK, self.number, frames.COUNT.pack(self._unacknowledged)
+            )
             self._unacknowledged = 0
 
     async def _until(self, condition: Callable[[], bool]) -> None:
+        """Wait until `condition` holds or the channel is finished."""
         await anyio.lowlevel.checkpoint_if_cancelled()
         while not (self.finished or condition()):
             self._changed.clear()
@@ -103,36 +107,41 @@ class FrameStream:
 
 
 class SupervisorConnection(ABC):
-    """A supervisor, wherever it runs. Callbacks: a task group would wrap callers' errors."""
+    """A connection to a supervisor, wherever that runs.
+
+    A subclass passes what it receives to `_on_data`, and calls `_mark_lost` when the supervisor has
+    gone. It uses callbacks, because a task group would wrap its callers' errors.
+    """
 
     def __init__(self) -> None:
         self.on_connect: Callable[[FrameStream], None] = self.forget
         self._decoder = frames.Decoder()
         self._channels: dict[int, FrameStream] = {}
         self._next_number = 0
-        self._complaints = HeadAndTail(4096)
+        self._stderr = HeadAndTail(4096)
         self._lost = False
 
     @abstractmethod
     def kill(self) -> None:
-        """End the supervisor by force. `_lose` follows."""
+        """End the supervisor by force. A call of `_mark_lost` follows."""
 
     @property
     @abstractmethod
     def crashed(self) -> bool:
-        """Whether it ended by a fault of ours or the machine's."""
+        """Whether the supervisor ended by a fault of the harness or of the machine."""
 
     @abstractmethod
     def _write(self, data: bytes) -> None: ...
 
     @abstractmethod
-    def _ending(self) -> str:
-        """How it ended, for when it has not said."""
+    def _describe_exit(self) -> str:
+        """Say how the supervisor ended, for when it has printed no error."""
 
-    async def set_up(self, settings: "Settings") -> None:
-        await self.ask(frames.SETUP, frames.marshalled(settings))
+    async def set_up(self, settings: "SupervisorSettings") -> None:
+        """Send the settings, and wait until the sandbox is ready."""
+        await self.request(frames.SETUP, frames.marshalled(settings))
         if self._lost:
-            raise SandboxError(f"the sandbox did not start: {self._complaint()}")
+            raise SandboxError(f"the sandbox did not start: {self._failure_reason()}")
 
     def open_channel(self, keep: HeadAndTail | None = None) -> FrameStream:
         channel = FrameStream(self, self._next_number, keep)
@@ -144,36 +153,42 @@ class SupervisorConnection(ABC):
         return channel
 
     def forget(self, channel: FrameStream) -> None:
+        """Finish a channel, and ignore its further frames."""
         self._channels.pop(channel.number, None)
         channel.finish()
 
-    def tell(self, kind: int, number: int, payload: bytes = b"") -> None:
+    def send_frame(self, kind: int, number: int, payload: bytes = b"") -> None:
         self._write(frames.encode(kind, number, payload))
 
-    async def ask(self, kind: int, payload: bytes = b"") -> None:
+    async def request(self, kind: int, payload: bytes = b"") -> None:
+        """Send a frame on a new channel, and wait until it has taken effect."""
         channel = self.open_channel()
-        self.tell(kind, channel.number, payload)
-        await self.expect(channel, _SECONDS_TO_ANSWER)
+        self.send_frame(kind, channel.number, payload)
+        await self.wait_for(channel, _REPLY_TIMEOUT)
 
-    async def expect(self, channel: FrameStream, patience: float = SECONDS_TO_END) -> None:
+    async def wait_for(self, channel: FrameStream, timeout: float = EXIT_TIMEOUT) -> None:
         """Wait for the supervisor to finish a channel. If it hangs, the sandbox ends."""
-        with anyio.move_on_after(patience):
+        with anyio.move_on_after(timeout):
             await channel.wait()
         if not channel.finished:
             self.kill()
             await channel.wait()
 
-    def check(self) -> None:
-        """A supervisor that was killed counts as its commands' death; one that crashed is ours."""
+    def raise_if_crashed(self) -> None:
+        """Raise SandboxError if the supervisor crashed.
+
+        A supervisor that was killed counts as the death of its commands instead.
+        """
         if self._lost and self.crashed:
-            raise SandboxError(f"the sandbox's supervisor failed: {self._complaint()}")
+            raise SandboxError(f"the sandbox's supervisor failed: {self._failure_reason()}")
 
-    def _complaint(self) -> str:
-        return bytes(self._complaints).decode(errors="replace").strip() or self._ending()
+    def _failure_reason(self) -> str:
+        return bytes(self._stderr).decode(errors="replace").strip() or self._describe_exit()
 
-    def _hear(self, fd: int, data: bytes) -> None:
+    def _on_data(self, fd: int, data: bytes) -> None:
+        """Handle bytes from the supervisor's standard output (`fd` 1) or error (`fd` 2)."""
         if fd == 2:
-            self._complaints.add(data)
+            self._stderr.add(data)
             return
         for kind, number, payload in self._decoder.feed(data):
             if kind == frames.CONNECT:
@@ -187,21 +202,24 @@ class SupervisorConnection(ABC):
                     for stream in range(number, number + 3):
                         self._channels.pop(stream).finish()
 
-    def _lose(self) -> None:
+    def _mark_lost(self) -> None:
+        """Record that the supervisor has gone, and finish every channel."""
         self._lost = True
         for channel in list(self._channels.values()):
             self.forget(channel)
 
 
-class Relay:
-    def __init__(self, link: SupervisorConnection, port: int | None) -> None:
-        self._link = link
+class GatewayRelay:
+    """Forwards the connections that a sandbox makes to the gateway's port on the host."""
+
+    def __init__(self, connection: SupervisorConnection, port: int | None) -> None:
+        self._connection = connection
         self._tasks: set[asyncio.Task[None]] = set()
         if port is not None:
-            link.on_connect = lambda channel: self._accept(channel, port)
+            connection.on_connect = lambda channel: self._accept(channel, port)
 
     def _accept(self, channel: FrameStream, port: int) -> None:
-        task = asyncio.create_task(self._carry(channel, port))
+        task = asyncio.create_task(self._forward(channel, port))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
@@ -211,7 +229,7 @@ class Relay:
         if self._tasks:
             await asyncio.wait(self._tasks)
 
-    async def _carry(self, channel: FrameStream, port: int) -> None:
+    async def _forward(self, channel: FrameStream, port: int) -> None:
         try:
             replies, requests = await asyncio.open_connection("127.0.0.1", port)
         except OSError:
@@ -220,16 +238,16 @@ class Relay:
             requests.transport.set_write_buffer_limits(0)  # so that nothing is unsent at the end
             try:
                 async with asyncio.TaskGroup() as directions:
-                    directions.create_task(_inward(replies, channel))
-                    await _outward(channel, requests)
+                    directions.create_task(_copy_from_gateway(replies, channel))
+                    await _copy_to_gateway(channel, requests)
             finally:
                 requests.transport.abort()
         while await channel.receive():
             pass  # the supervisor sees the connection end only by reading to its end
-        self._link.forget(channel)
+        self._connection.forget(channel)
 
 
-async def _outward(channel: FrameStream, gateway: asyncio.StreamWriter) -> None:
+async def _copy_to_gateway(channel: FrameStream, gateway: asyncio.StreamWriter) -> None:
     with suppress(OSError):
         while data := await channel.receive():
             gateway.write(data)
@@ -237,7 +255,7 @@ async def _outward(channel: FrameStream, gateway: asyncio.StreamWriter) -> None:
         gateway.write_eof()
 
 
-async def _inward(gateway: asyncio.StreamReader, channel: FrameStream) -> None:
+async def _copy_from_gateway(gateway: asyncio.StreamReader, channel: FrameStream) -> None:
     with suppress(OSError):
         while data := await gateway.read(frames.CHUNK):
             await channel.send(data)

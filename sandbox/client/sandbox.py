@@ -1,4 +1,4 @@
-"""A `Sandbox` and its `Process`es, on top of a link to a supervisor wherever that runs."""
+"""Implement `Sandbox` and `Process` on top of a connection to a supervisor."""
 
 import os
 import signal
@@ -17,62 +17,12 @@ from sandbox.pause import PausableClock
 from sandbox.supervisor import frames
 
 
-def process_ceiling(limits: Limits) -> int:
-    """The kernel's: above the limit, so that the supervisor sees that passed and can name it."""
-    return 2 * limits.processes + 16
-
-
-class SupervisedProcess:
-    def __init__(
-        self, link: SupervisorConnection, stdout: HeadAndTail | None, stderr: HeadAndTail
-    ) -> None:
-        self._link = link
-        self._stderr = stderr
-        self._started = time.monotonic()
-        self._input = link.open_channel()
-        self._output = link.open_channel(stdout)
-        link.open_channel(stderr)
-
-    def launch(self, argv: list[bytes], env: dict[bytes, bytes]) -> None:
-        self._link.tell(frames.START, self._input.number, frames.marshalled((argv, env)))
-
-    @property
-    def stderr(self) -> bytes:
-        return bytes(self._stderr)
-
-    @property
-    def seconds(self) -> float:
-        return self._input.seconds or time.monotonic() - self._started
-
-    async def send(self, data: bytes) -> None:
-        await self._input.send(data)
-
-    async def close_input(self) -> None:
-        await self._input.end()
-
-    async def receive(self) -> bytes:
-        data = await self._output.receive()
-        if not data:
-            await self.wait()
-        return data
-
-    async def wait(self) -> ExitStatus:
-        await self._input.wait()
-        self._link.check()
-        return self._input.exit
-
-    async def kill(self) -> None:
-        """End it, if it is still running, with every process that it started."""
-        if not self._input.finished:
-            self._link.tell(frames.KILL, self._input.number)
-            with anyio.CancelScope(shield=True):
-                await self._link.expect(self._input)
-
-
 class SupervisedSandbox:
+    """A `Sandbox` whose commands a supervisor runs."""
+
     def __init__(
         self,
-        link: SupervisorConnection,
+        connection: SupervisorConnection,
         spec: SandboxSpec,
         home: Path,
         env: Mapping[str, str],
@@ -81,7 +31,7 @@ class SupervisedSandbox:
         self.home = home
         port = spec.gateway_port
         self.gateway_url = None if port is None else f"http://127.0.0.1:{port}"
-        self._link = link
+        self._connection = connection
         self._env = {**env, **spec.env}
         so_far = defaultdict(str, self._env)
         for name, template in spec.env_templates.items():
@@ -109,29 +59,29 @@ class SupervisedSandbox:
                 await process.wait()
         finally:
             await process.kill()
-        ending = await process.wait()
-        timed_out = clock.cancelled_caught and ending.returncode == -signal.SIGKILL
+        status = await process.wait()
+        timed_out = clock.cancelled_caught and status.returncode == -signal.SIGKILL
         return RunResult(
-            ending.returncode,
+            status.returncode,
             bytes(stdout),
             bytes(stderr),
             process.seconds,
-            limit=ending.limit or ("time" if timed_out else None),
+            limit=status.limit or ("time" if timed_out else None),
             truncated=stdout.truncated or stderr.truncated,
         )
 
     async def start(
         self, argv: Sequence[str], *, env: Mapping[str, str] | None = None
-    ) -> SupervisedProcess:
+    ) -> "SupervisedProcess":
         return self._start(argv, env, None, HeadAndTail(self._output_limit))
 
     async def freeze(self) -> None:
         self._clock.stop()
-        await self._link.ask(frames.FREEZE)
+        await self._connection.request(frames.FREEZE)
 
     async def thaw(self) -> None:
         self._clock.start()
-        await self._link.ask(frames.THAW)
+        await self._connection.request(frames.THAW)
 
     def _start(
         self,
@@ -139,7 +89,7 @@ class SupervisedSandbox:
         env: Mapping[str, str] | None,
         stdout: HeadAndTail | None,
         stderr: HeadAndTail,
-    ) -> SupervisedProcess:
+    ) -> "SupervisedProcess":
         if not argv:
             raise ValueError("a command needs at least a program's name")
         if self._before_first_command:
@@ -149,6 +99,65 @@ class SupervisedSandbox:
         variables = {
             os.fsencode(k): os.fsencode(v) for k, v in {**self._env, **(env or {})}.items()
         }
-        process = SupervisedProcess(self._link, stdout, stderr)
+        process = SupervisedProcess(self._connection, stdout, stderr)
         process.launch(words, variables)
         return process
+
+
+class SupervisedProcess:
+    """A `Process` that a supervisor runs, with a channel for each of its standard streams."""
+
+    def __init__(
+        self, connection: SupervisorConnection, stdout: HeadAndTail | None, stderr: HeadAndTail
+    ) -> None:
+        self._connection = connection
+        self._stderr = stderr
+        self._started = time.monotonic()
+        self._input = connection.open_channel()
+        self._output = connection.open_channel(stdout)
+        connection.open_channel(stderr)
+
+    def launch(self, argv: list[bytes], env: dict[bytes, bytes]) -> None:
+        self._connection.send_frame(
+            frames.START, self._input.number, frames.marshalled((argv, env))
+        )
+
+    @property
+    def stderr(self) -> bytes:
+        return bytes(self._stderr)
+
+    @property
+    def seconds(self) -> float:
+        return self._input.seconds or time.monotonic() - self._started
+
+    async def send(self, data: bytes) -> None:
+        await self._input.send(data)
+
+    async def close_input(self) -> None:
+        await self._input.end()
+
+    async def receive(self) -> bytes:
+        data = await self._output.receive()
+        if not data:
+            await self.wait()
+        return data
+
+    async def wait(self) -> ExitStatus:
+        await self._input.wait()
+        self._connection.raise_if_crashed()
+        return self._input.exit
+
+    async def kill(self) -> None:
+        """Kill the command, if it is still running, with every process that it started."""
+        if not self._input.finished:
+            self._connection.send_frame(frames.KILL, self._input.number)
+            with anyio.CancelScope(shield=True):
+                await self._connection.wait_for(self._input)
+
+
+def process_ceiling(limits: Limits) -> int:
+    """Return the number of processes at which the kernel should refuse forks.
+
+    It is above the limit, so that the supervisor sees the limit passed and can name it.
+    """
+    return 2 * limits.processes + 16

@@ -1,1 +1,1 @@
-"""Sandboxes as Docker containers. The daemon's side of them needs no Linux."""
+"""This package runs sandboxes as Docker containers. The host's side of them needs no Linux."""

@@ -1,4 +1,4 @@
-"""Sandboxes that are containers: one for each, holding the usual supervisor."""
+"""Open sandboxes as Docker containers: one for each, holding the usual supervisor."""
 
 import os
 import tempfile
@@ -20,9 +20,9 @@ from sandbox.base import (
     SandboxUnavailable,
     UnusableImage,
 )
-from sandbox.client.connection import Relay
+from sandbox.client.connection import GatewayRelay
 from sandbox.client.sandbox import SupervisedSandbox, process_ceiling
-from sandbox.directories import SandboxDirs, remove_folder, sandbox_dirs
+from sandbox.directories import SandboxDirs, remove_folder, sandbox_dirs, unprivileged_uids
 from sandbox.docker import foreign_image
 from sandbox.docker.connection import ContainerConnection
 from sandbox.docker.engine import SCRATCH_LABEL, Engine
@@ -32,14 +32,45 @@ from sandbox.runtime import SYSTEM_PATH, copy_supervisor, supervisor_argv
 from sandbox.supervisor.processes import MARKS_PER_SANDBOX
 
 if TYPE_CHECKING:
-    from sandbox.supervisor.confinement import Settings
+    from sandbox.supervisor.confinement import SupervisorSettings
 
 # Between the limit and the kernel's ceiling: room for the supervisor, and for it to act first.
 _MEMORY_MARGIN = 128 * MIB
 _FIRST_COMMAND = "import sys; open('written', 'w').close(); print(sys.executable)"
 
 
+async def try_docker(
+    scratch: Path, hide: Sequence[Path], containers: DockerOptions
+) -> SandboxBackend:
+    """Find the engine, get the image, run one command, and return the backend if that works."""
+    uids = unprivileged_uids()
+    scratch = scratch.resolve()
+    engine = await to_thread.run_sync(Engine.find, abandon_on_cancel=True)
+    if engine.rootless:
+        raise SandboxUnavailable(
+            "under a rootless engine only a container's root could write to its workspace, and "
+            "sandboxes are never root"
+        )
+    image = await to_thread.run_sync(obtain_image, engine, containers, abandon_on_cancel=True)
+    try:
+        engine.record_address(scratch)
+        backend = DockerBackend(engine, image, containers, scratch, hide, uids)
+    except OSError as error:
+        raise SandboxError(f"cannot write to the scratch folder: {error}") from error
+    try:
+        await backend.probe()
+    except SandboxError as error:
+        raise UnusableImage(
+            f"{image.title} cannot run a sandbox. It needs Python 3.9 or later, with ctypes, as "
+            f"`python3` on its PATH for any user; and the engine must be able to mount {scratch} "
+            f"(SLA_SCRATCH moves it).\n{error}"
+        ) from error
+    return backend
+
+
 class DockerBackend:
+    """The `SandboxBackend` of the kind `docker`."""
+
     name = "docker"
     has_aliases = True
 
@@ -54,9 +85,8 @@ class DockerBackend:
     ) -> None:
         self.gaps = gaps_of(engine)
         self.image = image.id
-        self.python = (
-            foreign_image.PYTHON if containers.adopt else Path("python3")
-        )  # see `rehearse`
+        # `probe` replaces this with the interpreter's full path.
+        self.python = foreign_image.PYTHON if containers.adopt else Path("python3")
         self._engine = engine
         self._cpus = min(containers.cpus or engine.cpus, engine.cpus)
         self._scratch = scratch
@@ -67,15 +97,16 @@ class DockerBackend:
         path = f"{image.variables.get('PATH', SYSTEM_PATH)}:{self._runtime / 'bin'}"
         self._variables = {**image.variables, "PATH": path}
 
-    async def rehearse(self) -> None:
+    async def probe(self) -> None:
+        """Check that a command can write to its workspace, and find the image's Python."""
         workspace = Path(tempfile.mkdtemp(prefix="probe-", dir=self._scratch))
         try:
             async with self.open(SandboxSpec(workspace)) as sandbox:
                 argv = [str(self.python), "-I", "-S", "-c", _FIRST_COMMAND]
                 result = await sandbox.run(argv, timeout=60)
             if result.returncode != 0 or not (workspace / "written").exists():
-                complaint = result.stderr.decode(errors="replace").strip()
-                raise SandboxError(f"a first command could not write to its workspace {complaint}")
+                stderr = result.stderr.decode(errors="replace").strip()
+                raise SandboxError(f"a first command could not write to its workspace {stderr}")
         finally:
             remove_folder(workspace)
         self.python = Path(os.fsdecode(result.stdout.rstrip(b"\n")))
@@ -83,33 +114,33 @@ class DockerBackend:
 
     @asynccontextmanager
     async def open(self, spec: SandboxSpec) -> AsyncIterator[Sandbox]:
-        async with sandbox_dirs(spec, self._scratch, self._uids, new_root=True) as own:
-            write = [spec.workspace, own.home, own.temporary]
+        async with sandbox_dirs(spec, self._scratch, self._uids, new_root=True) as dirs:
+            write = [spec.workspace, dirs.home, dirs.temporary]
             read = [self._runtime, *spec.read]
-            view = MountPlan(
-                read=resolved(read), write=resolved(write), hide=self._hide, aliases=own.aliases
+            plan = MountPlan(
+                read=resolved(read), write=resolved(write), hide=self._hide, aliases=dirs.aliases
             )
-            link = ContainerConnection(self._engine)
-            relay = Relay(link, spec.gateway_port)
+            connection = ContainerConnection(self._engine)
+            relay = GatewayRelay(connection, spec.gateway_port)
             try:
-                await link.launch(self._configuration(spec, own, view))
-                await link.set_up(_settings(spec, own, view))
-                variables = {**self._variables, **own.variables}
-                yield SupervisedSandbox(link, spec, own.home, variables, own.give_home)
+                await connection.launch(self._configuration(spec, dirs, plan))
+                await connection.set_up(_settings(spec, dirs, plan))
+                variables = {**self._variables, **dirs.variables}
+                yield SupervisedSandbox(connection, spec, dirs.home, variables, dirs.hand_over_home)
             finally:
                 with anyio.CancelScope(shield=True):
                     try:
-                        await link.close()
+                        await connection.close()
                     finally:
                         await relay.close()
 
     def _configuration(
-        self, spec: SandboxSpec, own: SandboxDirs, view: MountPlan
+        self, spec: SandboxSpec, dirs: SandboxDirs, plan: MountPlan
     ) -> dict[str, Any]:
-        """In the words of the Engine API's `POST /containers/create`."""
+        """Return the body of the Engine API's `POST /containers/create`."""
         memory = spec.limits.memory + _MEMORY_MARGIN
         in_memory = f"exec,nosuid,nodev,mode=1777,size={memory}"
-        host = {
+        host_config = {
             "AutoRemove": True,
             "NetworkMode": "host" if spec.network else "none",
             "IpcMode": "private",
@@ -123,8 +154,8 @@ class DockerBackend:
             "NanoCpus": 0 if "CPUs" in self._engine.unenforced else round(self._cpus * 1e9),
             "PidsLimit": process_ceiling(spec.limits),
             "LogConfig": {"Type": "none"},  # the streams carry hidden inputs and tokens
-            "Tmpfs": dict.fromkeys(view.memory_folders, in_memory),
-            "Mounts": list(_mounts(view, omit=own.aliases if spec.writable_image else ())),
+            "Tmpfs": dict.fromkeys(plan.memory_folders, in_memory),
+            "Mounts": list(_mounts(plan, omit=dirs.aliases if spec.writable_image else ())),
             "DeviceRequests": _device_requests(spec),
         }
         return {
@@ -134,16 +165,17 @@ class DockerBackend:
             # CUDA images say `all`, which an engine whose default runtime is NVIDIA's obeys.
             "Env": [f"NVIDIA_VISIBLE_DEVICES={','.join(g.uuid for g in spec.gpus) or 'void'}"],
             "WorkingDir": "/",
-            "User": f"{own.uid or os.geteuid()}:{own.uid or os.getegid()}",
+            "User": f"{dirs.uid or os.geteuid()}:{dirs.uid or os.getegid()}",
             "Labels": {SCRATCH_LABEL: str(self._scratch)},
             "Healthcheck": {"Test": ["NONE"]},
             "OpenStdin": True,
-            "StdinOnce": True,  # so that its input closes when the daemon dies
-            "HostConfig": host,
+            "StdinOnce": True,  # so that its input closes when the host process dies
+            "HostConfig": host_config,
         }
 
 
 def gaps_of(engine: Engine) -> list[str]:
+    """Return the limits that this engine cannot enforce, a sentence each."""
     conditions = {
         "This engine cannot limit CPUs.": "CPUs" in engine.unenforced,
         "This engine holds no ceiling on memory, so only measurement limits it.": (
@@ -155,63 +187,36 @@ def gaps_of(engine: Engine) -> list[str]:
     return [gap for gap, applies in conditions.items() if applies]
 
 
-async def try_docker(
-    containers: DockerOptions, scratch: Path, hide: Sequence[Path], uids: range | None
-) -> SandboxBackend:
-    scratch = scratch.resolve()
-    engine = await to_thread.run_sync(Engine.find, abandon_on_cancel=True)
-    if engine.rootless:
-        raise SandboxUnavailable(
-            "under a rootless engine only a container's root could write to its workspace, and "
-            "sandboxes are never root"
-        )
-    image = await to_thread.run_sync(obtain_image, engine, containers, abandon_on_cancel=True)
-    try:
-        engine.note_in(scratch)
-        backend = DockerBackend(engine, image, containers, scratch, hide, uids)
-    except OSError as error:
-        raise SandboxError(f"cannot write to the scratch folder: {error}") from error
-    try:
-        await backend.rehearse()
-    except SandboxError as error:
-        raise UnusableImage(
-            f"{image.title} cannot run a sandbox. It needs Python 3.9 or later, with ctypes, as "
-            f"`python3` on its PATH for any user; and the engine must be able to mount {scratch} "
-            f"(SLA_SCRATCH moves it).\n{error}"
-        ) from error
-    return backend
-
-
 def _device_requests(spec: SandboxSpec) -> list[dict[str, Any]]:
     ids, needs = [gpu.uuid for gpu in spec.gpus], ["gpu", "compute", "utility"]
     return [{"Driver": "nvidia", "DeviceIDs": ids, "Capabilities": [needs]}] if ids else []
 
 
-def _mounts(view: MountPlan, omit: Collection[Path]) -> Iterator[dict[str, Any]]:
-    for place, (path, access) in view.places().items():
-        if place in omit:
+def _mounts(plan: MountPlan, omit: Collection[Path]) -> Iterator[dict[str, Any]]:
+    for target, (path, access) in plan.places().items():
+        if target in omit:
             continue
         if access is not PathAccess.HIDDEN:
-            yield _bind(path, place, writable=access is PathAccess.WRITE)
+            yield _bind(path, target, writable=access is PathAccess.WRITE)
         elif os.path.isdir(path):  # covered by an empty one, which is root's
-            yield {"Type": "tmpfs", "Target": str(place), "TmpfsOptions": {"Mode": 0o755}}
+            yield {"Type": "tmpfs", "Target": str(target), "TmpfsOptions": {"Mode": 0o755}}
         elif os.path.exists(path):
-            yield _bind(Path(os.devnull), place, writable=False)
+            yield _bind(Path(os.devnull), target, writable=False)
 
 
-def _bind(path: Path, place: Path, *, writable: bool) -> dict[str, Any]:
+def _bind(path: Path, target: Path, *, writable: bool) -> dict[str, Any]:
     return {
         "Type": "bind",
         "Source": str(path),
-        "Target": str(place),
+        "Target": str(target),
         "ReadOnly": not writable,
         "BindOptions": {"NonRecursive": True},  # older engines leave inner mounts writable
     }
 
 
-def _settings(spec: SandboxSpec, own: SandboxDirs, view: MountPlan) -> "Settings":
+def _settings(spec: SandboxSpec, dirs: SandboxDirs, plan: MountPlan) -> "SupervisorSettings":
     return {
-        "workspace": str(own.starting_folder),
+        "workspace": str(dirs.starting_folder),
         "uid": None,  # the whole container has it already
         "namespaces": True,
         "mounts": [],
@@ -220,11 +225,11 @@ def _settings(spec: SandboxSpec, own: SandboxDirs, view: MountPlan) -> "Settings
         "paths": [],
         "gateway_port": spec.gateway_port,
         "network": spec.network,
-        "memory_folders": view.memory_folders,
+        "memory_folders": plan.memory_folders,
         "own_cgroup": True,
         "first_mark": MARKS_PER_SANDBOX,
         "memory": spec.limits.memory,
         "processes": spec.limits.processes,
-        "process_ceiling": None,  # the cgroup holds it
+        "process_ceiling": None,  # the cgroup enforces it
         "file_size": spec.limits.file_size,
     }

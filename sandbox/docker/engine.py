@@ -1,4 +1,4 @@
-"""Reaching the Docker engine. Every call here blocks."""
+"""Find the Docker engine and call its API. Every call here blocks."""
 
 import os
 from collections.abc import Iterator
@@ -17,23 +17,25 @@ if TYPE_CHECKING:
     from docker import APIClient
 
 SCRATCH_LABEL = "sla.scratch"
-_NOTE = "docker-engine"  # in a scratch folder: the address of the engine that holds its containers
-_SECONDS_TO_ANSWER = 120
+_ADDRESS_FILE = "docker-engine"  # in a scratch folder: which engine holds its containers
+_API_TIMEOUT = 120  # seconds
 
 log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
 class Engine:
+    """A Docker engine on this machine, and what it can do."""
+
     address: str
     version: str  # of its API
     cpus: int
     rootless: bool
-    unenforced: tuple[str, ...]  # the limits that its kernel cannot hold
+    unenforced: tuple[str, ...]  # the limits that its kernel cannot enforce
 
     @classmethod
     def find(cls) -> Self:
-        """The engine that the `docker` command would use."""
+        """Return the engine that the `docker` command would use."""
         from docker.context import ContextAPI
         from docker.errors import DockerException
 
@@ -48,7 +50,7 @@ class Engine:
             )
         try:
             with _client(address, "auto") as client:
-                version, facts = client.api_version, client.info()
+                version, info = client.api_version, client.info()
         except SandboxError as error:
             raise SandboxUnavailable(
                 f"no engine answers at {address}: start Docker, and let this user open its "
@@ -58,27 +60,34 @@ class Engine:
         return cls(
             address,
             version,
-            facts["NCPU"],
-            rootless="name=rootless" in (facts.get("SecurityOptions") or ()),
-            unenforced=tuple(name for name, fact in limits.items() if not facts.get(fact)),
+            info["NCPU"],
+            rootless="name=rootless" in (info.get("SecurityOptions") or ()),
+            unenforced=tuple(name for name, key in limits.items() if not info.get(key)),
         )
 
     @contextmanager
     def client(self) -> Iterator["APIClient"]:
-        """One for each job, as the SDK's cannot be shared by threads. It fails as SandboxError."""
+        """Open an API client, whose failures are raised as SandboxError.
+
+        Open one for each job, as threads cannot share the SDK's client.
+        """
         with _client(self.address, self.version) as client:
             yield client
 
-    def note_in(self, scratch: Path) -> None:
-        (scratch / _NOTE).write_text(self.address)
+    def record_address(self, scratch: Path) -> None:
+        """Write the engine's address into a scratch folder, for `remove_abandoned`."""
+        (scratch / _ADDRESS_FILE).write_text(self.address)
 
 
 def remove_abandoned(scratch: Path) -> None:
-    """A dead daemon's scratch folder and its containers. If it made none, no engine is asked."""
-    if (scratch / _NOTE).is_file():
+    """Remove the scratch folder and the containers of a process that has died.
+
+    If that process made no containers, no engine is asked.
+    """
+    if (scratch / _ADDRESS_FILE).is_file():
         labelled = {"label": f"{SCRATCH_LABEL}={scratch.resolve()}"}
         try:
-            with _client((scratch / _NOTE).read_text(), "auto") as client:
+            with _client((scratch / _ADDRESS_FILE).read_text(), "auto") as client:
                 for container in client.containers(all=True, filters=labelled):
                     remove_container(client, container["Id"])
         except SandboxError as error:  # a stopped engine runs nothing, and must not block a run
@@ -87,7 +96,7 @@ def remove_abandoned(scratch: Path) -> None:
 
 
 def remove_container(client: "APIClient", container: str) -> None:
-    """It may be running, gone, or on its way out."""
+    """Remove a container, whether it is running, gone or being removed."""
     from docker.errors import APIError
 
     try:
@@ -105,8 +114,8 @@ def _client(address: str, version: str) -> Iterator["APIClient"]:
     from urllib3.exceptions import HTTPError
 
     try:
-        with closing(APIClient(address, version, timeout=_SECONDS_TO_ANSWER)) as client:
-            client.trust_env = False  # no proxy stands before a local socket
+        with closing(APIClient(address, version, timeout=_API_TIMEOUT)) as client:
+            client.trust_env = False  # a local socket needs no proxy
             yield client
     except APIError as error:
         raise SandboxError(f"Docker: {error.explanation or error}") from error
@@ -115,7 +124,10 @@ def _client(address: str, version: str) -> Iterator["APIClient"]:
 
 
 def _first_cause(error: BaseException) -> BaseException:
-    """The SDK wraps a refused connection in three layers of HTTP's words."""
+    """Return the error with an errno that caused `error`, if there is one.
+
+    The SDK wraps a refused connection in three layers of HTTP errors.
+    """
     cause: BaseException | None = error
     while cause and not getattr(cause, "errno", None):
         cause = cause.__cause__ or cause.__context__

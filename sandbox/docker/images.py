@@ -1,4 +1,4 @@
-"""Pulling or building the image of a run's sandboxes, once. Every call here blocks."""
+"""Pull or build the image of a run's sandboxes, once. Every call here blocks."""
 
 import hashlib
 import io
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from docker import APIClient
 
 DEFAULT_IMAGE = "python:3.13"  # not `-slim`: agents expect git and a compiler
-_OURS = "sla-environment"
+_REPOSITORY = "sla-environment"
 _OUTPUT_SHOWN = 4000
 
 log = structlog.get_logger()
@@ -30,6 +30,8 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Image:
+    """An image that the engine has, and the defaults that it sets."""
+
     id: str  # so that a name given to another image in mid-run changes nothing
     title: str
     variables: dict[str, str]
@@ -38,92 +40,37 @@ class Image:
 
 
 def obtain_image(engine: Engine, containers: DockerOptions) -> Image:
+    """Return the image that the options describe, pulling or building it if need be."""
     source = containers.image or DEFAULT_IMAGE
     title = f"the image {source if isinstance(source, str) else f'of {source.path.name}'}"
     try:
         with engine.client() as client:
-            facts = _pulled(client, source) if isinstance(source, str) else _built(client, source)
+            info = (
+                _pull(client, source)
+                if isinstance(source, str)
+                else _build_dockerfile(client, source)
+            )
             if containers.requirements:
                 title += f" with {', '.join(containers.requirements)}"
-                facts = _with_requirements(client, facts["Id"], containers.requirements)
+                info = _add_requirements(client, info["Id"], containers.requirements)
             if containers.adopt:
-                facts = _adopted(client, facts["Id"])
+                info = _adapt_foreign_image(client, info["Id"])
     except SandboxError as error:
         raise UnusableImage(f"cannot get {title}: {error}") from error
-    config = facts["Config"] or {}
+    config = info["Config"] or {}
     pairs = (pair.partition("=") for pair in config.get("Env") or ())
     variables = {name: value for name, _, value in pairs}
     return Image(
-        facts["Id"], title, variables, config.get("WorkingDir") or "/", config.get("User") or "root"
+        info["Id"], title, variables, config.get("WorkingDir") or "/", config.get("User") or "root"
     )
-
-
-def _pulled(client: "APIClient", name: str) -> dict[str, Any]:
-    if facts := _inspect(client, name):
-        return facts
-    log.info("pulling an image", image=name)
-    _follow(client.pull(name, stream=True, decode=True))
-    return dict(client.inspect_image(name))
-
-
-def _built(client: "APIClient", dockerfile: Dockerfile) -> dict[str, Any]:
-    path = dockerfile.path
-    return _build(
-        client, [dockerfile.digest, path.name], path=str(path.parent), dockerfile=path.name
-    )
-
-
-def _with_requirements(
-    client: "APIClient", base: str, requirements: Sequence[str]
-) -> dict[str, Any]:
-    # No shell reads these words. Debian's Python refuses pip without the variable.
-    install = ["env", "PIP_BREAK_SYSTEM_PACKAGES=1", "python3", "-m", "pip", "install"]
-    install += ["--no-cache-dir", "--no-input", "--", *sorted(set(requirements))]
-    recipe = f"FROM {base}\nUSER 0\nRUN {json.dumps(install)}\n"
-    return _build(client, [recipe], fileobj=io.BytesIO(recipe.encode()))
-
-
-def _adopted(client: "APIClient", base: str) -> dict[str, Any]:
-    recipe = foreign_image.recipe(base, _pulled(client, foreign_image.PYTHON_DONOR)["Id"])
-    files = {name: (foreign_image.FOLDER / name).read_text() for name in foreign_image.SCRIPTS}
-    with tempfile.TemporaryDirectory() as context:
-        for name, text in {**files, "Dockerfile": recipe}.items():
-            Path(context, name).write_text(text)
-        return _build(client, [recipe, *files.values()], path=context)
-
-
-def _build(client: "APIClient", identity: list[str], **source: Any) -> dict[str, Any]:
-    tag = f"{_OURS}:{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]}"
-    if facts := _inspect(client, tag):
-        return facts
-    log.info("building an image", image=tag)
-    _follow(client.build(tag=tag, rm=True, forcerm=True, decode=True, **source))
-    return dict(client.inspect_image(tag))
-
-
-def _inspect(client: "APIClient", name: str) -> dict[str, Any] | None:
-    from docker.errors import NotFound
-
-    try:
-        return dict(client.inspect_image(name))
-    except NotFound:
-        return None
-
-
-def _follow(events: Iterable[dict[str, Any]]) -> None:
-    """A pull or a build reports failure in its stream, after a status of success."""
-    printed = HeadAndTail(_OUTPUT_SHOWN)
-    for event in events:
-        printed.add(event.get("stream", "").encode(errors="replace"))
-        if failure := event.get("errorDetail", {}).get("message") or event.get("error"):
-            text = bytes(printed).decode(errors="replace")
-            plain = text.replace("\x1b[91m", "").replace("\x1b[0m", "")  # Docker reddens stderr
-            raise SandboxError(f"{failure}\n{plain}".strip())
 
 
 @contextmanager
 def folder_of(engine: Engine, image: Image, path: str) -> Iterator[tarfile.TarFile | None]:
-    """An archive whose first member is the folder, if the image has anything at that path."""
+    """Copy a folder out of an image, as an archive whose first member is that folder.
+
+    The result is None if the image has nothing at `path`.
+    """
     from docker.errors import NotFound
 
     with tempfile.TemporaryFile() as copy:
@@ -141,3 +88,71 @@ def folder_of(engine: Engine, image: Image, path: str) -> Iterator[tarfile.TarFi
         copy.seek(0)
         with tarfile.open(fileobj=copy) as archive:
             yield archive
+
+
+def _pull(client: "APIClient", name: str) -> dict[str, Any]:
+    """Pull an image unless the engine has it, and return its details."""
+    if info := _inspect(client, name):
+        return info
+    log.info("pulling an image", image=name)
+    _follow(client.pull(name, stream=True, decode=True))
+    return dict(client.inspect_image(name))
+
+
+def _build_dockerfile(client: "APIClient", dockerfile: Dockerfile) -> dict[str, Any]:
+    path = dockerfile.path
+    return _build(
+        client, [dockerfile.digest, path.name], path=str(path.parent), dockerfile=path.name
+    )
+
+
+def _add_requirements(
+    client: "APIClient", base: str, requirements: Sequence[str]
+) -> dict[str, Any]:
+    # No shell reads these words. Debian's Python refuses pip without the variable.
+    install = ["env", "PIP_BREAK_SYSTEM_PACKAGES=1", "python3", "-m", "pip", "install"]
+    install += ["--no-cache-dir", "--no-input", "--", *sorted(set(requirements))]
+    recipe = f"FROM {base}\nUSER 0\nRUN {json.dumps(install)}\n"
+    return _build(client, [recipe], fileobj=io.BytesIO(recipe.encode()))
+
+
+def _adapt_foreign_image(client: "APIClient", base: str) -> dict[str, Any]:
+    recipe = foreign_image.recipe(base, _pull(client, foreign_image.PYTHON_DONOR)["Id"])
+    files = {name: (foreign_image.FOLDER / name).read_text() for name in foreign_image.SCRIPTS}
+    with tempfile.TemporaryDirectory() as context:
+        for name, text in {**files, "Dockerfile": recipe}.items():
+            Path(context, name).write_text(text)
+        return _build(client, [recipe, *files.values()], path=context)
+
+
+def _build(client: "APIClient", identity: list[str], **source: Any) -> dict[str, Any]:
+    """Build an image unless one with this `identity` exists, and return its details."""
+    tag = f"{_REPOSITORY}:{hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]}"
+    if info := _inspect(client, tag):
+        return info
+    log.info("building an image", image=tag)
+    _follow(client.build(tag=tag, rm=True, forcerm=True, decode=True, **source))
+    return dict(client.inspect_image(tag))
+
+
+def _inspect(client: "APIClient", name: str) -> dict[str, Any] | None:
+    from docker.errors import NotFound
+
+    try:
+        return dict(client.inspect_image(name))
+    except NotFound:
+        return None
+
+
+def _follow(events: Iterable[dict[str, Any]]) -> None:
+    """Read the events of a pull or a build to their end, and raise if it failed.
+
+    The engine reports such a failure in the stream, after an HTTP status of success.
+    """
+    printed = HeadAndTail(_OUTPUT_SHOWN)
+    for event in events:
+        printed.add(event.get("stream", "").encode(errors="replace"))
+        if failure := event.get("errorDetail", {}).get("message") or event.get("error"):
+            text = bytes(printed).decode(errors="replace")
+            plain = text.replace("\x1b[91m", "").replace("\x1b[0m", "")  # Docker reddens stderr
+            raise SandboxError(f"{failure}\n{plain}".strip())

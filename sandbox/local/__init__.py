@@ -1,1 +1,1 @@
-"""Sandboxes on the host's own kernel."""
+"""This package runs sandboxes directly on this machine's kernel."""

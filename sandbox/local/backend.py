@@ -1,60 +1,121 @@
-"""Sandboxes on the daemon's own kernel: bubblewrap, Landlock, both or neither."""
+"""Open sandboxes on this machine's kernel, with bubblewrap, Landlock, both or neither."""
 
 import os
 import secrets
+import shutil
 import signal
+import tempfile
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import anyio
 
-from sandbox.base import Limits, Sandbox, SandboxError, SandboxSpec
-from sandbox.client.connection import Relay
+from sandbox.base import (
+    DockerOptions,
+    Limits,
+    Sandbox,
+    SandboxBackend,
+    SandboxError,
+    SandboxSpec,
+    SandboxUnavailable,
+)
+from sandbox.client.connection import GatewayRelay
 from sandbox.client.sandbox import SupervisedSandbox, process_ceiling
-from sandbox.directories import SandboxDirs, remove_folder, sandbox_dirs
+from sandbox.directories import (
+    SandboxDirs,
+    remove_folder,
+    sandbox_dirs,
+    spare_uids,
+    unprivileged_uids,
+)
 from sandbox.gpus import device_nodes, system_paths
 from sandbox.local.launcher import ForkedConnection, LauncherClient
 from sandbox.local.subprocess_connection import SubprocessConnection
 from sandbox.local.tier import Tier
 from sandbox.mounts import SYSTEM, MountPlan, resolved
-from sandbox.runtime import SupervisorInstall
-from sandbox.supervisor import processes
-from sandbox.supervisor.namespaces import POWERS_UNDER_ROOT
+from sandbox.runtime import SupervisorInstall, install_runtime
+from sandbox.supervisor import landlock, processes, seccomp
+from sandbox.supervisor.namespaces import ROOT_CAPABILITIES
 
 if TYPE_CHECKING:
-    from sandbox.supervisor.confinement import Settings
+    from sandbox.supervisor.confinement import SupervisorSettings
 
 _PID_1 = ("--unshare-pid", "--as-pid-1", "--chdir", "/")
 _RESOLVER = Path("/etc/resolv.conf")  # often a link out of /etc
-_ROOM_FOR_OTHER_SANDBOXES = 2048  # processes, where all count against one user
+_PROCESSES_FOR_OTHER_SANDBOXES = 2048  # where all count against one user
 
 
-def around_launcher(tier: Tier) -> list[str]:
-    """It sees what the daemon does and may make namespaces, all of which end when it does."""
-    if not tier.bubblewrap:
-        return []
-    user = ["--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL"]
-    return [tier.bubblewrap, *_PID_1, *(user if tier.uids is None else ()), "--dev-bind", "/", "/"]
+async def try_bubblewrap(scratch: Path, hide: Sequence[Path], _: DockerOptions) -> SandboxBackend:
+    """Return a backend that uses namespaces, and Landlock too where the kernel has it."""
+    if not processes.LINUX:
+        raise SandboxUnavailable("needs Linux")
+    program = shutil.which("bwrap")
+    if program is None:
+        raise SandboxUnavailable(
+            "not installed (`apt install bubblewrap`, `dnf install bubblewrap`)"
+        )
+    # The first ABI forbids moving a file between folders, which costs more than it adds here.
+    abi = landlock.kernel_abi()
+    tier = Tier(program, abi if abi >= landlock.ABI_RENAME else 0, unprivileged_uids())
+    with suppress(SandboxUnavailable):
+        return await try_tier(tier, scratch=scratch, hide=hide)
+    # On an old kernel, or under AppArmor, only bubblewrap itself may be able to make the mounts.
+    return await try_tier(replace(tier, forked=False), scratch=scratch, hide=hide)
 
 
-def around_supervisor(tier: Tier, settings: "Settings") -> list[str]:
-    """One whole sandbox: what `supervisor.namespaces` makes for a fork of the launcher."""
-    if not tier.bubblewrap:
-        return []
-    argv = [tier.bubblewrap, *_PID_1, "--unshare-ipc", "--unshare-uts", "--die-with-parent"]
-    argv += [] if settings["network"] else ["--unshare-net"]
-    if tier.uids is None:
-        argv += ["--unshare-user"]
-    else:
-        argv += ["--cap-drop", "ALL"]
-        argv += [word for power in POWERS_UNDER_ROOT for word in ("--cap-add", power)]
-    return [*argv, *chain.from_iterable(settings["mounts"])]
+async def try_landlock(scratch: Path, hide: Sequence[Path], _: DockerOptions) -> SandboxBackend:
+    """Return a backend that uses Landlock and seccomp, without namespaces."""
+    abi = landlock.kernel_abi() if processes.LINUX else 0
+    if not abi:
+        raise SandboxUnavailable("needs Linux 5.13 or later, with `landlock` in its `lsm=` list")
+    if os.uname().machine not in seccomp.MACHINES:
+        raise SandboxUnavailable(f"without bubblewrap, needs {' or '.join(seccomp.MACHINES)}")
+    return await try_tier(Tier(None, abi, unprivileged_uids()), scratch=scratch, hide=hide)
+
+
+async def try_unconfined(scratch: Path, hide: Sequence[Path], _: DockerOptions) -> SandboxBackend:
+    """Return a backend that supervises commands but does not isolate them."""
+    return await try_tier(Tier(uids=spare_uids()), scratch=scratch, hide=hide)
+
+
+async def try_tier(tier: Tier, *, scratch: Path, hide: Sequence[Path]) -> SandboxBackend:
+    """Install the supervisor, run one command on `tier`, and return the backend if that works."""
+    scratch = scratch.resolve()
+    install = partial(
+        install_runtime, other_uid=tier.uids is not None, namespaces=bool(tier.bubblewrap)
+    )
+    try:
+        runtime = await anyio.to_thread.run_sync(install, scratch)
+        workspace = Path(tempfile.mkdtemp(prefix="probe-", dir=scratch))
+    except OSError as error:
+        raise SandboxError(f"cannot write to the scratch folder: {error}") from error
+    backend = LocalBackend(tier, runtime, scratch, hide)
+    try:
+        async with backend.open(SandboxSpec(workspace)) as sandbox:
+            result = await sandbox.run([str(backend.python), "-I", "-S", "-c", ""], timeout=60)
+        if result.returncode != 0:
+            stderr = result.stderr.decode(errors="replace").strip()
+            raise SandboxError(f"a first command exited {result.returncode}: {stderr}")
+    except SandboxError as error:
+        remove_folder(runtime.folder)
+        advice = (
+            " (bubblewrap must be allowed to make namespaces: on Ubuntu give it an AppArmor "
+            "profile with `userns`; most containers forbid it)"
+        )
+        raise SandboxUnavailable(f"{error}{advice if tier.bubblewrap else ''}") from error
+    finally:
+        remove_folder(workspace)
+    return backend
 
 
 class LocalBackend:
+    """The `SandboxBackend` of the kinds `bubblewrap`, `landlock` and `none`."""
+
     image = None
 
     def __init__(
@@ -70,49 +131,51 @@ class LocalBackend:
         self._hide = [Path(os.path.realpath(path)) for path in (scratch, *hide)]
         self._system = resolved([*filter(Path.exists, SYSTEM), *runtime.read])
         argv = runtime.launcher_argv(namespaces=bool(tier.bubblewrap))
-        self._launcher = LauncherClient([*around_launcher(tier), *argv])
+        self._launcher = LauncherClient([*_bwrap_for_launcher(tier), *argv])
 
     @asynccontextmanager
     async def open(self, spec: SandboxSpec) -> AsyncIterator[Sandbox]:
         new_root = bool(self._tier.bubblewrap)
-        async with sandbox_dirs(spec, self._scratch, self._tier.uids, new_root=new_root) as own:
+        async with sandbox_dirs(spec, self._scratch, self._tier.uids, new_root=new_root) as dirs:
             first_mark = (1 + secrets.randbits(30)) * processes.MARKS_PER_SANDBOX
-            settings = self._settings(spec, own, first_mark)
-            link = self._link(settings)
-            relay = Relay(link, spec.gateway_port)
+            settings = self._settings(spec, dirs, first_mark)
+            connection = self._new_connection(settings)
+            relay = GatewayRelay(connection, spec.gateway_port)
             try:
-                await link.launch()
-                await link.set_up(settings)
-                variables = {"PATH": self._runtime.path, **own.variables}
-                yield SupervisedSandbox(link, spec, own.home, variables, own.give_home)
+                await connection.launch()
+                await connection.set_up(settings)
+                variables = {"PATH": self._runtime.path, **dirs.variables}
+                yield SupervisedSandbox(connection, spec, dirs.home, variables, dirs.hand_over_home)
             finally:
                 with anyio.CancelScope(shield=True):
-                    await link.close()
+                    await connection.close()
                     await relay.close()
-                    orphans = None if link.returncode == 0 else first_mark
-                    if processes.LINUX and (orphans or not new_root):
-                        await anyio.to_thread.run_sync(self._clear, own.uid, orphans)
+                    orphan_mark = None if connection.returncode == 0 else first_mark
+                    if processes.LINUX and (orphan_mark or not new_root):
+                        await anyio.to_thread.run_sync(self._clean_up, dirs.uid, orphan_mark)
 
-    def _settings(self, spec: SandboxSpec, own: SandboxDirs, first_mark: int) -> "Settings":
+    def _settings(
+        self, spec: SandboxSpec, dirs: SandboxDirs, first_mark: int
+    ) -> "SupervisorSettings":
         tier, namespaces = self._tier, bool(self._tier.bubblewrap)
-        write = resolved([spec.workspace, own.home, own.temporary])
+        write = resolved([spec.workspace, dirs.home, dirs.temporary])
         resolver = [_RESOLVER] if spec.network and _RESOLVER.exists() else []
         read = self._system | resolved([*spec.read, *system_paths(spec.gpus), *resolver])
         nodes = device_nodes(spec.gpus)
-        view = MountPlan(
-            read=read, write=write, hide=self._hide, aliases=own.aliases, gpu_nodes=nodes
+        plan = MountPlan(
+            read=read, write=write, hide=self._hide, aliases=dirs.aliases, gpu_nodes=nodes
         )
         return {
-            "workspace": str(own.starting_folder),
-            "uid": own.uid,
+            "workspace": str(dirs.starting_folder),
+            "uid": dirs.uid,
             "namespaces": namespaces,
-            "mounts": view.mounts() if namespaces else [],
+            "mounts": plan.mounts() if namespaces else [],
             "ids": (os.geteuid(), os.getegid()),
             "landlock_abi": tier.landlock_abi,
-            "paths": view.rules(namespaces=namespaces) if tier.landlock_abi else [],
+            "paths": plan.rules(namespaces=namespaces) if tier.landlock_abi else [],
             "gateway_port": spec.gateway_port,
             "network": spec.network,
-            "memory_folders": view.memory_folders if namespaces else [],
+            "memory_folders": plan.memory_folders if namespaces else [],
             "own_cgroup": False,
             "first_mark": first_mark,
             "memory": spec.limits.memory,
@@ -121,32 +184,64 @@ class LocalBackend:
             "file_size": spec.limits.file_size,
         }
 
-    def _link(self, settings: "Settings") -> ForkedConnection | SubprocessConnection:
+    def _new_connection(
+        self, settings: "SupervisorSettings"
+    ) -> ForkedConnection | SubprocessConnection:
         if self._tier.forked:
             return ForkedConnection(self._launcher)
-        wrapper = around_supervisor(self._tier, settings)
+        wrapper = _bwrap_for_supervisor(self._tier, settings)
         return SubprocessConnection([*wrapper, *self._runtime.argv])
 
     def _process_ceiling(self, limits: Limits) -> int | None:
+        """Return the commands' RLIMIT_NPROC, which may count all of the user's processes."""
         if self._tier.counts_own_processes:
             return process_ceiling(limits)
         if not processes.LINUX:
             return None
         on_the_machine = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
-        return on_the_machine + limits.processes + _ROOM_FOR_OTHER_SANDBOXES
+        return on_the_machine + limits.processes + _PROCESSES_FOR_OTHER_SANDBOXES
 
-    def _clear(self, uid: int | None, orphans: int | None) -> None:
+    def _clean_up(self, uid: int | None, orphan_mark: int | None) -> None:
+        """Kill the processes that outlived the supervisor, and clear the uid's shared memory."""
         try:
-            if orphans is not None:
-                _kill_marked(range(orphans, orphans + processes.MARKS_PER_SANDBOX))
+            if orphan_mark is not None:
+                _kill_marked(range(orphan_mark, orphan_mark + processes.MARKS_PER_SANDBOX))
             if uid is not None and not self._tier.bubblewrap:
                 _remove_shared_memory(uid)
         except OSError as error:
             raise SandboxError(f"cannot clear up after a sandbox: {error}") from error
 
 
+def _bwrap_for_launcher(tier: Tier) -> list[str]:
+    """Return the bubblewrap command to put before the launcher's, if the tier has one.
+
+    The launcher sees what the host sees and may make namespaces, all of which end when it does.
+    """
+    if not tier.bubblewrap:
+        return []
+    user = ["--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL"]
+    return [tier.bubblewrap, *_PID_1, *(user if tier.uids is None else ()), "--dev-bind", "/", "/"]
+
+
+def _bwrap_for_supervisor(tier: Tier, settings: "SupervisorSettings") -> list[str]:
+    """Return the bubblewrap command that makes one whole sandbox, if the tier has one.
+
+    It makes what `supervisor.namespaces` makes for a fork of the launcher.
+    """
+    if not tier.bubblewrap:
+        return []
+    argv = [tier.bubblewrap, *_PID_1, "--unshare-ipc", "--unshare-uts", "--die-with-parent"]
+    argv += [] if settings["network"] else ["--unshare-net"]
+    if tier.uids is None:
+        argv += ["--unshare-user"]
+    else:
+        argv += ["--cap-drop", "ALL"]
+        argv += [word for name in ROOT_CAPABILITIES for word in ("--cap-add", name)]
+    return [*argv, *chain.from_iterable(settings["mounts"])]
+
+
 def _kill_marked(marks: range) -> None:
-    """Do the last duty of a supervisor that was killed."""
+    """Kill every process that has one of these marks, on behalf of a supervisor that was killed."""
     killed: set[int] = set()
     while True:
         pids = {int(name) for name in os.listdir("/proc") if name.isdigit()} - killed
@@ -154,7 +249,7 @@ def _kill_marked(marks: range) -> None:
         if not marked:
             return
         for pid in marked:
-            processes.send(pid, signal.SIGKILL)
+            processes.send_signal(pid, signal.SIGKILL)
         killed |= marked
 
 

@@ -1,4 +1,4 @@
-"""A link to a supervisor that is the daemon's own child, where no launcher can fork one."""
+"""Start a supervisor as the host's own child, where no launcher can fork one."""
 
 import asyncio
 from collections.abc import Sequence
@@ -8,10 +8,12 @@ from typing import cast
 import anyio
 
 from sandbox.base import SandboxError
-from sandbox.client.connection import PYTHON_CRASHED, SECONDS_TO_END, SupervisorConnection
+from sandbox.client.connection import EXIT_TIMEOUT, PYTHON_CRASHED, SupervisorConnection
 
 
 class SubprocessConnection(SupervisorConnection, asyncio.SubprocessProtocol):
+    """A connection to a supervisor that is a child process, over its pipes."""
+
     def __init__(self, argv: Sequence[str]) -> None:
         super().__init__()
         self._argv = argv
@@ -33,12 +35,12 @@ class SubprocessConnection(SupervisorConnection, asyncio.SubprocessProtocol):
         if self._transport is None:
             return
         self._input.close()
-        with anyio.move_on_after(SECONDS_TO_END):
+        with anyio.move_on_after(EXIT_TIMEOUT):
             await self._exited.wait()
         self.kill()
         await self._exited.wait()
         self._transport.close()
-        self._lose()
+        self._mark_lost()
 
     def kill(self) -> None:
         if self._transport and not self._exited.is_set():
@@ -62,7 +64,7 @@ class SubprocessConnection(SupervisorConnection, asyncio.SubprocessProtocol):
         if not self._input.is_closing():
             self._input.write(data)
 
-    def _ending(self) -> str:
+    def _describe_exit(self) -> str:
         return f"exit status {self.returncode}"
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -70,10 +72,10 @@ class SubprocessConnection(SupervisorConnection, asyncio.SubprocessProtocol):
 
     def pipe_data_received(self, fd: int, data: bytes | str) -> None:
         assert isinstance(data, bytes)
-        self._hear(fd, data)
+        self._on_data(fd, data)
 
     def process_exited(self) -> None:
         self._exited.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._lose()
+        self._mark_lost()

@@ -1,4 +1,4 @@
-"""The mechanisms in force, and what that combination cannot stop (see docs/security.md)."""
+"""Describe the mechanisms in force, and what they cannot stop (see docs/security.md)."""
 
 import os
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from sandbox.supervisor.processes import LINUX
 
 @dataclass(frozen=True)
 class Tier:
+    """A combination of bubblewrap, Landlock and separate uids."""
+
     bubblewrap: str | None = None  # the program
     landlock_abi: int = 0  # may be lower than the kernel's
     uids: range | None = None  # to give one to each sandbox
@@ -26,8 +28,9 @@ class Tier:
 
     @property
     def gaps(self) -> list[str]:
+        """What this tier cannot stop on this machine, a sentence each."""
         abi, same_user = self.landlock_abi, self.uids is None
-        alone = bool(abi) and not self.bubblewrap
+        landlock_only = bool(abi) and not self.bubblewrap
         conditions = {
             "Nothing is isolated: programs can use the network, and their user's files.": (
                 self.name == "none"
@@ -36,19 +39,19 @@ class Tier:
                 not LINUX
             ),
             "Programs can see the command lines of other processes, and the names, sizes and "
-            "times of files that they cannot read.": alone,
+            "times of files that they cannot read.": landlock_only,
             "Workers and the Advisor can reach the gateway's port number on any host.": (
-                alone and abi >= landlock.ABI_TCP
+                landlock_only and abi >= landlock.ABI_TCP
             ),
             "Workers and the Advisor can open TCP connections to anywhere; candidates cannot.": (
-                alone and abi < landlock.ABI_TCP
+                landlock_only and abi < landlock.ABI_TCP
             ),
             "/dev/shm is the machine's: sandboxes can pass data through it, and what they store "
-            "there is outside the memory limit.": alone,
+            "there is outside the memory limit.": landlock_only,
             "Programs can change the permissions and times of your files, lower the priority of "
-            "your processes, and read and write your terminals.": alone and same_user,
+            "your processes, and read and write your terminals.": landlock_only and same_user,
             "Programs can signal your processes, the daemon and their own supervisor among them.": (
-                alone and same_user and abi < landlock.ABI_SCOPES
+                landlock_only and same_user and abi < landlock.ABI_SCOPES
             ),
             "Until a fork bomb is killed, forks in other sandboxes may fail.": (
                 LINUX and not self.counts_own_processes

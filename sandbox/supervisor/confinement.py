@@ -1,4 +1,4 @@
-"""Turning a fork of the supervisor into a confined command."""
+"""Turn a fork of the supervisor into a confined command."""
 
 from __future__ import annotations
 
@@ -12,22 +12,24 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn, TypedDict
 
-    class Settings(TypedDict):
+    class SupervisorSettings(TypedDict):
+        """What the host sends to a supervisor in the SETUP frame."""
+
         workspace: str
-        uid: int | None  # the sandbox's own, when the daemon is root
+        uid: int | None  # the sandbox's own, when the host runs as root
         namespaces: bool
         mounts: list[tuple[str, ...]]  # as bubblewrap's options, for a supervisor that makes them
-        ids: tuple[int, int]  # the daemon's user and group
+        ids: tuple[int, int]  # the host's user and group
         landlock_abi: int  # 0: none
         paths: list[tuple[str, int]]  # Landlock's rules
         gateway_port: int | None
-        network: bool  # the machine's own
+        network: bool  # whether it shares the machine's network
         memory_folders: list[str]  # private, and held in memory
-        own_cgroup: bool  # whose ceiling on memory the kernel holds
-        first_mark: int
+        own_cgroup: bool  # whether it has a cgroup, whose memory limit the kernel enforces
+        first_mark: int  # plus a command's channel, this is its mark: see processes.RLIMIT_LOCKS
         memory: int
         processes: int
-        process_ceiling: int | None  # the kernel's, for a fork bomb between two measurements
+        process_ceiling: int | None  # RLIMIT_NPROC, for a fork bomb between two measurements
         file_size: int
 
 
@@ -35,55 +37,60 @@ CANNOT_START = 127
 
 
 class Confinement:
-    def __init__(self, settings: Settings) -> None:
+    """The limits, uid, Landlock ruleset and seccomp filter that every command of a sandbox gets."""
+
+    def __init__(self, settings: SupervisorSettings) -> None:
         self._settings = settings
         self._layers: list[landlock.Ruleset | seccomp.Filter] = []
-        abi, alone, port = (
-            settings["landlock_abi"],
-            not settings["namespaces"],
-            settings["gateway_port"],
-        )
+        abi = settings["landlock_abi"]
+        namespaces = settings["namespaces"]
+        port = settings["gateway_port"]
         network = settings["network"]
         if abi:
-            ports = ([] if port is None else [port]) if alone and not network else None
-            # The scope also parts one command from the next, so it is the last resort.
-            scope_signals = alone and settings["uid"] is None
+            ports = None if namespaces or network else ([] if port is None else [port])
+            # The scope also blocks signals between commands, so it is the last resort.
+            scope_signals = not namespaces and settings["uid"] is None
+            scope_sockets = network or not namespaces
             self._layers.append(
-                landlock.Ruleset(abi, settings["paths"], ports, scope_signals, alone or network)
+                landlock.Ruleset(abi, settings["paths"], ports, scope_signals, scope_sockets)
             )
         machine = os.uname().machine
-        if (abi or not alone) and machine in seccomp.MACHINES:
-            calls = seccomp.Filter(machine)
-            seccomp.on_every_tier(calls)
-            if alone:
-                seccomp.without_namespaces(calls, abi, gateway=port is not None, network=network)
-            self._layers.append(calls)
+        if (abi or namespaces) and machine in seccomp.MACHINES:
+            syscall_filter = seccomp.Filter(machine)
+            seccomp.deny_on_every_tier(syscall_filter)
+            if not namespaces:
+                seccomp.deny_without_namespaces(
+                    syscall_filter, abi, gateway=port is not None, network=network
+                )
+            self._layers.append(syscall_filter)
 
-    def become(
+    def exec_command(
         self, argv: list[bytes], env: dict[bytes, bytes], streams: list[int], mark: int
     ) -> NoReturn:
+        """Confine this process and replace it with the command, or exit with `CANNOT_START`."""
         try:
             for standard, fd in enumerate(streams):
                 os.dup2(fd, standard)
             os.setsid()
-            self._limit(mark)
-            self._enter()
-            _execute(argv, env)
+            self._set_rlimits(mark)
+            self._drop_privileges()
+            _execvpe(argv, env)
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", None) or error
             os.write(2, argv[0][:1024] + f": {reason}\n".encode())
         finally:
             os._exit(CANNOT_START)
 
-    def _limit(self, mark: int) -> None:
-        _lower(resource.RLIMIT_CORE, 0)
-        _lower(resource.RLIMIT_FSIZE, self._settings["file_size"])
+    def _set_rlimits(self, mark: int) -> None:
+        _lower_rlimit(resource.RLIMIT_CORE, 0)
+        _lower_rlimit(resource.RLIMIT_FSIZE, self._settings["file_size"])
         if self._settings["process_ceiling"] is not None:
-            _lower(resource.RLIMIT_NPROC, self._settings["process_ceiling"])
+            _lower_rlimit(resource.RLIMIT_NPROC, self._settings["process_ceiling"])
         if LINUX:
-            _lower(RLIMIT_LOCKS, mark)
+            _lower_rlimit(RLIMIT_LOCKS, mark)
 
-    def _enter(self) -> None:
+    def _drop_privileges(self) -> None:
+        """Switch to the sandbox's uid and workspace, then apply Landlock and seccomp."""
         uid = self._settings["uid"]
         if uid is not None:
             os.setgroups([])
@@ -94,20 +101,20 @@ class Confinement:
         for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(ignored_by_python, signal.SIG_DFL)
         if LINUX:
-            syscalls.prctl(syscalls.SET_NO_NEW_PRIVS, 1)
+            syscalls.prctl(syscalls.PR_SET_NO_NEW_PRIVS, 1)
         for layer in self._layers:
             layer.enter()
 
 
-def _lower(limit: int, value: int) -> None:
+def _lower_rlimit(limit: int, value: int) -> None:
     hard = resource.getrlimit(limit)[1]
     if hard != resource.RLIM_INFINITY:
         value = min(value, hard)
     resource.setrlimit(limit, (value, value))
 
 
-def _execute(argv: list[bytes], env: dict[bytes, bytes]) -> NoReturn:
-    """`os.execvpe`, which would import `warnings` for every command."""
+def _execvpe(argv: list[bytes], env: dict[bytes, bytes]) -> NoReturn:
+    """Do what `os.execvpe` does, without its import of `warnings` for every command."""
     if b"/" in argv[0]:
         os.execve(argv[0], argv, env)
     failure = OSError("command not found")

@@ -1,4 +1,4 @@
-"""What the daemon and a supervisor say to each other over the supervisor's standard streams.
+"""Define the frames that the host and a supervisor exchange over its standard streams.
 
 A frame is a kind, a channel and a payload. A command owns three channels in a row (input, output,
 errors) and is named by the first; a gateway connection owns one. A sender keeps at most `WINDOW`
@@ -16,7 +16,7 @@ KILL = 3
 FREEZE = 4
 THAW = 5
 DONE = 6  # from the supervisor: the SETUP, FREEZE or THAW on this channel has taken effect
-EXIT = 7  # from the supervisor: ENDING, then the name of the limit that ended the command
+EXIT = 7  # from the supervisor: EXIT_STATUS, then the name of the limit that ended the command
 CONNECT = 8  # from the supervisor: a program connected to the gateway's port
 DATA = 9
 ACK = 10  # COUNT bytes of DATA were consumed
@@ -24,11 +24,11 @@ END = 11  # no more DATA
 
 HEADER = struct.Struct("!BII")
 COUNT = struct.Struct("!I")
-ENDING = struct.Struct("!id")  # return code, seconds
+EXIT_STATUS = struct.Struct("!id")  # return code, seconds
 
 CHUNK = 1 << 16
 WINDOW = 1 << 19
-FIRST_CONNECTION = 1 << 31  # the supervisor numbers channels from here, the daemon from 0
+FIRST_CONNECTION = 1 << 31  # the supervisor numbers channels from here, the host from 0
 
 
 def encode(kind: int, channel: int, payload: bytes = b"") -> bytes:
@@ -36,16 +36,18 @@ def encode(kind: int, channel: int, payload: bytes = b"") -> bytes:
 
 
 def marshalled(value: object) -> bytes:
-    """Plain data, in the version of the format that every supported Python reads."""
+    """Serialise plain data, in the version of the format that every supported Python reads."""
     return marshal.dumps(value, 4)  # type: ignore[arg-type]
 
 
 class Decoder:
+    """Splits a stream of bytes into frames."""
+
     def __init__(self) -> None:
         self._buffer = bytearray()
 
     def feed(self, data: bytes) -> list[tuple[int, int, bytes]]:
-        """The frames that these bytes complete."""
+        """Return the frames that these bytes complete, each as (kind, channel, payload)."""
         self._buffer += data
         frames = []
         while len(self._buffer) >= HEADER.size:

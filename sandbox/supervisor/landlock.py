@@ -1,4 +1,4 @@
-"""Landlock rules for any ABI. The numbers are those of the kernel's `linux/landlock.h`."""
+"""Build and apply a Landlock ruleset, for any version of its ABI. See landlock(7)."""
 
 from __future__ import annotations
 
@@ -8,9 +8,31 @@ import struct
 
 from .syscalls import syscall
 
-_CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_ASK_VERSION = 1
-_RULE_PATH, _RULE_PORT = 1, 2
+# The same numbers on x86_64 and aarch64.
+SYS_landlock_create_ruleset = 444
+SYS_landlock_add_rule = 445
+SYS_landlock_restrict_self = 446
+
+# linux/landlock.h
+LANDLOCK_CREATE_RULESET_VERSION = 1 << 0
+LANDLOCK_RULE_PATH_BENEATH = 1
+LANDLOCK_RULE_NET_PORT = 2
+LANDLOCK_ACCESS_FS_EXECUTE = 1 << 0
+LANDLOCK_ACCESS_FS_WRITE_FILE = 1 << 1
+LANDLOCK_ACCESS_FS_READ_FILE = 1 << 2
+LANDLOCK_ACCESS_FS_READ_DIR = 1 << 3
+LANDLOCK_ACCESS_FS_REMOVE_FILE = 1 << 5
+LANDLOCK_ACCESS_FS_MAKE_CHAR = 1 << 6
+LANDLOCK_ACCESS_FS_MAKE_REG = 1 << 8
+LANDLOCK_ACCESS_FS_MAKE_BLOCK = 1 << 11
+LANDLOCK_ACCESS_FS_REFER = 1 << 13
+LANDLOCK_ACCESS_FS_TRUNCATE = 1 << 14
+LANDLOCK_ACCESS_FS_IOCTL_DEV = 1 << 15
+LANDLOCK_ACCESS_FS_RESOLVE_UNIX = 1 << 16
+LANDLOCK_ACCESS_NET_BIND_TCP = 1 << 0
+LANDLOCK_ACCESS_NET_CONNECT_TCP = 1 << 1
+LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET = 1 << 0
+LANDLOCK_SCOPE_SIGNAL = 1 << 1
 
 # The first ABI that can restrict each of these.
 ABI_RENAME = 2
@@ -20,38 +42,49 @@ ABI_DEVICES = 5
 ABI_SCOPES = 6
 ABI_UNIX_SOCKETS = 9
 
-_EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR = 1 << 0, 1 << 1, 1 << 2, 1 << 3
-_REMOVE_FILE, _MAKE_CHAR, _MAKE_REG, _MAKE_BLOCK = 1 << 5, 1 << 6, 1 << 8, 1 << 11
-_REFER, _TRUNCATE, _IOCTL_DEV, _RESOLVE_UNIX = 1 << 13, 1 << 14, 1 << 15, 1 << 16
 _RIGHTS_BY_ABI = {
-    1: _REFER - 1,
-    ABI_RENAME: _REFER,
-    ABI_TRUNCATE: _TRUNCATE,
-    ABI_DEVICES: _IOCTL_DEV,
-    ABI_UNIX_SOCKETS: _RESOLVE_UNIX,
+    1: LANDLOCK_ACCESS_FS_REFER - 1,  # every bit below it
+    ABI_RENAME: LANDLOCK_ACCESS_FS_REFER,
+    ABI_TRUNCATE: LANDLOCK_ACCESS_FS_TRUNCATE,
+    ABI_DEVICES: LANDLOCK_ACCESS_FS_IOCTL_DEV,
+    ABI_UNIX_SOCKETS: LANDLOCK_ACCESS_FS_RESOLVE_UNIX,
 }
-_FILE_RIGHTS = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE | _IOCTL_DEV | _RESOLVE_UNIX
-_BIND_TCP, _CONNECT_TCP = 1, 2
-_SCOPE_ABSTRACT_SOCKETS, _SCOPE_SIGNALS = 1, 2
+_ALL_RIGHTS = sum(_RIGHTS_BY_ABI.values())
+# The only rights that a rule may give to a path that is not a folder.
+_FILE_RIGHTS = (
+    LANDLOCK_ACCESS_FS_EXECUTE
+    | LANDLOCK_ACCESS_FS_WRITE_FILE
+    | LANDLOCK_ACCESS_FS_READ_FILE
+    | LANDLOCK_ACCESS_FS_TRUNCATE
+    | LANDLOCK_ACCESS_FS_IOCTL_DEV
+    | LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+)
+_TCP_RIGHTS = LANDLOCK_ACCESS_NET_BIND_TCP | LANDLOCK_ACCESS_NET_CONNECT_TCP
 
-LIST = _READ_DIR
-READ = _EXECUTE | _READ_FILE | _READ_DIR
-WRITE = sum(_RIGHTS_BY_ABI.values()) & ~(_MAKE_CHAR | _MAKE_BLOCK)
-DEVICE = _READ_FILE | _WRITE_FILE | _TRUNCATE | _IOCTL_DEV
-OVERWRITE = _WRITE_FILE | _TRUNCATE
-FILES_BY_NAME = _READ_FILE | _WRITE_FILE | _TRUNCATE | _MAKE_REG | _REMOVE_FILE
+# The sets of rights that `sandbox.mounts` grants.
+LIST = LANDLOCK_ACCESS_FS_READ_DIR
+READ = LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR
+WRITE = _ALL_RIGHTS & ~(LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_BLOCK)
+OVERWRITE = LANDLOCK_ACCESS_FS_WRITE_FILE | LANDLOCK_ACCESS_FS_TRUNCATE
+DEVICE = OVERWRITE | LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_IOCTL_DEV
+FILES_BY_NAME = (
+    OVERWRITE
+    | LANDLOCK_ACCESS_FS_READ_FILE
+    | LANDLOCK_ACCESS_FS_MAKE_REG
+    | LANDLOCK_ACCESS_FS_REMOVE_FILE
+)
 
 
 def kernel_abi() -> int:
-    """0 where the kernel lacks Landlock or has it switched off."""
+    """Return the kernel's Landlock ABI, or 0 if it lacks Landlock or has it switched off."""
     try:
-        return syscall(_CREATE_RULESET, 0, 0, _ASK_VERSION)
+        return syscall(SYS_landlock_create_ruleset, 0, 0, LANDLOCK_CREATE_RULESET_VERSION)
     except OSError:
         return 0
 
 
 class Ruleset:
-    """Built once by the supervisor and entered by each command."""
+    """A Landlock ruleset, which the supervisor builds once and each command enters."""
 
     def __init__(
         self,
@@ -61,24 +94,29 @@ class Ruleset:
         scope_signals: bool,
         scope_sockets: bool,
     ) -> None:
-        """`ports` is None when a network namespace already confines the sandbox, or none must."""
+        """Allow the given rights under each of `paths`, and TCP connections to `ports`.
+
+        `ports` is None when a network namespace already confines the sandbox, or when the sandbox
+        may use the network.
+        """
         self._handled = sum(rights for since, rights in _RIGHTS_BY_ABI.items() if abi >= since)
-        network = _BIND_TCP | _CONNECT_TCP if ports is not None and abi >= ABI_TCP else 0
+        network = _TCP_RIGHTS if ports is not None and abi >= ABI_TCP else 0
         scopes = 0
         if abi >= ABI_SCOPES:
-            scopes |= _SCOPE_ABSTRACT_SOCKETS if scope_sockets else 0
-            scopes |= _SCOPE_SIGNALS if scope_signals else 0
+            scopes |= LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET if scope_sockets else 0
+            scopes |= LANDLOCK_SCOPE_SIGNAL if scope_signals else 0
         # Older kernels accept a longer structure whose unknown fields are zero.
-        attributes = struct.pack("=QQQ", self._handled, network, scopes)
-        self._fd = syscall(_CREATE_RULESET, attributes, len(attributes), 0)
+        attributes = struct.pack("=QQQ", self._handled, network, scopes)  # landlock_ruleset_attr
+        self._fd = syscall(SYS_landlock_create_ruleset, attributes, len(attributes), 0)
         for path, rights in paths:
             self._allow(path, rights)
         if network:
             for port in ports or ():
-                syscall(_ADD_RULE, self._fd, _RULE_PORT, struct.pack("=QQ", _CONNECT_TCP, port), 0)
+                rule = struct.pack("=QQ", LANDLOCK_ACCESS_NET_CONNECT_TCP, port)
+                syscall(SYS_landlock_add_rule, self._fd, LANDLOCK_RULE_NET_PORT, rule, 0)
 
     def enter(self) -> None:
-        syscall(_RESTRICT_SELF, self._fd, 0)
+        syscall(SYS_landlock_restrict_self, self._fd, 0)
 
     def _allow(self, path: str, rights: int) -> None:
         try:
@@ -87,6 +125,6 @@ class Ruleset:
             return  # what cannot be reached needs no rule
         if not stat.S_ISDIR(os.fstat(fd).st_mode):
             rights &= _FILE_RIGHTS
-        rule = struct.pack("=Qi", rights & self._handled, fd)
-        syscall(_ADD_RULE, self._fd, _RULE_PATH, rule, 0)
+        rule = struct.pack("=Qi", rights & self._handled, fd)  # landlock_path_beneath_attr
+        syscall(SYS_landlock_add_rule, self._fd, LANDLOCK_RULE_PATH_BENEATH, rule, 0)
         os.close(fd)

@@ -1,33 +1,44 @@
-"""Forks a supervisor for each sandbox, so that none pays for an interpreter and its imports.
+"""Fork a supervisor for each sandbox, so that none pays for an interpreter and its imports.
 
-It learns nothing of any sandbox: a supervisor reads its settings after the fork. Commands are new
-programs, so they have none of its memory. Each request is a byte with three descriptors: one for
-the frames, one for errors, and a leash, on which a byte from the daemon kills the supervisor, and
-its return code goes back.
+The launcher learns nothing of any sandbox: a supervisor reads its settings after the fork. Commands
+are new programs, so they have none of its memory.
+
+Each request is a byte with three descriptors: one for the frames, one for errors, and a control
+socket. A byte from the host on the control socket kills the supervisor, and the supervisor's return
+code is sent back on it.
 """
 
 from __future__ import annotations
 
 import _socket
-import gc
 import os
 import select
 
 from . import frames, namespaces
-from . import main as supervisor
-from .processes import outlast_signals, pipe_woken_by, send, signal
+from .main import main as supervise
+from .processes import ignore_termination_signals, pipe_woken_by, send_signal, signal
+
+
+def main(with_namespaces: bool) -> None:
+    """Run the launcher, and in each of its forks a supervisor."""
+    ignore_termination_signals()
+    launcher = ForkServer(with_namespaces)
+    launcher.serve()
+    supervise(namespaces.enter if with_namespaces else None)
 
 
 class ForkServer:
+    """The launcher's loop, which forks, kills and reaps supervisors."""
+
     def __init__(self, with_namespaces: bool) -> None:
         self._pid_namespace = namespaces.own_pid_namespace() if with_namespaces else None
         self._requests = _socket.socket(fileno=os.dup(0))
         self._child_exited = pipe_woken_by(signal.SIGCHLD)
-        self._leashes: dict[int, int] = {}  # by pid
+        self._controls: dict[int, int] = {}  # each supervisor's control socket, by pid
         self._watched = {0, self._child_exited}
 
     def serve(self) -> None:
-        """Returns in each fork, and never in the launcher."""
+        """Serve requests. This returns in each fork, and never in the launcher."""
         while True:
             poll = select.poll()
             for fd in self._watched:
@@ -37,32 +48,32 @@ class ForkServer:
                 os.read(fd, frames.CHUNK)
                 self._reap()
             elif fd != 0:
-                self._heed(fd)
+                self._handle_control(fd)
             elif self._launch(*self._next_request()):
                 return
 
     def _next_request(self) -> list[int]:
         _, attached, _, _ = self._requests.recvmsg(1, _socket.CMSG_SPACE(3 * 4))
         if not attached:
-            os._exit(0)  # the daemon has gone, as each supervisor will see for itself
+            os._exit(0)  # the host has gone, as each supervisor will see for itself
         return memoryview(attached[0][2]).cast("i").tolist()
 
-    def _launch(self, conversation: int, errors: int, leash: int) -> bool:
-        """Whether this is now the supervisor."""
+    def _launch(self, frames_fd: int, errors_fd: int, control: int) -> bool:
+        """Fork a supervisor. Return True in the fork and False in the launcher."""
         try:
             pid = self._fork()
         except OSError as error:
-            _write(errors, f"cannot fork: {error.strerror}".encode())
-            _write(leash, b"1")
-            os.close(leash)
+            _write(errors_fd, f"cannot fork: {error.strerror}".encode())
+            _write(control, b"1")
+            os.close(control)
         else:
             if pid == 0:
-                self._leave_behind([conversation, conversation, errors], leash)
+                self._detach_from_launcher([frames_fd, frames_fd, errors_fd], control)
                 return True
-            self._leashes[pid] = leash
-            self._watched.add(leash)
-        os.close(conversation)
-        os.close(errors)
+            self._controls[pid] = control
+            self._watched.add(control)
+        os.close(frames_fd)
+        os.close(errors_fd)
         return False
 
     def _fork(self) -> int:
@@ -70,42 +81,37 @@ class ForkServer:
             namespaces.renew_pid_namespace(self._pid_namespace)
         return os.fork()
 
-    def _leave_behind(self, streams: list[int], leash: int) -> None:
+    def _detach_from_launcher(self, streams: list[int], control: int) -> None:
+        """Make `streams` the standard ones, close the launcher's own, and start a session."""
         for standard, fd in enumerate(streams):
             os.dup2(fd, standard)
         waker = signal.set_wakeup_fd(-1)
         own = {self._requests.detach(), self._pid_namespace, self._child_exited, waker}
-        for each in {*own, *streams, leash, *self._leashes.values()}:
+        for each in {*own, *streams, control, *self._controls.values()}:
             if each is not None:
                 os.close(each)
         os.setsid()
 
-    def _heed(self, leash: int) -> None:
-        self._watched.remove(leash)
-        if os.read(leash, 1):  # or else the daemon has gone, and the supervisor has work to do
-            send(next(pid for pid, fd in self._leashes.items() if fd == leash), signal.SIGKILL)
+    def _handle_control(self, control: int) -> None:
+        """Kill the supervisor of this control socket if the host has asked for that."""
+        self._watched.remove(control)
+        if os.read(control, 1):  # or else the host has gone, and the supervisor must clean up
+            pid = next(pid for pid, fd in self._controls.items() if fd == control)
+            send_signal(pid, signal.SIGKILL)
 
     def _reap(self) -> None:
-        while self._leashes:
+        while self._controls:
             pid, status = os.waitpid(-1, os.WNOHANG)
             if pid == 0:
                 return
-            leash = self._leashes.pop(pid)
-            self._watched.discard(leash)
-            _write(leash, b"%d" % os.waitstatus_to_exitcode(status))
-            os.close(leash)
+            control = self._controls.pop(pid)
+            self._watched.discard(control)
+            _write(control, b"%d" % os.waitstatus_to_exitcode(status))
+            os.close(control)
 
 
 def _write(fd: int, data: bytes) -> None:
     try:  # noqa: SIM105 (contextlib is slow to import)
         os.write(fd, data)
     except OSError:
-        pass  # the daemon has gone
-
-
-def main(with_namespaces: bool) -> None:
-    outlast_signals()
-    launcher = ForkServer(with_namespaces)
-    gc.freeze()  # or each fork would copy the pages that a collection touches
-    launcher.serve()
-    supervisor.main(namespaces.enter if with_namespaces else None)
+        pass  # the host has gone

@@ -1,4 +1,4 @@
-"""Starts a sandbox's commands, holds them to its limits, and ends them when its input closes."""
+"""Start a sandbox's commands, hold them to its limits, and kill them when the input closes."""
 
 from __future__ import annotations
 
@@ -11,34 +11,63 @@ from .confinement import Confinement
 from .processes import (
     LINUX,
     Descendants,
-    Status,
-    memory_kills,
-    outlast_signals,
+    ProcessStat,
+    ignore_termination_signals,
+    oom_kills,
     pipe_woken_by,
-    send,
+    send_signal,
     signal,
 )
-from .streams import Listener, Sink, Source, Streams
+from .streams import GatewayListener, Streams, StreamSink, StreamSource
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from .confinement import Settings
+    from .confinement import SupervisorSettings
 
 _MEASURE_EVERY = 0.05  # seconds
 _TICKS_WHILE_FROZEN = 2  # of 10 ms: a thread may run on for a moment after its process has stopped
 
 
+def main(enter_namespaces: Callable[[SupervisorSettings], None] | None = None) -> None:
+    """Read the settings from the first frame, then supervise until the input closes.
+
+    `enter_namespaces` makes the sandbox's namespaces. It is None if the sandbox has none, or if
+    this process was started inside them.
+    """
+    decoder = frames.Decoder()
+    received: list[tuple[int, int, bytes]] = []
+    while not received:
+        data = os.read(0, frames.CHUNK)
+        if not data:
+            return
+        received = decoder.feed(data)
+    settings: SupervisorSettings = marshal.loads(received[0][2])
+    if enter_namespaces:
+        enter_namespaces(settings)
+    _prepare_process(settings)
+    supervisor = Supervisor(settings)
+    try:
+        supervisor.serve(decoder)
+    finally:
+        supervisor.kill_all()
+    os._exit(0)  # finalising the interpreter would only keep the host waiting
+
+
 class SupervisedCommand:
+    """A command that is running."""
+
     def __init__(self, channel: int) -> None:
         self.channel = channel
         self.started = time.monotonic()
-        self.limit = ""
+        self.limit = ""  # the name of the limit that ended it
 
 
 class Supervisor:
-    def __init__(self, settings: Settings) -> None:
+    """The parent of a sandbox's commands: it acts on the host's frames and enforces limits."""
+
+    def __init__(self, settings: SupervisorSettings) -> None:
         self._settings = settings
         self._confinement = Confinement(settings)
         self._descendants = Descendants()
@@ -46,18 +75,19 @@ class Supervisor:
         self._commands: dict[int, SupervisedCommand] = {}  # by pid
         self._has_children = False
         self._next_measurement = 0.0
-        self._memory_kills = memory_kills() if settings["own_cgroup"] else 0
+        self._oom_kills = oom_kills() if settings["own_cgroup"] else 0
         self._ticks_at_freeze: int | None = None
-        self._listener: Listener | None = None
+        self._listener: GatewayListener | None = None
         if settings["namespaces"] and settings["gateway_port"] is not None:
-            self._listener = Listener(settings["gateway_port"], self._streams)
+            self._listener = GatewayListener(settings["gateway_port"], self._streams)
 
     def serve(self, decoder: frames.Decoder) -> None:
+        """Handle frames, output and exits until the host closes the input."""
         child_exited = pipe_woken_by(signal.SIGCHLD)
-        self._streams.tell(frames.DONE, 0)
+        self._streams.send_frame(frames.DONE, 0)
         while True:
             watched = [0, child_exited]
-            if self._listener and self._listener.has_room():
+            if self._listener and self._listener.can_accept():
                 watched.append(self._listener.fd)
             ready = self._streams.pump(watched, _MEASURE_EVERY if self._has_children else None)
             if child_exited in ready:
@@ -70,11 +100,11 @@ class Supervisor:
                 if not data:
                     return
                 for frame in decoder.feed(data):
-                    self._obey(*frame)
+                    self._handle_frame(*frame)
             if self._has_children and time.monotonic() >= self._next_measurement:
                 self._enforce_limits()
 
-    def end_everything(self) -> None:
+    def kill_all(self) -> None:
         self._commands.clear()
         if os.getpid() == 1:
             self._descendants.kill_and_reap_namespace()
@@ -83,56 +113,57 @@ class Supervisor:
             self._descendants.kill()
             self._reap()
 
-    def _obey(self, kind: int, channel: int, payload: bytes) -> None:
+    def _handle_frame(self, kind: int, channel: int, payload: bytes) -> None:
         if kind == frames.START:
             self._start(channel, *marshal.loads(payload))
         elif kind == frames.KILL:
             self._kill(channel)
         elif kind == frames.FREEZE:
             self._ticks_at_freeze = _user_ticks(self._descendants.stop())
-            self._streams.tell(frames.DONE, channel)
+            self._streams.send_frame(frames.DONE, channel)
         elif kind == frames.THAW:
             self._thaw()
-            self._streams.tell(frames.DONE, channel)
+            self._streams.send_frame(frames.DONE, channel)
         else:
             self._streams.handle(kind, channel, payload)
 
     def _start(self, channel: int, argv: list[bytes], env: dict[bytes, bytes]) -> None:
         (stdin, feed), (output, stdout), (errors, stderr) = os.pipe(), os.pipe(), os.pipe()
-        theirs = [stdin, stdout, stderr]
+        child_fds = [stdin, stdout, stderr]
         if self._settings["uid"] is not None and LINUX:
-            for fd in theirs:
+            for fd in child_fds:
                 os.fchmod(fd, 0o666)  # or another uid could not open /dev/stdout
         command = SupervisedCommand(channel)
         pid = os.fork()
         if pid == 0:
-            self._confinement.become(argv, env, theirs, self._settings["first_mark"] + channel)
-        for fd in theirs:
+            mark = self._settings["first_mark"] + channel
+            self._confinement.exec_command(argv, env, child_fds, mark)
+        for fd in child_fds:
             os.close(fd)
         for fd in (feed, output, errors):
             os.set_blocking(fd, False)
-        self._streams.sinks[channel] = Sink(feed)
-        self._streams.sources[channel + 1] = Source(output)
-        self._streams.sources[channel + 2] = Source(errors)
+        self._streams.sinks[channel] = StreamSink(feed)
+        self._streams.sources[channel + 1] = StreamSource(output)
+        self._streams.sources[channel + 2] = StreamSource(errors)
         self._commands[pid] = command
         self._descendants.groups.add(pid)
         if not self._has_children:
             self._next_measurement = time.monotonic() + _MEASURE_EVERY
         self._has_children = True
         if self._ticks_at_freeze is not None:
-            send(pid, signal.SIGSTOP)
+            send_signal(pid, signal.SIGSTOP)
 
     def _kill(self, channel: int) -> None:
         for pid, command in self._commands.items():
             if command.channel == channel:
-                send(pid, signal.SIGKILL)
-                send(-pid, signal.SIGKILL)
+                send_signal(pid, signal.SIGKILL)
+                send_signal(-pid, signal.SIGKILL)
         self._descendants.kill(self._settings["first_mark"] + channel)
 
     def _thaw(self) -> None:
         found = self._descendants.scan()
         if self._ran_while_frozen(found):
-            self._end_for("time")
+            self._kill_for_limit("time")
         else:
             self._descendants.resume(found)
         self._ticks_at_freeze = None
@@ -148,10 +179,10 @@ class Supervisor:
             if pid == 0:
                 return
             if pid in self._commands:
-                self._report(pid, os.waitstatus_to_exitcode(status))
-        send(os.getpid(), signal.SIGCHLD)  # come back for the rest
+                self._report_exit(pid, os.waitstatus_to_exitcode(status))
+        send_signal(os.getpid(), signal.SIGCHLD)  # come back for the rest
 
-    def _report(self, pid: int, returncode: int) -> None:
+    def _report_exit(self, pid: int, returncode: int) -> None:
         command = self._commands[pid]
         seconds = time.monotonic() - command.started
         if returncode in (-signal.SIGXFSZ, 128 + signal.SIGXFSZ):
@@ -162,82 +193,69 @@ class Supervisor:
         self._streams.close_sink(command.channel)
         self._streams.finish(command.channel + 1)
         self._streams.finish(command.channel + 2)
-        ending = frames.ENDING.pack(returncode, seconds) + command.limit.encode()
-        self._streams.tell(frames.EXIT, command.channel, ending)
+        payload = frames.EXIT_STATUS.pack(returncode, seconds) + command.limit.encode()
+        self._streams.send_frame(frames.EXIT, command.channel, payload)
 
     def _enforce_limits(self) -> None:
         found = self._descendants.scan()
         if sum(each.threads for each in found) > self._settings["processes"]:
-            self._end_for("processes")
-        elif self._kernel_killed_one() or self._over_memory(found):
-            self._end_for("memory")
+            self._kill_for_limit("processes")
+        elif self._oom_killed() or self._over_memory(found):
+            self._kill_for_limit("memory")
         elif self._ran_while_frozen(found):
-            self._end_for("time")
+            self._kill_for_limit("time")
         self._next_measurement = time.monotonic() + _MEASURE_EVERY
 
-    def _kernel_killed_one(self) -> bool:
-        """Memory can reach the cgroup's ceiling between two measurements."""
+    def _oom_killed(self) -> bool:
+        """Return whether the kernel has killed a process for memory since the last call.
+
+        Memory can reach the cgroup's ceiling between two measurements.
+        """
         if not self._settings["own_cgroup"]:
             return False
-        before, self._memory_kills = self._memory_kills, memory_kills()
-        return self._memory_kills > before
+        before, self._oom_kills = self._oom_kills, oom_kills()
+        return self._oom_kills > before
 
-    def _over_memory(self, found: list[Status]) -> bool:
-        room = self._settings["memory"]
+    def _over_memory(self, found: list[ProcessStat]) -> bool:
+        available = self._settings["memory"]
         for folder in self._settings["memory_folders"]:
             usage = os.statvfs(folder)
-            room -= (usage.f_blocks - usage.f_bfree) * usage.f_frsize
+            available -= (usage.f_blocks - usage.f_bfree) * usage.f_frsize
         return (
-            sum(each.resident for each in found) > room
-            and sum(each.proportional() for each in found) > room
+            sum(each.resident for each in found) > available
+            and sum(each.proportional() for each in found) > available
         )
 
-    def _ran_while_frozen(self, found: list[Status]) -> bool:
-        """A stopped process can wake itself, with a timer that sends SIGCONT."""
+    def _ran_while_frozen(self, found: list[ProcessStat]) -> bool:
+        """Return whether the processes have used CPU time since the freeze.
+
+        A stopped process can wake itself, with a timer that sends SIGCONT.
+        """
         before = self._ticks_at_freeze
         return before is not None and _user_ticks(found) > before + _TICKS_WHILE_FROZEN
 
-    def _end_for(self, limit: str) -> None:
+    def _kill_for_limit(self, limit: str) -> None:
         for command in self._commands.values():
             command.limit = command.limit or limit
         self._descendants.kill()
 
 
-def _user_ticks(found: list[Status]) -> int:
+def _user_ticks(found: list[ProcessStat]) -> int:
     return sum(each.user_ticks for each in found)
 
 
-def _take_charge(settings: Settings) -> None:
-    outlast_signals()
+def _prepare_process(settings: SupervisorSettings) -> None:
+    """Make this process the reaper of its commands' orphans, and protect it from them."""
+    ignore_termination_signals()
     if settings["uid"] is not None:
         for folder in settings["memory_folders"]:
             os.chmod(folder, 0o1777)
     if LINUX:
         try:
             with open("/proc/self/oom_score_adj", "wb", buffering=0) as preference:
-                preference.write(b"1000")  # short of memory, the kernel spares the daemon
+                preference.write(b"1000")  # short of memory, the kernel spares the host
         except OSError:
             pass  # some containers forbid it
-        syscalls.prctl(syscalls.SET_CHILD_SUBREAPER, 1)
-        syscalls.prctl(syscalls.SET_DUMPABLE, 0)  # no ptrace, and no way to its pipes through /proc
-
-
-def main(move_in: Callable[[Settings], None] | None = None) -> None:
-    """`move_in` makes the sandbox's namespaces, unless there are none or it starts in them."""
-    decoder = frames.Decoder()
-    received: list[tuple[int, int, bytes]] = []
-    while not received:
-        data = os.read(0, frames.CHUNK)
-        if not data:
-            return
-        received = decoder.feed(data)
-    settings: Settings = marshal.loads(received[0][2])
-    if move_in:
-        move_in(settings)
-    _take_charge(settings)
-    supervisor = Supervisor(settings)
-    try:
-        supervisor.serve(decoder)
-    finally:
-        supervisor.end_everything()
-    os._exit(0)  # tidying the interpreter away would only keep the daemon waiting
+        syscalls.prctl(syscalls.PR_SET_CHILD_SUBREAPER, 1)
+        # This forbids ptrace, and reaching the supervisor's pipes through /proc.
+        syscalls.prctl(syscalls.PR_SET_DUMPABLE, 0)

@@ -1,8 +1,4 @@
-"""Giving a fork of the launcher the namespaces, and no more powers, than bubblewrap would.
-
-Everything is taken from the old root first, and put in place once that is gone, so no link can
-lead back into it. The numbers are those of the kernel's `linux/mount.h`.
-"""
+"""Give a fork of the launcher the namespaces, mounts and capabilities that bubblewrap would."""
 
 from __future__ import annotations
 
@@ -12,20 +8,60 @@ import stat
 import struct
 import sys
 
-from . import syscalls
-from .syscalls import call, syscall
+from .syscalls import PR_CAPBSET_DROP, call, prctl, syscall
 
-_OPEN_TREE, _MOVE_MOUNT, _MOUNT_SETATTR = 428, 429, 442
-_CLONE, _RECURSIVE, _BY_DESCRIPTOR, _HERE = 1, 0x8000, 0x1000, -100
-_FROM_DESCRIPTOR, _TO_LINKS_TARGET = 0x04, 0x10
-_READ_ONLY, _NO_SUID, _NO_DEVICES, _NO_PROGRAMS = 1, 2, 4, 8
-_ALL_AS_SLAVES = 1 << 14 | 1 << 19
-_DETACH = 2
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .confinement import SupervisorSettings
 
-_BINDS = {
-    "--bind": _NO_SUID | _NO_DEVICES,
-    "--ro-bind": _NO_SUID | _NO_DEVICES | _READ_ONLY,
-    "--dev-bind": _NO_SUID,
+# The same numbers on x86_64 and aarch64.
+SYS_open_tree = 428
+SYS_move_mount = 429
+SYS_mount_setattr = 442
+
+# linux/sched.h
+CLONE_NEWNS = 0x00020000
+CLONE_NEWUTS = 0x04000000
+CLONE_NEWIPC = 0x08000000
+CLONE_NEWUSER = 0x10000000
+CLONE_NEWPID = 0x20000000
+CLONE_NEWNET = 0x40000000
+
+# linux/mount.h
+MS_NOSUID = 2
+MS_NODEV = 4
+MS_NOEXEC = 8
+MS_REC = 1 << 14
+MS_SLAVE = 1 << 19
+OPEN_TREE_CLONE = 1
+MOVE_MOUNT_F_EMPTY_PATH = 0x04
+MOVE_MOUNT_T_SYMLINKS = 0x10
+MOUNT_ATTR_RDONLY = 0x01
+MOUNT_ATTR_NOSUID = 0x02
+MOUNT_ATTR_NODEV = 0x04
+
+# sys/mount.h
+MNT_DETACH = 2
+
+# linux/fcntl.h
+AT_FDCWD = -100
+AT_EMPTY_PATH = 0x1000
+AT_RECURSIVE = 0x8000
+
+# linux/sockios.h and linux/if.h
+SIOCSIFFLAGS = 0x8914
+IFF_UP = 1
+
+# linux/capability.h
+_LINUX_CAPABILITY_VERSION_3 = 0x20080522
+# Root's supervisor stays root, out of its commands' reach, with only the capabilities to give them
+# their uid, to signal them and to measure them.
+ROOT_CAPABILITIES = {"CAP_KILL": 5, "CAP_SETGID": 6, "CAP_SETUID": 7, "CAP_SYS_PTRACE": 19}
+
+_BIND_ATTRIBUTES = {
+    "--bind": MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV,
+    "--ro-bind": MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_RDONLY,
+    "--dev-bind": MOUNT_ATTR_NOSUID,
 }
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty")
 _DEVICE_LINKS = {
@@ -36,40 +72,103 @@ _DEVICE_LINKS = {
     "core": "/proc/kcore",
     "ptmx": "pts/ptmx",
 }
-_MACHINES_SETTINGS = ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus")
-TYPE_CHECKING = False
+_READ_ONLY_IN_PROC = ("/proc/sys", "/proc/sysrq-trigger", "/proc/irq", "/proc/bus")
 
 
-def make_root(options: list[tuple[str, ...]]) -> None:
-    """Call it in a new mount namespace."""
+def own_pid_namespace() -> int:
+    """Open this process's pid namespace, for `renew_pid_namespace`."""
+    return os.open("/proc/self/ns/pid", os.O_RDONLY)
+
+
+def renew_pid_namespace(own: int) -> None:
+    """Make the next child pid 1 of a new pid namespace."""
+    call("setns", own, CLONE_NEWPID)
+    call("unshare", CLONE_NEWPID)
+
+
+def enter(settings: SupervisorSettings) -> None:
+    """Move this process into new namespaces and a new root, and drop its capabilities."""
+    try:
+        network = 0 if settings["network"] else CLONE_NEWNET
+        call("unshare", CLONE_NEWNS | CLONE_NEWUTS | CLONE_NEWIPC | network)
+        if not settings["network"]:
+            _start_loopback()
+        _make_root(settings["mounts"])
+        if settings["uid"] is None:
+            _enter_user_namespace(*settings["ids"])
+        _keep_capabilities([] if settings["uid"] is None else list(ROOT_CAPABILITIES.values()))
+    except OSError as error:
+        sys.exit(f"cannot make its namespaces: {error}")
+
+
+def _start_loopback() -> None:
+    handle = _socket.socket()
+    call("ioctl", handle.fileno(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+    handle.close()
+
+
+def _enter_user_namespace(uid: int, gid: int) -> None:
+    """Become `uid` and `gid` in a new user namespace.
+
+    The kernel counts that namespace's processes apart, and they cannot undo the mounts.
+    """
+    call("unshare", CLONE_NEWUSER)
+    for name, inner in (("uid_map", uid), ("gid_map", gid)):
+        with open(f"/proc/self/{name}", "wb", buffering=0) as mapping:
+            mapping.write(b"%d 0 1" % inner)
+
+
+def _keep_capabilities(capabilities: list[int]) -> None:
+    """Drop all other capabilities, from the bounding set too."""
+    with open("/proc/sys/kernel/cap_last_cap", "rb", buffering=0) as last:
+        known = range(int(last.read(16)) + 1)
+    for capability in known:
+        if capability not in capabilities:
+            prctl(PR_CAPBSET_DROP, capability)
+    kept = sum(1 << capability for capability in capabilities)
+    header = struct.pack("=Ii", _LINUX_CAPABILITY_VERSION_3, 0)
+    call("capset", header, struct.pack("=6I", kept, kept, 0, 0, 0, 0))  # none inheritable
+
+
+def _make_root(options: list[tuple[str, ...]]) -> None:
+    """Build the root that bubblewrap's `options` describe. Call this in a new mount namespace.
+
+    Everything is cloned from the old root first, and attached once that is gone, so no symbolic
+    link can lead back into it.
+    """
     os.umask(0o022)
-    call("mount", 0, b"/", 0, _ALL_AS_SLAVES, 0)
-    steps = [step for option in options for step in _spelled_out(option)]
-    copies = [_copy(step[1], _BINDS[step[0]]) for step in steps if step[0] in _BINDS]
-    _leave_old_root()
+    call("mount", 0, b"/", 0, MS_REC | MS_SLAVE, 0)
+    steps = [step for option in options for step in _expand_option(option)]
+    trees = [
+        _clone_tree(step[1], _BIND_ATTRIBUTES[step[0]])
+        for step in steps
+        if step[0] in _BIND_ATTRIBUTES
+    ]
+    _pivot_to_empty_root()
     for step in steps:
-        kind, place = step[0], step[-1]
-        if kind in _BINDS:
-            _attach(copies.pop(0), place)
+        kind, target = step[0], step[-1]
+        if kind in _BIND_ATTRIBUTES:
+            _attach(trees.pop(0), target)
         elif kind == "--proc":
-            for path in _MACHINES_SETTINGS:
+            for path in _READ_ONLY_IN_PROC:
                 if os.access(path, os.W_OK):
-                    _attach(_copy(path, _BINDS["--ro-bind"]), path)
+                    _attach(_clone_tree(path, _BIND_ATTRIBUTES["--ro-bind"]), path)
         elif kind == "--dir":
-            os.makedirs(place, exist_ok=True)
+            os.makedirs(target, exist_ok=True)
         elif kind == "--symlink":
-            os.symlink(step[1], place)
+            os.symlink(step[1], target)
         elif kind == "--tmpfs":
-            _mount(b"tmpfs", place, _NO_SUID | _NO_DEVICES, b"mode=755")
+            _mount(b"tmpfs", target, MS_NOSUID | MS_NODEV, b"mode=755")
         elif kind == "devpts":
-            _mount(b"devpts", place, _NO_SUID | _NO_PROGRAMS, b"newinstance,ptmxmode=666,mode=620")
+            _mount(b"devpts", target, MS_NOSUID | MS_NOEXEC, b"newinstance,ptmxmode=666,mode=620")
         elif kind == "--remount-ro":
-            _restrict(_HERE, place, 0, _READ_ONLY)
+            _mount_setattr(AT_FDCWD, target, 0, MOUNT_ATTR_RDONLY)
         else:
             raise ValueError(f"no such option: {kind}")
 
 
-def _spelled_out(option: tuple[str, ...]) -> list[tuple[str, ...]]:
+def _expand_option(option: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """Return the steps of an option. Only `--dev` has more than one."""
     if option != ("--dev", "/dev"):
         return [option]
     return [
@@ -81,101 +180,41 @@ def _spelled_out(option: tuple[str, ...]) -> list[tuple[str, ...]]:
     ]
 
 
-def _leave_old_root() -> None:
-    _mount(b"tmpfs", "/tmp", _NO_SUID | _NO_DEVICES, b"mode=755")
+def _pivot_to_empty_root() -> None:
+    _mount(b"tmpfs", "/tmp", MS_NOSUID | MS_NODEV, b"mode=755")
     os.chdir("/tmp")
-    # Now, since only root may mount a /proc while no other is in sight.
-    _mount(b"proc", "proc", _NO_SUID | _NO_DEVICES | _NO_PROGRAMS, b"")
+    # Mount it now: once no other /proc is visible, only root may mount one.
+    _mount(b"proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, b"")
     call("pivot_root", b".", b".")
-    call("umount2", b".", _DETACH)
+    call("umount2", b".", MNT_DETACH)
     os.chdir("/")
 
 
-def _mount(kind: bytes, place: str, flags: int, options: bytes) -> None:
-    os.makedirs(place, exist_ok=True)
-    call("mount", kind, os.fsencode(place), kind, flags, options)
+def _mount(kind: bytes, target: str, flags: int, options: bytes) -> None:
+    os.makedirs(target, exist_ok=True)
+    call("mount", kind, os.fsencode(target), kind, flags, options)
 
 
-def _copy(path: str, restrictions: int) -> int:
-    """With the mounts below it, and not yet attached anywhere."""
-    fd = syscall(_OPEN_TREE, _HERE, os.fsencode(path), _CLONE | _RECURSIVE | os.O_CLOEXEC)
-    _restrict(fd, "", _BY_DESCRIPTOR | _RECURSIVE, restrictions)
+def _clone_tree(path: str, attributes: int) -> int:
+    """Return a descriptor for a detached copy of `path` and of the mounts below it."""
+    flags = OPEN_TREE_CLONE | AT_RECURSIVE | os.O_CLOEXEC
+    fd = syscall(SYS_open_tree, AT_FDCWD, os.fsencode(path), flags)
+    _mount_setattr(fd, "", AT_EMPTY_PATH | AT_RECURSIVE, attributes)
     return fd
 
 
-def _restrict(fd: int, path: str, flags: int, restrictions: int) -> None:
-    attributes = struct.pack("=4Q", restrictions, 0, 0, 0)
-    syscall(_MOUNT_SETATTR, fd, os.fsencode(path), flags, attributes, len(attributes))
+def _mount_setattr(fd: int, path: str, flags: int, attributes: int) -> None:
+    mount_attr = struct.pack("=4Q", attributes, 0, 0, 0)
+    syscall(SYS_mount_setattr, fd, os.fsencode(path), flags, mount_attr, len(mount_attr))
 
 
-def _attach(copy: int, place: str) -> None:
-    if stat.S_ISDIR(os.fstat(copy).st_mode):
-        os.makedirs(place, exist_ok=True)
-    elif not os.path.exists(place):
-        os.makedirs(os.path.dirname(place), exist_ok=True)
-        os.mknod(place, 0o444)
-    syscall(_MOVE_MOUNT, copy, b"", _HERE, os.fsencode(place), _FROM_DESCRIPTOR | _TO_LINKS_TARGET)
-    os.close(copy)
-
-
-if TYPE_CHECKING:
-    from .confinement import Settings
-
-# Root's supervisor stays root, out of its commands' reach, with only the powers to give them their
-# uid, to signal them and to measure them.
-POWERS_UNDER_ROOT = {"CAP_KILL": 5, "CAP_SETGID": 6, "CAP_SETUID": 7, "CAP_SYS_PTRACE": 19}
-
-_MOUNTS, _UTS, _IPC, _USER, _PIDS, _NETWORK = (1 << bit for bit in (17, 26, 27, 28, 29, 30))
-_SET_INTERFACE_FLAGS, _UP = 0x8914, 1
-_DROP_FROM_BOUNDING_SET = 24
-_CAPABILITIES_VERSION = 0x20080522
-
-
-def own_pid_namespace() -> int:
-    return os.open("/proc/self/ns/pid", os.O_RDONLY)
-
-
-def renew_pid_namespace(own: int) -> None:
-    """Make the next child pid 1 of a new one."""
-    syscalls.call("setns", own, _PIDS)
-    syscalls.call("unshare", _PIDS)
-
-
-def enter(settings: Settings) -> None:
-    try:
-        syscalls.call("unshare", _MOUNTS | _UTS | _IPC | (0 if settings["network"] else _NETWORK))
-        if not settings["network"]:
-            _start_loopback()
-        make_root(settings["mounts"])
-        if settings["uid"] is None:
-            _become(*settings["ids"])
-        _keep_only([] if settings["uid"] is None else list(POWERS_UNDER_ROOT.values()))
-    except OSError as error:
-        sys.exit(f"cannot make its namespaces: {error}")
-
-
-def _start_loopback() -> None:
-    handle = _socket.socket()
-    syscalls.call(
-        "ioctl", handle.fileno(), _SET_INTERFACE_FLAGS, struct.pack("16sH22x", b"lo", _UP)
-    )
-    handle.close()
-
-
-def _become(uid: int, gid: int) -> None:
-    """In a user namespace of its own, which counts its processes and cannot undo the mounts."""
-    syscalls.call("unshare", _USER)
-    for name, inner in (("uid_map", uid), ("gid_map", gid)):
-        with open(f"/proc/self/{name}", "wb", buffering=0) as mapping:
-            mapping.write(b"%d 0 1" % inner)
-
-
-def _keep_only(powers: list[int]) -> None:
-    with open("/proc/sys/kernel/cap_last_cap", "rb", buffering=0) as last:
-        known = range(int(last.read(16)) + 1)
-    for power in known:
-        if power not in powers:
-            syscalls.prctl(_DROP_FROM_BOUNDING_SET, power)
-    kept = sum(1 << power for power in powers)
-    header = struct.pack("=Ii", _CAPABILITIES_VERSION, 0)
-    syscalls.call("capset", header, struct.pack("=6I", kept, kept, 0, 0, 0, 0))  # none inheritable
+def _attach(tree: int, target: str) -> None:
+    """Mount a tree from `_clone_tree` at `target`, which is created if it is missing."""
+    if stat.S_ISDIR(os.fstat(tree).st_mode):
+        os.makedirs(target, exist_ok=True)
+    elif not os.path.exists(target):
+        os.makedirs(os.path.dirname(target), exist_ok=True)
+        os.mknod(target, 0o444)
+    flags = MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_SYMLINKS
+    syscall(SYS_move_mount, tree, b"", AT_FDCWD, os.fsencode(target), flags)
+    os.close(tree)

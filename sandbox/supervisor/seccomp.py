@@ -1,4 +1,7 @@
-"""Refusing system calls: a list of refusals, compiled to a classic BPF program."""
+"""List the syscalls that commands are denied, and compile them to a seccomp filter.
+
+The filter is a classic BPF program. See seccomp(2).
+"""
 
 from __future__ import annotations
 
@@ -9,11 +12,42 @@ from errno import EACCES, ENOSYS, EPERM, EPROTONOSUPPORT
 from . import landlock, syscalls
 from .processes import RLIMIT_LOCKS
 
-_AUDIT_ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
+# linux/bpf_common.h
+BPF_LD, BPF_ALU, BPF_JMP, BPF_RET = 0x00, 0x04, 0x05, 0x06
+BPF_W, BPF_ABS, BPF_K = 0x00, 0x20, 0x00
+BPF_AND, BPF_JEQ, BPF_JGE = 0x50, 0x10, 0x30
+
+# linux/seccomp.h
+SECCOMP_MODE_FILTER = 2
+SECCOMP_RET_KILL_PROCESS = 0x80000000
+SECCOMP_RET_ERRNO = 0x00050000
+SECCOMP_RET_ALLOW = 0x7FFF0000
+
+# linux/audit.h
+AUDIT_ARCH_X86_64 = 0xC000003E
+AUDIT_ARCH_AARCH64 = 0xC00000B7
+
+# asm/unistd.h, where it is __X32_SYSCALL_BIT; Python would mangle that name inside a class.
+X32_SYSCALL_BIT = 0x40000000
+
+# linux/sched.h
+CLONE_NEWUSER = 0x10000000
+
+# asm/ioctls.h
+TIOCSTI = 0x5412
+TIOCLINUX = 0x541C
+
+# sys/socket.h and netinet/in.h; SOCK_TYPE_MASK is in the kernel's own include/linux/net.h.
+AF_UNIX, AF_INET, AF_INET6 = 1, 2, 10
+SOCK_STREAM, SOCK_SEQPACKET, SOCK_TYPE_MASK = 1, 5, 0xF
+IPPROTO_TCP = 6
+MSG_FASTOPEN = 0x20000000
+
+_AUDIT_ARCHITECTURES = {"x86_64": AUDIT_ARCH_X86_64, "aarch64": AUDIT_ARCH_AARCH64}
 MACHINES = tuple(_AUDIT_ARCHITECTURES)
 
-# Numbers on each of MACHINES; None where it has no such call.
-_CALLS: dict[str, tuple[int | None, int | None]] = {
+# The __NR_ number of each syscall on each of MACHINES; None where it has no such syscall.
+_SYSCALL_NUMBERS: dict[str, tuple[int | None, int | None]] = {
     "add_key": (248, 217),
     "bpf": (321, 280),
     "clone": (56, 220),
@@ -52,50 +86,47 @@ _CALLS: dict[str, tuple[int | None, int | None]] = {
     "userfaultfd": (323, 282),
 }
 
-_LOAD, _AND, _JUMP_EQUAL, _JUMP_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
-_ALLOW, _ERRNO, _KILL_PROCESS = 0x7FFF0000, 0x00050000, 0x80000000
-_NUMBER_AT, _ARCHITECTURE_AT, _ARGUMENTS_AT = 0, 4, 16
-_X32_CALLS = 0x40000000
-_MODE_FILTER = 2
+_LOAD = BPF_LD | BPF_W | BPF_ABS
+_AND = BPF_ALU | BPF_AND | BPF_K
+_JUMP_EQUAL = BPF_JMP | BPF_JEQ | BPF_K
+_JUMP_AT_LEAST = BPF_JMP | BPF_JGE | BPF_K
+_RETURN = BPF_RET | BPF_K
+_OFFSET_NR, _OFFSET_ARCH, _OFFSET_ARGS = 0, 4, 16  # in struct seccomp_data
 _WORD = 0xFFFFFFFF
-_CLONE_NEWUSER = 0x10000000
-_TIOCSTI, _TIOCLINUX = 0x5412, 0x541C
-_AF_UNIX, _AF_INET, _AF_INET6 = 1, 2, 10
-_SOCK_STREAM, _SOCK_SEQPACKET, _SOCKET_TYPE = 1, 5, 0xF
-_IPPROTO_TCP = 6
-_MSG_FASTOPEN = 0x20000000
 
 
 class Argument:
-    """A test of half of a call's argument: the low 32 bits, unless `high`."""
+    """A test of half of a syscall's argument: the low 32 bits, unless `high`."""
 
     def __init__(
         self, index: int, value: int, *, mask: int = _WORD, equal: bool = True, high: bool = False
     ) -> None:
-        self.offset = _ARGUMENTS_AT + 8 * index + 4 * high
+        self.offset = _OFFSET_ARGS + 8 * index + 4 * high
         self.value = value & _WORD
         self.mask = mask
         self.equal = equal
 
 
 class Filter:
+    """A seccomp filter that allows every syscall that has not been denied."""
+
     def __init__(self, machine: str) -> None:
         self._column = MACHINES.index(machine)
-        # The same calls have other numbers in the 32-bit conventions, so those end the process.
+        # The same calls have other numbers in the 32-bit conventions, so those kill the process.
         self._program = [
-            (_LOAD, 0, 0, _ARCHITECTURE_AT),
+            (_LOAD, 0, 0, _OFFSET_ARCH),
             (_JUMP_EQUAL, 0, 2, _AUDIT_ARCHITECTURES[machine]),
-            (_LOAD, 0, 0, _NUMBER_AT),
-            (_JUMP_AT_LEAST, 0, 1, _X32_CALLS),
-            (_RETURN, 0, 0, _KILL_PROCESS),
+            (_LOAD, 0, 0, _OFFSET_NR),
+            (_JUMP_AT_LEAST, 0, 1, X32_SYSCALL_BIT),
+            (_RETURN, 0, 0, SECCOMP_RET_KILL_PROCESS),
         ]
 
-    def refuse(self, call: str, error: int, *when: Argument) -> None:
-        """Make `call` fail with `error` when all the tests hold."""
-        number = _CALLS[call][self._column]
+    def deny(self, call: str, error: int, *when: Argument) -> None:
+        """Make the syscall `call` fail with the errno `error` when all the tests hold."""
+        number = _SYSCALL_NUMBERS[call][self._column]
         if number is None:
             return
-        block = [(_RETURN, 0, 0, _ERRNO | error)]
+        block = [(_RETURN, 0, 0, SECCOMP_RET_ERRNO | error)]
         for test in reversed(when):
             jumps = (0, len(block)) if test.equal else (len(block), 0)
             block[:0] = [
@@ -103,70 +134,75 @@ class Filter:
                 (_AND, 0, 0, test.mask),
                 (_JUMP_EQUAL, *jumps, test.value),
             ]
-        self._program += [(_LOAD, 0, 0, _NUMBER_AT), (_JUMP_EQUAL, 0, len(block), number), *block]
+        self._program += [(_LOAD, 0, 0, _OFFSET_NR), (_JUMP_EQUAL, 0, len(block), number), *block]
 
     def enter(self) -> None:
-        program = [*self._program, (_RETURN, 0, 0, _ALLOW)]
+        """Apply the filter to this process and to all that it starts."""
+        program = [*self._program, (_RETURN, 0, 0, SECCOMP_RET_ALLOW)]
         code = b"".join(struct.pack("=HBBI", *instruction) for instruction in program)
-        header = struct.pack("HP", len(program), syscalls.address_of(code))
-        syscalls.prctl(syscalls.SET_SECCOMP, _MODE_FILTER, header)
+        header = struct.pack("HP", len(program), syscalls.address_of(code))  # struct sock_fprog
+        syscalls.prctl(syscalls.PR_SET_SECCOMP, SECCOMP_MODE_FILTER, header)
 
 
-def on_every_tier(calls: Filter) -> None:
-    # Ways round this filter, stores that outlive a sandbox, and kernel code that no task needs.
+def deny_on_every_tier(rules: Filter) -> None:
+    """Deny the syscalls that no confined command may use."""
+    # Ways round this filter, keyrings that outlive a sandbox, and kernel code that no task needs.
     for call in ("io_uring_setup", "add_key", "request_key", "keyctl", "bpf", "userfaultfd"):
-        calls.refuse(call, ENOSYS)
-    calls.refuse("clone3", ENOSYS)  # its flags are out of a filter's sight; libc then uses clone
+        rules.deny(call, ENOSYS)
+    rules.deny("clone3", ENOSYS)  # a filter cannot read its flags; libc falls back to clone
     for call in ("clone", "unshare"):
-        calls.refuse(call, EPERM, Argument(0, _CLONE_NEWUSER, mask=_CLONE_NEWUSER))
-    for typing_into_a_terminal in (_TIOCSTI, _TIOCLINUX):
-        calls.refuse("ioctl", EPERM, Argument(1, typing_into_a_terminal))
+        rules.deny(call, EPERM, Argument(0, CLONE_NEWUSER, mask=CLONE_NEWUSER))
+    for request in (TIOCSTI, TIOCLINUX):  # these type into a terminal
+        rules.deny("ioctl", EPERM, Argument(1, request))
     # No process changes another's limits, or the one that marks which command it belongs to.
-    calls.refuse("setrlimit", EPERM, Argument(0, RLIMIT_LOCKS))
+    rules.deny("setrlimit", EPERM, Argument(0, RLIMIT_LOCKS))
     for high in (False, True):
         setting = Argument(2, 0, equal=False, high=high)
-        calls.refuse("prlimit64", EPERM, setting, Argument(0, 0, equal=False))
-        calls.refuse("prlimit64", EPERM, setting, Argument(1, RLIMIT_LOCKS))
+        rules.deny("prlimit64", EPERM, setting, Argument(0, 0, equal=False))
+        rules.deny("prlimit64", EPERM, setting, Argument(1, RLIMIT_LOCKS))
 
 
-def without_namespaces(calls: Filter, abi: int, gateway: bool, network: bool) -> None:
-    """What Landlock of this ABI leaves open when bubblewrap is not around it."""
-    _sockets(
-        calls, unix=abi >= landlock.ABI_UNIX_SOCKETS, tcp=gateway and not network, network=network
+def deny_without_namespaces(rules: Filter, abi: int, gateway: bool, network: bool) -> None:
+    """Deny what Landlock of this ABI leaves open when there are no namespaces around it."""
+    _deny_sockets(
+        rules, unix=abi >= landlock.ABI_UNIX_SOCKETS, tcp=gateway and not network, network=network
     )
     for call in (
         *("shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl"),
         *("msgget", "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink"),
     ):
-        calls.refuse(call, ENOSYS)
+        rules.deny(call, ENOSYS)
     if abi < landlock.ABI_SCOPES:
         # This stops accidents such as `kill $PPID`. There are other ways to send a signal.
         for target in (-1, os.getpid(), -os.getpid(), os.getppid()):
-            calls.refuse("kill", EPERM, Argument(0, target))
+            rules.deny("kill", EPERM, Argument(0, target))
     if abi < landlock.ABI_TRUNCATE:
-        calls.refuse("truncate", EACCES)
-        calls.refuse("openat2", ENOSYS)
+        rules.deny("truncate", EACCES)
+        rules.deny("openat2", ENOSYS)
         for call, flags in (("open", 1), ("openat", 2)):
             for not_writing in (os.O_RDONLY, os.O_ACCMODE):
-                emptying = Argument(flags, os.O_TRUNC | not_writing, mask=os.O_TRUNC | os.O_ACCMODE)
-                calls.refuse(call, EACCES, emptying)
+                truncates = Argument(
+                    flags, os.O_TRUNC | not_writing, mask=os.O_TRUNC | os.O_ACCMODE
+                )
+                rules.deny(call, EACCES, truncates)
 
 
-def _sockets(calls: Filter, *, unix: bool, tcp: bool, network: bool) -> None:
-    families = [_AF_UNIX] * unix + [_AF_INET] * tcp + [_AF_INET, _AF_INET6] * network
-    calls.refuse("socket", EACCES, *(Argument(0, family, equal=False) for family in families))
-    not_stream = Argument(1, _SOCK_STREAM, mask=_SOCKET_TYPE, equal=False)
-    calls.refuse("socketpair", EACCES, Argument(0, _AF_UNIX, equal=False))
+def _deny_sockets(rules: Filter, *, unix: bool, tcp: bool, network: bool) -> None:
+    """Deny all sockets but those allowed: Unix ones, outgoing TCP, or the whole network's."""
+    families = [AF_UNIX] * unix + [AF_INET] * tcp + [AF_INET, AF_INET6] * network
+    rules.deny("socket", EACCES, *(Argument(0, family, equal=False) for family in families))
+    not_stream = Argument(1, SOCK_STREAM, mask=SOCK_TYPE_MASK, equal=False)
+    rules.deny("socketpair", EACCES, Argument(0, AF_UNIX, equal=False))
     if not unix:
         # Half of a datagram pair can still send to any address.
-        not_packets = Argument(1, _SOCK_SEQPACKET, mask=_SOCKET_TYPE, equal=False)
-        calls.refuse("socketpair", EACCES, not_stream, not_packets)
+        not_packets = Argument(1, SOCK_SEQPACKET, mask=SOCK_TYPE_MASK, equal=False)
+        rules.deny("socketpair", EACCES, not_stream, not_packets)
     if tcp:
         # Landlock sees only plain TCP, and only `bind` and `connect`.
-        internet = Argument(0, _AF_INET)
-        calls.refuse("socket", EACCES, internet, not_stream)
-        not_tcp = (Argument(2, protocol, equal=False) for protocol in (0, _IPPROTO_TCP))
-        calls.refuse("socket", EPROTONOSUPPORT, internet, *not_tcp)
-        calls.refuse("listen", EACCES)
+        internet = Argument(0, AF_INET)
+        rules.deny("socket", EACCES, internet, not_stream)
+        not_tcp = (Argument(2, protocol, equal=False) for protocol in (0, IPPROTO_TCP))
+        rules.deny("socket", EPROTONOSUPPORT, internet, *not_tcp)
+        rules.deny("listen", EACCES)
         for call, flags in (("sendto", 3), ("sendmsg", 2), ("sendmmsg", 3)):
-            calls.refuse(call, EACCES, Argument(flags, _MSG_FASTOPEN, mask=_MSG_FASTOPEN))
+            rules.deny(call, EACCES, Argument(flags, MSG_FASTOPEN, mask=MSG_FASTOPEN))

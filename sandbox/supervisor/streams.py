@@ -1,4 +1,4 @@
-"""Moving bytes between the supervisor's pipes and sockets and the daemon, never blocking."""
+"""Move bytes between the host and the supervisor's pipes and sockets, without ever blocking."""
 
 from __future__ import annotations
 
@@ -9,16 +9,15 @@ import select
 from . import frames
 
 TYPE_CHECKING = False
-_MOST_STREAMS = 256  # further connections wait, so one sandbox cannot use up the daemon's files
-
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+_MAX_STREAMS = 256  # further connections wait, so one sandbox cannot use up the host's descriptors
 _LARGEST_PIPE = 1 << 20
 
 
-class Source:
-    """Read, and sent to the daemon."""
+class StreamSource:
+    """A descriptor whose data is sent to the host."""
 
     def __init__(self, fd: int) -> None:
         self.fd = fd
@@ -26,8 +25,8 @@ class Source:
         self.wanted = True
 
 
-class Sink:
-    """Written with what the daemon sends."""
+class StreamSink:
+    """A descriptor that is written with what the host sends."""
 
     def __init__(self, fd: int, before_close: Callable[[int], None] | None = None) -> None:
         self.fd = fd
@@ -38,13 +37,15 @@ class Sink:
 
 
 class Streams:
+    """The supervisor's sources and sinks by channel, and the frames that it has yet to send."""
+
     def __init__(self) -> None:
-        self.sources: dict[int, Source] = {}
-        self.sinks: dict[int, Sink] = {}
+        self.sources: dict[int, StreamSource] = {}
+        self.sinks: dict[int, StreamSink] = {}
         self._outgoing = bytearray()
         os.set_blocking(1, False)
 
-    def tell(self, kind: int, channel: int, payload: bytes = b"") -> None:
+    def send_frame(self, kind: int, channel: int, payload: bytes = b"") -> None:
         self._outgoing += frames.encode(kind, channel, payload)
 
     def handle(self, kind: int, channel: int, payload: bytes) -> None:
@@ -58,7 +59,7 @@ class Streams:
             self._write(channel)
 
     def pump(self, others: list[int], timeout: float | None) -> list[int]:
-        """Wait for something to do, do it, and say which of the other descriptors can be read."""
+        """Wait for I/O, do it, and return those of the `others` that can be read."""
         self._flush()
         reading = {each.fd: channel for channel, each in self.sources.items() if each.credit > 0}
         writing = {each.fd: channel for channel, each in self.sinks.items() if each.pending}
@@ -76,7 +77,7 @@ class Streams:
         return [fd for fd in ready if fd in others]
 
     def finish(self, channel: int) -> None:
-        """Send what a pipe holds now. A background process may write on, unheard."""
+        """Send what a pipe holds now, and discard what a background process writes to it later."""
         if channel in self.sources:
             self._read(channel, _LARGEST_PIPE)
         if channel in self.sources:
@@ -97,7 +98,7 @@ class Streams:
         except BlockingIOError:
             pass
         except BrokenPipeError:
-            self._outgoing.clear()  # the daemon has gone, as the end of the input will show
+            self._outgoing.clear()  # the host has gone, as the end of the input will show
 
     def _read(self, channel: int, size: int) -> None:
         source = self.sources[channel]
@@ -109,10 +110,10 @@ class Streams:
             data = b""
         if not data:
             os.close(self.sources.pop(channel).fd)
-            self.tell(frames.END, channel)
+            self.send_frame(frames.END, channel)
         elif source.wanted:
             source.credit -= len(data)
-            self.tell(frames.DATA, channel, data)
+            self.send_frame(frames.DATA, channel, data)
 
     def _write(self, channel: int) -> None:
         sink = self.sinks[channel]
@@ -125,14 +126,16 @@ class Streams:
                 taken = len(sink.pending)  # nobody is reading: drop it
             del sink.pending[:taken]
             sink.unacknowledged += taken
-            if sink.unacknowledged >= frames.CHUNK:  # each frame wakes the daemon
-                self.tell(frames.ACK, channel, frames.COUNT.pack(sink.unacknowledged))
+            if sink.unacknowledged >= frames.CHUNK:  # each frame wakes the host
+                self.send_frame(frames.ACK, channel, frames.COUNT.pack(sink.unacknowledged))
                 sink.unacknowledged = 0
         if sink.ended and not sink.pending:
             self.close_sink(channel)
 
 
-class Listener:
+class GatewayListener:
+    """Listens on the gateway's port inside the sandbox, and gives each connection a channel."""
+
     def __init__(self, port: int, streams: Streams) -> None:
         self._streams = streams
         self._next_channel = frames.FIRST_CONNECTION
@@ -143,8 +146,8 @@ class Listener:
         self._socket.setblocking(False)
         self.fd = self._socket.fileno()
 
-    def has_room(self) -> bool:
-        return len(self._streams.sources) + len(self._streams.sinks) < _MOST_STREAMS
+    def can_accept(self) -> bool:
+        return len(self._streams.sources) + len(self._streams.sinks) < _MAX_STREAMS
 
     def accept(self) -> None:
         try:
@@ -154,13 +157,16 @@ class Listener:
         os.set_blocking(fd, False)
         channel = self._next_channel
         self._next_channel += 1
-        self._streams.sources[channel] = Source(os.dup(fd))
-        self._streams.sinks[channel] = Sink(fd, before_close=_shut_down)
-        self._streams.tell(frames.CONNECT, channel)
+        self._streams.sources[channel] = StreamSource(os.dup(fd))
+        self._streams.sinks[channel] = StreamSink(fd, before_close=_shut_down)
+        self._streams.send_frame(frames.CONNECT, channel)
 
 
 def _shut_down(fd: int) -> None:
-    """Closing the sink says nothing to the other end while the source holds the same socket."""
+    """Shut down the writing half of a socket.
+
+    Closing the sink says nothing to the other end while the source holds the same socket.
+    """
     connection = _socket.socket(_socket.AF_INET, _socket.SOCK_STREAM, 0, fd)
     try:
         connection.shutdown(_socket.SHUT_WR)

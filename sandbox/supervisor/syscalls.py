@@ -1,14 +1,16 @@
-"""Linux calls that Python does not wrap."""
+"""Make the Linux system calls that Python does not wrap."""
 
 from __future__ import annotations
 
 import ctypes
 import os
 
-SET_DUMPABLE = 4
-SET_SECCOMP = 22
-SET_CHILD_SUBREAPER = 36
-SET_NO_NEW_PRIVS = 38
+# linux/prctl.h
+PR_SET_DUMPABLE = 4
+PR_SET_SECCOMP = 22
+PR_CAPBSET_DROP = 24
+PR_SET_CHILD_SUBREAPER = 36
+PR_SET_NO_NEW_PRIVS = 38
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -22,7 +24,7 @@ def prctl(option: int, first: int, second: int | bytes = 0) -> None:
 
 
 def call(function: str, *arguments: int | bytes) -> int:
-    """A function of the C library that fails with a negative number."""
+    """Call a function of the C library, and raise OSError if it returns a negative number."""
     # Some are variadic and read whole words, where ctypes would pass C ints.
     words = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
     result: int = getattr(_libc, function)(*words)
@@ -33,5 +35,5 @@ def call(function: str, *arguments: int | bytes) -> int:
 
 
 def address_of(data: bytes) -> int:
-    """Valid for as long as the caller keeps `data`."""
+    """Return the address of `data`, which is valid for as long as the caller keeps `data`."""
     return ctypes.c_size_t.from_buffer(ctypes.c_char_p(data)).value

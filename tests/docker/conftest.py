@@ -1,3 +1,5 @@
+"""Provide images and task settings for the tests that need a Docker engine."""
+
 import io
 import json
 
@@ -9,6 +11,7 @@ from tests.support.projects import TASK
 
 
 def build(engine, tag, *instructions):
+    """Build an image from the base image and these Dockerfile instructions."""
     recipe = "\n".join([f"FROM {BASE}", *instructions]).encode()
     events = list(engine.build(fileobj=io.BytesIO(recipe), tag=tag, rm=True, decode=True))
     assert not any("error" in event for event in events), events
@@ -17,7 +20,7 @@ def build(engine, tag, *instructions):
 
 @pytest.fixture
 def donor(engine):
-    """No image can be pulled here, so the base image lends its Python."""
+    """Tag the base image as the one that lends its Python, since no image can be pulled here."""
     engine.tag(BASE, *PYTHON_DONOR.split(":"))
 
 

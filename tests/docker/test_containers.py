@@ -1,4 +1,4 @@
-"""What is Docker's own. All that it shares with other sandboxes is in tests/sandbox."""
+"""Test what only Docker does. All that it shares with other sandboxes is in tests/sandbox."""
 
 import socket
 
@@ -13,7 +13,7 @@ from sandbox import (
     SandboxUnavailable,
     select_backend,
 )
-from sandbox.docker import backend as docker_isolation
+from sandbox.docker import backend as docker_backend
 from sandbox.docker.images import DEFAULT_IMAGE
 from sandbox.supervisor import landlock
 from tests.docker.conftest import build
@@ -55,7 +55,7 @@ async def test_the_engine_holds_the_limits_whatever_the_image_asks(engine, scrat
 
 async def test_a_kill_by_the_kernel_is_named_as_memory(engine, scratch, spec, monkeypatch):
     # A ceiling below the limit stands for an allocation too quick for any measurement.
-    monkeypatch.setattr(docker_isolation, "_MEMORY_MARGIN", -900 * MIB)
+    monkeypatch.setattr(docker_backend, "_MEMORY_MARGIN", -900 * MIB)
     backend = await containers_of(scratch)
     async with backend.open(SandboxSpec(spec.workspace, limits=Limits(memory=1000 * MIB))) as box:
         assert (await box.run(python("b'x' * (200 << 20)"), timeout=60)).limit == "memory"
@@ -90,14 +90,14 @@ async def test_an_image_that_cannot_be_pulled_is_named(engine, scratch):
 async def test_losing_the_engine_is_the_machines_fault(engine, scratch, spec, monkeypatch):
     import docker
 
-    def hang_up(*_, **__):
+    def disconnect(*_, **__):
         raise ConnectionResetError
 
     backend = await containers_of(scratch)
-    monkeypatch.setattr(docker.APIClient, "wait", hang_up)
+    monkeypatch.setattr(docker.APIClient, "wait", disconnect)
     async with backend.open(spec) as box:
         process = await box.start(["cat"])
-        box._link._transport.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+        box._connection._transport.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
         with pytest.raises(SandboxError, match="engine lost its container"):
             await process.wait()
 

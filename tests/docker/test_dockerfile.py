@@ -1,4 +1,4 @@
-"""The project's own image."""
+"""The project's own image builds, and runs a bundled task."""
 
 import json
 import shutil

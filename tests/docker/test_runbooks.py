@@ -1,4 +1,4 @@
-"""A runbook's command, checks and saved workspace in a container."""
+"""A runbook's command, checks and saved workspace work in a container."""
 
 from tests.docker.test_runs import DOCKER
 from tests.runbook.test_trials import REPAIRER, TRIALS, checked, worker

@@ -1,4 +1,4 @@
-"""Whole runs in containers, with each kind of agent that has tools."""
+"""Whole runs work in containers, with each kind of agent that has tools."""
 
 import json
 
@@ -44,7 +44,7 @@ def test_coding_agents(engine, project, cli):
     assert_scored_in_docker(project, provider)
 
 
-def test_a_killed_daemon_leaves_no_container_and_resumes(engine, project, set_environment):
+def test_a_killed_run_leaves_no_container_and_resumes(engine, project, set_environment):
     set_environment(image=BASE)
     signs = project.scratch / "signs"
     signs.mkdir()
@@ -62,14 +62,14 @@ def test_a_killed_daemon_leaves_no_container_and_resumes(engine, project, set_en
         workers=project.agent("worker", worker, count=1, trials=2, read=[str(signs)]),
         budget={"trials": 2},
     )
-    daemon = project.start("run", config, "--name", "r")
+    run_process = project.start("run", config, "--name", "r")
     wait_until(lambda: list(project.scratch.glob("sla-run-*/work-*/workspace/busy")))
     [running] = containers_under(engine, project.scratch)
-    daemon.kill()
-    daemon.communicate()
+    run_process.kill()
+    run_process.communicate()
     wait_until(lambda: not containers_under(engine, project.scratch), seconds=30)
 
-    # As a daemon leaves that dies between creating a container and starting it; and another's.
+    # One container as if the run process had died before starting it, and one of another run.
     label = running["Labels"]["sla.scratch"]
     engine.create_container(BASE, "true", labels={"sla.scratch": label})
     other = engine.create_container(BASE, "true", labels={"sla.scratch": f"{label}-other"})

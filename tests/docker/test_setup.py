@@ -1,3 +1,5 @@
+"""A task's setup commands work in a container."""
+
 import pytest
 
 from evaluators.environment.environment import prepare_environment

@@ -1,4 +1,4 @@
-"""A task's image, Dockerfile and requirements."""
+"""A task's image, Dockerfile and requirements are checked and built."""
 
 import io
 import zipfile

@@ -1,4 +1,4 @@
-"""A daemon that is told it runs on macOS, and fails on anything that only Linux has."""
+"""A run works in a process that is told it is on macOS, and lacks what only Linux has."""
 
 import subprocess
 import sys
@@ -21,14 +21,14 @@ for name in ("O_PATH", "memfd_create", "pidfd_open", "sched_getaffinity", "pipe2
 """
 
 # The standard library's own modules must see the truth, so only ours are imported under the lie.
-DAEMON = f"""
+RUN_PROCESS = f"""
 import asyncio, ctypes, sys
 import anyio, structlog
 {PRETENCE}
 sys.platform = "darwin"
 import sandbox.runtime
 sys.platform = "linux"
-if sys.argv[2] == "none":  # its supervisor runs on the daemon's system too
+if sys.argv[2] == "none":  # its supervisor runs on the host's system too
     lie = {PRETENCE!r} + "sys.platform = 'darwin'\\n"
     sandbox.runtime._SUPERVISE = lie + sandbox.runtime._SUPERVISE
 
@@ -45,9 +45,11 @@ def test_a_whole_run(project, kind, request):
         sandbox["image"] = BASE
     workers = project.agent("worker", "submit(3)", count=1)
     config = project.configure(workers=workers, budget={"trials": 1}, sandbox=sandbox)
-    daemon = subprocess.run(
-        [sys.executable, "-c", DAEMON, config, kind, project.db], capture_output=True, text=True
+    run_process = subprocess.run(
+        [sys.executable, "-c", RUN_PROCESS, config, kind, project.db],
+        capture_output=True,
+        text=True,
     )
-    assert daemon.returncode == 0, daemon.stderr
+    assert run_process.returncode == 0, run_process.stderr
     assert project.rows("select sandbox, best_score from v_runs") == [(kind, 3)]
-    assert ("Memory and processes are not limited" in daemon.stderr) == (kind == "none")
+    assert ("Memory and processes are not limited" in run_process.stderr) == (kind == "none")

@@ -9,15 +9,15 @@ from pathlib import Path
 import anyio
 import pytest
 
-from sandbox import DockerOptions, SandboxSpec, SandboxUnavailable, select_backend
-from sandbox.backends import try_tier
+from sandbox import DockerOptions, SandboxSpec, SandboxUnavailable, own_packages, select_backend
 from sandbox.directories import spare_uids
+from sandbox.local.backend import try_tier
 from sandbox.local.tier import Tier
 from sandbox.supervisor.landlock import kernel_abi
 from tests.support.docker import BASE
 from tests.support.outside import missing
 
-# Masked to each ABI below the kernel's at which the rules or the refusals change.
+# Masked to each ABI below the kernel's at which the rules or the denied syscalls change.
 OLDER = [f"landlock-{abi}" for abi in (1, 3, 4, 6) if abi < kernel_abi()]
 TIERS = [
     "bubblewrap+landlock",
@@ -29,10 +29,11 @@ TIERS = [
 ]
 
 
-async def isolate(tier, scratch, hide=()):
+async def backend_for(tier, scratch, hide=()):
+    """Return a backend for a value of the `tier` fixture."""
     if isinstance(tier, DockerOptions):
         return await select_backend("docker", scratch=scratch, hide=hide, containers=tier)
-    return await try_tier(tier, scratch=scratch, hide=hide)
+    return await try_tier(tier, scratch=scratch, hide=[*hide, *own_packages()])
 
 
 @pytest.fixture(params=TIERS)
@@ -53,7 +54,7 @@ def tier(request):
 
 @pytest.fixture
 def folder(scratch):
-    """Makes folders with files that any uid may read, so that only the sandbox can refuse."""
+    """Make folders with files that any uid may read, so that only the sandbox can refuse."""
 
     def make(name, files=(), *, under=scratch):
         root = under / name
@@ -77,7 +78,7 @@ def workspace(folder):
 def confine(tier, scratch):
     async def make(hide=()):
         try:
-            return await isolate(tier, scratch, hide)
+            return await backend_for(tier, scratch, hide)
         except SandboxUnavailable as error:
             missing(str(error))
 
@@ -106,6 +107,7 @@ class Sleepers:
         return sum(line == f"sleep\0{self.seconds}\0".encode() for line in _command_lines())
 
     async def reach(self, count):
+        """Wait until exactly `count` of them are running."""
         deadline = time.monotonic() + 20
         while self.count() != count:
             assert time.monotonic() < deadline, f"{self.count()} sleepers, not {count}"

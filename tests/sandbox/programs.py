@@ -1,4 +1,4 @@
-"""Short programs for sandboxes to run."""
+"""Build and run short programs in sandboxes."""
 
 import json
 import textwrap
@@ -25,12 +25,13 @@ def shell(script):
 
 
 async def output(box, argv, **options):
+    """Run a command that must succeed, and return what it printed."""
     result = await box.run(argv, timeout=60, **options)
     assert (result.returncode, result.limit) == (0, None), result.stderr.decode()
     return result.stdout.decode().strip()
 
 
 async def succeeding(box, **statements):
-    """The names of the statements that raise no OSError in the sandbox."""
+    """Return the names of the statements that raise no OSError in the sandbox."""
     stdin = json.dumps(statements).encode()
     return set(json.loads(await output(box, python(_ATTEMPTS), stdin=stdin)))

@@ -1,4 +1,4 @@
-"""Choosing a tier, refusing bad requests, and the parts that need no sandbox."""
+"""Test selecting a backend, refusing bad requests, and the parts that need no sandbox."""
 
 import os
 from pathlib import Path
@@ -8,18 +8,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sandbox import (
+    KINDS,
     HeadAndTail,
     SandboxError,
     SandboxSpec,
     SandboxUnavailable,
+    own_packages,
     readable,
     remove_folder,
     select_backend,
 )
+from sandbox.backends import BACKENDS
 from sandbox.docker.backend import gaps_of
 from sandbox.docker.engine import Engine
+from sandbox.local.backend import try_unconfined
 from sandbox.local.tier import Tier
 from sandbox.supervisor import landlock
+from tests.sandbox.programs import output
 
 pytestmark = pytest.mark.anyio
 
@@ -44,6 +49,35 @@ async def test_auto_refuses_rather_than_run_unconfined(scratch, monkeypatch):
         await select_backend("auto", scratch=scratch)
     with pytest.raises(ValueError, match="auto, bubblewrap, landlock, docker, none"):
         await select_backend("chroot", scratch=scratch)
+
+
+def test_the_kinds_follow_the_table():
+    assert KINDS == ("auto", *BACKENDS) == ("auto", "bubblewrap", "landlock", "docker", "none")
+
+
+@pytest.mark.parametrize("kind", ["chroot", "auto"])
+async def test_a_new_kind_needs_one_table_entry(scratch, workspace, monkeypatch, kind):
+    hidden = []
+
+    async def try_chroot(scratch, hide, containers):
+        hidden.extend(hide)
+        backend = await try_unconfined(scratch, hide, containers)
+        backend.name = "chroot"
+        return backend
+
+    async def unavailable(*_):
+        raise SandboxUnavailable("not here")
+
+    for name in ("bubblewrap", "landlock", "docker"):  # so that `auto` gets as far as the new kind
+        monkeypatch.setitem(BACKENDS, name, unavailable)
+    monkeypatch.setitem(BACKENDS, "chroot", try_chroot)
+
+    backend = await select_backend(kind, scratch=scratch, hide=[scratch / "secret"])
+
+    assert backend.name == "chroot"
+    assert hidden == [scratch / "secret", *own_packages()]
+    async with backend.open(SandboxSpec(workspace)) as box:
+        assert await output(box, ["echo", "hello"]) == "hello"
 
 
 async def test_the_probe_sees_what_no_isolation_leaves_open(scratch, folder, workspace):

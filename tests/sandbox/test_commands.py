@@ -101,7 +101,7 @@ async def test_everyday_tools(confined, box):
     )
 
 
-async def test_the_daemon_can_read_whatever_is_left(confined, workspace):
+async def test_the_host_can_read_whatever_is_left(confined, workspace):
     (workspace / "seed").touch(0o600)
     async with confined.open(SandboxSpec(workspace)) as box:
         script = "echo 1 > seed; chmod 4755 seed; mkdir d; echo 2 > d/f; chmod 0 d/f d ~ ."
@@ -123,9 +123,9 @@ async def test_the_gateway_answers_many_connections_at_once(confined, workspace)
         from threading import Thread
         def call():
             data = os.urandom(1 << 20)
-            line = socket.create_connection(("127.0.0.1", int(sys.argv[1].split(":")[2])))
-            Thread(target=lambda: (line.sendall(data), line.shutdown(socket.SHUT_WR))).start()
-            os.write(1, b"y" if line.makefile("rb").read() == data else b"n")
+            peer = socket.create_connection(("127.0.0.1", int(sys.argv[1].split(":")[2])))
+            Thread(target=lambda: (peer.sendall(data), peer.shutdown(socket.SHUT_WR))).start()
+            os.write(1, b"y" if peer.makefile("rb").read() == data else b"n")
         for _ in range(8):
             Thread(target=call).start()
     """

@@ -1,3 +1,5 @@
+"""A sandbox gets its own GPUs and no others, and can be frozen while another uses them."""
+
 import anyio
 import pytest
 
@@ -18,7 +20,7 @@ def devices(scratch, monkeypatch):
     ("visible", "minors"),
     [("2,0", "12"), ("GPU-ab, GPU-c", "01"), ("0,-1,1", "2"), ("1,GPU-a,2", "0"), ("", "")],
 )
-def test_the_daemons_own_variable_limits_the_gpus(devices, monkeypatch, visible, minors):
+def test_the_hosts_own_variable_limits_the_gpus(devices, monkeypatch, visible, minors):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     assert [gpu.node for gpu in find_gpus()] == [devices / f"nvidia{minor}" for minor in minors]
 

@@ -14,7 +14,7 @@ import pytest
 from sandbox import SandboxError, SandboxSpec, runtime, select_backend
 from sandbox.client import connection
 from sandbox.local import launcher as local_launcher
-from tests.sandbox.conftest import isolate
+from tests.sandbox.conftest import backend_for
 from tests.sandbox.programs import output, python, shell, succeeding
 
 pytestmark = pytest.mark.anyio
@@ -23,7 +23,7 @@ with_and_without = pytest.mark.parametrize("tier", ["bubblewrap", "landlock"], i
 
 SURROUNDINGS = """
 import json, os, re, socket
-def powers(pid):
+def privileges(pid):
     status = open(f"/proc/{pid}/status").read()
     return re.findall(r"^(?:Cap(?:Prm|Eff)|NoNewPrivs|Seccomp|Sig(?:Blk|Ign)):.*", status, re.M)
 def mount(line):
@@ -35,7 +35,7 @@ seen = {
         f"{top}/{name}": os.lstat(f"{top}/{name}").st_mode
         for top in ("/", "/dev", "/tmp") for name in os.listdir(top)
     },
-    "powers": [powers("self"), powers(1)],
+    "privileges": [privileges("self"), privileges(1)],
     "processes": [name for name in os.listdir("/proc") if name.isdigit()],
     "interfaces": socket.if_nameindex(),
     "loopback": bool(socket.create_connection((s := socket.create_server(("", 0))).getsockname())),
@@ -46,7 +46,7 @@ print(re.sub(r"(sandbox|runtime)-\\w{8}", "", json.dumps(seen)))
 
 
 def parents(scratch):
-    """Of each launcher and each of its forks."""
+    """Map the pid of each launcher, and of each of its forks, to its parent's."""
     found = {}
     for process in filter(str.isdigit, os.listdir("/proc")):
         try:
@@ -72,7 +72,7 @@ async def test_a_fork_gets_what_bubblewrap_gives(tier, confined, scratch, worksp
     seen = []
     for forked in (True, False):
         hide = [data / "task", data / "runs.db"]
-        backend = await isolate(replace(tier, forked=forked), scratch, hide)
+        backend = await backend_for(replace(tier, forked=forked), scratch, hide)
         async with backend.open(spec) as box:
             seen.append(json.loads(await output(box, python(SURROUNDINGS))))
     for name, expected in seen[1].items():
@@ -160,10 +160,10 @@ async def test_a_launcher_that_hangs_is_replaced(
 ):
     (hung,) = launchers(scratch)
     with monkeypatch.context() as impatient:
-        impatient.setattr(local_launcher, "SECONDS_TO_END", 0.1)
-        impatient.setattr(local_launcher, "_SECONDS_TO_OBEY", 0.1)
+        impatient.setattr(local_launcher, "EXIT_TIMEOUT", 0.1)
+        impatient.setattr(local_launcher, "_KILL_TIMEOUT", 0.1)
         if opening:
-            impatient.setattr(connection, "_SECONDS_TO_ANSWER", 0.1)
+            impatient.setattr(connection, "_REPLY_TIMEOUT", 0.1)
             os.kill(hung, signal.SIGSTOP)
             with pytest.raises(SandboxError, match="its launcher"):
                 await confined.open(SandboxSpec(workspace)).__aenter__()
@@ -179,11 +179,11 @@ async def test_a_launcher_that_hangs_is_replaced(
 
 @with_and_without
 @pytest.mark.parametrize("hung", [False, True], ids=["well", "hung"])
-async def test_the_launcher_ends_with_its_isolation(confine, scratch, monkeypatch, hung):
+async def test_the_launcher_ends_with_its_backend(confine, scratch, monkeypatch, hung):
     backend = await confine()
     (launcher,) = launchers(scratch)
     if hung:
-        monkeypatch.setattr(local_launcher, "SECONDS_TO_END", 0.1)
+        monkeypatch.setattr(local_launcher, "EXIT_TIMEOUT", 0.1)
         os.kill(launcher, signal.SIGSTOP)
     del backend
     with anyio.fail_after(20):
@@ -197,8 +197,10 @@ async def test_the_launcher_ends_with_its_isolation(confine, scratch, monkeypatc
     "obstacle",
     [
         "raise PermissionError",  # a setuid bubblewrap gives no capabilities
-        "from supervisor import namespaces; namespaces._keep_only([])",  # AppArmor denies them
-        "from supervisor import namespaces; namespaces._MOUNT_SETATTR = 9999",  # before Linux 5.12
+        # AppArmor denies them
+        "from supervisor import namespaces; namespaces._keep_capabilities([])",
+        # Linux before 5.12 lacks this syscall
+        "from supervisor import namespaces; namespaces.SYS_mount_setattr = 9999",
     ],
     ids=["cannot start", "cannot fork", "cannot mount"],
 )

@@ -1,4 +1,4 @@
-"""Limits, freezing, and that no process outlives its sandbox."""
+"""Limits and freezing work, and no process outlives its sandbox."""
 
 import pickle
 import signal
@@ -14,14 +14,14 @@ from tests.sandbox.programs import output, python, shell
 
 pytestmark = pytest.mark.anyio
 
-DAEMON = """
+HOST = """
 import anyio, pickle, sys
-from sandbox import Spec
-from tests.sandbox.conftest import isolate
+from sandbox import SandboxSpec
+from tests.sandbox.conftest import backend_for
 
 async def main(tier, scratch, workspace, argv):
-    isolation = await isolate(tier, scratch)
-    async with isolation.open(Spec(workspace)) as box:
+    backend = await backend_for(tier, scratch)
+    async with backend.open(SandboxSpec(workspace)) as box:
         await box.run(argv)
 
 anyio.run(main, *pickle.load(sys.stdin.buffer))
@@ -63,18 +63,16 @@ async def test_cancellation(confined, workspace, sleepers):
 
 
 @pytest.mark.usefixtures("confined")
-async def test_killing_the_daemon(tier, scratch, workspace, sleepers):
+async def test_killing_the_host(tier, scratch, workspace, sleepers):
     argv = shell(f"{sleepers.detached}; sleep {sleepers.seconds}")
     root = Path(__file__).parents[2]
-    with subprocess.Popen(
-        [sys.executable, "-c", DAEMON], stdin=subprocess.PIPE, cwd=root
-    ) as daemon:
-        daemon.stdin.write(pickle.dumps((tier, scratch, workspace, argv)))
-        daemon.stdin.close()
+    with subprocess.Popen([sys.executable, "-c", HOST], stdin=subprocess.PIPE, cwd=root) as host:
+        host.stdin.write(pickle.dumps((tier, scratch, workspace, argv)))
+        host.stdin.close()
         try:
             await sleepers.reach(2)
         finally:
-            daemon.kill()
+            host.kill()
     await sleepers.reach(0)
 
 
@@ -82,7 +80,7 @@ async def test_a_killed_supervisor_looks_like_the_programs_death(confined, works
     async with confined.open(SandboxSpec(workspace)) as box:
         process = await box.start(shell(f"{sleepers.detached}; sleep {sleepers.seconds}"))
         await sleepers.reach(2)
-        box._link.kill()
+        box._connection.kill()
         assert await process.wait() == ExitStatus(-signal.SIGKILL)
         await box.freeze()
         assert (await box.run(["true"], stdin=b"x")).returncode == -signal.SIGKILL

@@ -1,4 +1,4 @@
-"""What a sandbox can see and reach: the table in docs/security.md."""
+"""A sandbox can see and reach only what the table in docs/security.md says."""
 
 import os
 import secrets
@@ -17,6 +17,7 @@ pytestmark = pytest.mark.anyio
 
 
 def admits(confined, words):
+    """Return whether the backend declares a gap that has these words in it."""
     return any(words in gap for gap in confined.gaps)
 
 

@@ -1,4 +1,4 @@
-"""Fixtures for any test that needs a real sandbox."""
+"""Provide fixtures for any test that needs a real sandbox."""
 
 import tempfile
 from pathlib import Path
@@ -12,7 +12,7 @@ from tests.support.outside import missing
 
 @pytest.fixture
 def scratch():
-    """A folder that a sandbox's uid can pass through, unlike pytest's `tmp_path`."""
+    """Make a folder that a sandbox's uid can pass through, unlike pytest's `tmp_path`."""
     folder = Path(tempfile.mkdtemp(prefix="sla-test-")).resolve()
     folder.chmod(0o711)
     yield folder
@@ -21,7 +21,7 @@ def scratch():
 
 @pytest.fixture
 def backend(scratch):
-    """The strongest isolation here, for synchronous and asynchronous tests alike."""
+    """Select the strongest backend here, for synchronous and asynchronous tests alike."""
 
     async def choose():
         return await select_backend("auto", scratch=scratch)

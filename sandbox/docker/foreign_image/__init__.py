@@ -1,4 +1,4 @@
-"""Making sandboxes from an image that was built for another harness.
+"""Adapt an image that was built for another harness, so that it can run sandboxes.
 
 Such an image may have no Python, and its scripts expect to be root. Sandboxes are never root, so
 it gets a Python of ours, and folders that are open to any user.
@@ -13,7 +13,7 @@ SCRIPTS = ("bundle_python.py", "relax_permissions.py")
 
 
 def recipe(base: str, donor: str) -> str:
-    """A Dockerfile, for a context that holds the SCRIPTS."""
+    """Return a Dockerfile that adapts `base`, for a build context that holds the SCRIPTS."""
     home = PYTHON.parents[1]
     return f"""\
 FROM {donor} AS donor
