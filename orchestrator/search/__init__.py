@@ -1,1 +1,1 @@
-"""The method's rules and contexts: pure functions of state."""
+"""The method's rules and contexts are defined here, as pure functions of a run's state."""

@@ -1,4 +1,4 @@
-"""What the Advisor is told of a run. Nothing in it depends on timing, ids or faults."""
+"""Evidence is what the Advisor is told of a run. None of it depends on timing, ids or faults."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -20,6 +20,8 @@ MOST_EPOCHS = 10
 
 @dataclass(frozen=True)
 class Diagnostics:
+    """The judge's feedback and metrics for one candidate."""
+
     feedback: str = ""
     metrics: str = "{}"  # JSON
 
@@ -30,7 +32,7 @@ class Diagnostics:
 
 @dataclass(frozen=True)
 class FinishedTrial:
-    """A trial that counts."""
+    """A finished trial that counts, as agents are shown it."""
 
     assignment: Assignment
     number: int  # within its assignment
@@ -46,7 +48,10 @@ class FinishedTrial:
         return TrialKey(self.assignment.epoch, self.assignment.worker, self.number)
 
     def as_now_scored(self, candidate: Candidate, evaluation: Evaluation | None) -> "FinishedTrial":
-        """After a disqualification or a new judge, so that no withdrawn score is shown."""
+        """Return the trial with its candidate's current score and diagnostics.
+
+        A disqualification or a new judge may have withdrawn the old score, which must not be shown.
+        """
         if candidate.disqualified:
             why = Diagnostics("disqualified: it did not solve the task as stated")
             return replace(self, outcome=Outcome.INVALID, score=None, diagnostics=why, report="")
@@ -58,13 +63,13 @@ class FinishedTrial:
             outcome = Outcome.HELD if candidate.held else Outcome.INVALID
         # A valid evaluation of a candidate without a score must not give that score away.
         withheld = evaluation and evaluation.status == "valid" and candidate.score is None
-        said = Diagnostics.of(None if withheld else evaluation)
-        return replace(self, outcome=outcome, score=candidate.score, diagnostics=said)
+        diagnostics = Diagnostics.of(None if withheld else evaluation)
+        return replace(self, outcome=outcome, score=candidate.score, diagnostics=diagnostics)
 
 
 @dataclass(frozen=True)
 class DirectionStats:
-    """All the trials of one direction."""
+    """Totals over all the trials of one direction."""
 
     direction: str
     first_epoch: int
@@ -77,6 +82,7 @@ class DirectionStats:
     def with_trial(
         self, objective: Objective, epoch: int, score: float | None, improved: bool
     ) -> "DirectionStats":
+        """Return the totals with one more trial counted."""
         return replace(
             self,
             last_epoch=max(self.last_epoch, epoch),
@@ -89,7 +95,7 @@ class DirectionStats:
 
 @dataclass(frozen=True)
 class UnassignedCandidate:
-    """A challenge to the best that no Worker made."""
+    """A challenger to the best that no Worker made: a merge, or a person's candidate."""
 
     rank: TrialKey
     onto: Candidate  # its first parent
@@ -100,6 +106,8 @@ class UnassignedCandidate:
 
 @dataclass(frozen=True)
 class Evidence:
+    """Everything that the Advisor may be shown when it plans an epoch."""
+
     epoch: int  # the one to be planned
     seed_score: float | None
     best: Candidate
@@ -110,21 +118,18 @@ class Evidence:
     attempts: Sequence[FinishedTrial]  # latest first
     noise: float | None = None  # the standard deviation of one measurement near the best
     best_repeats: int = 0
-    dead_ends: Sequence[
-        DirectionStats
-    ] = ()  # most tried first; this and the next may repeat `tallies`
-    runners_up: Sequence[DirectionStats] = ()  # best first
+    dead_ends: Sequence[DirectionStats] = ()  # most tried first; may repeat `tallies`
+    runners_up: Sequence[DirectionStats] = ()  # best first; may repeat `tallies`
     lost_gains: Sequence[LostGain] = ()  # largest first
     offers: Sequence[UnassignedCandidate] = ()  # the latest that were scored
     guidance: Sequence[str] = ()
     in_flight: Mapping[int, TrialKey] = field(default_factory=dict)  # by Worker
-    waiting: Mapping[int, Assignment] = field(default_factory=dict)  # for that trial to end
-    pages: Mapping[int, Sequence[FinishedTrial]] = field(
-        default_factory=dict
-    )  # the raw record by epoch
-    pages_left: int = 0  # how many more times the Advisor may turn to others
+    waiting: Mapping[int, Assignment] = field(default_factory=dict)  # until that trial ends
+    # The raw record of trials, one page for each epoch.
+    pages: Mapping[int, Sequence[FinishedTrial]] = field(default_factory=dict)
+    pages_left: int = 0  # how many more times the Advisor may ask for other pages
 
     @property
     def best_age(self) -> int:
-        """Whole epochs since the best was found."""
+        """Return the number of whole epochs since the best was found."""
         return self.epoch - 1 - self.best.rank.epoch

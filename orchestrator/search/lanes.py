@@ -1,4 +1,4 @@
-"""Which candidate each Worker builds on, and which is the best."""
+"""These rules decide which candidate each Worker builds on, and which is the best."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -11,6 +11,8 @@ NO_WORKER = 1_000_000  # in the rank of a merge or a person's candidate, after e
 
 
 class Outcome(StrEnum):
+    """How a trial ended."""
+
     KEPT = "kept"
     DISCARDED = "discarded"
     INVALID = "invalid"
@@ -22,11 +24,15 @@ class Outcome(StrEnum):
 
     @property
     def measured(self) -> bool:
+        """Return whether the trial got a score."""
         return self in (Outcome.KEPT, Outcome.DISCARDED)
 
     @property
     def counts(self) -> bool:
-        """Faults are no evidence, and use up no trial."""
+        """Return whether the trial counts.
+
+        Faults are no evidence, and use up no trial.
+        """
         return self not in (Outcome.ERROR, Outcome.INTERRUPTED)
 
 
@@ -39,7 +45,10 @@ class TrialKey(NamedTuple):
 
     @property
     def label(self) -> str:
-        """How an Advisor names a candidate, since ids follow timing."""
+        """Return the name by which an Advisor refers to the trial's candidate.
+
+        Candidate ids will not do, since they depend on timing.
+        """
         if not self.trial:
             return "seed"
         return f"{self.epoch}.{self.worker % NO_WORKER}.{self.trial}"
@@ -47,17 +56,21 @@ class TrialKey(NamedTuple):
 
 @dataclass(frozen=True)
 class Candidate:
+    """One version of the task's files, with its current score."""
+
     id: int
     tree: str
     score: float | None
     rank: TrialKey
     direction: str | None
-    disqualified: bool = False  # then it has no score
-    held: bool = False  # nor then, until a person approves it
+    disqualified: bool = False  # if so, it has no score
+    held: bool = False  # it has no score until a person approves it
 
 
 @dataclass(frozen=True)
 class Assignment:
+    """What the Advisor asks of one Worker for one epoch."""
+
     epoch: int
     worker: int
     direction: str
@@ -68,6 +81,8 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Lane:
+    """One Worker's assignment, the candidate that it builds on, and how it has fared."""
+
     assignment: Assignment
     candidate: Candidate
     since_epoch: int
@@ -80,15 +95,18 @@ class Lane:
 
     @property
     def porting(self) -> int | None:
-        """The candidate to port, until the assignment has given one that the lane retains."""
+        """Return the candidate to port, until the assignment gives one that the lane retains."""
         epoch, worker, _ = self.candidate.rank
         is_done = (epoch, worker) == (self.assignment.epoch, self.assignment.worker)
         return None if is_done or self.port_is_void else self.assignment.port
 
 
 def assign(lane: Lane | None, assignment: Assignment, start: Candidate) -> Lane:
-    """The same direction goes on from the lane's own candidate; a new one restarts at `start`,
-    which is the global best unless the assignment names another."""
+    """Return the lane with a new assignment.
+
+    The same direction goes on from the lane's own candidate. A new one restarts at `start`, which
+    is the global best unless the assignment names another.
+    """
     goes_on = lane and lane.assignment.direction == assignment.direction and not lane.fixed
     if lane and goes_on and assignment.start in (None, lane.candidate.id):
         return replace(lane, assignment=assignment)
@@ -96,18 +114,22 @@ def assign(lane: Lane | None, assignment: Assignment, start: Candidate) -> Lane:
 
 
 def sampling_lane(assignment: Assignment, origin: Candidate) -> Lane:
+    """Return a best-of-N lane, in which every trial starts from `origin`."""
     return Lane(assignment, origin, assignment.epoch, fresh=False, fixed=True)
 
 
 def retains(lane: Lane, improved: bool) -> bool:
-    """Whether a valid candidate replaces the lane's. A direction's first may be worse."""
+    """Return whether a valid candidate replaces the lane's.
+
+    A direction's first valid candidate is retained even if it is worse.
+    """
     return lane.fresh or improved
 
 
 def advance(
     lane: Lane, trial: int, kept: Candidate | None, improved: bool, idle: bool = False
 ) -> Lane:
-    """The lane after a trial that counts."""
+    """Return the lane after a trial that counts."""
     if lane.fixed:
         return lane
     return replace(
@@ -121,7 +143,7 @@ def advance(
 
 
 def displaces(objective: Objective, challenger: Candidate, best: Candidate) -> bool:
-    """Whether a valid candidate becomes the global best. Ties go to the earlier rank."""
+    """Return whether a valid candidate becomes the global best. Ties go to the earlier rank."""
     if objective.better(best.score, challenger.score):
         return False
     return objective.better(challenger.score, best.score) or challenger.rank < best.rank

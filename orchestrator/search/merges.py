@@ -1,4 +1,7 @@
-"""Three-way merges of trees. Not by merge3, which is under the GPL while sla is not."""
+"""These functions find the gains that the best candidate lacks, and merge them into it.
+
+The three-way merge does not use merge3, which is under the GPL while sla is not.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,19 +17,63 @@ MOST_GAINS = 200  # the latest; older ones would rarely apply to the best any mo
 
 
 class Conflict(Exception):
-    pass
+    """Two changes cannot be merged automatically."""
 
 
-class _Edit(NamedTuple):
-    """The base's lines from `start` to before `end` are replaced."""
+@dataclass(frozen=True)
+class LostGain:
+    """A chain of improvements, from `base` to `tip`, that the best candidate lacks."""
 
-    start: int
-    end: int
-    lines: tuple[bytes, ...]
+    tip: Candidate
+    base: Candidate
+    merge: str | None = None  # what came of trying to merge it
+
+
+def base_of(lost: Mapping[int, int], candidate: int) -> int:
+    """Return the candidate from which a chain of gains began.
+
+    `lost` maps each gain that the best lacks to its parent.
+    """
+    while candidate in lost:
+        candidate = lost[candidate]
+    return candidate
+
+
+def unmerged_chains(lost: Mapping[int, int]) -> dict[int, int]:
+    """Map the last candidate of each chain of gains to the chain's base."""
+    return {tip: base_of(lost, tip) for tip in lost.keys() - lost.values()}
+
+
+def is_gain(objective: Objective, candidate: Candidate, parent: Candidate) -> bool:
+    """Return whether a candidate beats its parent by their current scores.
+
+    A person, or more repeats, may have changed the scores since the trial.
+    """
+    return parent.score is not None and objective.better(candidate.score, parent.score)
+
+
+def largest_first(objective: Objective, lost: Sequence[LostGain]) -> list[LostGain]:
+    def size(gain: LostGain) -> float:
+        assert gain.tip.score is not None
+        assert gain.base.score is not None
+        return objective.gain(gain.tip.score, gain.base.score)
+
+    return sorted(lost, key=lambda gain: (-size(gain), gain.tip.rank))
+
+
+def worth_showing(largest: Sequence[LostGain], count: int) -> list[LostGain]:
+    """Pick `count` gains from a list that has the largest first: half by size, half by age.
+
+    Size alone will not do, since a run's early gains tend to dwarf all later ones.
+    """
+    by_age = count // 2
+    first, rest = largest[: count - by_age], largest[count - by_age :]
+    latest = sorted(rest, key=lambda gain: gain.tip.rank, reverse=True)[:by_age]
+    return [*first, *(gain for gain in rest if gain in latest)]
 
 
 def merged(base: Tree, ours: Tree, theirs: Tree) -> Tree:
-    """`ours`, with the change from `base` to `theirs`."""
+    """Return `ours` with the change from `base` to `theirs` applied, or raise Conflict."""
     files = dict(ours)
     for path in theirs.changes_from(base):
         if file := _merged_file(base.get(path), ours.get(path), theirs.get(path)):
@@ -34,6 +81,14 @@ def merged(base: Tree, ours: Tree, theirs: Tree) -> Tree:
         else:
             files.pop(path, None)
     return Tree(files)
+
+
+class _Edit(NamedTuple):
+    """A replacement for the base's lines from `start` to before `end`."""
+
+    start: int
+    end: int
+    lines: tuple[bytes, ...]
 
 
 def _merged_file(base: File | None, ours: File | None, theirs: File | None) -> File | None:
@@ -49,7 +104,10 @@ def _merged_file(base: File | None, ours: File | None, theirs: File | None) -> F
 
 
 def _merged_lines(base: list[bytes], ours: list[bytes], theirs: list[bytes]) -> list[bytes]:
-    """As in git, two different edits conflict unless an unchanged line lies between them."""
+    """Merge three versions of a file's lines.
+
+    As in git, two different edits conflict unless an unchanged line lies between them.
+    """
     lines: list[bytes] = []
     done = None
     for edit in sorted(_edits(base, ours) | _edits(base, theirs)):
@@ -66,46 +124,3 @@ def _edits(base: list[bytes], changed: list[bytes]) -> set[_Edit]:
         for kind, start, end, first, last in SequenceMatcher(None, base, changed).get_opcodes()
         if kind != "equal"
     }
-
-
-@dataclass(frozen=True)
-class LostGain:
-    """The change from `base` to `tip`, each step of which was an improvement."""
-
-    tip: Candidate
-    base: Candidate
-    merge: str | None = None  # what came of trying to merge it
-
-
-def base_of(lost: Mapping[int, int], candidate: int) -> int:
-    """Where a run of steps began. `lost` has the parent of each gain that the best lacks."""
-    while candidate in lost:
-        candidate = lost[candidate]
-    return candidate
-
-
-def unmerged_chains(lost: Mapping[int, int]) -> dict[int, int]:
-    """For the last of each run of steps, its base."""
-    return {tip: base_of(lost, tip) for tip in lost.keys() - lost.values()}
-
-
-def is_gain(objective: Objective, candidate: Candidate, parent: Candidate) -> bool:
-    """By today's scores, which a person or more repeats may have changed."""
-    return parent.score is not None and objective.better(candidate.score, parent.score)
-
-
-def largest_first(objective: Objective, lost: Sequence[LostGain]) -> list[LostGain]:
-    def size(gain: LostGain) -> float:
-        assert gain.tip.score is not None
-        assert gain.base.score is not None
-        return objective.gain(gain.tip.score, gain.base.score)
-
-    return sorted(lost, key=lambda gain: (-size(gain), gain.tip.rank))
-
-
-def worth_showing(largest: Sequence[LostGain], count: int) -> list[LostGain]:
-    """Half by size and half by age, since a run's early gains tend to dwarf all later ones."""
-    by_age = count // 2
-    first, rest = largest[: count - by_age], largest[count - by_age :]
-    latest = sorted(rest, key=lambda gain: gain.tip.rank, reverse=True)[:by_age]
-    return [*first, *(gain for gain in rest if gain in latest)]

@@ -1,4 +1,4 @@
-"""What a run optimises, and the one place where scores are compared."""
+"""The objective says what a run optimises, and is the one place where scores are compared."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,8 @@ from evaluators.task_spec import TaskSpec
 
 @dataclass(frozen=True)
 class Objective:
+    """A task's metric, and whether lower or higher is better."""
+
     metric: str
     minimize: bool
     bound: float | None = None  # no honest score is better
@@ -16,13 +18,14 @@ class Objective:
         return cls(spec.metric, spec.direction == "minimize", spec.bound)
 
     def gain(self, score: float, over: float) -> float:
+        """Return how much better `score` is than `over`; it is negative if `score` is worse."""
         return over - score if self.minimize else score - over
 
     def is_past_bound(self, score: float | None) -> bool:
         return self.bound is not None and self.better(score, self.bound)
 
     def better(self, score: float | None, than: float | None) -> bool:
-        """Strictly better. Any score beats having none."""
+        """Return whether `score` is strictly better. Any score beats having none."""
         if score is None or than is None:
             return score is not None
         return self.gain(score, than) > 0

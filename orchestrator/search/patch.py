@@ -1,4 +1,4 @@
-"""The difference between two trees, as `git apply` accepts it."""
+"""This module writes the difference between two trees as a patch that `git apply` accepts."""
 
 import base64
 import difflib
@@ -15,6 +15,7 @@ _LINE_LENGTHS = string.ascii_uppercase + string.ascii_lowercase
 
 
 def patch(before: Tree, after: Tree) -> str:
+    """Return the patch that turns `before` into `after`."""
     parts: list[str] = []
     for path in after.changes_from(before):
         old, new = before.get(path), after.get(path)
@@ -26,6 +27,7 @@ def patch(before: Tree, after: Tree) -> str:
 
 
 def git_quoted(path: str) -> str:
+    """Quote a path as git does, if it has quotes, backslashes or control characters."""
     if not re.search(r'["\\\x00-\x1f\x7f]', path):
         return path
     return '"' + re.sub(r'["\\\x00-\x1f\x7f]', lambda c: f"\\{ord(c[0]):03o}", path) + '"'
@@ -56,7 +58,7 @@ def _file_patch(path: str, old: File | None, new: File | None) -> Iterator[str]:
 
 
 def _lines(text: str) -> list[str]:
-    """Only a line feed ends a line, unlike in `str.splitlines`."""
+    """Split text at line feeds only, unlike `str.splitlines`, and keep them."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
 
 

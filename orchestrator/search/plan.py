@@ -1,4 +1,4 @@
-"""Reading an Advisor's plan, and what stands in for one."""
+"""This module reads an Advisor's plan, and makes the default plans used without one."""
 
 import json
 import re
@@ -20,7 +20,10 @@ _PLAN_STARTS_TRIED = 20
 
 
 class UnusablePlan(Exception):
-    """The message tells the next Advisor what was wrong, without quoting the plan."""
+    """The Advisor's reply holds no plan that can be used.
+
+    The message tells the next Advisor what was wrong, without quoting the plan.
+    """
 
 
 class _Entry(BaseModel):
@@ -35,18 +38,13 @@ class _Plan(BaseModel):
     assignments: list[_Entry]
 
 
-def normalise_direction(tag: str) -> str:
-    """One spelling for a tag, so that respelling it does not restart a lane."""
-    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", tag).casefold())
-    printable = "".join(c if c.isprintable() else " " for c in folded)
-    words = re.sub(r"[\s_\-\u2010-\u2015\u2212]+", "-", printable).strip("-")
-    return words[:DIRECTION_LENGTH].rstrip("-")
-
-
 def read_plan(
     reply: str, epoch: int, workers: int, find: Callable[[str], int | None] = lambda name: None
 ) -> list[Assignment]:
-    """`find` gives the id of the valid candidate that a name stands for."""
+    """Return the assignments in an Advisor's reply, or raise UnusablePlan.
+
+    `find` gives the id of the valid candidate that a name stands for.
+    """
 
     def named(entry: _Entry, key: str) -> int | None:
         if (name := getattr(entry, key)) in (None, ""):
@@ -80,8 +78,16 @@ def read_plan(
     return [assignments[worker] for worker in sorted(assignments)]
 
 
+def normalise_direction(tag: str) -> str:
+    """Return the one spelling of a direction, so that respelling it does not restart a lane."""
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", tag).casefold())
+    printable = "".join(c if c.isprintable() else " " for c in folded)
+    words = re.sub(r"[\s_\-\u2010-\u2015\u2212]+", "-", printable).strip("-")
+    return words[:DIRECTION_LENGTH].rstrip("-")
+
+
 def duplicates_in(plan: Sequence[Assignment]) -> str | None:
-    """Says which Workers were given the same experiment, if any were."""
+    """Return a sentence that names the Workers given the same experiment, if any were."""
     workers: dict[tuple[object, ...], list[int]] = {}
     for assignment in plan:
         words = re.sub(r"[.,;:!]+(\s|$)", " ", assignment.proposal.casefold()).split()
@@ -92,7 +98,7 @@ def duplicates_in(plan: Sequence[Assignment]) -> str | None:
 
 
 def pages_asked_for(reply: str, last_epoch: int) -> list[int]:
-    """The epochs of the raw record that a reply without a plan turns to."""
+    """Return the epochs of the raw record that a reply without a plan asks to see."""
     try:
         pages = find_object(reply, "pages")["pages"]
     except UnusablePlan:
@@ -102,7 +108,10 @@ def pages_asked_for(reply: str, last_epoch: int) -> list[int]:
 
 
 def find_object(reply: str, name: str) -> Any:
-    """The last with that key in a reply, which may have prose, fences or drafts around it."""
+    """Return the last JSON object in a reply that has the key `name`.
+
+    The reply may have prose, fences or drafts around it.
+    """
     decoder = json.JSONDecoder(strict=False)
     keys = [match.start() for match in re.finditer(f'"{name}"', reply)]
     for key in islice(reversed(keys), _PLAN_STARTS_TRIED):
@@ -120,7 +129,10 @@ def find_object(reply: str, name: str) -> Any:
 
 
 def standing_plan(epoch: int, workers: int, lanes: Mapping[int, Lane]) -> list[Assignment]:
-    """Each lane keeps its assignment; a Worker without one gets an open one of its own."""
+    """Return the plan in which each lane keeps its assignment.
+
+    A Worker without a lane gets an open assignment of its own.
+    """
     return [
         replace(lanes[worker].assignment, epoch=epoch, start=None, port=lanes[worker].porting)
         if worker in lanes
@@ -130,24 +142,28 @@ def standing_plan(epoch: int, workers: int, lanes: Mapping[int, Lane]) -> list[A
 
 
 def sampling_plan(epoch: int, workers: int) -> list[Assignment]:
+    """Return the best-of-N plan, which gives every Worker the same open assignment."""
     return [Assignment(epoch, w, "open", OPEN_PROPOSAL) for w in range(1, workers + 1)]
 
 
 def plan_schema(workers: int) -> dict[str, Any]:
-    """A short plan with every Worker in it, for servers that constrain a small model's output."""
+    """Return the JSON schema of a short plan with every Worker in it.
+
+    It is for servers that constrain a small model's output.
+    """
 
     def entry(worker: int) -> dict[str, Any]:
-        return _record(
+        return _object_schema(
             worker={"const": worker},
             direction={"type": "string", "minLength": 3, "maxLength": 24},
             proposal={"type": "string", "minLength": 10, "maxLength": 160},
         )
 
     entries = [entry(worker) for worker in range(1, workers + 1)]
-    return _record(assignments={"type": "array", "prefixItems": entries})
+    return _object_schema(assignments={"type": "array", "prefixItems": entries})
 
 
-def _record(**properties: dict[str, Any]) -> dict[str, Any]:
+def _object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
     return {
         "type": "object",
         "properties": properties,

@@ -1,4 +1,4 @@
-"""Working out the best, the lanes and the tallies afresh, once a person has changed the scores."""
+"""These rules recompute the best, the lanes and the totals after a person changes the scores."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -9,13 +9,13 @@ from orchestrator.search.lanes import Candidate, Lane, displaces
 from orchestrator.search.objective import Objective
 from orchestrator.search.scores import ScoreEstimate
 
-# In standard errors; more than a duel asks, since the run's luckiest repeats are on offer here.
+# In standard errors. It is more than a duel asks, since the run's luckiest repeats compete here.
 _BEYOND_DOUBT = 4
 
 
 @dataclass(frozen=True)
 class ScoredCandidate:
-    """A candidate, and its place in the run."""
+    """A candidate with its parents, its score estimate and its place in the run."""
 
     candidate: Candidate
     parents: tuple[int, ...]
@@ -26,6 +26,8 @@ class ScoredCandidate:
 
 @dataclass(frozen=True)
 class PastTrial:
+    """The facts of a finished trial from which its direction's totals are recounted."""
+
     direction: str
     epoch: int
     parent: int
@@ -37,7 +39,7 @@ Ancestry = Mapping[int, ScoredCandidate]  # by id, parents before their children
 
 
 def with_descendants(ancestry: Ancestry, tree: str) -> set[int]:
-    """Every candidate with this tree, and all that were built on one."""
+    """Return the ids of every candidate with this tree, and of all that were built on one."""
     found: set[int] = set()
     for entry in ancestry.values():
         if entry.candidate.tree == tree or found.intersection(entry.parents):
@@ -50,7 +52,10 @@ def successive_bests(
     ancestry: Ancestry,
     is_proven: Callable[[ScoredCandidate, ScoredCandidate], bool],
 ) -> list[ScoredCandidate]:
-    """`is_proven(challenger, best)` says whether a better score is to be believed."""
+    """Return the candidates that would have been the best in turn, by the current scores.
+
+    `is_proven(challenger, best)` says whether a better score is to be believed.
+    """
     bests: list[ScoredCandidate] = []
     for entry in ancestry.values():
         if entry.candidate.score is None:
@@ -66,7 +71,10 @@ def successive_bests(
 def proven_despite_noise(
     entry: ScoredCandidate, best: ScoredCandidate, noise: float | None, margin: float
 ) -> bool:
-    """A better mean is not enough: the loser of a duel may have one too."""
+    """Return whether a candidate's lead over the best is to be believed on a noisy task.
+
+    A better mean is not enough: the loser of a duel may have one too.
+    """
     if entry.was_best or entry.estimate.review == "approved":
         return True
     ours, theirs = entry.estimate, best.estimate
@@ -77,7 +85,7 @@ def proven_despite_noise(
 
 
 def rewound(lane: Lane, ancestry: Ancestry, best: Candidate) -> Lane:
-    """Back to the lane's last candidate that still has a score, or else to the global best."""
+    """Return the lane at its last candidate that still has a score, or else at the global best."""
     entry = ancestry[lane.candidate.id]
     if entry.candidate.score is not None or entry.candidate.id == best.id:
         return lane
@@ -94,14 +102,16 @@ def rewound(lane: Lane, ancestry: Ancestry, best: Candidate) -> Lane:
 def recounted(
     objective: Objective, trials: Iterable[PastTrial], ancestry: Ancestry, noisy: bool
 ) -> list[DirectionStats]:
-    """`trials` are those that count, earliest first."""
-    tallies: dict[str, DirectionStats] = {}
+    """Return each direction's totals by the current scores.
+
+    `trials` are those that count, earliest first.
+    """
+    totals: dict[str, DirectionStats] = {}
     for trial in trials:
         score = None if trial.candidate is None else ancestry[trial.candidate].candidate.score
         ahead = objective.better(score, ancestry[trial.parent].candidate.score)
         improved = ahead and (trial.kept or not noisy)
-        tally = tallies.get(trial.direction) or DirectionStats(
-            trial.direction, trial.epoch, trial.epoch
-        )
-        tallies[trial.direction] = tally.with_trial(objective, trial.epoch, score, improved)
-    return list(tallies.values())
+        empty = DirectionStats(trial.direction, trial.epoch, trial.epoch)
+        stats = totals.get(trial.direction) or empty
+        totals[trial.direction] = stats.with_trial(objective, trial.epoch, score, improved)
+    return list(totals.values())

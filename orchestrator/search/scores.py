@@ -1,4 +1,4 @@
-"""What a candidate is taken to score."""
+"""This module estimates a candidate's score from its measurements, and settles noisy duels."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -19,7 +19,7 @@ Review = Literal["held", "approved"]
 
 @dataclass(frozen=True)
 class Sample:
-    """Repeated measurements of one tree."""
+    """The count, mean and variation of repeated measurements of one tree."""
 
     count: int = 0
     mean: float = 0.0
@@ -33,38 +33,46 @@ class Sample:
         return sample
 
     def plus(self, score: float) -> "Sample":
+        """Return the sample with one more measurement."""
         mean = self.mean + (score - self.mean) / (self.count + 1)
         return Sample(self.count + 1, mean, self.squares + (score - self.mean) * (score - mean))
 
     @property
     def spread(self) -> float | None:
-        """The standard deviation of one measurement."""
+        """Return the standard deviation of one measurement."""
         return math.sqrt(self.squares / (self.count - 1)) if self.count > 1 else None
 
 
-def near(samples: Sequence[Sample], score: float) -> Sequence[Sample]:
-    """Those that say something about the noise at this score. A timing's noise shrinks with it."""
+@dataclass(frozen=True)
+class ScoreEstimate:
+    """What a tree is taken to score, and whether that score is held for review."""
 
-    def is_near(sample: Sample) -> bool:
-        reach = max(abs(score) / 2, abs(sample.mean) / 2, 10 * (sample.spread or 0))
-        return abs(sample.mean - score) <= reach
+    score: float | None
+    repeats: Sample = field(default_factory=Sample)
+    review: Review | None = None
 
-    return [sample for sample in samples if is_near(sample)] or samples
+    @property
+    def standing(self) -> float | None:
+        """Return the score that the search may use, which is None while it is held."""
+        return None if self.review == "held" else self.score
 
+    def with_repeat(self, score: float) -> "ScoreEstimate":
+        """Return the estimate with one more repeat.
 
-def pooled_spread(samples: Sequence[Sample]) -> float | None:
-    freedom = _degrees_of_freedom(samples)
-    return math.sqrt(sum(sample.squares for sample in samples) / freedom) if freedom else None
+        Repeats replace the first measurement, which may have been picked for its luck.
+        """
+        repeats = self.repeats.plus(score)
+        return replace(self, score=repeats.mean, repeats=repeats)
 
-
-def looks_better(objective: Objective, score: float, than: float, margin: float) -> bool:
-    """Only an apparent winner is worth repeats."""
-    return objective.gain(score, than) > margin
+    def held_if_past_bound(self, objective: Objective) -> "ScoreEstimate":
+        """Return the estimate, held for review if it beats the bound and is not yet reviewed."""
+        doubtful = self.review is None and objective.is_past_bound(self.score)
+        return replace(self, review="held") if doubtful else self
 
 
 @dataclass
 class Duel:
-    """Rounds of one fresh measurement of each side, until the answer is clear.
+    """A comparison in rounds of one fresh measurement of each side, until the answer is clear.
 
     The measurement that made the challenger look better is left out, since it was chosen for luck.
     """
@@ -78,12 +86,12 @@ class Duel:
 
     @property
     def challenger_goes_first(self) -> bool:
-        """In every other round, so that a steady drift cancels."""
+        """Return true in every other round, so that a steady drift cancels."""
         return len(self.challenger) % 2 == 1
 
     @property
     def won(self) -> bool | None:
-        """None while another round is needed."""
+        """Return whether the challenger has won, or None while another round is needed."""
         rounds = len(self.challenger)
         if rounds == 0:
             return None
@@ -104,7 +112,7 @@ class Duel:
         return [Sample.of(self.challenger), Sample.of(self.incumbent)]
 
     def _lead(self, gain: float, rounds: int) -> float:
-        """In standard errors, discounted for how little is known of the noise."""
+        """Return the lead in standard errors, discounted for how little is known of the noise."""
         samples = [*self.pool, *self.samples]
         spread, freedom = pooled_spread(samples), _degrees_of_freedom(samples)
         if spread is None or gain == 0:
@@ -117,30 +125,37 @@ class Duel:
         return math.copysign(z, t)
 
 
-def _degrees_of_freedom(samples: Sequence[Sample]) -> int:
-    return sum(max(sample.count - 1, 0) for sample in samples)
-
-
-@dataclass(frozen=True)
-class ScoreEstimate:
-    score: float | None
-    repeats: Sample = field(default_factory=Sample)
-    review: Review | None = None
-
-    @property
-    def standing(self) -> float | None:
-        """The score that the search may use."""
-        return None if self.review == "held" else self.score
-
-    def with_repeat(self, score: float) -> "ScoreEstimate":
-        """Repeats replace the first measurement, which may have been picked for its luck."""
-        repeats = self.repeats.plus(score)
-        return replace(self, score=repeats.mean, repeats=repeats)
-
-    def held_if_past_bound(self, objective: Objective) -> "ScoreEstimate":
-        doubtful = self.review is None and objective.is_past_bound(self.score)
-        return replace(self, review="held") if doubtful else self
-
-
 def split_for(purpose: Purpose) -> Literal["search", "holdout"]:
     return "holdout" if purpose == "holdout" else "search"
+
+
+def looks_better(objective: Objective, score: float, than: float, margin: float) -> bool:
+    """Return whether `score` leads by more than `margin`.
+
+    Only such an apparent winner is worth repeats.
+    """
+    return objective.gain(score, than) > margin
+
+
+def near(samples: Sequence[Sample], score: float) -> Sequence[Sample]:
+    """Return the samples whose means are close to `score`, or all if none is.
+
+    Only those say something about the noise at this score, since a timing's noise shrinks with the
+    timing.
+    """
+
+    def is_near(sample: Sample) -> bool:
+        reach = max(abs(score) / 2, abs(sample.mean) / 2, 10 * (sample.spread or 0))
+        return abs(sample.mean - score) <= reach
+
+    return [sample for sample in samples if is_near(sample)] or samples
+
+
+def pooled_spread(samples: Sequence[Sample]) -> float | None:
+    """Return the standard deviation of one measurement, estimated from all the samples."""
+    freedom = _degrees_of_freedom(samples)
+    return math.sqrt(sum(sample.squares for sample in samples) / freedom) if freedom else None
+
+
+def _degrees_of_freedom(samples: Sequence[Sample]) -> int:
+    return sum(max(sample.count - 1, 0) for sample in samples)

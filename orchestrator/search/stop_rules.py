@@ -1,4 +1,4 @@
-"""The rules that end a run. Each is named after its key in `budget`."""
+"""These rules end a run that has used its budget or stalled, and redirect a stalled lane."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ _REDIRECTION = (
 
 @dataclass(frozen=True)
 class BudgetUsed:
+    """What a run has used so far, and its best candidate."""
+
     tokens: int
     seconds: float
     trials: int
@@ -27,14 +29,15 @@ class BudgetUsed:
 
 
 def rule_reached(
-    budget: BudgetConfig, objective: Objective, standing: BudgetUsed, *, between_epochs: bool
+    budget: BudgetConfig, objective: Objective, spent: BudgetUsed, *, between_epochs: bool
 ) -> str | None:
-    best = standing.best
+    """Return the first stop rule that applies, by its key in `budget`, or None."""
+    best = spent.best
     if budget.target is not None and not objective.better(budget.target, best.score):
         return "target"
-    used = {"tokens": standing.tokens, "time": standing.seconds, "trials": standing.trials}
+    used = {"tokens": spent.tokens, "time": spent.seconds, "trials": spent.trials}
     if between_epochs:
-        used |= {"epochs": standing.epochs, "patience": standing.epochs - best.rank.epoch}
+        used |= {"epochs": spent.epochs, "patience": spent.epochs - best.rank.epoch}
     for rule, amount in used.items():
         limit = getattr(budget, rule)
         if limit is not None and amount >= limit:
@@ -43,7 +46,7 @@ def rule_reached(
 
 
 def moved(evaluation: Evaluation, parent: Evaluation | None, noise: float | None = None) -> bool:
-    """Whether the judge could tell a candidate from its parent."""
+    """Return whether the judge could tell a candidate from its parent."""
     if parent is None or evaluation.status != parent.status:
         return True
     if evaluation.score is None or parent.score is None:
@@ -51,16 +54,14 @@ def moved(evaluation: Evaluation, parent: Evaluation | None, noise: float | None
     if not noise:
         return (evaluation.score, evaluation.metrics) != (parent.score, parent.metrics)
     beyond_noise = abs(evaluation.score - parent.score) > _BEYOND_NOISE * noise
-    return beyond_noise or _counts(evaluation) != _counts(parent)
-
-
-def _counts(evaluation: Evaluation) -> dict[str, object]:
-    """The metrics that noise leaves alone."""
-    return {name: v for name, v in evaluation.metrics.items() if not isinstance(v, float)}
+    return beyond_noise or _exact_metrics(evaluation) != _exact_metrics(parent)
 
 
 def has_stalled(trials: Sequence[tuple[Outcome, bool]], noisy: bool) -> bool:
-    """From each recent trial's outcome, and whether it was idle."""
+    """Return whether the recent trials have stopped moving the score.
+
+    `trials` has each one's outcome, and whether it was idle.
+    """
     busy = [outcome for outcome, idle in trials if not idle]
     if not noisy:
         return bool(trials) and not busy
@@ -69,7 +70,7 @@ def has_stalled(trials: Sequence[tuple[Outcome, bool]], noisy: bool) -> bool:
 
 
 def redirect_if_stalled(assignment: Assignment, lane: Lane | None, trials: int) -> Assignment:
-    """A lane that has long been idle may not go on in the same direction."""
+    """Return an open assignment in place of one that would continue a long-idle lane."""
     if lane is None or lane.assignment.direction != assignment.direction:
         return assignment
     if assignment.start not in (None, lane.candidate.id):
@@ -78,3 +79,8 @@ def redirect_if_stalled(assignment: Assignment, lane: Lane | None, trials: int) 
         return assignment
     direction = f"open-{assignment.worker}-{assignment.epoch}"
     return Assignment(assignment.epoch, assignment.worker, direction, _REDIRECTION)
+
+
+def _exact_metrics(evaluation: Evaluation) -> dict[str, object]:
+    """Return the metrics that are not floats, which noise leaves alone."""
+    return {name: v for name, v in evaluation.metrics.items() if not isinstance(v, float)}

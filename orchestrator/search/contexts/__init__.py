@@ -1,1 +1,1 @@
-"""Builds the text that one invocation sees."""
+"""This package builds the text that one invocation sees."""

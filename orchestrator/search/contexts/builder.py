@@ -1,4 +1,4 @@
-"""What one invocation sees: a pure function of state, within a fixed size."""
+"""A context is the text that one invocation sees: a pure function of state, of bounded size."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -34,7 +34,45 @@ _NO_CODE = Excerpt("", whole=True)
 
 
 @dataclass(frozen=True)
+class Context:
+    """The text of one invocation's prompt, split where a provider's cache may end."""
+
+    stable: str  # the same all through a run, so that providers can cache it
+    rest: str
+    compact: bool = False
+    truncated: bool = False  # some of the task or the code was left out
+    practices: tuple[ActivePractice, ...] = ()  # all in scope, whether or not they fit
+
+    @property
+    def text(self) -> str:
+        return self.stable + self.rest
+
+    @property
+    def for_phases(self) -> dict[str, str]:
+        """Return the practices that an agent is shown as it enters each phase of its runbook."""
+        return phase_texts(self.practices)
+
+
+@dataclass(frozen=True)
+class ContextLimits:
+    """The size that a context may have, and whether it takes the compact form."""
+
+    size: int  # bytes
+    compact: bool
+
+
+@dataclass(frozen=True)
+class PeerState:
+    """What a Worker is shown of the others, where the search does not isolate it."""
+
+    evidence: Evidence
+    trees: Mapping[int, Tree]  # that the other Workers hold
+
+
+@dataclass(frozen=True)
 class DetailLevel:
+    """How much of the evidence a context shows."""
+
     attempts: int
     directions: int
     old: int  # of dead ends, of trailing directions and of lost gains
@@ -42,7 +80,7 @@ class DetailLevel:
     quote: int  # bytes for each piece of quoted text
 
     def of(self, evidence: Evidence) -> dict[str, Any]:
-        """The values of a template."""
+        """Return the template variables that show the evidence at this level."""
         shown = set(evidence.tallies[: self.directions])
         dead_ends = [tally for tally in evidence.dead_ends if tally not in shown][: self.old]
         shown.update(dead_ends)
@@ -70,54 +108,12 @@ COMPACT_DETAIL = [
 ]
 
 
-def by_assignment(latest_first: Sequence[FinishedTrial]) -> list[list[FinishedTrial]]:
-    return [list(group) for _, group in groupby(reversed(latest_first), lambda a: a.assignment)]
-
-
-@dataclass(frozen=True)
-class Context:
-    stable: str  # the same all through a run, so that providers can cache it
-    rest: str
-    compact: bool = False
-    truncated: bool = False  # some of the task or the code was left out
-    practices: tuple[ActivePractice, ...] = ()  # those in scope, held or not
-
-    @property
-    def text(self) -> str:
-        return self.stable + self.rest
-
-    @property
-    def for_phases(self) -> dict[str, str]:
-        """The practices that an agent is shown as it enters each phase of its runbook."""
-        return phase_texts(self.practices)
-
-
-@dataclass(frozen=True)
-class ContextLimits:
-    size: int  # bytes
-    compact: bool
-
-
-def limits_for(config: ContextConfig, input_tokens: int | None) -> ContextLimits:
-    """`input_tokens` is what the model's window leaves for a prompt, where that is known."""
-    if input_tokens is None:
-        return ContextLimits(config.size, config.form == "compact")
-    size = min(config.size, max(int(input_tokens * BYTES_PER_TOKEN), SMALLEST_CONTEXT))
-    is_small = input_tokens <= _COMPACT_UP_TO_TOKENS
-    return ContextLimits(size, config.form == "compact" or (config.form == "auto" and is_small))
-
-
-@dataclass(frozen=True)
-class PeerState:
-    """What a Worker is shown of the others, where the search does not isolate it."""
-
-    evidence: Evidence
-    trees: Mapping[int, Tree]  # that the other Workers hold
-
-
 @dataclass(frozen=True)
 class ContextBuilder:
-    """Builds the contexts of one run. `trees` is always a candidate, then its near ancestors."""
+    """The builder of one run's contexts.
+
+    In its methods, `trees` is always a candidate's files, then those of its near ancestors.
+    """
 
     task: Task
     templates: Templates
@@ -134,21 +130,25 @@ class ContextBuilder:
         rejected: str | None = None,
         practices: Sequence[ActivePractice] = (),
     ) -> Context:
+        """Build the Advisor's context, with the most detailed evidence that fits.
+
+        `rejected` says why the previous plan could not be used.
+        """
         name = "advisor-compact" if limits.compact else "advisor"
-        room = min(SUMMARY_SIZE, limits.size // 2)
-        given = {
+        max_bytes = min(SUMMARY_SIZE, limits.size // 2)
+        shared = {
             "rejected": rejected and clip(" ".join(rejected.split()), _REJECTION_SIZE),
             "guidance": [
-                clip(each, room // 3 // len(evidence.guidance)) for each in evidence.guidance
+                clip(each, max_bytes // 3 // len(evidence.guidance)) for each in evidence.guidance
             ],
             "record": "",
         }
         if self.search.evidence == "record":
-            given["record"] = self._record(evidence, limits.size // (4 if limits.compact else 2))
-            return self._fit(name, given | FULL_DETAIL[0].of(evidence), limits, trees, practices)
+            shared["record"] = self._record(evidence, limits.size // (4 if limits.compact else 2))
+            return self._fit(name, shared | FULL_DETAIL[0].of(evidence), limits, trees, practices)
         for detail in COMPACT_DETAIL if limits.compact else FULL_DETAIL + COMPACT_DETAIL:
-            values = given | detail.of(evidence)
-            if size_of(self._render(name, values, "", _NO_CODE).text) <= room:
+            values = shared | detail.of(evidence)
+            if size_of(self._render(name, values, "", _NO_CODE).text) <= max_bytes:
                 break
         return self._fit(name, values, limits, trees, practices)
 
@@ -164,7 +164,10 @@ class ContextBuilder:
         company: PeerState | None = None,
         practices: Sequence[ActivePractice] = (),
     ) -> Context:
-        """`port` is a change to show: the files before it, and after."""
+        """Build a Worker's context for one trial.
+
+        `port` is a change to show: the files before it, and after.
+        """
         name = "worker" if has_tools else "rewrite-compact" if limits.compact else "rewrite"
         values = {
             "lane": lane,
@@ -172,36 +175,38 @@ class ContextBuilder:
             "previous": previous,
             "quote_size": min(4000, limits.size // 16),
             "only_file": only_editable_file(self.task, trees[0]) if not has_tools else None,
-            "port": self._change(*port, limits.size // 5) if port else "",
-            "company": self._company(company, trees[0], limits.size // 4) if company else "",
+            "port": self._diff(*port, limits.size // 5) if port else "",
+            "company": self._peers(company, trees[0], limits.size // 4) if company else "",
         }
         return self._fit(name, values, limits, () if has_tools else trees, practices)
 
-    def _record(self, evidence: Evidence, room: int) -> str:
-        """The pages that fit, those that were asked for last being the last to go."""
+    def _record(self, evidence: Evidence, max_bytes: int) -> str:
+        """Render the pages of the raw record that fit, preferring those asked for last."""
         pages: dict[int, str] = {}
         for epoch, attempts in reversed(list(evidence.pages.items())):
             values = {"recent": by_assignment(attempts), "detail": FULL_DETAIL[0]}
             page = self._render("attempts", values, "", _NO_CODE).rest.strip()
             page = f"## Page {epoch}\n\n{page or 'No trial of this epoch has counted.'}"
-            if pages and size_of(page) > room:
+            if pages and size_of(page) > max_bytes:
                 break
-            pages[epoch] = clip(page, room)
-            room -= size_of(pages[epoch]) + 2
+            pages[epoch] = clip(page, max_bytes)
+            max_bytes -= size_of(pages[epoch]) + 2
         return "\n\n".join(pages[epoch] for epoch in sorted(pages))
 
-    def _company(self, company: PeerState, own: Tree, room: int) -> str:
-        each = room // 2 // max(len(company.trees), 1)
-        changes = {w: self._change(own, tree, each) for w, tree in company.trees.items()}
+    def _peers(self, peers: PeerState, own: Tree, max_bytes: int) -> str:
+        """Render the other Workers' results and changes within `max_bytes`."""
+        each = max_bytes // 2 // max(len(peers.trees), 1)
+        changes = {w: self._diff(own, tree, each) for w, tree in peers.trees.items()}
         for detail in FULL_DETAIL + COMPACT_DETAIL:
-            values = detail.of(company.evidence) | {"changes": changes}
-            if size_of(text := self._render("company", values, "", _NO_CODE).rest) <= room:
+            values = detail.of(peers.evidence) | {"changes": changes}
+            if size_of(text := self._render("company", values, "", _NO_CODE).rest) <= max_bytes:
                 break
-        return clip(text.strip(), room)
+        return clip(text.strip(), max_bytes)
 
-    def _change(self, before: Tree, after: Tree, room: int) -> str:
+    def _diff(self, before: Tree, after: Tree, max_bytes: int) -> str:
+        """Render a change as a fenced patch, without the carried files."""
         before, after = (with_carried(t, Tree(), self.task.spec.carry) for t in (before, after))
-        return fence(clip(patch(before, after), room) or "(no difference)", "diff")
+        return fence(clip(patch(before, after), max_bytes) or "(no difference)", "diff")
 
     def _fit(
         self,
@@ -211,21 +216,24 @@ class ContextBuilder:
         trees: Sequence[Tree],
         practices: Sequence[ActivePractice],
     ) -> Context:
-        """The task may take a third of the room; code gets what is left."""
+        """Render a template within the limits, and add the practices.
+
+        The task's description may take a third of the size; code gets what is left.
+        """
         description = clip(self.task.description.strip(), limits.size // 3)
         size = limits.size - room_for(practices)
         context = self._render(name, values, description, _NO_CODE)
         code = _NO_CODE
         if trees:
-            room = size - size_of(context.text)
-            # A carried file may be large, and changes at every step: it would crowd out the code.
+            max_bytes = size - size_of(context.text)
+            # A carried file may be large and changes in every trial, so it would crowd out code.
             trees = [with_carried(tree, Tree(), self.task.spec.carry) for tree in trees]
-            code = excerpt(trees[0], trees[1:], self.task.is_editable, room)
+            code = excerpt(trees[0], trees[1:], self.task.is_editable, max_bytes)
             context = self._render(name, values, description, code)
         truncated = not code.whole or description != self.task.description.strip()
         if size_of(context.text) > size:  # a user's template, or very little room
             context, truncated = Context("", clip(context.text, size)), True
-        # Added here and not by a template, so that one of the user's cannot drop them unseen.
+        # Practices are added outside the templates, so that a user's cannot drop them unseen.
         stable = context.stable + general_text(practices)
         return Context(stable, context.rest, limits.compact, truncated, tuple(practices))
 
@@ -255,8 +263,28 @@ class ContextBuilder:
         return Context(stable, rest)
 
 
+def limits_for(config: ContextConfig, input_tokens: int | None) -> ContextLimits:
+    """Return the limits of a context for one model.
+
+    `input_tokens` is what the model's window leaves for a prompt, where that is known.
+    """
+    if input_tokens is None:
+        return ContextLimits(config.size, config.form == "compact")
+    size = min(config.size, max(int(input_tokens * BYTES_PER_TOKEN), SMALLEST_CONTEXT))
+    is_small = input_tokens <= _COMPACT_UP_TO_TOKENS
+    return ContextLimits(size, config.form == "compact" or (config.form == "auto" and is_small))
+
+
+def by_assignment(latest_first: Sequence[FinishedTrial]) -> list[list[FinishedTrial]]:
+    """Group consecutive trials by their assignment, earliest first."""
+    return [list(group) for _, group in groupby(reversed(latest_first), lambda a: a.assignment)]
+
+
 def only_editable_file(task: Task, tree: Tree) -> str | None:
-    """The file that a reply means when it names none. In an empty seed it may not exist yet."""
+    """Return the one editable file, which a reply means when it names none.
+
+    In an empty seed, that file may not exist yet.
+    """
     paths = [path for path in tree if task.is_editable(path)]
     named = [p.lstrip("/") for p in task.spec.editable if not re.search(r"[*?\[!]|/$", p)]
     only = paths or (named if len(task.spec.editable) == 1 else [])

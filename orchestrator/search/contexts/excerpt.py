@@ -1,4 +1,4 @@
-"""As much of a tree as fits a context, with an account of the rest."""
+"""An excerpt shows as much of a tree as fits a context, and lists the rest."""
 
 import difflib
 from collections.abc import Callable, Iterator, Sequence
@@ -16,30 +16,27 @@ _MOST_LINES_COMPARED = 20_000  # difflib can take quadratic time
 
 @dataclass(frozen=True)
 class Excerpt:
+    """A tree's files as text, and whether all of them are shown in full."""
+
     text: str
     whole: bool
 
 
-def language_of(path: str) -> str:
-    suffix = PurePosixPath(path).suffix
-    return _LANGUAGES.get(suffix, suffix[1:] if suffix[1:].isalnum() else "")
-
-
 def excerpt(
-    tree: Tree, ancestors: Sequence[Tree], is_editable: Callable[[str], bool], room: int
+    tree: Tree, ancestors: Sequence[Tree], is_editable: Callable[[str], bool], max_bytes: int
 ) -> Excerpt:
-    """The whole tree if it fits; else a file list and the parts most recently changed."""
+    """Return the whole tree if it fits, or else a file list and the parts changed most recently."""
     if not tree:
         return Excerpt("(no files yet)", whole=True)
-    if sum(len(file.content) for file in tree.values()) <= room:
+    if sum(len(file.content) for file in tree.values()) <= max_bytes:
         text = "\n\n".join(_whole_file(tree, path, is_editable) for path in tree)
-        if size_of(text) <= room:
+        if size_of(text) <= max_bytes:
             return Excerpt(text, whole=True)
 
     before = _last_different_text(tree, ancestors)
     ordered = [*before, *sorted(tree.keys() - before, key=lambda p: (not is_editable(p), p))]
-    sections = [_file_list(tree, ordered, room // 4)]
-    left = room - size_of(sections[0])
+    sections = [_file_list(tree, ordered, max_bytes // 4)]
+    left = max_bytes - size_of(sections[0])
     for path in ordered:
         if left < _SMALLEST_PART:
             break
@@ -57,6 +54,11 @@ def excerpt(
     return Excerpt("\n\n".join(sections), whole=False)
 
 
+def language_of(path: str) -> str:
+    suffix = PurePosixPath(path).suffix
+    return _LANGUAGES.get(suffix, suffix[1:] if suffix[1:].isalnum() else "")
+
+
 def _whole_file(tree: Tree, path: str, is_editable: Callable[[str], bool]) -> str:
     heading = f"FILE: {path}" + ("" if is_editable(path) else " (protected)")
     text = tree[path].text
@@ -66,7 +68,7 @@ def _whole_file(tree: Tree, path: str, is_editable: Callable[[str], bool]) -> st
 
 
 def _last_different_text(tree: Tree, ancestors: Sequence[Tree]) -> dict[str, str]:
-    """For each file changed since some ancestor, nearest first, what it held there."""
+    """Map each file that changed to its text in the nearest ancestor where it differed."""
     before: dict[str, str] = {}
     for ancestor in ancestors:
         for path in tree.changes_from(ancestor):
@@ -75,13 +77,13 @@ def _last_different_text(tree: Tree, ancestors: Sequence[Tree]) -> dict[str, str
     return before
 
 
-def _file_list(tree: Tree, ordered: Sequence[str], room: int) -> str:
+def _file_list(tree: Tree, ordered: Sequence[str], max_bytes: int) -> str:
     lines = [f"Too large to show whole: what is not shown below was left out. {len(tree)} files:"]
-    room -= size_of(lines[0])
+    max_bytes -= size_of(lines[0])
     for listed, path in enumerate(ordered):
         line = f"- {path} ({len(tree[path].content)} bytes)"
-        room -= size_of(line) + 1
-        if room < 30:
+        max_bytes -= size_of(line) + 1
+        if max_bytes < 30:
             lines.append(f"- and {len(ordered) - listed} more")
             break
         lines.append(line)

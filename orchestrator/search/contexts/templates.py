@@ -1,4 +1,4 @@
-"""The prompt templates: ours, or the user's files of the same names."""
+"""This module renders the prompt templates: the bundled ones, or a user's of the same names."""
 
 from functools import cache
 from typing import Any
@@ -33,6 +33,8 @@ _TEMPLATE_MISTAKES = (
 
 
 class Templates:
+    """The prompt templates of one run, in which the user's `files` override the bundled ones."""
+
     def __init__(self, files: Tree) -> None:
         overrides = {
             name: file.content.decode() for name, file in files.items() if name.endswith(".j2")
@@ -47,7 +49,7 @@ class Templates:
                 ) from None
 
     def render(self, name: str, **values: Any) -> tuple[str, str]:
-        """The parts before and after `{{ cache_break }}`."""
+        """Render a template, and return the parts before and after `{{ cache_break }}`."""
         try:
             rendered = self._jinja.get_template(f"{name}.j2").render(values)
         except _TEMPLATE_MISTAKES as error:
@@ -58,7 +60,10 @@ class Templates:
 
 @cache
 def _bundled() -> Environment:
-    """Ours need no sandbox, which would take most of the time to render them."""
+    """Return the Jinja environment for the bundled templates.
+
+    They need no sandbox, which would take most of the time to render them.
+    """
     return _environment(Environment, {})
 
 

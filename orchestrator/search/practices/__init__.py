@@ -1,1 +1,1 @@
-"""Chooses, proposes and reviews practices."""
+"""This package chooses, proposes and reviews practices."""

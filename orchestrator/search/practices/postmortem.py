@@ -1,4 +1,4 @@
-"""What a postmortem is shown, and which of its findings may become proposals."""
+"""This module builds a postmortem's context, and checks which findings may become proposals."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _QUOTE_SIZES = (800, 300, 100)
 
 @dataclass(frozen=True)
 class Failure:
-    """Only what agents may see of a trial."""
+    """A failed trial, with only what agents may see of it."""
 
     trial: int
     attempt: FinishedTrial
@@ -33,7 +33,7 @@ class Failure:
 
 
 class PostmortemFinding(BaseModel):
-    """A model wrote it."""
+    """A recurring cause of failure and its remedy, as a model wrote them."""
 
     gap: Literal["knowledge", "lesson", "procedure"]
     name: Name
@@ -53,6 +53,8 @@ class PostmortemFinding(BaseModel):
 
 @dataclass(frozen=True)
 class Proposal:
+    """A stored finding, which a person may accept or reject."""
+
     number: int
     status: str  # open, accepted or rejected
     run: str
@@ -67,7 +69,7 @@ class Proposal:
     accepted_as: str | None  # NAME@VERSION
 
     def as_practice(self) -> Practice:
-        """Scoped to its task, since that is all that its evidence covers."""
+        """Return the proposed practice, scoped to its task, which is all its evidence covers."""
         assert self.practice is not None
         trials = ", ".join(map(str, self.trials))
         evidence = f"Proposal {self.number}, from trials {trials} of run {self.run}: {self.cause}"
@@ -76,23 +78,13 @@ class Proposal:
         return practice.model_copy(update={"task": self.task})
 
 
-def independent(failures: Sequence[Failure]) -> list[Failure]:
-    """At most one of each assignment, whose trials see each other, and of each set of files."""
-    found: list[Failure] = []
-    for failure in failures:
-        if not any(
-            other.attempt.rank[:2] == failure.attempt.rank[:2]
-            or (failure.files and other.files == failure.files)
-            for other in found
-        ):
-            found.append(failure)
-    return found
-
-
 def postmortem_context(
     templates: Templates, task: Task, failures: Sequence[Failure], known: Sequence[str], size: int
 ) -> tuple[Context, list[Failure]]:
-    """With the failures that it shows. They come latest first; `known` are earlier remedies."""
+    """Return a postmortem's context, and the failures that it shows.
+
+    `failures` come latest first, and `known` are earlier remedies.
+    """
     fixed = {
         "description": clip(task.description.strip(), size // 5),
         "known": clip("\n".join(f"- {text}" for text in known), size // 8),
@@ -107,9 +99,8 @@ def postmortem_context(
         shown = list(failures[:count])
         changes = {f.trial: fence(clip(f.change, 2 * quote), "diff") for f in shown if f.change}
         values = fixed | {"failures": shown, "changes": changes, "quote_size": quote}
-        context = Context(
-            *templates.render("postmortem", **values), truncated=count < len(failures)
-        )
+        stable, rest = templates.render("postmortem", **values)
+        context = Context(stable, rest, truncated=count < len(failures))
         if size_of(context.text) <= size:
             break
     return context, shown
@@ -118,7 +109,10 @@ def postmortem_context(
 def read_findings(
     reply: str, shown: Sequence[Failure]
 ) -> tuple[list[PostmortemFinding], list[str]]:
-    """Those that stand, each with only its independent trials, and why the others do not."""
+    """Return the valid findings in a reply, and the reasons why the others were refused.
+
+    Each finding keeps only its independent trials.
+    """
     try:
         entries = find_object(reply, "findings")["findings"]
     except UnusablePlan as problem:
@@ -137,7 +131,24 @@ def read_findings(
     return findings, refusals
 
 
+def independent(failures: Sequence[Failure]) -> list[Failure]:
+    """Return at most one failure of each assignment, and of each set of files.
+
+    The trials of one assignment see each other, so they are not independent.
+    """
+    found: list[Failure] = []
+    for failure in failures:
+        if not any(
+            other.attempt.rank[:2] == failure.attempt.rank[:2]
+            or (failure.files and other.files == failure.files)
+            for other in found
+        ):
+            found.append(failure)
+    return found
+
+
 def _verified(entry: Any, failures: Mapping[int, Failure]) -> PostmortemFinding:
+    """Parse one finding, and raise ValueError unless the failures that it cites support it."""
     if isinstance(entry, dict):  # models fill in the fields that they do not need
         entry = {key: value for key, value in entry.items() if value != ""}
     try:

@@ -1,4 +1,4 @@
-"""Practices: short versioned rules, and which of them one context takes."""
+"""Practices are short, versioned rules. This module chooses those that one context shows."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +17,10 @@ _PHASE_HEADING = "Practices for this phase:\n"
 
 
 def _one_line(text: str) -> str:
-    """So that it cannot pose as another part of a context, or hide anything from its reader."""
+    """Return the text as one printable line of bounded length, or raise ValueError.
+
+    A practice must not pose as another part of a context, or hide anything from its reader.
+    """
     line = " ".join(text.split())
     if not 0 < len(line) <= LONGEST_TEXT:
         raise ValueError(f"must have 1 to {LONGEST_TEXT} characters, and has {len(line):,}")
@@ -55,6 +58,7 @@ class Practice(SettingsModel):
 
     @property
     def scope(self) -> dict[str, str]:
+        """Return the parts of the scope that differ from the defaults."""
         role = None if self.role == "workers" else self.role
         parts = {"role": role, "task": self.task, "model": self.model, "phase": self.phase}
         return {key: value for key, value in parts.items() if value}
@@ -62,7 +66,7 @@ class Practice(SettingsModel):
 
 @dataclass(frozen=True)
 class Audience:
-    """Who a context is for."""
+    """The agent that a context is for, as a practice's scope describes it."""
 
     role: Role
     task: str
@@ -72,7 +76,7 @@ class Audience:
 
 @dataclass(frozen=True)
 class ActivePractice:
-    """A practice as a run has it in force: a version from the library, or a proposal on trial."""
+    """A practice in force in a run: a version from the library, or a proposal being tried."""
 
     practice: Practice
     proposal: int | None = None
@@ -88,49 +92,55 @@ class ActivePractice:
     def line(self) -> str:
         return f"- {self.practice.text}\n"
 
-    def is_for(self, reader: Audience) -> bool:
+    def is_for(self, audience: Audience) -> bool:
+        """Return whether the audience is in the practice's scope."""
         scope = self.practice
         return scope.golden or (
-            scope.role == reader.role
+            scope.role == audience.role
             # A proposal is tried wherever the user names it, other tasks included.
-            and (scope.task in (None, reader.task) or self.proposal is not None)
-            and (scope.model or "").casefold() in (reader.model or "").casefold()
-            and (scope.phase is None or scope.phase in reader.phases)
+            and (scope.task in (None, audience.task) or self.proposal is not None)
+            and (scope.model or "").casefold() in (audience.model or "").casefold()
+            and (scope.phase is None or scope.phase in audience.phases)
         )
 
 
 def choose(
-    in_force: Iterable[ActivePractice], reader: Audience, size: int
+    in_force: Iterable[ActivePractice], audience: Audience, size: int
 ) -> tuple[ActivePractice, ...]:
-    """Those in scope. What a reader has at once, in any one phase, stays within `size` bytes."""
+    """Return the practices in scope, by precedence, with `held` set on those that fit.
+
+    What an agent is shown at once, in any one phase, stays within `size` bytes.
+    """
     chosen: list[ActivePractice] = []
-    for rule in sorted((rule for rule in in_force if rule.is_for(reader)), key=_precedence):
+    for rule in sorted((rule for rule in in_force if rule.is_for(audience)), key=_precedence):
         chosen.append(replace(rule, held=room_for([*chosen, rule]) <= size))
     return tuple(chosen)
 
 
-def stray(in_force: Iterable[ActivePractice], reader: Audience) -> list[ActivePractice]:
-    """Those that would be in scope if the reader had their phase."""
+def stray(in_force: Iterable[ActivePractice], audience: Audience) -> list[ActivePractice]:
+    """Return the practices that would be in scope if the audience's runbook had their phase."""
     return [
         rule
         for rule in in_force
         if (phase := rule.practice.phase)
-        and phase not in reader.phases
-        and rule.is_for(replace(reader, phases=[phase]))
+        and phase not in audience.phases
+        and rule.is_for(replace(audience, phases=[phase]))
     ]
 
 
 def room_for(rules: Sequence[ActivePractice]) -> int:
-    """In bytes, in the phase that has most."""
+    """Return the bytes that the practices take, in the phase where they take most."""
     return size_of(general_text(rules)) + max(map(size_of, phase_texts(rules).values()), default=0)
 
 
 def general_text(rules: Iterable[ActivePractice]) -> str:
+    """Render the practices that fit and belong to no phase."""
     lines = "".join(rule.line for rule in rules if rule.held and not rule.practice.phase)
     return lines and f"{_HEADING}{lines}\n"
 
 
 def phase_texts(rules: Iterable[ActivePractice]) -> dict[str, str]:
+    """Render the practices that fit, for each phase that has some."""
     texts: dict[str, str] = {}
     for rule in rules:
         if rule.held and (phase := rule.practice.phase):
