@@ -1,4 +1,4 @@
-"""Which checks guard a move, how strong each is, and running them."""
+"""This module finds the checks that guard a move, says how strong each is, and runs them."""
 
 import json
 import posixpath
@@ -38,22 +38,166 @@ seconds, pattern, text = json.load(sys.stdin)
 signal.alarm(seconds)
 print(int(bool(re.search(pattern, text))))"""
 MAX_OUTPUT = 4000  # characters kept of one check
-_FRESH = ChecklistCheck(type="checklist", items=["The added checks fit the work as it now stands"])
-_TEAM = ManualCheck(type="manual", prompt="The team's work that multi_agent asks for is done.")
+_STILL_FIT = ChecklistCheck(
+    type="checklist", items=["The added checks fit the work as it now stands"]
+)
+_TEAM_DONE = ManualCheck(type="manual", prompt="The team's work that multi_agent asks for is done.")
 
-Step = tuple[str, Check]  # with the key that it stands under
+LabelledCheck = tuple[str, Check]  # its purpose (the runbook key that it is under), and the check
+
+
+@dataclass(frozen=True)
+class Checker:
+    """A helper that runs the checks of one move or hook against one state."""
+
+    state: State
+    executor: CheckExecutor
+    approver: Approver | None = None
+    attestation: str = ""  # the agent's word, for every attested check of this move
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    async def gates(self, edge: PhaseExit) -> list[CheckRunResult]:
+        """Run all the checks that guard an exit."""
+        condition = labelled("condition", edge.condition)
+        if edge.repair:
+            return await self.run(condition)
+        rules, earlier = self.state.node.dynamic_before_transfer, []
+        if missing := rules.shortfall(self.state.added_checks):
+            what = f"the agent has added at least {rules.minimum} check(s) that can block"
+            too_few = CheckRunResult(
+                type="count",
+                purpose=ADDED,
+                strength="system",
+                what=what,
+                passed=False,
+                blocking=True,
+                output=f"{missing} more needed",
+            )
+            earlier.append(too_few)
+        return await self.run(phase_gates(self.state) + condition, earlier)
+
+    async def run(
+        self, checks: Sequence[LabelledCheck], earlier: Sequence[CheckRunResult] = ()
+    ) -> list[CheckRunResult]:
+        """Run all the checks, so that every failure is seen at once.
+
+        A person is asked last, and only if the answer can still matter.
+        """
+        results = [*earlier, *[await self._result(purpose, check) for purpose, check in checks]]
+        for index, result in enumerate(results):
+            settled = any(other.blocks and not other.unanswered for other in results)
+            if result.unanswered and self.approver and not settled:
+                passed = await self.approver.confirms(result.what)
+                answer = "confirmed" if passed else "declined"
+                results[index] = result.but(
+                    strength="person", passed=passed, unanswered=False, output=answer
+                )
+        return results
+
+    async def _result(self, purpose: str, check: Check) -> CheckRunResult:
+        strength = strength_of(check, self.state.pinned)
+        result = CheckRunResult(
+            type=check.type,
+            purpose=purpose,
+            strength=strength,
+            what=summary_of(check),
+            passed=strength is None,
+            blocking=check.blocks,
+        )
+        problems: list[str] = []
+        finished = CommandResult(None, "")
+        try:
+            match check:
+                case PredicateCheck():
+                    problems = await _predicate_problems(check, self.executor)
+                case CommandCheck() | ReviewCheck() if strength != "person":
+                    finished = await self._command(purpose, check)
+                    problems = await _command_problems(check, finished)
+                case _ if strength == "attested" and self.attestation.strip():
+                    return result.but(passed=True, output=bounded(self.attestation, MAX_OUTPUT))
+                case _:
+                    return result.but(unanswered=strength is not None)
+        except OSError as error:
+            problems = [str(error)]
+        output = bounded("\n".join([*problems, finished.output]).strip(), MAX_OUTPUT)
+        return result.but(passed=not problems, output=output, exit_code=finished.exit_code)
+
+    async def _command(self, purpose: str, check: CommandCheck | ReviewCheck) -> CommandResult:
+        state, stdin = self.state, ""
+        if isinstance(check, ReviewCheck) and check.stdin:
+            stdin = f"{check.prompt.strip()}\n\nThe phase is {state.phase}.\n{state.node.prompt}\n"
+        env = {**self.variables, **state.pinned.variables, "STATEM_SPEC": state.pinned.source}
+        env |= {"STATEM_CURRENT": state.phase, "STATEM_PURPOSE": purpose}
+        env["STATEM_ENTRY_ID"] = str(state.visit.number)
+        command = check.run or state.pinned.variables[REVIEWER]
+        return await self.executor.run(
+            command, cwd=check.cwd, env=env, stdin=stdin, timeout=check.timeout
+        )
+
+
+def labelled(purpose: str, checks: Sequence[Check]) -> list[LabelledCheck]:
+    """Pair each check with its purpose."""
+    return [(purpose, check) for check in checks]
+
+
+def phase_gates(state: State) -> list[LabelledCheck]:
+    """Return the current phase's own checks, which guard every exit but a repair edge."""
+    node = state.node
+    found = labelled("before_transfer", node.before_transfer) + labelled(ADDED, state.added_checks)
+    if node.dynamic_before_transfer.stale_policy == "require_confirmation":
+        found.append((ADDED, _STILL_FIT))
+    if node.multi_agent is not None and node.multi_agent.get("required") is not False:
+        found.append(("multi_agent", _TEAM_DONE))
+    return found
+
+
+def strength_of(check: Check, pinned: PinnedRunbook) -> Strength | None:
+    """Return who or what decides the check, or None if it cannot fail."""
+    match check:
+        case CommandCheck() | PredicateCheck():
+            return "system"
+        case ReviewCheck():
+            return "model" if check.run or pinned.variables.get(REVIEWER) else "person"
+        case (
+            MessageCheck() | ManualCheck(confirmation="none") | ChecklistCheck(confirmation="none")
+        ):
+            return None
+        case ManualCheck(confirmation="agent") | ChecklistCheck(confirmation="agent" | "required"):
+            return "attested"
+        case ManualCheck(bare=True) if pinned.attest_sentences:
+            return "attested"
+    return "person"
+
+
+def summary_of(check: Check) -> str:
+    """Describe a check in a bounded piece of text."""
+    match check:
+        case MessageCheck():
+            text = check.text
+        case ManualCheck() | ReviewCheck():
+            text = check.prompt
+        case ChecklistCheck():
+            text = "; ".join(check.items)
+        case CommandCheck():
+            text = f"$ {check.run}"
+        case PredicateCheck():
+            wanted = check.conditions or {"exists": check.exists}
+            text = f"{check.path}: " + ", ".join(f"{k} {v!r}" for k, v in wanted.items())
+    return bounded(": ".join(filter(None, [check.name, text.strip()])), MAX_OUTPUT)
 
 
 async def matches(pattern: str, text: str) -> bool:
-    given = json.dumps([MATCH_SECONDS, pattern, text]).encode()
+    """Search for a regular expression in another process, which has a time limit."""
+    request = json.dumps([MATCH_SECONDS, pattern, text]).encode()
     argv = [sys.executable, "-I", "-S", "-c", _MATCHER]
-    done = await anyio.run_process(argv, input=given, env={}, check=False)
+    done = await anyio.run_process(argv, input=request, env={}, check=False)
     if done.returncode:
         raise TimeoutError(f"matching {pattern!r} did not finish within {MATCH_SECONDS} s")
     return bool(int(done.stdout))
 
 
-async def problems_of(check: PredicateCheck, executor: CheckExecutor) -> list[str]:
+async def _predicate_problems(check: PredicateCheck, executor: CheckExecutor) -> list[str]:
+    """Return each way in which the check's file fails its conditions."""
     path = check.path if check.path.startswith("~") else posixpath.join(check.cwd, check.path)
     whole = bool(check.conditions.keys() - {"non_empty"})
     try:
@@ -102,157 +246,28 @@ def _json_problems(check: PredicateCheck, path: str, text: str) -> list[str]:
 
 
 def _same(found: Any, wanted: Any) -> bool:
-    """In Python, false equals 0."""
+    """Compare two JSON values. Unlike in Python, false does not equal 0."""
     return bool(found == wanted) and isinstance(found, bool) == isinstance(wanted, bool)
 
 
-def steps(purpose: str, checks: Sequence[Check]) -> list[Step]:
-    return [(purpose, check) for check in checks]
-
-
-def phase_gates(state: State) -> list[Step]:
-    """They guard every exit but a repair edge."""
-    node = state.node
-    found = steps("before_transfer", node.before_transfer) + steps(ADDED, state.added_checks)
-    if node.dynamic_before_transfer.stale_policy == "require_confirmation":
-        found.append((ADDED, _FRESH))
-    if node.multi_agent is not None and node.multi_agent.get("required") is not False:
-        found.append(("multi_agent", _TEAM))
-    return found
-
-
-def strength_of(check: Check, pinned: PinnedRunbook) -> Strength | None:
-    match check:
-        case CommandCheck() | PredicateCheck():
-            return "system"
-        case ReviewCheck():
-            return "model" if check.run or pinned.variables.get(REVIEWER) else "person"
-        case (
-            MessageCheck() | ManualCheck(confirmation="none") | ChecklistCheck(confirmation="none")
-        ):
-            return None
-        case ManualCheck(confirmation="agent") | ChecklistCheck(confirmation="agent" | "required"):
-            return "attested"
-        case ManualCheck(bare=True) if pinned.attest_sentences:
-            return "attested"
-    return "person"
-
-
-def summary_of(check: Check) -> str:
-    match check:
-        case MessageCheck():
-            said = check.text
-        case ManualCheck() | ReviewCheck():
-            said = check.prompt
-        case ChecklistCheck():
-            said = "; ".join(check.items)
-        case CommandCheck():
-            said = f"$ {check.run}"
-        case PredicateCheck():
-            wanted = check.conditions or {"exists": check.exists}
-            said = f"{check.path}: " + ", ".join(f"{k} {v!r}" for k, v in wanted.items())
-    return bounded(": ".join(filter(None, [check.name, said.strip()])), MAX_OUTPUT)
-
-
-@dataclass(frozen=True)
-class Checker:
-    state: State
-    executor: CheckExecutor
-    approver: Approver | None = None
-    attestation: str = ""  # the agent's word, for every attested check of this move
-    variables: Mapping[str, str] = field(default_factory=dict)
-
-    async def gates(self, edge: PhaseExit) -> list[CheckRunResult]:
-        condition = steps("condition", edge.condition)
-        if edge.repair:
-            return await self.run(condition)
-        rules, earlier = self.state.node.dynamic_before_transfer, []
-        if missing := rules.shortfall(self.state.added_checks):
-            what = f"the agent has added at least {rules.minimum} check(s) that can block"
-            lack = CheckRunResult(
-                type="count",
-                purpose=ADDED,
-                strength="system",
-                what=what,
-                passed=False,
-                blocking=True,
-                output=f"{missing} more needed",
-            )
-            earlier.append(lack)
-        return await self.run(phase_gates(self.state) + condition, earlier)
-
-    async def run(
-        self, steps: Sequence[Step], earlier: Sequence[CheckRunResult] = ()
-    ) -> list[CheckRunResult]:
-        """All of them, so that every failure is seen at once. A person is asked last, and only
-        if the answer can still matter."""
-        results = [*earlier, *[await self._result(purpose, check) for purpose, check in steps]]
-        for index, result in enumerate(results):
-            settled = any(other.blocks and not other.unanswered for other in results)
-            if result.unanswered and self.approver and not settled:
-                passed = await self.approver.confirms(result.what)
-                answer = "confirmed" if passed else "declined"
-                results[index] = result.but(
-                    strength="person", passed=passed, unanswered=False, output=answer
-                )
-        return results
-
-    async def _result(self, purpose: str, check: Check) -> CheckRunResult:
-        strength = strength_of(check, self.state.pinned)
-        result = CheckRunResult(
-            type=check.type,
-            purpose=purpose,
-            strength=strength,
-            what=summary_of(check),
-            passed=strength is None,
-            blocking=check.blocks,
-        )
-        problems: list[str] = []
-        ended = CommandResult(None, "")
-        try:
-            match check:
-                case PredicateCheck():
-                    problems = await problems_of(check, self.executor)
-                case CommandCheck() | ReviewCheck() if strength != "person":
-                    ended = await self._command(purpose, check)
-                    problems = await _problems_with(check, ended)
-                case _ if strength == "attested" and self.attestation.strip():
-                    return result.but(passed=True, output=bounded(self.attestation, MAX_OUTPUT))
-                case _:
-                    return result.but(unanswered=strength is not None)
-        except OSError as error:
-            problems = [str(error)]
-        output = bounded("\n".join([*problems, ended.output]).strip(), MAX_OUTPUT)
-        return result.but(passed=not problems, output=output, exit_code=ended.exit_code)
-
-    async def _command(self, purpose: str, check: CommandCheck | ReviewCheck) -> CommandResult:
-        state, stdin = self.state, ""
-        if isinstance(check, ReviewCheck) and check.stdin:
-            stdin = f"{check.prompt.strip()}\n\nThe phase is {state.phase}.\n{state.node.prompt}\n"
-        env = {**self.variables, **state.pinned.variables, "STATEM_SPEC": state.pinned.source}
-        env |= {"STATEM_CURRENT": state.phase, "STATEM_PURPOSE": purpose}
-        env["STATEM_ENTRY_ID"] = str(state.visit.number)
-        command = check.run or state.pinned.variables[REVIEWER]
-        return await self.executor.run(
-            command, cwd=check.cwd, env=env, stdin=stdin, timeout=check.timeout
-        )
-
-
-async def _problems_with(check: CommandCheck | ReviewCheck, ended: CommandResult) -> list[str]:
-    if ended.exit_code is None:
+async def _command_problems(
+    check: CommandCheck | ReviewCheck, finished: CommandResult
+) -> list[str]:
+    """Return each way in which a finished command or review fails its check."""
+    if finished.exit_code is None:
         return [f"it did not finish within {check.timeout:g} s"]
-    problems = [f"it exited with {ended.exit_code}"] if ended.exit_code else []
+    problems = [f"it exited with {finished.exit_code}"] if finished.exit_code else []
     if isinstance(check, CommandCheck):
         return problems
-    said = ended.output.strip()
-    if ended.truncated:  # the part that was cut may hold a rejection
+    text = finished.output.strip()
+    if finished.truncated:  # the part that was cut may hold a rejection
         problems.append("the review is too long to be read whole")
-    if check.accept_contains is not None and check.accept_contains not in said:
+    if check.accept_contains is not None and check.accept_contains not in text:
         problems.append(f"the review does not contain {check.accept_contains!r}")
-    if check.reject_contains is not None and check.reject_contains in said:
+    if check.reject_contains is not None and check.reject_contains in text:
         problems.append(f"the review contains {check.reject_contains!r}")
-    if check.accept_regex is not None and not await matches(check.accept_regex, said):
+    if check.accept_regex is not None and not await matches(check.accept_regex, text):
         problems.append(f"the review does not match {check.accept_regex!r}")
-    if check.reject_regex is not None and await matches(check.reject_regex, said):
+    if check.reject_regex is not None and await matches(check.reject_regex, text):
         problems.append(f"the review matches {check.reject_regex!r}")
     return problems

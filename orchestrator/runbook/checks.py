@@ -1,4 +1,7 @@
-"""The six types of check, as StateM's files spell them."""
+"""These models read a runbook's six types of check, and those that an agent adds to a phase.
+
+Their keys are spelt as in StateM's files.
+"""
 
 import re
 from functools import partial
@@ -28,6 +31,7 @@ class RunbookSection(SettingsModel):
     @model_validator(mode="before")
     @classmethod
     def _respell(cls, data: Any) -> Any:
+        """Replace each alternative spelling of a key with the standard one, and drop nulls."""
         if not isinstance(data, dict):
             return data
         known = [field.alias or name for name, field in cls.model_fields.items()]
@@ -75,12 +79,16 @@ class _Check(RunbookSection):
 
 
 class MessageCheck(_Check):
+    """A text to show, which cannot fail."""
+
     spellings: ClassVar[dict[str, str]] = {"prompt": "text"}
     type: Literal["message"]
     text: str = ""
 
 
 class ManualCheck(_Check):
+    """A statement that a person or the agent confirms."""
+
     spellings: ClassVar[dict[str, str]] = {"text": "prompt", "confirm": "confirmation"}
     type: Literal["manual"]
     prompt: str = ""
@@ -89,6 +97,8 @@ class ManualCheck(_Check):
 
 
 class ChecklistCheck(_Check):
+    """A list of statements that a person or the agent confirms together."""
+
     spellings: ClassVar[dict[str, str]] = {"checks": "items", "confirm": "confirmation"}
     type: Literal["checklist"]
     items: Annotated[list[Text], Field(min_length=1)]
@@ -96,6 +106,8 @@ class ChecklistCheck(_Check):
 
 
 class CommandCheck(_Check):
+    """A shell command that must exit with 0."""
+
     spellings: ClassVar[dict[str, str]] = _RUN
     type: Literal["command"]
     run: Text
@@ -104,6 +116,8 @@ class CommandCheck(_Check):
 
 
 class PredicateCheck(_Check):
+    """Conditions on whether a file exists and what it holds."""
+
     type: Literal["predicate"]
     path: Text
     cwd: str = ""
@@ -118,7 +132,7 @@ class PredicateCheck(_Check):
 
     @property
     def conditions(self) -> dict[str, Any]:
-        """Those on the file's content."""
+        """Return the conditions that were given on the file's content."""
         names = {"non_empty", "contains", "not_contains", "matches", "json_path", "one_of"}
         given = self.model_dump(include=names, exclude_defaults=True)
         return given | ({"equals": self.equals} if "equals" in self.model_fields_set else {})
@@ -133,6 +147,8 @@ class PredicateCheck(_Check):
 
 
 class ReviewCheck(_Check):
+    """A review by a command that calls a model, or by a person if there is no such command."""
+
     spellings: ClassVar[dict[str, str]] = _RUN | {"text": "prompt"}
     type: Literal["llm_review"]
     run: str = ""
@@ -150,17 +166,21 @@ Check = MessageCheck | ManualCheck | ChecklistCheck | CommandCheck | PredicateCh
 
 
 def as_list(value: Any) -> Any:
+    """Wrap a single value in a list. An empty string gives an empty list."""
     return value if isinstance(value, list) else [] if value == "" else [value]
 
 
-def _typed(fallback: CheckType, item: Any) -> Any:
+def _with_type(fallback: CheckType, item: Any) -> Any:
+    """Fill in a check's `type` from its keys. A bare string becomes a manual check."""
     if isinstance(item, str):
         return {"type": "manual", "prompt": item, "bare": True}
     if not isinstance(item, dict):
         raise ValueError("expected a sentence, or a check's `key: value` lines")
-    signs = dict.fromkeys(("run", *_RUN), "command")
-    signs |= {"path": "predicate", "items": "checklist", "checks": "checklist"}
-    kind = item.get("type") or next((signs[key] for key in signs if key in item), fallback)
+    type_by_key = dict.fromkeys(("run", *_RUN), "command")
+    type_by_key |= {"path": "predicate", "items": "checklist", "checks": "checklist"}
+    kind = item.get("type") or next(
+        (type_by_key[key] for key in type_by_key if key in item), fallback
+    )
     if kind not in get_args(CheckType):
         raise ValueError(f"type cannot be {kind!r}; {suggestion(str(kind), get_args(CheckType))}")
     return item | {"type": kind}
@@ -168,20 +188,26 @@ def _typed(fallback: CheckType, item: Any) -> Any:
 
 _Tagged = Annotated[Check, Field(discriminator="type")]
 Gates = Annotated[
-    list[Annotated[_Tagged, BeforeValidator(partial(_typed, "manual"))]], BeforeValidator(as_list)
+    list[Annotated[_Tagged, BeforeValidator(partial(_with_type, "manual"))]],
+    BeforeValidator(as_list),
 ]
 Hooks = Annotated[
-    list[Annotated[_Tagged, BeforeValidator(partial(_typed, "message"))]], BeforeValidator(as_list)
+    list[Annotated[_Tagged, BeforeValidator(partial(_with_type, "message"))]],
+    BeforeValidator(as_list),
 ]
 
 
 class Addition(RunbookSection):
+    """A document of checks that an agent adds to the current phase."""
+
     producer: dict[str, Any] = Field(default_factory=dict)
     basis: dict[str, Any] = Field(default_factory=dict)
     checks: Gates
 
 
 class AdditionRules(RunbookSection):
+    """A phase's rules for the checks that an agent adds (`dynamic_before_transfer`)."""
+
     required: bool = False
     min_items: Annotated[int, Field(ge=0)] = 0
     require_reason: bool = False
@@ -198,11 +224,12 @@ class AdditionRules(RunbookSection):
         return max(self.min_items, int(self.required))
 
     def shortfall(self, checks: list[Check]) -> int:
-        """One that cannot block does not count."""
+        """Return how many more checks must be added. One that cannot block does not count."""
         counted = sum(check.blocks and not isinstance(check, MessageCheck) for check in checks)
         return max(0, self.minimum - counted)
 
     def read(self, text: str, source: str) -> list[Check]:
+        """Parse an agent's added checks, and raise InputError if they break these rules."""
         document = document_of(text, source)
         addition = document.parse(Addition)
         summary = addition.basis.get("implementation_summary") or ""
@@ -219,7 +246,7 @@ class AdditionRules(RunbookSection):
 
 
 def document_of(text: str, source: str) -> Document:
-    """A bare list is a list of checks."""
+    """Parse a document of added checks, taking a bare list as the list of checks."""
     data, origins = load_yaml(without_json_tabs(text), lambda line: f"{source}:{line}")
     if isinstance(data, dict):
         return Document(data, source, origins)
@@ -227,5 +254,8 @@ def document_of(text: str, source: str) -> Document:
 
 
 def without_json_tabs(text: str) -> str:
-    """JSON may be indented with tabs, and has none in its strings. Otherwise it is YAML."""
+    """Replace the tabs in JSON with spaces, so that it can be read as YAML.
+
+    JSON may be indented with tabs, and has none in its strings. Other text is left as it is.
+    """
     return text.replace("\t", " ") if text.lstrip().startswith(("{", "[")) else text

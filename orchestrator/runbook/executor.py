@@ -1,4 +1,7 @@
-"""What the runtime needs from its surroundings."""
+"""These interfaces give a runbook its store, its approver and a place to run checks.
+
+`LocalCheckExecutor` runs checks directly on this machine.
+"""
 
 import os
 import subprocess
@@ -15,11 +18,11 @@ from orchestrator.runbook.state import Event, State
 from sandbox.output import HeadAndTail
 
 _MAX_OUTPUT_BYTES = 1 << 20
-_LAST_WORDS_SECONDS = 0.5
+_DRAIN_SECONDS = 0.5
 
 
 class RunbookStore(Protocol):
-    """Where the state and the history of one run are kept."""
+    """The storage for the state and the history of one run of a runbook."""
 
     async def read(self) -> State: ...
 
@@ -29,44 +32,56 @@ class RunbookStore(Protocol):
 
 @dataclass(frozen=True)
 class CommandResult:
+    """The exit code and output of a check's command."""
+
     exit_code: int | None  # None if it ran out of time
     output: str  # stdout and stderr
     truncated: bool = False
 
 
 class CheckExecutor(Protocol):
-    """Where checks run. A relative path starts at its own folder; `~` is its own home."""
+    """A place where checks run.
+
+    A relative path starts at its own folder, and `~` is its own home.
+    """
 
     async def run(
         self, command: str, *, cwd: str, env: Mapping[str, str], stdin: str, timeout: float
     ) -> CommandResult:
-        """In a shell, with `env` added. Raises OSError if it cannot be started."""
+        """Run a command in a shell, with `env` added. Raise OSError if it cannot be started."""
 
     async def read(self, path: str, limit: int) -> bytes:
-        """The first `limit` bytes. Raises OSError, of the subclass that fits, and never waits
-        on a pipe."""
+        """Return a file's first `limit` bytes, without ever waiting on a pipe.
+
+        A failure raises the subclass of OSError that fits.
+        """
 
 
 class Approver(Protocol):
-    """Never the agent. Where nobody can be asked, there is none."""
+    """A person who can be asked to confirm something.
+
+    It is never the agent. Where nobody can be asked, there is no approver.
+    """
 
     async def confirms(self, question: str) -> bool: ...
 
 
 @dataclass(frozen=True)
 class LocalCheckExecutor:
+    """An executor that runs checks in a folder of this machine, with no sandbox."""
+
     folder: Path
 
     async def run(
         self, command: str, *, cwd: str, env: Mapping[str, str], stdin: str, timeout: float
     ) -> CommandResult:
         output, exit_code = HeadAndTail(_MAX_OUTPUT_BYTES), None
-        with _pipe() as (reader, writer), tempfile.TemporaryFile() as given:
-            given.write(stdin.encode())
-            given.seek(0)
+        with _pipe() as (reader, writer), tempfile.TemporaryFile() as stdin_file:
+            stdin_file.write(stdin.encode())
+            stdin_file.seek(0)
             process = await anyio.open_process(
                 ["/bin/sh", "-c", command],
-                stdin=given,
+                stdin=stdin_file,
                 stdout=writer,
                 stderr=writer,
                 cwd=self._resolved(cwd),
@@ -76,11 +91,11 @@ class LocalCheckExecutor:
             # What a hook leaves running may hold the pipe, so its end is not waited for.
             async with process, anyio.create_task_group() as group:
                 group.start_soon(_collect, reader, output)
-                with anyio.move_on_after(timeout), _ended_unless_complete(process.pid):
+                with anyio.move_on_after(timeout), _killed_unless_complete(process.pid):
                     exit_code = await process.wait()
                 group.cancel_scope.cancel()
-            with anyio.move_on_after(_LAST_WORDS_SECONDS):
-                while _take(reader, output):
+            with anyio.move_on_after(_DRAIN_SECONDS):
+                while _read_available(reader, output):
                     await anyio.lowlevel.checkpoint()
         return CommandResult(exit_code, bytes(output).decode(errors="replace"), output.truncated)
 
@@ -106,7 +121,8 @@ def _pipe() -> Iterator[tuple[int, int]]:
         os.close(writer)
 
 
-def _take(reader: int, output: HeadAndTail) -> bool:
+def _read_available(reader: int, output: HeadAndTail) -> bool:
+    """Add what the pipe holds to `output`, and return False if it holds nothing."""
     try:
         output.add(os.read(reader, 1 << 16))
     except BlockingIOError:
@@ -117,13 +133,16 @@ def _take(reader: int, output: HeadAndTail) -> bool:
 async def _collect(reader: int, output: HeadAndTail) -> None:
     while True:
         await anyio.wait_readable(reader)
-        _take(reader, output)
+        _read_available(reader, output)
 
 
 @contextmanager
-def _ended_unless_complete(group: int) -> Iterator[None]:
-    """Another process does it, so that it is done even if this one is killed."""
+def _killed_unless_complete(group: int) -> Iterator[None]:
+    """Kill a process group unless the block runs to its end.
+
+    Another process does the killing, so that it is done even if this one is killed.
+    """
     argv = ["/bin/sh", "-c", f"read -r _ || kill -s KILL -- -{group} 2>/dev/null"]
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, start_new_session=True) as guard:
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, start_new_session=True) as watchdog:
         yield
-        guard.communicate(b"\n")
+        watchdog.communicate(b"\n")

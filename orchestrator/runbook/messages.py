@@ -1,11 +1,20 @@
-"""What an agent or a person is told. `command` is what they type, such as `sla runbook`."""
+"""These functions word what an agent or a person is parts of a runbook.
+
+In each, `command` is what they type, such as `sla runbook`.
+"""
 
 import shlex
 import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from orchestrator.runbook.check_runner import Step, phase_gates, steps, strength_of, summary_of
+from orchestrator.runbook.check_runner import (
+    LabelledCheck,
+    labelled,
+    phase_gates,
+    strength_of,
+    summary_of,
+)
 from orchestrator.runbook.runner import MoveResult
 from orchestrator.runbook.spec import PhaseExit, Runbook
 from orchestrator.runbook.state import CheckRunResult, Event, PinnedRunbook, State
@@ -19,6 +28,7 @@ _STATUS = {
 
 
 def current(state: State, command: str) -> str:
+    """Describe the current phase: its prompt, notes, last blocked move and exits."""
     blocked = state.visit.blocked
     return _paragraphs(
         f"Phase: {state.phase} (runbook {state.pinned.runbook.name})",
@@ -33,6 +43,7 @@ def current(state: State, command: str) -> str:
 
 
 def exits(state: State, command: str) -> str:
+    """List the checks before leaving the phase, and the command for each exit."""
     if not state.exits:
         return f"{state.phase} has no exits."
     gates = _checks(phase_gates(state), state.pinned)
@@ -47,13 +58,13 @@ def exits(state: State, command: str) -> str:
 
 
 def outcome(done: MoveResult, command: str) -> str:
-    """Of `goto` or `save`."""
-    told = [_event(event, command) for event in done.events]
-    return _paragraphs(*told, done.moved and current(done.state, command))
+    """Describe the result of `goto` or `save`."""
+    parts = [_event(event, command) for event in done.events]
+    return _paragraphs(*parts, done.moved and current(done.state, command))
 
 
 def obligations(state: State, command: str) -> str:
-    """For an agent that wants to stop while the run is open."""
+    """Tell an agent that wants to stop, while the run is open, what it has left to do."""
     return _paragraphs(
         "Do not stop yet: the runbook is unfinished. Do what this phase asks, and move on.",
         *(hook.prompt.strip() for hook in state.node.state_hooks),
@@ -62,9 +73,9 @@ def obligations(state: State, command: str) -> str:
 
 
 def standing(state: State) -> dict[str, Any]:
-    """What `current` says, as data."""
+    """Return what `current` says, as data."""
 
-    def listed(checks: Sequence[Step]) -> list[dict[str, Any]]:
+    def listed(checks: Sequence[LabelledCheck]) -> list[dict[str, Any]]:
         return [
             {"type": check.type, "purpose": purpose, "what": summary_of(check)}
             | {"strength": strength_of(check, state.pinned), "blocking": check.blocks}
@@ -81,7 +92,7 @@ def standing(state: State) -> dict[str, Any]:
         "checks_to_add": state.node.dynamic_before_transfer.shortfall(state.added_checks),
         "next": [
             {"to": edge.to, "repair": edge.repair, "attempts_left": state.attempts_left(edge)}
-            | {"condition": listed(steps("condition", edge.condition))}
+            | {"condition": listed(labelled("condition", edge.condition))}
             for edge in state.exits
         ],
         "blocked": state.visit.blocked and state.visit.blocked.model_dump(),
@@ -90,7 +101,7 @@ def standing(state: State) -> dict[str, Any]:
 
 
 def history(events: Iterable[tuple[str, Event]]) -> str:
-    """Each with the time to show."""
+    """List the events, each of which comes with the time to show."""
     lines = []
     for time, event in events:
         move = f"{event.phase} -> {event.target}" if event.target else event.phase
@@ -99,22 +110,25 @@ def history(events: Iterable[tuple[str, Event]]) -> str:
     return "\n".join(lines)
 
 
-def graph(book: Runbook, phase: str | None = None) -> str:
-    """In Mermaid. Repair edges are dotted, and the current phase has a thick border."""
-    ids = {name: f"p{index}" for index, name in enumerate(book.nodes)}
-    lines = ["flowchart TD", f"  begin(( )) --> {ids[book.initial]}"]
+def graph(runbook: Runbook, phase: str | None = None) -> str:
+    """Draw the runbook in Mermaid.
+
+    Repair edges are dotted, and the current phase has a thick border.
+    """
+    ids = {name: f"p{index}" for index, name in enumerate(runbook.nodes)}
+    lines = ["flowchart TD", f"  begin(( )) --> {ids[runbook.initial]}"]
     for name, id in ids.items():
         label = "".join(c if c.isalnum() or c in " _-." else f"#{ord(c)};" for c in name)
         lines.append(f'  {id}["{label}"]')
     for name, id in ids.items():
-        for edge in book.exits[name]:
+        for edge in runbook.exits[name]:
             cap = f"|at most {edge.max_attempts}|" if edge.max_attempts else ""
             lines.append(f"  {id} {'-.->' if edge.repair else '-->'}{cap} {ids[edge.to]}")
     return "\n".join(lines + ([f"  style {ids[phase]} stroke-width:4px"] if phase else []))
 
 
 def _exit(state: State, edge: PhaseExit, command: str) -> list[str]:
-    own = steps("condition", edge.condition)
+    own = labelled("condition", edge.condition)
     guards = own + ([] if edge.repair else phase_gates(state))
     attested = any(strength_of(check, state.pinned) == "attested" for _, check in guards)
     line = f"{command} goto {shlex.quote(edge.to)}" + ' --attest "EVIDENCE"' * attested
@@ -152,7 +166,7 @@ def _blocked(event: Event, command: str) -> str:
     return "\n".join([_section(heading, _results(event.results), True), *advice])
 
 
-def _checks(listed: Sequence[Step], pinned: PinnedRunbook) -> list[str]:
+def _checks(listed: Sequence[LabelledCheck], pinned: PinnedRunbook) -> list[str]:
     return [
         f"[{strength_of(check, pinned) or 'note'}] {summary_of(check)}"
         + " (does not block)" * (not check.blocks)

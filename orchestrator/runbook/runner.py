@@ -1,4 +1,7 @@
-"""Moving through a runbook. Each change is one guarded commit, so a crash leaves a whole state."""
+"""The runner moves through a runbook's phases.
+
+Each change is one guarded commit, so a crash leaves a consistent state.
+"""
 
 import difflib
 import time
@@ -8,7 +11,7 @@ from dataclasses import dataclass, field
 
 from evaluators.settings import InputError
 from evaluators.text import bounded
-from orchestrator.runbook.check_runner import Checker, steps
+from orchestrator.runbook.check_runner import Checker, labelled
 from orchestrator.runbook.executor import Approver, CheckExecutor, RunbookStore
 from orchestrator.runbook.spec import PhaseExit
 from orchestrator.runbook.state import CheckRunResult, Event, RunbookProposal, State, StopHookState
@@ -23,11 +26,13 @@ Change = Callable[[State], tuple[State, Event | None]]
 
 
 class MoveRefused(InputError):
-    """The request does not fit the run as it stands."""
+    """The request does not fit the run's current state."""
 
 
 @dataclass(frozen=True)
 class MoveResult:
+    """The state after a request, and the events that the request caused."""
+
     state: State  # afterwards
     events: list[Event]
 
@@ -42,6 +47,8 @@ class MoveResult:
 
 @dataclass
 class RunbookRunner:
+    """The operations on one run of a runbook."""
+
     store: RunbookStore
     executor: CheckExecutor
     approver: Approver | None = None
@@ -50,37 +57,44 @@ class RunbookRunner:
 
     async def enter(self) -> MoveResult:
         """Run the phase's in_hook: when a run starts, and again when it is resumed."""
-        with self._alone():
+        with self._exclusive():
             return await self._enter(await self._live_state())
 
     async def goto(self, target: str, attestation: str = "") -> MoveResult:
-        with self._alone():
-            late = await self._finish_entry()
-            state, edge = late.state, _edge_to(late.state, target)
+        """Move to `target` if the exit's checks and hooks pass, and run its in_hook.
+
+        `attestation` is the agent's word for the checks that it may attest.
+        """
+        with self._exclusive():
+            entry = await self._finish_entry()
+            state, edge = entry.state, _edge_to(entry.state, target)
             if state.attempts_left(edge) == 0:
                 cause = f"all {edge.max_attempts} attempts at {target} in this visit are used"
                 event = Event(event="goto_refused", phase=state.phase, target=target, text=cause)
-                await self._change(lambda now: (now, event))
+                await self._commit(lambda now: (now, event))
                 raise MoveRefused(cause)
             # Counted first, or killing a move that is going badly would give the attempt back.
-            state = await self._change(lambda now: (_counted(now, target, 1), None), state)
+            state = await self._commit(lambda now: (_with_attempts(now, target, 1), None), state)
             checker = self._checker(state, attestation)
             results = await checker.gates(edge)
             if not _blocked(results):
-                hooks = steps("out_hook", state.node.out_hook) + steps("hook", edge.hook)
+                hooks = labelled("out_hook", state.node.out_hook) + labelled("hook", edge.hook)
                 results += await checker.run(hooks)
             kind = "goto_blocked" if _blocked(results) else "goto"
             event = Event(event=kind, phase=state.phase, target=target, results=results)
-            state = await self._change(lambda now: (_after(now, event, target), event), state)
-            last = (
-                MoveResult(state, []) if event.obstacles else await self._enter(state, attestation)
-            )
-            return MoveResult(last.state, [*late.events, event, *last.events])
+            state = await self._commit(lambda now: (_after_move(now, event, target), event), state)
+            last = MoveResult(state, [])
+            if not event.obstacles:
+                last = await self._enter(state, attestation)
+            return MoveResult(last.state, [*entry.events, event, *last.events])
 
     async def save(
         self, note: str = "", *, hooks: bool = True, attestation: str = ""
     ) -> MoveResult:
-        """The note is stored first, whatever becomes of the out_hook."""
+        """Store a progress note, and run the phase's out_hook without leaving.
+
+        The note is stored first, whatever becomes of the out_hook.
+        """
         note, events = bounded(note.strip(), MAX_NOTE), []
 
         def noted(now: State) -> tuple[State, Event]:
@@ -88,20 +102,20 @@ class RunbookRunner:
             return now.but(notes=[*now.notes, note][-NOTES_SHOWN:]), event
 
         if note:
-            await self._change(noted)
+            await self._commit(noted)
         state, results = await self._live_state(), []
         if hooks:
-            with self._alone():
-                late = await self._finish_entry()
-                state, events = late.state, late.events
+            with self._exclusive():
+                entry = await self._finish_entry()
+                state, events = entry.state, entry.events
                 checker = self._checker(state, attestation)
-                results = await checker.run(steps("out_hook", state.node.out_hook))
+                results = await checker.run(labelled("out_hook", state.node.out_hook))
         kind = "save_blocked" if _blocked(results) else "save"
         event = Event(event=kind, phase=state.phase, results=results)
-        return MoveResult(await self._change(lambda now: (now, event)), [*events, event])
+        return MoveResult(await self._commit(lambda now: (now, event)), [*events, event])
 
     async def add_checks(self, text: str, source: str, agent: str = "agent") -> State:
-        """They replace those that this agent added earlier in the visit."""
+        """Add checks to this visit, in place of any that the same agent added earlier in it."""
         state, agent = await self._live_state(), bounded(agent, 100)
         others = sum(len(added) for by, added in state.visit.added.items() if by != agent)
         if others + len(text) > MAX_ADDED_TEXT:
@@ -116,27 +130,30 @@ class RunbookRunner:
                 raise MoveRefused(f"a visit can have at most {MAX_ADDED} added checks")
             return after, Event(event="add_checks", phase=now.phase, text=f"{agent}: {text}")
 
-        return await self._change(add, state)
+        return await self._commit(add, state)
 
     async def propose(self, text: str, reason: str) -> State:
-        """It has no effect until a person accepts it, and replaces an earlier proposal."""
+        """Propose a new text for the runbook, in place of any earlier proposal.
+
+        It has no effect until a person accepts it.
+        """
         proposal = RunbookProposal(text=text, reason=bounded(reason, MAX_NOTE))
 
         def put(now: State) -> tuple[State, Event]:
             if text == now.pinned.text:
                 raise MoveRefused("this is the runbook that is pinned already")
             now.pinned.but(text=text).require_variables()
-            event = Event(event="propose", phase=now.phase, text=_described(now, proposal))
+            event = Event(event="propose", phase=now.phase, text=_describe_proposal(now, proposal))
             return now.but(proposal=proposal), event
 
-        return await self._change(put, await self._live_state())
+        return await self._commit(put, await self._live_state())
 
     async def review(self) -> MoveResult:
         """Show the proposal to a person, who accepts or rejects it."""
         state = await self._live_state()
         if (proposal := state.proposal) is None:
             raise MoveRefused("no change has been proposed")
-        accepted = await self._ask(f"{_described(state, proposal)}\nAccept this change?")
+        accepted = await self._ask(f"{_describe_proposal(state, proposal)}\nAccept this change?")
         pinned = state.pinned.but(text=proposal.text)
         kind = "accept" if accepted else "reject"
         event = Event(event=kind, phase=state.phase, text=f"the change to {pinned.digest}")
@@ -151,30 +168,36 @@ class RunbookRunner:
             if new is None:
                 now = now.moved_to(pinned.runbook.initial)
             elif new.dynamic_before_transfer != now.node.dynamic_before_transfer:
-                now = now.visiting(added={})  # they were admitted under other rules
+                now = now.visiting(added={})  # they were accepted under other rules
             return now.but(pinned=pinned).visiting(blocked=None), event
 
-        return MoveResult(await self._change(decide, state), [event])
+        return MoveResult(await self._commit(decide, state), [event])
 
     async def abandon(self) -> State:
+        """Abandon the run, if a person confirms it."""
         state = await self._live_state()
         if not await self._ask(f"Abandon {state.pinned.runbook.name} in {state.phase}?"):
             raise MoveRefused("not confirmed; the run goes on")
         event = Event(event="abandon", phase=state.phase)
-        return await self._change(lambda now: (now.but(abandoned=True), event), state)
+        return await self._commit(lambda now: (now.but(abandoned=True), event), state)
 
     async def may_stop(self, session: str, *, retries: int, seconds: float) -> bool:
-        """An open run holds a session back `retries` times, within `seconds` of the first.
-        Moving earns no more, since an agent could go round a loop for ever."""
+        """Return whether an agent's session may stop.
+
+        An open run holds a session back `retries` times, within `seconds` of the first. Moving
+        earns no more retries, since an agent could go round a loop for ever.
+        """
         session = bounded(session, 100)
 
         if (await self.store.read()).status != "open":
             return True
-        state = await self._change(lambda now: held_back(now, session, retries, seconds))
+        state = await self._commit(lambda now: held_back(now, session, retries, seconds))
         return state.holds[session].released
 
     async def _enter(self, state: State, attestation: str = "") -> MoveResult:
-        results = await self._checker(state, attestation).run(steps("in_hook", state.node.in_hook))
+        results = await self._checker(state, attestation).run(
+            labelled("in_hook", state.node.in_hook)
+        )
         event = Event(event="in_hook", phase=state.phase, results=results)
         logged = event if results else None
 
@@ -182,15 +205,18 @@ class RunbookRunner:
             same_visit = now.visit.number == state.visit.number
             return now.visiting(entered=True) if same_visit else now, logged
 
-        return MoveResult(await self._change(entered), [logged] if logged else [])
+        return MoveResult(await self._commit(entered), [logged] if logged else [])
 
     async def _finish_entry(self) -> MoveResult:
-        """A crash may have come between a move and the end of its in_hook."""
+        """Run the phase's in_hook if a crash came between the move and the hook's end."""
         state = await self._live_state()
         return MoveResult(state, []) if state.visit.entered else await self._enter(state)
 
-    async def _change(self, change: Change, basis: State | None = None) -> State:
-        """Apply it to the latest state, which must have the same checks as `basis`."""
+    async def _commit(self, change: Change, basis: State | None = None) -> State:
+        """Apply a change to the latest state and store it, retrying if another got in first.
+
+        The latest state must have the same checks as `basis`.
+        """
         while True:
             now = await self.store.read()
             if basis and _gates_key(now) != _gates_key(basis):
@@ -215,7 +241,8 @@ class RunbookRunner:
         return Checker(state, self.executor, self.approver, attestation, self.variables)
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _exclusive(self) -> Iterator[None]:
+        """Refuse any other move until the block ends."""
         if self._busy:
             raise MoveRefused("another move of this run is under way")
         self._busy = True
@@ -226,7 +253,7 @@ class RunbookRunner:
 
 
 def held_back(now: State, session: str, retries: int, seconds: float) -> tuple[State, Event | None]:
-    """An agent wants to stop while the run is open. Past a cap, its hold is released."""
+    """Count an agent's attempt to stop while the run is open, and release it past a cap."""
     held = now.holds.get(session, StopHookState(since=time.time()))
     if held.released:
         return now, None
@@ -253,23 +280,24 @@ def _blocked(results: list[CheckRunResult]) -> bool:
 
 
 def _gates_key(state: State) -> object:
+    """Return the parts of a state that decide which checks apply."""
     return state.pinned, state.visit.number, state.visit.added, state.abandoned
 
 
-def _counted(state: State, target: str, more: int) -> State:
+def _with_attempts(state: State, target: str, more: int) -> State:
     attempts = state.visit.attempts
     return state.visiting(attempts=attempts | {target: attempts.get(target, 0) + more})
 
 
-def _after(state: State, move: Event, target: str) -> State:
+def _after_move(state: State, move: Event, target: str) -> State:
     if not move.obstacles:
         return state.moved_to(target)
     if all(obstacle.unanswered for obstacle in move.obstacles):  # nothing has failed
-        state = _counted(state, target, -1)
+        state = _with_attempts(state, target, -1)
     return state.visiting(blocked=move.but(results=move.obstacles))
 
 
-def _described(state: State, proposal: RunbookProposal) -> str:
+def _describe_proposal(state: State, proposal: RunbookProposal) -> str:
     old, new = state.pinned.text.split("\n"), proposal.text.split("\n")
     diff = "\n".join(difflib.unified_diff(old, new, "pinned", "proposed", lineterm=""))
     return f"The proposer's reason: {proposal.reason!r}\n{diff}"

@@ -1,4 +1,4 @@
-"""A runbook file: phases, and the edges between them."""
+"""These models read a runbook file: its phases, and the edges between them."""
 
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,8 @@ BUNDLED = {"thin": Path(__file__).with_name("thin.yaml")}
 
 
 class PhaseExit(RunbookSection):
+    """A way from one phase to another, with the checks that guard it."""
+
     spellings: ClassVar[dict[str, str]] = {"target": "to", "node2": "to", "name": "to"}
     to: Text
     condition: Gates = Field(default_factory=list)
@@ -31,6 +33,8 @@ class PhaseExit(RunbookSection):
 
 
 class Edge(PhaseExit):
+    """An exit that is listed under the top-level `edges`, and so names its source."""
+
     spellings: ClassVar[dict[str, str]] = {
         "source": "from",
         "node1": "from",
@@ -41,6 +45,8 @@ class Edge(PhaseExit):
 
 
 class StopHook(RunbookSection):
+    """What an agent is told when it tries to stop in a phase, and where it may stop."""
+
     name: str = ""
     prompt: str = ""
     stop_states: list[str] = Field(default_factory=list)
@@ -55,6 +61,8 @@ def _exit(value: Any) -> Any:
 
 
 class Phase(RunbookSection):
+    """One phase of a runbook: its prompt, hooks, checks and exits."""
+
     spellings: ClassVar[dict[str, str]] = {
         "pre_request": "prompt",
         "pre-request": "prompt",
@@ -84,6 +92,8 @@ def _variable(name: str) -> str:
 
 
 class Runbook(RunbookSection):
+    """A parsed runbook file."""
+
     spellings: ClassVar[dict[str, str]] = {"start": "initial"}
     name: str = ""
     initial: str = ""
@@ -94,6 +104,7 @@ class Runbook(RunbookSection):
     @field_validator("nodes", mode="before")
     @classmethod
     def _by_name(cls, nodes: Any) -> Any:
+        """Turn a list of phases into a mapping by name."""
         if not isinstance(nodes, list):
             return nodes
         named = {}
@@ -108,12 +119,14 @@ class Runbook(RunbookSection):
 
     @cached_property
     def exits(self) -> dict[str, list[PhaseExit]]:
+        """Map each phase to its exits, from both its `next` and the top-level `edges`."""
         found = {name: list(phase.next) for name, phase in self.nodes.items()}
         for edge in self.edges:
             found[edge.source].append(edge)
         return found
 
     def outline(self) -> dict[str, Any]:
+        """Return the phases and edges as plain data, without their prompts and checks."""
         edges = [
             {"from": name, **edge.model_dump(include={"to", "repair", "max_attempts"})}
             for name, exits in self.exits.items()
@@ -122,6 +135,7 @@ class Runbook(RunbookSection):
         return {"name": self.name, "initial": self.initial, "nodes": [*self.nodes], "edges": edges}
 
     def warnings(self) -> list[str]:
+        """Describe what is valid but may not do as meant, such as an unreachable phase."""
         reached, frontier = {self.initial}, [self.initial]
         while frontier:
             new = {edge.to for edge in self.exits[frontier.pop()]} - reached
@@ -141,6 +155,7 @@ class Runbook(RunbookSection):
 
 
 def read_text(path: Path) -> str:
+    """Read a file of at most 1 MiB as text, or raise InputError."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -152,13 +167,14 @@ def read_text(path: Path) -> str:
 
 
 def parse_runbook(text: str, source: str) -> Runbook:
+    """Parse a runbook and check its edges. `source` names it in errors."""
     document = Document.from_bytes(without_json_tabs(text).encode(), source)
-    book = document.parse(Runbook)
-    initial = book.initial or next(iter(book.nodes))
+    runbook = document.parse(Runbook)
+    initial = runbook.initial or next(iter(runbook.nodes))
 
     def require_phase(name: str, *key: str | int) -> None:
-        if name not in book.nodes:
-            raise error(f"{name!r} is not a phase; {suggestion(name, book.nodes)}", *key)
+        if name not in runbook.nodes:
+            raise error(f"{name!r} is not a phase; {suggestion(name, runbook.nodes)}", *key)
 
     def error(cause: str, *key: str | int) -> InputError:
         known = (document.origins.get(key[:length]) for length in range(len(key), 0, -1))
@@ -167,10 +183,10 @@ def parse_runbook(text: str, source: str) -> Runbook:
     require_phase(initial, "initial")
     pairs: list[tuple[str, str, tuple[str | int, ...]]] = [
         (name, edge.to, ("nodes", name, "next"))
-        for name, phase in book.nodes.items()
+        for name, phase in runbook.nodes.items()
         for edge in phase.next
     ]
-    pairs += [(edge.source, edge.to, ("edges", index)) for index, edge in enumerate(book.edges)]
+    pairs += [(edge.source, edge.to, ("edges", index)) for index, edge in enumerate(runbook.edges)]
     seen = set()
     for start, end, key in pairs:
         require_phase(start, *key, "from")
@@ -178,4 +194,6 @@ def parse_runbook(text: str, source: str) -> Runbook:
         if (start, end) in seen:
             raise error(f"a second edge from {start!r} to {end!r}; keep one", *key)
         seen.add((start, end))
-    return book.model_copy(update={"name": book.name or Path(source).stem, "initial": initial})
+    return runbook.model_copy(
+        update={"name": runbook.name or Path(source).stem, "initial": initial}
+    )

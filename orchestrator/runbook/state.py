@@ -1,4 +1,4 @@
-"""What is recorded of a runbook's run. All of it is plain data that survives JSON."""
+"""These models record one run of a runbook, as plain data that can be stored as JSON."""
 
 import hashlib
 from functools import lru_cache
@@ -10,7 +10,7 @@ from evaluators.settings import InputError
 from orchestrator.runbook.checks import Check
 from orchestrator.runbook.spec import Phase, PhaseExit, Runbook, parse_runbook
 
-ADDED = "dynamic_before_transfer"
+ADDED = "dynamic_before_transfer"  # the purpose of a check that an agent added
 REVIEWER = "STATEM_LLM_REVIEW_CMD"
 STOP_PHASES = "STATEM_AUTOLOOP_STOP_STATES"
 _USUAL_STOP_PHASES = "handoff,done,complete,completed,finished"
@@ -20,14 +20,17 @@ Strength = Literal["system", "person", "attested", "model"]
 
 
 class StateModel(BaseModel):
+    """The base of the immutable models here."""
+
     model_config = ConfigDict(frozen=True)
 
     def but(self, **changes: object) -> Self:
+        """Return a copy with these fields changed."""
         return self.model_copy(update=changes)
 
 
 class PinnedRunbook(StateModel):
-    """All that decides what the checks are, as it stood when the run started."""
+    """Everything that decides what the checks are, as it was when the run started."""
 
     text: str
     source: str
@@ -43,14 +46,17 @@ class PinnedRunbook(StateModel):
         return hashlib.sha256(self.text.encode()).hexdigest()[:12]
 
     def require_variables(self) -> None:
+        """Raise InputError if a variable that the runbook declares has no value."""
         for name in self.runbook.variables:
             if not self.variables.get(name, "").strip():
                 raise InputError(f"this runbook must be started with --var {name}=VALUE")
 
 
 class CheckRunResult(StateModel):
+    """The result of running one check."""
+
     type: str
-    purpose: str  # the key that it stands under, such as before_transfer
+    purpose: str  # the runbook key that it is under, such as before_transfer
     strength: Strength | None  # None for what cannot fail
     what: str
     passed: bool
@@ -65,6 +71,8 @@ class CheckRunResult(StateModel):
 
 
 class Event(StateModel):
+    """One entry in a run's history."""
+
     event: str
     phase: str
     target: str | None = None
@@ -73,16 +81,19 @@ class Event(StateModel):
 
     @property
     def obstacles(self) -> list[CheckRunResult]:
+        """Return the results that block the move."""
         return [result for result in self.results if result.blocks]
 
 
 class RunbookProposal(StateModel):
+    """A new text for the runbook, which awaits a person's review."""
+
     text: str
     reason: str
 
 
 class StopHookState(StateModel):
-    """How the stop hook has kept one session going."""
+    """How often, and since when, the stop hook has kept one agent session going."""
 
     since: float
     count: int = 0
@@ -90,7 +101,7 @@ class StopHookState(StateModel):
 
 
 class Visit(StateModel):
-    """One stay in a phase."""
+    """The progress made since the run last entered its current phase."""
 
     number: int = 1
     entered: bool = False  # its in_hook has run to the end
@@ -100,6 +111,8 @@ class Visit(StateModel):
 
 
 class State(StateModel):
+    """The whole current state of one run of a runbook."""
+
     pinned: PinnedRunbook
     phase: str
     revision: int = 1  # rises by one with each commit
@@ -111,6 +124,7 @@ class State(StateModel):
 
     @property
     def node(self) -> Phase:
+        """Return the definition of the current phase."""
         return self.pinned.runbook.nodes[self.phase]
 
     @property
@@ -128,7 +142,7 @@ class State(StateModel):
 
     @property
     def status(self) -> Literal["open", "waiting", "stuck", "finished", "abandoned"]:
-        """Only an open run has something for its agent to do."""
+        """Return the run's status. Only an open run has something for its agent to do."""
         if self.abandoned:
             return "abandoned"
         if not self.visit.entered:
@@ -145,6 +159,7 @@ class State(StateModel):
         return "waiting" if for_a_person and any(o.purpose != ADDED for o in obstacles) else "open"
 
     def visiting(self, **changes: object) -> Self:
+        """Return a copy with these fields of the visit changed."""
         return self.but(visit=self.visit.but(**changes))
 
     def moved_to(self, phase: str) -> Self:
@@ -152,7 +167,10 @@ class State(StateModel):
 
 
 def beginning(pinned: PinnedRunbook) -> tuple[State, Event]:
-    """What to store for a new run. `Runtime.enter` then runs the first phase's in_hook."""
+    """Return the state and the event to store for a new run.
+
+    `RunbookRunner.enter` then runs the first phase's in_hook.
+    """
     pinned.require_variables()
     phase = pinned.runbook.initial
     event = Event(event="start", phase=phase, text=f"pinned {pinned.source} ({pinned.digest})")

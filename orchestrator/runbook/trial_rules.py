@@ -1,4 +1,4 @@
-"""Pinning a runbook for a trial, where no person can be asked."""
+"""This module pins a runbook for use in trials, where no person can be asked."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ CHECK = "SLA_CHECK"
 
 
 def pin_for_trials(text: str, source: str, task: TaskSpec) -> PinnedRunbook:
-    """Refuses a runbook that no Worker could finish."""
+    """Pin a runbook with the task's variables, and refuse one that no Worker could finish."""
     variables = dict(task.environment.env)
     if task.checks:  # the line break ends a command's comment
         variables[CHECK] = " && ".join(f"({command}\n)" for command in task.checks)
