@@ -1,1 +1,1 @@
-"""Curves, comparisons and reports."""
+"""This package turns stored runs into curves, comparisons and reports."""

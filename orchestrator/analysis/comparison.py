@@ -1,4 +1,4 @@
-"""Runs side by side at equal spend, and whether their ranking depends on the budget."""
+"""This module compares runs at equal spend, and finds rankings that depend on the budget."""
 
 import math
 from collections.abc import Callable, Hashable, Sequence
@@ -16,7 +16,10 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Reversal:
-    """`leader` is ahead of `overtaker` at the `early` point, and behind it at the `late` one."""
+    """A change of order between two groups.
+
+    `leader` is ahead of `overtaker` at the `early` point, and behind it at the `late` one.
+    """
 
     leader: str
     overtaker: str
@@ -26,7 +29,7 @@ class Reversal:
 
 @dataclass(frozen=True)
 class Table:
-    """Runs whose scores mean the same thing."""
+    """The figures and rankings of runs whose scores mean the same thing."""
 
     task: str
     metric: str
@@ -41,6 +44,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Comparison:
+    """The result of comparing runs."""
+
     target: float | None
     tables: list[Table]  # one for each judge
     notes: list[str]
@@ -54,7 +59,10 @@ def compare_records(
     by_variant: bool = True,
     mix: bool = False,
 ) -> Comparison:
-    """With `mix`, the caller vouches that different judges' scores are comparable."""
+    """Compare runs at the token counts in `at`, in one table for each judge.
+
+    With `mix`, the caller vouches that different judges' scores are comparable.
+    """
     if target is not None and not math.isfinite(target):
         raise InputError(f"--target: expected a finite score, not {target}")
     if mix and len({run.direction for run in runs}) > 1:
@@ -93,7 +101,10 @@ def _table(
 
 
 def _group_names(runs: Sequence[RunRecord]) -> list[str]:
-    """Two experiments may give one name to different variants, and a lone run may have it too."""
+    """Return an unambiguous name for each run's group.
+
+    Two experiments may give one name to different variants, and a lone run may have it too.
+    """
     kinds = {(run.experiment, run.variant) for run in runs if run.variant}
     variants = [variant for _, variant in kinds]
 
@@ -117,7 +128,10 @@ def _ranking(
 def _reversals(
     groups: Sequence[GroupFigures], points: Sequence[TokenPoint], objective: Objective
 ) -> list[Reversal]:
-    """The first for each ordered pair of groups. A tie or a missing mean reverses nothing."""
+    """Return the first reversal for each ordered pair of groups.
+
+    A tie or a missing mean reverses nothing.
+    """
 
     def leads(one: GroupFigures, other: GroupFigures, point: TokenPoint) -> bool:
         mine, theirs = one.at[point.label].mean, other.at[point.label].mean

@@ -1,4 +1,4 @@
-"""What is said of one run, and of a group of runs."""
+"""This module computes the figures of a run, and of a group of runs, at given token counts."""
 
 import re
 import statistics
@@ -21,7 +21,7 @@ _COUNT = TypeAdapter(Count)
 
 @dataclass(frozen=True)
 class CurveValue:
-    """A figure, or why there is none."""
+    """A value read from a curve, or the reason why there is none."""
 
     value: float | None = None
     missing: Missing | None = None
@@ -29,6 +29,8 @@ class CurveValue:
 
 @dataclass(frozen=True)
 class Curve:
+    """A run's best score as a function of the tokens spent."""
+
     objective: Objective
     steps: Sequence[tuple[int, float]]  # the tokens spent at each new best, and its score
     reach: int  # the curve is known up to this many tokens
@@ -50,6 +52,7 @@ class Curve:
         return self._last_of([score for spent, score in self.steps if spent <= tokens])
 
     def tokens_to(self, target: float) -> CurveValue:
+        """Return the tokens spent when the best first reached `target`."""
         for spent, score in self.steps:
             if not self.objective.better(target, score):
                 return CurveValue(spent)
@@ -57,70 +60,25 @@ class Curve:
 
     @staticmethod
     def _last_of(scores: Sequence[float]) -> CurveValue:
-        """Not the highest: under noise, a later estimate corrects an earlier one."""
+        """Return the last score.
+
+        It need not be the best of them: under noise, a later estimate corrects an earlier one.
+        """
         return CurveValue(scores[-1]) if scores else CurveValue(missing="no valid score")
 
 
 @dataclass(frozen=True)
 class TokenPoint:
+    """A token count at which runs are compared."""
+
     label: str
     tokens: int
 
 
-def points_for(
-    runs: Sequence[RunRecord], at: Sequence[str | int]
-) -> tuple[list[TokenPoint], list[str]]:
-    """In rising order, with what a reader should know of them. A point is the same for all runs.
-
-    Each of `at` is a count, or a share of the budget; with `+`, of what lies past the fork point.
-    """
-    budget, basis = _common_budget(runs)
-    forks = {run.fork_tokens for run in runs}
-    fork = next(iter(forks)) if len(forks) == 1 else None
-    labels = [str(point).strip() for point in at]
-    if not labels:
-        if not budget:
-            return [], ["no tokens were spent, so there are no points to compare at"]
-        labels = ["25%", "100%", *(["+25%"] if fork and fork < budget else [])]
-    points = [TokenPoint(label, _tokens(label, budget, fork)) for label in dict.fromkeys(labels)]
-    points.sort(key=lambda point: point.tokens)
-    notes = [basis] if basis and any("%" in label for label in labels) else []
-    notes += [
-        f"at {point.label}, forks show only what they inherited"
-        for point in points
-        if any(run.fork_tokens and point.tokens <= run.fork_tokens for run in runs)
-    ]
-    return points, notes
-
-
-def _common_budget(runs: Sequence[RunRecord]) -> tuple[int, str | None]:
-    budgets = {run.budget_tokens for run in runs}
-    if known := {budget for budget in budgets if budget}:
-        least = min(known)
-        differ = f"the token budgets differ; 100% is the smallest, {least:,}"
-        return least, differ if len(budgets) > 1 else None
-    least = min((run.tokens for run in runs if run.tokens), default=0)
-    return least, f"no run has a token budget; 100% is the least that one has spent, {least:,}"
-
-
-def _tokens(label: str, budget: int, fork: int | None) -> int:
-    start, amount = 0, label.removeprefix("+")
-    if amount != label:
-        if fork is None:
-            raise InputError(f"--at {label}: `+` is for runs that were all forked at one point")
-        start = fork
-    if share := _SHARE.fullmatch(amount):
-        return start + int(Fraction(share[1]) * max(budget - start, 0) / 100)
-    try:
-        return start + (0 if amount == "0" else _COUNT.validate_python(amount))
-    except ValidationError:
-        raise InputError(
-            f"--at {label}: expected a share of the budget, such as 25%, or tokens, such as 5M"
-        ) from None
-
-
 @dataclass(frozen=True)
 class RunFigures:
+    """One run's row in a comparison."""
+
     run: str
     group: str
     status: str
@@ -153,7 +111,10 @@ class RunFigures:
 
 @dataclass(frozen=True)
 class Summary:
-    """There is a mean only if every run has the figure: one over the lucky runs would flatter."""
+    """The mean and spread of one figure over a group's runs.
+
+    There is a mean only if every run has the figure, since one over the lucky runs would flatter.
+    """
 
     mean: float | None
     spread: float | None  # the sample's standard deviation; None for one run
@@ -171,6 +132,8 @@ class Summary:
 
 @dataclass(frozen=True)
 class GroupFigures:
+    """One group's row in a comparison."""
+
     group: str
     runs: list[str]
     at: dict[str, Summary]
@@ -193,3 +156,57 @@ class GroupFigures:
             usd=Summary.of([run.usd for run in runs]),
             advisor_share=Summary.of([run.advisor_share for run in runs]),
         )
+
+
+def points_for(
+    runs: Sequence[RunRecord], at: Sequence[str | int]
+) -> tuple[list[TokenPoint], list[str]]:
+    """Return the points to compare at, in rising order, and notes on them for the reader.
+
+    A point is the same for all runs. Each of `at` is a count, or a share of the budget; with `+`,
+    it is measured from the fork point, and a share is of the budget left there.
+    """
+    budget, basis = _common_budget(runs)
+    forks = {run.fork_tokens for run in runs}
+    fork = next(iter(forks)) if len(forks) == 1 else None
+    labels = [str(point).strip() for point in at]
+    if not labels:
+        if not budget:
+            return [], ["no tokens were spent, so there are no points to compare at"]
+        labels = ["25%", "100%", *(["+25%"] if fork and fork < budget else [])]
+    points = [TokenPoint(label, _tokens(label, budget, fork)) for label in dict.fromkeys(labels)]
+    points.sort(key=lambda point: point.tokens)
+    notes = [basis] if basis and any("%" in label for label in labels) else []
+    notes += [
+        f"at {point.label}, forks show only what they inherited"
+        for point in points
+        if any(run.fork_tokens and point.tokens <= run.fork_tokens for run in runs)
+    ]
+    return points, notes
+
+
+def _common_budget(runs: Sequence[RunRecord]) -> tuple[int, str | None]:
+    """Return the tokens that 100% stands for, and a note if that needs explaining."""
+    budgets = {run.budget_tokens for run in runs}
+    if known := {budget for budget in budgets if budget}:
+        least = min(known)
+        differ = f"the token budgets differ; 100% is the smallest, {least:,}"
+        return least, differ if len(budgets) > 1 else None
+    least = min((run.tokens for run in runs if run.tokens), default=0)
+    return least, f"no run has a token budget; 100% is the least that one has spent, {least:,}"
+
+
+def _tokens(label: str, budget: int, fork: int | None) -> int:
+    start, amount = 0, label.removeprefix("+")
+    if amount != label:
+        if fork is None:
+            raise InputError(f"--at {label}: `+` is for runs that were all forked at one point")
+        start = fork
+    if share := _SHARE.fullmatch(amount):
+        return start + int(Fraction(share[1]) * max(budget - start, 0) / 100)
+    try:
+        return start + (0 if amount == "0" else _COUNT.validate_python(amount))
+    except ValidationError:
+        raise InputError(
+            f"--at {label}: expected a share of the budget, such as 25%, or tokens, such as 5M"
+        ) from None

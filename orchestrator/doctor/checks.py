@@ -1,4 +1,4 @@
-"""The checks in order. One that fails stops only those that depend on it."""
+"""This module runs the doctor's checks in order. A failure stops only those that depend on it."""
 
 import secrets
 import shutil
@@ -36,10 +36,34 @@ from sandbox import GIB, DockerOptions, select_backend
 
 _EXTRAS = {"postgres": ("psycopg",), "local": LIBRARIES, "cluster": ("distributed", "cryptography")}
 _LISTING_SECONDS = 20
-Cast = dict[str, list[AgentSlot]]  # by role; without those whose agent is not installed
+SlotsByRole = dict[str, list[AgentSlot]]  # without a role whose agent is not installed
 
 
-def check_extras(diagnosis: Diagnosis, run_spec: RunSpec | None) -> None:
+async def examine(run_spec: RunSpec | None) -> Diagnosis:
+    """Run every check. Without a run spec, check only the machine."""
+    diagnosis = Diagnosis()
+    _check_extras(diagnosis, run_spec)
+    with ExitStack() as stack:
+        scratch = await _check_machine(diagnosis, run_spec, stack)
+        if run_spec is None:
+            return diagnosis
+        config = config_with_frozen_prices(run_spec.config)
+        run_spec = replace(run_spec, config=config)
+        by_role = _make_slots(diagnosis, run_spec)
+        environment = await _check_environment(diagnosis, run_spec, by_role, scratch)
+        await _check_judge(diagnosis, run_spec.task, environment)
+        await _check_agents(diagnosis, run_spec.task, by_role, environment)
+    for model in config.models:
+        await _check_key(diagnosis, model)
+        _check_prices(diagnosis, model, required=config.budget.usd is not None)
+    contexts = _check_prompts(diagnosis, run_spec, by_role)
+    with diagnosis.trying("budget"):
+        _check_budget(diagnosis, run_spec, by_role, contexts)
+    return diagnosis
+
+
+def _check_extras(diagnosis: Diagnosis, run_spec: RunSpec | None) -> None:
+    """Check that the optional packages that the run needs are installed."""
     needed = set()
     if run_spec and any(model.api == "local" for model in run_spec.config.models):
         needed.add("local")
@@ -55,22 +79,35 @@ def check_extras(diagnosis: Diagnosis, run_spec: RunSpec | None) -> None:
     diagnosis.add("extras", "failed" if needed.intersection(missing) else "ok", "; ".join(states))
 
 
-def check_room(diagnosis: Diagnosis, scratch: Path) -> None:
+async def _check_machine(
+    diagnosis: Diagnosis, run_spec: RunSpec | None, stack: ExitStack
+) -> Path | None:
+    """Check the scratch folder and the sandbox, and return the folder if sandboxes work in it."""
+    with diagnosis.trying("scratch"):
+        scratch = stack.enter_context(scratch_folder())
+        _check_disk_space(diagnosis, scratch)
+        return scratch if await _check_sandbox(diagnosis, run_spec, scratch) else None
+    diagnosis.skip("sandbox", "a scratch folder")
+    return None
+
+
+def _check_disk_space(diagnosis: Diagnosis, scratch: Path) -> None:
     free = shutil.disk_usage(scratch).free / GIB
-    room = f"{scratch.parent}, with {free:,.1f} GiB free"
+    detail = f"{scratch.parent}, with {free:,.1f} GiB free"
     if free < 1:
-        diagnosis.add("scratch", "warning", f"{room}; set SLA_SCRATCH to a roomier folder")
+        diagnosis.add("scratch", "warning", f"{detail}; set SLA_SCRATCH to a roomier folder")
     else:
-        diagnosis.add("scratch", "ok", room)
+        diagnosis.add("scratch", "ok", detail)
 
 
-async def check_sandbox(diagnosis: Diagnosis, run_spec: RunSpec | None, scratch: Path) -> bool:
+async def _check_sandbox(diagnosis: Diagnosis, run_spec: RunSpec | None, scratch: Path) -> bool:
+    """Check the sandbox, and return whether it works."""
     with diagnosis.trying("sandbox", "docs/security.md says what each sandbox.kind needs."):
-        kind, containers = "auto", DockerOptions()
+        kind, docker = "auto", DockerOptions()
         if run_spec:
             kind = run_spec.config.sandbox.kind
-            containers = await docker_options(run_spec.config.sandbox, run_spec.task, scratch)
-        backend = await select_backend(kind, scratch=scratch, containers=containers)
+            docker = await docker_options(run_spec.config.sandbox, run_spec.task, scratch)
+        backend = await select_backend(kind, scratch=scratch, containers=docker)
         if backend.gaps:
             gaps = "".join(f"\n- {gap}" for gap in backend.gaps)
             diagnosis.add("sandbox", "warning", f"{backend.name}, which has gaps here:{gaps}")
@@ -80,118 +117,36 @@ async def check_sandbox(diagnosis: Diagnosis, run_spec: RunSpec | None, scratch:
     return False
 
 
-async def check_key(diagnosis: Diagnosis, model: ModelConfig) -> None:
-    if model.api == "local":
-        diagnosis.add("key", "ok", f"{model.name}: local, so it needs none; it was not started")
-        return
-    with diagnosis.trying("key"):
-        upstream = Upstream.from_config(model)
-        status = await _ask_for_listing(upstream)
-        answer = f"{upstream}: a request to list the models got status {status}"
-        if status in (401, 403):
-            raise InputError(
-                f"{answer}. Put a valid key for this provider in its environment variable, "
-                "which the model's `api_key_env` names"
-            )
-        doubt = "" if status == 200 else ", which says nothing of the key"
-        diagnosis.add("key", "warning" if doubt else "ok", answer + doubt)
+def _make_slots(diagnosis: Diagnosis, run_spec: RunSpec) -> SlotsByRole:
+    """Make the agent slots of both roles.
 
-
-async def _ask_for_listing(upstream: Upstream) -> int:
-    """The one request that providers do not charge for. Gives its status."""
-    dialect = upstream.dialect
-    url = f"{dialect.url(upstream.base_url).removesuffix(dialect.route)}/models"
-    try:
-        async with (
-            aclosing(Clients()) as clients,
-            clients.for_upstream(upstream).stream(
-                "GET", url, headers=upstream.headers(), timeout=_LISTING_SECONDS
-            ) as response,
-        ):
-            return response.status_code
-    except Misconfigured as failure:
-        raise InputError(str(failure).removesuffix(", then resume")) from None
-    except httpx2.RequestError as error:
-        cause = upstream.redact_error(str(error) or type(error).__name__)
-        raise InputError(
-            f"{upstream} cannot be reached ({cause}). Check that the server is running, "
-            "the model's `base_url`, and the proxy variables"
-        ) from None
-
-
-def check_prices(diagnosis: Diagnosis, model: ModelConfig, *, required: bool) -> None:
-    with diagnosis.trying("prices"):
-        prices = require_prices(model) if required else model.prices
-        if prices is None:
-            unknown = "not known, so no cost will be shown; give them in the model's `prices`"
-            diagnosis.add("prices", "warning", f"{model.name}: {unknown}")
-        else:
-            rates = f"${prices.input:g} in, ${prices.output:g} out, for a million tokens"
-            diagnosis.add("prices", "ok", f"{model.name}: {rates}")
-
-
-async def examine(run_spec: RunSpec | None) -> Diagnosis:
-    """Without a set-up, only the machine."""
-    diagnosis = Diagnosis()
-    check_extras(diagnosis, run_spec)
-    with ExitStack() as stack:
-        scratch = await _check_machine(diagnosis, run_spec, stack)
-        if run_spec is None:
-            return diagnosis
-        config = config_with_frozen_prices(run_spec.config)
-        run_spec = replace(run_spec, config=config)
-        cast = _cast(diagnosis, run_spec)
-        environment = await _check_environment(diagnosis, run_spec, cast, scratch)
-        await _check_judge(diagnosis, run_spec.task, environment)
-        await _check_agents(diagnosis, run_spec.task, cast, environment)
-    for model in config.models:
-        await check_key(diagnosis, model)
-        check_prices(diagnosis, model, required=config.budget.usd is not None)
-    contexts = _check_prompts(diagnosis, run_spec, cast)
-    with diagnosis.trying("budget"):
-        _check_budget(diagnosis, run_spec, cast, contexts)
-    return diagnosis
-
-
-async def _check_machine(
-    diagnosis: Diagnosis, run_spec: RunSpec | None, stack: ExitStack
-) -> Path | None:
-    """Gives the scratch folder, if sandboxes work in it."""
-    with diagnosis.trying("scratch"):
-        scratch = stack.enter_context(scratch_folder())
-        check_room(diagnosis, scratch)
-        return scratch if await check_sandbox(diagnosis, run_spec, scratch) else None
-    diagnosis.skip("sandbox", "a scratch folder")
-    return None
-
-
-def _cast(diagnosis: Diagnosis, run_spec: RunSpec) -> Cast:
-    """The seats' models have no key and no address: nothing here may call them."""
+    Their models have no key and no address, since nothing here may call them.
+    """
     config = run_spec.config
     upstreams = {model: Upstream(model, "", None, model.context_tokens) for model in config.models}
-    cast: Cast = {}
+    by_role: SlotsByRole = {}
     agent: Agent
     if config.advisor.agent == "none":
-        cast["advisor"] = []
+        by_role["advisor"] = []
     else:
         with diagnosis.trying("advisor"):
             agent = ADVISORS[config.advisor.agent](config.advisor)
-            cast["advisor"] = [make_slot(run_spec, config.advisor, agent, upstreams)]
+            by_role["advisor"] = [make_slot(run_spec, config.advisor, agent, upstreams)]
     with diagnosis.trying("workers"):
         agent = WORKERS[config.workers.agent](config.workers)
         roles = map(config.worker, range(1, config.workers.count + 1))
-        cast["workers"] = [make_slot(run_spec, role, agent, upstreams) for role in roles]
-    return cast
+        by_role["workers"] = [make_slot(run_spec, role, agent, upstreams) for role in roles]
+    return by_role
 
 
 async def _check_environment(
-    diagnosis: Diagnosis, run_spec: RunSpec, cast: Cast, scratch: Path | None
+    diagnosis: Diagnosis, run_spec: RunSpec, by_role: SlotsByRole, scratch: Path | None
 ) -> Environment | None:
     if scratch is None:
         diagnosis.skip("environment", "a sandbox")
         return None
     with diagnosis.trying("environment"):
-        agents = [slots[0].agent for slots in cast.values() if slots]
+        agents = [slots[0].agent for slots in by_role.values() if slots]
         environment = await environment_for(run_spec, agents, scratch, default_files())
         settings = run_spec.task.spec.environment
         installed = settings.python or ", ".join(settings.requirements) or "no requirements"
@@ -216,9 +171,10 @@ async def _check_judge(diagnosis: Diagnosis, task: Task, environment: Environmen
 
 
 async def _check_agents(
-    diagnosis: Diagnosis, task: Task, cast: Cast, environment: Environment | None
+    diagnosis: Diagnosis, task: Task, by_role: SlotsByRole, environment: Environment | None
 ) -> None:
-    for role, slots in cast.items():
+    """Give each distinct agent a dry run, which calls no real model."""
+    for role, slots in by_role.items():
         for slot in distinct_stacks(slots):
             if environment is None:
                 diagnosis.skip(role, "the task's environment")
@@ -228,8 +184,63 @@ async def _check_agents(
                 diagnosis.add(role, "ok", f"{slot.config.agent}: {shown}")
 
 
-def _check_prompts(diagnosis: Diagnosis, run_spec: RunSpec, cast: Cast) -> ContextBuilder | None:
-    """Gives what builds the contexts, if those of both roles can be built."""
+async def _check_key(diagnosis: Diagnosis, model: ModelConfig) -> None:
+    if model.api == "local":
+        diagnosis.add("key", "ok", f"{model.name}: local, so it needs none; it was not started")
+        return
+    with diagnosis.trying("key"):
+        upstream = Upstream.from_config(model)
+        status = await _list_models(upstream)
+        answer = f"{upstream}: a request to list the models got status {status}"
+        if status in (401, 403):
+            raise InputError(
+                f"{answer}. Put a valid key for this provider in its environment variable, "
+                "which the model's `api_key_env` names"
+            )
+        doubt = "" if status == 200 else ", which says nothing of the key"
+        diagnosis.add("key", "warning" if doubt else "ok", answer + doubt)
+
+
+async def _list_models(upstream: Upstream) -> int:
+    """Ask the provider to list its models, and return the HTTP status.
+
+    It is the one request that providers do not charge for.
+    """
+    dialect = upstream.dialect
+    url = f"{dialect.url(upstream.base_url).removesuffix(dialect.route)}/models"
+    try:
+        async with (
+            aclosing(Clients()) as clients,
+            clients.for_upstream(upstream).stream(
+                "GET", url, headers=upstream.headers(), timeout=_LISTING_SECONDS
+            ) as response,
+        ):
+            return response.status_code
+    except Misconfigured as failure:
+        raise InputError(str(failure).removesuffix(", then resume")) from None
+    except httpx2.RequestError as error:
+        cause = upstream.redact_error(str(error) or type(error).__name__)
+        raise InputError(
+            f"{upstream} cannot be reached ({cause}). Check that the server is running, "
+            "the model's `base_url`, and the proxy variables"
+        ) from None
+
+
+def _check_prices(diagnosis: Diagnosis, model: ModelConfig, *, required: bool) -> None:
+    with diagnosis.trying("prices"):
+        prices = require_prices(model) if required else model.prices
+        if prices is None:
+            unknown = "not known, so no cost will be shown; give them in the model's `prices`"
+            diagnosis.add("prices", "warning", f"{model.name}: {unknown}")
+        else:
+            rates = f"${prices.input:g} in, ${prices.output:g} out, for a million tokens"
+            diagnosis.add("prices", "ok", f"{model.name}: {rates}")
+
+
+def _check_prompts(
+    diagnosis: Diagnosis, run_spec: RunSpec, by_role: SlotsByRole
+) -> ContextBuilder | None:
+    """Render the templates, and return the context builder if both roles' contexts can be built."""
     workers = run_spec.config.workers
     with diagnosis.trying("prompts", "Fix the template, or delete it to use the bundled one."):
         templates = Templates(run_spec.prompts)
@@ -241,8 +252,8 @@ def _check_prompts(diagnosis: Diagnosis, run_spec: RunSpec, cast: Cast) -> Conte
             workers.hosts,
             run_spec.config.search,
         )
-        render_samples(contexts, [slot for slots in cast.values() for slot in slots])
-        if cast.keys() != {"advisor", "workers"}:
+        render_samples(contexts, [slot for slots in by_role.values() for slot in slots])
+        if by_role.keys() != {"advisor", "workers"}:
             diagnosis.skip("prompts", "both roles' agents")
             return None
         diagnosis.add("prompts", "ok", "the templates that these agents use were rendered")
@@ -251,7 +262,7 @@ def _check_prompts(diagnosis: Diagnosis, run_spec: RunSpec, cast: Cast) -> Conte
 
 
 def _check_budget(
-    diagnosis: Diagnosis, run_spec: RunSpec, cast: Cast, contexts: ContextBuilder | None
+    diagnosis: Diagnosis, run_spec: RunSpec, by_role: SlotsByRole, contexts: ContextBuilder | None
 ) -> None:
     config = run_spec.config
     if contexts is None:
@@ -261,8 +272,8 @@ def _check_budget(
         diagnosis.skip("budget", "the prices")
         return
     with_frozen_prices(run_spec)  # refuses a dollar budget that could never be reached
-    advisor = next(iter(cast["advisor"]), None)
-    estimate = diagnosis.estimate = estimate_epochs(config, contexts, advisor, cast["workers"])
+    advisor = next(iter(by_role["advisor"]), None)
+    estimate = diagnosis.estimate = estimate_epochs(config, contexts, advisor, by_role["workers"])
     lines = [estimate.summary]
     if estimate.tokens_per_epoch:
         dollars = f" and ${estimate.usd_per_epoch:,.2f}" if estimate.usd_per_epoch else ""

@@ -1,4 +1,4 @@
-"""What the checks found."""
+"""These classes collect what the doctor's checks found."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +15,8 @@ Status = Literal["ok", "warning", "failed", "skipped"]
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check."""
+
     check: str
     status: Status
     detail: str  # of a failure, also how to fix it
@@ -22,6 +24,8 @@ class Finding:
 
 @dataclass
 class Diagnosis:
+    """The findings of all the checks, and the estimate of what the budget buys."""
+
     ok: bool = True  # no check failed
     findings: list[Finding] = field(default_factory=list)
     estimate: BudgetEstimate | None = None
@@ -31,11 +35,15 @@ class Diagnosis:
         self.ok = self.ok and status != "failed"
 
     def skip(self, check: str, needed: str) -> None:
+        """Record that a check was skipped for want of `needed`."""
         self.add(check, "skipped", f"it needs {needed}")
 
     @contextmanager
     def trying(self, check: str, advice: str = "") -> Iterator[None]:
-        """What would stop a run becomes a failed check. Give `advice` if errors here lack it."""
+        """Record an error that would stop a run as a failed check, and suppress it.
+
+        Give `advice` if the errors raised in the block lack it.
+        """
         try:
             yield
         except* (InputError, SandboxError, OSError) as group:

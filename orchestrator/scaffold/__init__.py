@@ -1,4 +1,4 @@
-"""`sla init`: a task folder and its run configuration, from an example or a user's project."""
+"""`sla init` makes a task folder and its run configuration, from an example or a user's project."""
 
 import os
 from collections.abc import Iterator
@@ -23,7 +23,10 @@ _EXAMPLES = ("speed", "construction")
 
 
 def init(folder: Path, origin: str | ProjectOptions, model: str | None = None) -> Draft:
-    """`origin` is an example's name, or a project. On failure, `folder` is left as it was."""
+    """Write a new task into `folder`, which is left as it was on failure.
+
+    `origin` is an example's name, or a project.
+    """
     if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder; name a new one")
     if model:

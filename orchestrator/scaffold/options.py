@@ -1,4 +1,4 @@
-"""What a user says of a project, one field for each option of `sla init --from`."""
+"""This module holds and checks the options of `sla init --from`."""
 
 import re
 from collections.abc import Sequence
@@ -13,6 +13,8 @@ _NUMBER = r"([-+]?(?:(?:\d+(?:,\d{3}\b)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|i
 
 @dataclass(frozen=True)
 class ProjectOptions:
+    """What a user says of a project, with one field for each option."""
+
     folder: Path
     editable: Sequence[str] = ()
     test: str | None = None
@@ -61,7 +63,10 @@ class ProjectOptions:
 
     @property
     def score_pattern(self) -> str | None:
-        """By default, the number after the metric's name, as in `loss: 0.5` or `"loss": 0.5`."""
+        """Return the regular expression that finds the score, or None for a timed benchmark.
+
+        By default it takes the number after the metric's name, as in `loss: 0.5` or `"loss": 0.5`.
+        """
         if self.pattern or not self.metric:
             return self.pattern
         return rf"""(?<![\w/.-]){re.escape(self.metric)}["']?[ \t:=]+{_NUMBER}"""

@@ -1,4 +1,4 @@
-"""A user's project as the files of a task."""
+"""This module turns a user's project into the files of a task."""
 
 import json
 import re
@@ -24,44 +24,6 @@ from orchestrator.scaffold.toolchains import recognise
 TEMPLATES = Path(__file__).parent / "templates"
 
 
-def exactly(path: str) -> str:
-    return "/" + re.sub(r"[\\*?\[\] ]", r"\\\g<0>", path)
-
-
-def editable_patterns(globs: Sequence[str], tree: Tree, submodules: Iterable[str]) -> list[str]:
-    """With submodules protected, since a change to one could not be committed."""
-    patterns = [glob.removeprefix(".") if glob.startswith("./") else glob for glob in globs]
-    for glob, pattern in zip(globs, patterns, strict=True):
-        if not matching([pattern.removeprefix("!")], tree):
-            raise InputError(f"--editable: {glob!r} matches none of the {len(tree):,} files")
-    patterns += [f"!{exactly(path)}/**" for path in submodules]
-    if not matching(patterns, tree):
-        raise InputError("--editable leaves no file to edit; those of submodules are protected")
-    return patterns
-
-
-def matching(patterns: Sequence[str], tree: Tree) -> Tree:
-    try:
-        spec = GitIgnoreSpec.from_lines(patterns)
-    except (ValueError, re.error):
-        raise InputError(f"not a gitignore pattern: {' '.join(patterns)}") from None
-    return Tree({path: file for path, file in tree.items() if spec.match_file(path)})
-
-
-def keeping_tracked(ignore: Sequence[str], tree: Tree) -> list[str]:
-    """With exceptions for the seed's own files, to which git applies no ignore rule either."""
-    matching(ignore, Tree())
-    ignored = ignore_rules(tree.get(".gitignore", File(b"")).content, ignore).match_file
-    exceptions = []
-    for path in tree:
-        closed = [folder for folder in folders_above(path) if ignored(f"{folder}/")]
-        for folder in reversed(closed):
-            exceptions += [f"!{exactly(folder)}/", f"{exactly(folder)}/*"]
-        if closed or ignored(path):
-            exceptions.append(f"!{exactly(path)}")
-    return [*ignore, *dict.fromkeys(exceptions)]
-
-
 def _quoted(value: object) -> str:
     dumped = yaml.safe_dump(str(value), default_style='"', allow_unicode=True, width=sys.maxsize)
     return dumped.strip()
@@ -77,12 +39,10 @@ _JINJA = jinja2.Environment(
 _JINJA.filters["quoted"] = _quoted
 
 
-def rendered(template: str, **values: object) -> File:
-    return File(_JINJA.get_template(template).render(values).encode())
-
-
 @dataclass(frozen=True)
 class Draft:
+    """The files of a new task, and what to tell the user about them."""
+
     files: Tree
     summary: Mapping[str, str | None] = field(default_factory=dict)
     warnings: Sequence[str] = ()
@@ -90,16 +50,17 @@ class Draft:
 
 
 def draft_project(name: str, options: ProjectOptions) -> Draft:
+    """Return the task for a project, without writing anything."""
     source = read_source(options.folder, options.read)
     toolchain = recognise(source.tree, options)
-    editable = editable_patterns(options.editable, source.tree, source.submodules)
+    editable = _editable_patterns(options.editable, source.tree, source.submodules)
     links = _data_links(source, options.read)
     build = [command for command in options.build or toolchain.build if command.strip()]
     prepare = [command for command in options.setup or toolchain.prepare if command.strip()]
-    ignore = [*toolchain.ignore, *options.ignore, *map(exactly, links)]
+    ignore = [*toolchain.ignore, *options.ignore, *map(_exact_pattern, links)]
     settings = {
         "editable": editable,
-        "ignore": keeping_tracked(ignore, source.tree),
+        "ignore": _ignore_patterns(ignore, source.tree),
         "requirements": list(dict.fromkeys([*toolchain.requirements, *options.requirements])),
         "read": [str(path) for path in (*toolchain.read, *options.read)],
         "setup": [*links.values(), *prepare, *build],
@@ -122,7 +83,7 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
         "private/commands.json": File(f"{json.dumps(commands, indent=2)}\n".encode()),
         **{f"seed/{path}": file for path, file in source.tree.items()},
     }
-    open_files = matching(editable, source.tree)
+    open_files = _matching(editable, source.tree)
     origin = f"commit {source.commit[:12]}" if source.commit else str(source.folder)
     summary = {
         "seed": f"{len(source.tree):,} files of {origin}, {len(open_files):,} editable",
@@ -138,13 +99,65 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
         *source.warnings,
         *toolchain.warnings,
         *score_warnings.editable_checks(options, open_files),
+        *score_warnings.self_timing(options),
+        *_unlinked_data(source, options.read),
     ]
-    warnings += [*score_warnings.self_timing(options), *_unlinked_data(source, options.read)]
     return Draft(Tree(files), summary, warnings, loopholes)
 
 
+def rendered(template: str, **values: object) -> File:
+    """Render one of the scaffold's templates as a file."""
+    return File(_JINJA.get_template(template).render(values).encode())
+
+
+def _editable_patterns(globs: Sequence[str], tree: Tree, submodules: Iterable[str]) -> list[str]:
+    """Return the task's `editable` patterns, or raise InputError if one matches nothing.
+
+    Submodules are protected, since a change to one could not be committed.
+    """
+    patterns = [glob.removeprefix(".") if glob.startswith("./") else glob for glob in globs]
+    for glob, pattern in zip(globs, patterns, strict=True):
+        if not _matching([pattern.removeprefix("!")], tree):
+            raise InputError(f"--editable: {glob!r} matches none of the {len(tree):,} files")
+    patterns += [f"!{_exact_pattern(path)}/**" for path in submodules]
+    if not _matching(patterns, tree):
+        raise InputError("--editable leaves no file to edit; those of submodules are protected")
+    return patterns
+
+
+def _ignore_patterns(ignore: Sequence[str], tree: Tree) -> list[str]:
+    """Return `ignore` with exceptions for the seed's own files.
+
+    git, too, applies no ignore rule to the files that it tracks.
+    """
+    _matching(ignore, Tree())  # refuses a malformed pattern
+    ignored = ignore_rules(tree.get(".gitignore", File(b"")).content, ignore).match_file
+    exceptions = []
+    for path in tree:
+        closed = [folder for folder in folders_above(path) if ignored(f"{folder}/")]
+        for folder in reversed(closed):
+            exceptions += [f"!{_exact_pattern(folder)}/", f"{_exact_pattern(folder)}/*"]
+        if closed or ignored(path):
+            exceptions.append(f"!{_exact_pattern(path)}")
+    return [*ignore, *dict.fromkeys(exceptions)]
+
+
+def _matching(patterns: Sequence[str], tree: Tree) -> Tree:
+    """Return the files that match the gitignore patterns, or raise InputError for a bad pattern."""
+    try:
+        spec = GitIgnoreSpec.from_lines(patterns)
+    except (ValueError, re.error):
+        raise InputError(f"not a gitignore pattern: {' '.join(patterns)}") from None
+    return Tree({path: file for path, file in tree.items() if spec.match_file(path)})
+
+
+def _exact_pattern(path: str) -> str:
+    """Return the gitignore pattern that matches this path and no other."""
+    return "/" + re.sub(r"[\\*?\[\] ]", r"\\\g<0>", path)
+
+
 def _data_links(source: ProjectSource, read: Sequence[Path]) -> dict[str, str]:
-    """For untracked data inside the project, the setup command that puts it at its usual path."""
+    """Map untracked data in the project to the setup command that links it at its usual path."""
     links = {}
     for target in read:
         if source.folder not in target.parents:
@@ -157,6 +170,7 @@ def _data_links(source: ProjectSource, read: Sequence[Path]) -> dict[str, str]:
 
 
 def _unlinked_data(source: ProjectSource, read: Sequence[Path]) -> list[str]:
+    """Warn of each `--read` folder that cannot be linked, since git tracks files in it."""
     inside = [path.relative_to(source.folder) for path in read if source.folder in path.parents]
     return [
         f"git tracks files in {path}, so by that relative path commands find only those. Give each "

@@ -1,4 +1,4 @@
-"""What a user should know about a score that the project's own commands report."""
+"""These warnings tell a user how far to trust a score that the project's own commands report."""
 
 import re
 
@@ -16,6 +16,7 @@ _BUILD_FILE = re.compile(
 
 
 def loopholes(options: ProjectOptions, *, has_build: bool) -> list[str]:
+    """Describe the ways in which a candidate could score well without being better."""
     found = []
     if options.metric:
         found.append(
@@ -41,7 +42,7 @@ def loopholes(options: ProjectOptions, *, has_build: bool) -> list[str]:
 
 
 def editable_checks(options: ProjectOptions, editable: Tree) -> list[str]:
-    """Warnings, going by names, that Workers could change what they are measured with."""
+    """Warn, going by file names, that Workers could change what they are measured with."""
     words = re.split(r"""[\s;&|<>()'"=:]+""", f"{options.test or ''} {options.bench}")
     in_commands = {word.removeprefix("./") for word in words}
     suspects = {
@@ -59,6 +60,7 @@ def editable_checks(options: ProjectOptions, editable: Tree) -> list[str]:
 
 
 def self_timing(options: ProjectOptions) -> list[str]:
+    """Warn if a timed benchmark looks like one that runs for a fixed time."""
     if options.metric or not _TIMES_ITSELF.search(options.bench):
         return []
     return [

@@ -1,4 +1,4 @@
-"""A project's files as a seed: those that git tracks at HEAD, or else those of a plain folder."""
+"""This module reads a project as a seed: the files that git tracks at HEAD, or a plain folder's."""
 
 import shutil
 from collections.abc import Collection, Iterable, Sequence
@@ -18,6 +18,8 @@ _MOST_NAMED = 5
 
 @dataclass(frozen=True)
 class ProjectSource:
+    """A project's files, and where they came from."""
+
     folder: Path
     tree: Tree
     warnings: Sequence[str]
@@ -26,13 +28,11 @@ class ProjectSource:
     submodules: Sequence[str] = ()
 
 
-def named(paths: Collection[str]) -> str:
-    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
-    return ", ".join(sorted(paths)[:_MOST_NAMED]) + more
-
-
 def read_source(folder: Path, data: Iterable[Path]) -> ProjectSource:
-    """`data` names paths that sandboxes will read in place, so that they need no copy."""
+    """Read a project's files.
+
+    `data` names paths that sandboxes will read in place, so that they need no copy.
+    """
     if not folder.is_dir():
         raise InputError(f"--from: {folder} is not a folder")
     try:
@@ -46,6 +46,12 @@ def read_source(folder: Path, data: Iterable[Path]) -> ProjectSource:
             f"--from: {folder} holds {error}, which is the limit; "
             "start from a subfolder, or keep data outside it and give that with --read"
         ) from None
+
+
+def named(paths: Collection[str]) -> str:
+    """List the first few paths for a message, and count the rest."""
+    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+    return ", ".join(sorted(paths)[:_MOST_NAMED]) + more
 
 
 def _from_plain_folder(folder: Path, data: set[Path]) -> ProjectSource:
@@ -81,6 +87,7 @@ def _from_repository(folder: Path) -> ProjectSource:
 
 
 def _left_out(dropped: dict[str, str]) -> list[str]:
+    """Return one warning for each reason why files were dropped."""
     return [
         f"Left out {named([path for path in dropped if dropped[path] == reason])}: {reason}."
         for reason in sorted(set(dropped.values()))
@@ -88,7 +95,10 @@ def _left_out(dropped: dict[str, str]) -> list[str]:
 
 
 class _CommitReader:
-    """Reads git's objects, so that no filter, hook or export attribute changes the content."""
+    """A reader of a commit's files, submodules included.
+
+    It reads git's objects, so that no filter, hook or export attribute changes the content.
+    """
 
     def __init__(self) -> None:
         self.files: dict[str, File] = {}

@@ -1,4 +1,4 @@
-"""Defaults for the kinds of project that can be told by a file at their top."""
+"""This module gives defaults for the kinds of project that a top-level file identifies."""
 
 import os
 import re
@@ -18,6 +18,8 @@ _CORES = '"$(nproc)"'
 
 @dataclass(frozen=True)
 class Toolchain:
+    """The default task settings for one kind of project."""
+
     name: str | None = None
     prepare: Sequence[str] = ()  # what setup does before it builds
     build: Sequence[str] = ()
@@ -30,12 +32,13 @@ class Toolchain:
 
 
 def recognise(tree: Tree, options: ProjectOptions) -> Toolchain:
+    """Return the project's toolchain, or an empty one if its kind is unknown."""
     found = (make for files, make in _KINDS if any(file in tree for file in files))
     return next(found, lambda *_: Toolchain())(tree, options)
 
 
 def _from_home(path: Path) -> str:
-    """So that the task also works for a colleague."""
+    """Write a path in the home folder with `~`, so that the task also works for a colleague."""
     return f"~/{path.relative_to(Path.home())}" if Path.home() in path.parents else str(path)
 
 
@@ -61,7 +64,10 @@ def _cargo(tree: Tree, options: ProjectOptions) -> Toolchain:
 
 
 def _cargo_build(command: str | None) -> str | None:
-    """What compiles all that a plain cargo command would, so that none of it is timed."""
+    """Return the command that compiles all that a plain cargo command would.
+
+    It is run beforehand, so that no compiling is timed.
+    """
     found = re.fullmatch(
         r"(cargo(?: \+\S+)?) (test|bench|run)((?: [\w=,./-]+)*?)(?: -- .*)?", command or ""
     )
@@ -104,6 +110,7 @@ def _python(tree: Tree, options: ProjectOptions) -> Toolchain:
 
 
 def _dependencies(tree: Tree) -> list[str]:
+    """Return the dependencies in pyproject.toml, or else the lines of requirements.txt."""
     pyproject, pins = (
         tree.get(name, File(b"")).text or "" for name in ("pyproject.toml", "requirements.txt")
     )

@@ -1,4 +1,4 @@
-"""One HTML file that needs nothing else: the curves, the winning lineage, and the evidence."""
+"""A report is one self-contained HTML file with runs' curves, winning lineage and evidence."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
@@ -15,9 +15,9 @@ from orchestrator.store.read.summary import RunSummary
 
 
 def render(
-    dossiers: Sequence[RunSummary], diffs: Sequence[str], comparison: Comparison | None
+    summaries: Sequence[RunSummary], diffs: Sequence[str], comparison: Comparison | None
 ) -> str:
-    """`diffs` are the runs' changes from the seed to the best."""
+    """Return the report's HTML. `diffs` are the runs' changes from the seed to the best."""
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent),
         undefined=StrictUndefined,
@@ -25,12 +25,12 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"score": _score, "count": "{:,}".format, "usd": _usd, "span": _span}
-    by_name = {dossier.status.run: dossier for dossier in dossiers}
+    templates.filters |= {"score": _score, "count": "{:,}".format, "usd": _usd, "span": _duration}
+    by_name = {summary.status.run: summary for summary in summaries}
     return templates.get_template("report.html.j2").render(
         runs=[
-            (dossier, progress_charts(dossier), verification(dossier), diff)
-            for dossier, diff in zip(dossiers, diffs, strict=True)
+            (summary, progress_charts(summary), verification(summary), diff)
+            for summary, diff in zip(summaries, diffs, strict=True)
         ],
         names=list(by_name),
         tables=[
@@ -53,5 +53,5 @@ def _usd(usd: float | None) -> str:
     return f"${usd:.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
 
 
-def _span(seconds: float) -> str:
+def _duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))

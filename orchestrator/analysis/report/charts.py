@@ -1,4 +1,4 @@
-"""A report's figures, as plotly.js takes them."""
+"""These functions build a report's charts in the form that plotly.js takes."""
 
 import re
 from collections.abc import Sequence
@@ -9,50 +9,52 @@ from orchestrator.store.read.summary import RunSummary
 
 Figure = dict[str, Any]
 _AXES = {"tokens": "tokens", "usd": "US dollars", "seconds": "active seconds"}
-# These read on a light page and on a dark one.
+# These are legible on a light page and on a dark one.
 _COLOURS = ("#4f74e8", "#d9821b", "#1a9e8a", "#d9558f", "#8a5cd6", "#6b9e24", "#2e9fd0", "#9c6b4e")
 _GREY = "#7c8599"
 
 
-def progress_charts(dossier: RunSummary) -> dict[str, Figure]:
-    """By title, one for each kind of spend that the run has."""
-    end, status = dossier.progress.end, dossier.status
+def progress_charts(summary: RunSummary) -> dict[str, Figure]:
+    """Return, by title, one chart for each kind of spend that the run has."""
+    end, status = summary.progress.end, summary.status
     known = {"tokens": end.tokens > 0, "usd": bool(status.usd), "seconds": True}
-    return {title: _progress(dossier, key) for key, title in _AXES.items() if known[key]}
+    return {title: _progress(summary, key) for key, title in _AXES.items() if known[key]}
 
 
-def comparison_chart(dossiers: Sequence[RunSummary]) -> Figure:
-    key = "tokens" if any(dossier.progress.end.tokens for dossier in dossiers) else "seconds"
+def comparison_chart(summaries: Sequence[RunSummary]) -> Figure:
+    """Return one chart with each run's best score, against tokens or else time."""
+    key = "tokens" if any(summary.progress.end.tokens for summary in summaries) else "seconds"
     lines = [
-        _steps(dossier, key, "score", dossier.status.run, _COLOURS[index % len(_COLOURS)])
-        for index, dossier in enumerate(dossiers)
+        _best_line(summary, key, "score", summary.status.run, _COLOURS[index % len(_COLOURS)])
+        for index, summary in enumerate(summaries)
     ]
-    return _figure(dossiers[0], key, lines)
+    return _figure(summaries[0], key, lines)
 
 
-def _progress(dossier: RunSummary, key: str) -> Figure:
-    trials = [t for t in dossier.progress.trials if t.score is not None and t.outcome != "held"]
+def _progress(summary: RunSummary, key: str) -> Figure:
+    trials = [t for t in summary.progress.trials if t.score is not None and t.outcome != "held"]
     dots = {
         "name": "trials",
         "mode": "markers",
         "x": [getattr(trial, key) for trial in trials],
         "y": [trial.score for trial in trials],
-        "text": [_literal(f"trial {t.trial}, {t.direction}: {t.outcome}") for t in trials],
+        "text": [_escaped(f"trial {t.trial}, {t.direction}: {t.outcome}") for t in trials],
         "marker": {"color": _GREY, "opacity": 0.45, "size": 6},
     }
-    traces = [dots, _steps(dossier, key, "score", "best", _COLOURS[0])]
-    if any(best.holdout_score is not None for best in dossier.progress.bests):
-        traces.append(_steps(dossier, key, "holdout_score", "its holdout", _COLOURS[1], "dot"))
-    return _figure(dossier, key, traces)
+    traces = [dots, _best_line(summary, key, "score", "best", _COLOURS[0])]
+    if any(best.holdout_score is not None for best in summary.progress.bests):
+        traces.append(_best_line(summary, key, "holdout_score", "its holdout", _COLOURS[1], "dot"))
+    return _figure(summary, key, traces)
 
 
-def _steps(
-    dossier: RunSummary, key: str, split: str, name: str, colour: str, dash: str = "solid"
+def _best_line(
+    summary: RunSummary, key: str, split: str, name: str, colour: str, dash: str = "solid"
 ) -> dict[str, Any]:
-    bests = dossier.progress.bests
-    points: list[SpendPoint] = [*bests, dossier.progress.end]
+    """Return a stepped line of the best candidate's score against the spend named by `key`."""
+    bests = summary.progress.bests
+    points: list[SpendPoint] = [*bests, summary.progress.end]
     return {
-        "name": _literal(name),
+        "name": _escaped(name),
         "mode": "lines",
         "x": [getattr(point, key) for point in points],
         "y": [getattr(best, split) for best in [*bests, *bests[-1:]]],
@@ -60,15 +62,15 @@ def _steps(
     }
 
 
-def _figure(dossier: RunSummary, key: str, traces: list[dict[str, Any]]) -> Figure:
+def _figure(summary: RunSummary, key: str, traces: list[dict[str, Any]]) -> Figure:
     def axis(title: str) -> dict[str, Any]:
         grid = {"gridcolor": "rgba(124,133,153,0.2)", "zeroline": False, "automargin": True}
-        return {"title": {"text": _literal(title), "standoff": 10}, **grid}
+        return {"title": {"text": _escaped(title), "standoff": 10}, **grid}
 
-    better = "lower" if dossier.status.direction == "minimize" else "higher"
+    better = "lower" if summary.status.direction == "minimize" else "higher"
     layout = {
         "xaxis": axis(_AXES[key]),
-        "yaxis": axis(f"{dossier.status.metric} · {better} is better"),
+        "yaxis": axis(f"{summary.status.metric} · {better} is better"),
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
         "font": {"color": _GREY, "family": "Helvetica, Arial, sans-serif"},
@@ -79,6 +81,6 @@ def _figure(dossier: RunSummary, key: str, traces: list[dict[str, Any]]) -> Figu
     return {"data": traces, "layout": layout}
 
 
-def _literal(text: str) -> str:
-    """plotly reads tags, entities and %{fields} in labels."""
+def _escaped(text: str) -> str:
+    """Escape a label, in which plotly would read tags, entities and %{fields}."""
     return re.sub("[&<>%]", lambda found: f"&#{ord(found[0])};", text)

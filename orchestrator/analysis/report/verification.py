@@ -1,4 +1,4 @@
-"""How a run's result was verified, and what a reader should hold against it."""
+"""These notes tell a report's reader how a result was verified, and what to hold against it."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -7,78 +7,74 @@ from orchestrator.store.read.summary import RunSummary
 
 
 class VerificationNote(NamedTuple):
+    """One row of a report's verification section."""
+
     tone: Literal["good", "plain", "warn", "bad"]
     subject: str
     text: str
 
 
-def verification(dossier: RunSummary) -> list[VerificationNote]:
-    return [*_backend(dossier), *_measurement(dossier), *_record(dossier)]
+def verification(summary: RunSummary) -> list[VerificationNote]:
+    """Return the notes on a run's sandbox, its best score and its history."""
+    return [*_sandbox_notes(summary), *_score_notes(summary), *_history_notes(summary)]
 
 
-def _backend(dossier: RunSummary) -> Iterator[VerificationNote]:
-    sandbox = dossier.status.sandbox
-    if dossier.status.integrity == "shared":
+def _sandbox_notes(summary: RunSummary) -> Iterator[VerificationNote]:
+    sandbox = summary.status.sandbox
+    if summary.status.integrity == "shared":
         text = "Shared: candidates ran where the judge does, so one could have forged its score."
         yield VerificationNote("bad", "Judge", text)
     elif sandbox == "none":
-        yield VerificationNote(
-            "bad", "Judge", "In a process of its own, but with no sandbox to protect it."
-        )
+        text = "In a process of its own, but with no sandbox to protect it."
+        yield VerificationNote("bad", "Judge", text)
     else:
         text = "Sealed: it ran apart from candidates, and never loaded their code."
         yield VerificationNote("good", "Judge", text)
-    for start in dossier.isolations:
+    for start in summary.isolations:
         name, _, gaps = start.removeprefix("sandbox: ").partition(".")
         if name == "none":
-            yield VerificationNote(
-                "bad", "Sandbox", "None: agents and candidates could reach the judge."
-            )
+            text = "None: agents and candidates could reach the judge."
+            yield VerificationNote("bad", "Sandbox", text)
         else:
             yield VerificationNote("warn" if gaps else "good", "Sandbox", f"{name}.{gaps}")
 
 
-def _measurement(dossier: RunSummary) -> Iterator[VerificationNote]:
-    status = dossier.status
+def _score_notes(summary: RunSummary) -> Iterator[VerificationNote]:
+    status = summary.status
     if status.best_candidate is None:
         yield VerificationNote("warn", "Score", "No candidate is valid.")
         return
-    judge = f"by judge version {dossier.judge_version}"
+    judge = f"by judge version {summary.judge_version}"
     if status.best_repeats:
         spread = "" if status.best_spread is None else f", spread {status.best_spread:.2g}"
         text = f"The mean of {status.best_repeats} fresh measurements{spread}, {judge}."
         yield VerificationNote("good", "Score", text)
-    elif dossier.noisy:
-        yield VerificationNote(
-            "warn", "Score", f"Measured once, {judge}, although the task is noisy."
-        )
+    elif summary.noisy:
+        text = f"Measured once, {judge}, although the task is noisy."
+        yield VerificationNote("warn", "Score", text)
     else:
-        yield VerificationNote(
-            "plain", "Score", f"Measured once, {judge}. The task is not marked noisy."
-        )
+        text = f"Measured once, {judge}. The task is not marked noisy."
+        yield VerificationNote("plain", "Score", text)
     if status.holdout_score is not None:
-        seed = dossier.seed_holdout
+        seed = summary.seed_holdout
         beside = "" if seed is None else f" The seed scores {seed:.8g} there."
         text = f"{status.holdout_score:.8g}, on a split that decided nothing and no agent saw."
         yield VerificationNote("plain", "Holdout", text + beside)
-    elif dossier.has_holdout:
-        yield VerificationNote(
-            "warn", "Holdout", "The task has one, but the best has no score on it."
-        )
+    elif summary.has_holdout:
+        text = "The task has one, but the best has no score on it."
+        yield VerificationNote("warn", "Holdout", text)
     else:
-        yield VerificationNote(
-            "plain", "Holdout", "The task has none, so overfitting would not show."
-        )
-    if dossier.lineage[-1].review == "approved":
-        yield VerificationNote(
-            "warn", "Bound", "The best is past the task's bound; a person approved it."
-        )
-    elif dossier.bound is not None:
-        yield VerificationNote("good", "Bound", f"Within the task's bound of {dossier.bound:.8g}.")
+        text = "The task has none, so overfitting would not show."
+        yield VerificationNote("plain", "Holdout", text)
+    if summary.lineage[-1].review == "approved":
+        text = "The best is past the task's bound; a person approved it."
+        yield VerificationNote("warn", "Bound", text)
+    elif summary.bound is not None:
+        yield VerificationNote("good", "Bound", f"Within the task's bound of {summary.bound:.8g}.")
 
 
-def _record(dossier: RunSummary) -> Iterator[VerificationNote]:
-    status = dossier.status
+def _history_notes(summary: RunSummary) -> Iterator[VerificationNote]:
+    status = summary.status
     if status.held:
         text = f"Scores past the bound that await review, and are left out: {len(status.held):,}."
         yield VerificationNote("warn", "Held", text)
@@ -88,16 +84,16 @@ def _record(dossier: RunSummary) -> Iterator[VerificationNote]:
     if status.truncated_contexts:
         text = f"{status.truncated_contexts:,} left out part of the task or the code."
         yield VerificationNote("warn", "Contexts", text)
-    if dossier.parent_run:
-        text = f"Of {dossier.parent_run}; the curves and the spend include what it inherited."
+    if summary.parent_run:
+        text = f"Of {summary.parent_run}; the curves and the spend include what it inherited."
         yield VerificationNote("plain", "Fork", text)
-    own = [step for step in dossier.lineage if step.direction is None and len(step.parents) == 1]
+    own = [step for step in summary.lineage if step.direction is None and len(step.parents) == 1]
     if own:
         ids = ", ".join(str(step.candidate) for step in own)
         text = f"The winning lineage has work that the spend did not buy: candidate {ids}."
         yield VerificationNote("warn", "By a person", text)
-    for event in dossier.caveats:
+    for event in summary.caveats:
         yield VerificationNote("warn", event.kind.replace("-", " ").capitalize(), event.detail)
-    if dossier.caveats_left_out:
-        text = f"{dossier.caveats_left_out:,} earlier events of such kinds are in v_events."
+    if summary.caveats_left_out:
+        text = f"{summary.caveats_left_out:,} earlier events of such kinds are in v_events."
         yield VerificationNote("warn", "More", text)
