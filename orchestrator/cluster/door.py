@@ -1,4 +1,4 @@
-"""The daemon's one port for nodes: always TLS, and only for a ticket that it has issued."""
+"""The run process listens for nodes on one port, with TLS, and accepts only its own tickets."""
 
 import datetime
 import secrets
@@ -32,12 +32,16 @@ _LONGEST_TOKEN = 100
 
 @dataclass
 class Guest:
+    """A connection that is expected from a node, and the ticket that it must present."""
+
     ticket: Ticket
     arrived: anyio.Event = field(default_factory=anyio.Event)
     wire: Wire | None = None
 
 
 class Door:
+    """The listener that issues tickets, and matches each incoming connection to one."""
+
     def __init__(self, blank: Ticket, context: ssl.SSLContext) -> None:
         self.patience = blank.patience
         self._blank = blank
@@ -47,7 +51,10 @@ class Door:
 
     @asynccontextmanager
     async def expecting(self) -> AsyncIterator[Guest]:
-        """A ticket admits once, so a task that Dask runs again is given nothing to do."""
+        """Issue a ticket for one connection, and close that connection on exit.
+
+        The ticket works once, so a task that Dask runs again is given nothing to do.
+        """
         with self._new_ticket(self._expected) as ticket:
             guest = self._expected[ticket.token] = Guest(ticket)
             try:
@@ -58,13 +65,14 @@ class Door:
 
     @asynccontextmanager
     async def tunnel(self, port: int) -> AsyncIterator[Ticket]:
-        """For any number of connections to that port on loopback. On exit they are cut."""
+        """Issue a ticket for any number of connections to a loopback port, and cut them on exit."""
         async with background_tasks() as connections:
             with self._new_ticket(self._tunnels) as ticket:
                 self._tunnels[ticket.token] = port, connections
                 yield ticket
 
     async def answer(self, stream: SocketStream) -> None:
+        """Do the TLS handshake, read the token, and close the connection unless it is expected."""
         taken = False
         try:
             with (
@@ -86,6 +94,7 @@ class Door:
                 await anyio.aclose_forcefully(stream)
 
     def _apply_edit_rules(self, wire: Wire, token: str) -> bool:
+        """Hand a connection to whatever expects its token, and return whether anything does."""
         if guest := self._expected.pop(token, None):
             guest.wire = wire
             guest.arrived.set()
@@ -107,6 +116,7 @@ class Door:
 
 @asynccontextmanager
 async def open_door(host: str, port: int, patience: float) -> AsyncIterator[Door]:
+    """Listen for nodes, with a new certificate. `patience` is the heartbeat time-out."""
     certificate, context = _new_identity()
     try:
         listener = await anyio.create_tcp_listener(local_host=host, local_port=port)
@@ -120,6 +130,7 @@ async def open_door(host: str, port: int, patience: float) -> AsyncIterator[Door
 
 
 async def _carry(wire: Wire, port: int) -> None:
+    """Forward a tunnelled connection to a port on loopback."""
     try:
         with suppress(OSError):
             async with await anyio.connect_tcp("127.0.0.1", port) as gateway:
@@ -129,7 +140,10 @@ async def _carry(wire: Wire, port: int) -> None:
 
 
 def _new_identity() -> tuple[str, ssl.SSLContext]:
-    """A certificate for this start alone. Nodes learn it through Dask, and trust no other."""
+    """Return a new self-signed certificate, and the TLS context that serves it.
+
+    It is for this start alone. Nodes learn it through Dask, and trust no other.
+    """
     key = ec.generate_private_key(ec.SECP256R1())
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, SERVER_NAME)])
     now = datetime.datetime.now(datetime.UTC)

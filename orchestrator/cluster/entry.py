@@ -1,6 +1,7 @@
-"""What Dask runs on a node. Its scheduler loads this too, so the rest is imported when called.
+"""These are the functions that Dask runs on a node.
 
-Nothing here raises: Dask would pickle the exception, and the daemon opens no pickle.
+Dask's scheduler loads this module too, so the rest is imported only when they are called. Nothing
+here raises: Dask would pickle the exception, and the run process opens no pickle.
 """
 
 import asyncio
@@ -19,7 +20,7 @@ _PACKAGES = ("orchestrator", "evaluators", "sandbox")
 
 @cache
 def release() -> str:
-    """A digest of the harness's code, which must be the same wherever a run's work is done."""
+    """Return a digest of sla's code, which must be the same wherever a run's work is done."""
     root, digest = Path(__file__).parents[2], hashlib.sha256()
     for path in sorted(file for name in _PACKAGES for file in (root / name).rglob("*.py")):
         if "data" not in path.relative_to(root).parts:  # which only a wheel has
@@ -28,7 +29,10 @@ def release() -> str:
 
 
 async def begin_stay(ticket: "Ticket", name: str, daemons_release: str, dask_worker: Any) -> str:
-    """Gives why it could not, if so. A stay goes on by itself, until the daemon hangs up."""
+    """Connect this node to a run. Return why that failed, or an empty string.
+
+    The connection then lasts by itself, until the run process closes it.
+    """
     if await asyncio.to_thread(release) != daemons_release:
         return "its sla is not the daemon's; install the same version on both"
     try:
@@ -40,7 +44,7 @@ async def begin_stay(ticket: "Ticket", name: str, daemons_release: str, dask_wor
 
 
 def attend(ticket: "Ticket", stay_name: str) -> None:
-    """The task that holds a node's resources for one trial or evaluation."""
+    """Run one trial or evaluation, as the Dask task that holds the node's resources for it."""
     from distributed import secede
 
     from orchestrator.cluster.stay import attend_in

@@ -1,6 +1,7 @@
-"""Values as bytes, with each tree replaced by its hash.
+"""This module serialises the values sent to and from nodes, with each tree replaced by its hash.
 
-The daemon sends pickles, since a node runs its code anyway. A node sends JSON, which is validated.
+The run process sends pickles, since a node runs its code anyway. A node sends JSON, which is
+validated.
 """
 
 import dataclasses
@@ -21,12 +22,16 @@ Lend = Callable[[Tree], str]
 
 
 class Packing(Protocol):
+    """One side's way to serialise values. `lend` offers a tree to the peer, and gives its hash."""
+
     def pack(self, value: Any, lend: Lend) -> bytes: ...
 
     def unpack(self, data: bytes, trees: Mapping[str, Tree], expected: Any) -> Any: ...
 
 
 class OnTheDaemon:
+    """The run process's serialiser, which writes pickles and reads validated JSON."""
+
     def pack(self, value: Any, lend: Lend) -> bytes:
         class Pickler(pickle.Pickler):
             def persistent_id(self, item: Any) -> str | None:
@@ -43,6 +48,8 @@ class OnTheDaemon:
 
 
 class OnANode:
+    """A node's serialiser, which writes JSON and reads pickles."""
+
     def pack(self, value: Any, lend: Lend) -> bytes:
         return json.dumps(_plain(value, lend)).encode()
 
@@ -56,12 +63,16 @@ class OnANode:
 
 @cache
 def _adapter(expected: Any) -> TypeAdapter[Any]:
-    """In a list, since only then does the configuration reach a dataclass."""
+    """Return a validator for a list of `expected`.
+
+    The value goes in a list, since only then does the configuration reach a dataclass.
+    """
     config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
     return TypeAdapter(list[expected], config=config)
 
 
 def _plain(value: Any, lend: Lend) -> Any:
+    """Convert a value to JSON data, with a tag on each tree and mapping."""
     if isinstance(value, Tree):
         return {"tree": lend(value)}
     if isinstance(value, BaseModel):
@@ -76,6 +87,7 @@ def _plain(value: Any, lend: Lend) -> Any:
 
 
 def _revived(value: Any, trees: Mapping[str, Tree]) -> Any:
+    """Undo the tags of `_plain`, and clean every string."""
     match value:
         case {"tree": str(digest)}:
             return trees[digest]

@@ -1,4 +1,4 @@
-"""Checking each of Dask's workers, and keeping it on the roster for as long as it answers."""
+"""This module checks each of Dask's workers, and offers it work for as long as it answers."""
 
 import secrets
 from collections.abc import Awaitable, Callable
@@ -25,6 +25,8 @@ log = structlog.get_logger()
 
 
 class Reception:
+    """The watcher of Dask's workers, which adds those that pass their check to the roster."""
+
     def __init__(
         self, scheduler: Scheduler, door: Door, roster: Roster, equip: Equip, note: Note
     ) -> None:
@@ -39,9 +41,11 @@ class Reception:
 
     @property
     def is_checking(self) -> bool:
+        """Return whether some worker has yet to pass or fail its check."""
         return self._checking is None or bool(self._checking)
 
     async def watch(self) -> None:
+        """Poll Dask for its workers, and start a task for each new one."""
         was_there = True
         async with anyio.create_task_group() as hosts:
             while True:
@@ -59,11 +63,13 @@ class Reception:
                 await anyio.sleep(TICK_SECONDS)
 
     async def warn(self, kind: str, detail: str) -> None:
+        """Log a warning, and store it as an event of the run."""
         detail = clip(clean(detail), 4000)
         log.warning(detail)
         await self._note(kind, detail)
 
     async def _host(self, address: str) -> None:
+        """Manage one worker until it is refused or lost, then wait before it may be retried."""
         check = _Check(address, self._roster, self._equip)
         wait = self._door.patience * _PATIENCES_UNTIL_RECHECK
         log.info("checking a node", address=address)
@@ -81,6 +87,7 @@ class Reception:
         self._hosted.remove(address)
 
     async def _keep(self, check: "_Check") -> None:
+        """Have a worker connect and pass its check, and then hold the connection open."""
         async with self._door.expecting() as guest:
             try:
                 await self._scheduler.begin_stay(check.address, guest.ticket, check.stay)
@@ -104,6 +111,7 @@ class Reception:
                 await self._employ(check.node)
 
     async def _employ(self, node: Node) -> None:
+        """Keep a node on the roster until it leaves or fails, and then raise the cause."""
         self._roster.enrol(node)
         self._checked(node.address)
         try:
@@ -120,7 +128,7 @@ class Reception:
 
 
 class _Check:
-    """What a node tells the daemon as it gets ready."""
+    """The calls that a node makes to the run process as it gets ready."""
 
     def __init__(self, address: str, roster: Roster, equip: Equip) -> None:
         self.address = self.name = address

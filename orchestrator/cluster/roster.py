@@ -1,4 +1,4 @@
-"""The nodes that have passed their check, and what each has room for."""
+"""The roster lists the nodes that have passed their check, and the capacity that each has free."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -16,6 +16,8 @@ Duty = Literal["trial", "evaluation"]
 
 @dataclass(eq=False)
 class Node:
+    """A Dask worker with its capacity for this run, and how much of that is in use."""
+
     address: str  # of its Dask worker
     stay: str
     machine: Machine
@@ -24,14 +26,19 @@ class Node:
     claims: dict[str, float]  # of its declared resources, by each trial
     busy: Counter[Duty] = field(default_factory=Counter)
     passed_over: float = 0  # when Dask last left work for it waiting
-    fault: str | None = None  # for which it gets no more
+    fault: str | None = None  # why it gets no more work
 
 
 class Roster:
+    """The usable nodes of one run, among which work is placed."""
+
     def __init__(
         self, config: RunConfig, evaluator: EvaluatorSpec, hardware: str | None, *, trials: bool
     ) -> None:
-        """`hardware` is what the judge's earlier scores in this run were measured on."""
+        """Start with no nodes.
+
+        `hardware` is what the judge's earlier scores in this run were measured on.
+        """
         self.nodes: list[Node] = []
         self.changed = anyio.Event()  # replaced each time that it is set
         self._trials = trials
@@ -42,6 +49,7 @@ class Roster:
         self.pinned = hardware if self._pins else None
 
     def node_for(self, address: str, stay: str, machine: Machine) -> Node:
+        """Work out how many trials and evaluations a machine can take at once."""
         cluster, workers, evaluator = self._config.cluster, self._config.workers, self._evaluator
         names = {name.lower(): name for name in machine.resources}
         declared = {name.lower(): amount for name, amount in machine.resources.items()}
@@ -73,6 +81,7 @@ class Roster:
         self._announce()
 
     def fit_for(self, duty: Duty) -> list[Node]:
+        """Return the nodes that can do this kind of work, whether or not they are busy."""
         return [
             node
             for node in self.nodes
@@ -85,7 +94,10 @@ class Roster:
         return [node for node in self.fit_for(duty) if node.busy[duty] < node.room[duty]]
 
     def take(self, duty: Duty, preferred: Node | None = None) -> Node | None:
-        """The least busy. Dask's own choice counts threads, and would queue work on a full node."""
+        """Reserve a place on the least busy node, or on `preferred`; return None if all are full.
+
+        Dask's own choice counts threads, and would queue work on a full node.
+        """
         if not (free := self.free_for(duty)):
             return None
         node = min(free, key=lambda n: (n.passed_over, n.busy[duty] / n.room[duty], n.busy.total()))
@@ -96,11 +108,12 @@ class Roster:
         return node
 
     def give_back(self, node: Node, duty: Duty) -> None:
+        """Release a place that `take` reserved."""
         node.busy[duty] -= 1
         self._announce()
 
     def wanted_for(self, duty: Duty) -> str:
-        """In words, what a node must have."""
+        """Describe what a node must have to do this kind of work."""
         settings = self._config.workers if duty == "trial" else self._evaluator
         wants = [f"{settings.memory / 2**30:.3g} GiB of `memory` if it declares any"]
         wants += [f"{settings.gpus} GPUs"] * bool(settings.gpus)

@@ -1,4 +1,4 @@
-"""All that the daemon asks of Dask: who is there, and to start work on one of them."""
+"""This module makes all the requests to Dask: to list its workers, and to start work on one."""
 
 import logging
 import platform
@@ -23,6 +23,8 @@ _CONNECT_SECONDS = 10
 
 
 class Scheduler:
+    """The run process's client of Dask's scheduler."""
+
     def __init__(self, config: ClusterConfig) -> None:
         assert config.address is not None
         self.address = config.address
@@ -59,7 +61,7 @@ class Scheduler:
                 await client.close()
 
     async def workers(self) -> list[str]:
-        """Their addresses. Raises OSError while the scheduler is away."""
+        """Return the workers' addresses. Raise OSError while the scheduler cannot be reached."""
         if self._client is None or self._client.status != "running":
             await self.connect()
         assert self._client is not None
@@ -70,7 +72,10 @@ class Scheduler:
             raise OSError(str(error)) from None
 
     async def begin_stay(self, worker: str, ticket: Ticket, name: str) -> None:
-        """Raises OSError if the worker is out of reach, and Refused if it cannot begin."""
+        """Ask a worker to connect to this run.
+
+        This raises OSError if the worker is out of reach, and Refused if it cannot begin.
+        """
         release = await anyio.to_thread.run_sync(entry.release)
         try:
             why = await self._run_on(worker, entry.begin_stay, ticket, name, release)
@@ -83,7 +88,7 @@ class Scheduler:
             raise Refused(why)
 
     async def has_sla(self) -> bool:
-        """Without it, the scheduler cannot read the tasks that it is given."""
+        """Return whether the scheduler has sla, without which it cannot read its tasks."""
         assert self._client is not None
         try:
             with anyio.fail_after(4 * GREETING_SECONDS), refusing_pickles():
@@ -102,7 +107,10 @@ class Scheduler:
 
     @asynccontextmanager
     async def task(self, node: Node, duty: Duty, ticket: Ticket) -> AsyncIterator[Future[None]]:
-        """Dask starts it once the resources are free. Unless it has, leaving withdraws it."""
+        """Submit a Dask task for a node, and withdraw it on exit unless it has started.
+
+        Dask starts it once the resources are free.
+        """
         assert self._client is not None
         future = self._client.submit(
             entry.attend,
@@ -123,7 +131,7 @@ class Scheduler:
         return self._client is not None and self._client.status == "running"
 
     async def own_host(self) -> str:
-        """This machine's address on the way to the scheduler. Nothing is sent."""
+        """Return this machine's address on the route to the scheduler. Nothing is sent."""
         found = await anyio.getaddrinfo(*host_and_port(self.address), type=socket.SOCK_DGRAM)
         family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
         with socket.socket(family, socket.SOCK_DGRAM) as route:
@@ -133,6 +141,7 @@ class Scheduler:
 
 @asynccontextmanager
 async def open_scheduler(config: ClusterConfig) -> AsyncIterator[Scheduler]:
+    """Connect to Dask's scheduler, or raise InputError with the setting to fix."""
     for name, path in config.tls or ():
         try:
             if path:

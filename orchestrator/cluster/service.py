@@ -1,4 +1,4 @@
-"""The daemon's side of a cluster: getting one piece of work to a node that has room for it."""
+"""This is the run process's side of a cluster, which gets each piece of work to a free node."""
 
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
@@ -27,6 +27,8 @@ _visiting: ContextVar[Node | None] = ContextVar("visiting", default=None)
 
 
 class Cluster:
+    """The nodes of one run, as the engine uses them."""
+
     def __init__(
         self, scheduler: Scheduler, door: Door, roster: Roster, reception: Reception
     ) -> None:
@@ -43,14 +45,17 @@ class Cluster:
         return {host_and_port(address)[1] for address in addresses}
 
     def is_stranded(self) -> bool:
-        """Whether an evaluation is waiting, and no node could take it."""
+        """Return whether an evaluation is waiting that no node could take."""
         return self._queues["evaluation"].locked() and not self._roster.fit_for("evaluation")
 
     @asynccontextmanager
     async def visit(
         self, duty: Duty, is_wanted: Condition = lambda: True
     ) -> AsyncIterator[tuple[Node, Wire]]:
-        """Waits until a node calls in for this work. If it then fails at it, that is NodeLost."""
+        """Wait until a node connects for this work, and yield the node and the connection.
+
+        If the node then fails at the work, NodeLost is raised.
+        """
         while True:
             node = await self._free_node(duty, is_wanted)
             try:
@@ -100,7 +105,10 @@ class Cluster:
     async def _arrival(
         self, guest: Guest, node: Node, duty: Duty, has_ended: Condition, is_wanted: Condition
     ) -> Wire | None:
-        """None if the work had better go elsewhere: another run may hold the node's resources."""
+        """Wait for the node to connect, or return None if the work had better go elsewhere.
+
+        Another run may hold the node's resources.
+        """
         overdue = anyio.current_time() + _SECONDS_TO_START
         while True:
             with anyio.move_on_after(TICK_SECONDS):
@@ -123,7 +131,10 @@ async def open_cluster(
     note: Note,
     watch: Watch | None,
 ) -> AsyncIterator[Cluster]:
-    """On leaving, the nodes end the run's work and remove its files."""
+    """Connect to Dask and start to accept nodes.
+
+    On exit, the nodes end the run's work and remove its files.
+    """
     async with open_scheduler(config) as scheduler:
         host, port = host_and_port(config.listen) if config.listen else (None, None)
         host = host or await scheduler.own_host()

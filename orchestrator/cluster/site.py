@@ -1,4 +1,4 @@
-"""A node that is ready for a run: what it says of itself, and the proof that it is sealed."""
+"""This module describes a node that is ready for a run, and checks that its sandbox is sealed."""
 
 import json
 import socket
@@ -30,6 +30,8 @@ for host, port in json.load(sys.stdin):
 
 @dataclass(frozen=True)
 class Machine:
+    """What a node reports of its hardware and resources."""
+
     name: str
     threads: int
     resources: dict[str, float]  # as its Dask worker declares them
@@ -40,6 +42,8 @@ class Machine:
 
 @dataclass(frozen=True)
 class Site:
+    """What a node has prepared in order to do one run's work."""
+
     task: Task
     environment: Environment
     agent: Agent | None  # if it takes trials
@@ -53,7 +57,10 @@ Furnish = Callable[[Sequence[Path]], AbstractAsyncContextManager[Site]]
 
 
 async def refuse_reach(environment: Environment, addresses: Sequence[str], *, agents: bool) -> None:
-    """Whoever reaches one of Dask's ports can run code outside any sandbox."""
+    """Raise InputError if a sandbox can connect to any of Dask's addresses.
+
+    Whoever reaches one of Dask's ports can run code outside any sandbox.
+    """
     targets = [
         found[4][:2]
         for address in addresses

@@ -1,4 +1,4 @@
-"""A node's time with one run, in a thread of its own. It ends when the daemon hangs up."""
+"""A node serves each run in a thread of its own, until the run process closes the connection."""
 
 import socket
 import threading
@@ -29,7 +29,10 @@ log = structlog.get_logger()
 
 
 def begin(ticket: Ticket, name: str, worker: Any) -> Future[None]:
-    """Not on Dask's event loop: the judge's clock runs on this one."""
+    """Start the thread that serves a run, and return a future that is done once it connects.
+
+    The thread has an event loop apart from Dask's, since the judge's clock runs on it.
+    """
     connected: Future[None] = Future()
     stay = partial(_stay, ticket, name, worker, connected)
     threading.Thread(target=anyio.run, args=[stay], name="sla-stay", daemon=True).start()
@@ -37,9 +40,10 @@ def begin(ticket: Ticket, name: str, worker: Any) -> Future[None]:
 
 
 def attend_in(name: str, ticket: Ticket) -> None:
+    """Run one trial or evaluation in the thread of the named run, if that is still there."""
     if stay := _stays.get(name):
         portal, site, cache = stay
-        with suppress(CancelledError):  # with its stay
+        with suppress(CancelledError):  # when the run's thread ends
             portal.call(lambda: Errand(site, cache).run(ticket))
 
 
@@ -56,7 +60,7 @@ async def _stay(ticket: Ticket, name: str, worker: Any, connected: Future[None])
         async with daemon.talking(wire, ticket.patience):
             try:
                 await _serve(daemon, name, worker, cache)
-            except Exception as group:  # whatever it is, the daemon's user must hear of it
+            except Exception as group:  # whatever it is, the run's user must hear of it
                 cause = first_of(group)
                 is_known = isinstance(cause, InputError | SandboxError | OSError)
                 await daemon.call("unfit", str(cause) if is_known else repr(cause))
@@ -65,6 +69,7 @@ async def _stay(ticket: Ticket, name: str, worker: Any, connected: Future[None])
 
 
 async def _serve(daemon: Peer, name: str, worker: Any, cache: TreeCache) -> None:
+    """Prepare this node for the run, report that it is ready, and wait until cancelled."""
     machine = await anyio.to_thread.run_sync(_machine_of, worker)
     furnish: Furnish = await daemon.call("arrive", machine)
     async with furnish(_secrets_of(worker)) as site, BlockingPortal() as portal:
@@ -88,6 +93,7 @@ def _machine_of(worker: Any) -> Machine:
 
 
 def _secrets_of(worker: Any) -> Sequence[Path]:
+    """Return the worker's paths that sandboxes must not read."""
     security = worker.security
     keys = [security.tls_worker_key or security.tls_worker_cert]
     files = [key for key in keys if key and "\n" not in key]  # else it is the key itself

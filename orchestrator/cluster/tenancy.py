@@ -1,4 +1,7 @@
-"""Which runs may have one node at the same time. Each shares out its GPUs and its quiet alone."""
+"""These rules say which runs may use one node at the same time.
+
+GPUs and exclusive evaluations cannot be shared between runs, since each run schedules its own.
+"""
 
 import threading
 from collections.abc import AsyncIterator
@@ -14,10 +17,13 @@ _POLL_SECONDS = 0.1
 
 @dataclass(frozen=True)
 class Tenant:
+    """What one run needs to have to itself on a node."""
+
     uses_gpus: bool
     alone: bool  # its evaluations are exclusive
 
     def objection_to(self, other: "Tenant") -> str | None:
+        """Return why this run cannot share a node with `other`, or None if it can."""
         if other.alone:
             return "another run has it for exclusive evaluations"
         if self.alone:
@@ -31,7 +37,10 @@ _lock = threading.Lock()  # each run has a thread of its own
 
 @asynccontextmanager
 async def tenancy(tenant: Tenant, patience: float) -> AsyncIterator[None]:
-    """Waits that long, since the run in its way may be one that has just ended or died."""
+    """Register a run on this node, or raise InputError if another is in its way.
+
+    It waits up to `patience` seconds, since the other run may have just ended or died.
+    """
     deadline = anyio.current_time() + patience
     while objection := _move_in(tenant):
         if anyio.current_time() >= deadline:
@@ -45,6 +54,7 @@ async def tenancy(tenant: Tenant, patience: float) -> AsyncIterator[None]:
 
 
 def _move_in(tenant: Tenant) -> str | None:
+    """Register the run, or return the reason why it cannot be."""
     with _lock:
         objection = next(filter(None, map(tenant.objection_to, _tenants)), None)
         if objection is None:

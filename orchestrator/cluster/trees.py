@@ -1,4 +1,4 @@
-"""Trees by hash: a side asks only for the files that it has not seen."""
+"""Trees are sent by hash, so that each side fetches only the files that it has not seen."""
 
 import struct
 from collections import OrderedDict
@@ -21,16 +21,21 @@ _MANIFEST = TypeAdapter(list[tuple[str, Mode, str]])
 
 
 class TreeCache:
-    """In memory, so that no sandbox can read it and nothing of a run stays on a node."""
+    """The trees that one side has received.
+
+    They are kept in memory, so that no sandbox can read them and nothing of a run stays on a node.
+    """
 
     def __init__(self) -> None:
         self._kept = {Tree().digest: Tree()}
         self._recent: OrderedDict[str, Tree] = OrderedDict()
 
     def keep(self, tree: Tree) -> None:
+        """Cache a tree that is never evicted."""
         self._kept[tree.digest] = tree
 
     async def get(self, digest: str, fetch: Fetch, at_hand: Iterable[Tree] = ()) -> Tree:
+        """Return a tree, fetching only the files that no cached tree, or one `at_hand`, has."""
         trees = {tree.digest: tree for tree in at_hand} | self._kept | self._recent
         tree = trees[digest] if digest in trees else await _fetched(digest, trees.values(), fetch)
         self._recent[digest] = tree
@@ -48,6 +53,7 @@ class Shelf:
         self._contents: dict[str, bytes] = {}
 
     def lend(self, tree: Tree) -> str:
+        """Let the other side fetch a tree, and return its hash."""
         if tree.digest not in self.trees:
             self.trees[tree.digest] = tree
             self._contents |= {file.digest: file.content for file in tree.values()}
@@ -55,7 +61,7 @@ class Shelf:
         return tree.digest
 
     def batch(self, digests: Sequence[str]) -> bytes:
-        """The first few of these."""
+        """Return the contents for as many of the first digests as make one batch."""
         batch = bytearray()
         for digest in digests:
             if digest not in self._contents:

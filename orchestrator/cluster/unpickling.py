@@ -1,7 +1,8 @@
-"""Dask's client unpickles what workers send it, which would let a node run code in the daemon.
+"""This module stops Dask's client from unpickling what workers send it.
 
-No setting of Dask's turns that off. A pickle can do harm only through the classes and functions
-that it names, and Python reports each of those to its audit hooks before it is looked up.
+Unpickling would let a node run code in the run process, and no setting of Dask's turns it off. A
+pickle can do harm only through the classes and functions that it names, and Python reports each of
+those to its audit hooks before it is looked up.
 """
 
 import sys
@@ -15,12 +16,18 @@ _refusing = ContextVar("refusing_pickles", default=False)
 
 
 class PickleRefused(EOFError):
-    """Dask takes an EOFError for a garbled message: it drops the connection, and makes another."""
+    """Dask tried to open a pickle that names a class or function.
+
+    Dask takes an EOFError for a garbled message: it drops the connection, and makes another.
+    """
 
 
 @contextmanager
 def refusing_pickles() -> Iterator[None]:
-    """In this task, and for good in those that it starts meanwhile. Nowhere else in the process."""
+    """Refuse pickles in this task, and for good in the tasks that it starts meanwhile.
+
+    The rest of the process is not affected.
+    """
     _add_hook()
     outer = _refusing.set(True)
     try:

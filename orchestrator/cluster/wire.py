@@ -1,4 +1,4 @@
-"""An encrypted connection between a node and the daemon, which carries frames of bytes."""
+"""A wire is an encrypted connection between a node and the run process, which carries frames."""
 
 import ssl
 import struct
@@ -28,7 +28,10 @@ class Malformed(Disconnected):
 
 
 class Wire:
-    """For one reader and one writer. A cancelled `send` or `receive` spoils it."""
+    """A connection that carries length-prefixed frames, for one reader and one writer.
+
+    A cancelled `send` or `receive` leaves it unusable.
+    """
 
     def __init__(self, stream: ByteStream) -> None:
         self._stream = stream
@@ -43,7 +46,10 @@ class Wire:
             raise Disconnected("its connection closed") from None
 
     async def receive(self, patience: float | None = None, limit: int = _LARGEST_FRAME) -> bytes:
-        """`patience` is for silence: a large frame may take longer."""
+        """Return the next frame.
+
+        `patience` limits the seconds of silence, so a large frame may take longer.
+        """
         (length,) = _LENGTH.unpack(await self._take(_LENGTH.size, patience))
         if length > limit:
             raise Malformed(f"it sent a frame of {length:,} bytes")
@@ -69,7 +75,7 @@ class Wire:
 
 @dataclass(frozen=True)
 class Ticket:
-    """Where the daemon is, how to know it, and a token that it expects."""
+    """The run process's address and certificate, and a token that it expects."""
 
     host: str
     port: int
@@ -78,6 +84,7 @@ class Ticket:
     token: str = field(repr=False)
 
     async def dial(self) -> Wire:
+        """Connect to the run process and present the token, or raise Disconnected."""
         context = ssl.create_default_context(cadata=self.certificate)
         try:
             with anyio.fail_after(GREETING_SECONDS):
@@ -105,7 +112,10 @@ class Ticket:
 
 
 async def splice(wire: Wire, socket: ByteStream) -> None:
-    """Carry a plain connection over a wire. TLS has no half-close, so an empty frame is one."""
+    """Carry a plain connection over a wire.
+
+    TLS has no half-close, so an empty frame stands for one.
+    """
 
     async def outward() -> None:
         async for data in socket:
