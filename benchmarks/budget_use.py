@@ -1,4 +1,4 @@
-"""How much of a token budget is left when the gateway refuses the first call.
+"""Measure how much of a token budget is left when the gateway refuses the first call.
 
 Callers go through the real gateway to the scripted provider, which counts four bytes as a token.
 Run from the project's folder: python -m benchmarks.budget_use
@@ -32,10 +32,12 @@ def text_of_about(tokens: int) -> str:
 
 
 async def questions(grant: Grant, prompt: int) -> None:
+    """Make one call with a prompt of about `prompt` tokens."""
     await grant.ask(Prompt("", text_of_about(prompt)))
 
 
 async def conversations(grant: Grant, longest: int) -> None:
+    """Make calls with a conversation that grows to about `longest` tokens."""
     messages = [{"role": "user", "content": text_of_about(OPENING_TOKENS)}]
     for _ in range(OPENING_TOKENS, longest + 1, STEP_TOKENS):
         async with grant.calling():

@@ -1,4 +1,4 @@
-"""Trials on four nodes against one, when they mostly wait on the model; and what work costs.
+"""Compare four nodes with one when trials mostly wait on the model, and measure CPU costs.
 
 The nodes are Dask workers on this machine, with TLS. The provider is the tests' scripted one.
 Run from the project's folder: python -m benchmarks.cluster
@@ -37,6 +37,8 @@ open("solution.py", "w").write(reply)
 
 @dataclass
 class Measured:
+    """The throughput and CPU cost of one run."""
+
     trials_a_minute: float
     cpu_ms: dict[str, float]  # for each trial, by process
 
@@ -46,7 +48,7 @@ def cpu_ms(pids: list[int]) -> float:
 
 
 def measure(nodes: int, rounds: int, delay: float = 0, calls: int = 1) -> Measured:
-    """Once every slot is in use, over the time in which each is used `rounds` times more."""
+    """Measure a run from when every slot is in use until each is used `rounds` times more."""
     values, began = itertools.count(1), []
     trials = nodes * SLOTS * rounds
 
@@ -69,8 +71,8 @@ def measure(nodes: int, rounds: int, delay: float = 0, calls: int = 1) -> Measur
             budget={"tokens": "1000M"},
             cluster=cluster.settings(),
         )
-        daemon = project.start("run", config, "--name", "r", stdout=DEVNULL, stderr=DEVNULL)
-        pids = {"daemon": [daemon.pid], "scheduler": [cluster.scheduler.pid]}
+        process = project.start("run", config, "--name", "r", stdout=DEVNULL, stderr=DEVNULL)
+        pids = {"daemon": [process.pid], "scheduler": [cluster.scheduler.pid]}
         pids["Dask workers"] = [worker.process.pid for worker in workers]
 
         joined = f"SELECT 1 FROM events WHERE kind = 'node-joined' LIMIT 1 OFFSET {nodes - 1}"

@@ -1,4 +1,4 @@
-"""Kills `sla` with SIGKILL at random moments, and checks that nothing is lost or counted twice.
+"""Kill `sla` with SIGKILL at random moments, and check that nothing is lost or counted twice.
 
 Needs Linux and the Postgres server's programs. From the project's folder:
 python -m benchmarks.crashes --kills 200
@@ -25,7 +25,8 @@ KINDS = [
 
 
 def campaign(kills: int, first_seed: int, new_database: Callable[[Path], str]) -> None:
-    fell: list[set[str]] = []
+    """Run searches of each kind in turn, killing them, until `kills` kills have been made."""
+    kill_phases: list[set[str]] = []
     endings: Counter[str] = Counter()
     outcomes: Counter[str] = Counter()
 
@@ -41,21 +42,21 @@ def campaign(kills: int, first_seed: int, new_database: Callable[[Path], str]) -
             rule, limit, schedule = KINDS[(seed - first_seed) % len(KINDS)]
             budget = {rule: limit}
             if rule == "epochs":
-                calm = run(seed, budget=budget)
-            disturbance = {"pace": calm.pace, "most_kills": kills - len(fell)}
+                undisturbed = run(seed, budget=budget)
+            disturbance = {"pace": undisturbed.pace, "most_kills": kills - len(kill_phases)}
             killed = run(seed, budget=budget, schedule=schedule, **disturbance)
             assert killed.state.runs[0].stop_reason == rule
-            assert rule != "epochs" or killed.state.lineage() == calm.state.lineage()
-            fell += killed.kills
+            assert rule != "epochs" or killed.state.lineage() == undisturbed.state.lineage()
+            kill_phases += killed.kills
             endings[f"{schedule}, {rule}"] += 1
             outcomes.update(trial.outcome for trial in killed.state.trials)
             outcomes.update(f"merge {offer.outcome}" for offer in killed.state.offers)
             print(f"  seed {seed}: {len(killed.kills)} kills, ended on {rule}", flush=True)
-            if len(fell) == kills:
+            if len(kill_phases) == kills:
                 break
 
     print(f"  {kills} kills and no fault; runs: {dict(endings)}; trials: {dict(outcomes)}")
-    for phase, times in sorted(Counter(phase for kill in fell for phase in kill).items()):
+    for phase, times in sorted(Counter(phase for kill in kill_phases for phase in kill).items()):
         print(f"  {times:5} {phase}")
 
 

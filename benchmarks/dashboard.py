@@ -1,4 +1,4 @@
-"""How fast the dashboard answers on a run of 100,000 trials, and what an open one costs the run.
+"""Time the dashboard on a run of 100,000 trials, and measure what an open one costs the run.
 
 Needs Chromium, and the Postgres server's programs unless `sqlite` is named. From the project's
 folder: python -m benchmarks.dashboard [sqlite] [postgres] [--rounds N]
@@ -28,13 +28,13 @@ from tests.support.databases import running_postgres
 TRIALS = 100_000
 KINDS = {"sqlite": "SQLite", "postgres": "Postgres"}
 REPEATS = 3
-SPELL_SECONDS = 3  # as long as a page waits between two polls
+PERIOD_SECONDS = 3  # as long as a page waits between two polls
 SLA = [sys.executable, "-m", "orchestrator"]
 PAGES = """overview?run=r lanes?run=r lineage?run=r lineage?run=r&until=200 trials?run=r
     trials?run=r&outcome=failed spend?run=r events?run=r runbooks?run=r candidate?run=r&id=best
     trial?run=r&id=50000 epoch?run=r&id=5000 compare?runs=r"""
 # A hidden page asks for nothing. Its clock stops too, or redraws that fell due while it was hidden
-# would crowd into the spells in which it is shown. It starts ahead, so the first spell redraws.
+# would crowd into the periods when it is shown. It starts ahead, so the first period redraws.
 HIDING = """
     const now = performance.now.bind(performance);
     let [hiddenAt, lost] = [now(), -1e7];
@@ -48,12 +48,15 @@ HIDING = """
 """
 
 
-def tell(line: str) -> None:
+def log(line: str) -> None:
     print(line, file=sys.stderr, flush=True)
 
 
 def cpu_seconds() -> Counter[int]:
-    """Of the daemon and the browser, by process. Subtracting leaves out any that have ended."""
+    """Return the CPU time of the daemon and the browser, by process.
+
+    Subtracting two readings leaves out any process that has ended.
+    """
     used: Counter[int] = Counter()
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.NoSuchProcess):
@@ -63,6 +66,7 @@ def cpu_seconds() -> Counter[int]:
 
 @contextmanager
 def serving(db: str):
+    """Run `sla serve`, and yield its process id and the dashboard's link."""
     command = [*SLA, "serve", "--port", "0", "--db", db]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as daemon:
         try:
@@ -72,7 +76,7 @@ def serving(db: str):
 
 
 def time_pages(page, daemon: int) -> dict[str, str]:
-    """From a change of address until the page is drawn, charts included."""
+    """Time each page from a change of address until it is drawn, charts included."""
     medians = {}
     for address in ["", *PAGES.split()]:
         waits, before = [], cpu_seconds()
@@ -85,7 +89,7 @@ def time_pages(page, daemon: int) -> dict[str, str]:
         own, total = used[daemon] / REPEATS, used.total() / REPEATS
         cpu = f"CPU: {own:.2f} the daemon's, {total:.2f} with the browser's"
         medians[address] = statistics.median(waits)
-        tell(f"  /{address:30}{medians[address]:6.2f} s; {cpu}")
+        log(f"  /{address:30}{medians[address]:6.2f} s; {cpu}")
     return {
         "Overview": f"{medians.pop('overview?run=r'):.2f} s",
         "Comparison, of that one run": f"{medians.pop('compare?runs=r'):.2f} s",
@@ -110,11 +114,15 @@ def time_status(db: str) -> str:
 
 
 def trials_a_second(recorder: Recorder, seconds: float) -> float:
-    """Only the store's part of each trial, with no agent or judge to wait for: the worst case."""
+    """Store trials for `seconds`, and return their rate.
+
+    Only the store's part of each trial is done, with no agent or judge to wait for, which is the
+    worst case.
+    """
     started, done = time.perf_counter(), 0
     while (elapsed := time.perf_counter() - started) < seconds:
         recorder.trial(1, 1e6 + recorder.seq)
-        with recorder.database.writing() as connection:  # as the engine's journal does
+        with recorder.database.writing() as connection:  # as RunStore does
             alive = {"status": "running", "heartbeat": database_clock(connection)}
             connection.execute(update(runs).values(seq=recorder.seq, **alive))
         done += 1
@@ -122,6 +130,7 @@ def trials_a_second(recorder: Recorder, seconds: float) -> float:
 
 
 def time_run(page, recorder: Recorder, rounds: int) -> dict[str, str]:
+    """Measure how much an open overview slows the storing of trials, and the CPU that it adds."""
     recorder.plan("a", "b")
     trials_a_second(recorder, 1)
     visit(page, "overview?run=r")
@@ -133,11 +142,11 @@ def time_run(page, recorder: Recorder, rounds: int) -> dict[str, str]:
         for is_shown in (False, True, True, False):  # so that a steady drift cancels
             before = cpu_seconds()
             page.evaluate("isShown => show(isShown)", is_shown)
-            rates[is_shown] += trials_a_second(recorder, SPELL_SECONDS) / 2
-            cpu[is_shown] += (cpu_seconds() - before).total() / (2 * rounds * SPELL_SECONDS)
+            rates[is_shown] += trials_a_second(recorder, PERIOD_SECONDS) / 2
+            cpu[is_shown] += (cpu_seconds() - before).total() / (2 * rounds * PERIOD_SECONDS)
         slowdowns.append(1 - rates[True] / rates[False])
-        tell(f"  trials a second: {rates[False]:.1f} hidden, {rates[True]:.1f} shown")
-    tell(f"  the chart was redrawn {len(redraws)} times")
+        log(f"  trials a second: {rates[False]:.1f} hidden, {rates[True]:.1f} shown")
+    log(f"  the chart was redrawn {len(redraws)} times")
     error = statistics.stdev(slowdowns) / rounds**0.5
     return {
         "Slowdown under an open overview": f"{statistics.mean(slowdowns):.1%} ± {error:.1%}",
@@ -152,7 +161,7 @@ def measure(db: str, browser, rounds: int) -> dict[str, str]:
         recorder.fill(TRIALS)
         with database.writing() as connection:  # the one that its contexts name
             connection.execute(preambles.insert(), {"digest": "", "text": ""})
-        tell(f"{database}: {TRIALS:,} trials, made in {time.perf_counter() - started:.0f} s")
+        log(f"{database}: {TRIALS:,} trials, made in {time.perf_counter() - started:.0f} s")
         with closing(browser.new_page()) as page:
             first = time_first_visit(page, link)
             figures = time_pages(page, daemon)

@@ -1,4 +1,4 @@
-"""A real run that goes on from 1,000 stored trials, and from 100,000.
+"""Compare a real run that goes on from 1,000 stored trials with one that does from 100,000.
 
 From the project's folder: python -m benchmarks.endurance
 """
@@ -34,27 +34,27 @@ def store_a_run(project: Project, provider, trials: int) -> None:
         search={"stall_epochs": 1_000_000},  # the stored scores are not the real judge's
         budget={"tokens": "10B"},
     )
-    setup = load_run_spec(config)
+    run_spec = load_run_spec(config)
     with closing(Database(project.db, create=True)) as database:
-        recorder = Recorder(database, seed=setup.task.seed, settings=stored_form(setup))
+        recorder = Recorder(database, seed=run_spec.task.seed, settings=stored_form(run_spec))
         recorder.fill(trials, WORDY)
         release_lease(database, recorder.lease)
 
 
 def measure(stored: int, further: int) -> dict[str, float]:
-    climber, daemon, memory = Script(WORKERS, count(stored + 1)), [], []
+    replies, processes, memory = Script(WORKERS, count(stored + 1)), [], []
 
     def script(request):
-        if len(climber.asked) % 20 == 0:
-            memory.append(psutil.Process(daemon[-1].pid).memory_info().rss / 2**20)
-        return climber(request)
+        if len(replies.asked) % 20 == 0:
+            memory.append(psutil.Process(processes[-1].pid).memory_info().rss / 2**20)
+        return replies(request)
 
     def resume(trials: int) -> float:
-        """Gives the time to its first model call."""
-        climber.asked.clear(), memory.clear()
+        """Resume the run up to `trials`, and return the time to its first model call."""
+        replies.asked.clear(), memory.clear()
         began, limit = time.monotonic(), f"budget.trials={trials}"
-        cost_of([*SLA, "resume", "r", "--db", project.db, "--set", limit], daemon.append)
-        return climber.asked[0][0] - began
+        cost_of([*SLA, "resume", "r", "--db", project.db, "--set", limit], processes.append)
+        return replies.asked[0][0] - began
 
     with new_project() as project, ScriptedProvider(script) as provider:
         store_a_run(project, provider, stored)
@@ -64,7 +64,7 @@ def measure(stored: int, further: int) -> dict[str, float]:
             "SELECT max(length(text)) FROM v_contexts WHERE role = 'advisor'"
         )
 
-    times, asked = climber.trials, climber.asked
+    times, asked = replies.trials, replies.asked
     to_a_plan = [after - before for (before, _), (after, plans) in pairwise(asked) if plans]
     return {
         "A trial, ms": 1000 * (times[-1] - times[0]) / (len(times) - 1),

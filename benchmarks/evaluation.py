@@ -1,4 +1,7 @@
-"""What one evaluation of a trivial task costs: `python -m benchmarks.evaluation [KIND] [COUNT]`."""
+"""Measure what one evaluation of a trivial task costs.
+
+From the project's folder: python -m benchmarks.evaluation [KIND] [COUNT]
+"""
 
 import gc
 import resource
@@ -19,7 +22,7 @@ TASK = make_task("def evaluate(candidate): return candidate.call('solution.py:f'
 
 
 def clocks() -> list[float]:
-    """In ms: wall time, this process's CPU, and that of the descendants that were waited for."""
+    """Return, in ms, wall time, this process's CPU, and that of the descendants waited for."""
     usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return [1000 * each for each in (time.monotonic(), *(u.ru_utime + u.ru_stime for u in usages))]
 
@@ -45,6 +48,7 @@ def measure(kind: str, count: int) -> tuple[str, list[float]]:
 
 
 def bare_python() -> float:
+    """Return the CPU time, in ms, of starting Python and doing nothing."""
     before = clocks()[2]
     for _ in range(20):
         subprocess.run([sys.executable, "-I", "-S", "-c", ""], check=True)
@@ -54,11 +58,11 @@ def bare_python() -> float:
 def main(kind: str = "auto", count: str = "200") -> None:
     measure(kind, 1)  # imports
     (_, one), (tier, many) = measure(kind, 1), measure(kind, 1 + int(count))
-    wall, daemon, sandboxes = ((b - a) / int(count) for a, b in zip(one, many, strict=True))
+    wall, own, sandboxes = ((b - a) / int(count) for a, b in zip(one, many, strict=True))
     bare = bare_python()
     print(f"{tier}, for each evaluation: {wall:.1f} ms of wall time")
-    print(f"  CPU {daemon + sandboxes:.1f} ms: daemon {daemon:.1f}, sandboxes {sandboxes:.1f}")
-    print(f"  {(daemon + sandboxes) / bare:.1f} times a bare start of Python ({bare:.1f} ms)")
+    print(f"  CPU {own + sandboxes:.1f} ms: daemon {own:.1f}, sandboxes {sandboxes:.1f}")
+    print(f"  {(own + sandboxes) / bare:.1f} times a bare start of Python ({bare:.1f} ms)")
 
 
 if __name__ == "__main__":

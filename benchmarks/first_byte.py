@@ -1,4 +1,4 @@
-"""What the gateway adds to the first byte of a reply, while 64 other replies are streaming.
+"""Measure what the gateway adds to a reply's first byte, while 64 other replies are streaming.
 
 The same clients run twice: straight to the provider, and as sandboxed Workers of a real run.
 From the project's folder: python -m benchmarks.first_byte
@@ -22,35 +22,37 @@ host, port = os.environ["OPENAI_BASE_URL"].split("/")[2].split(":")
 def ask(text):
     messages = [{"role": "user", "content": text}]
     body = json.dumps({"model": "m", "stream": True, "messages": messages})
-    line = socket.create_connection((host, int(port)))
-    line.sendall(f"POST /v1/chat/completions HTTP/1.1\\r\\nHost: {host}:{port}\\r\\n"
+    stream = socket.create_connection((host, int(port)))
+    stream.sendall(f"POST /v1/chat/completions HTTP/1.1\\r\\nHost: {host}:{port}\\r\\n"
         f"Connection: close\\r\\nAuthorization: Bearer {os.environ['OPENAI_API_KEY']}\\r\\n"
         f"Content-Length: {len(body)}\\r\\n\\r\\n{body}".encode())
     seen = b""
     while b"data:" not in seen:
-        more = line.recv(65536)
+        more = stream.recv(65536)
         assert more, seen
         seen += more
-    return line
-def hear_out(lines):
-    while lines := [line for line in lines if line.recv(65536)]:
+    return stream
+def drain(streams):
+    while streams := [stream for stream in streams if stream.recv(65536)]:
         pass
 if int(os.environ["SLA_WORKER"]) < 5:  # one invocation may have 16 calls in flight
-    hear_out([ask("endless") for _ in range(16)])
+    drain([ask("endless") for _ in range(16)])
 else:
     times = []
     for _ in range(200):
         began = time.perf_counter()
-        line = ask("brief " * 1000)
+        stream = ask("brief " * 1000)
         times.append(time.perf_counter() - began)
-        hear_out([line])
+        drain([stream])
         time.sleep(0.05)
-    hear_out([ask("enough")])
+    drain([ask("enough")])
     print(1000 * statistics.median(times))
 """
 
 
 class Provider(ThreadingHTTPServer):
+    """A provider that keeps streams open until a client says "enough"."""
+
     request_queue_size = 128
 
     def __init__(self) -> None:
@@ -61,6 +63,8 @@ class Provider(ThreadingHTTPServer):
 
 
 class Streamer(BaseHTTPRequestHandler):
+    """The handler of one request. A brief one waits until all 64 endless streams are open."""
+
     disable_nagle_algorithm = True
 
     def do_POST(self) -> None:
@@ -90,6 +94,7 @@ class Streamer(BaseHTTPRequestHandler):
 
 
 def directly(provider: Provider) -> float:
+    """Return the median time to the first byte, in ms, with no gateway."""
     variables = {"OPENAI_BASE_URL": provider.base_url, "OPENAI_API_KEY": "unused"}
     clients = [
         subprocess.Popen(
@@ -103,6 +108,7 @@ def directly(provider: Provider) -> float:
 
 
 def through_the_gateway(provider: Provider) -> float:
+    """Return the median time to the first byte, in ms, for a Worker of a real run."""
     with new_project() as project:
         config = project.configure(
             workers=project.agent("client", CLIENT, count=5, trials=1),

@@ -1,4 +1,4 @@
-"""Other tools' examples: `sla check` beside the score that the tool's own code gives the seed.
+"""Compare `sla check` on other tools' examples with the score that each tool gives the seed.
 
     python -m benchmarks.imported_examples PYTHON TOOL=CHECKOUT... [--only PATTERN]
 
@@ -45,12 +45,14 @@ REPEATS = 6  # of the tool's own evaluation, where its first score is not ours
 
 
 def own_score(python, tool, checkout, example):
+    """Return the score that the tool's own code gives to an example's seed."""
     command = [python, "-B", Path(__file__).with_name("own_score.py"), tool, checkout, example]
     ran = subprocess.run(command, capture_output=True, text=True, check=True)
     return json.loads(ran.stdout.splitlines()[-1])
 
 
 def compare(python, tool, checkout, name):
+    """Return the table's cells for one example."""
     example = f"{'benchmarks' if tool == 'skydiscover' else 'examples'}/{name}"
     try:
         ours = check(checkout / example, quick=True)

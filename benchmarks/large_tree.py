@@ -1,4 +1,4 @@
-"""A one-line edit in a tree of 5,000 files and 50 MB: prepare a workspace, snapshot it, store."""
+"""Time a one-line edit in a tree of 5,000 files and 50 MB: prepare, snapshot and store."""
 
 import random
 import statistics
@@ -28,6 +28,8 @@ def large_tree() -> Tree:
 
 
 class Stopwatch:
+    """The wall and CPU times of named steps."""
+
     def __init__(self) -> None:
         self.readings = defaultdict(list)
 

@@ -1,4 +1,4 @@
-"""Whether the store slows down as a run grows from 1,000 candidates to 100,000.
+"""Measure whether the store slows down as a run grows from 1,000 candidates to 100,000.
 
 Needs the Postgres server's programs. Run from the project's folder: python -m benchmarks.long_run
 """
@@ -22,6 +22,7 @@ REPEATS = 7
 
 
 def milliseconds(action) -> float:
+    """Return the median time that an action takes."""
     times = []
     for _ in range(REPEATS):
         started = time.perf_counter()
@@ -37,8 +38,8 @@ def measure(label: str, recorder: Recorder, size: int) -> None:
 
     print(f"{label}, {size:,} candidates\n  {'ancestry':9}{milliseconds(ancestry):8.1f} ms")
     with recorder.history() as history:
-        report = RunInspector(history.connection, history.content, "r")
-        print(f"  {'lineage':9}{milliseconds(partial(report.lineage, size)):8.1f} ms")
+        inspector = RunInspector(history.connection, history.content, "r")
+        print(f"  {'lineage':9}{milliseconds(partial(inspector.lineage, size)):8.1f} ms")
     for name, action in ENGINE_ACTIONS.items():
         taken = milliseconds(partial(action, recorder))
         print(f"  {name:9}{taken:8.1f} ms  work {work_of(recorder, action):,}", flush=True)

@@ -1,4 +1,4 @@
-"""What a whole command costs, seen from outside."""
+"""These helpers measure what a whole command costs, and script the provider that it calls."""
 
 import os
 import random
@@ -21,12 +21,16 @@ SLA = [str(Path(sys.executable).with_name("sla"))]
 
 @dataclass(frozen=True)
 class Cost:
+    """The wall and CPU time of one command, in seconds."""
+
     seconds: float
     tree_cpu: float  # of the command and every descendant that was waited for
     machine_cpu: float  # of all but this process: also the kernel's own threads, and any other load
 
 
 def cost_of(argv: list, started=lambda process: None) -> Cost:
+    """Run a command to its end and return its cost. `started` is called with its process."""
+
     def busy() -> float:
         times = psutil.cpu_times()
         return times.user + times.nice + times.system + times.softirq - time.process_time()
@@ -51,12 +55,12 @@ def new_project() -> Iterator[Project]:
 
 
 def random_scores() -> Iterator[int]:
-    """All different. As in a real search, new bests grow rare."""
+    """Return distinct scores in random order, so that new bests grow rare as in a real search."""
     return iter(random.Random(0).sample(range(1, 10**6), 10**5))
 
 
 class Script:
-    """For the provider. Each candidate has the next of the scores, and every direction is new."""
+    """A script for the provider: each candidate has the next score, and every direction is new."""
 
     def __init__(self, workers: int, scores: Iterator[int], delay: float = 0) -> None:
         self.workers, self.scores, self.delay = workers, scores, delay
@@ -71,4 +75,5 @@ class Script:
 
     @property
     def trials(self) -> list[float]:
+        """Return the time of each Worker's call."""
         return [when for when, by_advisor in self.asked if not by_advisor]

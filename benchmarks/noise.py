@@ -1,4 +1,4 @@
-"""How often duels promote, and at what cost, in seeded simulations with Gaussian noise."""
+"""Measure how often duels promote, and at what cost, in seeded simulations with Gaussian noise."""
 
 import random
 from dataclasses import dataclass
@@ -10,24 +10,29 @@ from orchestrator.search.scores import Duel, Sample, looks_better
 
 @dataclass(frozen=True)
 class Rates:
+    """The share of challengers promoted, and the mean measurements for each decision."""
+
     promoted: float
     measurements: float  # of both sides, the challenger's first included
 
 
 def decide(objective, pool, incumbent_score, challenger, incumbent, margin=0.0):
-    """One decision, as the engine makes it. The two sides are functions that measure."""
+    """Make one decision as the engine does. The two sides are functions that measure."""
     duel = Duel(objective, pool, most_rounds=8, margin=margin)
     if not looks_better(objective, challenger(), incumbent_score, margin):
         return False, duel
     while duel.won is None:
-        turns = [(duel.incumbent, incumbent), (duel.challenger, challenger)]
-        for scores, measure in reversed(turns) if duel.challenger_goes_first else turns:
+        sides = [(duel.incumbent, incumbent), (duel.challenger, challenger)]
+        for scores, measure in reversed(sides) if duel.challenger_goes_first else sides:
             scores.append(measure())
     return duel.won, duel
 
 
 def simulate(gain, earlier_duels, decisions):
-    """Each decision has a run of its own: the seed's repeats, and some duels of two rounds."""
+    """Simulate decisions on a challenger that is `gain` standard deviations better.
+
+    Each decision has a run of its own: the seed's repeats, and some duels of two rounds.
+    """
     rng, objective = random.Random(0), Objective("score", minimize=False)
     promoted = measurements = 0
     for _ in range(decisions):

@@ -1,4 +1,4 @@
-"""What the harness costs beside OpenEvolve, with a trivial task and a scripted provider.
+"""Measure what sla costs beside OpenEvolve, with a trivial task and a scripted provider.
 
 Run it on an idle machine, from the project's folder: python -m benchmarks.overhead
 """
@@ -23,6 +23,8 @@ def evaluate(path):
 
 @dataclass(frozen=True)
 class Result:
+    """The measurements of one search by one tool."""
+
     cost: Cost
     candidates: int
     rate: float  # candidates a second, without the first and last rounds
@@ -30,7 +32,7 @@ class Result:
     kept: int  # candidates that its files still hold
 
 
-def ours(project: Project, provider, workers: int, candidates: int, schedule: str) -> list:
+def sla_argv(project: Project, provider, workers: int, candidates: int, schedule: str) -> list:
     config = project.configure(
         advisor={"agent": "builtin"},
         workers={"agent": "rewrite", "count": workers},
@@ -41,16 +43,19 @@ def ours(project: Project, provider, workers: int, candidates: int, schedule: st
     return [*SLA, "run", config, "--name", "r", "--db", project.db]
 
 
-def theirs(project: Project, provider, workers: int, candidates: int, schedule: str) -> list:
+def openevolve_argv(
+    project: Project, provider, workers: int, candidates: int, schedule: str
+) -> list:
     task = {"seed": solution(0), "evaluator": EVALUATOR, "llm": {"api_base": provider.base_url}}
     return openevolve_command(project.folder, **task, workers=workers, candidates=candidates)
 
 
 def search(tool, script: Script, candidates: int, schedule: str = "barrier") -> Result:
+    """Measure one search. `tool` is a function that returns the command to run."""
     workers = script.workers
     with new_project() as project, ScriptedProvider(script) as provider:
         cost = cost_of(tool(project, provider, workers, candidates, schedule))
-        if tool is ours:
+        if tool is sla_argv:
             [kept] = project.column("SELECT count(score) FROM v_trials")
             assert kept == candidates
         else:
@@ -64,6 +69,7 @@ def search(tool, script: Script, candidates: int, schedule: str = "barrier") -> 
 
 
 def start_up(argv: list) -> float:
+    """Return the median seconds that a command takes."""
     return statistics.median(cost_of(argv).seconds for _ in range(7))
 
 
@@ -73,7 +79,8 @@ def row(measure: str, unit: str, sla: float, rival: float, target: str) -> None:
 
 
 def costs(kind: str, scores, size: int) -> None:
-    both = [search(tool, Script(3, scores()), size) for tool in (ours, theirs)]
+    """Print the rows for both tools' CPU and disk use."""
+    both = [search(tool, Script(3, scores()), size) for tool in (sla_argv, openevolve_argv)]
     tree = [1000 * each.cost.tree_cpu / each.candidates for each in both]
     row(f"CPU for each candidate, whole process tree ({kind})", "ms", *tree, "at most 2")
     machine = [1000 * each.cost.machine_cpu / each.candidates for each in both]
@@ -91,14 +98,14 @@ def main() -> None:
     costs("random scores", random_scores, size)
     costs("each better than the last", lambda: count(1), size)
 
-    scripts = {tool: Script(16, random_scores(), delay=1) for tool in (ours, theirs)}
+    scripts = {tool: Script(16, random_scores(), delay=1) for tool in (sla_argv, openevolve_argv)}
     rates = [search(tool, script, 480, "rolling").rate for tool, script in scripts.items()]
     row("Candidates with 16 Workers and a 1 s delay", "/s", *rates, "at least 0.9")
 
     their_help = start_up([openevolve(), "--help"])
     row("`--help`", "s", start_up([*SLA, "--help"]), their_help, "at most 0.25")
     with new_project() as project, ScriptedProvider(Script(3, random_scores())) as provider:
-        cost_of(ours(project, provider, 3, 30, "barrier"))
+        cost_of(sla_argv(project, provider, 3, 30, "barrier"))
         status = start_up([*SLA, "status", "r", "--db", project.db])
     row("`sla status`, against its `--help`", "s", status, their_help, "at most 1")
 

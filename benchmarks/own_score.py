@@ -1,4 +1,4 @@
-"""Prints the score that a tool's own code gives to the seed of one of its examples.
+"""Print the score that a tool's own code gives to the seed of one of its examples.
 
     PYTHON own_score.py TOOL CHECKOUT EXAMPLE
 
@@ -18,7 +18,10 @@ import yaml
 
 
 def without_initialisers(checkout, *packages):
-    """They import model clients and much else that scoring does not need."""
+    """Make packages importable without running their `__init__.py`.
+
+    Those files import model clients and much else that scoring does not need.
+    """
     for name in packages:
         sys.modules[name] = types.ModuleType(name)
         sys.modules[name].__path__ = [str(checkout.joinpath(*name.split(".")))]

@@ -1,4 +1,4 @@
-"""OpenEvolve, installed from PyPI into a folder of its own, and a task in its format."""
+"""These helpers install OpenEvolve from PyPI into a folder of its own, and write its tasks."""
 
 import json
 import subprocess
@@ -10,6 +10,7 @@ HOME = Path(__file__).parents[1] / ".cache" / f"openevolve-{VERSION}"
 
 
 def openevolve() -> str:
+    """Return the path of OpenEvolve's command, installing it first if need be."""
     program = HOME / "bin" / "openevolve-run"
     if not program.exists():
         subprocess.run([sys.executable, "-m", "venv", HOME], check=True)
@@ -21,7 +22,10 @@ def openevolve() -> str:
 def openevolve_command(
     folder: Path, *, seed: str, evaluator: str, llm: dict, workers: int, candidates: int, **more
 ) -> list[str]:
-    """Its defaults, but for whole-file replies. What it keeps goes to `folder / "out"`."""
+    """Write a task into `folder`, and return the command that runs OpenEvolve on it.
+
+    It uses OpenEvolve's defaults, but for whole-file replies. The output goes to `folder / "out"`.
+    """
     config = {
         "max_iterations": candidates,
         "diff_based_evolution": False,

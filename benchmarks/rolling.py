@@ -1,4 +1,4 @@
-"""How busy 15 Workers are with barrier and rolling epochs, when trial times are log-normal.
+"""Measure how busy 15 Workers are with barrier and rolling epochs, for log-normal trial times.
 
 From the project's folder: python -m benchmarks.rolling
 """
@@ -20,13 +20,13 @@ WORKERS, TRIALS, SIGMA = 15, 3, 1.0
 
 
 def measure(schedule: str, trials: int, median: float) -> str:
-    chance, scores = random.Random(1), count(1)
+    rng, scores = random.Random(1), count(1)
     calls: list[tuple[float, float]] = []
 
     def answer(request):
         if is_advisor(request):
             return Reply(plan(*(f"idea-{n}" for n in range(WORKERS))), delay=median)
-        delay = median * chance.lognormvariate(0, SIGMA)
+        delay = median * rng.lognormvariate(0, SIGMA)
         calls.append((time.monotonic(), delay))
         return Reply(fenced(next(scores)), delay=delay)
 

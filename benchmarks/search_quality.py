@@ -1,4 +1,4 @@
-"""sla, its best-of-N control and OpenEvolve, with one real local model, at equal tokens.
+"""Compare sla, its best-of-N control and OpenEvolve, with one real local model, at equal tokens.
 
 Needs the `local` extra, and idle cores. From the project's folder:
 python -m benchmarks.search_quality
@@ -44,25 +44,23 @@ def evaluate(path):
 """
 
 
-class Referee(ThreadingHTTPServer):
-    """Passes OpenEvolve's calls to the model, one at a time, up to a number of tokens.
+class BudgetProxy(ThreadingHTTPServer):
+    """A proxy that passes OpenEvolve's calls to the model, one at a time, up to a token budget.
 
-    The call that passes that number is withheld, so no tool has more than the others.
+    The call that exceeds the budget is withheld, so no tool has more than the others.
     """
 
     def __init__(self, upstream, judge, tokens: int) -> None:
-        super().__init__(("127.0.0.1", 0), Requests)
+        super().__init__(("127.0.0.1", 0), BudgetProxyHandler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.upstream, self.judge, self.left = upstream, judge, tokens
-        self.turn, self.over, self.judged, self.calls = threading.Lock(), threading.Event(), [], 0
+        self.lock, self.over, self.judged, self.calls = threading.Lock(), threading.Event(), [], 0
 
     def complete(self, body: dict) -> dict | None:
-        with self.turn:
+        with self.lock:
             if not self.over.is_set():
-                route, headers = (
-                    f"{self.upstream.base_url}/chat/completions",
-                    self.upstream.headers(),
-                )
+                route = f"{self.upstream.base_url}/chat/completions"
+                headers = self.upstream.headers()
                 reply = httpx2.post(route, json=body, headers=headers, timeout=600, trust_env=False)
                 self.left -= reply.raise_for_status().json()["usage"]["total_tokens"]
                 if self.left >= 0:
@@ -72,7 +70,9 @@ class Referee(ThreadingHTTPServer):
         return None
 
 
-class Requests(BaseHTTPRequestHandler):
+class BudgetProxyHandler(BaseHTTPRequestHandler):
+    """The handler of OpenEvolve's requests, to the judge or to the model."""
+
     def do_POST(self) -> None:
         content = self.rfile.read(int(self.headers["content-length"]))
         if self.path == "/judge":
@@ -94,13 +94,18 @@ class Requests(BaseHTTPRequestHandler):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SearchResult:
+    """What one tool's search found."""
+
     best: bytes  # by the tool's own account
     scores: list  # of all its candidates; None for one that is not valid
 
 
-def with_sla(folder: Path, task, options, seed: int, **changes) -> Outcome:
-    """Reservations would end it short of the tokens, so it gets more, and the rest is ignored."""
+def with_sla(folder: Path, task, options, seed: int, **changes) -> SearchResult:
+    """Run a search with sla, and return what it found within the token budget.
+
+    Reservations would end it short of the budget, so it gets more, and the excess is ignored.
+    """
     project = Project(folder, str(folder / "sla.db"), None)
     model = {"api": "local", "name": options.model, "context_tokens": CONTEXT_TOKENS}
     project.run(
@@ -122,22 +127,22 @@ def with_sla(folder: Path, task, options, seed: int, **changes) -> Outcome:
     bests = project.column("SELECT candidate FROM v_progress ORDER BY best_score")
     with project.records() as records:
         files = records.files("r", next(best for best in bests if best in within))
-    return Outcome(files["solution.py"], [score for score, _ in trials])
+    return SearchResult(files["solution.py"], [score for score, _ in trials])
 
 
-def with_best_of_n(folder: Path, task, options, seed: int) -> Outcome:
+def with_best_of_n(folder: Path, task, options, seed: int) -> SearchResult:
     search = {"best_of_n": True, "stall_epochs": 1000}
     return with_sla(folder, task, options, seed, advisor={"agent": "none"}, search=search)
 
 
-def with_openevolve(folder: Path, task, options, seed: int, upstream, judge) -> Outcome:
-    with Referee(upstream, judge, options.tokens) as referee:
-        threading.Thread(target=referee.serve_forever, daemon=True).start()
-        llm = {"api_base": f"{referee.url}/v1", "temperature": TEMPERATURE, "timeout": 600}
+def with_openevolve(folder: Path, task, options, seed: int, upstream, judge) -> SearchResult:
+    with BudgetProxy(upstream, judge, options.tokens) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        llm = {"api_base": f"{proxy.url}/v1", "temperature": TEMPERATURE, "timeout": 600}
         argv = openevolve_command(
             folder,
             seed=task.seed["solution.py"].text,
-            evaluator=EVALUATOR.format(url=referee.url),
+            evaluator=EVALUATOR.format(url=proxy.url),
             llm=llm | {"max_tokens": OUTPUT_TOKENS},
             workers=WORKERS,
             candidates=1000,
@@ -145,21 +150,22 @@ def with_openevolve(folder: Path, task, options, seed: int, upstream, judge) -> 
             random_seed=seed,
         )
         process = psutil.Popen(argv, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        while not referee.over.wait(1):
+        while not proxy.over.wait(1):
             assert process.poll() is None, "OpenEvolve ended early"
         deadline = time.monotonic() + 15  # for the replies that it has to reach the judge
-        while len(referee.judged) <= referee.calls and time.monotonic() < deadline:
+        while len(proxy.judged) <= proxy.calls and time.monotonic() < deadline:
             time.sleep(0.1)
         for each in [*process.children(recursive=True), process]:
             each.kill()
         process.wait()
-        referee.shutdown()
-    _, best = min(each for each in referee.judged if each[0])
-    return Outcome(best, [score for score, _ in referee.judged[1:]])
+        proxy.shutdown()
+    _, best = min(each for each in proxy.judged if each[0])
+    return SearchResult(best, [score for score, _ in proxy.judged[1:]])
 
 
 @contextmanager
 def judging(portal, task):
+    """Yield a function that scores a solution's source with the task's sandboxed judge."""
     with tempfile.TemporaryDirectory() as name:
         (scratch := Path(name)).chmod(0o711)
         backend = portal.call(lambda: select_backend("auto", scratch=scratch))
@@ -173,17 +179,17 @@ def judging(portal, task):
 
 
 def compare(task, upstream, judge, options) -> None:
-    def afresh(code: bytes) -> float:
+    def remeasure(code: bytes) -> float:
         return statistics.median(judge(code) for _ in range(5))
 
-    start = afresh(task.seed["solution.py"].content)
+    start = remeasure(task.seed["solution.py"].content)
     rival = partial(with_openevolve, upstream=upstream, judge=judge)
     for name, tool in {"sla": with_sla, "best-of-N": with_best_of_n, "OpenEvolve": rival}.items():
         runs = []
         for seed in range(options.runs):
             with tempfile.TemporaryDirectory() as folder:
                 runs.append(tool(Path(folder), task, options, seed))
-        gains = sorted(start / afresh(run.best) for run in runs)
+        gains = sorted(start / remeasure(run.best) for run in runs)
         scores = [score for run in runs for score in run.scores]
         figures = [f"{statistics.median(gains):.3g}", ", ".join(f"{gain:.3g}" for gain in gains)]
         figures.append(f"{len(scores) - scores.count(None)} of {len(scores)}")

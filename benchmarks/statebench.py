@@ -1,4 +1,4 @@
-"""CPU time to generate and render one StateBench case, in its slowest form and tier."""
+"""Measure the CPU time to generate and render one StateBench case, in its slowest form and tier."""
 
 import time
 from itertools import product

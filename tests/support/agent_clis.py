@@ -1,4 +1,4 @@
-"""The project's own copies of Codex and Claude Code, and runs in which they play both roles."""
+"""These helpers run the project's own copies of Codex and Claude Code as agents."""
 
 import json
 import os
@@ -25,6 +25,8 @@ MODELS = {
 
 @dataclass
 class Cli:
+    """One of the pinned coding agents, set up as a Worker."""
+
     name: str
 
     def __post_init__(self):
@@ -35,10 +37,11 @@ class Cli:
         self.agent = WORKERS[self.name](WorkersConfig(**self.role))
 
     def shell(self, command, text=""):
+        """Return a scripted reply that makes the agent run a shell command."""
         return Reply(text, tool_calls=[self.agent.shell_call(command)])
 
     def install_globally(self, prefix):
-        """Lay out a copy as `npm install --global` does, and give its command."""
+        """Lay out a copy as `npm install --global` does, and return its command."""
         name = self.agent.product.package
         package = prefix / "lib" / "node_modules" / name
         shutil.copytree(MODULES / name, package)
@@ -53,7 +56,7 @@ class Cli:
         return command
 
     def run(self, project, provider, *, model=(), workers=(), budget=(), **sections):
-        """By default, one trial of one Worker."""
+        """Run a search with this agent; by default, one trial of one Worker."""
         return project.run(
             provider=provider,
             model={**MODELS[self.name], "api_key_env": "SLA_TEST_KEY", **dict(model)},
@@ -71,7 +74,7 @@ def link_or_copy(source, target):
 
 
 def for_each_cli():
-    """A fixture, which a test module names `cli`."""
+    """Return a fixture that gives each coding agent. A test module names it `cli`."""
 
     @pytest.fixture(params=list(MODELS))
     def cli(request, monkeypatch):
@@ -82,4 +85,5 @@ def for_each_cli():
 
 
 def sent(request):
+    """Return a request's body as JSON text."""
     return json.dumps(request.body)

@@ -1,4 +1,4 @@
-"""A real Postgres server of the tests' own, and one fixture for both kinds of database."""
+"""These fixtures give tests a real Postgres server of their own, and both kinds of database."""
 
 import os
 import pwd
@@ -16,13 +16,14 @@ from tests.support.outside import missing
 
 
 def postgres_programs():
+    """Return the folder of the Postgres server's programs, or None if they are not installed."""
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
     initdb = shutil.which("initdb") or (debian[-1] if debian else None)
     return initdb and Path(initdb).resolve().parent
 
 
 class Postgres:
-    """Listens only on a socket in its own folder."""
+    """A Postgres server that listens only on a socket in its own folder."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -38,7 +39,7 @@ class Postgres:
         self._run("pg_ctl", "start", "--wait", "-l", self.folder / "log", "-o", options)
 
     def stop(self):
-        """As in a crash: no checkpoint, and no goodbye to clients."""
+        """Stop the server as a crash would, with no checkpoint and no notice to clients."""
         self._run("pg_ctl", "stop", "--wait", "-m", "immediate")
 
     def url(self, name):
@@ -77,7 +78,7 @@ def postgres():
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def db(request, tmp_path):
-    """The location of a new, empty database."""
+    """Return the location of a new, empty database of each kind."""
     if request.param == "sqlite":
         return str(tmp_path / "sla.db")
     return request.getfixturevalue("postgres").new_database()

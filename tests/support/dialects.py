@@ -1,4 +1,4 @@
-"""How the scripted provider reads a request and words a reply, in each dialect."""
+"""These classes let the scripted provider read a request and word a reply in each dialect."""
 
 import json
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Completion:
 
 
 def texts(content):
-    """All text in a string, a block or a list of them, tool calls and results included."""
+    """Return all text in a string, a block or a list of them, tool calls and results included."""
     if isinstance(content, str):
         return [content] if content else []
     if isinstance(content, list):
@@ -34,6 +34,8 @@ def halves(text):
 
 
 class Chat:
+    """OpenAI's Chat Completions API."""
+
     api = "openai-chat"
     counts = ("prompt_tokens", "completion_tokens")
     added_counts = ()
@@ -48,6 +50,7 @@ class Chat:
         return [tool[tool["type"]] for tool in body.get("tools", [])]
 
     def whole(self, request, completion):
+        """Return the body of a reply that is not streamed."""
         message = {"role": "assistant", "content": completion.text}
         if completion.tool_calls:
             message["tool_calls"] = self._calls(completion)
@@ -55,7 +58,7 @@ class Chat:
         return self._envelope(request, "chat.completion", [choice], completion.usage)
 
     def events(self, request, completion):
-        """Those that carry the answer, and those that end it."""
+        """Return the stream's events: those that carry the answer, and those that end it."""
 
         def chunk(delta=None, finish=None, usage=None):
             choices = [] if usage else [{"index": 0, "delta": delta, "finish_reason": finish}]
@@ -87,6 +90,8 @@ class Chat:
 
 
 class Responses:
+    """OpenAI's Responses API."""
+
     api = "openai-responses"
     counts = ("input_tokens", "output_tokens")
     added_counts = ()
@@ -160,6 +165,8 @@ class Responses:
 
 
 class Messages:
+    """Anthropic's Messages API."""
+
     api = "anthropic"
     counts = ("input_tokens", "output_tokens")
     added_counts = ("cache_read_input_tokens", "cache_creation_input_tokens")
@@ -201,7 +208,7 @@ class Messages:
         return answer, end
 
     def _blocks(self, completion):
-        """Each block while it is still empty, and the text that fills it."""
+        """Yield each block while it is still empty, and the text that fills it."""
         if completion.text or not completion.tool_calls:
             yield {"type": "text", "text": ""}, completion.text
         for id, name, arguments in completion.tool_calls:

@@ -1,4 +1,4 @@
-"""The Docker engine that `.ci/with-docker` starts for the tests. They use no other."""
+"""These fixtures keep tests to the Docker engine that `.ci/with-docker` starts for them."""
 
 import os
 from contextlib import closing
@@ -12,7 +12,7 @@ BASE = "sla-test-base"  # Debian with Python, which `.ci/with-docker` imports
 
 @pytest.fixture(autouse=True)
 def no_other_engine(monkeypatch, tmp_path_factory):
-    """Keeps `auto`, and all else, from the machine's own engine and the user's registry logins."""
+    """Keep `auto`, and all else, from the machine's own engine and the user's registry logins."""
     nowhere = tmp_path_factory.getbasetemp() / "no-docker"
     monkeypatch.setenv("DOCKER_HOST", f"unix://{nowhere}/docker.sock")
     monkeypatch.setenv("DOCKER_CONFIG", str(nowhere))
@@ -22,7 +22,7 @@ def no_other_engine(monkeypatch, tmp_path_factory):
 
 @pytest.fixture
 def engine(no_other_engine, monkeypatch):
-    """A client of the tests' engine, which `sla` now finds too."""
+    """Yield a client of the tests' engine, which `sla` now finds too."""
     address = os.environ.get("SLA_TEST_DOCKER_HOST")
     if not address:
         missing("SLA_TEST_DOCKER_HOST names no Docker engine: run `make test-docker`")
@@ -34,5 +34,6 @@ def engine(no_other_engine, monkeypatch):
 
 
 def containers_under(engine, scratch):
+    """Return the containers that sla made for a scratch folder under `scratch`."""
     labelled = engine.containers(all=True, filters={"label": "sla.scratch"})
     return [each for each in labelled if each["Labels"]["sla.scratch"].startswith(str(scratch))]

@@ -1,4 +1,4 @@
-"""Stand-ins for NVIDIA's driver: plain files as its device nodes, and a script as nvidia-smi."""
+"""This module fakes NVIDIA's driver, with plain files as devices and a script as nvidia-smi."""
 
 import os
 
@@ -6,7 +6,10 @@ CONTROL = ["nvidia-uvm", "nvidia-uvm-tools", "nvidiactl"]
 
 
 def install_gpus(folder, monkeypatch, minors):
-    """`minors` maps each GPU's UUID, in the order of their indices, to its minor number."""
+    """Put fake GPUs in `folder`, and make sla find them.
+
+    `minors` maps each GPU's UUID, in the order of their indices, to its minor number.
+    """
     folder.mkdir()
     folder.chmod(0o755)
     for name in [*CONTROL, *(f"nvidia{minor}" for minor in minors.values())]:

@@ -1,4 +1,4 @@
-"""Outside programs that tests need."""
+"""This module decides what a test does when an outside program that it needs is missing."""
 
 import os
 

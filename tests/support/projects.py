@@ -1,4 +1,4 @@
-"""A user's folder, with a tiny task whose score is the number that a candidate returns."""
+"""These helpers make a user's folder, with a tiny task whose score is what a candidate returns."""
 
 import json
 import os
@@ -48,15 +48,17 @@ def plan(*directions):
 
 
 def solution(expression):
+    """Return the source of a solution whose value is `expression`."""
     return f"def value():\n    return {expression}\n"
 
 
 def fenced(expression):
-    """A `rewrite` Worker's reply."""
+    """Return a `rewrite` Worker's reply with that solution."""
     return f"```python\n{solution(expression)}```"
 
 
 def plan(*directions):
+    """Return an Advisor's reply with one direction for each Worker; an empty one rests it."""
     entries = [
         {"worker": worker, "direction": direction, "proposal": f"try {direction}"}
         for worker, direction in enumerate(directions, 1)
@@ -78,6 +80,8 @@ def wait_until(condition, seconds=90):
 
 
 class Project:
+    """A user's folder and database, with shortcuts to configure, run and query a run named `r`."""
+
     def __init__(self, folder, db, scratch):
         self.folder, self.db, self.scratch = folder, db, scratch
         self.processes = []
@@ -92,7 +96,10 @@ class Project:
         return file
 
     def judge(self, code, top="", **settings):
-        """A judge whose body has `value`, and further settings for the task and its evaluator."""
+        """Write a judge whose body has `value`, and further settings for the task and evaluator.
+
+        `top` is YAML for the top level of task.yaml, and `settings` are the evaluator's.
+        """
         opening = JUDGE[: JUDGE.index("    if not")]
         body = textwrap.indent(textwrap.dedent(code), "    ")
         self.write("task/private/judge.py", f"import random\n{opening}{body}\n")
@@ -100,10 +107,12 @@ class Project:
         self.write("task/task.yaml", f"{task}{top}\nevaluator: {json.dumps(settings)}\n")
 
     def agent(self, name, code, **settings):
+        """Write a script that starts with `AGENT`, and return a role's settings to run it."""
         script = self.write(f"{name}.py", AGENT + textwrap.dedent(code))
         return {"agent": "command", "command": ["python3", str(script)], **settings}
 
     def configure(self, *, workers, advisor=None, provider=None, **sections):
+        """Write run.yaml, and return its path."""
         config = {"task": "task", "advisor": advisor or {"agent": "none"}, "workers": workers}
         if provider:
             config["model"] = {"api": "openai-chat", "name": "m", "base_url": provider.base_url}
@@ -127,14 +136,14 @@ class Project:
         return [row[0] for row in self.rows(query)]
 
     def has_rows(self, query):
-        """For polling, even before the database exists."""
+        """Return whether a query gives any row. It can be polled before the database exists."""
         try:
             return bool(self.rows(query))
         except orchestrator.InputError:
             return False
 
     def start(self, *arguments, **options):
-        """The `sla` command, in the background."""
+        """Start the `sla` command in the background."""
         process = subprocess.Popen(
             [sys.executable, "-m", "orchestrator", *map(str, arguments)],
             cwd=self.folder,
@@ -146,6 +155,7 @@ class Project:
         return process
 
     def sla(self, *arguments, status=0):
+        """Run the `sla` command to its end, and assert its exit status."""
         process = self.start(*arguments)
         stdout, stderr = process.communicate()
         assert process.returncode == status, stdout + stderr
@@ -167,7 +177,7 @@ def _project(folder, db, scratch, monkeypatch):
 
 @pytest.fixture
 def project(tmp_path, scratch, monkeypatch):
-    """On SQLite."""
+    """Yield a project on SQLite."""
     yield from _project(tmp_path, str(tmp_path / "sla.db"), scratch, monkeypatch)
 
 

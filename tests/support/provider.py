@@ -1,4 +1,4 @@
-"""The scripted provider: a real HTTP server that speaks the three dialects. It is not a model."""
+"""The scripted provider is a real HTTP server that speaks the three dialects. It is not a model."""
 
 import itertools
 import json
@@ -17,6 +17,8 @@ _CAPS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 @dataclass(frozen=True)
 class Request:
+    """A request that the scripted provider received."""
+
     path: str
     headers: dict  # names in lower case
     body: dict
@@ -27,27 +29,29 @@ class Request:
 
     @property
     def api(self):
-        """The dialect's name, as in `model.api`."""
+        """Return the dialect's name, as in `model.api`."""
         return self.dialect.api
 
     @property
     def text(self):
-        """The system prompt and all messages, with tool calls and their results."""
+        """Return the system prompt and all messages, with tool calls and their results."""
         return "\n".join(texts(self.dialect.prompt(self.body)))
 
     @property
     def tool_results(self):
-        """The text of each tool result, oldest first."""
+        """Return the text of each tool result, oldest first."""
         return ["\n".join(texts(result)) for result in self.dialect.tool_results(self.body)]
 
     @property
     def tools(self):
-        """The names of the tools on offer."""
+        """Return the names of the tools on offer."""
         return [tool.get("name") or tool["type"] for tool in self.dialect.tools(self.body)]
 
 
 @dataclass(frozen=True)
 class Reply:
+    """What a script tells the provider to answer, and how."""
+
     text: str = ""  # with an error status, the error's message
     tool_calls: Sequence[tuple[str, Mapping | str]] = ()  # (name, arguments)
     usage: Mapping | None = None  # as on the wire; None to count, {} to report none
@@ -55,12 +59,15 @@ class Reply:
     headers: Mapping[str, str] = field(default_factory=dict)
     body: Mapping | str | None = None  # sent as it is, in place of a completion
     delay: float = 0  # seconds before the first byte
-    cut: bool = False  # hang up after the text, before the finish and the usage
+    cut: bool = False  # disconnect after the text, before the finish and the usage
     hold: threading.Event | None = None  # wait for it: after a stream's text, or before a body
 
 
 class ScriptedProvider:
-    """Answers with `script(request) -> str | Reply`, which runs in each request's own thread."""
+    """A server on loopback that answers with `script(request) -> str | Reply`.
+
+    The script runs in each request's own thread.
+    """
 
     def __init__(self, script):
         self.script = script
@@ -125,6 +132,7 @@ class ScriptedProvider:
         return Completion(id, text.decode(errors="ignore"), calls, text != whole, usage)
 
     def wait_for(self, event):
+        """Wait until the event, if there is one, is set, or the provider closes."""
         while event and not event.wait(0.01) and not self._closing.is_set():
             pass
 
@@ -144,7 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         self.close_connection = True
         length = int(self.headers["content-length"])
-        with suppress(ConnectionError):  # the caller may hang up at any point
+        with suppress(ConnectionError):  # the caller may disconnect at any point
             content = self.rfile.read(length)
             if len(content) == length:
                 headers = {name.lower(): value for name, value in self.headers.items()}
