@@ -3,16 +3,29 @@
 import os
 import re
 from collections.abc import Callable
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
 from evaluators.settings import Count, InputError, SettingsModel, suggestion
 
-_OLLAMA_PORT = 11434
+# Each value of `model.api`, and the class that speaks it. The gateway is a higher layer, so the
+# classes are named and not imported. `gateway/dialects/base.py` says how to add one.
+DIALECTS = {
+    "openai-chat": "orchestrator.gateway.dialects.openai_chat:OpenAIChatDialect",
+    "openai-responses": "orchestrator.gateway.dialects.openai_responses:OpenAIResponsesDialect",
+    "anthropic": "orchestrator.gateway.dialects.anthropic:AnthropicDialect",
+    "local": "orchestrator.gateway.dialects.openai_chat:OpenAIChatDialect",
+}
+
+if TYPE_CHECKING:  # mypy cannot read a Literal that is computed
+    ApiName = str
+else:
+    ApiName = Literal[tuple(DIALECTS)]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 
+_OLLAMA_PORT = 11434
 _SET_BY_THE_GATEWAY = {
     *("model", "max_tokens", "max_completion_tokens", "max_output_tokens", "stream_options"),
     *("authorization", "x-api-key", "host", "content-type", "content-length"),
@@ -90,7 +103,7 @@ class Prices(Rates):
 
 
 class ModelConfig(SettingsModel):
-    api: Literal["openai-chat", "openai-responses", "anthropic", "local"] = "openai-chat"
+    api: ApiName = "openai-chat"
     name: str = Field(min_length=1)
     base_url: str | None = None
     api_key_env: str | None = None

@@ -83,7 +83,7 @@ class Grant:
             reply = await self.forward(
                 self.dialect.validate(self.dialect.build_request(question)), None
             )
-        return self.dialect.answer(question, reply)
+        return self.dialect.parse_completion(question, reply)
 
     async def forward(self, request: ProviderRequest, relay: Relay | None) -> str:
         """Make a metered call, inside `calling`."""

@@ -70,7 +70,7 @@ class ProviderCall:
     def __init__(self, client: httpx2.AsyncClient, upstream: Upstream) -> None:
         self._client = client
         self._upstream = upstream
-        self._reading = upstream.dialect.reading()
+        self._reading = upstream.dialect.response_parser()
         self._billable = False
 
     @property

@@ -119,7 +119,7 @@ class Meter:
                     caller.silent_since = None
                     self._reached.add(upstream)
                     if usage:
-                        prompts.learn(request.parts, usage.prompt, output_before)
+                        prompts.learn(request.segments, usage.prompt, output_before)
                 self._review(upstream, request, held, charge)
 
     @asynccontextmanager
@@ -129,7 +129,7 @@ class Meter:
         """Hold room under both limits until the ledger has settled, so that it keeps them too."""
         upstream = caller.upstream
         output = min(upstream.max_output_tokens, request.output_cap or upstream.max_output_tokens)
-        wanted = Usage(uncached=caller.prompts.bound(request.parts), output=output)
+        wanted = Usage(uncached=caller.prompts.bound(request.segments), output=output)
         under_cap = await caller.cap.reserve(wanted)
         reservation = _Reservation(under_cap)
         try:

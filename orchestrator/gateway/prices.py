@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from evaluators.settings import InputError
 from orchestrator.config.model import ModelConfig, Prices, PriceTier, Rates
-from orchestrator.gateway.upstream import DIALECTS
+from orchestrator.gateway.dialects.base import dialect_class
 from orchestrator.usage import Usage
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def _reached(prices: Prices, prompt: int) -> list[Rates]:
 
 
 def _address(model: ModelConfig) -> str:
-    url = urlsplit(model.base_url or DIALECTS[model.api](model).default_base_url)
+    url = urlsplit(model.base_url or dialect_class(model.api).default_base_url)
     return "local" if model.api == "local" else f"{url.scheme}://{url.netloc}"
 
 

@@ -1,22 +1,11 @@
 """A model that is ready to call, and the only holder of its key."""
 
 import os
-from collections.abc import Callable
 from urllib.parse import urlsplit
 
 from evaluators.settings import InputError
 from orchestrator.config.model import ModelConfig
-from orchestrator.gateway.dialects.anthropic import AnthropicDialect
-from orchestrator.gateway.dialects.base import Dialect
-from orchestrator.gateway.dialects.openai_chat import OpenAIChatDialect
-from orchestrator.gateway.dialects.openai_responses import OpenAIResponsesDialect
-
-DIALECTS: dict[str, Callable[[ModelConfig], Dialect]] = {
-    "openai-chat": OpenAIChatDialect,
-    "openai-responses": OpenAIResponsesDialect,
-    "anthropic": AnthropicDialect,
-    "local": OpenAIChatDialect,
-}
+from orchestrator.gateway.dialects.base import dialect_class
 
 _DEFAULT_OUTPUT_TOKENS = 16_384
 _DEFAULT_LOCAL_OUTPUT_TOKENS = 1024
@@ -30,14 +19,14 @@ class Upstream:
         self.config = config
         self.base_url = base_url
         self.context_tokens = context_tokens
-        self.dialect = DIALECTS[config.api](config)
+        self.dialect = dialect_class(config.api)(config)
         self._key = key
 
     @classmethod
     def from_config(cls, model: ModelConfig) -> "Upstream":
         if model.api == "local":
             raise ValueError("a local model has no address until `serve_local` has started it")
-        dialect = DIALECTS[model.api](model)
+        dialect = dialect_class(model.api)
         base_url = model.base_url or dialect.default_base_url
         variable = model.api_key_env
         if variable is None and urlsplit(base_url)[:2] == urlsplit(dialect.default_base_url)[:2]:

@@ -14,7 +14,7 @@ from evaluators.judge.channel import BadMessage, ChannelClosed, ProgramChannel
 from evaluators.judge.result import MAX_FEEDBACK, MAX_METRICS, read_judge_result
 from evaluators.programs.sla_wire import NotPlainData, decode, encode, json_line
 from orchestrator.config.model import ModelConfig
-from orchestrator.gateway.upstream import DIALECTS
+from orchestrator.gateway.dialects.base import dialect_class
 from orchestrator.usage import Usage
 from tests.support import dialects
 from tests.support.provider import Request
@@ -109,7 +109,8 @@ def stream(route, prompt, output):
     request = Request(route, {}, {"input": "", "stream_options": {"include_usage": True}})
     usage = dict(zip(spoken.counts, (prompt, output), strict=True))
     answer, end = spoken.events(request, dialects.Completion(1, "Hello.", [], False, usage))
-    return DIALECTS[spoken.api](ModelConfig(api=spoken.api, name="m")).reading(), [*answer, *end]
+    dialect = dialect_class(spoken.api)(ModelConfig(api=spoken.api, name="m"))
+    return dialect.response_parser(), [*answer, *end]
 
 
 def as_sent(event):

@@ -2,10 +2,18 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from orchestrator.config.model import ModelConfig
-from orchestrator.gateway.dialects.base import Completion, Prompt, ProviderRequest
+from orchestrator.gateway.dialects.base import (
+    STUB_CALL_ID,
+    STUB_NAME,
+    AgentClientOptions,
+    Completion,
+    Prompt,
+    ProviderRequest,
+    StubReply,
+)
 from orchestrator.gateway.dialects.validation import (
     RequestValidator,
     objects,
@@ -17,6 +25,9 @@ from orchestrator.gateway.errors import BadRequest, CallFailed, ContentFiltered
 from orchestrator.gateway.json_body import Json, count, event, is_count, parse_object, text_of
 from orchestrator.gateway.token_bound import PromptSegment
 from orchestrator.usage import Usage
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
 
 _FORWARDED = {
     *("messages", "system", "stream", "stop_sequences", "thinking", "output_config"),
@@ -40,10 +51,11 @@ class AnthropicDialect:
     default_key_env = "ANTHROPIC_API_KEY"
     route = "/messages"
     counting_route = "/messages/count_tokens"
+    agent_streams = True
 
     def __init__(self, model: ModelConfig) -> None:
         self._model = model
-        self._screen = RequestValidator(model)
+        self._validator = RequestValidator(model)
 
     def url(self, base_url: str) -> str:
         """Anthropic's clients leave /v1 out of an address, and people often put it in."""
@@ -53,27 +65,29 @@ class AnthropicDialect:
         return {"anthropic-version": "2023-06-01", **({"x-api-key": key} if key else {})}
 
     def passed_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
-        return self._screen.headers(headers, _HEADERS)
+        return self._validator.headers(headers, _HEADERS)
 
     def variables(self, gateway_url: str, token: str) -> dict[str, str]:
         return {"ANTHROPIC_BASE_URL": gateway_url, "ANTHROPIC_API_KEY": token}
 
     def validate(self, body: Json) -> ProviderRequest:
-        sent = self._screen.fields(body, forwarded=_FORWARDED, dropped=_DROPPED, only_as=_ONLY_AS)
+        sent = self._validator.fields(
+            body, forwarded=_FORWARDED, dropped=_DROPPED, only_as=_ONLY_AS
+        )
         shorten_caching(sent)
         for tool in objects(sent.get("tools"), "tools"):
-            self._screen.kind(tool, {"custom"}, "tool", "custom")
+            self._validator.kind(tool, {"custom"}, "tool", "custom")
             shorten_caching(tool)
         for edit in _edits(sent):
-            self._screen.kind(edit, _EDITS, "context_management edit")
+            self._validator.kind(edit, _EDITS, "context_management edit")
         # The agent decides whether to think, since its history must agree with that.
         thinks = options(sent, "thinking").get("type") != "disabled"
         if thinks and (effort := self._model.reasoning_effort):
             sent["output_config"] = {**options(sent, "output_config"), "effort": effort}
         self._images(sent.get("system"), {"text"})
-        parts = map(self._part, objects(sent.get("messages"), "messages", at_least_one=True))
+        segments = map(self._segment, objects(sent.get("messages"), "messages", at_least_one=True))
         return ProviderRequest(
-            sent, (PromptSegment.before("messages", sent), *parts), own_cap(body, "max_tokens")
+            sent, (PromptSegment.before("messages", sent), *segments), own_cap(body, "max_tokens")
         )
 
     def capped(self, request: ProviderRequest, output_cap: int) -> Json:
@@ -94,7 +108,7 @@ class AnthropicDialect:
     def adapt(self, sent: Json, error: str) -> bool:
         return False
 
-    def reading(self) -> "AnthropicResponseParser":
+    def response_parser(self) -> "AnthropicResponseParser":
         return AnthropicResponseParser()
 
     def failure_event(self, failure: CallFailed) -> bytes:
@@ -103,23 +117,66 @@ class AnthropicDialect:
             body["error"]["type"] = "api_error"
         return event(body)
 
-    def build_request(self, question: Prompt) -> Json:
-        body: Json = {"messages": [{"role": "user", "content": question.user}]}
-        if question.system:
+    def build_request(self, prompt: Prompt) -> Json:
+        body: Json = {"messages": [{"role": "user", "content": prompt.user}]}
+        if prompt.system:
             mark = {"type": "ephemeral"}
-            body["system"] = [{"type": "text", "text": question.system, "cache_control": mark}]
+            body["system"] = [{"type": "text", "text": prompt.system, "cache_control": mark}]
         if self._model.reasoning_effort:
             body["thinking"] = {"type": "adaptive"}
         return body
 
-    def answer(self, question: Prompt, body: str) -> Completion:
+    def parse_completion(self, prompt: Prompt, body: str) -> Completion:
         message = json.loads(body)
         if message["stop_reason"] == "refusal":
             raise ContentFiltered
         cut = message["stop_reason"] in ("max_tokens", "model_context_window_exceeded")
         return Completion(text_of(message["content"]), truncated=cut)
 
-    def _part(self, message: Json) -> PromptSegment:
+    def agent_model(self, client_options: AgentClientOptions) -> "Model[Any]":
+        from anthropic import AsyncAnthropic
+        from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        sdk = AsyncAnthropic(
+            api_key=client_options.token,
+            base_url=client_options.gateway_url,
+            http_client=client_options.http_client,
+            timeout=None,
+            max_retries=0,
+            open_telemetry=False,
+        )
+        settings = AnthropicModelSettings(
+            max_tokens=client_options.max_output_tokens,
+            anthropic_cache_instructions=True,
+            anthropic_cache_messages=True,
+        )
+        if self._model.reasoning_effort:  # the gateway sets it on requests that think
+            settings["anthropic_thinking"] = {"type": "adaptive"}
+        provider = AnthropicProvider(anthropic_client=sdk)
+        return AnthropicModel(self._model.name, provider=provider, settings=settings)
+
+    @staticmethod
+    def stub_reply(text: str, call: tuple[str, Json] | None, prompt_tokens: int) -> StubReply:
+        block: Json
+        if call:
+            block = {"type": "tool_use", "id": STUB_CALL_ID, "name": call[0], "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(call[1])}
+        else:
+            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
+        head = {"id": STUB_NAME, "type": "message", "role": "assistant", "model": STUB_NAME}
+        usage = {"input_tokens": prompt_tokens, "output_tokens": 1}
+        stop = {"stop_reason": "tool_use" if call else "end_turn"}
+        return StubReply.stream(
+            {"type": "message_start", "message": {**head, "content": [], "usage": usage}},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": stop, "usage": usage},
+            {"type": "message_stop"},
+        )
+
+    def _segment(self, message: Json) -> PromptSegment:
         content = message.get("content")
         images = self._images(content, _BLOCKS)
         sealed = isinstance(content, list) and any(b.get("type") in _SEALED for b in content)
@@ -130,7 +187,7 @@ class AnthropicDialect:
         images = []
         for block in [] if isinstance(content, str) else objects(content, "content"):
             shorten_caching(block)
-            match self._screen.kind(block, known, "content"), block.get("source"):
+            match self._validator.kind(block, known, "content"), block.get("source"):
                 case "tool_result", _:
                     images += self._images(block.get("content"), _RESULT_BLOCKS)
                 case "image", {"type": "base64", "data": str(data)}:

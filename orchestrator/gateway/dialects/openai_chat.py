@@ -2,11 +2,19 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from orchestrator.config.model import ModelConfig
-from orchestrator.gateway.dialects.base import Completion, Prompt, ProviderRequest
+from orchestrator.gateway.dialects.base import (
+    STUB_CALL_ID,
+    STUB_NAME,
+    AgentClientOptions,
+    Completion,
+    Prompt,
+    ProviderRequest,
+    StubReply,
+)
 from orchestrator.gateway.dialects.validation import (
     CACHE_MARKS,
     RequestValidator,
@@ -20,6 +28,10 @@ from orchestrator.gateway.errors import CallFailed, ContentFiltered
 from orchestrator.gateway.json_body import Json, count, encode, is_count, parse_object, text_of
 from orchestrator.gateway.token_bound import PromptSegment
 from orchestrator.usage import Usage
+
+if TYPE_CHECKING:
+    from openai import AsyncOpenAI
+    from pydantic_ai.models import Model
 
 _FORWARDED = {
     *("messages", "stream", "stop", "response_format", "reasoning_effort", "verbosity"),
@@ -48,10 +60,12 @@ class OpenAIChatDialect:
     default_key_env = "OPENAI_API_KEY"
     route = "/chat/completions"
     counting_route = None
+    # Chat servers differ most in how they stream tool calls and usage, and none needs to.
+    agent_streams = False
 
     def __init__(self, model: ModelConfig) -> None:
         self._model = model
-        self._screen = RequestValidator(model)
+        self._validator = RequestValidator(model)
         self._enforces_hints = model.api == "local"
         # OpenAI's reasoning models reject max_tokens, while many compatible servers silently
         # ignore its successor, which would leave the output unbounded.
@@ -66,24 +80,26 @@ class OpenAIChatDialect:
         return {"authorization": f"Bearer {key}"} if key else {}
 
     def passed_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
-        return self._screen.headers(headers, set())
+        return self._validator.headers(headers, set())
 
     def variables(self, gateway_url: str, token: str) -> dict[str, str]:
         return {"OPENAI_BASE_URL": f"{gateway_url}/v1", "OPENAI_API_KEY": token}
 
     def validate(self, body: Json) -> ProviderRequest:
-        sent = self._screen.fields(body, forwarded=_FORWARDED, dropped=_DROPPED, only_as=_ONLY_AS)
+        sent = self._validator.fields(
+            body, forwarded=_FORWARDED, dropped=_DROPPED, only_as=_ONLY_AS
+        )
         for tool in objects(sent.get("tools"), "tools"):
-            kind = self._screen.kind(tool, {"function", "custom"}, "tool")
-            self._screen.names(tool, {"type", kind, "cache_control"}, "tool field")
+            kind = self._validator.kind(tool, {"function", "custom"}, "tool")
+            self._validator.names(tool, {"type", kind, "cache_control"}, "tool field")
             shorten_caching(tool)
         if self._model.reasoning_effort:
             sent["reasoning_effort"] = self._model.reasoning_effort
         if sent.get("stream"):
             sent["stream_options"] = {"include_usage": True}
-        parts = map(self._part, objects(sent.get("messages"), "messages", at_least_one=True))
+        segments = map(self._segment, objects(sent.get("messages"), "messages", at_least_one=True))
         return ProviderRequest(
-            sent, (PromptSegment.before("messages", sent), *parts), own_cap(body, *_CAPS)
+            sent, (PromptSegment.before("messages", sent), *segments), own_cap(body, *_CAPS)
         )
 
     def capped(self, request: ProviderRequest, output_cap: int) -> Json:
@@ -96,45 +112,81 @@ class OpenAIChatDialect:
             return True
         return False
 
-    def reading(self) -> "ChatResponseParser":
+    def response_parser(self) -> "ChatResponseParser":
         return ChatResponseParser()
 
     def failure_event(self, failure: CallFailed) -> bytes:
         return b"data: " + encode(failure.body()) + b"\n\n"
 
-    def build_request(self, question: Prompt) -> Json:
-        messages = [{"role": "system", "content": question.system}] if question.system else []
-        messages.append({"role": "user", "content": question.user})
+    def build_request(self, prompt: Prompt) -> Json:
+        messages = [{"role": "system", "content": prompt.system}] if prompt.system else []
+        messages.append({"role": "user", "content": prompt.user})
         body: Json = {"messages": messages}
         if self._enforces_hints:
-            if question.prefill:
-                messages.append({"role": "assistant", "content": question.prefill})
-            if question.stop:
-                body["stop"] = list(question.stop)
-            if question.schema is not None:
-                schema = {"name": "answer", "schema": dict(question.schema)}
+            if prompt.prefill:
+                messages.append({"role": "assistant", "content": prompt.prefill})
+            if prompt.stop:
+                body["stop"] = list(prompt.stop)
+            if prompt.schema is not None:
+                schema = {"name": "answer", "schema": dict(prompt.schema)}
                 body["response_format"] = {"type": "json_schema", "json_schema": schema}
         return body
 
-    def answer(self, question: Prompt, body: str) -> Completion:
+    def parse_completion(self, prompt: Prompt, body: str) -> Completion:
         choice = json.loads(body)["choices"][0]
         if choice.get("finish_reason") == "content_filter":
             raise ContentFiltered
         text = text_of(choice["message"].get("content"))
-        if self._enforces_hints and question.prefill:
+        if self._enforces_hints and prompt.prefill:
             # Some releases of llama.cpp repeat the prefill and some do not.
-            text = question.prefill + text.removeprefix(question.prefill)
+            text = prompt.prefill + text.removeprefix(prompt.prefill)
         return Completion(text, truncated=choice.get("finish_reason") == "length")
 
-    def _part(self, message: Json) -> PromptSegment:
+    def agent_model(self, client_options: AgentClientOptions) -> "Model[Any]":
+        """Return the model for this provider, which decides how reasoning is sent back to it."""
+        from pydantic_ai.models.openai import OpenAIChatModel
+        from pydantic_ai.models.openrouter import OpenRouterModel
+        from pydantic_ai.providers.deepseek import DeepSeekProvider
+        from pydantic_ai.providers.openai import OpenAIProvider
+        from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+        from pydantic_ai.providers.openrouter import OpenRouterProvider
+
+        name, sdk = self._model.name, openai_client(client_options)
+        match urlsplit(client_options.provider_url).hostname:
+            case "api.openai.com":
+                return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=sdk))
+            case "api.deepseek.com":
+                return OpenAIChatModel(name, provider=DeepSeekProvider(openai_client=sdk))
+            case "openrouter.ai" if "/" in name:
+                provider = OpenRouterProvider(openai_client=sdk)
+                return OpenRouterModel(name, provider=provider, settings={"cache": True})
+        return OpenAIChatModel(name, provider=OpenAICompatibleProvider("sla", openai_client=sdk))
+
+    @staticmethod
+    def stub_reply(text: str, call: tuple[str, Json] | None, prompt_tokens: int) -> StubReply:
+        """Return a whole reply, since no agent in a dry run streams this dialect."""
+        message: Json = {"role": "assistant", "content": None if call else text}
+        if call:
+            function = {"name": call[0], "arguments": json.dumps(call[1])}
+            message["tool_calls"] = [{"id": STUB_CALL_ID, "type": "function", "function": function}]
+        choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if call else "stop"}
+        head = {"id": STUB_NAME, "object": "chat.completion", "created": 0, "model": STUB_NAME}
+        usage = {
+            "prompt_tokens": prompt_tokens,
+            "completion_tokens": 1,
+            "total_tokens": prompt_tokens + 1,
+        }
+        return StubReply("application/json", encode({**head, "choices": [choice], "usage": usage}))
+
+    def _segment(self, message: Json) -> PromptSegment:
         given = [name for name in message if message[name]]
-        self._screen.names(given, _MESSAGE_FIELDS, "message field")
+        self._validator.names(given, _MESSAGE_FIELDS, "message field")
         shorten_caching(message)
         content = message.get("content")
         images = []
         for block in [] if isinstance(content, str) else objects(content, "content"):
-            kind = self._screen.kind(block, {"text", "refusal", "image_url"}, "content")
-            self._screen.names(block, {"type", kind, *CACHE_MARKS}, "content field")
+            kind = self._validator.kind(block, {"text", "refusal", "image_url"}, "content")
+            self._validator.names(block, {"type", kind, *CACHE_MARKS}, "content field")
             shorten_caching(block)
             if kind == "image_url":
                 images.append(inline_image(options(block, "image_url").get("url")))
@@ -180,6 +232,19 @@ class ChatResponseParser:
             if self.complete:
                 self.usage = usage
         return True
+
+
+def openai_client(client_options: AgentClientOptions) -> "AsyncOpenAI":
+    """Return a client of OpenAI's SDK that calls the gateway."""
+    from openai import AsyncOpenAI
+
+    return AsyncOpenAI(
+        api_key=client_options.token,
+        base_url=f"{client_options.gateway_url}/v1",
+        http_client=client_options.http_client,
+        timeout=None,
+        max_retries=0,
+    )
 
 
 def _usage(reported: Any) -> Usage | None:

@@ -1,11 +1,21 @@
 """OpenAI's Responses, which Codex speaks."""
 
+import hashlib
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from orchestrator.config.model import ModelConfig
-from orchestrator.gateway.dialects.base import Completion, Prompt, ProviderRequest
+from orchestrator.gateway.dialects.base import (
+    STUB_CALL_ID,
+    STUB_NAME,
+    AgentClientOptions,
+    Completion,
+    Prompt,
+    ProviderRequest,
+    StubReply,
+)
+from orchestrator.gateway.dialects.openai_chat import openai_client
 from orchestrator.gateway.dialects.validation import (
     RequestValidator,
     inline_image,
@@ -18,6 +28,9 @@ from orchestrator.gateway.errors import CallFailed, ContentFiltered
 from orchestrator.gateway.json_body import Json, count, event, is_count, parse_object, text_of
 from orchestrator.gateway.token_bound import PromptSegment
 from orchestrator.usage import Usage
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
 
 _FORWARDED = {
     *("input", "instructions", "stream", "text", "reasoning", "include", "truncation"),
@@ -51,10 +64,11 @@ class OpenAIResponsesDialect:
     default_key_env = "OPENAI_API_KEY"
     route = "/responses"
     counting_route = "/responses/input_tokens"
+    agent_streams = True
 
     def __init__(self, model: ModelConfig) -> None:
         self._model = model
-        self._screen = RequestValidator(model)
+        self._validator = RequestValidator(model)
 
     def url(self, base_url: str) -> str:
         return base_url + self.route
@@ -63,26 +77,28 @@ class OpenAIResponsesDialect:
         return {"authorization": f"Bearer {key}"} if key else {}
 
     def passed_headers(self, headers: Mapping[str, str]) -> dict[str, str]:
-        return self._screen.headers(headers, _HEADERS)
+        return self._validator.headers(headers, _HEADERS)
 
     def variables(self, gateway_url: str, token: str) -> dict[str, str]:
         return {"OPENAI_BASE_URL": f"{gateway_url}/v1", "OPENAI_API_KEY": token}
 
     def validate(self, body: Json) -> ProviderRequest:
-        sent = self._screen.fields(body, forwarded=_FORWARDED, dropped=_DROPPED, only_as=_ONLY_AS)
+        sent = self._validator.fields(
+            body, forwarded=_FORWARDED, dropped=_DROPPED, only_as=_ONLY_AS
+        )
         sent.setdefault("store", False)  # the provider's default is to store
         self._check_tools(sent.get("tools"))
         reasoning = options(sent, "reasoning")
-        self._screen.names(reasoning, _REASONING_FIELDS, "reasoning field")
-        self._screen.defaults(reasoning, {"mode": "standard"})  # others make several passes
+        self._validator.names(reasoning, _REASONING_FIELDS, "reasoning field")
+        self._validator.defaults(reasoning, {"mode": "standard"})  # others make several passes
         if self._model.reasoning_effort:
             sent["reasoning"] = {**reasoning, "effort": self._model.reasoning_effort}
         items = sent.get("input")
         if isinstance(items, str):
             items = [{"role": "user", "content": items}]
-        parts = map(self._part, objects(items, "input", at_least_one=True))
+        segments = map(self._segment, objects(items, "input", at_least_one=True))
         cap = own_cap(body, "max_output_tokens")
-        return ProviderRequest(sent, (PromptSegment.before("input", sent), *parts), cap)
+        return ProviderRequest(sent, (PromptSegment.before("input", sent), *segments), cap)
 
     def capped(self, request: ProviderRequest, output_cap: int) -> Json:
         return {**request.body, "max_output_tokens": output_cap}
@@ -90,7 +106,7 @@ class OpenAIResponsesDialect:
     def adapt(self, sent: Json, error: str) -> bool:
         return False
 
-    def reading(self) -> "OpenAIResponsesParser":
+    def response_parser(self) -> "OpenAIResponsesParser":
         return OpenAIResponsesParser()
 
     def failure_event(self, failure: CallFailed) -> bytes:
@@ -99,11 +115,11 @@ class OpenAIResponsesDialect:
         response = {"status": "failed", "error": error}
         return event({"type": "response.failed", "response": response, "error": error})
 
-    def build_request(self, question: Prompt) -> Json:
-        messages = [{"role": "user", "content": question.user}]
-        return {"instructions": question.system or None, "input": messages}
+    def build_request(self, prompt: Prompt) -> Json:
+        messages = [{"role": "user", "content": prompt.user}]
+        return {"instructions": prompt.system or None, "input": messages}
 
-    def answer(self, question: Prompt, body: str) -> Completion:
+    def parse_completion(self, prompt: Prompt, body: str) -> Completion:
         response = json.loads(body)
         match response:
             case {"incomplete_details": {"reason": "content_filter"}}:
@@ -117,19 +133,58 @@ class OpenAIResponsesDialect:
         ]
         return Completion("".join(texts), truncated=response.get("status") == "incomplete")
 
+    def agent_model(self, client_options: AgentClientOptions) -> "Model[Any]":
+        from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
+        from pydantic_ai.providers.openai import OpenAIProvider
+
+        cache_key = hashlib.sha256(client_options.stable_prompt.encode()).hexdigest()[:32]
+        settings = OpenAIResponsesModelSettings(
+            cache=True,
+            openai_store=False,
+            openai_prompt_cache_key=cache_key,
+        )
+        provider = OpenAIProvider(openai_client=openai_client(client_options))
+        return OpenAIResponsesModel(self._model.name, provider=provider, settings=settings)
+
+    @staticmethod
+    def stub_reply(text: str, call: tuple[str, Json] | None, prompt_tokens: int) -> StubReply:
+        item: Json
+        if call:
+            item = {"type": "function_call", "id": "fc_1", "call_id": STUB_CALL_ID, "name": call[0]}
+            item["arguments"] = json.dumps(call[1])
+            begun, deltas = item, []
+        else:
+            begun = {"type": "message", "id": "msg_1", "role": "assistant", "content": []}
+            item = {**begun, "content": [{"type": "output_text", "text": text, "annotations": []}]}
+            deltas = [{"type": "response.output_text.delta", "item_id": "msg_1", "delta": text}]
+        head = {"id": STUB_NAME, "created_at": 0, "model": STUB_NAME, "output": []}
+        usage = {
+            "input_tokens": prompt_tokens,
+            "output_tokens": 1,
+            "total_tokens": prompt_tokens + 1,
+        }
+        end = {**head, "status": "completed", "output": [item], "usage": usage}
+        return StubReply.stream(
+            {"type": "response.created", "response": head},
+            {"type": "response.output_item.added", "output_index": 0, "item": begun},
+            *deltas,
+            {"type": "response.output_item.done", "output_index": 0, "item": item},
+            {"type": "response.completed", "response": end},
+        )
+
     def _check_tools(self, tools: Any, known: set[str] = _TOOLS) -> None:
         for tool in objects(tools, "tools"):
-            kind = self._screen.kind(tool, known, "tool")
+            kind = self._validator.kind(tool, known, "tool")
             if kind == "namespace":
                 self._check_tools(tool.get("tools"), known - {"namespace"})
             elif kind == "tool_search":
                 where = {"execution": tool.get("execution") or "server"}
-                self._screen.defaults(where, {"execution": "client"})
+                self._validator.defaults(where, {"execution": "client"})
 
-    def _part(self, item: Json) -> PromptSegment:
+    def _segment(self, item: Json) -> PromptSegment:
         # An item with neither a type nor a role stands for one that the provider has stored.
         untyped = "message" if "role" in item else "item_reference"
-        self._screen.kind(item, _ITEMS, "input item", untyped)
+        self._validator.kind(item, _ITEMS, "input item", untyped)
         self._check_tools(item.get("tools"))
         images = []
         for name in ("content", "output"):
@@ -137,7 +192,7 @@ class OpenAIResponsesDialect:
                 continue
             for block in objects(item.get(name), name):
                 shorten_caching(block)
-                if self._screen.kind(block, _CONTENT, "content") == "input_image":
+                if self._validator.kind(block, _CONTENT, "content") == "input_image":
                     stored = block.get("file_id")
                     images.append(inline_image(None if stored else block.get("image_url")))
         return PromptSegment.of(item, images, sealed=bool(item.get("encrypted_content")))
