@@ -1,11 +1,14 @@
-"""Token counts, split the way providers bill them."""
+"""This module defines a call's token counts, split the way providers bill them, and its charge."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class Usage:
-    """The four parts do not overlap; reasoning is part of the output."""
+    """The tokens of one call.
+
+    The four parts do not overlap, and reasoning is part of the output.
+    """
 
     uncached: int = 0
     cached: int = 0
@@ -23,7 +26,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class Charge:
-    """What one model call is held to, or cost."""
+    """The tokens and dollars that one model call has reserved, or has cost."""
 
     usage: Usage
     usd: float | None = None  # None for a model without a price

@@ -1,0 +1,1 @@
+"""This package defines a run's settings (`run.py`) and loads them (`load.py`)."""

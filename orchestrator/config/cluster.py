@@ -1,4 +1,4 @@
-"""Where trials and evaluations run."""
+"""This module defines the `cluster` settings, which say where trials and evaluations run."""
 
 from collections.abc import Callable
 from ipaddress import ip_address
@@ -12,24 +12,8 @@ from evaluators.settings import Duration, SettingsModel
 _Text = Annotated[str, Field(min_length=1)]
 
 
-def host_and_port(address: str) -> tuple[str, int | None]:
-    """Of `HOST`, `HOST:PORT` or `SCHEME://HOST:PORT`. Raises ValueError."""
-    url = urlsplit(address if "://" in address else f"//{address}")
-    extras = url.path or url.query or url.fragment or "@" in url.netloc
-    if not url.hostname or extras or " " in address or not address.isprintable():
-        raise ValueError
-    return url.hostname, url.port
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 class TlsConfig(SettingsModel):
-    """The daemon's files, as a client of Dask's scheduler."""
+    """The TLS files with which the run process connects to Dask's scheduler."""
 
     ca_file: _Text
     cert: _Text
@@ -37,6 +21,8 @@ class TlsConfig(SettingsModel):
 
 
 class ClusterConfig(SettingsModel):
+    """The `cluster` section. Without an `address`, everything runs on this machine."""
+
     address: str | None = None
     send: Literal["trials", "evaluations", "both"] = "both"
     listen: str | None = None
@@ -55,7 +41,7 @@ class ClusterConfig(SettingsModel):
         return self.address is not None and self.send != "trials"
 
     def with_paths(self, absolute: Callable[[str, str], str]) -> Self:
-        """With `absolute(key, path)` in the place of each path."""
+        """Return a copy in which each path is replaced by `absolute(key, path)`."""
         if self.tls is None:
             return self
         paths = {name: absolute(f"cluster.tls.{name}", path) for name, path in self.tls if path}
@@ -63,7 +49,7 @@ class ClusterConfig(SettingsModel):
 
     @field_validator("address")
     @classmethod
-    def _is_a_schedulers(cls, address: str | None) -> str | None:
+    def _is_a_scheduler_address(cls, address: str | None) -> str | None:
         try:
             if address is None or (
                 address.startswith(("tcp://", "tls://")) and host_and_port(address)[1]
@@ -75,7 +61,7 @@ class ClusterConfig(SettingsModel):
 
     @field_validator("listen")
     @classmethod
-    def _can_be_called(cls, listen: str | None) -> str | None:
+    def _is_reachable(cls, listen: str | None) -> str | None:
         try:
             if listen is None or (
                 "://" not in listen and host_and_port(listen)[0] not in ("0.0.0.0", "::")
@@ -87,7 +73,7 @@ class ClusterConfig(SettingsModel):
 
     @model_validator(mode="after")
     def _is_encrypted_off_loopback(self) -> Self:
-        if self.address is None:  # the rest may stay, so that one `--set` brings a run home
+        if self.address is None:  # the rest may stay, so that one `--set` makes a run local
             return self
         encrypted = self.address.startswith("tls://")
         if encrypted and not self.tls:
@@ -106,3 +92,19 @@ class ClusterConfig(SettingsModel):
         if self.send == "trials" and (self.evaluate_on or self.hardware != "auto"):
             raise ValueError("`evaluate_on` and `hardware` do nothing with `send: trials`")
         return self
+
+
+def host_and_port(address: str) -> tuple[str, int | None]:
+    """Split `HOST`, `HOST:PORT` or `SCHEME://HOST:PORT`, or raise ValueError."""
+    url = urlsplit(address if "://" in address else f"//{address}")
+    extras = url.path or url.query or url.fragment or "@" in url.netloc
+    if not url.hostname or extras or " " in address or not address.isprintable():
+        raise ValueError
+    return url.hostname, url.port
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

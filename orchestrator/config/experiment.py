@@ -1,4 +1,4 @@
-"""The file that describes an experiment."""
+"""This module defines and reads the file that describes an experiment."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,6 +33,8 @@ Changes = Annotated[dict[str, Any], BeforeValidator(lambda given: {} if given is
 
 
 class SpendLimit(SettingsModel):
+    """A limit in tokens and dollars, for a whole experiment or for each of its runs."""
+
     tokens: Count | None = None
     usd: Dollars | None = None
 
@@ -42,6 +44,8 @@ class SpendLimit(SettingsModel):
 
 
 class ForkPoint(SettingsModel):
+    """The run, and the point in it, from which an experiment's runs are forked."""
+
     run: str
     epoch: int | None = Field(default=None, ge=0)
     tokens: Count | None = None
@@ -54,6 +58,8 @@ class ForkPoint(SettingsModel):
 
 
 class ExperimentConfig(SettingsModel):
+    """An experiment: variants of one configuration or checkpoint, each run `repeats` times."""
+
     name: Name
     config: Annotated[str | dict[str, Any] | None, BeforeValidator(_file_or_settings)] = None
     checkpoint: ForkPoint | None = Field(default=None, alias="from")
@@ -66,11 +72,12 @@ class ExperimentConfig(SettingsModel):
 
     @property
     def size(self) -> int:
+        """The number of runs."""
         return len(self.variants) * self.repeats
 
     @property
     def basis(self) -> str:
-        """What must stay the same for as long as the experiment goes on."""
+        """The settings that must not change while the experiment lasts, as JSON."""
         fixed = self.model_dump(include={"config", "checkpoint", "changes", "each"}, by_alias=True)
         return json.dumps(fixed, sort_keys=True)
 
@@ -86,7 +93,10 @@ class ExperimentConfig(SettingsModel):
 def read_experiment(
     source: str | Path, overrides: Sequence[str] = ()
 ) -> tuple[ExperimentConfig, Document, Path]:
-    """From a file or a ready experiment's name; with the folder that its paths are relative to."""
+    """Read an experiment from a file, or by the name of a ready one.
+
+    The result is its settings, their document, and the folder that its paths are relative to.
+    """
     path = Path(source)
     document = read_document(file_or_ready(source, "experiments")).with_overrides(overrides)
     document = replace(document, data={"name": path.stem, **document.data})
@@ -94,7 +104,7 @@ def read_experiment(
 
 
 def as_overrides(changes: Mapping[str, Any], within: str = "") -> Iterator[str]:
-    """As `KEY=VALUE`. A section changes only the keys that it names."""
+    """Yield nested changes as `KEY=VALUE`, so that a section changes only the keys it names."""
     for key, value in changes.items():
         if isinstance(value, dict):
             yield from as_overrides(value, f"{within}{key}.")

@@ -1,4 +1,4 @@
-"""The entries of `workers.hosts`."""
+"""This module parses and matches the entries of `workers.hosts`."""
 
 import re
 from contextlib import suppress
@@ -13,6 +13,8 @@ _NAME = re.compile(r"(\*\.)?([a-z0-9_-]{1,63}\.)*[a-z][a-z0-9_-]{0,62}")
 
 @dataclass(frozen=True)
 class Host:
+    """A host name, wildcard or address, with an optional port."""
+
     name: str  # or `*.suffix`, or an address
     port: int | None
 
@@ -31,6 +33,7 @@ class Host:
         )
 
     def allows(self, name: str, port: int) -> bool:
+        """Return whether this entry covers a host and port. Without a port it covers 443 and 80."""
         by_suffix = self.name.startswith("*.") and name.endswith(self.name[1:])
         ports = (self.port,) if self.port else _USUAL_PORTS
         return (by_suffix or name == self.name) and port in ports

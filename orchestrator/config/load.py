@@ -1,4 +1,4 @@
-"""From a file, `--set` options or a stored copy to a run's complete settings."""
+"""This module loads a run's complete settings from a file, `--set` options or a stored copy."""
 
 import copy
 import json
@@ -22,35 +22,16 @@ from orchestrator.runbook.spec import BUNDLED, read_text
 from orchestrator.runbook.state import PinnedRunbook
 from orchestrator.runbook.trial_rules import pin_for_trials
 
-_STORED_AS = "runbook"
+_RUNBOOK_FILE = "runbook"  # its name among a run's stored prompts
 ConfigSource = str | Path | Mapping[str, Any]
-
-
-def with_runbook(
-    prompts: Tree, config: RunConfig, task: Task, document: Document, stored: Tree | None = None
-) -> Tree:
-    """The runbook is read from its file, unless the run has `stored` it already."""
-    files = {name: file for name, file in prompts.items() if name != _STORED_AS}
-    if (source := config.workers.runbook) is None:
-        return Tree(files)
-    try:
-        files[_STORED_AS] = (stored or Tree()).get(_STORED_AS) or File(
-            read_text(BUNDLED.get(source, Path(source))).encode()
-        )
-        pinned_runbook(Tree(files), config, task)
-    except InputError as error:
-        raise document.error("workers.runbook", str(error)) from None
-    return Tree(files)
-
-
-def pinned_runbook(stored: Tree, config: RunConfig, task: Task) -> PinnedRunbook:
-    assert config.workers.runbook is not None
-    return pin_for_trials(stored[_STORED_AS].content.decode(), config.workers.runbook, task.spec)
 
 
 @dataclass(frozen=True)
 class RunSpec:
-    """All that a run is made from. Paths in `config` are absolute."""
+    """All that a run is made from: its settings, task and prompts.
+
+    Paths in `config` are absolute.
+    """
 
     config: RunConfig
     task: Task
@@ -67,7 +48,11 @@ class RunSpec:
 
 
 def read_config(source: ConfigSource, overrides: Sequence[str] = ()) -> tuple[RunConfig, Document]:
-    """Paths in a file are relative to it, and all others to the current folder."""
+    """Parse the settings with their overrides, and make their paths absolute.
+
+    Paths in a file are relative to that file, and all others to the current folder. The document is
+    returned too, so that a later error can name its line.
+    """
     if isinstance(source, Mapping):
         document, folder = Document.from_data(source), Path.cwd()
     else:
@@ -76,10 +61,11 @@ def read_config(source: ConfigSource, overrides: Sequence[str] = ()) -> tuple[Ru
     for override in overrides:
         document = _with_models_spelt_out(document).with_overrides([override])
     overridden = [override.partition("=")[0].strip() for override in overrides]
-    return _Paths(folder, overridden).made_absolute(document.parse(RunConfig)), document
+    return _PathResolver(folder, overridden).made_absolute(document.parse(RunConfig)), document
 
 
 def load_run_spec(source: ConfigSource, overrides: Sequence[str] = ()) -> RunSpec:
+    """Read the settings, and the task and prompts that they name."""
     config, document = read_config(source, overrides)
     if not os.path.exists(task_folder(config)):
         hint = suggestion(Path(config.task).name, bundled_tasks())
@@ -91,7 +77,10 @@ def load_run_spec(source: ConfigSource, overrides: Sequence[str] = ()) -> RunSpe
 
 
 def reloaded_task(run_spec: RunSpec, source: str | Path | None = None) -> Task:
-    """A run's task as its folder now has it. An imported one stays sealed or shared, as it was."""
+    """Load a run's task again from its folder, or from `source`.
+
+    An imported task stays sealed or shared, as it was.
+    """
     task = load_task(
         str(source or task_folder(run_spec.config)), Path.cwd(), run_spec.config.imported
     )
@@ -100,7 +89,7 @@ def reloaded_task(run_spec: RunSpec, source: str | Path | None = None) -> Task:
 
 
 def changed_run_spec(run_spec: RunSpec, overrides: Sequence[str]) -> RunSpec:
-    """A stored run's settings after `--set`."""
+    """Apply `--set` overrides to a stored run's settings. The task cannot be changed."""
     config, document = read_config(json.loads(run_spec.config_json), overrides)
     if config.task != run_spec.config.task:
         raise document.error("task", "a run keeps its task; start a new run for another")
@@ -122,8 +111,34 @@ def task_folder(config: RunConfig) -> Path:
     return bundled_tasks().get(config.task, Path(config.task))
 
 
+def with_runbook(
+    prompts: Tree, config: RunConfig, task: Task, document: Document, stored: Tree | None = None
+) -> Tree:
+    """Return `prompts` with the Workers' runbook, checked, if the settings name one.
+
+    The runbook is read from its file, unless the run has it in `stored` already.
+    """
+    files = {name: file for name, file in prompts.items() if name != _RUNBOOK_FILE}
+    if (source := config.workers.runbook) is None:
+        return Tree(files)
+    try:
+        files[_RUNBOOK_FILE] = (stored or Tree()).get(_RUNBOOK_FILE) or File(
+            read_text(BUNDLED.get(source, Path(source))).encode()
+        )
+        pinned_runbook(Tree(files), config, task)
+    except InputError as error:
+        raise document.error("workers.runbook", str(error)) from None
+    return Tree(files)
+
+
+def pinned_runbook(stored: Tree, config: RunConfig, task: Task) -> PinnedRunbook:
+    """Parse the Workers' runbook that is among a run's stored prompts."""
+    assert config.workers.runbook is not None
+    return pin_for_trials(stored[_RUNBOOK_FILE].content.decode(), config.workers.runbook, task.spec)
+
+
 def _with_models_spelt_out(document: Document) -> Document:
-    """So that `--set model.temperature=0` can add to `model: provider/name`."""
+    """Expand each `model: provider/name`, so that `--set model.temperature=0` can add to it."""
     data = copy.deepcopy(document.data)
     for section in (data, data.get("advisor"), data.get("workers")):
         if isinstance(section, dict) and isinstance(section.get("model"), str):
@@ -133,13 +148,14 @@ def _with_models_spelt_out(document: Document) -> Document:
 
 
 def _find_config(source: str | Path) -> Path:
-    """A file, or else the name of a ready configuration."""
+    """Return the path of a settings file, or else of the ready configuration of that name."""
     if is_task(Path(source)) or Path(source).name == "task.yaml":
         raise InputError(f"{source} is a task, not a run's settings; give it as --task")
     return file_or_ready(source)
 
 
 def _read_prompts(config: RunConfig, document: Document) -> Tree:
+    """Read the user's templates from the folder that `context.prompts` names."""
     if config.context.prompts is None:
         return Tree()
     known = sorted(template.name for template in PROMPTS.glob("*.j2"))
@@ -159,7 +175,12 @@ def _read_prompts(config: RunConfig, document: Document) -> Tree:
 
 
 @dataclass(frozen=True)
-class _Paths:
+class _PathResolver:
+    """Makes the paths in a run's settings absolute.
+
+    A path is relative to `folder`, unless its key is among those `overridden` by `--set`.
+    """
+
     folder: Path
     overridden: Sequence[str]
 
@@ -187,7 +208,7 @@ class _Paths:
 
     def _role(self, key: str, role: RoleConfig, seed: Path) -> RoleConfig:
         command = role.command and [
-            self._if_file(f"{key}.command", word, seed) for word in role.command
+            self._absolute_if_file(f"{key}.command", word, seed) for word in role.command
         ]
         read = [self._absolute(f"{key}.read", path) for path in role.read]
         executable = role.executable and self._absolute(f"{key}.executable", role.executable)
@@ -199,8 +220,11 @@ class _Paths:
         path = self._absolute(f"{key}.name", model.name)
         return model.model_copy(update={"name": path}) if os.path.exists(path) else model
 
-    def _if_file(self, key: str, word: str, seed: Path) -> str:
-        """A file beside the config, unless the word could mean the workspace's own."""
+    def _absolute_if_file(self, key: str, word: str, seed: Path) -> str:
+        """Make a command's word absolute if it names a file beside the config.
+
+        The word is left alone if it could mean a file in the workspace.
+        """
         path = self._absolute(key, word)
         in_seed = not os.path.isabs(word) and os.path.lexists(seed / word)
         return path if os.path.isfile(path) and not in_seed else word

@@ -1,4 +1,4 @@
-"""Settings of one model."""
+"""This module defines the settings of one model, and the `provider/name` shorthand for them."""
 
 import os
 import re
@@ -32,25 +32,7 @@ _SET_BY_THE_GATEWAY = {
 }
 
 
-def _chat(base_url: str, key_variable: str | None) -> dict[str, str]:
-    key = {"api_key_env": key_variable} if key_variable else {}
-    return {"api": "openai-chat", "base_url": base_url, **key}
-
-
-def _first_set(*variables: str) -> str | None:
-    return next((variable for variable in variables if os.environ.get(variable)), None)
-
-
-def _ollama_address() -> str:
-    """OLLAMA_HOST is often a bare host, or the address that the server binds."""
-    address = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/") or "127.0.0.1"
-    if "://" not in address:
-        has_port = ":" in address.rpartition("]")[2]
-        address = f"http://{address}" if has_port else f"http://{address}:{_OLLAMA_PORT}"
-    address = address.replace("://0.0.0.0", "://127.0.0.1").replace("://:", "://127.0.0.1:")
-    return f"{address.removesuffix('/v1')}/v1"
-
-
+# The settings that `provider/name` stands for. They are functions, since some read the environment.
 _PROVIDERS: dict[str, Callable[[], dict[str, str]]] = {
     "openai": lambda: {"api": "openai-responses"},
     "anthropic": lambda: {"api": "anthropic"},
@@ -68,24 +50,11 @@ _PROVIDERS: dict[str, Callable[[], dict[str, str]]] = {
 }
 
 
-def model_settings(shorthand: str) -> dict[str, str]:
-    try:
-        return expand(shorthand)
-    except ValueError as error:
-        raise InputError(f"--model: {error}") from None
-
-
-def expand(shorthand: str) -> dict[str, str]:
-    provider, _, name = (word.strip() for word in shorthand.partition("/"))
-    if provider.lower() not in _PROVIDERS:
-        raise ValueError(f"expected provider/name; {suggestion(provider, _PROVIDERS)}")
-    if not name:
-        raise ValueError(f"expected provider/name, but no name follows {provider!r}")
-    return {**_PROVIDERS[provider.lower()](), "name": name}
-
-
 class Rates(SettingsModel):
-    """US dollars for a million tokens. A cache rate that is left out is the input's."""
+    """Prices in US dollars for a million tokens.
+
+    A cache rate that is left out is the same as `input`.
+    """
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
@@ -94,15 +63,21 @@ class Rates(SettingsModel):
 
 
 class PriceTier(Rates):
+    """The rates for a call with a long prompt."""
+
     above: Count  # a prompt of more tokens puts the whole call at these rates
 
 
 class Prices(Rates):
+    """A model's base rates, and its tiers for long prompts."""
+
     tiers: tuple[PriceTier, ...] = ()
     listed_for: str | None = None  # the model that they were looked up for; None if the user's
 
 
 class ModelConfig(SettingsModel):
+    """A `model` section: which model to call, through which API, and within which limits."""
+
     api: ApiName = "openai-chat"
     name: str = Field(min_length=1)
     base_url: str | None = None
@@ -143,7 +118,7 @@ class ModelConfig(SettingsModel):
 
     @field_validator("allow_fields")
     @classmethod
-    def _leaves_the_gateway_its_own(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+    def _excludes_gateway_fields(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         if own := _SET_BY_THE_GATEWAY.intersection(names):
             raise ValueError(f"cannot hold `{min(own)}`, which the gateway sets itself")
         return names
@@ -160,3 +135,44 @@ class ModelConfig(SettingsModel):
         if self.api == "anthropic" and self.reasoning_effort in ("none", "minimal"):
             raise ValueError("the lowest reasoning_effort of `api: anthropic` is `low`")
         return self
+
+
+def model_settings(shorthand: str) -> dict[str, str]:
+    """Expand the value of `--model` into settings, or raise InputError."""
+    try:
+        return expand(shorthand)
+    except ValueError as error:
+        raise InputError(f"--model: {error}") from None
+
+
+def expand(shorthand: str) -> dict[str, str]:
+    """Expand `provider/name` into a model's settings, or raise ValueError."""
+    provider, _, name = (word.strip() for word in shorthand.partition("/"))
+    if provider.lower() not in _PROVIDERS:
+        raise ValueError(f"expected provider/name; {suggestion(provider, _PROVIDERS)}")
+    if not name:
+        raise ValueError(f"expected provider/name, but no name follows {provider!r}")
+    return {**_PROVIDERS[provider.lower()](), "name": name}
+
+
+def _chat(base_url: str, key_variable: str | None) -> dict[str, str]:
+    key = {"api_key_env": key_variable} if key_variable else {}
+    return {"api": "openai-chat", "base_url": base_url, **key}
+
+
+def _first_set(*variables: str) -> str | None:
+    """Return the name of the first of these environment variables that is set."""
+    return next((variable for variable in variables if os.environ.get(variable)), None)
+
+
+def _ollama_address() -> str:
+    """Return Ollama's base URL.
+
+    OLLAMA_HOST is often a bare host, or the address that the server binds.
+    """
+    address = os.environ.get("OLLAMA_HOST", "").strip().rstrip("/") or "127.0.0.1"
+    if "://" not in address:
+        has_port = ":" in address.rpartition("]")[2]
+        address = f"http://{address}" if has_port else f"http://{address}:{_OLLAMA_PORT}"
+    address = address.replace("://0.0.0.0", "://127.0.0.1").replace("://:", "://127.0.0.1:")
+    return f"{address.removesuffix('/v1')}/v1"

@@ -1,4 +1,4 @@
-"""Which practices a run puts in force. By default, none."""
+"""This module defines the `practices` settings."""
 
 import re
 from typing import Annotated
@@ -26,16 +26,18 @@ def _choice(text: str) -> str:
     return text
 
 
-def _listed(value: object) -> object:
+def _as_list(value: object) -> object:
     return [value] if isinstance(value, str | int) else value
 
 
 Name = Annotated[str, AfterValidator(_name)]
 Number = Annotated[int, Field(ge=1, lt=10**9)]
-_OneOrMore = BeforeValidator(_listed)
+_OneOrMore = BeforeValidator(_as_list)
 
 
 class PracticesConfig(SettingsModel):
+    """The `practices` section: which practices a run applies. By default it applies none."""
+
     use: Annotated[tuple[Annotated[str, AfterValidator(_choice)], ...], _OneOrMore] = ()
     without: Annotated[tuple[Name, ...], _OneOrMore] = ()
     proposals: Annotated[tuple[Number, ...], _OneOrMore] = ()  # to try before they are accepted

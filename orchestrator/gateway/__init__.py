@@ -1,4 +1,18 @@
-"""Every model call passes here: the gateway holds the key and keeps the budget hard."""
+"""The gateway carries every model call. It holds the provider's key and enforces the budget.
+
+A call is charged in `Meter._attempt`, in `meter.py`. That method reserves the most that the call
+could cost, forwards it, and settles the reservation at what the provider reports.
+
+An agent's call takes this path:
+
+1. `server.py` receives it on loopback, and finds its `Grant` (`grant.py`) by its token.
+2. The model's `Dialect` (`dialects/base.py`) validates the request.
+3. `Meter.call` (`meter.py`) charges it to the run's `Budget` (`budget.py`), and retries it.
+4. `ProviderCall` (`http_client.py`) sends it, with the key that `Upstream` (`upstream.py`) holds.
+
+`open_gateway` starts the server. The same port serves the commands that an agent runs in its
+sandbox (`callbacks.py`), and an HTTP proxy for `workers.hosts` (`proxy.py`).
+"""
 
 from orchestrator.gateway.budget import SpendRecorder
 from orchestrator.gateway.dialects.base import Completion, Prompt

@@ -1,4 +1,4 @@
-"""The arithmetic of a hard budget: spent plus reserved never passes the limit."""
+"""This module enforces a hard budget: what is spent plus what is reserved never passes it."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -14,12 +14,12 @@ from orchestrator.usage import Charge, Usage
 
 # A smaller cap would pay for the whole prompt and get an answer too short to use.
 SMALLEST_USEFUL_OUTPUT = 512
-# The ledger adds the same costs in another order.
+# A tolerance for float rounding, since the database adds the same costs in another order.
 ROUNDING_USD = 1e-9
 
 
 class Budget:
-    """The limits of a run, or the cap of one grant."""
+    """The spend and reservations under a run's limits, or under one grant's token cap."""
 
     def __init__(
         self,
@@ -49,7 +49,11 @@ class Budget:
         return self._refusal is not None
 
     async def reserve(self, wanted: Usage, prices: Prices | None = None) -> Charge:
-        """Hold `wanted`, waiting for calls in flight; with none left, hold a smaller output."""
+        """Reserve `wanted` and return the reservation, which the caller must `settle`.
+
+        If it does not fit, this waits for the calls in flight. Once none is left, it reserves the
+        largest output that fits. If no useful output fits, the budget halts and this raises Halted.
+        """
 
         def bound(output: int) -> Charge:
             usage = replace(wanted, output=output)
@@ -57,10 +61,10 @@ class Budget:
 
         async with self._queue:
             held = bound(wanted.output)
-            while (is_too_much := self._excess(held)) and self._held and not self.closed:
+            while (over_limit := self._excess(held)) and self._held and not self.closed:
                 self._changed = anyio.Event()
                 await self._changed.wait()
-            if is_too_much:
+            if over_limit:
                 caps = range(min(wanted.output, SMALLEST_USEFUL_OUTPUT), wanted.output + 1)
                 if halt := self._excess(bound(caps[0])):
                     self.halt(halt)
@@ -75,19 +79,20 @@ class Budget:
         self._changed.set()
 
     def settle(self, held: Charge, used: Charge) -> None:
+        """Replace the reservation `held` with what the call `used`."""
         self._held.remove(held)
         self.spent += used.usage.tokens
         self.spent_usd += used.usd or 0
         self._changed.set()
 
     def halt(self, halt: Halt) -> None:
-        """Close, and report why. The first cause stands."""
+        """Close the budget and report why, unless it is closed already."""
         if self._refusal is None:
             self.close(halt.message)
             self._on_halt(halt)
 
     def close(self, refusal: str) -> None:
-        """Refuse every call from now on, those that wait too."""
+        """Refuse every call from now on, including those that are waiting."""
         self._refusal = refusal
         self._halted.set()
         self._changed.set()
@@ -101,7 +106,7 @@ class Budget:
             await self._halted.wait()
 
     def _excess(self, call: Charge) -> Halt | None:
-        """The limit that this call could pass, beside those in flight."""
+        """Return the limit that this call and those in flight could pass together, if any."""
         calls = [*self._held, call]
         tokens = self.spent + sum(held.usage.tokens for held in calls)
         if self._tokens is not None and tokens > self._tokens:
@@ -121,7 +126,13 @@ class Budget:
 
 
 class SpendRecorder(Protocol):
-    async def reserve(self, invocation: int, model: str, bound: Charge) -> int:
-        """Record a call at its upper bound, which stands if it is never settled. Gives its id."""
+    """Stores each call's reservation and final charge, so that spend survives a crash."""
 
-    async def settle(self, call: int, charge: Charge) -> None: ...
+    async def reserve(self, invocation: int, model: str, bound: Charge) -> int:
+        """Record a call at its upper bound, and return its id.
+
+        The bound counts as spent if the call is never settled.
+        """
+
+    async def settle(self, call: int, charge: Charge) -> None:
+        """Replace a call's upper bound with its final charge."""

@@ -1,4 +1,4 @@
-"""A way for one invocation to ring the harness from its sandbox, and wait for the answer."""
+"""This module passes commands from an agent's sandbox to the run process, and the replies back."""
 
 import secrets
 from collections.abc import Awaitable, Callable
@@ -7,53 +7,67 @@ from dataclasses import dataclass
 import anyio
 
 ROUTES = "/sla/"  # followed by the command's name
-MAX_RING_BYTES = 1 << 20
+MAX_COMMAND_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
 class CommandRequest:
+    """A command that an agent ran in its sandbox."""
+
     command: str
     arguments: tuple[str, ...] = ()  # the agent's, so untrusted
 
 
 @dataclass(frozen=True)
 class CommandReply:
+    """What the command prints in the sandbox, and how it exits."""
+
     text: str
-    status: int = 0  # with which the command exits
+    status: int = 0  # the command's exit status
 
 
-Answerer = Callable[[CommandRequest], Awaitable[CommandReply]]
+CommandHandler = Callable[[CommandRequest], Awaitable[CommandReply]]
 
 
 class CallbackChannel:
+    """Carries one invocation's commands, one at a time, from the HTTP server to a handler."""
+
     def __init__(self) -> None:
         self.token = f"sla-{secrets.token_urlsafe(32)}"
-        self._ringing = anyio.Event()
-        self._answered: anyio.Event | None = None
-        self._ring = CommandRequest("")
+        self._requested = anyio.Event()
+        self._replied: anyio.Event | None = None
+        self._request = CommandRequest("")
         self._reply: CommandReply | None = None
 
-    async def ring(self, ring: CommandRequest) -> CommandReply | None:
-        """None if the line is busy, or closes first."""
-        if self._answered:
+    async def call(self, request: CommandRequest) -> CommandReply | None:
+        """Pass a command to the handler, and wait for its reply.
+
+        The result is None if an earlier command is still being handled, or the channel closes
+        first.
+        """
+        if self._replied:
             return None
-        self._answered = anyio.Event()
-        self._ring, self._reply = ring, None
-        self._ringing.set()
-        await self._answered.wait()
-        self._answered = None
+        self._replied = anyio.Event()
+        self._request, self._reply = request, None
+        self._requested.set()
+        await self._replied.wait()
+        self._replied = None
         return self._reply
 
-    async def serve(self, answer: Answerer) -> None:
-        """Answers in the caller's task, so that its errors and cancellation are the caller's."""
+    async def serve(self, handler: CommandHandler) -> None:
+        """Handle commands until cancelled.
+
+        The handler runs in the caller's task, so its errors and its cancellation are the caller's.
+        """
         while True:
-            await self._ringing.wait()
-            self._ringing = anyio.Event()
+            await self._requested.wait()
+            self._requested = anyio.Event()
             try:
-                self._reply = await answer(self._ring)
+                self._reply = await handler(self._request)
             finally:
                 self.close()
 
     def close(self) -> None:
-        if self._answered:
-            self._answered.set()
+        """Wake the `call` that is waiting, if there is one."""
+        if self._replied:
+            self._replied.set()

@@ -1,14 +1,34 @@
-"""The ways a call fails, and what a provider's error means for the run."""
+"""This module defines the ways in which a call fails, and classifies a provider's errors."""
 
 import json
 import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
+# Providers disagree on the status for each of these, so the error's text decides.
+_NO_CREDIT = re.compile(
+    r"insufficient[_ ](quota|balance|credit)|credit balance|billing_hard_limit", re.IGNORECASE
+)
+_BAD_KEY = re.compile(r"(invalid|incorrect|pass a valid)[_ ]api[_ ]key|api key not valid", re.I)
+_UNKNOWN_MODEL = re.compile(r"model_not_found|not a valid model|model not exist", re.IGNORECASE)
+_OVERFLOW = re.compile(
+    r"context[_ ](length|size|window|limit)|prompt is too long|input token count.{0,40}exceeds",
+    re.IGNORECASE,
+)
+_CAP_TOO_HIGH = re.compile(
+    r"max_(completion_|output_)?tokens.{0,80}(too large|range|less than|>)", re.I
+)
+_OVER_THE_RATE_ALONE = re.compile(r"request too large for", re.IGNORECASE)
+_RATE_LIMIT_CODES = ("rate_limit_exceeded", "rate_limit_error", 429)
+_MAX_DETAIL_CHARACTERS = 500
+
 
 @dataclass(frozen=True)
 class Halt:
-    """Why the gateway takes no more calls: a limit finishes the run, a fault pauses it."""
+    """The reason why the gateway takes no more calls.
+
+    A limit (`tokens` or `usd`) finishes the run, and a `fault` pauses it.
+    """
 
     kind: Literal["tokens", "usd", "fault"]
     message: str
@@ -21,12 +41,14 @@ class CallFailed(Exception):
     code = "provider_error"
 
     def body(self) -> dict[str, Any]:
-        """An error in a shape that OpenAI's clients and Anthropic's both read."""
+        """Return the error in a shape that both OpenAI's and Anthropic's clients read."""
         error = {"type": self.code, "code": self.code, "message": str(self)}
         return {"type": "error", "error": error}
 
 
 class BadRequest(CallFailed):
+    """The gateway or the provider refused the request itself."""
+
     status = 400
     code = "invalid_request_error"
 
@@ -38,24 +60,34 @@ class ContextOverflow(BadRequest):
 
 
 class UnknownToken(CallFailed):
+    """The token was never issued, or its invocation has ended."""
+
     status = 401
     code = "invalid_api_key"
 
 
 class UnknownRoute(CallFailed):
+    """The gateway does not serve this method and path for this token."""
+
     status = 404
     code = "not_found_error"
 
 
 class NoWebSockets(CallFailed):
-    """The one status on which Codex turns to HTTP at the first try."""
+    """The client asked for a WebSocket.
+
+    426 is the only status on which Codex falls back to HTTP at the first try.
+    """
 
     status = 426
     code = "upgrade_required"
 
 
 class Halted(CallFailed):
-    """The one refusal on which both Codex and Claude Code stop at the first try."""
+    """The budget or the grant's cap is closed, so no more calls are taken.
+
+    This is the only status and code on which both Codex and Claude Code stop at the first try.
+    """
 
     status = 429
     code = "insufficient_quota"
@@ -81,70 +113,56 @@ class Unavailable(CallFailed):
 
 
 class RateLimited(Unavailable):
-    pass
+    """The provider refused the call because calls are coming too fast."""
 
 
 class Unreachable(Unavailable):
-    pass
-
-
-# Providers disagree on the status for each of these, so their words decide.
-_NO_CREDIT = re.compile(
-    r"insufficient[_ ](quota|balance|credit)|credit balance|billing_hard_limit", re.IGNORECASE
-)
-_BAD_KEY = re.compile(r"(invalid|incorrect|pass a valid)[_ ]api[_ ]key|api key not valid", re.I)
-_UNKNOWN_MODEL = re.compile(r"model_not_found|not a valid model|model not exist", re.IGNORECASE)
-_OVERFLOW = re.compile(
-    r"context[_ ](length|size|window|limit)|prompt is too long|input token count.{0,40}exceeds",
-    re.IGNORECASE,
-)
-_CAP_TOO_HIGH = re.compile(
-    r"max_(completion_|output_)?tokens.{0,80}(too large|range|less than|>)", re.I
-)
-_OVER_THE_RATE_ALONE = re.compile(r"request too large for", re.IGNORECASE)
-_RATE_LIMIT_CODES = ("rate_limit_exceeded", "rate_limit_error", 429)
-_MAX_DETAIL_CHARACTERS = 500
+    """No connection to the provider was made, so the call was never sent."""
 
 
 def diagnose(status: int, error: str, retry_after: float | None = None) -> CallFailed:
-    """Name the failure behind an error body, which must already be free of the key."""
+    """Return the failure that a provider's error means.
+
+    The key must already be redacted from `error`.
+    """
     error = _without_the_response(error)
-    said = f"HTTP {status}: {_detail(error)}"
+    cause = f"HTTP {status}: {_detail(error)}"
     if status == 402 or _NO_CREDIT.search(error):
-        return Misconfigured(f"the account is out of credit ({said}). Add credit, then resume")
+        return Misconfigured(f"the account is out of credit ({cause}). Add credit, then resume")
     if status == 401 or _BAD_KEY.search(error):
-        # Without the provider's words, which often quote a part of the key.
+        # Without the provider's message, which often quote a part of the key.
         return Misconfigured(
             f"the key was rejected (HTTP {status}). "
             "Put a valid key in the variable that model.api_key_env names, then resume"
         )
     if status == 403:
-        return Misconfigured(f"access was denied ({said}). Check the key's rights, then resume")
+        return Misconfigured(f"access was denied ({cause}). Check the key's rights, then resume")
     if status in (404, 405) or 300 <= status < 400 or _UNKNOWN_MODEL.search(error):
         return Misconfigured(
-            f"the model was not found ({said}). Check model.name and model.base_url, then resume"
+            f"the model was not found ({cause}). Check model.name and model.base_url, then resume"
         )
     if status == 429 and _OVER_THE_RATE_ALONE.search(error):
         return Misconfigured(
-            f"one call is larger than the account's rate limit ({said}). "
+            f"one call is larger than the account's rate limit ({cause}). "
             "Raise that limit, or lower model.context_tokens, then resume"
         )
     if status == 429:
-        return RateLimited(f"the provider is limiting the rate of calls ({said})", retry_after)
+        return RateLimited(f"the provider is limiting the rate of calls ({cause})", retry_after)
     if status == 413 or _OVERFLOW.search(error):
-        return ContextOverflow(f"the request does not fit the model's context ({said})")
+        return ContextOverflow(f"the request does not fit the model's context ({cause})")
     if status == 408 or status >= 500:
-        return Unavailable(f"the provider failed ({said})", retry_after)
+        return Unavailable(f"the provider failed ({cause})", retry_after)
     if _CAP_TOO_HIGH.search(error):
         return Misconfigured(
-            f"the output cap was rejected ({said}). Lower model.max_output_tokens, then resume"
+            f"the output cap was rejected ({cause}). Lower model.max_output_tokens, then resume"
         )
     if status >= 400:
-        return BadRequest(f"the provider refused the request ({said})")
-    return CallFailed(f"the provider's reply holds no answer ({said})")
+        return BadRequest(f"the provider refused the request ({cause})")
+    return CallFailed(f"the provider's reply holds no answer ({cause})")
 
 
 def names_a_rate_limit(error: str) -> bool:
+    """Return whether an error body's code or type is that of a rate limit."""
     match _parsed(_without_the_response(error)):
         case {"error": dict(named)} | dict(named):
             return any(named.get(field) in _RATE_LIMIT_CODES for field in ("code", "type"))
@@ -152,7 +170,10 @@ def names_a_rate_limit(error: str) -> bool:
 
 
 def _without_the_response(error: str) -> str:
-    """A failed Responses call echoes its instructions, whose words must not be diagnosed."""
+    """Keep only the error of a failed Responses call.
+
+    Such a call echoes its instructions, whose text must not be matched as an error.
+    """
     match _parsed(error):
         case {"response": dict(response)} | ({"object": "response"} as response):
             return json.dumps({"error": response.get("error") or "no error is named"})
@@ -167,7 +188,7 @@ def _parsed(error: str) -> Any:
 
 
 def _detail(error: str) -> str:
-    """The message inside an error body, as one short printable line."""
+    """Return the message inside an error body, as one short printable line."""
     match _parsed(error):
         case {"error": {"message": str(message)}} | {"error": str(message)}:
             error = message

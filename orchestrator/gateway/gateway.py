@@ -1,4 +1,4 @@
-"""The gateway's lifetime, and that of its grants."""
+"""This module starts the gateway, and issues the tokens with which invocations use it."""
 
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import aclosing, asynccontextmanager
@@ -20,19 +20,21 @@ from orchestrator.gateway.upstream import Upstream
 
 
 class Gateway:
+    """A running gateway, which issues tokens and reports the run's spend."""
+
     def __init__(
         self,
         port: int,
         budget: Budget,
         meter: Meter,
-        holders: dict[str, Grant | CallbackChannel],
-        passages: dict[str, ProxyGrant],
+        by_token: dict[str, Grant | CallbackChannel],
+        proxy_grants: dict[str, ProxyGrant],
     ) -> None:
         self.port = port
         self._budget = budget
         self._meter = meter
-        self._holders = holders
-        self._passages = passages
+        self._by_token = by_token
+        self._proxy_grants = proxy_grants
 
     @property
     def spent_tokens(self) -> int:
@@ -45,51 +47,55 @@ class Gateway:
         return self._budget.spent_usd
 
     def set_limits(self, tokens: int | None, usd: float | None) -> None:
-        """Calls in flight keep their reservations; every later one is held to these."""
+        """Change the budget for later calls. Calls in flight keep their reservations."""
         self._budget.set_limits(tokens, usd)
 
     @asynccontextmanager
     async def grant(
         self, invocation: int, upstream: Upstream, tokens: int | None = None
     ) -> AsyncIterator[Grant]:
-        """Let one invocation call one model, for up to `tokens`. On exit its calls are settled."""
+        """Let one invocation call one model, for up to `tokens`.
+
+        On exit, its calls in flight are cancelled and settled.
+        """
         if self._budget.usd is not None:
             require_prices(upstream.config)
         grant = Grant(self._meter, invocation, upstream, tokens)
-        self._holders[grant.token] = grant
+        self._by_token[grant.token] = grant
         try:
             yield grant
         finally:
-            del self._holders[grant.token]
+            del self._by_token[grant.token]
             await grant.revoke()
 
     @asynccontextmanager
     async def callback_channel(self) -> AsyncIterator[CallbackChannel]:
-        callback_channel = CallbackChannel()
-        self._holders[callback_channel.token] = callback_channel
+        """Let one invocation send commands from its sandbox."""
+        channel = CallbackChannel()
+        self._by_token[channel.token] = channel
         try:
-            yield callback_channel
+            yield channel
         finally:
-            del self._holders[callback_channel.token]
-            callback_channel.close()
+            del self._by_token[channel.token]
+            channel.close()
 
     @asynccontextmanager
     async def proxy_grant(
         self, hosts: Sequence[str], report: Callable[[str], None]
     ) -> AsyncIterator[ProxyGrant]:
-        """Let one invocation reach `hosts`. On exit its connections are cut."""
+        """Let one invocation reach `hosts`. On exit, its connections are closed."""
         async with background_tasks() as connections:
             proxy_grant = ProxyGrant(hosts, report, connections)
-            self._passages[proxy_grant.token] = proxy_grant
+            self._proxy_grants[proxy_grant.token] = proxy_grant
             try:
                 yield proxy_grant
             finally:
-                del self._passages[proxy_grant.token]
+                del self._proxy_grants[proxy_grant.token]
 
 
 @asynccontextmanager
 async def open_gateway(
-    ledger: SpendRecorder,
+    recorder: SpendRecorder,
     *,
     tokens: int | None,
     spent_tokens: int,
@@ -98,24 +104,32 @@ async def open_gateway(
     spent_usd: float = 0,
     concurrency: int | None = None,
     retries: RetryPolicy | None = None,
-    dask_ports: Collection[int | None] = (),
+    avoid_ports: Collection[int | None] = (),
 ) -> AsyncIterator[Gateway]:
-    """Serve on loopback. If the ledger raises, the body is cancelled and that error comes out."""
+    """Serve a gateway on loopback, on a port that is not among `avoid_ports`.
+
+    `tokens` and `usd` are the limits, and `spent_tokens` and `spent_usd` what the run has used
+    already. `on_halt` is called once, when a limit or a fault stops all calls. If `recorder`
+    raises, the body of the `async with` is cancelled and that error is raised.
+    """
     body = anyio.CancelScope()
-    ledger_errors: list[Exception] = []
+    recorder_errors: list[Exception] = []
 
     def fail(error: Exception) -> None:
-        ledger_errors.append(error)
+        recorder_errors.append(error)
         body.cancel()
 
     budget = Budget(tokens, spent_tokens, on_halt, usd=usd, spent_usd=spent_usd)
-    holders: dict[str, Grant | CallbackChannel] = {}
-    passages: dict[str, ProxyGrant] = {}
+    by_token: dict[str, Grant | CallbackChannel] = {}
+    proxy_grants: dict[str, ProxyGrant] = {}
     try:
-        async with aclosing(Clients()) as clients, listen(holders, passages, dask_ports) as port:
-            meter = Meter(ledger, budget, clients, retries or RetryPolicy(), concurrency, fail)
+        async with (
+            aclosing(Clients()) as clients,
+            listen(by_token, proxy_grants, avoid_ports) as port,
+        ):
+            meter = Meter(recorder, budget, clients, retries or RetryPolicy(), concurrency, fail)
             with body:
-                yield Gateway(port, budget, meter, holders, passages)
+                yield Gateway(port, budget, meter, by_token, proxy_grants)
     finally:
-        if ledger_errors:
-            raise ledger_errors[0]
+        if recorder_errors:
+            raise recorder_errors[0]

@@ -1,4 +1,4 @@
-"""One invocation's right to call one model."""
+"""This module defines `Grant`, one invocation's right to call one model."""
 
 import secrets
 from collections.abc import AsyncIterator
@@ -13,11 +13,19 @@ from orchestrator.gateway.http_client import Relay
 from orchestrator.gateway.meter import Caller, Meter
 from orchestrator.gateway.upstream import Upstream
 
-# More calls wait unread, so that one agent can fill neither the daemon's memory nor the queue.
+# More calls wait unread, so that one agent can fill neither the process's memory nor the queue.
 _CALLS_AT_ONCE = 16
 
 
 class Grant:
+    """One invocation's right to call one model, up to an optional token cap.
+
+    An agent in a sandbox sends `token` in place of the provider's key. Code in the run process
+    calls `ask`. Both go through the `Meter`, which charges the cap and the run's budget. The
+    properties say how the latest call went, so that the engine can tell a provider's failure from
+    an agent's. `Gateway.grant` makes a grant, and revokes it when the invocation ends.
+    """
+
     def __init__(
         self, meter: Meter, invocation: int, upstream: Upstream, tokens: int | None
     ) -> None:
@@ -39,18 +47,18 @@ class Grant:
 
     @property
     def fault(self) -> str | None:
-        """Why the last call failed, if it did. A call that is merely cut changes nothing here."""
+        """Why the last call failed, if it did. A call that is only cancelled does not count."""
         failure = self._caller.failure
         return str(failure) if failure and not self.capped else None
 
     @property
     def overflowed(self) -> bool:
-        """The last call failed because it did not fit the model's context."""
+        """Whether the last call failed because it did not fit the model's context."""
         return isinstance(self._caller.failure, ContextOverflow)
 
     @property
     def unanswered(self) -> bool:
-        """The provider was called, and has not answered once."""
+        """Whether the provider has been called, and has not answered once."""
         return self._caller.silent_since is not None and self._caller.answers == 0
 
     @property
@@ -61,13 +69,13 @@ class Grant:
 
     @property
     def broke_off(self) -> bool:
-        """The last call failed on the provider's side, in a way that another might not."""
+        """Whether the last call failed on the provider's side, so that another might succeed."""
         failure = self._caller.failure
         return type(failure) is CallFailed or isinstance(failure, Unavailable)
 
     @property
     def capped(self) -> bool:
-        """A call did not fit this grant's own cap, so that it and all later ones are refused."""
+        """Whether a call did not fit this grant's cap, so that it and later ones are refused."""
         return self._caller.cap.closed
 
     @property
@@ -75,23 +83,24 @@ class Grant:
         return self._caller.cap.spent
 
     def variables(self, gateway_url: str) -> dict[str, str]:
-        """The environment for an agent that reaches the gateway at `http://HOST:PORT`."""
+        """Return the environment for an agent that reaches the gateway at `http://HOST:PORT`."""
         return self.dialect.variables(gateway_url.rstrip("/"), self.token)
 
-    async def ask(self, question: Prompt) -> Completion:
+    async def ask(self, prompt: Prompt) -> Completion:
+        """Make one metered call without tools, and return the model's answer."""
         async with self.calling():
             reply = await self.forward(
-                self.dialect.validate(self.dialect.build_request(question)), None
+                self.dialect.validate(self.dialect.build_request(prompt)), None
             )
-        return self.dialect.parse_completion(question, reply)
+        return self.dialect.parse_completion(prompt, reply)
 
     async def forward(self, request: ProviderRequest, relay: Relay | None) -> str:
-        """Make a metered call, inside `calling`."""
+        """Make a metered call. Use it only inside `calling`."""
         return await self._meter.call(self._caller, request, relay)
 
     @asynccontextmanager
     async def calling(self) -> AsyncIterator[None]:
-        """The span of one call, which `revoke` cuts short."""
+        """Wrap one call, so that its failure is recorded and `revoke` can cancel it."""
         if self._revoked:
             raise UnknownToken("the invocation has ended")
         scope = anyio.CancelScope()
@@ -110,7 +119,7 @@ class Grant:
             raise UnknownToken("the invocation has ended")
 
     async def revoke(self) -> None:
-        """Cut the calls in flight, and return once each is settled."""
+        """Cancel the calls in flight, and return once each is settled."""
         self._revoked = True
         for scope in self._calls:
             scope.cancel()

@@ -1,4 +1,4 @@
-"""One HTTP exchange with a provider, and what is known of its cost at every moment."""
+"""This module sends one HTTP request to a provider, and tracks what is known of its usage."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
@@ -22,68 +22,40 @@ from orchestrator.gateway.retries import retry_after
 from orchestrator.gateway.upstream import Upstream
 from orchestrator.usage import Usage
 
-Relay = Callable[[bytes], Awaitable[None]]
+Relay = Callable[[bytes], Awaitable[None]]  # passes a stream's events on to the agent
 
 _MAX_REPLY_BYTES = 32 * 2**20
 # A proxy gave up waiting, so the model behind it may have done the work.
 _TIMED_OUT_UPSTREAM = (504, 524)
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
-# A refusal may still follow these. They wait for the next event, so that a retry is not seen.
+# A refusal may still follow these. They are held back, so that the agent never sees a retry.
 _OPENING_EVENTS = ("response.created", "response.queued", "response.in_progress")
 
 
 class RetryAdjusted(Exception):
-    """The dialect has learnt from a refusal, and the call is worth sending again."""
-
-
-class Clients:
-    """HTTP clients. The proxy variables apply to every address but this machine's own."""
-
-    def __init__(self) -> None:
-        self._clients: dict[bool, httpx2.AsyncClient] = {}
-
-    def for_upstream(self, upstream: Upstream) -> httpx2.AsyncClient:
-        remote = not _is_this_machine(urlsplit(upstream.base_url).hostname or "")
-        if remote not in self._clients:
-            try:
-                self._clients[remote] = httpx2.AsyncClient(
-                    trust_env=remote,
-                    timeout=httpx2.Timeout(1800, connect=20),
-                    # A reused connection that has gone stale looks like a call of unknown cost.
-                    limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
-                )
-            except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
-                # Without the error's words, which may quote a proxy's password.
-                raise Misconfigured(
-                    f"the proxy or certificate variables cannot be used ({type(error).__name__}). "
-                    "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE (a SOCKS proxy "
-                    "needs `pip install socksio`), then resume"
-                ) from None
-        return self._clients[remote]
-
-    async def aclose(self) -> None:
-        for client in self._clients.values():
-            await client.aclose()
+    """The dialect has adapted to a refusal, so the call is worth sending again."""
 
 
 class ProviderCall:
+    """One HTTP request to a provider. Its `usage` can be read however the request ends."""
+
     def __init__(self, client: httpx2.AsyncClient, upstream: Upstream) -> None:
         self._client = client
         self._upstream = upstream
-        self._reading = upstream.dialect.response_parser()
+        self._parser = upstream.dialect.response_parser()
         self._billable = False
 
     @property
     def usage(self) -> Usage | None:
-        """What the provider has used, or None if that is unknown."""
-        return self._reading.usage if self._billable else Usage()
+        """What the provider may bill for this call, or None if that is unknown."""
+        return self._parser.usage if self._billable else Usage()
 
     @property
     def answered(self) -> bool:
-        return self._reading.complete
+        return self._parser.complete
 
     async def run(self, request: ProviderRequest, output_cap: int, relay: Relay | None) -> str:
-        """Give the reply's body or, with `relay`, pass its events on as they come."""
+        """Send the request and return the reply's body, or pass its events to `relay`."""
         upstream = self._upstream
         body = upstream.dialect.capped(request, output_cap)
         post = self._client.build_request(
@@ -111,13 +83,14 @@ class ProviderCall:
             if self.answered:  # only the end of the stream is missing
                 return ""
             raise CallFailed(f"the provider's reply broke off ({self._describe(error)})") from None
-        if not self._reading.take_body(reply):
+        if not self._parser.take_body(reply):
             raise self._failure(response, reply, begun=False)
         if relay:
             raise CallFailed("the provider did not stream its reply, though it was asked to")
         return upstream.redact_answer(reply)
 
     async def _refusal(self, sent: Json, response: httpx2.Response) -> Exception:
+        """Return the exception for a reply with an error status."""
         error = await _read(response)
         if response.status_code == 400 and self._upstream.dialect.adapt(sent, error):
             return RetryAdjusted()
@@ -125,33 +98,70 @@ class ProviderCall:
         return diagnose(response.status_code, redacted, retry_after(response.headers))
 
     async def _relay_events(self, response: httpx2.Response, relay: Relay) -> None:
-        waiting, begun = "", False
+        """Pass a stream's events on as they come, with the key redacted."""
+        buffered, begun = "", False
         async for event in httpx2.EventSource(response, max_event_size=_MAX_REPLY_BYTES):
-            if not self._reading.take_event(event.data):
+            if not self._parser.take_event(event.data):
                 failure = self._failure(response, event.data, begun=begun)
-                if waiting and not isinstance(failure, RateLimited):
-                    await relay(self._upstream.redact_answer(waiting).encode())
+                if buffered and not isinstance(failure, RateLimited):
+                    await relay(self._upstream.redact_answer(buffered).encode())
                 raise failure
             lines = [] if event.event == "message" else [f"event: {event.event}"]
             lines += [f"data: {line}" for line in event.data.split("\n")]
-            waiting += "\n".join(lines) + "\n\n"
+            buffered += "\n".join(lines) + "\n\n"
             begun = begun or event.event not in _OPENING_EVENTS
             if begun:
-                await relay(self._upstream.redact_answer(waiting).encode())
-                waiting = ""
+                await relay(self._upstream.redact_answer(buffered).encode())
+                buffered = ""
         if not self.answered:
             raise CallFailed("the provider's stream ended before its answer did")
 
     def _failure(self, response: httpx2.Response, error: str, *, begun: bool) -> CallFailed:
-        """An error under a status of success. A rate limit ahead of any answer is a refusal."""
+        """Return the failure for an error that came with a success status.
+
+        A rate limit that comes before any of the answer is treated as an HTTP 429.
+        """
         error = self._upstream.redact_error(error)
         if begun or not names_a_rate_limit(error):
             return diagnose(response.status_code, error)
-        self._billable = self._reading.usage is not None
+        self._billable = self._parser.usage is not None
         return diagnose(429, error, retry_after(response.headers))
 
     def _describe(self, error: Exception) -> str:
         return self._upstream.redact_error(str(error) or type(error).__name__)
+
+
+class Clients:
+    """The HTTP clients for providers.
+
+    The proxy variables apply to every address but this machine's own.
+    """
+
+    def __init__(self) -> None:
+        self._clients: dict[bool, httpx2.AsyncClient] = {}
+
+    def for_upstream(self, upstream: Upstream) -> httpx2.AsyncClient:
+        remote = not _is_this_machine(urlsplit(upstream.base_url).hostname or "")
+        if remote not in self._clients:
+            try:
+                self._clients[remote] = httpx2.AsyncClient(
+                    trust_env=remote,
+                    timeout=httpx2.Timeout(1800, connect=20),
+                    # A reused connection that has gone stale looks like a call of unknown cost.
+                    limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
+                )
+            except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
+                # Without the error's message, which may quote a proxy's password.
+                raise Misconfigured(
+                    f"the proxy or certificate variables cannot be used ({type(error).__name__}). "
+                    "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE (a SOCKS proxy "
+                    "needs `pip install socksio`), then resume"
+                ) from None
+        return self._clients[remote]
+
+    async def aclose(self) -> None:
+        for client in self._clients.values():
+            await client.aclose()
 
 
 def _is_this_machine(host: str) -> bool:

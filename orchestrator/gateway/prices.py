@@ -1,4 +1,4 @@
-"""What calls cost: the user's own prices, or those that come with genai-prices."""
+"""This module prices calls, from the user's own prices or those bundled with genai-prices."""
 
 import re
 from collections.abc import Sequence
@@ -20,13 +20,17 @@ _FEES = ("requests_kcount", "input_text_messages_kcount", "output_citation_mtok"
 
 
 def with_prices(model: ModelConfig) -> ModelConfig:
-    """The model with its prices written out, to be stored with a run. They stay None if unknown."""
+    """Return the model with its prices filled in, to be stored with a run.
+
+    The prices stay None if they are unknown.
+    """
     if model.prices and model.prices.listed_for in (None, _identity(model)):
         return model
     return model.model_copy(update={"prices": _listed_prices(model)})
 
 
 def require_prices(model: ModelConfig) -> Prices:
+    """Return the model's prices, or raise InputError if they are unknown."""
     if model.prices is None:
         raise InputError(
             f"budget.usd needs the prices of {model.name}, which are not known. Give them in US "
@@ -37,7 +41,8 @@ def require_prices(model: ModelConfig) -> Prices:
 
 
 def cost(prices: Prices, usage: Usage) -> float:
-    rates = _reached(prices, usage.prompt)[-1]
+    """Return the cost of `usage` in US dollars."""
+    rates = _tiers_reached(prices, usage.prompt)[-1]
     cached = rates.input if rates.cached is None else rates.cached
     cache_write = rates.input if rates.cache_write is None else rates.cache_write
     prompt = usage.uncached * rates.input + usage.cached * cached + usage.cache_write * cache_write
@@ -45,13 +50,14 @@ def cost(prices: Prices, usage: Usage) -> float:
 
 
 def highest_cost(prices: Prices, bound: Usage) -> float:
-    """The most that a call within `bound` costs, whatever its cache state and tier."""
-    tiers = _reached(prices, bound.prompt)
+    """Return the most that a call within `bound` can cost, in any cache state and tier."""
+    tiers = _tiers_reached(prices, bound.prompt)
     prompt = max(max(rates.input, rates.cached or 0, rates.cache_write or 0) for rates in tiers)
     return (bound.prompt * prompt + bound.output * max(rates.output for rates in tiers)) / _MILLION
 
 
-def _reached(prices: Prices, prompt: int) -> list[Rates]:
+def _tiers_reached(prices: Prices, prompt: int) -> list[Rates]:
+    """Return the base rates, then those of each tier that a prompt of this size reaches."""
     tiers = sorted(prices.tiers, key=lambda tier: tier.above)
     return [prices, *(tier for tier in tiers if prompt > tier.above)]
 
@@ -66,6 +72,7 @@ def _identity(model: ModelConfig) -> str:
 
 
 def _listed_prices(model: ModelConfig) -> Prices | None:
+    """Look up the model's prices. Return None unless token counts alone decide its cost."""
     if model.api == "local":
         return Prices(input=0, output=0, listed_for=_identity(model))
     from genai_prices.data import providers  # the bundled data, which takes a second to load
@@ -88,12 +95,14 @@ def _listed_prices(model: ModelConfig) -> Prices | None:
         for rate in vars(price).values()
         for tier in getattr(rate, "tiers", ())
     }
-    tiers = tuple(PriceTier(above=start, **_dearest(day, start + 1)) for start in sorted(starts))
-    return Prices(**_dearest(day, 0), tiers=tiers, listed_for=_identity(model))
+    tiers = tuple(
+        PriceTier(above=start, **_highest_rates(day, start + 1)) for start in sorted(starts)
+    )
+    return Prices(**_highest_rates(day, 0), tiers=tiers, listed_for=_identity(model))
 
 
-def _dearest(day: Sequence["ModelPrice"], prompt: int) -> dict[str, float]:
-    """Where rates change with the hour, each at its highest."""
+def _highest_rates(day: Sequence["ModelPrice"], prompt: int) -> dict[str, float]:
+    """Return each rate at its highest over the day, since some change with the hour."""
 
     def highest(*names: str) -> float | None:
         rates = (_rate(price, name, prompt) for price in day for name in names)

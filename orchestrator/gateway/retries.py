@@ -1,4 +1,4 @@
-"""How long the gateway bears with a provider that is unavailable."""
+"""This module decides when to retry a call to an unavailable provider, and when to give up."""
 
 import random
 import time
@@ -12,6 +12,8 @@ from orchestrator.gateway.errors import RateLimited, Unavailable, Unreachable
 
 @dataclass(frozen=True)
 class RetryPolicy:
+    """The numbers of attempts, and the exponential back-off between them in seconds."""
+
     attempts: int = 8
     attempts_when_rate_limited: int = 30
     attempts_when_never_reached: int = 4  # more likely a wrong address than an outage
@@ -20,7 +22,7 @@ class RetryPolicy:
     longest_retry_after: float = 900
 
     def delay(self, failure: Unavailable, attempt: int, *, ever_reached: bool) -> float | None:
-        """Seconds to wait after this attempt (the first is 1), or None to give up."""
+        """Return the seconds to wait after this attempt (the first is 1), or None to give up."""
         attempts = self.attempts
         if isinstance(failure, RateLimited):
             attempts = self.attempts_when_rate_limited
@@ -35,7 +37,7 @@ class RetryPolicy:
 
 
 class RateLimits:
-    """Until when each provider has asked to be left alone."""
+    """The time until which each provider has asked for no more calls."""
 
     def __init__(self) -> None:
         self._limits: dict[str, tuple[float, RateLimited]] = {}
@@ -46,7 +48,10 @@ class RateLimits:
             self._limits[provider] = until, failure
 
     def in_force(self, provider: str) -> tuple[RateLimited, float] | None:
-        """The refusal, and the seconds to wait, which differ so that callers return in turn."""
+        """Return the provider's refusal and the seconds left to wait, if it is limiting calls.
+
+        The wait has jitter, so that callers do not all return at once.
+        """
         if provider not in self._limits:
             return None
         until, failure = self._limits[provider]
@@ -55,7 +60,7 @@ class RateLimits:
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
-    """Retry-After holds either seconds or a date."""
+    """Return the seconds in a Retry-After header, which holds either seconds or a date."""
     value = headers.get("retry-after", "")
     try:
         seconds = float(value)

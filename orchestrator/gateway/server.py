@@ -1,4 +1,4 @@
-"""The loopback HTTP endpoint that agents in sandboxes call."""
+"""This module is the gateway's HTTP server on loopback, which agents in sandboxes call."""
 
 import errno
 import random
@@ -14,7 +14,13 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
-from orchestrator.gateway.callbacks import MAX_RING_BYTES, ROUTES, CallbackChannel, CommandRequest
+from orchestrator.concurrency import background_tasks
+from orchestrator.gateway.callbacks import (
+    MAX_COMMAND_BYTES,
+    ROUTES,
+    CallbackChannel,
+    CommandRequest,
+)
 from orchestrator.gateway.errors import (
     BadRequest,
     CallFailed,
@@ -27,38 +33,30 @@ from orchestrator.gateway.grant import Grant
 from orchestrator.gateway.json_body import Json, encode, parse_object
 from orchestrator.gateway.proxy import ProxyGrant, protocol_with_proxy
 
-# Under Landlock alone, a sandbox can reach the gateway's port number on any host. These lie below
-# the ports that a kernel picks, and so below those of Dask workers that are given none.
+# These lie below the ports that a kernel picks, so a service that lets it pick never has one.
 _PORTS = range(20_000, 32_000)
 MAX_REQUEST_BYTES = 32 * 2**20
 _USUAL_BYTES_PER_TOKEN = 4
 _ARGUMENTS = TypeAdapter(tuple[str, ...])
 
 
-def bind_avoiding(listener: socket.socket, dask_ports: Collection[int | None]) -> None:
-    """To a port on loopback whose number no part of Dask has."""
-    for port in set(random.sample(_PORTS, 100)) - set(dask_ports):
-        try:
-            return listener.bind(("127.0.0.1", port))
-        except OSError:
-            continue
-    raise OSError(errno.EADDRINUSE, "no port on loopback is free for the gateway")
-
-
 @asynccontextmanager
 async def listen(
-    holders: Mapping[str, Grant | CallbackChannel],
-    passages: Mapping[str, ProxyGrant],
-    dask_ports: Collection[int | None] = (),
+    by_token: Mapping[str, Grant | CallbackChannel],
+    proxy_grants: Mapping[str, ProxyGrant],
+    avoid_ports: Collection[int | None] = (),
 ) -> AsyncIterator[int]:
-    """Serve whatever the mappings hold at the time, by token. Gives the port."""
+    """Serve HTTP on loopback, and yield the port.
+
+    Each request's token is looked up in the mappings, which may change while the server runs.
+    """
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        await _Call(Request(scope, receive), send).serve(holders)
+        await _RequestHandler(Request(scope, receive), send).serve(by_token)
 
     config = uvicorn.Config(
         app,
-        http=protocol_with_proxy(passages),
+        http=protocol_with_proxy(proxy_grants),
         ws="none",
         lifespan="off",
         proxy_headers=False,
@@ -71,8 +69,8 @@ async def listen(
     server = uvicorn.Server(config)
     server.lifespan = config.lifespan_class(config)
     with socket.socket(proto=socket.IPPROTO_TCP) as listener:  # asyncio then turns Nagle off
-        if dask_ports:
-            bind_avoiding(listener, dask_ports)
+        if avoid_ports:
+            bind_avoiding(listener, avoid_ports)
         else:
             listener.bind(("127.0.0.1", 0))
         with anyio.CancelScope(shield=True):
@@ -86,24 +84,40 @@ async def listen(
                 await server.shutdown()
 
 
-class _Call:
+def bind_avoiding(listener: socket.socket, avoid_ports: Collection[int | None]) -> None:
+    """Bind to a loopback port that is not in `avoid_ports`, nor one that a kernel picks.
+
+    Under Landlock alone, a sandbox can reach the gateway's port number on any host, so no service
+    that the sandbox must not reach may have that number.
+    """
+    for port in set(random.sample(_PORTS, 100)) - set(avoid_ports):
+        try:
+            return listener.bind(("127.0.0.1", port))
+        except OSError:
+            continue
+    raise OSError(errno.EADDRINUSE, "no port on loopback is free for the gateway")
+
+
+class _RequestHandler:
+    """Serves one HTTP request: a model call or a sandbox command, according to its token."""
+
     def __init__(self, request: Request, send: Send) -> None:
         self._request = request
         self._send = send
         self._streaming = False
 
-    async def serve(self, holders: Mapping[str, Grant | CallbackChannel]) -> None:
+    async def serve(self, by_token: Mapping[str, Grant | CallbackChannel]) -> None:
         headers = self._request.headers
         bearer = headers.get("authorization", "").partition(" ")[2]
-        grant = holders.get(bearer or headers.get("x-api-key", ""))
+        grant = by_token.get(bearer or headers.get("x-api-key", ""))
         if grant is None:
             await self._refuse(UnknownToken("the token is unknown, or its invocation has ended"))
             return
         if isinstance(grant, CallbackChannel):
-            await self._ring(grant)
+            await self._serve_command(grant)
             return
         try:
-            reply = await self._answer(grant)
+            reply = await self._route(grant)
         except ClientDisconnect:
             return
         except CallFailed as failure:
@@ -117,12 +131,12 @@ class _Call:
         else:
             await self._respond(Response(reply, media_type="application/json"))
 
-    async def _ring(self, callback_channel: CallbackChannel) -> None:
+    async def _serve_command(self, channel: CallbackChannel) -> None:
         path = self._request.scope["path"]
         try:
             if self._request.method != "POST" or not path.startswith(ROUTES):
                 raise UnknownRoute(f"this token is only for POST {ROUTES}COMMAND")
-            reply = await callback_channel.ring(
+            reply = await channel.call(
                 CommandRequest(path.removeprefix(ROUTES), await self._read_arguments())
             )
             if reply is None:
@@ -137,11 +151,12 @@ class _Call:
 
     async def _read_arguments(self) -> tuple[str, ...]:
         try:
-            return _ARGUMENTS.validate_json(await self._read(MAX_RING_BYTES) or b"[]")
+            return _ARGUMENTS.validate_json(await self._read(MAX_COMMAND_BYTES) or b"[]")
         except ValidationError:
             raise BadRequest("a command's arguments must be a JSON list of texts") from None
 
-    async def _answer(self, grant: Grant) -> str:
+    async def _route(self, grant: Grant) -> str:
+        """Serve a request to the model's API, and return the body unless it was streamed."""
         # Refusals outside `calling` are not the grant's fault: clients probe for what is served.
         if self._request.headers.get("upgrade", "").lower() == "websocket":
             raise NoWebSockets("the gateway serves no WebSockets; use HTTP")
@@ -177,17 +192,10 @@ class _Call:
             headers=grant.dialect.passed_headers(self._request.headers),
             query={"beta": "true"} if self._request.query_params.get("beta") == "true" else {},
         )
-        outcome: str | Exception = ClientDisconnect()
-        async with anyio.create_task_group() as tasks:
+        async with background_tasks() as tasks:
             tasks.start_soon(self._cancel_on_disconnect, tasks.cancel_scope)
-            try:
-                outcome = await grant.forward(request, self._relay if request.streamed else None)
-            except CallFailed as failure:  # kept out of the task group, which would wrap it
-                outcome = failure
-            tasks.cancel_scope.cancel()
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
+            return await grant.forward(request, self._relay if request.streamed else None)
+        raise ClientDisconnect
 
     async def _cancel_on_disconnect(self, scope: anyio.CancelScope) -> None:
         while (await self._request.receive())["type"] != "http.disconnect":

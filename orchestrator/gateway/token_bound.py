@@ -1,4 +1,4 @@
-"""An upper bound on the tokens of a prompt, without the provider's tokenizer."""
+"""This module gives an upper bound on a prompt's tokens, without the provider's tokenizer."""
 
 import hashlib
 from collections import deque
@@ -35,6 +35,7 @@ class PromptSegment:
     def of(
         cls, content: Json, images: Sequence[str] = (), *, sealed: bool = False
     ) -> "PromptSegment":
+        """Measure one message. `images` holds the data of the inline images in it."""
         encoded = encode(content)
         return cls(
             digest=hashlib.sha256(encode(_as_read(content))).digest(),
@@ -46,55 +47,63 @@ class PromptSegment:
 
     @classmethod
     def before(cls, messages: str, body: Json, images: Sequence[str] = ()) -> "PromptSegment":
+        """Measure all that the model reads of `body`, except the field that `messages` names."""
         rest = {name: body[name] for name in body if name != messages and name not in _UNREAD}
         return cls.of(rest, images)
 
 
 @dataclass(frozen=True)
 class _Count:
-    parts: tuple[PromptSegment, ...]
+    """A provider's token count for an earlier prompt."""
+
+    segments: tuple[PromptSegment, ...]
     tokens: int
     output_before: int  # what the model had written by the time of this prompt
 
 
 class PromptBounds:
-    """One invocation's prompts. Most extend an earlier one, which the provider has counted."""
+    """Bounds the tokens of one invocation's prompts.
+
+    Most prompts extend an earlier one, which the provider has already counted.
+    """
 
     def __init__(self) -> None:
         self._counts: deque[_Count] = deque(maxlen=_COUNTS_KEPT)
         self.output = 0  # all that the model has written for this invocation
 
-    def bound(self, parts: tuple[PromptSegment, ...]) -> int:
-        """The count of what is unchanged, and a token for each byte of the rest."""
-        known = self._longest_prefix(parts)
-        new = parts[len(known.parts) :]
-        tokens = sum(part.text_bytes + part.images * IMAGE_TOKENS for part in new)
-        if any(part.sealed for part in new):
+    def bound(self, segments: tuple[PromptSegment, ...]) -> int:
+        """Return the known count of the unchanged prefix, plus a token for each other byte."""
+        known = self._longest_prefix(segments)
+        new = segments[len(known.segments) :]
+        tokens = sum(segment.text_bytes + segment.images * IMAGE_TOKENS for segment in new)
+        if any(segment.sealed for segment in new):
             tokens += self.output - known.output_before
         return known.tokens + tokens + OVERHEAD_TOKENS
 
-    def learn(self, parts: tuple[PromptSegment, ...], tokens: int, output_before: int) -> None:
+    def learn(self, segments: tuple[PromptSegment, ...], tokens: int, output_before: int) -> None:
         """Keep a provider's count, unless it may leave out something that a later one includes."""
-        known = self._longest_prefix(parts)
-        plain_bytes = sum(part.text_bytes for part in parts if not part.sealed)
+        known = self._longest_prefix(segments)
+        plain_bytes = sum(segment.text_bytes for segment in segments if not segment.sealed)
         credible = tokens >= max(known.tokens, plain_bytes // MOST_BYTES_PER_TOKEN)
-        if credible and not any(part.deferred for part in parts):
-            self._counts.append(_Count(parts, tokens, output_before))
+        if credible and not any(segment.deferred for segment in segments):
+            self._counts.append(_Count(segments, tokens, output_before))
 
-    def _longest_prefix(self, parts: tuple[PromptSegment, ...]) -> _Count:
-        digests = [part.digest for part in parts]
+    def _longest_prefix(self, segments: tuple[PromptSegment, ...]) -> _Count:
+        digests = [segment.digest for segment in segments]
         prefixes = [
             count
             for count in self._counts
-            if [part.digest for part in count.parts] == digests[: len(count.parts)]
+            if [segment.digest for segment in count.segments] == digests[: len(count.segments)]
         ]
         return max(
-            prefixes, key=lambda count: (len(count.parts), count.tokens), default=_Count((), 0, 0)
+            prefixes,
+            key=lambda count: (len(count.segments), count.tokens),
+            default=_Count((), 0, 0),
         )
 
 
 def _as_read(message: Json) -> Json:
-    """Without the cache marks, which agents move to the newest message on every call."""
+    """Return a message without its cache marks, which agents move on every call."""
     content: Any = message.get("content")
     if isinstance(content, str):
         content = [{"type": "text", "text": content}]

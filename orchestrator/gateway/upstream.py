@@ -1,4 +1,4 @@
-"""A model that is ready to call, and the only holder of its key."""
+"""This module turns a model's settings into an `Upstream`, which is ready to call."""
 
 import os
 from urllib.parse import urlsplit
@@ -13,6 +13,8 @@ _SHORTEST_REAL_KEY = 16
 
 
 class Upstream:
+    """A model's address, dialect and limits. It is the only holder of the provider's key."""
+
     def __init__(
         self, config: ModelConfig, base_url: str, key: str | None, context_tokens: int | None
     ) -> None:
@@ -24,6 +26,10 @@ class Upstream:
 
     @classmethod
     def from_config(cls, model: ModelConfig) -> "Upstream":
+        """Return the upstream of a remote model, with its key read from the environment.
+
+        The dialect's default key is sent only to the dialect's default host.
+        """
         if model.api == "local":
             raise ValueError("a local model has no address until `serve_local` has started it")
         dialect = dialect_class(model.api)
@@ -60,7 +66,11 @@ class Upstream:
         return text.replace(self._key, "[key]") if self._key else text
 
     def redact_answer(self, text: str) -> str:
-        """Leaves a placeholder key such as `ollama` alone: an answer may well use that word."""
+        """Remove the key from an answer.
+
+        A short placeholder key such as `ollama` is left alone, since an answer may well use that
+        word.
+        """
         return self.redact_error(text) if len(self._key or "") >= _SHORTEST_REAL_KEY else text
 
 

@@ -1,4 +1,4 @@
-"""`api: local`: a model on this machine, served by llama.cpp for as long as a run lasts."""
+"""This package provides `api: local`: llama.cpp serves a model on this machine during a run."""
 
 import json
 import os
@@ -20,13 +20,14 @@ from evaluators.settings import InputError
 from orchestrator.config.model import ModelConfig
 from orchestrator.gateway import Upstream
 
+__all__ = ["serve_local"]
+
 log = structlog.get_logger()
 
 LIBRARIES = ("xllamacpp", "gguf", "huggingface_hub", "numpy")
 # Each slot takes a whole context's memory. Further calls queue in the server.
-_MOST_SLOTS = 4
+_MAX_SLOTS = 4
 _SHOWN_OUTPUT_BYTES = 3000
-__all__ = ["serve_local"]
 
 
 @asynccontextmanager
@@ -38,10 +39,10 @@ async def serve_local(model: ModelConfig, *, parallel: int) -> AsyncIterator[Ups
             "In the project's folder, run: pip install '.[local]'"
         )
     key = secrets.token_urlsafe(32)
-    order = {
+    request = {
         "name": model.name,
         "key": key,
-        "slots": max(1, min(parallel, _MOST_SLOTS)),
+        "slots": max(1, min(parallel, _MAX_SLOTS)),
         "context_tokens": model.context_tokens,
     }
     with tempfile.TemporaryFile() as output:
@@ -55,7 +56,7 @@ async def serve_local(model: ModelConfig, *, parallel: int) -> AsyncIterator[Ups
             start_new_session=True,  # Ctrl-C pauses the run, whose trials still need the model
         )
         try:
-            ready = await _start(process, order)
+            ready = await _start(process, request)
             if ready is None:
                 raise InputError(
                     f"the local model {model.name} did not start "
@@ -73,20 +74,23 @@ async def serve_local(model: ModelConfig, *, parallel: int) -> AsyncIterator[Ups
                 await process.aclose()
 
 
-async def _start(process: Process, order: dict[str, Any]) -> dict[str, Any] | None:
-    """Send the order and relay progress until the server is ready. None if it dies first."""
+async def _start(process: Process, request: dict[str, Any]) -> dict[str, Any] | None:
+    """Send the start request, and log the server's progress until it is ready.
+
+    The result is the server's `ready` report, or None if it dies first.
+    """
     assert process.stdin
     assert process.stdout
     reports = BufferedByteReceiveStream(process.stdout)
     with suppress(anyio.IncompleteRead, anyio.BrokenResourceError):
-        await process.stdin.send(json.dumps(order).encode() + b"\n")
+        await process.stdin.send(json.dumps(request).encode() + b"\n")
         while True:
             report: dict[str, Any] = json.loads(await reports.receive_until(b"\n", 2**20))
             match report.pop("event"):
                 case "ready":
                     return report
                 case "refused":
-                    raise InputError(f"the local model {order['name']}: {report['cause']}")
+                    raise InputError(f"the local model {request['name']}: {report['cause']}")
                 case event:
                     log.info(event, **report)
     return None

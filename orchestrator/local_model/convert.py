@@ -1,6 +1,7 @@
-"""Convert safetensors to Q8_0 GGUF, for the Llama architecture with a SmolLM or GPT-2 tokenizer.
+"""This module converts a checkpoint in safetensors to Q8_0 GGUF.
 
-Any other model is refused, because a near miss would load and then talk nonsense.
+It handles only the Llama architecture with a SmolLM or GPT-2 tokenizer. Any other model is refused,
+because a near miss would load and then talk nonsense.
 """
 
 import json
@@ -33,7 +34,7 @@ class SafetensorsModel:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        with _readable():
+        with _damage_as_input_error():
             self._config = json.loads((folder / "config.json").read_bytes())
             # Newer checkpoints gather what older ones kept in rope_theta and rope_scaling.
             self._rope = self._config.get("rope_parameters") or {}
@@ -44,7 +45,7 @@ class SafetensorsModel:
             self._kv_heads = self._config.get("num_key_value_heads") or self._heads
 
     def write_gguf(self, weights: Sequence[str], target: Path) -> None:
-        with closing(gguf.GGUFWriter(target, "llama")) as writer, _readable():
+        with closing(gguf.GGUFWriter(target, "llama")) as writer, _damage_as_input_error():
             self._add_shape(writer)
             self._add_tokenizer(writer)
             names = gguf.get_tensor_name_map(
@@ -117,7 +118,7 @@ class SafetensorsModel:
 
 
 def _pre_tokenizer_name(tokenizer: dict[str, Any]) -> str:
-    """llama.cpp knows ways of splitting text only by name."""
+    """Return llama.cpp's name for how the tokenizer splits text. It knows these only by name."""
     splitter = tokenizer.get("pre_tokenizer") or {}
     steps = splitter.get("pretokenizers", [splitter])
     if tokenizer["model"].get("type") == "BPE" and not tokenizer.get("normalizer"):
@@ -147,7 +148,10 @@ def _as_float32(tensor: LocalTensor) -> NDArray[np.float32]:
 
 
 def _interleave(values: NDArray[np.float32], heads: int) -> NDArray[np.float32]:
-    """Hugging Face rotates a head's two halves against each other; llama.cpp, adjacent rows."""
+    """Reorder each head's rows for llama.cpp's rotary embeddings.
+
+    Hugging Face rotates a head's two halves against each other, and llama.cpp adjacent rows.
+    """
     return values.reshape(heads, 2, -1, *values.shape[1:]).swapaxes(1, 2).reshape(values.shape)
 
 
@@ -159,7 +163,7 @@ def _unsupported(what: str) -> InputError:
 
 
 @contextmanager
-def _readable() -> Iterator[None]:
+def _damage_as_input_error() -> Iterator[None]:
     try:
         yield
     except InputError:

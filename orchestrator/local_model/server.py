@@ -1,6 +1,7 @@
-"""The model's process. It reads one order on stdin, and reports in lines of JSON on stdout.
+"""This module is the child process that runs llama.cpp's server.
 
-It lives until stdin closes, which the kernel sees to however the daemon dies.
+It reads one start request on stdin, and reports in lines of JSON on stdout. It exits when stdin
+closes, which the kernel ensures however the run process dies.
 """
 
 import json
@@ -19,7 +20,7 @@ from orchestrator.local_model.weights import find_gguf
 
 _DEFAULT_CONTEXT_TOKENS = 8192
 # Memory bandwidth limits generation before more threads would help.
-_MOST_THREADS = 8
+_MAX_THREADS = 8
 
 
 def main() -> None:
@@ -29,16 +30,16 @@ def main() -> None:
     def report(event: str, **fields: object) -> None:
         print(json.dumps({"event": event, **fields}), file=reports, flush=True)
 
-    order = json.loads(sys.stdin.readline())
-    threading.Thread(target=_exit_with_daemon, daemon=True).start()
+    request = json.loads(sys.stdin.readline())
+    threading.Thread(target=_exit_when_stdin_closes, daemon=True).start()
     try:
-        weights = find_gguf(order["name"], report)
-        wanted = order["context_tokens"]
+        weights = find_gguf(request["name"], report)
+        wanted = request["context_tokens"]
         parameters = _parameters(
-            weights, order["key"], order["slots"], wanted or _DEFAULT_CONTEXT_TOKENS
+            weights, request["key"], request["slots"], wanted or _DEFAULT_CONTEXT_TOKENS
         )
         server = xllamacpp.Server(parameters)
-        served = _context_per_slot(server.listening_address, order["key"])
+        served = _context_per_slot(server.listening_address, request["key"])
         if wanted and served < wanted:
             raise InputError(f"it takes {served:,} tokens at most; lower model.context_tokens")
     except (InputError, OSError) as error:
@@ -48,7 +49,7 @@ def main() -> None:
         threading.Event().wait()
 
 
-def _exit_with_daemon() -> None:
+def _exit_when_stdin_closes() -> None:
     while os.read(0, 1):
         pass
     os._exit(0)
@@ -67,13 +68,13 @@ def _parameters(weights: Path, key: str, slots: int, context_tokens: int) -> Any
     parameters.n_ctx = slots * context_tokens
     parameters.cache_ram_mib = 256  # for the prompts of past calls; the default is 8 GiB
     for cpu in (parameters.cpuparams, parameters.cpuparams_batch):
-        cpu.n_threads = min(usable_cores(), _MOST_THREADS)
+        cpu.n_threads = min(usable_cores(), _MAX_THREADS)
         cpu.poll = 0
     return parameters
 
 
 def _context_per_slot(address: str, key: str) -> int:
-    """Ask, since the server holds it to the length that the model was trained on."""
+    """Ask the server for its context size, which it caps at the model's training length."""
     headers = {"authorization": f"Bearer {key}"}
     properties = httpx2.get(f"{address}/props", headers=headers, trust_env=False, timeout=60)
     return int(properties.raise_for_status().json()["default_generation_settings"]["n_ctx"])

@@ -1,4 +1,4 @@
-"""From a model's name to a GGUF file on this machine, downloading and converting only once."""
+"""This module finds a model's GGUF file by name, and downloads and converts it only once."""
 
 import fcntl
 import hashlib
@@ -20,10 +20,13 @@ _PREFERRED_QUANTS = ("Q4_K_M", "Q8_0")
 
 
 class ProgressCallback(Protocol):
+    """Receives an event when a download or a conversion starts."""
+
     def __call__(self, event: str, **fields: object) -> None: ...
 
 
 def find_gguf(name: str, report: ProgressCallback) -> Path:
+    """Return the GGUF file for a path, a folder or a Hugging Face `owner/repo[:FILE]`."""
     path = Path(name).expanduser().absolute()
     if path.is_file():
         with path.open("rb") as file:
@@ -39,7 +42,7 @@ def find_gguf(name: str, report: ProgressCallback) -> Path:
 
 
 def choose_gguf(files: Sequence[str], choice: str | None) -> list[str]:
-    """The file that `choice` names, by path or quantisation: all its shards, the first first."""
+    """Return the shards, in order, of the model that `choice` names by path or quantisation."""
     models: dict[str, list[str]] = {}
     for file in sorted(files):
         if file.endswith(".gguf") and "mmproj" not in file:
@@ -111,7 +114,10 @@ def _cache_entry(label: str, identity: str) -> Path:
 def _convert(
     checkpoint: SafetensorsModel, weights: Sequence[str], entry: Path, report: ProgressCallback
 ) -> None:
-    """The entry appears whole or not at all, and the next try overwrites what a kill left."""
+    """Convert a checkpoint into a cache entry, which appears whole or not at all.
+
+    The next try overwrites the partial file that a killed process left.
+    """
     with entry.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if entry.exists():  # another run has just made it

@@ -118,9 +118,9 @@ async def test_the_token_and_its_tunnels_end_with_the_invocation(site):
     async with a_gateway() as gateway:
         async with (
             gateway.proxy_grant(["127.0.0.1"], print) as way,
-            gateway.callback_channel() as line,
+            gateway.callback_channel() as channel,
         ):
-            assert b" 407 " in await ask(gateway, line.token, "CONNECT 127.0.0.1:443")
+            assert b" 407 " in await ask(gateway, channel.token, "CONNECT 127.0.0.1:443")
             tunnel = await send(gateway, way.token, "CONNECT 127.0.0.1:443")
             assert b" 200 " in await tunnel.receive()
         async with tunnel:

@@ -27,7 +27,7 @@ SCHEMA = {
     "required": ["colour"],
     "additionalProperties": False,
 }
-DAEMON = """
+RUN_PROCESS = """
 import os, sys, time, anyio, signal, structlog
 from orchestrator.config.model import ModelConfig
 from orchestrator.local_model import serve_local
@@ -93,7 +93,7 @@ async def test_a_folder_is_served_quietly_behind_a_key_until_the_run_ends(checkp
         assert not any(key in line for line in command_lines())
         assert answers(upstream.base_url)
     assert not answers(upstream.base_url)
-    # Where the harness's own two lines go depends on how logging was last set up.
+    # Where sla's own two lines go depends on how logging was last set up.
     assert [line for line in capfd.readouterr().err.splitlines() if "local model" not in line] == []
 
 
@@ -139,17 +139,17 @@ async def test_a_missing_extra_says_how_to_install_it(monkeypatch):
         await served("any").__aenter__()
 
 
-async def test_the_server_outlives_ctrl_c_but_not_its_daemon(checkpoint):
-    command = [sys.executable, "-c", DAEMON, checkpoint]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0) as daemon:
+async def test_the_server_outlives_ctrl_c_but_not_its_run_process(checkpoint):
+    command = [sys.executable, "-c", RUN_PROCESS, checkpoint]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, process_group=0) as parent:
         try:
-            base_url, imported_in_daemon = daemon.stdout.readline().split()
-            assert imported_in_daemon == "False"
-            os.killpg(daemon.pid, signal.SIGINT)
-            assert daemon.stdout.readline() == "interrupted\n"
+            base_url, imported_in_parent = parent.stdout.readline().split()
+            assert imported_in_parent == "False"
+            os.killpg(parent.pid, signal.SIGINT)
+            assert parent.stdout.readline() == "interrupted\n"
             assert answers(base_url)
         finally:
-            daemon.kill()
+            parent.kill()
     await until(lambda: not answers(base_url))
 
 

@@ -100,7 +100,7 @@ async def open_run(
                 spent_usd=store.lease.usd,
                 concurrency=config.gateway.concurrency,
                 on_halt=on_halt,
-                dask_ports=[host_and_port(address)[1]] if address else (),
+                avoid_ports=[host_and_port(address)[1]] if address else (),
             )
         )
         numbers = range(1, config.workers.count + 1)

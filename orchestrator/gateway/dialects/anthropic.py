@@ -1,4 +1,4 @@
-"""Anthropic's Messages, which Claude Code speaks."""
+"""This module speaks Anthropic's Messages API, which Claude Code uses."""
 
 import json
 from collections.abc import Mapping
@@ -38,7 +38,7 @@ _FORWARDED = {
 _DROPPED = {"model", "max_tokens", "metadata", "service_tier", "diagnostics"}
 _ONLY_AS = {"speed": "standard", "inference_geo": "global"}
 _HEADERS = {"anthropic-version", "anthropic-beta"}
-# Not the edit that compacts, which makes a second pass that no reservation covers.
+# The edit that compacts is left out: it makes a second pass, which no reservation covers.
 _EDITS = {"clear_thinking_20251015", "clear_tool_uses_20250919"}
 _SEALED = ("thinking", "redacted_thinking", "compaction")
 _RESULT_BLOCKS = {"text", "image", "tool_reference"}
@@ -47,6 +47,8 @@ _SMALLEST_THINKING_BUDGET = 1024
 
 
 class AnthropicDialect:
+    """The `Dialect` for `api: anthropic`."""
+
     default_base_url = "https://api.anthropic.com"
     default_key_env = "ANTHROPIC_API_KEY"
     route = "/messages"
@@ -58,7 +60,10 @@ class AnthropicDialect:
         self._validator = RequestValidator(model)
 
     def url(self, base_url: str) -> str:
-        """Anthropic's clients leave /v1 out of an address, and people often put it in."""
+        """Return the URL, whether or not `base_url` ends in /v1.
+
+        Anthropic's clients leave /v1 out of an address, and people often put it in.
+        """
         return f"{base_url.removesuffix('/v1')}/v1{self.route}"
 
     def headers(self, key: str | None) -> dict[str, str]:
@@ -91,7 +96,10 @@ class AnthropicDialect:
         )
 
     def capped(self, request: ProviderRequest, output_cap: int) -> Json:
-        """A thinking budget must lie below the cap, which the gateway may have lowered."""
+        """Set the output cap, and lower or turn off thinking to stay below it.
+
+        A thinking budget must lie below the cap, which the gateway may have lowered.
+        """
         body = {**request.body, "max_tokens": output_cap}
         thinking = options(body, "thinking")
         if count(thinking, "budget_tokens") < output_cap:
@@ -183,7 +191,7 @@ class AnthropicDialect:
         return PromptSegment.of(message, images, sealed=sealed)
 
     def _images(self, content: Any, known: set[str]) -> list[str]:
-        """Check each block, and give the data of those that are images."""
+        """Check each block, and return the data of those that are images."""
         images = []
         for block in [] if isinstance(content, str) else objects(content, "content"):
             shorten_caching(block)
@@ -198,6 +206,8 @@ class AnthropicDialect:
 
 
 class AnthropicResponseParser:
+    """The `ResponseParser` for Messages."""
+
     def __init__(self) -> None:
         self.usage: Usage | None = None
         self.complete = False
@@ -235,7 +245,10 @@ def _edits(body: Json) -> list[Json]:
 
 
 def _usage(reported: Any) -> Usage | None:
-    """None unless the counts are credible. They leave out the passes that compact the context."""
+    """Return the reported usage, or None unless its counts are credible.
+
+    The top-level counts leave out the passes that compact the context, so those are added.
+    """
     if not isinstance(reported, dict) or not is_count(reported.get("output_tokens")):
         return None
     passes = [reported]

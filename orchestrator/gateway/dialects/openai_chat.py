@@ -1,4 +1,4 @@
-"""OpenAI's Chat Completions, which most other providers and local servers speak too."""
+"""This module speaks OpenAI's Chat Completions, as most other providers and local servers do."""
 
 import json
 from collections.abc import Mapping
@@ -56,6 +56,8 @@ _SEALED = ("extra_content", "reasoning_details")
 
 
 class OpenAIChatDialect:
+    """The `Dialect` for `api: openai-chat` and `api: local`."""
+
     default_base_url = "https://api.openai.com/v1"
     default_key_env = "OPENAI_API_KEY"
     route = "/chat/completions"
@@ -106,7 +108,7 @@ class OpenAIChatDialect:
         return {**request.body, self._cap_field: output_cap}
 
     def adapt(self, sent: Json, error: str) -> bool:
-        # OpenAI behind a proxy's address.
+        # This is OpenAI behind a proxy, whose address did not give it away.
         if "max_tokens" in sent and "Use 'max_completion_tokens' instead" in error:
             self._cap_field = "max_completion_tokens"
             return True
@@ -196,6 +198,8 @@ class OpenAIChatDialect:
 
 
 class ChatResponseParser:
+    """The `ResponseParser` for Chat Completions."""
+
     def __init__(self) -> None:
         self.usage: Usage | None = None
         self.complete = False
@@ -248,7 +252,10 @@ def openai_client(client_options: AgentClientOptions) -> "AsyncOpenAI":
 
 
 def _usage(reported: Any) -> Usage | None:
-    """None unless the counts are credible: servers that do not count report zeros."""
+    """Return the reported usage, or None unless its counts are credible.
+
+    Servers that do not count report zeros.
+    """
     if not isinstance(reported, dict):
         return None
     prompt = count(reported, "prompt_tokens")

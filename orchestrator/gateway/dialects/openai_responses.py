@@ -1,4 +1,4 @@
-"""OpenAI's Responses, which Codex speaks."""
+"""This module speaks OpenAI's Responses API, which Codex uses."""
 
 import hashlib
 import json
@@ -60,6 +60,8 @@ _CONTENT = {"input_text", "output_text", "text", "reasoning_text", "refusal", "i
 
 
 class OpenAIResponsesDialect:
+    """The `Dialect` for `api: openai-responses`."""
+
     default_base_url = "https://api.openai.com/v1"
     default_key_env = "OPENAI_API_KEY"
     route = "/responses"
@@ -199,6 +201,8 @@ class OpenAIResponsesDialect:
 
 
 class OpenAIResponsesParser:
+    """The `ResponseParser` for Responses."""
+
     def __init__(self) -> None:
         self.usage: Usage | None = None
         self.complete = False
@@ -231,7 +235,10 @@ class OpenAIResponsesParser:
 
 
 def _usage(reported: Any) -> Usage | None:
-    """None unless the counts are credible. Cache reads and writes are parts of the input."""
+    """Return the reported usage, or None unless its counts are credible.
+
+    Cache reads and writes are reported as parts of the input.
+    """
     prompt = count(reported, "input_tokens")
     if not prompt or not is_count(reported.get("output_tokens")):
         return None
