@@ -1,91 +1,191 @@
-"""An invocation as plain values, so that it can run here or on another machine."""
+"""What passes between the engine and an agent: a request, calls back to the engine, a result.
+
+Requests and results are plain values, so an agent can run here or on another machine.
+"""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any, Protocol, Self
 
 from evaluators.edit_rules import CheckedFiles
+from evaluators.environment.environment import Environment
 from evaluators.files.tree import Tree
+from evaluators.task import Task
 from orchestrator.config.run import RoleConfig
 from orchestrator.gateway import Completion, Grant, Prompt, Upstream
-from orchestrator.gateway.callbacks import Answerer, CallbackChannel
+from orchestrator.gateway.callbacks import Answerer, CallbackChannel, CommandReply
+from orchestrator.runbook.state import Event, State
 from orchestrator.search.contexts.builder import Context
+from sandbox.pause import Suspendable
 
-if TYPE_CHECKING:
-    from orchestrator.agents.sandbox_commands import SandboxCommand
 
-# A node's arguments are checked against its annotations, and its submissions against the task.
-Service = Callable[..., Awaitable[Any]]
+class AgentFault(Exception):
+    """The agent's program failed, which says nothing about its assignment."""
+
+
+class NodeLost(Exception):
+    """The machine on which the agent worked is gone, and with it the workspace."""
 
 
 @dataclass(frozen=True)
 class ModelAccess:
+    """What an agent needs in order to call its model through the gateway."""
+
     token: str  # of the invocation's grant
     upstream: Upstream  # without its key
 
     def variables(self, gateway_url: str) -> dict[str, str]:
+        """Return the environment variables that point an SDK at the gateway."""
         return self.upstream.dialect.variables(gateway_url.rstrip("/"), self.token)
 
 
 @dataclass(frozen=True)
 class AgentRequest:
+    """All that an agent is given for one invocation."""
+
     role: RoleConfig
     context: Context
     variables: Mapping[str, str] = field(default_factory=dict)
-    tree: Tree = field(default_factory=Tree)  # where a Worker starts; empty for the Advisor
+    tree: Tree = field(default_factory=Tree)  # the trial's first files; empty for the Advisor
+    saved: Tree | None = None  # the files that an earlier invocation of this trial left
     reply_schema: dict[str, Any] | None = None
+    commands: Sequence["SandboxCommand"] = ()
     model: ModelAccess | None = None
-    commands: Sequence["SandboxCommand"] = ()  # in the sandbox's home; they ring the harness
-    callback_token: str = ""  # with which they do
-    proxy_token: str | None = None  # for the hosts that Workers may reach
-    saved: Tree | None = None  # by an earlier invocation of the trial; it is judged against `tree`
+    callback_token: str = ""  # authorises the commands
+    proxy_token: str | None = None  # authorises connections to `workers.hosts`
+
+
+class EndReason(StrEnum):
+    """Why an invocation ended."""
+
+    DONE = "done"
+    TIMEOUT = "timeout"
+    OUT_OF_TOKENS = "out_of_tokens"
+    RUN_STOPPED = "run_stopped"
+    NODE_LOST = "node_lost"
+    FAULT = "fault"
+
+    @property
+    def is_limit(self) -> bool:
+        """Whether the trial used up the time or the tokens that the user allows it."""
+        return self in (EndReason.TIMEOUT, EndReason.OUT_OF_TOKENS)
+
+    @property
+    def is_interruption(self) -> bool:
+        return self in (EndReason.RUN_STOPPED, EndReason.NODE_LOST)
 
 
 @dataclass(frozen=True)
 class AgentResult:
-    """What an agent left on its desk."""
+    """What one invocation produced, and why it ended."""
 
-    reply: str
-    submission: CheckedFiles | None
-    notes: list[str]
-    transcript: str
-    fault: str | None
-    timed_out: bool
-    seconds: float = 0.0
+    reply: str = ""  # a plan, or a Worker's report
+    files: CheckedFiles | None = None
+    notes: tuple[str, ...] = ()  # the harness's remarks, which the next trial reads
+    reason: EndReason = EndReason.DONE
+    # What went wrong with the provider, the agent's program or the machine. It can also
+    # accompany a timeout or a pause.
+    fault: str | None = None
+    transcript: str = ""
+    seconds: float = 0.0  # used of the role's timeout
+
+    def with_note(self, note: str) -> Self:
+        return replace(self, notes=(*self.notes, note))
+
+
+class RunbookClient(Protocol):
+    """Reads and changes the stored state of a trial's runbook."""
+
+    async def runbook_read(self) -> State: ...
+
+    async def runbook_commit(
+        self, state: State, event: Event | None, files: CheckedFiles | None, seconds: float
+    ) -> bool:
+        """Store a new state with the workspace. Return False if the state changed meanwhile."""
+
+    async def runbook_history(self, tail: int) -> list[tuple[str, Event]]:
+        """Return the latest events, each with its time."""
 
 
 class EngineClient(Protocol):
+    """The calls that an agent can make to the engine during one invocation."""
+
     @property
     def port(self) -> int:
-        """Where the gateway answers on this machine's loopback."""
+        """The gateway's port on this machine's loopback."""
 
-    async def call(self, service: str, *arguments: Any) -> Any:
-        """Have the daemon do something for this invocation. Plain values go in and come out."""
+    @property
+    def runbook(self) -> RunbookClient:
+        """The trial's runbook, which must exist."""
 
-    async def serve(self, answer: Answerer) -> None:
-        """Answer the rings from the sandbox, until cancelled."""
+    async def ask(self, prompt: Prompt) -> Completion:
+        """Make one metered call to the agent's model."""
+
+    async def broke_off(self) -> bool:
+        """Return whether the last call failed on the provider's side, so that a retry may work."""
+
+    async def judge(self, files: CheckedFiles) -> str:
+        """Have the judge score files in mid-trial, and return the answer for the Worker."""
+
+    async def serve(self, handler: Answerer) -> None:
+        """Pass the sandbox's commands to `handler`, until cancelled."""
 
 
 @dataclass(frozen=True)
 class LocalEngineClient:
-    """The harness as the daemon's own process has it."""
+    """The `EngineClient` of an agent that runs in the run process."""
 
     port: int = 0
-    line: CallbackChannel = field(default_factory=CallbackChannel)
-    services: Mapping[str, Service] = field(default_factory=dict)
+    channel: CallbackChannel = field(default_factory=CallbackChannel)
+    grant: Grant | None = None
+    trial_judge: Callable[[CheckedFiles], Awaitable[str]] | None = None
+    trial_runbook: RunbookClient | None = None
 
-    async def call(self, service: str, *arguments: Any) -> Any:
-        return await self.services[service](*arguments)
+    @property
+    def runbook(self) -> RunbookClient:
+        assert self.trial_runbook is not None
+        return self.trial_runbook
 
-    async def serve(self, answer: Answerer) -> None:
-        await self.line.serve(answer)
+    async def ask(self, prompt: Prompt) -> Completion:
+        assert self.grant is not None
+        return await self.grant.ask(prompt)
+
+    async def broke_off(self) -> bool:
+        assert self.grant is not None
+        return self.grant.broke_off
+
+    async def judge(self, files: CheckedFiles) -> str:
+        assert self.trial_judge is not None
+        return await self.trial_judge(files)
+
+    async def serve(self, handler: Answerer) -> None:
+        await self.channel.serve(handler)
 
 
-def model_services(grant: Grant) -> dict[str, Service]:
-    async def ask(question: Prompt) -> Completion:
-        return await grant.ask(question)
+@dataclass(frozen=True)
+class CommandContext:
+    """The invocation and the open sandbox from which a command was called."""
 
-    async def broke_off() -> bool:
-        return grant.broke_off
+    request: AgentRequest
+    engine: EngineClient
+    task: Task
+    environment: Environment
+    box: Suspendable
+    snapshot: Callable[[], CheckedFiles]  # blocks, and needs the sandbox frozen
+    lending_gpus: Callable[[], AbstractAsyncContextManager[None]]
+    seconds_used: Callable[[], float]
 
-    return {"ask": ask, "broke_off": broke_off}
+
+class SandboxCommand(Protocol):
+    """A command, such as `submit`, that an agent calls in its sandbox and the harness carries out.
+
+    It travels with the request, and runs on the sandbox's machine.
+    """
+
+    @property
+    def name(self) -> str:
+        """The command's name. It is installed as `~/NAME`, and on the PATH."""
+
+    async def answer(self, context: CommandContext, arguments: Sequence[str]) -> CommandReply: ...

@@ -1,4 +1,4 @@
-"""Behind `~/submit` and its like in a sandbox: rings the harness, and prints the answer."""
+"""Runs in a sandbox as `~/submit` and its like: calls the harness, and prints the answer."""
 
 import json
 import sys

@@ -27,6 +27,8 @@ _SWITCHES = (
 
 
 class Claude(CodingAgent):
+    """Runs Claude Code with `--print`, without the user's own settings."""
+
     product = CliSpec(
         title="Claude Code",
         command="claude",
@@ -58,34 +60,34 @@ class Claude(CodingAgent):
         }
         return arguments, {name: str(value) for name, value in numbers.items() if value}
 
-    def read_event(self, event: Any, conversation: EventLog) -> None:
+    def read_event(self, event: Any, events: EventLog) -> None:
         match event:
             case {"type": "assistant", "error": str()}:
                 pass  # the program's words for a failed call, which its result repeats
             case {"type": "assistant", "message": {"content": list(blocks)}}:
                 for block in blocks:
-                    _read_model_block(block, conversation)
+                    _read_model_block(block, events)
             case {"type": "user", "message": {"content": list(blocks)}}:
-                conversation.note("output", _text_of(blocks))
+                events.note("output", _text_of(blocks))
             case {"type": "system", "subtype": "compact_boundary"}:
-                conversation.note("agent", "the conversation was compacted")
+                events.note("agent", "the conversation was compacted")
             case {"type": "result", "is_error": False}:
-                conversation.end()
+                events.end()
             case {"type": "result"}:  # even if its subtype is `success`
                 said = event.get("result") or event.get("errors") or event.get("subtype")
-                conversation.end(failure=str(said))
+                events.end(failure=str(said))
 
 
-def _read_model_block(block: Any, conversation: EventLog) -> None:
+def _read_model_block(block: Any, events: EventLog) -> None:
     match block:
         case {"type": "text", "text": str(text)}:
-            conversation.say(text)
+            events.say(text)
         case {"type": "thinking", "thinking": str(text)}:
-            conversation.note("reasoning", text)
+            events.note("reasoning", text)
         case {"type": "tool_use", "name": "Bash", "input": {"command": str(command)}}:
-            conversation.note("command", command)
+            events.note("command", command)
         case {"type": "tool_use", "name": str(name), "input": arguments}:
-            conversation.note(name, json.dumps(arguments, ensure_ascii=False, indent=1))
+            events.note(name, json.dumps(arguments, ensure_ascii=False, indent=1))
 
 
 def _text_of(content: Any) -> str:

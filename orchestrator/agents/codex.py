@@ -29,6 +29,8 @@ def _files_of(program: Path) -> list[Path]:
 
 
 class Codex(CodingAgent):
+    """Runs `codex exec`, without the user's own settings."""
+
     product = CliSpec(
         title="Codex",
         command="codex",
@@ -96,32 +98,32 @@ class Codex(CodingAgent):
             "feedback": {"enabled": False},
         }
 
-    def read_event(self, event: Any, conversation: EventLog) -> None:
+    def read_event(self, event: Any, events: EventLog) -> None:
         match event:
             case {"type": "item.started", "item": {"command": str(command)}}:
-                conversation.note("command", command)
+                events.note("command", command)
             case {"type": "item.completed", "item": item}:
-                _read_item(item, conversation)
+                _read_item(item, events)
             case {"type": "error", "message": str(message)}:
-                conversation.note("warning", message)
+                events.note("warning", message)
             case {"type": "turn.completed"}:
-                conversation.end()
+                events.end()
             case {"type": "turn.failed", "error": {"message": str(message)}}:
-                conversation.end(failure=message)
+                events.end(failure=message)
 
 
-def _read_item(item: Any, conversation: EventLog) -> None:
+def _read_item(item: Any, events: EventLog) -> None:
     match item:
         case {"type": "agent_message", "text": str(text)}:
-            conversation.say(text)
+            events.say(text)
         case {"type": "reasoning", "text": str(text)}:
-            conversation.note("reasoning", text)
+            events.note("reasoning", text)
         case {"type": "command_execution", "aggregated_output": str(output), "exit_code": status}:
-            conversation.note("output", f"{output}\n(exit status {status})" if status else output)
+            events.note("output", f"{output}\n(exit status {status})" if status else output)
         case {"type": "error", "message": str(message)}:
-            conversation.note("warning", message)
+            events.note("warning", message)
         case {"type": str(kind)}:
-            conversation.note(kind, json.dumps(item, ensure_ascii=False))
+            events.note(kind, json.dumps(item, ensure_ascii=False))
 
 
 def _toml_pairs(table: Mapping[str, Any]) -> Iterator[str]:

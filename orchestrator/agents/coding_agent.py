@@ -1,4 +1,4 @@
-"""What Codex and Claude Code share: a program that works alone and prints events as JSON lines."""
+"""Finds, copies and runs a coding agent, such as Codex, that prints its events as JSON lines."""
 
 import json
 import os
@@ -19,8 +19,9 @@ from typing import Any, ClassVar
 import anyio
 
 from evaluators.settings import InputError
+from orchestrator.agents.base import AgentFault, AgentResult
 from orchestrator.agents.command import run_program
-from orchestrator.agents.session import AgentFault, AgentSession
+from orchestrator.agents.session import AgentSession
 from orchestrator.config.run import AdvisorConfig, RoleConfig
 from orchestrator.text import clip
 from sandbox import Sandbox, SandboxError
@@ -40,6 +41,8 @@ _FAILURE_SHOWN = 600
 
 @dataclass(frozen=True)
 class CliSpec:
+    """How to find and recognise a coding agent's program."""
+
     title: str
     command: str
     package: str  # on npm, where the program itself is in `PACKAGE-SYSTEM-PROCESSOR`
@@ -50,6 +53,8 @@ class CliSpec:
 
 
 class Installation:
+    """The native program behind a coding agent's command on this machine."""
+
     def __init__(self, product: CliSpec, executable: str | None) -> None:
         self._product = product
         self._copies: dict[Path, Path] = {}
@@ -66,7 +71,7 @@ class Installation:
         self._root = Path(os.path.commonpath([file.parent for file in self._files]))
 
     def copy_in(self, scratch: Path) -> tuple[Path, Path]:
-        """The folder and the program of a copy that is made once, by hard links where possible.
+        """Copy the program once, by hard links where possible, and return its folder and path.
 
         Sandboxes can reach it however closed the original's folder is, they see nothing that lies
         beside the original, and an update of the original leaves a long run alone.
@@ -103,7 +108,7 @@ class Installation:
         raise self._unusable(f"{command} is a script, with no native program installed beside it")
 
     def _platform_programs(self, shim: Path) -> Iterator[Path]:
-        """Where Node.js would look, so that sandboxes need no Node.js."""
+        """Look for the native program where Node.js would, so that sandboxes need no Node.js."""
         processor = _PROCESSORS.get(platform.machine(), platform.machine())
         package = f"{self._product.package}-{platform.system().lower()}-{processor}"
         for folder in shim.parents:
@@ -133,7 +138,10 @@ class Installation:
 
 
 def _link_or_copy(file: Path, copy: Path) -> None:
-    """A link shares its permissions with the original, which are not ours to change."""
+    """Link a file if everyone may use it as it is, and else copy it.
+
+    A link shares its permissions with the original, which are not ours to change.
+    """
     mode = file.stat().st_mode
     wanted = 0o755 if mode & stat.S_IXUSR else 0o644
     if mode & stat.S_IRWXO == wanted & stat.S_IRWXO:
@@ -145,19 +153,19 @@ def _link_or_copy(file: Path, copy: Path) -> None:
 
 
 class EventLog:
-    """What a program's events have told so far."""
+    """Turns a program's events into the transcript and the reply, and notes how it ended."""
 
     def __init__(
         self, session: AgentSession, read_event: Callable[[Any, "EventLog"], None]
     ) -> None:
         self.ended = False
         self.failure: str | None = None
-        self.patience = anyio.CancelScope()
+        self.exit_deadline = anyio.CancelScope()
         self._session = session
         self._read_event = read_event
         self._line = bytearray()
 
-    def hear(self, data: bytes) -> None:
+    def feed(self, data: bytes) -> None:
         *line_ends, rest = data.split(b"\n")
         for line_end in line_ends:
             self._line += line_end
@@ -167,19 +175,20 @@ class EventLog:
             self._line += rest
 
     def say(self, text: str) -> None:
-        """The model's latest message is its reply, should no other follow."""
+        """Record a message of the model's, and save it as the reply until another follows."""
         if text.strip():
-            self._session.reply = text
+            self._session.save(reply=text)
             self.note("model", text)
 
     def note(self, speaker: str, text: str) -> None:
         self._session.record(speaker, clip(text, _ENTRY_SIZE))
 
     def end(self, failure: str | None = None) -> None:
+        """Note that the turn is over, and give the program a moment to exit."""
         self.ended, self.failure = True, failure
         self.note("failure", failure or "")
         soon = anyio.current_time() + _SECONDS_TO_EXIT
-        self.patience.deadline = min(self.patience.deadline, soon)
+        self.exit_deadline.deadline = min(self.exit_deadline.deadline, soon)
 
     def _read_line(self, line: str) -> None:
         try:
@@ -191,6 +200,8 @@ class EventLog:
 
 
 class CodingAgent(ABC):
+    """The base of agents that are installed programs. A subclass knows one program's options."""
+
     product: ClassVar[CliSpec]
 
     def __init__(self, config: RoleConfig) -> None:
@@ -205,37 +216,39 @@ class CodingAgent(ABC):
 
     @abstractmethod
     def shell_call(self, command: str) -> tuple[str, dict[str, Any]]:
-        """The tool, and its arguments, with which a model has this agent run a shell command."""
+        """Return the tool and the arguments with which a model asks for a shell command."""
 
     @abstractmethod
     def prepare(self, session: AgentSession, box: Sandbox) -> tuple[list[str], dict[str, str]]:
-        """Fill the new home, and give the program's arguments and its own variables."""
+        """Fill the new home, and return the program's arguments and its own variables."""
 
     @abstractmethod
-    def read_event(self, event: Any, conversation: EventLog) -> None:
-        """Events may have any shape: a Worker's commands can write to the same output."""
+    def read_event(self, event: Any, events: EventLog) -> None:
+        """Record one event.
 
-    async def run(self, session: AgentSession) -> None:
+        Events may have any shape, since a Worker's commands can write to the same output.
+        """
+
+    async def run(self, session: AgentSession) -> AgentResult:
         scratch = session.environment.scratch
         folder, program = await anyio.to_thread.run_sync(self._installation.copy_in, scratch)
-        conversation = EventLog(session, self.read_event)
-        conversation.note("agent", f"{self.product.title} {self.version}")
+        events = EventLog(session, self.read_event)
+        events.note("agent", f"{self.product.title} {self.version}")
         async with session.sandbox([folder, *self.read]) as box:
             arguments, variables = self.prepare(session, box)
             env = {**session.variables_in(box), "SHELL": "/bin/bash", **variables}
             try:
-                with conversation.patience:
-                    await run_program(
-                        session, box, [str(program), *arguments], env, conversation.hear
-                    )
+                with events.exit_deadline:
+                    await run_program(session, box, [str(program), *arguments], env, events.feed)
             except AgentFault:
-                if conversation.failure is None:  # which says more than an exit status
+                if events.failure is None:  # which says more than an exit status
                     raise
-        if conversation.failure is not None:
-            said = clip(conversation.failure, _FAILURE_SHOWN)
+        if events.failure is not None:
+            said = clip(events.failure, _FAILURE_SHOWN)
             raise AgentFault(f"{self.product.title} failed: {said}")
-        if not conversation.ended:
+        if not events.ended:
             raise AgentFault(f"{self.product.title} exited without finishing its turn")
+        return session.saved
 
 
 def _refuse_machine_settings(product: CliSpec) -> None:

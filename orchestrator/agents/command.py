@@ -8,7 +8,8 @@ import anyio
 
 from evaluators.files.tree import File
 from evaluators.settings import InputError
-from orchestrator.agents.session import AgentFault, AgentSession
+from orchestrator.agents.base import AgentFault, AgentResult
+from orchestrator.agents.session import AgentSession
 from orchestrator.config.run import RoleConfig
 from orchestrator.text import clip
 from sandbox import HeadAndTail, Sandbox
@@ -19,7 +20,7 @@ _OUTPUT_KEPT = 1 << 20
 _LARGEST_SCRIPT = 16 << 20
 _SYSTEM_FOLDERS = ("/usr/", "/bin/", "/sbin/")
 _LOCATE_SECONDS = 60
-# Fails for a program that could not be started: a script also needs its interpreter.
+# This fails for a program that could not be started: a script also needs its interpreter.
 _LOCATE = """
 import os, shutil, sys
 def find(name):
@@ -40,7 +41,10 @@ async def run_program(
     env: Mapping[str, str],
     on_output: Callable[[bytes], None],
 ) -> None:
-    """Output is handed over as it comes, so that a program that hangs has still been heard."""
+    """Run an agent's program with its context on standard input.
+
+    Output is passed on as it comes, so that a program that hangs loses none of it.
+    """
     process = await box.start(argv, env=env)
 
     async def feed() -> None:
@@ -53,18 +57,20 @@ async def run_program(
             while data := await process.receive():
                 on_output(data)
             tasks.cancel_scope.cancel()
-        ending = await process.wait()
+        status = await process.wait()
     finally:
         stderr = session.without_token(process.stderr.decode(errors="replace"))
         session.record("stderr", stderr)
-    if ending.limit:
-        raise AgentFault(f"the agent passed its limit on {ending.limit}")
-    if ending.returncode:
+    if status.limit:
+        raise AgentFault(f"the agent passed its limit on {status.limit}")
+    if status.returncode:
         said = clip(stderr.strip(), _STDERR_SHOWN) or "it printed no error"
-        raise AgentFault(f"the agent exited with status {ending.returncode}: {said}")
+        raise AgentFault(f"the agent exited with status {status.returncode}: {said}")
 
 
 class CommandAgent:
+    """Runs the role's `command` in a sandbox, and takes its standard output as the reply."""
+
     has_tools = True
 
     def __init__(self, config: RoleConfig) -> None:
@@ -84,20 +90,21 @@ class CommandAgent:
         }
         self.read = folders + [path for path in named if str(path) not in self._scripts]
 
-    async def run(self, session: AgentSession) -> None:
+    async def run(self, session: AgentSession) -> AgentResult:
         output = HeadAndTail(_OUTPUT_KEPT)
         async with session.sandbox(self.read) as box:
-            argv = [self._placed(word, box.home) for word in self._argv]
+            argv = [self._install_script(word, box.home) for word in self._argv]
             try:
                 await run_program(session, box, argv, session.variables_in(box), output.add)
             finally:
-                session.reply = bytes(output).decode(errors="replace")
-                session.record("stdout", session.reply)
+                session.save(reply=bytes(output).decode(errors="replace"))
+                session.record("stdout", session.saved.reply)
+        return session.saved
 
     async def locate(self, session: AgentSession) -> None:
         """Find the program in a sandbox, without running it: that may take hours, or cost money."""
         async with session.sandbox(self.read) as box:
-            program = self._placed(self._argv[0], box.home)
+            program = self._install_script(self._argv[0], box.home)
             found = await box.run(["python", "-Ic", _LOCATE, program], timeout=_LOCATE_SECONDS)
         if found.returncode:
             cause = found.stderr.decode(errors="replace").strip() or f"status {found.returncode}"
@@ -107,7 +114,8 @@ class CommandAgent:
                 "and add the folders that it needs to the role's `read`"
             )
 
-    def _placed(self, word: str, home: Path) -> str:
+    def _install_script(self, word: str, home: Path) -> str:
+        """Copy a script that the command names into the home, and return the word to use."""
         if word not in self._scripts:
             return word
         copy = home / ".agent" / Path(word).name
@@ -118,6 +126,7 @@ class CommandAgent:
 
 
 def _script_at(path: Path) -> bytes | None:
+    """Return a file's content if it is a script that is small enough to copy."""
     try:
         if path.stat().st_size > _LARGEST_SCRIPT:
             return None

@@ -9,6 +9,7 @@ import anyio
 
 from evaluators.files.snapshot import check_path
 from evaluators.files.tree import File, Tree
+from orchestrator.agents.base import AgentResult
 from orchestrator.agents.session import AgentSession
 from orchestrator.config.run import WorkersConfig
 from orchestrator.gateway import Prompt
@@ -25,13 +26,46 @@ _THOUGHTS = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
 
 class UnusableReply(Exception):
-    """The message tells the next trial what was wrong."""
+    """A reply could not be applied. The message tells the next trial what was wrong."""
+
+
+class RewriteWorker:
+    """Asks the model once, and applies the changes in its reply."""
+
+    has_tools = False
+    read = ()
+
+    def __init__(self, config: WorkersConfig) -> None:
+        pass
+
+    async def run(self, session: AgentSession) -> AgentResult:
+        only_file = only_editable_file(session.task, session.tree)
+        # A small model that starts inside a code block cannot wander off into prose.
+        opened = only_file and session.context.compact
+        answer = await session.engine.ask(
+            Prompt(
+                session.context.stable,
+                session.context.rest,
+                prefill=f"```{language_of(only_file)}\n" if only_file and opened else None,
+                stop=("\n```",) if opened else (),
+            )
+        )
+        session.record("model", answer.text)
+        try:
+            tree, report = apply_reply(answer.text, session.tree, only_file, answer.truncated)
+        except UnusableReply as problem:
+            return AgentResult(notes=(f"the reply could not be applied: {problem}",))
+        with anyio.CancelScope(shield=True):  # the answer is paid for
+            files = await anyio.to_thread.run_sync(
+                session.task.apply_edit_rules, tree, session.tree
+            )
+        return AgentResult(report, files)
 
 
 def apply_reply(
     reply: str, tree: Tree, only_file: str | None, truncated: bool = False
 ) -> tuple[Tree, str]:
-    """The changed tree, and the prose that came with the changes."""
+    """Apply all of a reply's changes or none, and return the new tree and the reply's prose."""
     if truncated:
         raise UnusableReply("it was cut off at the output limit; change less, or use EDIT")
     editor = _Editor(dict(tree), only_file)
@@ -43,6 +77,8 @@ def apply_reply(
 
 @dataclass
 class _Editor:
+    """Reads a reply line by line, and applies its changes to a copy of the files."""
+
     files: dict[str, File]
     only_file: str | None
     prose: list[str] = field(default_factory=list)
@@ -115,7 +151,7 @@ class _Editor:
         self._store(path, text[: found[0].start()] + new + text[found[0].end() :])
 
     def _store(self, path: str, text: str) -> None:
-        """A file keeps its run bit and its line endings."""
+        """Set a file's text, keeping its executable bit and its line endings."""
         before = self.files.get(path, File(b""))
         if b"\r\n" in before.content:
             text = text.replace("\n", "\r\n")
@@ -133,7 +169,10 @@ def _path_of(written: str) -> str:
 
 
 def _until_closed(ticks: str, lines: Iterator[str]) -> list[str]:
-    """A block may also end with the reply, where a stop sequence swallowed its closing fence."""
+    """Read a code block up to its closing fence.
+
+    It may also end with the reply, where a stop sequence swallowed that fence.
+    """
     closing = re.compile(f" {{0,3}}{ticks}`*\\s*")
     opening = re.compile(f" {{0,3}}{ticks}\\w+\\s*")  # an example in a README or a docstring
     block, depth = [], 1
@@ -157,36 +196,3 @@ def _until(marker: re.Pattern[str], lines: Iterator[str]) -> str:
 def _starts_a_change(line: str, after_file_heading: bool) -> bool:
     is_heading = line.startswith(("FILE:", "EDIT:", "DELETE:")) and not after_file_heading
     return is_heading or bool(_SEARCH.fullmatch(line))
-
-
-class RewriteWorker:
-    has_tools = False
-    read = ()
-
-    def __init__(self, config: WorkersConfig) -> None:
-        pass
-
-    async def run(self, session: AgentSession) -> None:
-        only_file = only_editable_file(session.task, session.tree)
-        # A small model that starts inside a code block cannot wander off into prose.
-        opened = only_file and session.context.compact
-        answer = await session.ask(
-            Prompt(
-                session.context.stable,
-                session.context.rest,
-                prefill=f"```{language_of(only_file)}\n" if only_file and opened else None,
-                stop=("\n```",) if opened else (),
-            )
-        )
-        session.record("model", answer.text)
-        try:
-            tree, session.reply = apply_reply(
-                answer.text, session.tree, only_file, answer.truncated
-            )
-        except UnusableReply as problem:
-            session.notes.append(f"the reply could not be applied: {problem}")
-            return
-        with anyio.CancelScope(shield=True):  # the answer is paid for
-            session.submission = await anyio.to_thread.run_sync(
-                session.task.apply_edit_rules, tree, session.tree
-            )

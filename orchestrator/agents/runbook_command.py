@@ -12,8 +12,8 @@ import anyio
 
 from evaluators.settings import InputError, decode_text
 from evaluators.settings.document import MAX_BYTES
+from orchestrator.agents.base import CommandContext
 from orchestrator.agents.command import LARGEST_ARGUMENT
-from orchestrator.agents.sandbox_commands import CommandContext
 from orchestrator.gateway.callbacks import CommandReply
 from orchestrator.runbook import messages
 from orchestrator.runbook.executor import CommandResult
@@ -39,11 +39,11 @@ _REFUSED = 2
 
 
 class HelpWanted(Exception):
-    pass
+    """The arguments asked for help. The message is the help text."""
 
 
 class _Parser(ArgumentParser):
-    """It neither prints nor exits, since its process is the harness."""
+    """An argument parser that neither prints nor exits, since it runs in the harness."""
 
     def print_help(self, file: Any = None) -> NoReturn:
         raise HelpWanted(self.format_help())
@@ -53,6 +53,7 @@ class _Parser(ArgumentParser):
 
 
 def parse(arguments: Sequence[str]) -> Namespace:
+    """Parse the arguments of `sla` in a trial, which happens outside the sandbox."""
     root = _Parser(prog="sla")
     runbook = root.add_subparsers(required=True).add_parser("runbook", help="this trial's runbook")
     verbs = runbook.add_subparsers(dest="verb", required=True)
@@ -85,19 +86,21 @@ def parse(arguments: Sequence[str]) -> Namespace:
 
 @dataclass(frozen=True)
 class SandboxCheckExecutor:
-    ringer: CommandContext
+    """Runs a runbook's checks in the agent's sandbox, where they inherit nothing from the agent."""
+
+    context: CommandContext
 
     async def run(
         self, command: str, *, cwd: str, env: Mapping[str, str], stdin: str, timeout: float
     ) -> CommandResult:
-        task = self.ringer.session.task.spec
+        task = self.context.task.spec
         # The sandbox has the task's variables already, with their paths filled in.
         env = {name: text for name, text in env.items() if task.environment.env.get(name) != text}
         if not task.setup:  # which may have installed packages there
             env["PYTHONNOUSERSITE"] = "1"  # or a file in the agent's home would run in every Python
         _require_passable(command, cwd, *env.values())
         argv = ["/bin/sh", "-c", _RUN, "check", cwd, command]
-        done = await self.ringer.box.run(argv, stdin=stdin.encode(), env=env, timeout=timeout)
+        done = await self.context.box.run(argv, stdin=stdin.encode(), env=env, timeout=timeout)
         output = clean((done.stdout + done.stderr).decode(errors="replace"))
         if done.limit == "time":
             return CommandResult(None, output, done.truncated)
@@ -109,8 +112,8 @@ class SandboxCheckExecutor:
 
     async def read(self, path: str, limit: int) -> bytes:
         _require_passable(path)
-        argv = [str(self.ringer.session.environment.python), "-ISc", _READ, path, str(limit)]
-        done = await self.ringer.box.run(argv, timeout=_READ_SECONDS)
+        argv = [str(self.context.environment.python), "-ISc", _READ, path, str(limit)]
+        done = await self.context.box.run(argv, timeout=_READ_SECONDS)
         code = errno.EFBIG if done.truncated else done.returncode
         if done.limit or code < 0:
             code = errno.EIO
@@ -126,37 +129,42 @@ def _require_passable(*words: str) -> None:
 
 @dataclass(frozen=True)
 class RunbookCommand:
+    """Carries out `sla runbook ...` for a Worker."""
+
     advice: Mapping[str, str]  # to show with a phase, by its name
     name = "sla"
 
-    async def answer(self, ringer: CommandContext, arguments: Sequence[str]) -> CommandReply:
+    async def answer(self, context: CommandContext, arguments: Sequence[str]) -> CommandReply:
         try:
             given = parse([clean(word) for word in arguments])
-            text, data, ok = await self._do(ringer, given)
+            text, data, ok = await self._run_verb(context, given)
         except HelpWanted as help:
             return CommandReply(str(help).strip())
         except InputError as error:
             return CommandReply(clean(f"sla: {error}"), _REFUSED)
         return CommandReply(json.dumps(data) if given.json else clean(text), 0 if ok else _REFUSED)
 
-    async def _do(self, ringer: CommandContext, given: Namespace) -> tuple[str, object, bool]:
-        # The line takes one ring at a time, so no two moves overlap.
-        variables = ringer.session.request.variables
-        runtime = RunbookRunner(
-            _EngineRunbookStore(ringer), SandboxCheckExecutor(ringer), variables=variables
+    async def _run_verb(
+        self, context: CommandContext, given: Namespace
+    ) -> tuple[str, object, bool]:
+        """Run one verb, and return its answer as text and as data, and whether it succeeded."""
+        # The channel serves one command at a time, so no two moves overlap.
+        variables = context.request.variables
+        runner = RunbookRunner(
+            _EngineRunbookStore(context), SandboxCheckExecutor(context), variables=variables
         )
-        state = await runtime.store.read()
+        state = await runner.store.read()
         match given.verb:
             case "start":
-                return self._told(await runtime.enter(), entering=True)
+                return self._describe_move(await runner.enter(), entering=True)
             case "goto":
-                return self._told(await runtime.goto(given.phase, given.attest))
+                return self._describe_move(await runner.goto(given.phase, given.attest))
             case "save":
                 hooks = not given.skip_hooks
-                done = await runtime.save(given.note, hooks=hooks, attestation=given.attest)
-                return self._told(done)
+                done = await runner.save(given.note, hooks=hooks, attestation=given.attest)
+                return self._describe_move(done)
             case "history":
-                events = await ringer.session.harness.call("runbook_history", given.tail)
+                events = await context.engine.runbook.runbook_history(given.tail)
                 data = [{"time": time} | event.model_dump() for time, event in events]
                 return messages.history(events), data, True
             case "graph":
@@ -164,56 +172,56 @@ class RunbookCommand:
                 outline = book.outline() | {"current": state.phase}
                 return messages.graph(book, state.phase), outline, True
             case "add-checks":
-                checks = await _text_of(runtime, given.file)
-                state = await runtime.add_checks(checks, given.file, given.agent_id)
+                checks = await _text_of(runner, given.file)
+                state = await runner.add_checks(checks, given.file, given.agent_id)
                 text = messages.exits(state, COMMAND)
             case "propose":
-                state = await runtime.propose(await _text_of(runtime, given.file), given.reason)
+                state = await runner.propose(await _text_of(runner, given.file), given.reason)
                 text = "Recorded for a person to read. This trial keeps its runbook."
             case "next":
                 text = messages.exits(state, COMMAND)
             case _:
-                text = self._advised(messages.current(state, COMMAND), state)
+                text = self._with_advice(messages.current(state, COMMAND), state)
         return text, messages.standing(state), True
 
-    def _told(self, done: MoveResult, *, entering: bool = False) -> tuple[str, object, bool]:
+    def _describe_move(
+        self, done: MoveResult, *, entering: bool = False
+    ) -> tuple[str, object, bool]:
         text = messages.outcome(done, COMMAND)
         if entering:
             text += f"\n\n{messages.current(done.state, COMMAND)}"
         if entering or done.moved:
-            text = self._advised(text, done.state)
+            text = self._with_advice(text, done.state)
         data = {"ok": done.ok, "moved": done.moved, "events": [e.model_dump() for e in done.events]}
         return text, data | messages.standing(done.state), done.ok
 
-    def _advised(self, text: str, state: State) -> str:
+    def _with_advice(self, text: str, state: State) -> str:
         return f"{text}\n\n{self.advice.get(state.phase, '')}".strip()
 
 
 @dataclass(frozen=True)
 class _EngineRunbookStore:
-    """The daemon's. Each event is stored in one step with the workspace as it then stands."""
+    """Keeps the runbook's state in the run's database, each event with a workspace snapshot."""
 
-    ringer: CommandContext
+    context: CommandContext
 
     async def read(self) -> State:
-        state: State = await self.ringer.session.harness.call("runbook_read")
-        return state
+        return await self.context.engine.runbook.runbook_read()
 
     async def commit(self, state: State, event: Event | None) -> bool:
-        session, box, files = self.ringer.session, self.ringer.box, None
-        seconds = session.seconds_used()
+        box, files, seconds = self.context.box, None, self.context.seconds_used()
         if event:
             await box.freeze()
             try:
-                files = await anyio.to_thread.run_sync(self.ringer.snapshot)
+                files = await anyio.to_thread.run_sync(self.context.snapshot)
             finally:
                 await box.thaw()
-        return bool(await session.harness.call("runbook_commit", state, event, files, seconds))
+        return await self.context.engine.runbook.runbook_commit(state, event, files, seconds)
 
 
-async def _text_of(runtime: RunbookRunner, path: str) -> str:
+async def _text_of(runner: RunbookRunner, path: str) -> str:
     try:
-        content = await runtime.executor.read(path, MAX_BYTES + 1)
+        content = await runner.executor.read(path, MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
     if len(content) > MAX_BYTES:

@@ -1,52 +1,28 @@
-"""Commands in a sandbox's home with which an agent rings the harness, and waits for its answer."""
+"""Installs commands such as `submit` in an agent's sandbox, and serves their calls."""
 
 import shlex
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
 
-import anyio
-
-from evaluators.edit_rules import CheckedFiles
 from evaluators.environment.environment import Environment
-from orchestrator.errors import first_of
+from orchestrator.agents.base import CommandContext, SandboxCommand
+from orchestrator.concurrency import background_tasks
 from orchestrator.gateway.callbacks import ROUTES, CommandReply, CommandRequest
 from sandbox.base import SandboxSpec
-from sandbox.pause import Suspendable
 
-if TYPE_CHECKING:
-    from orchestrator.agents.session import AgentSession
-
-PROGRAM_IN_HOME = ".ring.py"
+PROGRAM_IN_HOME = ".callback.py"
 _PROGRAM = Path(__file__).with_name("callback_client.py")
-
-
-@dataclass(frozen=True)
-class CommandContext:
-    """The open sandbox from which a ring came."""
-
-    session: "AgentSession"
-    box: Suspendable
-    snapshot: Callable[[], CheckedFiles]  # blocks, and needs the box frozen
-    lending_gpus: Callable[[], AbstractAsyncContextManager[None]]
-
-
-class SandboxCommand(Protocol):
-    """A plain value: it travels with its job, and answers on the sandbox's machine."""
-
-    @property
-    def name(self) -> str:
-        """Of the command, which is `~/NAME` and also on the PATH."""
-
-    async def answer(self, ringer: CommandContext, arguments: Sequence[str]) -> CommandReply: ...
 
 
 def with_commands_on_path(
     spec: SandboxSpec, environment: Environment, commands: Sequence[SandboxCommand]
 ) -> SandboxSpec:
-    """Through a read-only folder: were the home on the PATH, an agent could shadow any program."""
+    """Return the spec with the commands on its PATH.
+
+    They are in a read-only folder: with the home on the PATH, an agent could shadow any program.
+    """
     if not commands:
         return spec
     folder = environment.programs / "commands"
@@ -61,33 +37,30 @@ def with_commands_on_path(
 
 
 @asynccontextmanager
-async def serve_commands(ringer: CommandContext) -> AsyncIterator[None]:
-    commands = {command.name: command for command in ringer.session.request.commands}
+async def serve_commands(context: CommandContext) -> AsyncIterator[None]:
+    """Install the request's commands, and answer them for as long as the block lasts."""
+    commands = {command.name: command for command in context.request.commands}
     if not commands:
         yield
         return
 
-    async def answer(ring: CommandRequest) -> CommandReply:
-        if ring.command not in commands:
-            return CommandReply(f"there is no command {ring.command!r} in this trial", status=2)
-        return await commands[ring.command].answer(ringer, ring.arguments)
+    async def handle(call: CommandRequest) -> CommandReply:
+        if call.command not in commands:
+            return CommandReply(f"there is no command {call.command!r} in this trial", status=2)
+        return await commands[call.command].answer(context, call.arguments)
 
-    _install(ringer)
-    try:
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(ringer.session.harness.serve, answer)
-            yield
-            tasks.cancel_scope.cancel()
-    except ExceptionGroup as group:
-        raise first_of(group) from None
+    _install(context)
+    async with background_tasks() as tasks:
+        tasks.start_soon(context.engine.serve, handle)
+        yield
 
 
-def _install(ringer: CommandContext) -> None:
-    box, request = ringer.box, ringer.session.request
+def _install(context: CommandContext) -> None:
+    box, request = context.box, context.request
     assert box.gateway_url is not None
     program, address = box.home / PROGRAM_IN_HOME, box.gateway_url.removeprefix("http://")
     program.write_bytes(_PROGRAM.read_bytes())
-    start = [str(ringer.session.environment.python), "-I", str(program), address]
+    start = [str(context.environment.python), "-I", str(program), address]
     for command in request.commands:
         argv = [*start, ROUTES + command.name, request.callback_token]
         (box.home / command.name).write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')

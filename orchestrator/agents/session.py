@@ -1,86 +1,58 @@
-"""What an agent is given for one invocation, and what it leaves there."""
+"""`AgentSession`, through which an agent opens its sandbox and saves its work."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import anyio
 
-from evaluators.edit_rules import CheckedFiles
 from evaluators.environment.environment import Environment
 from evaluators.files.tree import Tree
 from evaluators.task import Task
-from orchestrator.agents.base import AgentRequest, AgentResult, EngineClient, ModelAccess
+from orchestrator.agents.base import (
+    AgentRequest,
+    AgentResult,
+    CommandContext,
+    EngineClient,
+    ModelAccess,
+)
 from orchestrator.agents.sandbox_commands import (
     PROGRAM_IN_HOME,
-    CommandContext,
     serve_commands,
     with_commands_on_path,
 )
 from orchestrator.config.run import AdvisorConfig, RoleConfig, WorkersConfig
-from orchestrator.errors import first_of
-from orchestrator.gateway import CallFailed, Completion, Prompt
 from orchestrator.gateway.proxy import proxy_variables
 from orchestrator.search.contexts.builder import Context
 from orchestrator.text import clean, clip
-from sandbox import HeadAndTail, Limits, Sandbox, SandboxError, remove_folder
+from sandbox import HeadAndTail, Limits, Sandbox, remove_folder
 from sandbox.base import Gpu
 from sandbox.pause import PausableClock
 
 TRANSCRIPT_SIZE = 8 << 20
-# What the harness or an agent's program keeps in a home. Setup could have left a link there.
-_OURS_IN_A_HOME = (PROGRAM_IN_HOME, ".agent", ".codex", ".claude", ".claude.json")
-
-
-class AgentFault(Exception):
-    """The agent's program failed, which says nothing about its assignment."""
-
-
-class NodeLost(Exception):
-    """The machine on which the agent worked is gone, and with it the workspace."""
-
-
-class Agent(Protocol):
-    has_tools: bool  # if not, its context must show the files
-
-    @property
-    def read(self) -> Sequence[Path]:
-        """What its sandboxes need to see besides the task."""
-
-    async def run(self, session: "AgentSession") -> None:
-        """Work until done or cancelled. Whatever is on the desk by then counts."""
-
-
-@runtime_checkable
-class ShellAgent(Protocol):
-    """An agent whose model can run commands, and which is rehearsed before a run."""
-
-    def shell_call(self, command: str) -> tuple[str, dict[str, Any]]:
-        """The tool, and its arguments, with which a model asks for a shell command."""
+# The harness or an agent's program writes these in a home, where setup could have left a link.
+_RESERVED_IN_HOME = (PROGRAM_IN_HOME, ".agent", ".codex", ".claude", ".claude.json")
 
 
 @dataclass
 class AgentSession:
+    """One invocation as its agent sees it: the request, the engine, a sandbox and a transcript."""
+
     task: Task
     environment: Environment
     request: AgentRequest
-    harness: EngineClient
+    engine: EngineClient
 
-    reply: str = ""  # a plan, or a Worker's report
-    submission: CheckedFiles | None = None
-    notes: list[str] = field(default_factory=list)  # the harness's, for the next trial
-    fault: str | None = None  # of the provider, the agent's program or the machine
-    timed_out: bool = False
-    workspace: Path | None = None  # as the latest sandbox knows it
-    clock: PausableClock = field(
-        default_factory=PausableClock
-    )  # stands still while the agent is made to wait
-    # Twice the size, so that `clip` cuts out the seam between its head and its tail.
+    saved: AgentResult = field(default_factory=AgentResult)  # counts if the agent is cut off
+    workspace: Path | None = None  # its path inside the latest sandbox
+    # It stops while the agent is made to wait.
+    clock: PausableClock = field(default_factory=PausableClock)
+    # It holds twice the size, so that `clip` cuts out the seam between its head and its tail.
     _transcript: HeadAndTail = field(default_factory=lambda: HeadAndTail(2 * TRANSCRIPT_SIZE))
-    _limit: anyio.CancelScope | None = None  # while the agent works
+    _limit: anyio.CancelScope | None = None  # set while the agent works
     _seconds: float = 0.0
 
     @property
@@ -97,7 +69,7 @@ class AgentSession:
 
     @property
     def files(self) -> Tree:
-        """What a new workspace holds."""
+        """The files that a new workspace holds."""
         return self.tree if self.request.saved is None else self.request.saved
 
     @property
@@ -105,42 +77,35 @@ class AgentSession:
         assert self.request.model is not None, "the configuration requires a model for this agent"
         return self.request.model
 
-    async def ask(self, question: Prompt) -> Completion:
-        answer: Completion = await self.harness.call("ask", question)
-        return answer
+    def save(self, **fields: Any) -> None:
+        """Update these fields of the result that counts if the agent is cut off."""
+        self.saved = replace(self.saved, **fields)
 
-    async def run_agent(self, agent: Agent) -> None:
-        """Let the agent work until it is done, fails or runs out of time."""
+    def apply_result(self, result: AgentResult) -> None:
+        """Save the result of the same request's invocation on another machine."""
+        self.saved, self._seconds = result, result.seconds
+        self._transcript.add(clean(result.transcript).encode())
+
+    @contextmanager
+    def time_limit(self) -> Iterator[anyio.CancelScope]:
+        """Cancel the block once it has run for the role's timeout."""
         with self.clock.move_on_after(self.role.timeout) as limit:
             self._limit = limit
             try:
-                await agent.run(self)
-            except* (AgentFault, CallFailed, SandboxError) as group:
-                self.fault = str(first_of(group))
+                yield limit
             finally:
                 self.seconds_used()
                 self._limit = None
-        self.timed_out |= limit.cancelled_caught
 
     def seconds_used(self) -> float:
-        """Of the role's timeout. While the clock stands still, the last reading holds."""
+        """Return how much of the role's timeout is used.
+
+        While the clock is stopped, the last reading holds.
+        """
         if self._limit:
             left = self._limit.deadline - anyio.current_time()
             self._seconds = max(self._seconds, self.role.timeout - left)
         return self._seconds
-
-    @property
-    def work(self) -> AgentResult:
-        left = self.reply, self.submission, self.notes, self.transcript
-        return AgentResult(*left, self.fault, self.timed_out, self._seconds)
-
-    def apply_result(self, work: AgentResult) -> None:
-        """What was left on this desk's twin, on another machine."""
-        self.reply, self.submission = work.reply, work.submission
-        self.fault, self.timed_out = work.fault, work.timed_out
-        self._seconds = work.seconds
-        self.notes += work.notes
-        self._transcript.add(clean(work.transcript).encode())
 
     @property
     def transcript(self) -> str:
@@ -153,6 +118,7 @@ class AgentSession:
             self._transcript.add(clean(entry).encode())
 
     def without_token(self, text: str) -> str:
+        """Return the text with the invocation's tokens masked."""
         request = self.request
         for token in (request.model and request.model.token, request.proxy_token):
             text = text.replace(token, "[token]") if token else text
@@ -162,30 +128,42 @@ class AgentSession:
     async def sandbox(
         self, read: Sequence[Path] = (), *, gateway: bool = True
     ) -> AsyncIterator[Sandbox]:
-        """A new workspace and home. However it is left, its files become the submission."""
+        """Open a sandbox with a new workspace and home.
+
+        However the block is left, a snapshot of the workspace is saved as the result's files.
+        """
         limits = Limits(memory=self.role.memory, processes=self.role.processes)
         request, environment = self.request, self.environment
         calls_out = (request.model and gateway) or request.commands or request.proxy_token
-        port = self.harness.port if calls_out else None
+        port = self.engine.port if calls_out else None
         async with self._gpus() as gpus, self._new_workspace() as (folder, made):
             spec = environment.spec(folder, limits=limits, gateway_port=port, read=read, gpus=gpus)
             if request.proxy_token:
-                proxy = proxy_variables(request.proxy_token, self.harness.port)
+                proxy = proxy_variables(request.proxy_token, self.engine.port)
                 spec = replace(spec, env_templates={**spec.env_templates, **proxy})
             spec = with_commands_on_path(spec, environment, request.commands)
             self.workspace = spec.aliases.get(folder, folder)
             snapshot = partial(self.task.snapshot, folder, self.tree, made)
-            lending = partial(environment.gpus.lending, gpus)
+            command_context = partial(
+                CommandContext,
+                request,
+                self.engine,
+                self.task,
+                environment,
+                snapshot=snapshot,
+                lending_gpus=partial(environment.gpus.lending, gpus),
+                seconds_used=self.seconds_used,
+            )
             try:
                 async with (
                     environment.backend.open(spec) as opened,
                     environment.exclusive_access.register(opened, self.clock) as box,
-                    serve_commands(CommandContext(self, box, snapshot, lending)),
+                    serve_commands(command_context(box)),
                 ):
                     yield box
             finally:
                 with anyio.CancelScope(shield=True):
-                    self.submission = await anyio.to_thread.run_sync(snapshot)
+                    self.save(files=await anyio.to_thread.run_sync(snapshot))
 
     @asynccontextmanager
     async def _gpus(self) -> AsyncIterator[Sequence[Gpu]]:
@@ -197,17 +175,21 @@ class AgentSession:
 
     @asynccontextmanager
     async def _new_workspace(self) -> AsyncIterator[tuple[Path, frozenset[str]]]:
-        """With the paths that setup made in it. The Advisor has no use for those."""
+        """Make a workspace, and yield it with the paths that setup made in it.
+
+        The Advisor has no use for what setup made.
+        """
         prepared = self.environment.prepared
         if prepared is None or isinstance(self.role, AdvisorConfig):
             async with self.environment.workspace(self.files) as folder:
                 yield folder, frozenset()
             return
         async with self.environment.prepared_workspace(self.files) as folder:
-            for name in (*_OURS_IN_A_HOME, *(command.name for command in self.request.commands)):
+            for name in (*_RESERVED_IN_HOME, *(command.name for command in self.request.commands)):
                 await anyio.to_thread.run_sync(remove_folder, folder.parent / "home" / name)
             yield folder, prepared.made
 
     def variables_in(self, box: Sandbox) -> dict[str, str]:
+        """Return the environment variables for the agent's program in this sandbox."""
         model, url = self.request.model, box.gateway_url
         return {**self.request.variables, **(model.variables(url) if model and url else {})}

@@ -4,20 +4,22 @@ from collections.abc import Sequence
 
 import anyio
 
-from orchestrator.agents.sandbox_commands import CommandContext
+from orchestrator.agents.base import CommandContext
 from orchestrator.gateway.callbacks import CommandReply
 
 
 class SubmitCommand:
+    """Snapshots the workspace, and answers with the judge's result."""
+
     name = "submit"
 
-    async def answer(self, ringer: CommandContext, arguments: Sequence[str]) -> CommandReply:
+    async def answer(self, context: CommandContext, arguments: Sequence[str]) -> CommandReply:
         # Nothing may change, or become a link, while it is read; and since the wait is off the
         # Worker's clock, nothing may work during it.
-        await ringer.box.freeze()
+        await context.box.freeze()
         try:
-            submission = await anyio.to_thread.run_sync(ringer.snapshot)
-            async with ringer.lending_gpus():
-                return CommandReply(await ringer.session.harness.call("judge", submission))
+            files = await anyio.to_thread.run_sync(context.snapshot)
+            async with context.lending_gpus():
+                return CommandReply(await context.engine.judge(files))
         finally:
-            await ringer.box.thaw()
+            await context.box.thaw()

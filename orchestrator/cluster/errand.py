@@ -3,14 +3,16 @@
 import socket
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Any, cast
 
 import anyio
 from anyio.abc import SocketListener, SocketStream
 
+from evaluators.edit_rules import CheckedFiles
 from evaluators.files.tree import Tree
 from evaluators.judge.result import Evaluation
-from orchestrator.agents.base import AgentRequest, AgentResult
+from orchestrator.agents import run_agent
+from orchestrator.agents.base import AgentRequest, AgentResult, RunbookClient
 from orchestrator.agents.session import AgentSession
 from orchestrator.cluster.parcels import OnANode
 from orchestrator.cluster.peer import Peer, Refused
@@ -18,13 +20,14 @@ from orchestrator.cluster.site import Site
 from orchestrator.cluster.trees import TreeCache
 from orchestrator.cluster.wire import Disconnected, Ticket, splice
 from orchestrator.errors import first_of
-from orchestrator.gateway import CallFailed
+from orchestrator.gateway import CallFailed, Completion, Prompt
 from orchestrator.gateway.callbacks import Answerer, CommandReply, CommandRequest
 from orchestrator.gateway.server import bind_avoiding
+from orchestrator.runbook.state import Event, State
 
 
 class Errand:
-    """To the agent's desk, this is the harness."""
+    """Does one job on a node, and is the `EngineClient` of the agent that works there."""
 
     def __init__(self, site: Site, cache: TreeCache) -> None:
         self.port = 0
@@ -49,16 +52,40 @@ class Errand:
             async with self._daemon.talking(await ticket.dial(), ticket.patience):
                 await anyio.sleep_forever()
 
-    async def call(self, service: str, *arguments: Any) -> Any:
+    @property
+    def runbook(self) -> RunbookClient:
+        return self
+
+    async def ask(self, prompt: Prompt) -> Completion:
+        return cast(Completion, await self._call("ask", prompt))
+
+    async def broke_off(self) -> bool:
+        return bool(await self._call("broke_off"))
+
+    async def judge(self, files: CheckedFiles) -> str:
+        return str(await self._call("judge", files))
+
+    async def runbook_read(self) -> State:
+        return cast(State, await self._call("runbook_read"))
+
+    async def runbook_commit(
+        self, state: State, event: Event | None, files: CheckedFiles | None, seconds: float
+    ) -> bool:
+        return bool(await self._call("runbook_commit", state, event, files, seconds))
+
+    async def runbook_history(self, tail: int) -> list[tuple[str, Event]]:
+        return list(await self._call("runbook_history", tail))
+
+    async def _call(self, service: str, *arguments: Any) -> Any:
         try:
             return await self._daemon.call(service, *arguments)
         except Refused as refusal:
             raise CallFailed(str(refusal)) from None
 
-    async def serve(self, answer: Answerer) -> None:
+    async def serve(self, handler: Answerer) -> None:
         async for ring, replies in self._rings:
             with replies:
-                replies.send_nowait(await answer(ring))
+                replies.send_nowait(await handler(ring))
 
     async def _ring(self, ring: CommandRequest) -> CommandReply:
         replies, reply = anyio.create_memory_object_stream[CommandReply](1)
@@ -74,9 +101,7 @@ class Errand:
         assert site.agent is not None
         session = AgentSession(site.task, site.environment, request, self)
         async with self._reporting(), _gateway_through(tunnel, dask_ports) as self.port:
-            with self._working:
-                await session.run_agent(site.agent)
-        return session.work
+            return await run_agent(site.agent, session, self._working)
 
     async def _stop(self) -> None:
         self._working.cancel()
@@ -91,7 +116,7 @@ class Errand:
 
     @asynccontextmanager
     async def _reporting(self) -> AsyncIterator[None]:
-        """A refusal takes the node out of the run, and the work is done again elsewhere."""
+        """Turn an error into a refusal, after which the work is done again on another node."""
         try:
             yield
             self._site.require_disk_space()
@@ -102,7 +127,7 @@ class Errand:
 
 @asynccontextmanager
 async def _gateway_through(tunnel: Ticket, dask_ports: Collection[int]) -> AsyncIterator[int]:
-    """A port on loopback that leads to the daemon's gateway."""
+    """Open a port on loopback that leads to the daemon's gateway."""
 
     async def carry(inside: SocketStream) -> None:
         async with inside:

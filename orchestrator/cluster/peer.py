@@ -3,7 +3,7 @@
 import inspect
 import itertools
 import math
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from types import GenericAlias
 from typing import Any, Literal, get_type_hints
@@ -14,7 +14,6 @@ from anyio.streams.memory import MemoryObjectSendStream
 from pydantic import BaseModel, ValidationError
 
 from evaluators.files.tree import Tree
-from orchestrator.agents.base import Service
 from orchestrator.cluster.parcels import Packing
 from orchestrator.cluster.trees import Shelf, TreeCache
 from orchestrator.cluster.wire import Malformed, Wire
@@ -22,6 +21,8 @@ from orchestrator.concurrency import background_tasks
 from orchestrator.text import clean, clip
 
 _BEATS_PER_PATIENCE = 5
+# The other side's arguments are checked against a service's annotations.
+Service = Callable[..., Awaitable[Any]]
 
 
 class Refused(Exception):

@@ -6,10 +6,9 @@ from collections.abc import Awaitable, Callable
 import anyio
 import structlog
 
-from orchestrator.agents.base import Service
 from orchestrator.cluster.door import Door
 from orchestrator.cluster.parcels import OnTheDaemon
-from orchestrator.cluster.peer import Peer, Refused
+from orchestrator.cluster.peer import Peer, Refused, Service
 from orchestrator.cluster.roster import Node, Roster
 from orchestrator.cluster.scheduler import Scheduler
 from orchestrator.cluster.site import Furnish, Machine

@@ -7,7 +7,7 @@ from typing import Any
 
 import anyio
 
-from orchestrator.agents.session import NodeLost
+from orchestrator.agents.base import NodeLost
 from orchestrator.cluster.door import Door, Guest, open_door
 from orchestrator.cluster.peer import Refused
 from orchestrator.cluster.reception import TICK_SECONDS, Equip, Note, Reception

@@ -14,7 +14,7 @@ from evaluators.files.tree import Tree
 from evaluators.judge.result import EvaluatorProtocol
 from evaluators.settings import InputError
 from evaluators.task import Task
-from orchestrator.agents.session import Agent
+from orchestrator.agents import Agent
 from orchestrator.config.cluster import host_and_port
 
 _PROBE = """

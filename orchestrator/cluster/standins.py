@@ -15,10 +15,10 @@ from evaluators.files.outputs import MAX_OUTPUT_BYTES
 from evaluators.files.tree import Tree
 from evaluators.judge.result import MAX_FEEDBACK, MAX_METRICS, Evaluation
 from evaluators.text import bounded
-from orchestrator.agents.base import AgentResult, LocalEngineClient, Service
-from orchestrator.agents.session import AgentSession, NodeLost
+from orchestrator.agents.base import AgentResult, EndReason, LocalEngineClient, NodeLost
+from orchestrator.agents.session import AgentSession
 from orchestrator.cluster.parcels import OnTheDaemon
-from orchestrator.cluster.peer import Peer, Refused
+from orchestrator.cluster.peer import Peer, Refused, Service
 from orchestrator.cluster.service import Cluster
 from orchestrator.cluster.wire import Disconnected, Malformed, Wire
 from orchestrator.gateway import CallFailed
@@ -28,15 +28,17 @@ _LONGEST_LOG = 1 << 20
 
 
 class RemoteAgent:
+    """Has a node run the Workers' agent."""
+
     read = ()
 
     def __init__(self, cluster: Cluster, is_wanted: Callable[[], bool], *, has_tools: bool) -> None:
-        """A trial that is no longer wanted stops waiting for a node."""
+        """Stop a trial's wait for a node once `is_wanted` returns False."""
         self.has_tools = has_tools
         self._cluster = cluster
         self._is_wanted = is_wanted
 
-    async def run(self, session: AgentSession) -> None:
+    async def run(self, session: AgentSession) -> AgentResult:
         session.clock.stop()  # the node keeps the time, from when the work begins
         async with self._cluster.visit("trial", self._is_wanted) as (node, wire):
             session.record("node", node.machine.name)
@@ -59,15 +61,15 @@ class RemoteAgent:
                     stopping.set()
             if lost:
                 raise lost[0]
+        return session.saved
 
     async def _accompany(
         self, session: AgentSession, wire: Wire, stopping: anyio.Event
     ) -> AgentResult:
-        harness, door = session.harness, self._cluster.door
-        assert isinstance(harness, LocalEngineClient)
-        node = Peer(
-            OnTheDaemon(), {n: _for_a_node(s, session) for n, s in harness.services.items()}
-        )
+        engine, door = session.engine, self._cluster.door
+        assert isinstance(engine, LocalEngineClient)
+        services = {each.__name__: _for_a_node(each, session) for each in _services(engine)}
+        node = Peer(OnTheDaemon(), services)
 
         async def ring(ring: CommandRequest) -> CommandReply:
             reply: CommandReply = await node.call("ring", ring, expect=CommandReply)
@@ -79,18 +81,20 @@ class RemoteAgent:
             await anyio.sleep(door.patience)
             raise Disconnected("it did not stop the agent when it was told to")
 
-        async with door.tunnel(harness.port) as tunnel, node.talking(wire, door.patience) as tasks:
-            tasks.start_soon(harness.serve, ring)
+        async with door.tunnel(engine.port) as tunnel, node.talking(wire, door.patience) as tasks:
+            tasks.start_soon(engine.serve, ring)
             tasks.start_soon(stop_when_told)
-            work: AgentResult = await node.call(
+            result: AgentResult = await node.call(
                 "work", session.request, tunnel, self._cluster.dask_ports, expect=AgentResult
             )
-        return replace(
-            work, submission=work.submission and await _admitted(work.submission, session)
-        )
+        if result.reason != EndReason.TIMEOUT:  # the other reasons are not for a node to give
+            result = replace(result, reason=EndReason.FAULT if result.fault else EndReason.DONE)
+        return replace(result, files=result.files and await _admitted(result.files, session))
 
 
 class RemoteEvaluator:
+    """Has a node run the judge."""
+
     def __init__(self, cluster: Cluster, builds: BuildCache) -> None:
         self._cluster = cluster
         self._builds = builds
@@ -105,6 +109,18 @@ class RemoteEvaluator:
         except NodeLost as loss:
             feedback = "The machine could not run this evaluation."
             return Evaluation("error", feedback=feedback, log=str(loss))
+
+
+def _services(engine: LocalEngineClient) -> list[Service]:
+    """Return the calls that this invocation may make."""
+    services: list[Service] = []
+    if engine.grant:
+        services += [engine.ask, engine.broke_off]
+    if engine.trial_judge:
+        services += [engine.judge]
+    if runbook := engine.trial_runbook:
+        services += [runbook.runbook_read, runbook.runbook_commit, runbook.runbook_history]
+    return services
 
 
 def _for_a_node(service: Service, session: AgentSession) -> Service:
@@ -122,7 +138,7 @@ def _for_a_node(service: Service, session: AgentSession) -> Service:
 
 
 async def _admitted(submission: CheckedFiles, session: AgentSession) -> CheckedFiles:
-    """By the task's rules once more, which for an honest node changes nothing."""
+    """Apply the task's edit rules once more, which for an honest node changes nothing."""
     with anyio.CancelScope(shield=True):
         again = await anyio.to_thread.run_sync(
             session.task.apply_edit_rules, submission.tree, session.tree

@@ -9,18 +9,20 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from evaluators.formats.options import ImportOptions
 from evaluators.settings import Count, Duration, SettingsModel, Size
 from evaluators.task_spec import ImageName
+from orchestrator.config.agents import AGENTS, AdvisorName, WorkerName
 from orchestrator.config.cluster import ClusterConfig
 from orchestrator.config.hosts import Host
 from orchestrator.config.model import ModelConfig
 from orchestrator.config.practices import PracticesConfig
 from sandbox.base import Limits
 
-_API_OF_CODING_AGENT = {"codex": "openai-responses", "claude": "anthropic"}
-_NEED_A_MODEL = {"builtin", "rewrite", *_API_OF_CODING_AGENT}
+_CODING_AGENTS = [name for name, kind in AGENTS.items() if kind.api]
 _RUNBOOK_RETRIES = 3
 
 
 class SearchConfig(SettingsModel):
+    """The `search` section, which chooses among the method's variants."""
+
     schedule: Literal["barrier", "rolling"] = "barrier"
     lost_gains: bool = True
     merge: bool | None = None  # on, except for best-of-N
@@ -56,7 +58,7 @@ HostName = Annotated[str, AfterValidator(lambda text: str(Host.parse(text)))]
 
 
 class RoleConfig(SettingsModel):
-    """What the Advisor and the Workers have in common."""
+    """The settings that the Advisor and the Workers have in common."""
 
     agent: str
     model: ModelConfig | None = None
@@ -77,13 +79,16 @@ class RoleConfig(SettingsModel):
 
     @model_validator(mode="after")
     def _executable_goes_with_its_agent(self) -> Self:
-        if self.executable and self.agent not in _API_OF_CODING_AGENT:
-            raise ValueError(f"`executable` is for codex and claude, but the agent is {self.agent}")
+        if self.executable and self.agent not in _CODING_AGENTS:
+            names = " and ".join(_CODING_AGENTS)
+            raise ValueError(f"`executable` is for {names}, but the agent is {self.agent}")
         return self
 
 
 class AdvisorConfig(RoleConfig):
-    agent: Literal["builtin", "codex", "claude", "command", "none"] = "builtin"
+    """The `advisor` section."""
+
+    agent: AdvisorName = "builtin"
     retries: int = Field(default=2, ge=0, le=10)
 
     @model_validator(mode="after")
@@ -94,7 +99,9 @@ class AdvisorConfig(RoleConfig):
 
 
 class WorkersConfig(RoleConfig):
-    agent: Literal["builtin", "rewrite", "codex", "claude", "command"] = "builtin"
+    """The `workers` section."""
+
+    agent: WorkerName = "builtin"
     count: Annotated[Count, Field(le=1000)] = 3
     trials: Count = 3
     tokens: Count | None = None
@@ -127,6 +134,8 @@ class WorkersConfig(RoleConfig):
 
 
 class BudgetConfig(SettingsModel):
+    """The `budget` section. The first limit that is reached ends the run."""
+
     tokens: Count | None = None
     usd: Dollars | None = None
     time: Duration | None = None
@@ -137,16 +146,22 @@ class BudgetConfig(SettingsModel):
 
 
 class ContextConfig(SettingsModel):
+    """The `context` section, which sets the size and the templates of contexts."""
+
     form: Literal["auto", "full", "compact"] = "auto"
     size: Annotated[Size, Field(ge=4000)] = 150_000
     prompts: str | None = None
 
 
 class GatewayConfig(SettingsModel):
+    """The `gateway` section."""
+
     concurrency: Count | None = None
 
 
 class SandboxConfig(SettingsModel):
+    """The `sandbox` section."""
+
     kind: Literal["auto", "bubblewrap", "landlock", "docker", "none"] = "auto"
     image: ImageName | None = None
     cpus: float | None = Field(default=None, ge=0.01)
@@ -159,6 +174,8 @@ class SandboxConfig(SettingsModel):
 
 
 class RunConfig(SettingsModel):
+    """All the settings of a run, as in `run.yaml`."""
+
     task: str = Field(min_length=1)
     imported: ImportOptions = ImportOptions()
     model: ModelConfig | None = None
@@ -173,19 +190,19 @@ class RunConfig(SettingsModel):
     cluster: ClusterConfig = ClusterConfig()
 
     def worker(self, number: int) -> WorkersConfig:
-        """One Worker's settings, with its own model."""
+        """Return one Worker's settings, with its own model."""
         if not (models := self.workers.models):
             return self.workers
         return self.workers.model_copy(update={"model": models[(number - 1) % len(models)]})
 
     @property
     def roles(self) -> list[tuple[str, RoleConfig]]:
-        """The Advisor, and the Workers once for each of their models, each with its key."""
+        """The Advisor's role, and the Workers' once for each of their models, each with its key."""
         numbers = range(1, len(self.workers.models or [None]) + 1)
         return [("advisor", self.advisor), *(("workers", self.worker(n)) for n in numbers)]
 
     def with_models(self, change: Callable[[str, ModelConfig], ModelConfig]) -> Self:
-        """With `change(key, model)` in the place of each model."""
+        """Return a copy with `change(key, model)` in the place of each model."""
 
         def changed(key: str, model: ModelConfig | None) -> ModelConfig | None:
             return change(key, model) if model else None
@@ -224,14 +241,16 @@ class RunConfig(SettingsModel):
     @model_validator(mode="after")
     def _can_run_and_will_end(self) -> Self:
         for key, role in self.roles:
-            if role.agent in _NEED_A_MODEL and self.model_of(role) is None:
+            if role.agent == "none":
+                continue
+            model, kind = self.model_of(role), AGENTS[role.agent]
+            if kind.needs_model and model is None:
                 raise ValueError(
                     f"`{key}.agent: {role.agent}` needs a model; set `model` or `{key}.model`"
                 )
-            model, api = self.model_of(role), _API_OF_CODING_AGENT.get(role.agent)
-            if model and api and model.api != api:
+            if model and kind.api and model.api != kind.api:
                 raise ValueError(
-                    f"`{key}.agent: {role.agent}` needs a model with `api: {api}`, "
+                    f"`{key}.agent: {role.agent}` needs a model with `api: {kind.api}`, "
                     f"but {model.name} has `api: {model.api}`"
                 )
         if self.models and self.budget.tokens is None and self.budget.usd is None:

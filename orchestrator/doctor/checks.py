@@ -13,8 +13,7 @@ from evaluators.environment.environment import Environment
 from evaluators.judge.evaluator import Evaluator
 from evaluators.settings import InputError
 from evaluators.task import Task
-from orchestrator.agents import ADVISORS, WORKERS
-from orchestrator.agents.session import Agent
+from orchestrator.agents import ADVISORS, WORKERS, Agent
 from orchestrator.config.load import RunSpec
 from orchestrator.config.model import ModelConfig
 from orchestrator.doctor.findings import Diagnosis

@@ -1,5 +1,6 @@
-"""Conducting a run. Start with `loop`, which is the method.
+"""Runs the search. Start with `loop.py`, which is the method.
 
-`sitting` takes the run's lease, has `startup` and `preflight` make it ready, and calls the loop.
-In each epoch `advisor` gets a plan, `trials` carries it out, and `judging` scores what comes of it.
+`runner.py` takes the run's lease, has `startup` make its parts, and calls the loop. In each epoch
+`epoch.py` gets a plan from the Advisor, `trial.py` runs the Workers' trials, and `outcome.py`
+decides what came of each.
 """

@@ -1,4 +1,4 @@
-"""How a run is brought to a stop: gently, promptly or at once."""
+"""`Control`, through which a live run is stopped."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ from typing import Literal
 
 import anyio
 
-# Lets an agent save the answer that it has just paid for.
+# This lets an agent save the answer that it has just paid for.
 _GRACE_SECONDS = 2.0
 FIRST_BACK_OFF_SECONDS = 0.5
 REVISING = "revising"  # a pause from which the run goes on by itself; any other stop outranks it
@@ -15,12 +15,20 @@ REVISING = "revising"  # a pause from which the run goes on by itself; any other
 
 @dataclass(frozen=True)
 class Stop:
+    """Why a run is pausing or ending."""
+
     status: Literal["paused", "finished"]
     reason: str
     detail: str
 
 
 class Control:
+    """Stops a run in one of three ways.
+
+    `drain` lets running trials finish, `halt` cuts their agents short but scores what they saved,
+    and `interrupt` cancels everything.
+    """
+
     def __init__(self) -> None:
         self.stop: Stop | None = None
         self.halted = False
@@ -44,16 +52,17 @@ class Control:
         self.notify()
 
     def notify(self) -> None:
+        """Wake the tasks that wait on `changed`."""
         self.changed.set()
         self.changed = anyio.Event()
 
     def reconsider(self, rules: Collection[str]) -> None:
-        """Scores or limits have changed, so such a rule that was ending the run may not hold."""
+        """Turn an end by one of these rules into a restart, after scores or limits changed."""
         if self.stop and self.stop.reason in rules:
             self.stop = Stop("paused", REVISING, "it was revised as it was ending")
 
     def halt(self, stop: Stop) -> None:
-        """Also cut the agents short. What they have saved is still scored."""
+        """Drain, and cut the agents short. What they have saved is still scored."""
         self.drain(stop)
         self.halted = True
         for scope in self._agents:
@@ -67,14 +76,15 @@ class Control:
 
     @contextmanager
     def agent_scope(self) -> Iterator[anyio.CancelScope]:
-        with anyio.move_on_after(0 if self.halted else None) as scope:
-            self._agents.add(scope)
-            try:
-                yield scope
-            finally:
-                self._agents.remove(scope)
+        """Yield a cancel scope for an agent to enter, which `halt` cancels."""
+        scope = anyio.move_on_after(0) if self.halted else anyio.CancelScope()
+        self._agents.add(scope)
+        try:
+            yield scope
+        finally:
+            self._agents.remove(scope)
 
     async def back_off(self, faults: int) -> None:
-        """Waits longer for each fault in a row, unless the run is stopping."""
+        """Wait longer for each fault in a row, unless the run is stopping."""
         with anyio.move_on_after(FIRST_BACK_OFF_SECONDS * 2 ** (faults - 1)):
             await self._stopping.wait()

@@ -1,4 +1,4 @@
-"""On a noisy task, an apparent winner must win again in fresh, interleaved repeats."""
+"""Runs duels: on a noisy task, an apparent winner must win again in interleaved repeats."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,8 @@ from orchestrator.store.run.history import History
 
 @dataclass(frozen=True)
 class DuelResult:
+    """Whether a challenger beat its lane's candidate and the best."""
+
     beat_lane: bool = False
     beat_best: bool = False
     failure: Evaluation | None = None  # of a repeat: what works only at times is not valid
@@ -22,7 +24,10 @@ class _RepeatFailed(Exception):
 
 
 async def run_duels(scorer: Scorer, challenger: int, worker: int) -> DuelResult:
-    """A candidate that no Worker made has no lane to beat."""
+    """Test a challenger against its lane's candidate and the best.
+
+    A candidate that no Worker made has no lane to beat.
+    """
     lane, best = await scorer.store.read(lambda history: (history.lane(worker), history.best()))
     try:
         if lane is None:
@@ -54,14 +59,14 @@ async def _beats(scorer: Scorer, challenger_id: int, incumbent: Candidate) -> bo
     async def measure_challenger() -> None:
         duel.challenger.append(await _repeat(scorer, challenger))
 
-    async def measure_incumbent(standing: float = incumbent.score) -> None:
+    async def measure_incumbent(estimate: float = incumbent.score) -> None:
         # An incumbent that fails once stands at its estimate, and the failure is on record.
         score = (await scorer.repeat(incumbent)).score
-        duel.incumbent.append(standing if score is None else score)
+        duel.incumbent.append(estimate if score is None else score)
 
     while (won := duel.won) is None:
-        turns = [measure_incumbent, measure_challenger]
-        for measure in reversed(turns) if duel.challenger_goes_first else turns:
+        order = [measure_incumbent, measure_challenger]
+        for measure in reversed(order) if duel.challenger_goes_first else order:
             await measure()
     if len(duel.challenger) > 1:
         await store.write(lambda tx: tx.add_noise_samples(duel.samples))
@@ -69,7 +74,7 @@ async def _beats(scorer: Scorer, challenger_id: int, incumbent: Candidate) -> bo
 
 
 async def _calibrate(scorer: Scorer, first_valid: Candidate) -> None:
-    """With no valid incumbent there is no duel, but the score still comes from repeats."""
+    """Repeat the first valid candidate, which has no incumbent to duel with."""
     scores = [await _repeat(scorer, first_valid) for _ in range(scorer.seed_repeats)]
     await scorer.store.write(lambda tx: tx.add_noise_samples([Sample.of(scores)]))
 

@@ -1,4 +1,4 @@
-"""Getting an epoch's plan from a fresh Advisor."""
+"""Gets an epoch's plan from a fresh Advisor, and puts the lanes on their assignments."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -6,9 +6,10 @@ from functools import partial
 
 import structlog
 
+from orchestrator.agents.base import AgentRequest, AgentResult
 from orchestrator.engine.contexts import advisor_context
 from orchestrator.engine.control import Stop
-from orchestrator.engine.invocation import InvocationResult, invoke
+from orchestrator.engine.invocation import invoke
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.search.contexts.builder import Context
 from orchestrator.search.lanes import SEED, Assignment, Lane, assign, sampling_lane
@@ -31,85 +32,12 @@ PAGE_TURNS = 6  # through the raw record, for one plan
 _PAGES_AT_ONCE = 10
 
 
-async def open_epoch(run: Run, epoch: int, plan: list[Assignment] | None) -> None:
-    """Without a plan, lanes keep their directions."""
-
-    def record(tx: Transaction) -> list[Assignment]:
-        lanes = tx.lanes(run.contexts.workers)
-        planned = _completed(run, tx, epoch, plan, lanes)
-        trials = run.config.workers.trials
-        assignments = [redirect_if_stalled(a, lanes.get(a.worker), trials) for a in planned]
-        for stalled in set(planned) - set(assignments):
-            tx.add_event("redirected", f"epoch {epoch}: Worker {stalled.worker} had stalled")
-        fallback = plan is None and run.advisor is not None
-        tx.add_epoch(assignments, tx.best(), fallback)
-        if fallback:
-            tx.add_event("no-plan", f"epoch {epoch}: the lanes keep their directions")
-        if run.config.search.schedule == "barrier":  # else each waits for its running trial
-            for assignment in assignments:
-                apply_assignment(run, tx, assignment)
-        return assignments
-
-    assignments = await run.store.write(record)
-    log.info("epoch", epoch=epoch, directions=[a.direction for a in assignments])
-
-
-def apply_assignment(run: Run, tx: Transaction, assignment: Assignment) -> None:
-    lane = tx.lane(assignment.worker)
-    if assignment.start is None:
-        start = tx.best_at_plan(assignment.epoch)
-    else:
-        start = tx.candidate(assignment.start)
-    if start.score is None and start.id != SEED:  # disqualified or rescored since the plan
-        start = tx.best()
-    if run.config.search.best_of_n:
-        lanes = map(tx.lane, range(1, run.contexts.workers + 1))
-        origin = next((each.candidate for each in lanes if each and each.fixed), start)
-        tx.set_lane(sampling_lane(assignment, origin))
-    else:
-        tx.set_lane(assign(lane, assignment, start))
-
-
-def plan_is_outdated(run: Run, history: History) -> bool:
-    """Whether a fork or a resume has changed the method since the last plan."""
-    plan = list(history.last_plan().values())
-    if not plan:
-        return False
-    sampling = set(plan) == set(sampling_plan(plan[0].epoch, len(plan)))
-    if run.config.search.best_of_n:
-        return not sampling
-    return sampling or not all(_may_stand(run, assignment) for assignment in plan)
-
-
-def _completed(
-    run: Run, tx: Transaction, epoch: int, plan: list[Assignment] | None, lanes: dict[int, Lane]
-) -> list[Assignment]:
-    workers = run.contexts.workers
-    if run.config.search.best_of_n:
-        return sampling_plan(epoch, workers)
-    lanes = {worker: lane for worker, lane in lanes.items() if _may_stand(run, lane.assignment)}
-    standing = {each.worker: each for each in standing_plan(epoch, workers, lanes)}
-    if run.config.search.schedule == "barrier":
-        return plan or list(standing.values())
-    for worker, waiting in tx.last_plan().items():
-        taken_up = worker in lanes and lanes[worker].assignment == waiting
-        if worker <= workers and not taken_up and _may_stand(run, waiting):
-            standing[worker] = replace(waiting, epoch=epoch)
-    return list((standing | {each.worker: each for each in plan or ()}).values())
-
-
-def _may_stand(run: Run, assignment: Assignment) -> bool:
-    """Where the Advisor has been taken away, its last assignments must not live on."""
-    is_open = assignment.direction.split("-")[:2] == ["open", str(assignment.worker)]
-    return is_open or run.advisor is not None
-
-
 class _AdvisorFault(Exception):
-    """Unlike what was wrong with a plan, this is for no context."""
+    """The Advisor's invocation failed. Unlike a plan's mistakes, no context reports this."""
 
 
 async def plan_epoch(run: Run) -> None:
-    """Opens the next epoch. After too many unusable plans, the lanes keep their directions."""
+    """Open the next epoch. After too many unusable plans, the lanes keep their directions."""
     run.resize_workers()
     epoch = await run.store.read(History.last_epoch) + 1
     run.progress.epoch, run.progress.doing = epoch, "planning"
@@ -125,7 +53,7 @@ async def plan_epoch(run: Run) -> None:
             if run.control.stop:
                 return
             cause = str(problem)
-            await _note(run, "unusable-plan", epoch, cause)
+            await _record_problem(run, "unusable-plan", epoch, cause)
             if isinstance(problem, UnusablePlan):
                 rejected = cause
             else:
@@ -144,9 +72,9 @@ async def plan_epoch(run: Run) -> None:
 async def _without_duplicates(
     run: Run, slot: AgentSlot, plan: list[Assignment]
 ) -> list[Assignment]:
-    """They are sent back once. If that brings nothing usable, the first plan stands."""
+    """Send duplicate assignments back once. If that brings nothing usable, the plan stands."""
     if (same := duplicates_in(plan)) and not run.control.stop:
-        await _note(run, "duplicate-assignments", plan[0].epoch, same)
+        await _record_problem(run, "duplicate-assignments", plan[0].epoch, same)
         with suppress(UnusablePlan, _AdvisorFault):
             return await _ask_advisor(run, slot, plan[0].epoch, same)
     return plan
@@ -155,39 +83,127 @@ async def _without_duplicates(
 async def _ask_advisor(
     run: Run, slot: AgentSlot, epoch: int, rejected: str | None
 ) -> list[Assignment]:
+    """Invoke the Advisor until it gives a plan instead of asking for pages of the record."""
     turns = PAGE_TURNS if run.config.search.evidence == "record" else 0
     pages: list[int] = []
     while True:
-        brief = partial(
+        build_context = partial(
             advisor_context, run, slot=slot, rejected=rejected, pages=pages, turns=turns
         )
-        ending = await _invoke(run, slot, epoch, await run.store.read(brief))
+        result = await _invoke(run, slot, epoch, await run.store.read(build_context))
         try:
-            return await run.store.read(partial(_plan_in, run, ending.session.reply, epoch))
+            return await run.store.read(partial(_plan_in, run, result.reply, epoch))
         except UnusablePlan as problem:
-            if ending.fault:
-                raise _AdvisorFault(ending.fault) from None
-            asked = pages_asked_for(ending.session.reply, epoch - 1)[:_PAGES_AT_ONCE]
+            if result.fault:
+                raise _AdvisorFault(result.fault) from None
+            asked = pages_asked_for(result.reply, epoch - 1)[:_PAGES_AT_ONCE]
             if not (turns and asked) or run.control.stop:
-                raise UnusablePlan("; ".join([str(problem), *ending.session.notes])) from None
+                raise UnusablePlan("; ".join([str(problem), *result.notes])) from None
             pages, turns = [*pages, *asked], turns - 1
 
 
-async def _invoke(run: Run, slot: AgentSlot, epoch: int, context: Context) -> InvocationResult:
+async def _invoke(run: Run, slot: AgentSlot, epoch: int, context: Context) -> AgentResult:
     run.require_disk_space()
     invocation = await run.store.write(lambda tx: tx.add_invocation(context, epoch))
     variables, schema = {"SLA_EPOCH": str(epoch)}, plan_schema(run.contexts.workers)
-    ending = await invoke(run, slot, invocation, context, variables, reply_schema=schema)
-    await run.store.write(lambda tx: tx.set_transcript(invocation, ending.session.transcript))
-    return ending
+    request = AgentRequest(slot.config, context, variables, reply_schema=schema)
+    result = await invoke(run, slot, invocation, request)
+    await run.store.write(lambda tx: tx.set_transcript(invocation, result.transcript))
+    return result
 
 
 def _plan_in(run: Run, reply: str, epoch: int, history: History) -> list[Assignment]:
     return read_plan(reply, epoch, run.contexts.workers, history.named)
 
 
-async def _note(run: Run, kind: str, epoch: int, cause: str) -> None:
+async def _record_problem(run: Run, kind: str, epoch: int, cause: str) -> None:
     log.warning(kind.replace("-", " "), epoch=epoch, cause=cause)
     await run.store.write(
         partial(Transaction.add_event, kind=kind, detail=f"epoch {epoch}: {cause}")
     )
+
+
+async def open_epoch(run: Run, epoch: int, plan: list[Assignment] | None) -> None:
+    """Store a new epoch with its assignments. Without a plan, lanes keep their directions."""
+
+    def record(tx: Transaction) -> list[Assignment]:
+        lanes = tx.lanes(run.contexts.workers)
+        planned = _assignments(run, tx, epoch, plan, lanes)
+        trials = run.config.workers.trials
+        assignments = [redirect_if_stalled(a, lanes.get(a.worker), trials) for a in planned]
+        for stalled in set(planned) - set(assignments):
+            tx.add_event("redirected", f"epoch {epoch}: Worker {stalled.worker} had stalled")
+        fallback = plan is None and run.advisor is not None
+        tx.add_epoch(assignments, tx.best(), fallback)
+        if fallback:
+            tx.add_event("no-plan", f"epoch {epoch}: the lanes keep their directions")
+        if run.config.search.schedule == "barrier":  # else each waits for its running trial
+            for assignment in assignments:
+                apply_assignment(run, tx, assignment)
+        return assignments
+
+    assignments = await run.store.write(record)
+    log.info("epoch", epoch=epoch, directions=[a.direction for a in assignments])
+
+
+async def apply_waiting_assignment(run: Run, worker: int) -> None:
+    """Put a lane on the assignment that a rolling epoch gave it during its last trial."""
+
+    def waiting(history: History) -> Assignment | None:
+        lane, latest = history.lane(worker), history.last_plan().get(worker)
+        return None if lane and lane.assignment == latest else latest
+
+    if assignment := await run.store.read(waiting):
+        await run.store.write(lambda tx: apply_assignment(run, tx, assignment))
+
+
+def apply_assignment(run: Run, tx: Transaction, assignment: Assignment) -> None:
+    """Put a Worker's lane on an assignment, with the candidate that it starts from."""
+    lane = tx.lane(assignment.worker)
+    if assignment.start is None:
+        start = tx.best_at_plan(assignment.epoch)
+    else:
+        start = tx.candidate(assignment.start)
+    if start.score is None and start.id != SEED:  # disqualified or rescored since the plan
+        start = tx.best()
+    if run.config.search.best_of_n:
+        lanes = map(tx.lane, range(1, run.contexts.workers + 1))
+        origin = next((each.candidate for each in lanes if each and each.fixed), start)
+        tx.set_lane(sampling_lane(assignment, origin))
+    else:
+        tx.set_lane(assign(lane, assignment, start))
+
+
+def plan_is_outdated(run: Run, history: History) -> bool:
+    """Return whether a fork or a resume has changed the method since the last plan."""
+    plan = list(history.last_plan().values())
+    if not plan:
+        return False
+    sampling = set(plan) == set(sampling_plan(plan[0].epoch, len(plan)))
+    if run.config.search.best_of_n:
+        return not sampling
+    return sampling or not all(_may_stand(run, assignment) for assignment in plan)
+
+
+def _assignments(
+    run: Run, tx: Transaction, epoch: int, plan: list[Assignment] | None, lanes: dict[int, Lane]
+) -> list[Assignment]:
+    """Return the epoch's assignments: the plan's, and else those that still stand."""
+    workers = run.contexts.workers
+    if run.config.search.best_of_n:
+        return sampling_plan(epoch, workers)
+    lanes = {worker: lane for worker, lane in lanes.items() if _may_stand(run, lane.assignment)}
+    standing = {each.worker: each for each in standing_plan(epoch, workers, lanes)}
+    if run.config.search.schedule == "barrier":
+        return plan or list(standing.values())
+    for worker, waiting in tx.last_plan().items():
+        applied = worker in lanes and lanes[worker].assignment == waiting
+        if worker <= workers and not applied and _may_stand(run, waiting):
+            standing[worker] = replace(waiting, epoch=epoch)
+    return list((standing | {each.worker: each for each in plan or ()}).values())
+
+
+def _may_stand(run: Run, assignment: Assignment) -> bool:
+    """Return whether an assignment carries over. An Advisor's does not once it is removed."""
+    is_open = assignment.direction.split("-")[:2] == ["open", str(assignment.worker)]
+    return is_open or run.advisor is not None

@@ -1,29 +1,27 @@
-"""One invocation of an agent, from a fresh start to whatever ends it."""
+"""Runs one invocation of an agent, with its own access to the gateway, and says why it ended."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import structlog
 
 from evaluators.edit_rules import CheckedFiles
-from evaluators.files.tree import Tree
+from orchestrator.agents import run_agent
 from orchestrator.agents.base import (
     AgentRequest,
+    AgentResult,
+    EndReason,
     LocalEngineClient,
     ModelAccess,
-    Service,
-    model_services,
+    RunbookClient,
 )
-from orchestrator.agents.sandbox_commands import SandboxCommand
-from orchestrator.agents.session import AgentSession, NodeLost
+from orchestrator.agents.session import AgentSession
 from orchestrator.agents.submit_command import SubmitCommand
 from orchestrator.config.run import WorkersConfig
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.engine.scratch import is_full
-from orchestrator.errors import first_of
 from orchestrator.gateway import Grant
 from orchestrator.search.contexts.builder import SMALLEST_CONTEXT, Context
 from orchestrator.text import size_of
@@ -32,121 +30,85 @@ _SILENCE = 300.0  # seconds after which a time-out is the provider's doing, not 
 log = structlog.get_logger()
 
 
-@dataclass(frozen=True)
-class InvocationResult:
-    session: AgentSession
-    fault: str | None = None  # of the provider, the agent's program or the machine
-    stopped: bool = False  # the run's end cut it short, or the loss of its node
-    exhausted: bool = False  # its trial has no tokens or no time left
-
-
-@dataclass(frozen=True)
-class ResumeState:
-    """For a trial that may take several invocations."""
-
-    saved: Tree | None  # the workspace, as the last one left it
-    seconds: float  # that are left
-    commands: Sequence[SandboxCommand]
-    services: Mapping[str, Service]
-
-
 async def invoke(
     run: Run,
     slot: AgentSlot,
     invocation: int,
-    context: Context,
-    variables: Mapping[str, str],
+    request: AgentRequest,
     *,
-    tree: Tree | None = None,
-    reply_schema: dict[str, Any] | None = None,
     tokens: int | None = None,
     judge: Callable[[CheckedFiles], Awaitable[str]] | None = None,
-    continuation: ResumeState | None = None,
-) -> InvocationResult:
-    request = AgentRequest(slot.config, context, variables, tree or Tree(), reply_schema)
-    services: dict[str, Service] = {}
-    if continuation:
-        role = slot.config.model_copy(update={"timeout": continuation.seconds})
-        request = replace(
-            request, role=role, saved=continuation.saved, commands=continuation.commands
-        )
-        services |= continuation.services
-    grant = None
-    async with run.gateway.callback_channel() as callback_channel, AsyncExitStack() as stack:
-        request = replace(request, callback_token=callback_channel.token)
+    runbook: RunbookClient | None = None,
+) -> AgentResult:
+    """Run the slot's agent on a request. Its calls are charged to `invocation`, up to `tokens`."""
+    gateway, grant = run.gateway, None
+    async with gateway.callback_channel() as channel, AsyncExitStack() as stack:
+        request = replace(request, callback_token=channel.token)
         if upstream := slot.upstream:
-            grant = await stack.enter_async_context(run.gateway.grant(invocation, upstream, tokens))
+            grant = await stack.enter_async_context(gateway.grant(invocation, upstream, tokens))
             request = replace(request, model=ModelAccess(grant.token, upstream.without_key()))
-            services |= model_services(grant)
         if judge:
             request = replace(request, commands=[*request.commands, SubmitCommand()])
-            services["judge"] = judge
-        session = AgentSession(
-            run.task,
-            run.environment,
-            request,
-            LocalEngineClient(run.gateway.port, callback_channel, services),
-        )
+        engine = LocalEngineClient(gateway.port, channel, grant, judge, runbook)
+        session = AgentSession(run.task, run.environment, request, engine)
         if isinstance(slot.config, WorkersConfig) and slot.config.hosts:
-            opening = run.gateway.proxy_grant(slot.config.hosts, partial(session.record, "network"))
-            session.request = replace(
-                request, proxy_token=(await stack.enter_async_context(opening)).token
-            )
-        lost = False
-        with run.control.agent_scope() as scope:
-            try:
-                await session.run_agent(slot.agent)
-            except* NodeLost as group:
-                session.notes.append(str(first_of(group)))
-                lost = True
-    if lost:
-        return InvocationResult(session, stopped=True)
+            opening = gateway.proxy_grant(slot.config.hosts, partial(session.record, "network"))
+            proxy = await stack.enter_async_context(opening)
+            session.request = replace(request, proxy_token=proxy.token)
+        with run.control.agent_scope() as stop:
+            result = await run_agent(slot.agent, session, stop)
+    if result.reason == EndReason.NODE_LOST:
+        return result
     if grant and grant.overflowed and grant.unanswered:
-        await _shrink_contexts(run, slot, context)
-    return _ending(
-        run, slot, session, grant, tokens, cut=scope.cancelled_caught or session.timed_out
-    )
+        await _shrink_contexts(run, slot, request.context)
+    return _with_true_reason(result, run, slot, request, grant, tokens)
 
 
-def _ending(
+def _with_true_reason(
+    result: AgentResult,
     run: Run,
     slot: AgentSlot,
-    session: AgentSession,
+    request: AgentRequest,
     grant: Grant | None,
     tokens: int | None,
-    *,
-    cut: bool,
-) -> InvocationResult:
-    """Limits that the user set are no faults, however the agent's program took them."""
+) -> AgentResult:
+    """Correct an agent's account of its end with what the gateway and the run know.
+
+    A limit that the user set is no fault, however the agent's program took it.
+    """
+
+    def ended(reason: EndReason, fault: str | None = None) -> AgentResult:
+        return replace(result, reason=reason, fault=fault)
+
     stop, timeout = run.control.stop, slot.config.timeout
+    was_cut = result.reason in (EndReason.TIMEOUT, EndReason.RUN_STOPPED)
     # A program that gives up on a provider's error may still exit with status 0.
-    fault = (grant and grant.fault) or session.fault
+    fault = (grant and grant.fault) or result.fault
     if is_full(run.environment.scratch):
-        return InvocationResult(session, "the disk is full")
-    if stop and run.control.halted and (fault or cut):
+        return ended(EndReason.FAULT, "the disk is full")
+    if stop and run.control.halted and (fault or was_cut):
         if stop.status == "paused":
-            return InvocationResult(session, fault or stop.detail)
-        session.notes.append(f"the Worker was stopped because {stop.detail}")
-        return InvocationResult(session, stopped=True)
+            return ended(EndReason.RUN_STOPPED, fault or stop.detail)
+        note = f"the Worker was stopped because {stop.detail}"
+        return ended(EndReason.RUN_STOPPED).with_note(note)
     if grant and grant.capped:
         if not grant.spent_tokens and tokens == run.config.workers.tokens:
-            return InvocationResult(
-                session, "workers.tokens leaves no room for even the first call; raise it"
-            )
-        session.notes.append("the Worker used up its trial's tokens")
-        return InvocationResult(session, exhausted=True)
+            fault = "workers.tokens leaves no room for even the first call; raise it"
+            return ended(EndReason.FAULT, fault)
+        return ended(EndReason.OUT_OF_TOKENS).with_note("the Worker used up its trial's tokens")
+    if not was_cut:
+        return ended(EndReason.FAULT if fault else EndReason.DONE, fault)
     # The last moments of a trial's time may be too few for any provider.
-    unanswered = grant and grant.unanswered and session.role.timeout > timeout / 2
-    if cut and grant and (unanswered or grant.silent_seconds > min(timeout / 2, _SILENCE)):
-        return InvocationResult(
-            session, fault or f"the provider did not answer within the {timeout:g} s allowed"
-        )
-    if cut:
-        session.notes.append(f"the agent ran out of time after {timeout:g} s")
-    return InvocationResult(session, fault, exhausted=cut)
+    unanswered = grant and grant.unanswered and request.role.timeout > timeout / 2
+    if unanswered or (grant and grant.silent_seconds > min(timeout / 2, _SILENCE)):
+        fault = fault or f"the provider did not answer within the {timeout:g} s allowed"
+        return ended(EndReason.FAULT, fault)
+    note = f"the agent ran out of time after {timeout:g} s"
+    return ended(EndReason.TIMEOUT, fault).with_note(note)
 
 
 async def _shrink_contexts(run: Run, slot: AgentSlot, overflowed: Context) -> None:
+    """Make the slot's later contexts smaller than one that did not fit its model."""
     size = max(size_of(overflowed.text) * 2 // 3, SMALLEST_CONTEXT)
     slot.limits = replace(slot.limits, size=size, compact=slot.limits.compact or size < 8000)
     detail = f"a context did not fit the model, so contexts are now cut to {size:,} bytes"

@@ -1,7 +1,6 @@
 """The method: epochs of one plan and many trials, until a rule stops the run."""
 
 import math
-from collections.abc import Awaitable, Callable
 
 import anyio
 
@@ -9,7 +8,7 @@ from evaluators.machine.slots import slot
 from orchestrator.engine.control import Stop
 from orchestrator.engine.epoch import plan_epoch, plan_is_outdated
 from orchestrator.engine.merges import merge_lost_gains, score_unassigned
-from orchestrator.engine.recovery import finish_open_trials
+from orchestrator.engine.recovery import finish_open_trials, finish_unresumable_trial
 from orchestrator.engine.run import Run
 from orchestrator.engine.stop_rules import has_stalled, may_start_trial, should_stop
 from orchestrator.engine.trial import run_trial
@@ -20,70 +19,11 @@ ERRORS_BEFORE_PAUSE = 4
 _WORTH_A_LAST_MERGE = ("tokens", "usd", "trials", "epochs")  # merging spends none of these
 
 
-async def run_worker(run: Run, worker: int, trials: float = math.inf) -> None:
-    """Until that many have counted, or the run has no more use for it."""
-    errors = 0
-    while trials > 0:
-        async with slot("workers", wanted=lambda: may_start_trial(run, worker)):
-            if not may_start_trial(run, worker):
-                break
-            verdict = await run_trial(run, worker)
-        if verdict.outcome.counts:
-            trials, errors = trials - 1, 0
-            await should_stop(run, between_epochs=False)
-            run.control.notify()
-        elif verdict.outcome == Outcome.INTERRUPTED:
-            continue  # its node was lost, or its parent disqualified
-        elif (errors := errors + 1) < ERRORS_BEFORE_PAUSE:
-            await run.control.back_off(errors)
-        else:
-            cause = f"Worker {worker} had {errors} faults in a row. The last: {verdict.detail}"
-            run.control.drain(Stop("paused", "errors", cause))
-    run.progress.workers[worker].doing = "resting"
-
-
-async def rolling_epochs(run: Run, next_epoch: Callable[[Run], Awaitable[None]]) -> None:
-    """Workers go on with what they have, and a new plan comes after half an epoch's trials."""
-    busy: set[int] = set()
-
-    async def keep_working(worker: int) -> None:
-        await run_worker(run, worker)
-        busy.remove(worker)
-        run.control.notify()
-
-    async with anyio.create_task_group() as workers:
-        while not await should_stop(run, between_epochs=False):
-            changed = run.control.changed
-            assigned = await run.store.read(History.last_plan)
-            run.resize_workers()
-            for worker in assigned.keys() - busy:
-                if may_start_trial(run, worker):
-                    busy.add(worker)
-                    workers.start_soon(keep_working, worker)
-            if await _plan_is_due(run, anyone_is_busy=bool(busy)):
-                await next_epoch(run)
-            elif not run.control.stop:
-                run.progress.doing = "working"
-                await changed.wait()
-
-
-async def _plan_is_due(run: Run, anyone_is_busy: bool) -> bool:
-    before, workers_config = (
-        await run.store.read(History.trials_before_last_plan),
-        run.config.workers,
-    )
-    if before is None or not anyone_is_busy:
-        return True
-    return (
-        may_start_trial(run)
-        and run.progress.trials - before >= workers_config.count * workers_config.trials / 2
-    )
-
-
 async def search(run: Run) -> None:
+    """Run epochs until the run pauses or ends."""
     await _finish_what_was_left(run)
     if run.config.search.schedule == "rolling":
-        await rolling_epochs(run, _next_epoch)
+        await _rolling_epochs(run)
     else:
         await _epochs(run)
     await score_unassigned(run)
@@ -91,7 +31,7 @@ async def search(run: Run) -> None:
 
 
 async def _epochs(run: Run) -> None:
-    """The Advisor gives each Worker an assignment, and the Workers do their trials in parallel.
+    """Have the Advisor give each Worker an assignment, and the Workers do their trials in parallel.
 
     A trial starts from its lane's candidate, and the judge's score decides what the lane retains.
     """
@@ -112,20 +52,81 @@ async def _next_epoch(run: Run) -> None:
         await plan_epoch(run)
 
 
+async def run_worker(run: Run, worker: int, trials: float = math.inf) -> None:
+    """Run one Worker's trials until that many have counted, or the run has no more use for it."""
+    errors = 0
+    while trials > 0:
+        async with slot("workers", wanted=lambda: may_start_trial(run, worker)):
+            if not may_start_trial(run, worker):
+                break
+            run.require_disk_space()
+            run.trials_running += 1
+            result = await finish_unresumable_trial(run, worker) or await run_trial(run, worker)
+            run.trials_running -= 1
+            if result.is_best:
+                await run.scorer.score_holdouts()
+        if result.outcome.counts:
+            trials, errors = trials - 1, 0
+            await should_stop(run, between_epochs=False)
+            run.control.notify()
+        elif result.outcome == Outcome.INTERRUPTED:
+            continue  # its node was lost, or its parent disqualified
+        elif (errors := errors + 1) < ERRORS_BEFORE_PAUSE:
+            await run.control.back_off(errors)
+        else:
+            cause = f"Worker {worker} had {errors} faults in a row. The last: {result.detail}"
+            run.control.drain(Stop("paused", "errors", cause))
+    run.progress.workers[worker].doing = "resting"
+
+
 def _trials_left(run: Run, history: History) -> dict[int, int]:
-    """In the latest epoch, for each Worker that has any."""
-    workers_config, done = run.config.workers, history.trials_done(history.last_epoch())
+    """Return the number of trials left in the latest epoch, for each Worker that has any."""
+    workers, done = run.config.workers, history.trials_done(history.last_epoch())
     return {
-        w: workers_config.trials - n
-        for w, n in done.items()
-        if w <= workers_config.count and n < workers_config.trials
+        w: workers.trials - n for w, n in done.items() if w <= workers.count and n < workers.trials
     }
 
 
 async def _finish_what_was_left(run: Run) -> None:
-    """By a pause, a crash or a fork. A new run comes this way too, and finds nothing."""
+    """Finish the trials and merges left open by a pause, crash or fork. A new run has none."""
     run.resize_workers()
     await finish_open_trials(run)
     await score_unassigned(run)
     if await run.store.read(lambda history: plan_is_outdated(run, history)):
         await _next_epoch(run)
+
+
+async def _rolling_epochs(run: Run) -> None:
+    """Run epochs without a barrier between them.
+
+    Workers go on with what they have, and a new plan comes after half an epoch's trials.
+    """
+    busy: set[int] = set()
+
+    async def keep_working(worker: int) -> None:
+        await run_worker(run, worker)
+        busy.remove(worker)
+        run.control.notify()
+
+    async with anyio.create_task_group() as workers:
+        while not await should_stop(run, between_epochs=False):
+            changed = run.control.changed
+            assigned = await run.store.read(History.last_plan)
+            run.resize_workers()
+            for worker in assigned.keys() - busy:
+                if may_start_trial(run, worker):
+                    busy.add(worker)
+                    workers.start_soon(keep_working, worker)
+            if await _plan_is_due(run, anyone_is_busy=bool(busy)):
+                await _next_epoch(run)
+            elif not run.control.stop:
+                run.progress.doing = "working"
+                await changed.wait()
+
+
+async def _plan_is_due(run: Run, anyone_is_busy: bool) -> bool:
+    before, workers = await run.store.read(History.trials_before_last_plan), run.config.workers
+    if before is None or not anyone_is_busy:
+        return True
+    since = run.progress.trials - before
+    return may_start_trial(run) and since >= workers.count * workers.trials / 2

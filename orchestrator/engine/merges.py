@@ -1,4 +1,4 @@
-"""Candidates that no Worker made: merges of lost gains, and people's own."""
+"""Makes and scores the candidates that no Worker made: merges, and people's own files."""
 
 from collections.abc import Collection
 from functools import partial
@@ -20,13 +20,16 @@ from orchestrator.store.run.history import History
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.text import number
 
-# Outcomes of a merge that are nothing against its gain. One that was kept may be lost again.
+# These outcomes of a merge are nothing against its gain. A kept gain may be lost again.
 _WORTH_A_TRY = (None, "kept", "overtaken", "error", "interrupted")
 log = structlog.get_logger()
 
 
 async def merge_lost_gains(run: Run, despite: Collection[str] = ()) -> None:
-    """Largest first, each onto the best as it then stands. A stop ends it, but for those rules."""
+    """Merge lost gains into the best, largest first, and score each merge.
+
+    A stop ends this, unless its reason is in `despite`.
+    """
     while run.config.search.is_merging and not (
         run.control.stop and run.control.stop.reason not in despite
     ):
@@ -42,6 +45,7 @@ async def merge_lost_gains(run: Run, despite: Collection[str] = ()) -> None:
 
 
 async def score_unassigned(run: Run) -> None:
+    """Score the merges and people's candidates that await the judge."""
     async with run.unassigned_lock:
         await score_open_unassigned(run.scorer, run.acceptance_lock)
     run.progress.best_score = (await run.store.read(History.best)).score
@@ -66,15 +70,15 @@ def _next_merge(run: Run, history: History) -> tuple[Candidate, LostGain, list[T
 
 
 def _merge(task: Task, base: Tree, ours: Tree, theirs: Tree) -> Tree | str:
-    """The files to score, or why there are none. Carried files are always the best's own."""
+    """Return the merged files, or why there are none. Carried files are always the best's."""
     base, theirs = (with_carried(tree, Tree(), task.spec.carry) for tree in (base, theirs))
     try:
-        submission = task.apply_edit_rules(merged(base, ours, theirs), ours)
+        files = task.apply_edit_rules(merged(base, ours, theirs), ours)
     except Conflict:
         return "conflict"
-    if submission.violation or submission.notes:
+    if files.violation or files.notes:
         return "conflict"
-    return "contained" if submission.tree.digest == ours.digest else submission.tree
+    return "contained" if files.tree.digest == ours.digest else files.tree
 
 
 def _add_merge(tx: Transaction, best: Candidate, gain: LostGain, result: Tree | str) -> None:
@@ -85,20 +89,20 @@ def _add_merge(tx: Transaction, best: Candidate, gain: LostGain, result: Tree | 
 
 
 async def _judge(scorer: Scorer, acceptance_lock: anyio.Lock, offer: UnassignedCandidate) -> str:
-    """It is kept only if it is strictly better than the best. No lane changes."""
+    """Score a candidate, and keep it if it is strictly better than the best. No lane changes."""
     assert offer.candidate is not None
     judged, objective = offer.candidate.id, scorer.objective
     evaluation = await scorer.score(offer.candidate)
     async with acceptance_lock:
         noisy = scorer.task.spec.evaluator.noisy
-        result = await run_duels(scorer, judged, NO_WORKER) if noisy else None
+        duel = await run_duels(scorer, judged, NO_WORKER) if noisy else None
 
         def record(tx: Transaction) -> tuple[str, float | None]:
-            verdict, best = classify(tx, objective, judged, evaluation, result), tx.best()
-            outcome = verdict.outcome.value
-            improved = objective.better(verdict.score, tx.candidate(offer.onto.id).score)
-            wins = result.beat_best if result else objective.better(verdict.score, best.score)
-            if wins and verdict.score is not None:
+            result, best = classify(tx, objective, judged, evaluation, duel), tx.best()
+            outcome = result.outcome.value
+            improved = objective.better(result.score, tx.candidate(offer.onto.id).score)
+            wins = duel.beat_best if duel else objective.better(result.score, best.score)
+            if wins and result.score is not None:
                 outcome = Outcome.KEPT.value
                 tx.set_best(tx.candidate(judged))
                 if improved and offer.onto.score is not None:
@@ -106,7 +110,7 @@ async def _judge(scorer: Scorer, acceptance_lock: anyio.Lock, offer: UnassignedC
             elif improved and offer.gain and best.id != offer.onto.id:
                 outcome = "overtaken"
             tx.end_offer(offer.rank, outcome)
-            return outcome, verdict.score
+            return outcome, result.score
 
         outcome, score = await scorer.store.write(record)
     kind = "merge" if offer.gain else "a person's candidate"

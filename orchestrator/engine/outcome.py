@@ -1,14 +1,19 @@
-"""From a trial's snapshot to its outcome, and all that follows from it."""
+"""Decides and records a trial's outcome. No other module gives a trial an `Outcome`.
+
+`decide_outcome` is for a trial with files that the judge has scored, and `decide_without_judge`
+for one with none. Both end in `record_outcome`, which applies the rules of `search/lanes.py`.
+"""
 
 import json
 from dataclasses import dataclass, replace
 
 from evaluators.judge.result import Evaluation
+from orchestrator.agents.base import EndReason
 from orchestrator.engine.duel import DuelResult, run_duels
 from orchestrator.engine.run import Run
 from orchestrator.engine.scorer import hold
 from orchestrator.search.evidence import Diagnostics, DirectionStats
-from orchestrator.search.lanes import Candidate, Outcome, advance, displaces, retains
+from orchestrator.search.lanes import Outcome, advance, displaces, retains
 from orchestrator.search.objective import Objective
 from orchestrator.search.stop_rules import moved
 from orchestrator.store.run.history import Trial
@@ -17,43 +22,54 @@ from orchestrator.store.run.transaction import Transaction
 
 @dataclass(frozen=True)
 class TrialResult:
+    """A trial's outcome, with what the next contexts and the log say of it."""
+
     outcome: Outcome
     detail: str
     score: float | None = None
     metrics: str = "{}"
     is_best: bool = False
-    idle: bool = False
+    idle: bool = False  # it moved neither the score nor a metric
 
 
-async def judge_trial(run: Run, trial: Trial) -> TrialResult:
-    candidate, evaluation = await _best_submission(run, trial)
-    trial = replace(trial, candidate=candidate.id)
+SUSPENDED = TrialResult(Outcome.INTERRUPTED, "it will go on from its runbook's phase")
+ABANDONED = TrialResult(Outcome.INTERRUPTED, "it could not go on")
+
+
+async def decide_outcome(run: Run, trial: Trial, evaluation: Evaluation) -> TrialResult:
+    """Decide and record the outcome of a trial whose candidate got this evaluation."""
+    candidate = trial.candidate
+    assert candidate is not None
     async with run.acceptance_lock:
-        result = None
-        if run.task.spec.evaluator.noisy:
-            result = await run_duels(run.scorer, candidate.id, trial.rank.worker)
+        noisy = run.task.spec.evaluator.noisy
+        duel = await run_duels(run.scorer, candidate, trial.rank.worker) if noisy else None
 
         def record(tx: Transaction) -> TrialResult:
-            facts = (tx, run.objective, candidate.id, evaluation, result)
-            verdict = classify(*facts)
-            if verdict.outcome.counts and verdict.outcome != Outcome.HELD and not verdict.idle:
-                verdict = replace(verdict, idle=_is_idle(*facts))
-            return record_outcome(tx, run.objective, trial, verdict, result)
+            facts = (tx, run.objective, candidate, evaluation, duel)
+            result = classify(*facts)
+            if result.outcome.counts and result.outcome != Outcome.HELD and not result.idle:
+                result = replace(result, idle=_is_idle(*facts))
+            return record_outcome(tx, run.objective, trial, result, duel)
 
         return await run.store.write(record)
 
 
-async def _best_submission(run: Run, trial: Trial) -> tuple[Candidate, Evaluation]:
-    """The trial's best valid candidate, or else its last."""
-    submitted = await run.store.read(lambda history: history.submissions(trial))
-    evaluations = {candidate.id: await run.scorer.score(candidate) for candidate in submitted}
-    if len(submitted) > 1:
-        submitted = await run.store.read(lambda history: history.submissions(trial))
-    chosen = submitted[0]
-    for candidate in submitted[1:]:
-        if chosen.score is None or run.objective.better(candidate.score, chosen.score):
-            chosen = candidate
-    return chosen, evaluations[chosen.id]
+def decide_without_judge(
+    tx: Transaction, objective: Objective, trial: Trial, reason: EndReason, violation: str | None
+) -> TrialResult:
+    """Decide and record the outcome of a trial that changed nothing or broke an edit rule."""
+    if violation:
+        result = TrialResult(Outcome.INVALID, violation)
+    else:
+        outcome = Outcome.INTERRUPTED if reason.is_interruption else Outcome.UNCHANGED
+        result = TrialResult(outcome, "", idle=True)
+    return record_outcome(tx, objective, trial, result)
+
+
+def record_interruption(tx: Transaction, trial: Trial) -> None:
+    """End a trial that a stop or a crash left open with nothing to score."""
+    stopped = Diagnostics("the run stopped before the Worker had finished")
+    tx.end_trial(trial, Outcome.INTERRUPTED, None, stopped)
 
 
 def classify(
@@ -61,9 +77,12 @@ def classify(
     objective: Objective,
     judged: int,
     evaluation: Evaluation,
-    result: DuelResult | None,
+    duel: DuelResult | None,
 ) -> TrialResult:
-    """A valid candidate is discarded unless something goes on to retain it."""
+    """Turn a candidate's evaluation into a result.
+
+    A valid candidate is `discarded` here, and the caller may go on to keep it.
+    """
     candidate, estimate = tx.candidate(judged), tx.estimate(judged)
     assert estimate is not None
     if candidate.disqualified:
@@ -74,8 +93,8 @@ def classify(
         return TrialResult(Outcome.INTERRUPTED, "it was built on a candidate since disqualified")
 
     final = estimate
-    if result and result.failure:
-        evaluation = result.failure
+    if duel and duel.failure:
+        evaluation = duel.failure
         if evaluation.status == "error":  # says nothing of the files, which may come again
             return TrialResult(Outcome.ERROR, evaluation.feedback)
         tx.set_estimate(candidate.id, final := replace(estimate, score=None))
@@ -95,16 +114,17 @@ def _is_idle(
     objective: Objective,
     judged: int,
     evaluation: Evaluation,
-    result: DuelResult | None,
+    duel: DuelResult | None,
 ) -> bool:
+    """Return whether a candidate moved nothing, or only repeated an earlier one."""
     candidate = tx.candidate(judged)
     lane = tx.lane(candidate.rank.worker)
     assert lane is not None
     # By the estimates: on a noisy task, a parent's first measurement was probably a lucky one.
     before = tx.evaluation(lane.candidate.id)
     before = before and replace(before, score=lane.candidate.score)
-    after = replace((result and result.failure) or evaluation, score=candidate.score)
-    confirmed = result and result.beat_lane
+    after = replace((duel and duel.failure) or evaluation, score=candidate.score)
+    confirmed = duel and duel.beat_lane
     if not (confirmed or moved(after, before, tx.noise_at(lane.candidate.score))):
         return True
     twin = tx.earliest_twin(candidate)
@@ -118,37 +138,37 @@ def record_outcome(
     tx: Transaction,
     objective: Objective,
     trial: Trial,
-    verdict: TrialResult,
-    result: DuelResult | None = None,
+    result: TrialResult,
+    duel: DuelResult | None = None,
 ) -> TrialResult:
-    """Applies the lane rules, and records all that follows from the trial in one step.
+    """Apply the lane rules, and store all that follows from the trial in one transaction.
 
-    On a noisy task `result` says who won; otherwise the scores do.
+    On a noisy task `duel` says who won; otherwise the scores do.
     """
     lane = tx.lane(trial.rank.worker)
     assert lane is not None
-    improved = objective.better(verdict.score, lane.candidate.score)
-    if result:
-        improved = verdict.score is not None and result.beat_lane
-    verdict = replace(verdict, detail="; ".join(filter(None, [verdict.detail, trial.notes])))
-    if trial.fault and not improved and verdict.outcome != Outcome.HELD:
+    improved = objective.better(result.score, lane.candidate.score)
+    if duel:
+        improved = result.score is not None and duel.beat_lane
+    result = replace(result, detail="; ".join(filter(None, [result.detail, trial.notes])))
+    if trial.fault and not improved and result.outcome != Outcome.HELD:
         # Work that a fault cut short can be a gain, but is never evidence against its idea.
-        verdict = TrialResult(Outcome.ERROR, trial.fault)
+        result = TrialResult(Outcome.ERROR, trial.fault)
 
     kept = None
-    if verdict.score is not None and trial.candidate is not None and retains(lane, improved):
+    if result.score is not None and trial.candidate is not None and retains(lane, improved):
         kept = tx.candidate(trial.candidate)
-        is_best = result.beat_best if result else displaces(objective, kept, tx.best())
-        verdict = replace(verdict, outcome=Outcome.KEPT, is_best=is_best)
+        is_best = duel.beat_best if duel else displaces(objective, kept, tx.best())
+        result = replace(result, outcome=Outcome.KEPT, is_best=is_best)
         if is_best:
             tx.set_best(kept)
         if improved and lane.candidate.score is not None:
             tx.add_gain(kept, lane.candidate.id)
-    if verdict.outcome.counts:
+    if result.outcome.counts:
         direction, epoch = lane.assignment.direction, trial.rank.epoch
-        tally = tx.tally(direction) or DirectionStats(direction, epoch, epoch)
-        tx.set_tally(tally.with_trial(objective, epoch, verdict.score, improved))
-        tx.set_lane(advance(lane, trial.id, kept, improved, verdict.idle))
-    diagnostics = Diagnostics(verdict.detail, verdict.metrics)
-    tx.end_trial(trial, verdict.outcome, verdict.score, diagnostics, verdict.idle)
-    return verdict
+        stats = tx.tally(direction) or DirectionStats(direction, epoch, epoch)
+        tx.set_tally(stats.with_trial(objective, epoch, result.score, improved))
+        tx.set_lane(advance(lane, trial.id, kept, improved, result.idle))
+    diagnostics = Diagnostics(result.detail, result.metrics)
+    tx.end_trial(trial, result.outcome, result.score, diagnostics, result.idle)
+    return result

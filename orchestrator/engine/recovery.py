@@ -1,29 +1,32 @@
-"""What becomes of the trials that are open when a run stops, and when it starts again."""
+"""Handles the trials that are open when a run stops, and when it starts again."""
+
+from functools import partial
 
 import anyio
 
-from orchestrator.engine.outcome import judge_trial
+from orchestrator.engine.outcome import ABANDONED, TrialResult, decide_outcome, record_interruption
 from orchestrator.engine.run import Run
 from orchestrator.engine.runbook_trial import (
     abandon_trial,
-    end_unjudged,
     is_resumable,
     submit_saved_workspace,
     suspended_trials,
 )
 from orchestrator.engine.stop_rules import should_stop
 from orchestrator.engine.trial import log_outcome
-from orchestrator.store import runbooks as runbook_trials
+from orchestrator.store import runbooks
 from orchestrator.store.run.history import Trial
 from orchestrator.store.run.transaction import Transaction
 
 
 async def finish_open_trials(run: Run) -> None:
-    """After a crash, committed snapshots are scored and count. A trial with a runbook waits for
-    its Worker; others will run again."""
+    """Score the snapshots that a stop or a crash left unscored.
+
+    A trial with a runbook waits for its Worker, and any other trial will run again.
+    """
 
     async def finish(trial: Trial) -> None:
-        log_outcome(run, trial, await judge_trial(run, trial))
+        log_outcome(run, trial, await _score_and_decide(run, trial))
 
     async def settle(*, run_is_over: bool) -> None:
         def sort_out(tx: Transaction) -> list[Trial]:
@@ -45,12 +48,31 @@ async def finish_open_trials(run: Run) -> None:
     await run.scorer.score_holdouts()
 
 
+async def finish_unresumable_trial(run: Run, worker: int) -> TrialResult | None:
+    """End the Worker's suspended trial if it has one that cannot go on, and score its files."""
+    for trial, checkpoint in await run.store.read(partial(suspended_trials, worker=worker)):
+        if not await run.store.read(partial(is_resumable, run, trial, checkpoint)):
+            submitted = await run.store.write(
+                partial(submit_saved_workspace, run, trial, checkpoint)
+            )
+            result = await _score_and_decide(run, submitted) if submitted else ABANDONED
+            log_outcome(run, trial, result)
+            return result
+    return None
+
+
+async def _score_and_decide(run: Run, trial: Trial) -> TrialResult:
+    return await decide_outcome(run, *await run.scorer.score_trial(trial))
+
+
 def interrupt_open_trials(tx: Transaction, *, resumable: bool = False) -> list[Trial]:
-    """Gives those that stay open because their snapshot awaits its score. If the run is
-    `resumable`, those that can go on from a runbook's phase stay open too."""
+    """End the open trials, except those whose snapshot awaits its score, and return those.
+
+    If the run is `resumable`, trials that can go on from a runbook's phase stay open too.
+    """
     snapshots = []
     for trial in tx.open_trials():
-        checkpoint = runbook_trials.checkpoint_of(tx, trial)
+        checkpoint = runbooks.checkpoint_of(tx, trial)
         if checkpoint and resumable:
             continue
         if trial.candidate is not None:
@@ -58,5 +80,5 @@ def interrupt_open_trials(tx: Transaction, *, resumable: bool = False) -> list[T
         elif checkpoint:
             abandon_trial(tx, trial, checkpoint)
         else:
-            end_unjudged(tx, trial)
+            record_interruption(tx, trial)
     return snapshots

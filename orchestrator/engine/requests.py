@@ -1,4 +1,4 @@
-"""Serving people's requests to a run, whether or not it is live."""
+"""Serves control requests, such as pause, steer or rescore, whether or not the run is live."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -41,6 +41,128 @@ _STOPS = {
     "pause": Stop("paused", "user", "a person paused it"),
     "stop": Stop("finished", "user", "a person stopped it"),
 }
+log = structlog.get_logger()
+
+
+async def serve_pending(store: RunStore, scratch: Path) -> tuple[list[ControlReply], bool]:
+    """Serve the waiting requests while no trial runs.
+
+    Returns the replies, and whether a request was to pause or stop the run.
+    """
+    served: list[tuple[str, ControlReply]] = []
+    while requests := await store.read(pending_requests):
+        rescores = [request for request in requests if request.kind == "rescore"]
+        for request in requests:
+            if request.kind in _STOPS:
+                serve: Callable[..., ControlReply] = partial(
+                    _stop_idle_run, stop=_STOPS[request.kind]
+                )
+            elif request not in rescores:
+                serve = _CHANGES[request.kind]
+            elif request != rescores[-1]:
+                serve = partial(_refuse, why="a later rescore took its place")
+            else:
+                continue
+            served.append((request.kind, await _answer(store, request, serve)))
+        if rescores:
+            served.append(("rescore", await _rescore(store, rescores[-1], scratch)))
+    if any(kind in _MAY_NEED_THE_JUDGE and not answer.refused for kind, answer in served):
+        await _score_what_waits(store, scratch)
+    return [answer for _, answer in served], any(kind in _STOPS for kind, _ in served)
+
+
+async def serve_while_running(run: Run) -> None:
+    """Serve requests as they come. A new judge waits for the running trials to finish."""
+    async with anyio.create_task_group() as scoring:  # which must not hold up a pause
+        while True:
+            await anyio.sleep(_POLL_SECONDS)
+            for request in await run.store.read(pending_requests):
+                await _serve_live(run, request)
+                if request.kind in _CORRECTIONS:
+                    scoring.start_soon(run.scorer.score_holdouts)
+                elif request.kind == "candidate":
+                    scoring.start_soon(_score_and_check_stop, run)
+
+
+async def _serve_live(run: Run, request: ControlRequest) -> None:
+    control, kind = run.control, request.kind
+    if kind == "rescore":
+        if not control.stop:
+            log.warning("a mended judge will be applied once the running trials finish")
+            control.drain(Stop("paused", REVISING, "a fixed judge is due"))
+        return
+    if kind in _STOPS:
+        (control.halt if kind == "stop" else control.drain)(_STOPS[kind])
+        how = "what Workers have saved is scored" if kind == "stop" else "running trials finish"
+        answer = await _answer(
+            run.store, request, lambda _: ControlReply(f"it will {kind} once {how}")
+        )
+    elif kind in _CORRECTIONS:
+        async with run.acceptance_lock:
+            answer = await _answer(run.store, request, _CHANGES[kind])
+            control.reconsider(RULES_ON_SCORES)
+    else:
+        answer = await _answer(run.store, request, _CHANGES[kind])
+    if kind == "set" and not answer.refused:
+        await _apply_limits(run)
+    log.warning(answer.text)
+
+
+async def _apply_limits(run: Run) -> None:
+    run.config = (await run.store.read(stored_run_spec)).config
+    budget = run.progress.budget = run.config.budget
+    run.gateway.set_limits(budget.tokens, budget.usd)
+    run.control.reconsider(BudgetConfig.model_fields)
+    await should_stop(run, between_epochs=False)
+    run.control.notify()
+
+
+async def _score_and_check_stop(run: Run) -> None:
+    await score_unassigned(run)
+    await should_stop(run, between_epochs=False)
+
+
+async def _answer(
+    store: RunStore, request: ControlRequest, serve: Callable[..., ControlReply]
+) -> ControlReply:
+    def record(tx: Transaction) -> ControlReply:
+        answer = serve(tx, **request.arguments)
+        set_answer(tx, request, answer)
+        return answer
+
+    return await store.write(record)
+
+
+def _refuse(tx: Transaction, why: str, **arguments: object) -> ControlReply:
+    return ControlReply(why, refused=True)
+
+
+def _stop_idle_run(tx: Transaction, stop: Stop) -> ControlReply:
+    if tx.status() == "finished":
+        return ControlReply("the run has finished already")
+    interrupt_open_trials(tx, resumable=stop.status == "paused")
+    tx.set_stopped(stop.status, stop.reason, stop.detail)
+    return ControlReply(f"the run is {stop.status}")
+
+
+async def _rescore(store: RunStore, request: ControlRequest, scratch: Path) -> ControlReply:
+    try:
+        return await rescore(store, request, scratch)
+    except* (InputError, SandboxError) as group:
+        why = f"the fixed judge was not applied: {first_of(group)}"
+    return await _answer(store, request, partial(_refuse, why=why))
+
+
+async def _score_what_waits(store: RunStore, scratch: Path) -> None:
+    """Score the unassigned candidates and the holdouts that requests have left unscored."""
+    run_spec = await store.read(stored_run_spec)
+    offers = await store.read(History.open_offers)
+    holdout = run_spec.task.spec.evaluator.holdout
+    bests = await store.read(History.bests_without_holdout) if holdout else []
+    if offers or bests:
+        async with open_scorer(run_spec, store, scratch) as scorer:
+            await score_open_unassigned(scorer, anyio.Lock())
+            await scorer.score_holdouts()
 
 
 def add_guidance(tx: Transaction, text: str) -> ControlReply:
@@ -84,7 +206,7 @@ def change_limits(tx: Transaction, overrides: Sequence[str]) -> ControlReply:
 
 
 def with_limits(run_spec: RunSpec, overrides: Sequence[str]) -> RunSpec:
-    """Only what a live run can take up."""
+    """Apply overrides of the budget and `workers.count`, which a live run can change."""
     for key in (override.partition("=")[0].strip() for override in overrides):
         if key != "workers.count" and key.partition(".")[0] != "budget":
             raise InputError(
@@ -102,121 +224,3 @@ _CHANGES: dict[str, Callable[..., ControlReply]] = {
     "candidate": add_candidate,
     "set": change_limits,
 }
-log = structlog.get_logger()
-
-
-async def serve_pending(store: RunStore, scratch: Path) -> tuple[list[ControlReply], bool]:
-    """While no trial runs. Also says whether one of them was to pause or stop the run."""
-    served: list[tuple[str, ControlReply]] = []
-    while requests := await store.read(pending_requests):
-        rescores = [request for request in requests if request.kind == "rescore"]
-        for request in requests:
-            if request.kind in _STOPS:
-                serve: Callable[..., ControlReply] = partial(
-                    _stop_idle_run, stop=_STOPS[request.kind]
-                )
-            elif request not in rescores:
-                serve = _CHANGES[request.kind]
-            elif request != rescores[-1]:
-                serve = partial(_refuse, why="a later rescore took its place")
-            else:
-                continue
-            served.append((request.kind, await _answer(store, request, serve)))
-        if rescores:
-            served.append(("rescore", await _rescore(store, rescores[-1], scratch)))
-    if any(kind in _MAY_NEED_THE_JUDGE and not answer.refused for kind, answer in served):
-        await _score_what_waits(store, scratch)
-    return [answer for _, answer in served], any(kind in _STOPS for kind, _ in served)
-
-
-async def serve_while_running(run: Run) -> None:
-    """A new judge has to wait for the running trials; the rest take effect at once."""
-    async with anyio.create_task_group() as scoring:  # which must not hold up a pause
-        while True:
-            await anyio.sleep(_POLL_SECONDS)
-            for request in await run.store.read(pending_requests):
-                await _serve_live(run, request)
-                if request.kind in _CORRECTIONS:
-                    scoring.start_soon(run.scorer.score_holdouts)
-                elif request.kind == "candidate":
-                    scoring.start_soon(_judge_and_look_again, run)
-
-
-async def _serve_live(run: Run, request: ControlRequest) -> None:
-    control, kind = run.control, request.kind
-    if kind == "rescore":
-        if not control.stop:
-            log.warning("a mended judge will be applied once the running trials finish")
-            control.drain(Stop("paused", REVISING, "a fixed judge is due"))
-        return
-    if kind in _STOPS:
-        (control.halt if kind == "stop" else control.drain)(_STOPS[kind])
-        how = "what Workers have saved is scored" if kind == "stop" else "running trials finish"
-        answer = await _answer(
-            run.store, request, lambda _: ControlReply(f"it will {kind} once {how}")
-        )
-    elif kind in _CORRECTIONS:
-        async with run.acceptance_lock:
-            answer = await _answer(run.store, request, _CHANGES[kind])
-            control.reconsider(RULES_ON_SCORES)
-    else:
-        answer = await _answer(run.store, request, _CHANGES[kind])
-    if kind == "set" and not answer.refused:
-        await _take_up_limits(run)
-    log.warning(answer.text)
-
-
-async def _take_up_limits(run: Run) -> None:
-    run.config = (await run.store.read(stored_run_spec)).config
-    budget = run.progress.budget = run.config.budget
-    run.gateway.set_limits(budget.tokens, budget.usd)
-    run.control.reconsider(BudgetConfig.model_fields)
-    await should_stop(run, between_epochs=False)
-    run.control.notify()
-
-
-async def _judge_and_look_again(run: Run) -> None:
-    await score_unassigned(run)
-    await should_stop(run, between_epochs=False)
-
-
-async def _answer(
-    store: RunStore, request: ControlRequest, serve: Callable[..., ControlReply]
-) -> ControlReply:
-    def record(tx: Transaction) -> ControlReply:
-        answer = serve(tx, **request.arguments)
-        set_answer(tx, request, answer)
-        return answer
-
-    return await store.write(record)
-
-
-def _refuse(tx: Transaction, why: str, **arguments: object) -> ControlReply:
-    return ControlReply(why, refused=True)
-
-
-def _stop_idle_run(tx: Transaction, stop: Stop) -> ControlReply:
-    if tx.status() == "finished":
-        return ControlReply("the run has finished already")
-    interrupt_open_trials(tx, resumable=stop.status == "paused")
-    tx.set_stopped(stop.status, stop.reason, stop.detail)
-    return ControlReply(f"the run is {stop.status}")
-
-
-async def _rescore(store: RunStore, request: ControlRequest, scratch: Path) -> ControlReply:
-    try:
-        return await rescore(store, request, scratch)
-    except* (InputError, SandboxError) as group:
-        why = f"the fixed judge was not applied: {first_of(group)}"
-    return await _answer(store, request, partial(_refuse, why=why))
-
-
-async def _score_what_waits(store: RunStore, scratch: Path) -> None:
-    run_spec = await store.read(stored_run_spec)
-    offers = await store.read(History.open_offers)
-    holdout = run_spec.task.spec.evaluator.holdout
-    bests = await store.read(History.bests_without_holdout) if holdout else []
-    if offers or bests:
-        async with open_scorer(run_spec, store, scratch) as scorer:
-            await score_open_unassigned(scorer, anyio.Lock())
-            await scorer.score_holdouts()

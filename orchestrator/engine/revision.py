@@ -1,4 +1,4 @@
-"""Applying a fixed judge to every candidate. The run changes over in one step, at the end."""
+"""Revises scores on a person's request: disqualify, approve, or rescore with a new judge."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -38,7 +38,7 @@ log = structlog.get_logger()
 
 
 def revise(tx: Transaction, task: Task, *, new_judge: bool = False) -> str:
-    """Says what the best is now."""
+    """Work out the best, the lanes and the directions afresh, and say what the best is now."""
     objective, noisy = Objective.of(task.spec), task.spec.evaluator.noisy
     ancestry = revision.ancestry(tx)
     samples, least_gain = tx.noise_samples(), task.spec.evaluator.min_improvement
@@ -71,6 +71,7 @@ def revise(tx: Transaction, task: Task, *, new_judge: bool = False) -> str:
 
 
 async def rescore(store: RunStore, request: ControlRequest, scratch: Path) -> ControlReply:
+    """Score every candidate with a new judge, and then switch to it in one transaction."""
     stored = await store.read(History.settings)
     files = await store.read(lambda history: history.tree(request.arguments["tree"]))
     run_spec = RunSpec.from_stored(stored.config, files, stored.prompts)
@@ -116,7 +117,7 @@ def _judged_candidates(history: History) -> list[Candidate]:
 
 
 async def _score_all(scorer: Scorer, candidates: Sequence[Candidate]) -> dict[str, ScoreEstimate]:
-    """The seed goes first and alone, since a judge that crashes on it is refused."""
+    """Score each candidate once. The seed goes first, to refuse a judge that crashes on it."""
     seed, *others = candidates
     of_seed = await _evaluation(scorer, seed)
     check_seed(scorer.task, of_seed)
@@ -136,7 +137,7 @@ async def _score_all(scorer: Scorer, candidates: Sequence[Candidate]) -> dict[st
 
 
 async def _evaluation(scorer: Scorer, candidate: Candidate) -> Evaluation:
-    """What an interrupted rescore has measured is not measured again."""
+    """Evaluate a candidate with the new judge, unless an interrupted rescore already has."""
     task, store = scorer.task, scorer.store
     tree = await store.read(lambda history: history.tree(candidate.tree))
     # The fixed task may protect files that this candidate has changed, or forbid ones it added.
@@ -154,7 +155,7 @@ async def _evaluation(scorer: Scorer, candidate: Candidate) -> Evaluation:
 async def _confirm_leaders(
     scorer: Scorer, candidates: Sequence[Candidate], estimates: Mapping[str, ScoreEstimate]
 ) -> dict[str, ScoreEstimate]:
-    """The luckiest of many single measurements is not the best, so the leaders run again."""
+    """Measure the leaders again, since the luckiest of many single scores is not the best."""
     objective = scorer.objective
     scores = {
         candidate: score
@@ -176,6 +177,7 @@ async def _confirm_leaders(
 
 
 def disqualify(tx: Transaction, candidate: int, reason: str) -> ControlReply:
+    """Ban a candidate's files, and every candidate that copied them or built on them."""
     tree = tx.candidate(candidate).tree
     if tree == tx.candidate(SEED).tree:
         return ControlReply(
@@ -191,6 +193,7 @@ def disqualify(tx: Transaction, candidate: int, reason: str) -> ControlReply:
 
 
 def approve(tx: Transaction, candidate: int) -> ControlReply:
+    """Accept a score that was held for review."""
     estimate = tx.estimate(candidate)
     if not estimate or estimate.review != "held" or tx.candidate(candidate).disqualified:
         return ControlReply(f"candidate {candidate} is not held for review", refused=True)

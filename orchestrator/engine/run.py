@@ -1,4 +1,4 @@
-"""The parts of a run that is under way."""
+"""`Run`, which holds the parts of a run that is under way, and its live progress."""
 
 import time
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import anyio
 
 from evaluators.environment.environment import Environment
 from evaluators.task import Task
-from orchestrator.agents.session import Agent
+from orchestrator.agents import Agent
 from orchestrator.config.run import BudgetConfig, RoleConfig, RunConfig
 from orchestrator.engine.control import Control
 from orchestrator.engine.scorer import Scorer
@@ -21,6 +21,8 @@ from orchestrator.store.run_store import RunStore
 
 @dataclass
 class Activity:
+    """What one Worker is doing, for the display."""
+
     direction: str = ""
     doing: str = "resting"
     last: str = ""  # the previous trial's outcome and score
@@ -28,6 +30,8 @@ class Activity:
 
 @dataclass
 class LiveProgress:
+    """A live run's counters. The display shows them, and the stop rules read trials and time."""
+
     run: str = ""
     doing: str = "starting"
     metric: str = ""
@@ -44,14 +48,14 @@ class LiveProgress:
 
     @property
     def seconds(self) -> float:
-        """Active time, over all the run's sittings."""
+        """The time for which the run has been active, over all its starts."""
         since = self.running_since
         return self.earlier_seconds + (0 if since is None else time.monotonic() - since)
 
 
 @dataclass
 class AgentSlot:
-    """Who fills a role: the Advisor, or one Worker."""
+    """The agent and the model that fill one role: the Advisor, or one Worker."""
 
     config: RoleConfig
     agent: Agent
@@ -61,6 +65,8 @@ class AgentSlot:
 
 @dataclass
 class Run:
+    """A live run's settings and services, which the engine's functions take as `run`."""
+
     config: RunConfig
     task: Task
     objective: Objective
@@ -80,19 +86,15 @@ class Run:
     unassigned_lock: anyio.Lock = field(default_factory=anyio.Lock)
 
     def resize_workers(self) -> None:
-        """Their number may have changed while the run was live."""
-        workers_config = self.config.workers
-        for number in range(len(self.workers) + 1, workers_config.count + 1):
-            self.workers[number] = replace(
-                self.workers[(number - 1) % len(workers_config.models or [0]) + 1]
-            )
+        """Add slots for the Workers that were added since the last call."""
+        count, models = self.config.workers.count, len(self.config.workers.models or [None])
+        for number in range(len(self.workers) + 1, count + 1):
+            self.workers[number] = replace(self.workers[(number - 1) % models + 1])
             self.progress.workers[number] = Activity()
-        self.contexts = replace(
-            self.contexts, workers=workers_config.count, search=self.config.search
-        )
-        self.scorer.workers = workers_config.count
+        self.contexts = replace(self.contexts, workers=count, search=self.config.search)
+        self.scorer.workers = count
 
     def require_disk_space(self) -> None:
-        """Before anything is paid for that could not then be kept."""
+        """Raise if a disk is full, before anything is paid for that could not be kept."""
         self.store.require_disk_space()
         require_disk_space(self.environment.scratch)

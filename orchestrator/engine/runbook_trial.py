@@ -1,24 +1,25 @@
-"""A trial's course through its runbook, which may take several fresh invocations."""
+"""Runs a trial under a runbook, which may take several fresh invocations and survive a stop."""
 
 import math
-from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
 from evaluators.edit_rules import CheckedFiles
 from evaluators.files.tree import Tree
-from orchestrator.agents.base import Service
+from orchestrator.agents.base import AgentResult, EndReason
 from orchestrator.agents.runbook_command import COMMAND, RunbookCommand
+from orchestrator.config.load import pinned_runbook
+from orchestrator.engine.active_trial import ActiveTrial, add_submission, starting_point
 from orchestrator.engine.contexts import worker_context
-from orchestrator.engine.invocation import InvocationResult, ResumeState, invoke
+from orchestrator.engine.invocation import invoke
+from orchestrator.engine.outcome import record_interruption
+from orchestrator.engine.practices import report_unused_practices
 from orchestrator.engine.run import Run
-from orchestrator.engine.submissions import Submissions
 from orchestrator.runbook import messages
 from orchestrator.runbook.runner import held_back
 from orchestrator.runbook.state import Event, State
 from orchestrator.search.contexts.builder import Context
-from orchestrator.search.evidence import Diagnostics
-from orchestrator.search.lanes import Lane, Outcome
+from orchestrator.search.lanes import Lane
 from orchestrator.store import runbooks
 from orchestrator.store.run.history import History, Trial
 from orchestrator.store.run.transaction import Transaction
@@ -29,62 +30,90 @@ _SESSION = "trial"
 _MOST_EVENTS = 1000
 
 
-@dataclass(frozen=True)
-class RunbookTrial:
-    run: Run
-    lane: Lane
-    trial: Trial
-    tree: Tree  # that the trial started from
+class RunbookTrial(ActiveTrial):
+    """A trial whose Worker is invoked again until it has finished its runbook."""
 
-    async def follow(
-        self, variables: Mapping[str, str], judge: Callable[[CheckedFiles], Awaitable[str]] | None
-    ) -> InvocationResult:
-        """Until the runbook is finished, or something forbids another invocation."""
+    @classmethod
+    async def start(cls, run: Run, worker: int) -> "RunbookTrial":
+        """Store a new trial, with its own copy of the Workers' runbook."""
+
+        def begin(tx: Transaction) -> "RunbookTrial":
+            lane, number, tree = starting_point(run, tx, worker)
+            trial = tx.add_trial(lane, number)
+            pinned = pinned_runbook(tx.settings().prompts, run.config, run.task)
+            runbooks.begin(tx, trial, pinned)
+            report_unused_practices(run, tx, worker, pinned.runbook.nodes)
+            return cls(run, lane, trial, tree)
+
+        return await run.store.write(begin)
+
+    @classmethod
+    async def resume(cls, run: Run, worker: int) -> "RunbookTrial | None":
+        """Return the Worker's suspended trial, if it has one."""
+
+        def find(history: History) -> "RunbookTrial | None":
+            for trial, _ in suspended_trials(history, worker):
+                lane, _number, tree = starting_point(run, history, worker)
+                return cls(run, lane, trial, tree, submissions_used=len(history.submissions(trial)))
+            return None
+
+        return await run.store.read(find)
+
+    async def run_agent(self) -> AgentResult:
+        """Invoke the Worker until the runbook is finished, or something forbids another try."""
         run, reply = self.run, ""
         while True:
-            checkpoint, context, invocation = await run.store.write(self._brief)
+            checkpoint, context, invocation = await run.store.write(self._add_invocation)
             tokens, seconds = allowance(run, checkpoint)
-            command = RunbookCommand(context.for_phases)
-            saved = await run.store.read(self._saved)
-            ending = await invoke(
+            request = replace(
+                self.request(context),
+                role=self.slot.config.model_copy(update={"timeout": seconds}),
+                saved=await run.store.read(self._saved_workspace),
+                commands=[RunbookCommand(context.for_phases)],
+            )
+            runbook = _StoredRunbook(self, checkpoint)
+            work = await invoke(
                 run,
-                run.workers[self.trial.rank.worker],
+                self.slot,
                 invocation,
-                context,
-                variables,
-                tree=self.tree,
+                request,
                 tokens=tokens,
-                judge=judge,
-                continuation=ResumeState(saved, seconds, [command], self._services(checkpoint)),
+                judge=self.judge,
+                runbook=runbook,
             )
-            reply = ending.session.reply = ending.session.reply.strip() or reply
-            if not await run.store.write(partial(self._keep, invocation, checkpoint, ending)):
-                return ending
+            reply = work.reply.strip() or reply
+            if not await run.store.write(
+                partial(self._end_invocation, invocation, checkpoint, work)
+            ):
+                return replace(work, reply=reply)
 
-    def close(self, tx: Transaction, ending: InvocationResult) -> None:
-        """In the step that commits the trial's work. Leaves the desk with the last saved files."""
-        checkpoint, session = self._mark(tx), ending.session
-        if session.submission is None and checkpoint.workspace:
-            session.submission = self.run.task.apply_edit_rules(
-                tx.tree(checkpoint.workspace), self.tree
-            )
-        remark = None
-        if checkpoint.state.status != "finished":
-            remark = unfinished(checkpoint.state)
-            timeout = self.run.config.workers.timeout
-            if (
-                checkpoint.seconds >= timeout and not ending.exhausted
-            ):  # as an invocation was ending
-                remark = f"the agent ran out of time after {timeout:g} s; {remark}"
-        elif checkpoint.moved_with not in (None, checkpoint.workspace):
-            remark = "the files changed after the runbook's last move"
-        if remark and remark not in session.notes:  # a step may be repeated
-            session.notes.append(remark)
+    def is_suspended(self, work: AgentResult) -> bool:
+        """Return whether a pause or the loss of its node cut the Worker off."""
+        control = self.run.control
+        status = control.stop.status if control.stop else None
+        was_paused = bool(work.fault) and control.halted and status == "paused"
+        return was_paused or (work.reason.is_interruption and status != "finished")
+
+    def close(self, tx: Transaction, work: AgentResult) -> AgentResult:
+        """Close the runbook, and return the work with the last saved files and a note on it."""
+        checkpoint, timeout = self._checkpoint(tx), self.run.config.workers.timeout
+        if work.files is None and checkpoint.workspace:
+            files = self.run.task.apply_edit_rules(tx.tree(checkpoint.workspace), self.tree)
+            work = replace(work, files=files)
         runbooks.close(tx, checkpoint.id)
+        if checkpoint.state.status != "finished":
+            note = unfinished(checkpoint.state)
+            if checkpoint.seconds >= timeout and not work.reason.is_limit:  # as the agent ended
+                note = f"the agent ran out of time after {timeout:g} s; {note}"
+            return work.with_note(note)
+        if checkpoint.moved_with not in (None, checkpoint.workspace):
+            return work.with_note("the files changed after the runbook's last move")
+        return work
 
-    def _brief(self, tx: Transaction) -> tuple[RunbookCheckpoint, Context, int]:
-        run, checkpoint = self.run, self._mark(tx)
-        slot, state = run.workers[self.trial.rank.worker], checkpoint.state
+    def _add_invocation(self, tx: Transaction) -> tuple[RunbookCheckpoint, Context, int]:
+        """Build the next invocation's context, with the runbook's status, and store it."""
+        run, checkpoint = self.run, self._checkpoint(tx)
+        slot, state = self.slot, checkpoint.state
         room = slot.limits.size // 4
         [(_, latest)] = runbooks.history_of(tx.connection, checkpoint.id, tail=1)
         sent_back = latest.event == "stop_blocked"
@@ -109,45 +138,14 @@ class RunbookTrial:
         context = replace(context, truncated=context.truncated or is_cut)
         return checkpoint, context, tx.add_invocation(context, self.trial.rank.epoch, self.trial)
 
-    def _services(self, checkpoint: RunbookCheckpoint) -> dict[str, Service]:
-        store = self.run.store
-
-        async def runbook_read() -> State:
-            return await store.read(
-                lambda history: runbooks.state_of(history.connection, checkpoint.id)
-            )
-
-        async def runbook_commit(
-            state: State, event: Event | None, files: CheckedFiles | None, seconds: float
-        ) -> bool:
-            def commit(tx: Transaction) -> bool:
-                ours = state.but(pinned=checkpoint.state.pinned)  # whatever a node may say
-                if not runbooks.commit(tx.connection, checkpoint.id, ours, event):
-                    return False
-                moved = bool(event and event.event in ("goto", "in_hook"))
-                self._save(tx, checkpoint, files, seconds, moved=moved)
-                return True
-
-            return await store.write(commit)
-
-        async def runbook_history(tail: int) -> list[tuple[str, Event]]:
-            tail = min(max(tail, 1), _MOST_EVENTS)
-            events = await store.read(
-                lambda h: runbooks.history_of(h.connection, checkpoint.id, tail)
-            )
-            return [(f"{time:%Y-%m-%d %H:%M:%SZ}", event) for time, event in events]
-
-        return {each.__name__: each for each in (runbook_read, runbook_commit, runbook_history)}
-
-    def _keep(
-        self, invocation: int, before: RunbookCheckpoint, ending: InvocationResult, tx: Transaction
+    def _end_invocation(
+        self, invocation: int, before: RunbookCheckpoint, work: AgentResult, tx: Transaction
     ) -> bool:
-        """What an invocation left. Says whether another is to follow."""
-        session = ending.session
-        tx.set_transcript(invocation, session.transcript)
-        self._save(tx, before, session.submission, session.seconds_used())
-        checkpoint, run = self._mark(tx), self.run
-        if ending.fault or ending.stopped or ending.exhausted or run.control.halted:
+        """Store what an invocation left, and return whether another is to follow."""
+        tx.set_transcript(invocation, work.transcript)
+        self.save_progress(tx, before, work.files, work.seconds)
+        checkpoint, run = self._checkpoint(tx), self.run
+        if work.reason != EndReason.DONE or run.control.halted:
             return False
         if checkpoint.state.status != "open" or not has_allowance(run, checkpoint):
             return False
@@ -158,7 +156,7 @@ class RunbookTrial:
         runbooks.commit(tx.connection, checkpoint.id, state.but(revision=state.revision + 1), event)
         return not state.holds[_SESSION].released
 
-    def _save(
+    def save_progress(
         self,
         tx: Transaction,
         before: RunbookCheckpoint,
@@ -167,39 +165,74 @@ class RunbookTrial:
         *,
         moved: bool = False,
     ) -> None:
+        """Store the workspace, and the seconds used since the checkpoint `before`."""
         runbooks.keep_seconds(tx, before.id, before.seconds + max(0.0, seconds))
         # A workspace that could not be read comes as the trial's first files, with a violation.
         if files and not (files.violation and files.tree.digest == self.tree.digest):
             like = tx.tree(self.lane.candidate.tree)
             runbooks.keep_workspace(tx, before.id, files.tree, like, moved=moved)
 
-    def _saved(self, history: History) -> Tree | None:
-        workspace = self._mark(history).workspace
+    def _saved_workspace(self, history: History) -> Tree | None:
+        workspace = self._checkpoint(history).workspace
         return history.tree(workspace) if workspace else None
 
-    def _mark(self, history: History) -> RunbookCheckpoint:
+    def _checkpoint(self, history: History) -> RunbookCheckpoint:
         checkpoint = runbooks.checkpoint_of(history, self.trial)
         assert checkpoint is not None
         return checkpoint
 
 
+@dataclass(frozen=True)
+class _StoredRunbook:
+    """The `RunbookClient` of one invocation, which began at `checkpoint`."""
+
+    active: RunbookTrial
+    checkpoint: RunbookCheckpoint
+
+    async def runbook_read(self) -> State:
+        return await self.active.run.store.read(
+            lambda history: runbooks.state_of(history.connection, self.checkpoint.id)
+        )
+
+    async def runbook_commit(
+        self, state: State, event: Event | None, files: CheckedFiles | None, seconds: float
+    ) -> bool:
+        def commit(tx: Transaction) -> bool:
+            ours = state.but(pinned=self.checkpoint.state.pinned)  # whatever a node may say
+            if not runbooks.commit(tx.connection, self.checkpoint.id, ours, event):
+                return False
+            moved = bool(event and event.event in ("goto", "in_hook"))
+            self.active.save_progress(tx, self.checkpoint, files, seconds, moved=moved)
+            return True
+
+        return await self.active.run.store.write(commit)
+
+    async def runbook_history(self, tail: int) -> list[tuple[str, Event]]:
+        tail = min(max(tail, 1), _MOST_EVENTS)
+        events = await self.active.run.store.read(
+            lambda history: runbooks.history_of(history.connection, self.checkpoint.id, tail)
+        )
+        return [(f"{time:%Y-%m-%d %H:%M:%SZ}", event) for time, event in events]
+
+
 def runbook_status_within(room: int, state: State, sent_back: bool) -> tuple[str, bool]:
-    """And whether anything was left out. Old notes go first, so that the failure stays."""
-    word = messages.obligations if sent_back else messages.current
-    text = whole = word(state, COMMAND)
+    """Return the runbook's status within `room` bytes, and whether it was cut.
+
+    Old notes go first, so that the failure stays.
+    """
+    describe = messages.obligations if sent_back else messages.current
+    text = whole = describe(state, COMMAND)
     while size_of(text) > room and len(state.notes) > 1:
         state = state.but(notes=state.notes[1:])
-        text = word(state, COMMAND)
+        text = describe(state, COMMAND)
     return clip(text, room), size_of(whole) > room
 
 
 def allowance(run: Run, checkpoint: RunbookCheckpoint) -> tuple[int | None, float]:
-    """The tokens and the seconds that are left to the trial."""
-    workers_config = run.config.workers
-    return (
-        workers_config.tokens and workers_config.tokens - checkpoint.tokens,
-        workers_config.timeout - checkpoint.seconds,
-    )
+    """Return the tokens and the seconds that are left to the trial."""
+    workers = run.config.workers
+    tokens = workers.tokens and workers.tokens - checkpoint.tokens
+    return tokens, workers.timeout - checkpoint.seconds
 
 
 def has_allowance(run: Run, checkpoint: RunbookCheckpoint) -> bool:
@@ -207,6 +240,7 @@ def has_allowance(run: Run, checkpoint: RunbookCheckpoint) -> bool:
 
 
 def unfinished(state: State) -> str:
+    """Return the note that says where a runbook was left."""
     blocked = state.visit.blocked
     failing = f", blocked by {clip(blocked.obstacles[0].what, 200)}" if blocked else ""
     return f"the runbook was left unfinished in {clip(state.phase, 100)}{failing}"
@@ -215,21 +249,21 @@ def unfinished(state: State) -> str:
 def suspended_trials(
     history: History, worker: int | None = None
 ) -> list[tuple[Trial, RunbookCheckpoint]]:
-    """Of one Worker between its trials, or of all while none is at work."""
+    """Return the open runbook trials of a Worker that is not at work, or of all Workers."""
     own = [trial for trial in history.open_trials() if worker in (None, trial.rank.worker)]
-    marks = [(trial, runbooks.checkpoint_of(history, trial)) for trial in own]
-    return [(trial, checkpoint) for trial, checkpoint in marks if checkpoint]
+    found = [(trial, runbooks.checkpoint_of(history, trial)) for trial in own]
+    return [(trial, checkpoint) for trial, checkpoint in found if checkpoint]
 
 
 def is_resumable(run: Run, trial: Trial, checkpoint: RunbookCheckpoint, history: History) -> bool:
-    """It keeps the runbook that it pinned, whatever the run's is now."""
-    workers_config, (epoch, worker, number) = run.config.workers, trial.rank
-    has_a_turn = run.config.search.schedule == "rolling" or (
-        epoch == history.last_epoch() and number <= workers_config.trials
+    """Return whether a suspended trial can go on, under the runbook that it began with."""
+    workers, (epoch, worker, number) = run.config.workers, trial.rank
+    is_due = run.config.search.schedule == "rolling" or (
+        epoch == history.last_epoch() and number <= workers.trials
     )
     return bool(
-        has_a_turn
-        and worker <= workers_config.count
+        is_due
+        and worker <= workers.count
         and run.workers[worker].agent.has_tools
         and has_allowance(run, checkpoint)
         and _own_lane(history, trial, checkpoint)
@@ -239,13 +273,15 @@ def is_resumable(run: Run, trial: Trial, checkpoint: RunbookCheckpoint, history:
 def submit_saved_workspace(
     run: Run, trial: Trial, checkpoint: RunbookCheckpoint, tx: Transaction
 ) -> Trial | None:
-    """The saved workspace goes to the judge, as work that was cut short. With nothing to judge,
-    the trial ends here."""
+    """Make a trial's saved workspace its submission, as work that was cut short.
+
+    With nothing to judge, the trial ends here and None is returned.
+    """
     if checkpoint.workspace and (lane := _own_lane(tx, trial, checkpoint)):
         start = tx.with_carried_outputs(lane.candidate.tree, run.task.spec.carry)
         files = run.task.apply_edit_rules(tx.tree(checkpoint.workspace), start)
         if not files.violation and files.tree.digest != start.digest:
-            trial = Submissions(run, lane, trial, 0).add(tx, files)
+            trial = add_submission(tx, lane, trial, files)
     if trial.candidate is None:
         abandon_trial(tx, trial, checkpoint)
         return None
@@ -257,22 +293,17 @@ def submit_saved_workspace(
 
 
 def abandon_trial(tx: Transaction, trial: Trial, checkpoint: RunbookCheckpoint) -> None:
-    """Ends the trial with no judge. Its saved workspace becomes a candidate for people to see."""
+    """End the trial with no judge. Its saved workspace becomes a candidate for people to see."""
     lane, parent = tx.lane(trial.rank.worker), tx.candidate(checkpoint.parent)
     if lane and checkpoint.workspace and checkpoint.workspace != parent.tree:
         tree, lane = tx.tree(checkpoint.workspace), replace(lane, candidate=parent)
         trial = replace(trial, candidate=tx.add_candidate(tree, lane, trial.rank))
     runbooks.close(tx, checkpoint.id)
-    end_unjudged(tx, trial)
-
-
-def end_unjudged(tx: Transaction, trial: Trial) -> None:
-    stopped = Diagnostics("the run stopped before the Worker had finished")
-    tx.end_trial(trial, Outcome.INTERRUPTED, None, stopped)
+    record_interruption(tx, trial)
 
 
 def _own_lane(history: History, trial: Trial, checkpoint: RunbookCheckpoint) -> Lane | None:
-    """A person's revision may have moved it since."""
+    """Return the trial's lane, unless a person's revision has moved it since."""
     lane = history.lane(trial.rank.worker)
     if lane is None or lane.candidate.disqualified:
         return None

@@ -1,4 +1,4 @@
-"""Having the judge measure candidates, and keeping what it says."""
+"""`Scorer`, which has the judge evaluate candidates and stores the results."""
 
 import secrets
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from orchestrator.engine.scratch import require_disk_space
 from orchestrator.search.lanes import SEED, Candidate
 from orchestrator.search.objective import Objective
 from orchestrator.search.scores import Purpose, Sample, ScoreEstimate, split_for
-from orchestrator.store.run.history import History
+from orchestrator.store.run.history import History, Trial
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.run_store import RunStore
 from orchestrator.text import number
@@ -32,29 +32,46 @@ log = structlog.get_logger()
 
 
 class Scorer:
+    """Scores a run's candidates, here or on a cluster, and stores each measurement."""
+
     def __init__(
         self,
         task: Task,
         environment: Environment,
         store: RunStore,
         workers: int = 0,
-        elsewhere: EvaluatorProtocol | None = None,
+        remote: EvaluatorProtocol | None = None,
     ) -> None:
-        """The builds of the best, and of that many Workers' retained candidates, are kept."""
+        """Keep the builds of the best, and of the retained candidates of that many `workers`."""
         self.task = task
         self.objective = Objective.of(task.spec)
         self.store = store
         self.seed_repeats = min(SEED_REPEATS, task.spec.evaluator.max_repeats + 2)
-        self._evaluator = elsewhere or Evaluator(task, environment)
+        self._evaluator = remote or Evaluator(task, environment)
         self._builds = environment.builds
         self.workers = workers
         self._scratch = environment.scratch
         self._by_tree: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
-        self._holdout_turn = anyio.Lock()
+        self._holdout_lock = anyio.Lock()
         self._hardware: str | None = None
 
+    async def score_trial(self, trial: Trial) -> tuple[Trial, Evaluation]:
+        """Score a trial's submissions, and choose the best valid one, or else the last.
+
+        Returns the trial with that one as its `candidate`, and its evaluation.
+        """
+        submitted = await self.store.read(lambda history: history.submissions(trial))
+        evaluations = {candidate.id: await self.score(candidate) for candidate in submitted}
+        if len(submitted) > 1:
+            submitted = await self.store.read(lambda history: history.submissions(trial))
+        chosen = submitted[0]
+        for candidate in submitted[1:]:
+            if chosen.score is None or self.objective.better(candidate.score, chosen.score):
+                chosen = candidate
+        return replace(trial, candidate=chosen.id), evaluations[chosen.id]
+
     async def score(self, candidate: Candidate) -> Evaluation:
-        """Gives a candidate its first estimate. A tree that has been scored is not scored again."""
+        """Give a candidate its first estimate. A tree that has been scored is not scored again."""
         lock = self._by_tree.setdefault(candidate.tree, anyio.Lock(fast_acquire=True))
         async with lock:
             known, estimate = await self.store.read(
@@ -64,15 +81,19 @@ class Scorer:
                 return await self.measure(
                     candidate,
                     "first",
-                    lambda tx, new: self._start(tx, candidate, ScoreEstimate(new.score)),
+                    lambda tx, new: self._set_first_estimate(
+                        tx, candidate, ScoreEstimate(new.score)
+                    ),
                 )
             if estimate is None:
                 reused = await self.store.read(lambda h: h.estimate_of_twin(candidate))
                 start = reused or ScoreEstimate(known.score)
-                await self.store.write(lambda tx: self._start(tx, candidate, start))
+                await self.store.write(lambda tx: self._set_first_estimate(tx, candidate, start))
             return known
 
     async def repeat(self, candidate: Candidate) -> Evaluation:
+        """Measure a candidate again, and refine its estimate."""
+
         def refine(tx: Transaction, evaluation: Evaluation) -> None:
             estimate = tx.estimate(candidate.id)
             if estimate and evaluation.score is not None:
@@ -86,7 +107,7 @@ class Scorer:
         purpose: Purpose,
         then: Callable[[Transaction, Evaluation], None] | None = None,
     ) -> Evaluation:
-        """One new measurement. `then` runs in the step that stores it."""
+        """Take and store one new measurement. `then` runs in the transaction that stores it."""
         tree = await self.store.read(lambda history: history.tree(candidate.tree))
         if self.task.spec.evaluator.build:
             self._builds.incumbents = await self.store.read(lambda h: h.incumbents(self.workers))
@@ -112,7 +133,7 @@ class Scorer:
         return evaluation
 
     async def score_seed(self) -> Evaluation:
-        """Also learns how much the judge's scores vary, once for each version of it."""
+        """Score the seed, and learn how much scores vary, once for each version of the judge."""
         seed = await self.store.read(lambda history: history.candidate(SEED))
         first = await self.score(seed)
         if first.score is not None and not await self.store.read(History.noise_samples):
@@ -120,19 +141,22 @@ class Scorer:
         return first
 
     async def score_holdouts(self) -> None:
-        """Every new best is scored on the holdout split, also one that a crash left without."""
+        """Score every new best on the holdout split, also one that a crash left unscored."""
         if self.task.spec.evaluator.holdout:
-            async with self._holdout_turn:
+            async with self._holdout_lock:
                 for best in await self.store.read(History.bests_without_holdout):
                     await self.measure(best, "holdout")
 
     async def own_hardware(self) -> str:
+        """Return this machine's kind, as it is stored with measurements."""
         if self._hardware is None:
             ask = partial(own_kind, with_gpus=bool(self.task.spec.evaluator.gpus))
             self._hardware = await anyio.to_thread.run_sync(ask)
         return self._hardware
 
-    def _start(self, tx: Transaction, candidate: Candidate, estimate: ScoreEstimate) -> None:
+    def _set_first_estimate(
+        self, tx: Transaction, candidate: Candidate, estimate: ScoreEstimate
+    ) -> None:
         if estimate.held_if_past_bound(self.objective).review == "held":
             hold(tx, candidate.id, estimate)
         else:
@@ -162,13 +186,14 @@ class Scorer:
 
 
 def hold(tx: Transaction, candidate: int, estimate: ScoreEstimate) -> None:
+    """Withhold a score that is past the task's bound until a person approves it."""
     tx.set_estimate(candidate, replace(estimate, review="held"))
     tx.add_event("held", f"candidate {candidate} scored {number(estimate.score)}, past the bound")
     log.warning("a score past the task's bound is held for review", candidate=candidate)
 
 
 def check_seed(task: Task, evaluation: Evaluation) -> None:
-    """A judge that cannot score the seed would waste the whole budget."""
+    """Refuse a judge that cannot score the seed, since it would waste the whole budget."""
     if evaluation.status == "error":
         raise SandboxError(f"the seed could not be scored: {evaluation.log or evaluation.feedback}")
     if evaluation.judge_crashed:

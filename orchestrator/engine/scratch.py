@@ -20,7 +20,7 @@ _LEAST_FREE = 1 << 20
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A new folder, locked while this process lives. Those of dead processes are cleared."""
+    """Make a folder that is locked while this process lives, and clear those of dead ones."""
     parent = Path(os.environ.get("SLA_SCRATCH") or tempfile.gettempdir()).resolve()
     # Locks may not reach another machine that shares the parent, so its folders are left alone.
     prefix = f"{SCRATCH_PREFIX}{hashlib.sha256(socket.gethostname().encode()).hexdigest()[:6]}-"
@@ -47,6 +47,7 @@ def scratch_folder() -> Iterator[Path]:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[bool]:
+    """Try to lock a folder, and yield whether this user now holds it."""
     try:
         handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
     except FileNotFoundError:
@@ -64,7 +65,7 @@ def _locked(folder: Path) -> Iterator[bool]:
 
 
 def is_full(folder: Path) -> bool:
-    """On a full disk a program's failure says nothing about the program."""
+    """Return whether the disk is full, when a program's failure says nothing about it."""
     return shutil.disk_usage(folder).free < _LEAST_FREE
 
 

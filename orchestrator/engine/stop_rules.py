@@ -1,4 +1,4 @@
-"""When a run goes on, and when it stops."""
+"""Applies the rules of `search/stop_rules.py` to a live run."""
 
 from dataclasses import replace
 from functools import partial
@@ -19,6 +19,7 @@ def may_start_trial(run: Run, worker: int = 1) -> bool:
 
 
 async def has_stalled(run: Run) -> bool:
+    """Pause the run if its Workers have stalled, and return whether it is stopping."""
     epochs = run.config.search.stall_epochs
     first = run.progress.epoch - epochs + 1
     if first <= run.stall_forgiven_until:
@@ -38,14 +39,15 @@ async def has_stalled(run: Run) -> bool:
 
 
 async def should_stop(run: Run, *, between_epochs: bool) -> bool:
+    """Stop the run if it has reached a limit, and return whether it is stopping."""
     best, epochs = await run.store.read(lambda history: (history.best(), history.last_epoch()))
     progress, budget = run.progress, run.config.budget
     progress.best_score, progress.epoch = best.score, epochs
     if between_epochs and budget.patience and run.config.search.schedule == "rolling":
         found = await run.store.read(partial(History.epoch_found, best=best))
         best = replace(best, rank=best.rank._replace(epoch=found))
-    standing = BudgetUsed(run.gateway.spent_tokens, progress.seconds, progress.trials, epochs, best)
-    if rule := rule_reached(budget, run.objective, standing, between_epochs=between_epochs):
+    used = BudgetUsed(run.gateway.spent_tokens, progress.seconds, progress.trials, epochs, best)
+    if rule := rule_reached(budget, run.objective, used, between_epochs=between_epochs):
         stop = run.control.halt if rule in _HARD_RULES else run.control.drain
         stop(Stop("finished", rule, f"budget.{rule} was reached"))
     return run.control.stop is not None

@@ -1,4 +1,4 @@
-"""A run's setup as the database holds it."""
+"""Converts a run's spec to and from its stored form, and freezes prices into it."""
 
 from dataclasses import replace
 
@@ -25,7 +25,10 @@ def config_with_frozen_prices(config: RunConfig) -> RunConfig:
 
 
 def with_frozen_prices(run_spec: RunSpec) -> RunSpec:
-    """Refuses a dollar budget that could not be kept, or could never be reached."""
+    """Write today's prices into the settings, so that a later price list cannot change them.
+
+    A dollar budget that could not be kept, or could never be reached, is refused.
+    """
     config = config_with_frozen_prices(run_spec.config)
     if (usd := config.budget.usd) is not None:
         prices = [require_prices(model) for model in config.models]

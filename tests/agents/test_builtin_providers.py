@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 import pytest
 from pydantic_ai.messages import ToolReturnPart
 
+from orchestrator.agents.base import AgentFault
 from orchestrator.agents.builtin.conversation import Conversation
 from orchestrator.agents.builtin.model import ModelClient
-from orchestrator.agents.session import AgentFault
 from orchestrator.config.model import ModelConfig
 from orchestrator.gateway import Upstream
 from orchestrator.search.contexts.builder import Context

@@ -15,14 +15,13 @@ from hypothesis.stateful import initialize, invariant, precondition, rule
 
 from evaluators.edit_rules import CheckedFiles
 from evaluators.judge.result import Evaluation
+from orchestrator.agents.base import AgentResult, EndReason
 from orchestrator.config.run import SearchConfig
 from orchestrator.engine.epoch import open_epoch
-from orchestrator.engine.invocation import InvocationResult
-from orchestrator.engine.outcome import judge_trial
+from orchestrator.engine.outcome import decide_outcome
 from orchestrator.engine.recovery import interrupt_open_trials
 from orchestrator.engine.scorer import Scorer
-from orchestrator.engine.submissions import Submissions
-from orchestrator.engine.trial import save_work
+from orchestrator.engine.trial import PlainTrial, save_snapshot
 from orchestrator.search.lanes import SEED, Assignment
 from orchestrator.search.objective import Objective
 from orchestrator.store.run.history import History
@@ -144,7 +143,8 @@ class Lanes(OwnedRun):
     def _move_on(self, worker, result, faulted):
         if worker in self.saved:
             trial, *ending = self.saved.pop(worker)
-            self.loop.call(judge_trial, self.run, trial)
+            scored = self.loop.call(self.run.scorer.score_trial, trial)
+            self.loop.call(decide_outcome, self.run, *scored)
             self._expect(trial, *ending)
         elif worker in self.running:
             self._save(*self.running.pop(worker), result, faulted)
@@ -159,13 +159,13 @@ class Lanes(OwnedRun):
         self.results[tree.digest] = result
         violation = "it changed a protected file" if result == "protected" else None
         submission = None if result == "unchanged" else CheckedFiles(tree, violation=violation)
-        session = SimpleNamespace(submission=submission, notes=[], reply="", tree=tree_of("start"))
-        ending = InvocationResult(
-            session, "the provider broke off" if faulted else None, stopped=False
-        )
-        saved = self.write(
-            lambda step: save_work(step, Submissions(self.run, lane, trial, 0), ending)
-        )
+        left = AgentResult(files=submission)
+        if faulted:
+            left = AgentResult(
+                files=submission, reason=EndReason.FAULT, fault="the provider broke off"
+            )
+        active = PlainTrial(self.run, lane, trial, tree_of("start"), context=None, invocation=0)
+        saved, _ = self.write(lambda tx: save_snapshot(tx, active, left))
         work = None if isinstance(result, str) else Work(tree.digest, result, tuple(trial.rank))
         if result in ("unchanged", "protected"):
             self._expect(trial, result, work, faulted)

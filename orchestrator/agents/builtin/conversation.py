@@ -1,4 +1,4 @@
-"""One trial's messages, and the way through a full context window."""
+"""Keeps one invocation's messages, and replaces them with a log when the window is full."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -46,7 +46,10 @@ class LogEntry:
 
 
 class Conversation:
-    """Messages are only ever appended, so that each request is a cached prefix of the next."""
+    """The messages so far.
+
+    They are only ever appended, so that each request is a cached prefix of the next.
+    """
 
     def __init__(self, context: Context, input_tokens: int | None) -> None:
         self._context = context
@@ -72,9 +75,10 @@ class Conversation:
         self._tokens += size / BYTES_PER_TOKEN
 
     def shrink(self) -> str | None:
-        """Begin again with a log of at most half the work's size. None if it is too short for that.
+        """Begin again with a log of at most half the work's size, and return that log.
 
-        Editing old messages instead would void the signatures on the model's reasoning.
+        Returns None if the work is too short for that. Editing old messages instead would void
+        the signatures on the model's reasoning.
         """
         size = self._work_size // 2
         if self._input_tokens is not None:
@@ -102,7 +106,7 @@ class Conversation:
 
 
 def _log_of(steps: Sequence[LogEntry], size: int) -> str:
-    """The latest steps whole, earlier ones in brief, and a count of those that do not fit."""
+    """Return the latest steps whole, earlier ones in brief, and a count of the rest."""
     older = list(steps)
     entries = [clip(older.pop().whole, size // 2)]
     used = size_of(entries[0]) + 50  # for the count

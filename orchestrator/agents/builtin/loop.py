@@ -1,4 +1,4 @@
-"""A trial: ask the model, run its calls in order, and go on until it reports."""
+"""The `builtin` Worker's loop: ask the model, run its calls in order, go on until it reports."""
 
 import json
 import re
@@ -16,10 +16,11 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 
+from orchestrator.agents.base import AgentFault, AgentResult
 from orchestrator.agents.builtin.conversation import Conversation, LogEntry
 from orchestrator.agents.builtin.model import ModelClient
 from orchestrator.agents.builtin.tools import TOOLS, BadCall, ToolCall, ToolRunner, parse_call
-from orchestrator.agents.session import AgentFault, AgentSession
+from orchestrator.agents.session import AgentSession
 from orchestrator.gateway import ContextOverflow
 from orchestrator.text import BYTES_PER_TOKEN, clean, clip
 
@@ -28,7 +29,7 @@ REPEATS_BEFORE_WARNING = 5
 MOST_REPEATS = 10
 
 _NAMES = "|".join(TOOLS)
-# What models write when their server has no parser for their tool calls.
+# Models write these when their server has no parser for their tool calls.
 _CALL_IN_TEXT = re.compile(
     r"<tool_call>|<function=|invoke name=|\[TOOL_CALLS\]|<\|python_tag\|>|tool\u2581call"
     rf'|to=functions\.|"(name|tool)"\s*:\s*"({_NAMES})"|^\W?({_NAMES})\((command|path)=',
@@ -68,16 +69,18 @@ BROKEN = MalformedReply("held only broken tool calls", "Send the call again, fix
 
 
 def find_malformed_reply(text: str, has_used_tools: bool) -> MalformedReply | None:
-    """For a reply without tool calls. None if it is the final report."""
+    """Return what is wrong with a reply that has no tool calls, or None if it is the report."""
     if _CALL_IN_TEXT.search(text) or ("```" in text and not has_used_tools):
         return IN_TEXT
     return None if text or has_used_tools else EMPTY
 
 
 class LoopGuard:
+    """Notices a model that cannot use its tools, or that keeps repeating its calls."""
+
     def __init__(self) -> None:
         self.repeats = 0  # replies in a row without a new call, so that cycles count too
-        self._slips = 0
+        self._malformed = 0
         self._seen: set[ToolCall] = set()
 
     @property
@@ -88,32 +91,36 @@ class LoopGuard:
         new = set(calls) - self._seen
         self._seen |= new
         self.repeats = 0 if new else self.repeats + 1
-        self._slips = 0
+        self._malformed = 0
 
-    def note_slip(self, slip: MalformedReply) -> None:
-        self._slips += 1
-        if self._slips > MOST_REPAIRS:
+    def note_malformed(self, malformed: MalformedReply) -> None:
+        self._malformed += 1
+        if self._malformed > MOST_REPAIRS:
             raise AgentFault(
-                f"the model gave {self._slips} unusable replies in a row; "
-                f"the last {slip.what}. {slip.for_the_user}"
+                f"the model gave {self._malformed} unusable replies in a row; "
+                f"the last {malformed.what}. {malformed.for_the_user}"
             )
 
 
-async def work(session: AgentSession, read: Sequence[Path]) -> None:
+async def run_tool_loop(session: AgentSession, read: Sequence[Path]) -> AgentResult:
+    """Let the model work in a new sandbox until it gives its report."""
     upstream = session.model.upstream
     input_tokens, output_size = upstream.input_tokens, _LARGEST_OUTPUT
     if input_tokens is not None:
         a_fifth = int(input_tokens * BYTES_PER_TOKEN / 5)
         output_size = min(max(a_fifth, _SMALLEST_OUTPUT), _LARGEST_OUTPUT)
     client = await anyio.to_thread.run_sync(
-        ModelClient, upstream, session.harness.port, session.model.token, session.context.stable
+        ModelClient, upstream, session.engine.port, session.model.token, session.context.stable
     )
     async with aclosing(client), session.sandbox(read, gateway=False) as box:
         tools = ToolRunner(box, session.request.variables, output_size)
         await _Loop(session, client, tools, Conversation(session.context, input_tokens)).run()
+    return session.saved
 
 
 class _Loop:
+    """One invocation's conversation with the model."""
+
     def __init__(
         self,
         session: AgentSession,
@@ -139,14 +146,14 @@ class _Loop:
                 self._repair(reply, CUT_OFF)
             elif reply.tool_calls:
                 await self._run_calls(reply)
-            elif slip := find_malformed_reply(text, self._guard.has_used_tools):
-                self._repair(reply, slip)
+            elif malformed := find_malformed_reply(text, self._guard.has_used_tools):
+                self._repair(reply, malformed)
             else:
-                self._session.reply = text
+                self._session.save(reply=text)
                 return
         note = f"the Worker was stopped after repeating its calls {self._guard.repeats} times"
         self._session.record("harness", note)
-        self._session.notes.append(note)
+        self._session.save(notes=(note,))
 
     async def _ask(self) -> ModelResponse:
         if self._conversation.is_full:
@@ -160,7 +167,7 @@ class _Loop:
                     raise
             except AgentFault as fault:
                 # The conversation so far is paid for, and no part of the broken reply has run.
-                if not (retries and await self._session.harness.call("broke_off")):
+                if not (retries and await self._session.engine.broke_off()):
                     raise
                 retries -= 1
                 self._session.record("harness", f"Asking again, since {fault}")
@@ -172,19 +179,22 @@ class _Loop:
             self._session.record("harness", f"{said}\n\n{log}")
         return log is not None
 
-    def _repair(self, reply: ModelResponse, slip: MalformedReply) -> None:
-        """Only the reply's text stays: providers refuse half a call, or reasoning without one."""
-        advice = f"Your reply {slip.what}, so nothing was run. {slip.for_the_model}"
+    def _repair(self, reply: ModelResponse, malformed: MalformedReply) -> None:
+        """Tell the model what was wrong with its reply.
+
+        Only the reply's text is kept: providers refuse half a call, or reasoning without one.
+        """
+        advice = f"Your reply {malformed.what}, so nothing was run. {malformed.for_the_model}"
         self._session.record("harness", advice)
-        self._guard.note_slip(slip)
+        self._guard.note_malformed(malformed)
         text = clip(_text_of(reply), _SMALLEST_OUTPUT) or "(nothing usable)"
-        stand_in = ModelResponse([TextPart(text)])
+        replacement = ModelResponse([TextPart(text)])
         self._conversation.add(
-            stand_in, [UserPromptPart(advice)], [LogEntry(f"You said: {text}", advice)]
+            replacement, [UserPromptPart(advice)], [LogEntry(f"You said: {text}", advice)]
         )
 
     async def _run_calls(self, reply: ModelResponse) -> None:
-        steps = [LogEntry(f"You said: {text}")] if (text := _text_of(reply)) else []
+        entries = [LogEntry(f"You said: {text}")] if (text := _text_of(reply)) else []
         parts, returns = list(reply.parts), []
         used: list[ToolCall] = []
         for index, call in enumerate(reply.parts):
@@ -200,17 +210,17 @@ class _Loop:
             else:
                 result = await self._tools.use(used[-1])
             self._session.record("result", result)
-            steps.append(LogEntry(clean(f"You called {call.tool_name} with {arguments}"), result))
+            entries.append(LogEntry(clean(f"You called {call.tool_name} with {arguments}"), result))
             returns.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
 
         if not used:
-            self._guard.note_slip(BROKEN)
+            self._guard.note_malformed(BROKEN)
         else:
             self._guard.note_calls(used)
             if self._guard.repeats >= REPEATS_BEFORE_WARNING:
                 self._session.record("harness", _REPEATING.strip())
                 returns[-1] = replace(returns[-1], content=result + _REPEATING)
-        self._conversation.add(replace(reply, parts=parts), returns, steps)
+        self._conversation.add(replace(reply, parts=parts), returns, entries)
 
 
 def _text_of(reply: ModelResponse) -> str:

@@ -10,8 +10,8 @@ from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.tools import ToolDefinition
 
+from orchestrator.agents.base import AgentFault
 from orchestrator.agents.builtin.tools import TOOLS, ToolCall
-from orchestrator.agents.session import AgentFault
 from orchestrator.gateway import ContextOverflow, Upstream
 from orchestrator.gateway.dialects.base import AgentClientOptions
 from orchestrator.text import clip

@@ -1,4 +1,4 @@
-"""The four tools. Each is a command in the sandbox: the daemon opens no path that a model names."""
+"""The four tools. Each runs in the sandbox, so the harness opens no path that a model names."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -42,7 +42,7 @@ _Argument = Annotated[str, Field(min_length=1), AfterValidator(_fits_a_command_l
 
 @dataclass(frozen=True)
 class ToolRunner:
-    """Where tools act."""
+    """Runs tool calls in one sandbox."""
 
     box: Sandbox
     variables: Mapping[str, str]
@@ -56,6 +56,7 @@ class ToolRunner:
         return clip(result, self.output_size)
 
     async def script(self, script: str, *arguments: object, stdin: bytes = b"") -> bytes:
+        """Run a shell script in the sandbox, and return its output."""
         argv = ["sh", "-c", script, "sh", *map(str, arguments)]
         result = await self.box.run(argv, stdin=stdin, timeout=_FILE_SECONDS)
         if result.limit:
@@ -70,7 +71,7 @@ class ToolRunner:
 
 
 class ToolCall(BaseModel):
-    """One call. A subclass's docstring and fields are what the model is told."""
+    """One call of a tool. A subclass's docstring and fields are what the model is told."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -162,7 +163,10 @@ TOOLS: dict[str, type[ToolCall]] = {"shell": Shell, "read": Read, "edit": Edit, 
 
 
 def parse_call(name: str, arguments: str) -> ToolCall:
-    """Never completes broken JSON: the missing end of a command could change its meaning."""
+    """Parse a tool call, or raise BadCall.
+
+    Broken JSON is never completed: the missing end of a command could change its meaning.
+    """
     if name not in TOOLS:
         raise BadCall(f"there is no tool {name[:60]!r}, only {', '.join(TOOLS)}")
     try:

@@ -1,4 +1,4 @@
-"""What is checked before a run's first paid call. `sla doctor` makes the same checks."""
+"""The checks before a run's first paid call. `sla doctor` makes the same checks."""
 
 import structlog
 

@@ -1,4 +1,4 @@
-"""Trying an agent in the real sandbox and through a real gateway, with no provider behind it."""
+"""Tries an agent in the real sandbox and through a real gateway, with no provider behind it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,9 +9,16 @@ from evaluators.environment.environment import Environment
 from evaluators.files.tree import Tree
 from evaluators.settings import InputError
 from evaluators.task import Task
-from orchestrator.agents.base import AgentRequest, LocalEngineClient, ModelAccess, model_services
+from orchestrator.agents import ShellAgent
+from orchestrator.agents.base import (
+    AgentFault,
+    AgentRequest,
+    AgentResult,
+    LocalEngineClient,
+    ModelAccess,
+)
 from orchestrator.agents.command import CommandAgent
-from orchestrator.agents.session import AgentFault, AgentSession, ShellAgent
+from orchestrator.agents.session import AgentSession
 from orchestrator.config.run import AdvisorConfig
 from orchestrator.engine.preflight.stub_provider import REPLY, ToolCall, stub_provider
 from orchestrator.engine.run import AgentSlot
@@ -29,6 +36,8 @@ _TRANSCRIPT_SHOWN = 1200
 
 
 class _NoLedger:
+    """Records nothing, since a dry run costs nothing."""
+
     async def reserve(self, invocation: int, model: str, bound: Charge) -> int:
         return 0
 
@@ -37,13 +46,13 @@ class _NoLedger:
 
 
 def distinct_stacks(slots: Sequence[AgentSlot]) -> list[AgentSlot]:
-    """One seat for each agent and dialect."""
+    """Return one slot for each agent and dialect."""
     stacks = {(slot.agent, slot.upstream and slot.upstream.config.api): slot for slot in slots}
     return list(stacks.values())
 
 
 async def dry_run(slot: AgentSlot, task: Task, environment: Environment) -> str:
-    """Say what was shown to work, or raise InputError."""
+    """Try the slot's agent, and return what was shown to work, or raise InputError."""
     agent = slot.agent
     tree = Tree() if isinstance(slot.config, AdvisorConfig) else task.seed
     role = slot.config.model_copy(update={"timeout": _SECONDS})
@@ -59,7 +68,9 @@ async def dry_run(slot: AgentSlot, task: Task, environment: Environment) -> str:
     assert slot.upstream is not None
     session.task, session.request = _without_edit_rules(task), AgentRequest(role, _CONTEXT)
     call = agent.shell_call(_COMMAND) if agent.has_tools else None
-    if fault := await _perform(slot, slot.upstream, session, call) or _shortfall(session, call):
+    if fault := await _run_on_stub(slot, slot.upstream, session, call) or _missing_work(
+        session.saved, call
+    ):
         raise InputError(
             f"`agent: {role.agent}` failed a rehearsal in the {environment.backend.name} "
             f"sandbox, before any call to the model: {fault}. Check the role's `memory` and "
@@ -71,36 +82,41 @@ async def dry_run(slot: AgentSlot, task: Task, environment: Environment) -> str:
     return f"{done}, in the sandbox and through the gateway ({slot.upstream.config.api})"
 
 
-async def _perform(
+async def _run_on_stub(
     slot: AgentSlot, real: Upstream, session: AgentSession, call: ToolCall | None
 ) -> str | None:
-    """Gives the fault, if there was one."""
+    """Run the agent against the stub provider, and return the fault, if there was one."""
     fault = None
     with stub_provider(real.config.api, call) as address:
-        stand_in = Upstream(real.config, address, None, real.context_tokens)
+        stub = Upstream(real.config, address, None, real.context_tokens)
         async with (
-            open_gateway(_NoLedger(), tokens=None, spent_tokens=0, on_halt=lambda _: None) as gate,
-            gate.grant(0, stand_in) as grant,
+            open_gateway(
+                _NoLedger(), tokens=None, spent_tokens=0, on_halt=lambda _: None
+            ) as gateway,
+            gateway.grant(0, stub) as grant,
         ):
-            session.request = replace(session.request, model=ModelAccess(grant.token, stand_in))
-            session.harness = LocalEngineClient(gate.port, services=model_services(grant))
-            with anyio.move_on_after(_SECONDS) as patience:
+            session.request = replace(session.request, model=ModelAccess(grant.token, stub))
+            session.engine = LocalEngineClient(gateway.port, grant=grant)
+            with anyio.move_on_after(_SECONDS) as limit:
                 try:
-                    await slot.agent.run(session)
+                    session.saved = await slot.agent.run(session)
                 except* (AgentFault, CallFailed) as group:
                     fault = grant.fault or str(first_of(group))
-    return f"it had not finished after {_SECONDS} s" if patience.cancelled_caught else fault
+    return f"it had not finished after {_SECONDS} s" if limit.cancelled_caught else fault
 
 
-def _shortfall(session: AgentSession, call: ToolCall | None) -> str | None:
-    """Codex and Claude Code exit with status 0 even when their shell is broken."""
-    file = session.submission.tree.get(_FILE) if session.submission else None
+def _missing_work(result: AgentResult, call: ToolCall | None) -> str | None:
+    """Return what the agent failed to do.
+
+    Codex and Claude Code exit with status 0 even when their shell is broken.
+    """
+    file = result.files.tree.get(_FILE) if result.files else None
     if call and (file is None or file.content != b"42\n"):
         return "its shell command did not write the file that it should have"
-    return None if REPLY in session.reply else "it did not pass on the model's reply"
+    return None if REPLY in result.reply else "it did not pass on the model's reply"
 
 
 def _without_edit_rules(task: Task) -> Task:
-    """So that the snapshot keeps the rehearsal's file."""
+    """Return the task without edit rules, so that the snapshot keeps the dry run's file."""
     spec = task.spec.model_copy(update={"editable": ("*",), "ignore": (), "carry": ()})
     return replace(task, files=Tree(), spec=spec)

@@ -1,4 +1,4 @@
-"""How many epochs a budget buys: rough, but enough to catch one that is far too small."""
+"""Estimates how many epochs a budget buys, from sample contexts, to catch one far too small."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -23,29 +23,10 @@ _TRIAL_TOKENS = 1_000_000
 _CALL_WITH_TOOLS = Usage(cached=45_000, cache_write=4000, output=1000)
 
 
-def render_samples(contexts: ContextBuilder, slots: Sequence[AgentSlot]) -> None:
-    """Raise InputError for a mistake in a template that these seats use."""
-    for slot in {(slot.agent, slot.limits): slot for slot in slots}.values():
-        sample_context(contexts, slot)
-
-
-def sample_context(contexts: ContextBuilder, slot: AgentSlot) -> Context:
-    """As after one trial on the seed, so that the templates for outcomes are rendered too."""
-    tree = contexts.task.seed
-    seed = Candidate(SEED, tree.digest, 1.0, TrialKey(0, 0, 0), None)
-    (assignment,) = standing_plan(1, 1, {})
-    lane = Lane(assignment, seed, since_epoch=1)
-    attempt = FinishedTrial(assignment, 1, Outcome.KEPT, 1.0, 1.0, Diagnostics("valid"), "a report")
-    if not isinstance(slot.config, AdvisorConfig):
-        has_tools = slot.agent.has_tools
-        return contexts.for_worker(slot.limits, lane, attempt, [tree], has_tools=has_tools)
-    tally = DirectionStats(assignment.direction, 1, 1, not_better=1, best_score=1.0)
-    evidence = Evidence(2, 1.0, seed, Diagnostics(), [(1, 1.0)], {1: lane}, [tally], [attempt])
-    return contexts.for_advisor(slot.limits, evidence, [tree])
-
-
 @dataclass(frozen=True)
 class BudgetEstimate:
+    """How far a budget goes, with the assumptions behind the figure."""
+
     epochs: float | None  # None if no limit can be turned into epochs
     limit: str | None  # the key of the one that comes first
     tokens_per_epoch: int
@@ -67,7 +48,7 @@ class BudgetEstimate:
 
 @dataclass(frozen=True)
 class _Spend:
-    """Of one invocation."""
+    """The estimated spend of one invocation."""
 
     tokens: int
     usd: float | None
@@ -82,7 +63,7 @@ def estimate_epochs(
 ) -> BudgetEstimate:
     budget, trials = config.budget, config.workers.trials
     invocations: Counter[_Spend] = Counter()  # in one epoch
-    for slot, times in _alike(workers, trials) + _alike([advisor] if advisor else [], 1):
+    for slot, times in _by_model(workers, trials) + _by_model([advisor] if advisor else [], 1):
         if spend := _spend(config, contexts, slot):
             invocations[spend] += times
     tokens = sum(spend.tokens * times for spend, times in invocations.items())
@@ -102,8 +83,8 @@ def estimate_epochs(
     return BudgetEstimate(bought[first] if first else None, first, tokens, usd, assumptions)
 
 
-def _alike(slots: Sequence[AgentSlot], times: int) -> list[tuple[AgentSlot, int]]:
-    """One seat for each model, with the invocations of all the seats that share it."""
+def _by_model(slots: Sequence[AgentSlot], times: int) -> list[tuple[AgentSlot, int]]:
+    """Return one slot for each model, with the invocations of all the slots that share it."""
     counts = Counter(slot.upstream for slot in slots)
     by_model = {slot.upstream: slot for slot in slots}
     return [(slot, counts[upstream] * times) for upstream, slot in by_model.items()]
@@ -125,3 +106,24 @@ def _spend(config: RunConfig, contexts: ContextBuilder, slot: AgentSlot) -> _Spe
     usd = cost(model.prices, call) * tokens / call.tokens if model.prices else None
     what = "plan" if is_advisor else "trial"
     return _Spend(tokens, usd, f"a {what} by {model.name}, {tokens:,} tokens: {basis}")
+
+
+def render_samples(contexts: ContextBuilder, slots: Sequence[AgentSlot]) -> None:
+    """Raise InputError for a mistake in a template that these slots use."""
+    for slot in {(slot.agent, slot.limits): slot for slot in slots}.values():
+        sample_context(contexts, slot)
+
+
+def sample_context(contexts: ContextBuilder, slot: AgentSlot) -> Context:
+    """Build a context as after one trial, so that the templates for outcomes are rendered too."""
+    tree = contexts.task.seed
+    seed = Candidate(SEED, tree.digest, 1.0, TrialKey(0, 0, 0), None)
+    (assignment,) = standing_plan(1, 1, {})
+    lane = Lane(assignment, seed, since_epoch=1)
+    attempt = FinishedTrial(assignment, 1, Outcome.KEPT, 1.0, 1.0, Diagnostics("valid"), "a report")
+    if not isinstance(slot.config, AdvisorConfig):
+        has_tools = slot.agent.has_tools
+        return contexts.for_worker(slot.limits, lane, attempt, [tree], has_tools=has_tools)
+    tally = DirectionStats(assignment.direction, 1, 1, not_better=1, best_score=1.0)
+    evidence = Evidence(2, 1.0, seed, Diagnostics(), [(1, 1.0)], {1: lane}, [tally], [attempt])
+    return contexts.for_advisor(slot.limits, evidence, [tree])

@@ -1,4 +1,4 @@
-"""A run on a cluster: what stays with the daemon, and what each node makes for itself."""
+"""Sets up a run on a cluster: what stays with the run process, and what each node makes."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, nullcontext
@@ -14,9 +14,8 @@ from evaluators.files.tree import Tree
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import EvaluatorProtocol
 from evaluators.settings import InputError
-from orchestrator.agents import WORKERS
+from orchestrator.agents import WORKERS, Agent
 from orchestrator.agents.command import CommandAgent
-from orchestrator.agents.session import Agent
 from orchestrator.cluster.roster import Node, Roster
 from orchestrator.cluster.service import Watch, open_cluster
 from orchestrator.cluster.site import Furnish, Site, refuse_reach
@@ -39,7 +38,7 @@ async def open_remote_executors(
     wants_trials: Callable[[], bool] | None,
     watch: Watch | None,
 ) -> AsyncIterator[tuple[Agent | None, EvaluatorProtocol | None]]:
-    """Stand-ins for the Workers' agent and the evaluator. Without `wants_trials`, no agent's.
+    """Yield a remote agent and a remote evaluator. Without `wants_trials` there is no agent.
 
     `watch` runs meanwhile, and is given a test for evaluations that have no node.
     """
@@ -59,7 +58,7 @@ async def open_remote_executors(
     def equip(node: Node) -> Furnish:
         works, judges = node.room["trial"] > 0, node.room["evaluation"] > 0
         sent = RunSpec(config, replace(task) if judges else without_judge, Tree())
-        return partial(_taken_for_the_run, sent, command, trials=works, evaluations=judges)
+        return partial(_reserved_node, sent, command, trials=works, evaluations=judges)
 
     async def note(kind: str, detail: str) -> None:
         await store.write(lambda tx: tx.add_event(kind, detail))
@@ -74,7 +73,7 @@ async def open_remote_executors(
 
 
 @asynccontextmanager
-async def _taken_for_the_run(
+async def _reserved_node(
     run_spec: RunSpec,
     agent: Agent | None,
     secrets: Sequence[Path],
@@ -82,7 +81,7 @@ async def _taken_for_the_run(
     trials: bool,
     evaluations: bool,
 ) -> AsyncIterator[Site]:
-    """Runs on a node, which other runs may be using."""
+    """Reserve a node, which other runs may be using, and set it up. This runs on the node."""
     workers, judge = run_spec.config.workers, run_spec.task.spec.evaluator
     uses_gpus = bool((trials and workers.gpus) or (evaluations and judge.gpus))
     tenant = Tenant(uses_gpus, alone=evaluations and judge.exclusive)
@@ -104,7 +103,7 @@ async def _node_runtime(
     trials: bool,
     evaluations: bool,
 ) -> AsyncIterator[Site]:
-    """With the checks that a run on one machine starts with."""
+    """Set up a node's sandbox, agent and evaluator, with the checks of a run on one machine."""
     config, task = run_spec.config, run_spec.task
     if trials and agent is None:
         agent = await anyio.to_thread.run_sync(WORKERS[config.workers.agent], config.workers)

@@ -1,4 +1,4 @@
-"""Saying so when a run goes on after its data, its interpreter or its machine has changed."""
+"""Warns when a run goes on after its data, its interpreter or its machine has changed."""
 
 import shlex
 
@@ -16,7 +16,10 @@ log = structlog.get_logger()
 
 
 async def record_fingerprints(task: Task, store: RunStore, run: str) -> None:
-    """The warning comes at every start, until the scores are all of the same data again."""
+    """Record what the task reads from the machine, and warn if that has changed.
+
+    The warning comes at every start, until the scores are all of the same data again.
+    """
     parts = await to_thread.run_sync(fingerprints, task)
     if not parts:
         return
@@ -32,7 +35,10 @@ async def record_fingerprints(task: Task, store: RunStore, run: str) -> None:
 
 
 async def warn_of_other_hardware(scorer: Scorer) -> None:
-    """For a run that is evaluated here. A cluster waits for the right kind of node instead."""
+    """Warn if earlier scores were measured on another kind of machine than this one.
+
+    A run on a cluster waits for the right kind of node instead.
+    """
     task, store, own = scorer.task, scorer.store, await scorer.own_hardware()
     earlier = await store.read(lambda history: hardware_of_scores(history, task.judge_version))
     if may_be_timed(task.spec.evaluator) and earlier not in (None, own):

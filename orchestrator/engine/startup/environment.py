@@ -1,4 +1,4 @@
-"""The parts of a run that the daemon and a cluster's nodes make in the same way."""
+"""Chooses a run's sandbox, proves that it hides the secrets, and prepares the task in it."""
 
 import os
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from evaluators.files.tree import Tree
 from evaluators.formats.load import judge_paths
 from evaluators.settings import InputError
 from evaluators.task import Task
-from orchestrator.agents.session import Agent
+from orchestrator.agents import Agent
 from orchestrator.config.load import RunSpec, task_folder
 from orchestrator.config.model import ModelConfig
 from orchestrator.config.run import RoleConfig, SandboxConfig
@@ -37,7 +37,10 @@ async def confined_environment(
     secrets: Sequence[Path],
     read: Sequence[Path] = (),
 ) -> Environment:
-    """`secrets` are the judge and the database; `read` is what agents will be shown."""
+    """Prepare the task's environment in a sandbox that cannot read `secrets`.
+
+    Those are the judge and the database; `read` is what agents will be shown.
+    """
     secrets = [*secrets, *check_host_paths(task, secrets, scratch)]
     secrets = [path.resolve() for path in secrets if path.exists()]
     secrets += map(Path.resolve, check_agents_paths(read, secrets))
@@ -70,6 +73,7 @@ async def docker_options(sandbox: SandboxConfig, task: Task, scratch: Path) -> D
 
 
 async def _probe(environment: Environment, secrets: list[Path], read: Sequence[Path]) -> None:
+    """Refuse to start if a real sandbox can read any of the secrets."""
     async with environment.workspace(Tree()) as folder:
         exposed = await readable(environment.backend, environment.spec(folder, read=read), secrets)
     if exposed:
@@ -88,7 +92,7 @@ async def environment_for(
     trials: bool | None = None,
     evaluations: bool = True,
 ) -> Environment:
-    """The task's environment, in a sandbox that keeps the judge and `secrets` from agents.
+    """Prepare a run's environment, in a sandbox that keeps the judge and `secrets` from agents.
 
     It needs GPUs and the task's setup only for what is done in it: by default, all that it can be.
     """

@@ -1,4 +1,4 @@
-"""Refusing paths for sandboxes to read, where they would show what must stay hidden."""
+"""Refuses paths for sandboxes to read, where they would show what must stay hidden."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -14,7 +14,10 @@ _SYSTEM_PREFIX = Path("/usr")  # which every sandbox sees anyway, less what is h
 
 
 def check_host_paths(task: Task, secrets: Sequence[Path], scratch: Path) -> list[Path]:
-    """Gives what must be hidden besides `secrets`: copies of the harness in what is shown."""
+    """Refuse a task's paths that would expose a secret, and return what else must be hidden.
+
+    That is any copy of the harness within them.
+    """
     host_paths = HostPaths.of(task)
     guarded = [*secrets, scratch, Path("/proc")]
     for path in host_paths.read:
@@ -40,7 +43,7 @@ def check_host_paths(task: Task, secrets: Sequence[Path], scratch: Path) -> list
 
 
 def check_agents_paths(read: Sequence[Path], secrets: Sequence[Path]) -> list[Path]:
-    """Gives what must be hidden besides, as `check_host_paths` does."""
+    """Refuse agents' paths that would expose a secret, and return what else must be hidden."""
     refuse_exposure(read, secrets)
     harness = [folder.resolve() for folder in own_packages()]
     for path in read:

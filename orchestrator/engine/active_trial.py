@@ -1,0 +1,113 @@
+"""`ActiveTrial`: a trial whose Worker is at work, and may ask the judge a few times."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+
+from evaluators.edit_rules import CheckedFiles
+from evaluators.files.tree import Tree
+from orchestrator.agents.base import AgentRequest, AgentResult
+from orchestrator.engine.run import AgentSlot, Run
+from orchestrator.search.contexts.builder import Context
+from orchestrator.search.lanes import Candidate, Lane
+from orchestrator.store.run.history import History, Trial
+from orchestrator.store.run.transaction import Transaction
+
+
+@dataclass
+class ActiveTrial(ABC):
+    """What `PlainTrial` and `RunbookTrial` share."""
+
+    run: Run
+    lane: Lane
+    trial: Trial
+    tree: Tree  # the files that the trial started from
+    submissions_used: int = field(default=0, kw_only=True)
+
+    @abstractmethod
+    async def run_agent(self) -> AgentResult:
+        """Let the Worker work until it is done or cut off."""
+
+    @abstractmethod
+    def close(self, tx: Transaction, work: AgentResult) -> AgentResult:
+        """Store this kind of trial's own records with its snapshot, and return the final work."""
+
+    def is_suspended(self, work: AgentResult) -> bool:
+        """Return whether the trial stays open, to be continued later."""
+        return False
+
+    @property
+    def slot(self) -> AgentSlot:
+        return self.run.workers[self.trial.rank.worker]
+
+    def request(self, context: Context) -> AgentRequest:
+        """Return the request for an invocation of this trial's Worker."""
+        rank = self.trial.rank._asdict()
+        variables = {f"SLA_{name.upper()}": str(number) for name, number in rank.items()}
+        return AgentRequest(self.slot.config, context, variables, self.tree)
+
+    def show_progress(self, stage: str = "") -> None:
+        activity = self.run.progress.workers[self.trial.rank.worker]
+        activity.direction = self.lane.assignment.direction
+        activity.doing = f"trial {self.trial.rank.trial}{stage and f': {stage}'}"
+
+    def add_submission(self, tx: Transaction, files: CheckedFiles) -> Trial:
+        return add_submission(tx, self.lane, self.trial, files)
+
+    @property
+    def judge(self) -> Callable[[CheckedFiles], Awaitable[str]] | None:
+        """The function behind the Worker's `submit` command, if the task allows submissions."""
+        return self._judge if self.run.task.spec.evaluator.submissions else None
+
+    @property
+    def _submissions_left(self) -> int:
+        return max(self.run.task.spec.evaluator.submissions - self.submissions_used, 0)
+
+    async def _judge(self, files: CheckedFiles) -> str:
+        """Score files in mid-trial. Return, as JSON, what the Worker would be told after it."""
+        if not self._submissions_left:
+            return self._answer("refused", "no submissions are left in this trial")
+        if files.violation:
+            return self._answer("invalid", files.violation)
+        if files.tree.digest == self.lane.candidate.tree:
+            return self._answer("unchanged", "change something first")
+
+        def commit(tx: Transaction) -> Candidate:
+            tx.set_work(self.add_submission(tx, files), report="")
+            return next(c for c in tx.submissions(self.trial) if c.tree == files.tree.digest)
+
+        candidate = await self.run.store.write(commit)
+        if candidate.disqualified:
+            return self._answer("invalid", "these files, or those they build on, are disqualified")
+        evaluation = await self.run.scorer.score(candidate)
+        self.submissions_used += evaluation.status != "error"
+        score = (await self.run.store.read(lambda h: h.candidate(candidate.id))).score
+        if evaluation.status == "valid" and score is None:
+            return self._answer("held", "this score is not accepted without a person's review")
+        feedback = "; ".join(filter(None, [evaluation.feedback, *files.notes]))
+        return self._answer(evaluation.status, feedback, score=score, metrics=evaluation.metrics)
+
+    def _answer(self, outcome: str, feedback: str, **measured: object) -> str:
+        answer = {"outcome": outcome, **measured, "feedback": feedback}
+        return json.dumps(answer | {"submissions_left": self._submissions_left}, ensure_ascii=False)
+
+
+def starting_point(run: Run, history: History, worker: int) -> tuple[Lane, int, Tree]:
+    """Return a Worker's lane, the number of its next trial, and the files that it starts from."""
+    lane = history.lane(worker)
+    assert lane is not None
+    number = history.trials_done_by(worker, lane.assignment.epoch) + 1
+    return lane, number, history.with_carried_outputs(lane.candidate.tree, run.task.spec.carry)
+
+
+def add_submission(tx: Transaction, lane: Lane, trial: Trial, files: CheckedFiles) -> Trial:
+    """Store files as a candidate of the trial, unless the lane or the trial has them already.
+
+    Returns the trial with its latest submission as its `candidate`.
+    """
+    known = [lane.candidate, *tx.submissions(trial)]
+    trial = tx.open_trial(trial.id)
+    if files.tree.digest in {candidate.tree for candidate in known}:
+        return trial
+    return replace(trial, candidate=tx.add_candidate(files.tree, lane, trial.rank, trial.id))
