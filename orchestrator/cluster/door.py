@@ -88,12 +88,12 @@ class Door:
                     )
                 )
                 token = await wire.receive(limit=_LONGEST_TOKEN)
-                taken = self._apply_edit_rules(wire, token.decode(errors="replace"))
+                taken = self._admit(wire, token.decode(errors="replace"))
         finally:
             if not taken:
                 await anyio.aclose_forcefully(stream)
 
-    def _apply_edit_rules(self, wire: Wire, token: str) -> bool:
+    def _admit(self, wire: Wire, token: str) -> bool:
         """Hand a connection to whatever expects its token, and return whether anything does."""
         if guest := self._expected.pop(token, None):
             guest.wire = wire

@@ -335,5 +335,5 @@ def test_there_is_no_limit_on_the_number_of_calls(project):
 
 
 def test_pydantic_ai_is_not_imported_until_a_trial_needs_it():
-    check = "import sys, orchestrator.engine.sitting; sys.exit('pydantic_ai' in sys.modules)"
+    check = "import sys, orchestrator.engine.runner; sys.exit('pydantic_ai' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True, cwd=Path(__file__).parents[2])

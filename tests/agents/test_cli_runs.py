@@ -221,7 +221,7 @@ def wrap_program(monkeypatch, shell_script):
     run_program = coding_agent.run_program
 
     async def wrapped(session, box, argv, *rest):
-        if "SLA_TRIAL" in session.job.variables:  # not the rehearsal
+        if "SLA_TRIAL" in session.request.variables:  # not the rehearsal
             monkeypatch.setattr(coding_agent, "run_program", run_program)
             argv = ["sh", "-c", shell_script, "sh", *argv]
         await run_program(session, box, argv, *rest)
