@@ -6,6 +6,7 @@ What JSON lacks travels as an object with one `$kind` key. Decoding builds only 
 from __future__ import annotations
 
 import binascii
+import json  # now, before a task's folder is on the path
 import math
 import os
 import sys
@@ -14,13 +15,6 @@ TYPE_CHECKING = False  # importing typing would slow every launch
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
-
-    from .sla_json import json_line as json_line
-    from .sla_json import parse_line
-elif __package__:  # in the daemon
-    from .sla_json import json_line, parse_line
-else:
-    from sla_json import json_line, parse_line
 
 MAX_HEADER = 1 << 20
 MAX_BODY = 256 << 20
@@ -33,6 +27,10 @@ class NotPlainData(ValueError):
     pass
 
 
+def json_line(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode() + b"\n"
+
+
 def encode(value: object) -> bytes:
     line = json_line(_pack(value, 0))
     if len(line) > MAX_BODY:
@@ -42,7 +40,7 @@ def encode(value: object) -> bytes:
 
 def decode(line: bytes) -> Any:
     try:
-        return parse_line(line, _unpack)
+        return json.loads(line, object_hook=_unpack)
     except Exception as error:  # a forged line can make JSON or NumPy raise nearly anything
         raise NotPlainData(f"cannot be decoded: {error!r:.200}") from None
 
@@ -152,4 +150,4 @@ class Channel:
         header = self._incoming.readline()
         if not header:
             os._exit(0)
-        return parse_line(header), self._incoming.readline()
+        return json.loads(header), self._incoming.readline()
