@@ -1,8 +1,7 @@
 """Reading the files that people write, and saying exactly what is wrong with them."""
 
 from evaluators.settings.base import InputError, SettingsModel, suggestion
-from evaluators.settings.document import Document, read_document
-from evaluators.settings.text import decode_text
+from evaluators.settings.document import Document, decode_text, read_document
 from evaluators.settings.units import Count, Duration, Size
 
 __all__ = [

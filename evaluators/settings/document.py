@@ -1,6 +1,7 @@
 """Settings as they were given, with the origin of each, so that an error can point at it."""
 
 import copy
+import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,7 +13,6 @@ from pydantic_core import ErrorDetails
 
 from evaluators.settings.base import InputError, Key, Origin, dotted
 from evaluators.settings.errors import cause_of, key_of
-from evaluators.settings.text import decode_text
 from evaluators.settings.yaml_loader import load_yaml
 
 MAX_BYTES = 1 << 20
@@ -28,6 +28,21 @@ def read_document(path: Path | str) -> "Document":
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     return Document.from_bytes(content, source=str(path))
+
+
+def decode_text(content: bytes, source: str) -> str:
+    """Decode UTF-8, UTF-16 or UTF-32, with plain newlines and no byte order mark."""
+    encoding = json.detect_encoding(content).removesuffix("-sig")  # errors should say "UTF-8"
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{source}:{line}: this is not {encoding.upper()} text; save the file as UTF-8"
+        ) from None
+    if "\0" in text:
+        raise InputError(f"{source}: this is not a text file: it holds a NUL character")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 @dataclass(frozen=True)

@@ -153,6 +153,11 @@ def test_unreadable_files_are_named(tmp_path):
         Document.from_bytes("quiet: no\nname: é".encode("cp1252"), "run.yaml")
 
 
+def test_a_byte_order_mark_does_not_change_the_error_for_a_bad_byte():
+    with pytest.raises(InputError, match=r"run\.yaml:2: this is not UTF-8 text"):
+        Document.from_bytes(b"\xef\xbb\xbfquiet: no\n\xe9", "run.yaml")
+
+
 def test_overrides_set_add_and_remove():
     original = document("name: a\nbudget: {usd: 3}")
     changes = [
