@@ -34,33 +34,20 @@ def load_yaml(
         line = text.count("\n", 0, error.position) + 1
         raise InputError(f"{place(line)}: remove the character U+{error.character:04X}") from None
     except yaml.MarkedYAMLError as error:
-        raise InputError(_syntax_message(error, text, place)) from None
+        raise InputError(_syntax_message(error, place)) from None
     except (ValueError, OverflowError):
         line = reader.line + 1
         raise InputError(f"{place(line)}: an escape or a number here is out of range") from None
     return (None if node is None else reader.convert(node, at, node)), reader.origins
 
 
-def _syntax_message(error: yaml.MarkedYAMLError, text: str, place: Callable[[int], str]) -> str:
+def _syntax_message(error: yaml.MarkedYAMLError, place: Callable[[int], str]) -> str:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
-    if (space := text.find(":\u00a0")) >= 0:
-        line = text.count("\n", 0, space) + 1
-        return f"{place(line)}: not valid YAML: replace the no-break space after the colon"
     problem = error.problem or ""
     if error.context:
         start = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
         problem = f"{error.context}{start}, {problem}"
-    if "'\\t'" in problem:
-        advice = "use spaces, not tabs"
-    elif "'`'" in problem and "```" in text:
-        advice = "remove the ``` lines"
-    elif "single document" in problem:
-        advice = "remove the `---` line"
-    elif "escape" in problem:
-        advice = "put text with backslashes in single quotes"
-    else:
-        advice = "check the indentation, and quote text that holds `: ` or starts with a symbol"
-    return f"{place(line)}: not valid YAML: {problem}; {advice}"
+    return f"{place(line)}: not valid YAML: {problem}"
 
 
 class _Reader(yaml.SafeLoader):

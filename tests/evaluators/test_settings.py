@@ -125,7 +125,6 @@ def test_yes_no_merges_json_and_empty_sections_are_understood():
         ("budget: 5", "run.yaml:1: budget: expected a section"),
         ("- a", "run.yaml:1: expected `key: value` lines"),
         ("budget:\n\ttokens: 5", "run.yaml:2: not valid YAML"),
-        ("name:\u00a0a\nquiet: no", "run.yaml:1: not valid YAML: replace the no-break space"),
         ("name: a\x1b[0m", "run.yaml:1: remove the character U+001B"),
         ('name: "a\\0"', "run.yaml:1: name: an escape here is not text"),
         ('name: "\\UFFFFFFFF"', "run.yaml:1: an escape or a number here is out of range"),
