@@ -91,41 +91,41 @@ class Evaluator:
         self._task = task
         self._environment = environment
         self._settings = task.spec.evaluator
-        self._turns = EvaluationLimiter(task, environment)
+        self._limiter = EvaluationLimiter(task, environment)
 
     async def evaluate(self, tree: Tree, *, split: str = "search", seed: int) -> Evaluation:
-        async with self._turns.admission() as admission:
+        async with self._limiter.slot() as slot:
             try:
-                evaluation = await self._once_built(tree, admission, split, seed)
+                evaluation = await self._once_built(tree, slot, split, seed)
             except* (SandboxError, OSError) as faults:
                 feedback = "The machine could not run this evaluation."
                 evaluation = Evaluation("error", feedback=feedback, log=_first_message(faults))
-            return replace(evaluation, seconds=admission.seconds)
+            return replace(evaluation, seconds=slot.seconds)
 
     async def _once_built(
-        self, tree: Tree, admission: EvaluationSlot, split: str, seed: int
+        self, tree: Tree, slot: EvaluationSlot, split: str, seed: int
     ) -> Evaluation:
         try:
             async with built(tree, self._task, self._environment):
-                return await self._through_the_stages(tree, admission, split, seed)
+                return await self._through_the_stages(tree, slot, split, seed)
         except BuildFailed as failure:
             return Evaluation("failed", feedback=str(failure))
 
     async def _through_the_stages(
-        self, tree: Tree, admission: EvaluationSlot, split: str, seed: int
+        self, tree: Tree, slot: EvaluationSlot, split: str, seed: int
     ) -> Evaluation:
         for stage in self._settings.stages:
-            checked = await self._in_new_sandboxes(tree, admission, split, seed, stage)
+            checked = await self._in_new_sandboxes(tree, slot, split, seed, stage)
             if stopped := stopped_at(stage, checked, self._task.spec.direction, split):
                 return stopped
-        return await self._in_new_sandboxes(tree, admission, split, seed, None)
+        return await self._in_new_sandboxes(tree, slot, split, seed, None)
 
     async def _in_new_sandboxes(
-        self, tree: Tree, admission: EvaluationSlot, split: str, seed: int, stage: Stage | None
+        self, tree: Tree, slot: EvaluationSlot, split: str, seed: int, stage: Stage | None
     ) -> Evaluation:
         async with (
-            _together(self._judge(), self._candidate(tree, admission.gpus)) as (judge, candidate),
-            admission.measuring(),
+            _together(self._judge(), self._candidate(tree, slot.gpus)) as (judge, candidate),
+            slot.measuring(),
         ):
             evaluation = await self._measure(judge, candidate, split, seed, stage)
         return self._with_output(evaluation, judge, candidate)

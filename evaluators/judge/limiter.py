@@ -1,4 +1,4 @@
-"""Evaluations take turns. Where it can disturb nothing, the next ones' sandboxes start early."""
+"""The limiter decides when an evaluation may run, and gives it its share of the machine."""
 
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -7,64 +7,47 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 import anyio
 
 from evaluators.environment.environment import Environment
-from evaluators.machine.hardware_id import usable_cores
 from evaluators.task import Task
 from sandbox.base import Gpu
 
-_MOST_AHEAD = 2  # evaluations that open or close their sandboxes while others are measured
-
 
 class EvaluationSlot:
-    """Leave for one evaluation to open sandboxes. The task's code runs only in `measuring`."""
+    """One running evaluation's GPUs and clock."""
 
     def __init__(
-        self, gpus: Sequence[Gpu], turn: Callable[[], AbstractAsyncContextManager[object]]
+        self, gpus: Sequence[Gpu], pause_agents: Callable[[], AbstractAsyncContextManager[object]]
     ) -> None:
         self.gpus = gpus
-        self._turn = turn
+        self._pause_agents = pause_agents
         self._started = time.monotonic()
         self._waited = 0.0
 
     @property
     def seconds(self) -> float:
-        """So far, without the waiting."""
+        """The evaluation's time so far, without the time that it spent waiting."""
         return time.monotonic() - self._started - self._waited
 
     @asynccontextmanager
     async def measuring(self) -> AsyncIterator[None]:
+        """Keep agents paused while the judge runs, if the task is `exclusive`."""
         asked = time.monotonic()
-        async with self._turn():
+        async with self._pause_agents():
             self._waited += time.monotonic() - asked
             yield
 
 
 class EvaluationLimiter:
+    """A limit of `evaluator.concurrency` on the evaluations that run at once."""
+
     def __init__(self, task: Task, environment: Environment) -> None:
         self._settings = task.spec.evaluator
         self._environment = environment
-        self._turns = anyio.Semaphore(self._settings.concurrency, fast_acquire=True)
-        # Each starts two interpreters. Short of cores, an early start only slows those before it.
-        spare = usable_cores() // 2 - self._settings.concurrency
-        admitted = self._settings.concurrency + min(max(spare, 0), _MOST_AHEAD)
-        self._admitted = anyio.Semaphore(admitted, fast_acquire=True)
+        self._running = anyio.Semaphore(self._settings.concurrency, fast_acquire=True)
 
     @asynccontextmanager
-    async def admission(self) -> AsyncIterator[EvaluationSlot]:
-        settings = self._settings
-        # A timing needs quiet, and a build or a sandbox with GPUs needs the turn's resources.
-        if settings.noisy or settings.exclusive or settings.build or settings.gpus:
-            quiet = (
-                self._environment.exclusive_access.pause_agents
-                if settings.exclusive
-                else nullcontext
-            )
-            async with self._turn() as gpus:
-                yield EvaluationSlot(gpus, quiet)
-        else:
-            async with self._admitted:
-                yield EvaluationSlot((), self._turn)
-
-    @asynccontextmanager
-    async def _turn(self) -> AsyncIterator[Sequence[Gpu]]:
-        async with self._turns, self._environment.gpus.for_evaluation(self._settings.gpus) as gpus:
-            yield gpus
+    async def slot(self) -> AsyncIterator[EvaluationSlot]:
+        """Wait for a free slot and for the GPUs that the task needs, and hold both."""
+        settings, environment = self._settings, self._environment
+        pause = environment.exclusive_access.pause_agents if settings.exclusive else nullcontext
+        async with self._running, environment.gpus.for_evaluation(settings.gpus) as gpus:
+            yield EvaluationSlot(gpus, pause)

@@ -1,4 +1,4 @@
-"""What may go on while another evaluation is measured."""
+"""Evaluations wait for a slot, and the wait is not counted against them."""
 
 import time
 from contextlib import asynccontextmanager
@@ -22,14 +22,8 @@ JUDGE = """
 """
 
 
-@pytest.mark.parametrize(
-    ("settings", "cores", "at_once"),
-    [({}, 16, 3), ({}, 4, 2), ({}, 2, 1), ({"noisy": True}, 16, 1), ({"exclusive": True}, 16, 1)],
-)
-async def test_only_idle_sandboxes_start_early_and_none_beside_a_timing(
-    evaluator_for, scratch, monkeypatch, settings, cores, at_once
-):
-    monkeypatch.setattr("evaluators.judge.limiter.usable_cores", lambda: cores)
+@pytest.mark.parametrize("settings", [{}, {"noisy": True}, {"exclusive": True}])
+async def test_a_waiting_evaluation_opens_no_sandboxes(evaluator_for, scratch, settings):
     evaluator = await evaluator_for(make_task(JUDGE, evaluator=settings))
     spans, workspaces = [], []
 
@@ -42,18 +36,18 @@ async def test_only_idle_sandboxes_start_early_and_none_beside_a_timing(
         while len(spans) < 4:
             workspaces.append(len(list(scratch.glob("work-*"))))
             await anyio.sleep(0.01)
-    assert max(workspaces) == 2 * at_once
+    assert max(workspaces) == 2
     assert all(one[1] <= next_one[0] for one, next_one in pairwise(sorted(spans)))
 
 
 async def test_waiting_for_a_turn_is_not_among_an_evaluations_seconds():
     @asynccontextmanager
-    async def late_turn():
+    async def slow_pause():
         await anyio.sleep(0.1)
         yield
 
     started = time.monotonic()
-    admission = EvaluationSlot((), late_turn)
-    async with admission.measuring():
+    slot = EvaluationSlot((), slow_pause)
+    async with slot.measuring():
         await anyio.sleep(0.05)
-    assert 0.04 < admission.seconds < time.monotonic() - started - 0.09
+    assert 0.04 < slot.seconds < time.monotonic() - started - 0.09
