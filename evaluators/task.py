@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Self
 from pathspec import GitIgnoreSpec
 
 from evaluators.edit_rules import CheckedFiles, EditRules, has_blocks, ignore_rules
+from evaluators.errors import InputError
 from evaluators.files.outputs import in_the_way
 from evaluators.files.snapshot import TreeTooLarge, overlap, read_tree
 from evaluators.files.tree import File, Tree, digest_of
-from evaluators.settings import Document, InputError, decode_text, read_document, suggestion
+from evaluators.settings import Document, decode_text, read_document, suggestion
 from evaluators.task_spec import EvaluatorSpec, TaskSpec
 
 if TYPE_CHECKING:

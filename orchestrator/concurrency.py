@@ -1,28 +1,18 @@
 """Tasks that serve a block of code for as long as it lasts."""
 
 import sys
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 import anyio
 import structlog
-from anyio.abc import TaskGroup
 
+from evaluators.concurrency import background_tasks
 from orchestrator.errors import first_of
 
+__all__ = ["background_tasks", "block_on"]
+
 T = TypeVar("T")
-
-
-@asynccontextmanager
-async def background_tasks() -> AsyncIterator[TaskGroup]:
-    """They are cancelled as the block ends. An error comes out as itself, not in a group."""
-    try:
-        async with anyio.create_task_group() as tasks:
-            yield tasks
-            tasks.cancel_scope.cancel()
-    except ExceptionGroup as group:
-        raise first_of(group) from None
 
 
 def block_on(work: Callable[[], Awaitable[T]]) -> T:

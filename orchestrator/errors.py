@@ -1,4 +1,8 @@
-"""Faults that are reported in a sentence, without a traceback."""
+"""These errors are reported to the user in a sentence, without a traceback."""
+
+from evaluators.errors import InputError, first_of
+
+__all__ = ["InputError", "RunBusy", "RunSuspended", "StorageError", "first_of"]
 
 
 class StorageError(Exception):
@@ -11,10 +15,3 @@ class RunSuspended(StorageError):
 
 class RunBusy(Exception):
     """Another process owns the run."""
-
-
-def first_of(error: BaseException) -> BaseException:
-    """The error itself, out of the groups that concurrent tasks wrapped it in."""
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    return error

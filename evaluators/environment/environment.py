@@ -13,10 +13,10 @@ from anyio import to_thread
 from evaluators.environment.host_paths import HostPaths, refusal
 from evaluators.environment.prepared import BuildCache, PreparedWorkspace
 from evaluators.environment.virtualenv import cached_virtualenv
+from evaluators.errors import InputError
 from evaluators.files.snapshot import write_tree
 from evaluators.files.tree import Tree
 from evaluators.machine.gpus import ExclusiveAccess, GpuPool
-from evaluators.settings import InputError
 from evaluators.task import Task
 from sandbox import remove_folder
 from sandbox.base import Dockerfile, Gpu, Limits, SandboxBackend, SandboxError, SandboxSpec

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
-from evaluators.settings import InputError
+from evaluators.errors import InputError
 from evaluators.task import Task
 from sandbox.base import SandboxSpec
 

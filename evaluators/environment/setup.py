@@ -24,9 +24,9 @@ from evaluators.environment.prepared import (
 )
 from evaluators.environment.shell import run_commands
 from evaluators.environment.virtualenv import acquire
+from evaluators.errors import InputError
 from evaluators.files.snapshot import TreeTooLarge, folders_above
 from evaluators.files.tree import Tree, digest_of
-from evaluators.settings import InputError
 from evaluators.task import Task
 from sandbox import GIB, Limits, SandboxError, remove_folder
 

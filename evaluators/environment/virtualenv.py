@@ -12,8 +12,8 @@ import anyio
 import uv
 from anyio import to_thread
 
+from evaluators.errors import InputError
 from evaluators.files.tree import digest_of
-from evaluators.settings import InputError
 from evaluators.text import bounded
 from sandbox import SandboxError, remove_folder
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from evaluators.errors import InputError
 from evaluators.files.tree import Tree
 from evaluators.formats import FORMATS, Format
 from evaluators.formats.convert import (
@@ -17,7 +18,7 @@ from evaluators.formats.convert import (
 from evaluators.formats.options import ImportOptions
 from evaluators.formats.source_folder import SourceFolder
 from evaluators.formats.tools import TOOLS, ToolFormat, coral
-from evaluators.settings import Document, InputError
+from evaluators.settings import Document
 from evaluators.task import TASK_FILE, Task
 from evaluators.task_spec import TaskSpec
 

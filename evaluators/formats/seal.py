@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from statistics import fmean, variance
 
 from evaluators.environment.environment import Environment
+from evaluators.errors import InputError
 from evaluators.formats.convert import Integrity, SealingDecision, plan_of, with_choice
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import Evaluation
-from evaluators.settings import InputError
 from evaluators.task import Task
 from sandbox import SandboxError
 

@@ -1,14 +1,14 @@
 """Scores a tree: the judge in one sandbox, the candidate in another, and the daemon in between."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
-from typing import TypeVar
 
 import anyio
-from anyio.abc import TaskStatus
 
+from evaluators.concurrency import renewable, together
 from evaluators.environment.environment import Environment
+from evaluators.errors import first_of
 from evaluators.files.outputs import require_carried
 from evaluators.files.tree import File, Tree
 from evaluators.judge.build import BuildFailed, built
@@ -28,38 +28,8 @@ from evaluators.task_spec import Direction, Stage
 from evaluators.text import bounded
 from sandbox.base import Gpu, SandboxError, SandboxSpec
 
-Resource = TypeVar("Resource")
 _LAUNCH_TIMEOUT = 60.0
 _EXIT_TIMEOUT = 1.0
-
-First = TypeVar("First")
-Second = TypeVar("Second")
-
-
-@asynccontextmanager
-async def renewable(
-    opener: Callable[[], AbstractAsyncContextManager[Resource]],
-) -> AsyncIterator[Callable[[], Awaitable[Resource]]]:
-    """Gives a function that opens the resource, once the one that it opened before is closed."""
-    only_one = anyio.Lock()
-    released = anyio.Event()
-
-    # In a task of its own, since the caller's cancel scopes need not nest with the resource's.
-    async def hold(until: anyio.Event, task_status: TaskStatus[Resource]) -> None:
-        async with only_one, opener() as resource:
-            task_status.started(resource)
-            await until.wait()
-
-    async def renew() -> Resource:
-        nonlocal released
-        released.set()
-        released = anyio.Event()
-        resource: Resource = await tasks.start(hold, released)
-        return resource
-
-    async with anyio.create_task_group() as tasks:
-        yield renew
-        released.set()
 
 
 def stopped_at(
@@ -99,7 +69,8 @@ class Evaluator:
                 evaluation = await self._once_built(tree, slot, split, seed)
             except* (SandboxError, OSError) as faults:
                 feedback = "The machine could not run this evaluation."
-                evaluation = Evaluation("error", feedback=feedback, log=_first_message(faults))
+                log = bounded(str(first_of(faults)), MAX_OUTPUT)
+                evaluation = Evaluation("error", feedback=feedback, log=log)
             return replace(evaluation, seconds=slot.seconds)
 
     async def _once_built(
@@ -124,7 +95,7 @@ class Evaluator:
         self, tree: Tree, slot: EvaluationSlot, split: str, seed: int, stage: Stage | None
     ) -> Evaluation:
         async with (
-            _together(self._judge(), self._candidate(tree, slot.gpus)) as (judge, candidate),
+            together(self._judge(), self._candidate(tree, slot.gpus)) as (judge, candidate),
             slot.measuring(),
         ):
             evaluation = await self._measure(judge, candidate, split, seed, stage)
@@ -231,31 +202,3 @@ def _with_a_copy_of_pythonpath(spec: SandboxSpec) -> SandboxSpec:
 def _judge_fault(log: str) -> Evaluation:
     feedback = "The judge could not score this candidate; check the form of its answers."
     return Evaluation("invalid", feedback=feedback, log=bounded(log, 1000), judge_crashed=True)
-
-
-def _first_message(fault: BaseException) -> str:
-    while isinstance(fault, BaseExceptionGroup):
-        fault = fault.exceptions[0]
-    return bounded(str(fault), MAX_OUTPUT)
-
-
-@asynccontextmanager
-async def _together(
-    first: AbstractAsyncContextManager[First], second: AbstractAsyncContextManager[Second]
-) -> AsyncIterator[tuple[First, Second]]:
-    """Like `async with first, second`, but entering and leaving both at the same time."""
-    entered, finished = anyio.Event(), anyio.Event()
-    held: list[First] = []
-
-    async def hold_first() -> None:
-        async with first as value:
-            held.append(value)
-            entered.set()
-            await finished.wait()
-
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(hold_first)
-        async with second as value:
-            await entered.wait()
-            yield held[0], value
-            finished.set()

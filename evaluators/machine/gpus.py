@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 
 import anyio
 
+from evaluators.errors import InputError
 from evaluators.machine.slots import slot
-from evaluators.settings import InputError
 from sandbox.base import Gpu, Sandbox, SandboxBackend, SandboxUnavailable
 from sandbox.directories import spare_uids
 from sandbox.gpus import find_gpus, require_nodes

@@ -1,6 +1,7 @@
 """Reading the files that people write, and saying exactly what is wrong with them."""
 
-from evaluators.settings.base import InputError, SettingsModel, suggestion
+from evaluators.errors import InputError
+from evaluators.settings.base import SettingsModel, suggestion
 from evaluators.settings.document import Document, decode_text, read_document
 from evaluators.settings.units import Count, Duration, Size
 

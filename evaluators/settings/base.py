@@ -10,10 +10,6 @@ from pydantic import BaseModel, ConfigDict, model_validator
 Key = tuple[str | int, ...]  # the way to a value, through mappings and lists
 
 
-class InputError(Exception):
-    """Bad input from the user. The message is complete: show it alone and exit 2."""
-
-
 class SettingsModel(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 

@@ -11,7 +11,8 @@ from typing import Any, Self, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from evaluators.settings.base import InputError, Key, Origin, dotted
+from evaluators.errors import InputError
+from evaluators.settings.base import Key, Origin, dotted
 from evaluators.settings.errors import cause_of, key_of
 from evaluators.settings.yaml_loader import load_yaml
 

@@ -10,7 +10,8 @@ from typing import Any
 
 import yaml
 
-from evaluators.settings.base import InputError, Key, Origin, dotted
+from evaluators.errors import InputError
+from evaluators.settings.base import Key, Origin, dotted
 
 MAX_DEPTH = 32
 MAX_VALUES = 20_000  # with aliases expanded

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import structlog
 
+from evaluators.errors import InputError
 from evaluators.files.snapshot import TreeTooLarge, read_tree, write_tree
 from evaluators.files.tree import File, Tree
 from evaluators.formats.harbor.task_file import TaskFile, read_task_file
 from evaluators.formats.harbor.workdir import Workdir, read_workdir
-from evaluators.settings import InputError
 from evaluators.task_spec import checked_variables, checked_workdir
 from sandbox import Dockerfile, DockerOptions, Limits, SandboxError
 from sandbox.docker.engine import Engine

@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from evaluators.settings import Document, InputError, SettingsModel, decode_text
+from evaluators.errors import InputError
+from evaluators.settings import Document, SettingsModel, decode_text
 from evaluators.task_spec import ImageName, checked_workdir
 from sandbox import MIB
 

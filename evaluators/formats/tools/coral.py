@@ -6,10 +6,11 @@ from typing import Any
 
 from pydantic import Field, NonNegativeInt
 
+from evaluators.errors import InputError
 from evaluators.files.tree import File, Tree
 from evaluators.formats.convert import Imported
 from evaluators.formats.source_folder import ForeignConfig, SourceFolder, read_folder
-from evaluators.settings import InputError, read_document
+from evaluators.settings import read_document
 from evaluators.task_spec import Direction
 
 _CONFIG = "task.yaml"

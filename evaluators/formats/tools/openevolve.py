@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pydantic import PositiveFloat
 
+from evaluators.errors import InputError
 from evaluators.files.tree import File, Tree
 from evaluators.formats.convert import Imported
 from evaluators.formats.source_folder import ForeignConfig, SourceFolder
-from evaluators.settings import InputError
 
 CONFIGS = (r"config\.ya?ml", r"config[^/]*\.ya?ml")
 PROGRAMS = (r"init(ial)?_program\.py", r"init(ial)?_(program|prompt)\.\w+", r"init[^/]*\.\w+")

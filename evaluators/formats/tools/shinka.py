@@ -9,9 +9,9 @@ from typing import Any
 
 from pydantic import AliasChoices, Field
 
+from evaluators.errors import InputError
 from evaluators.formats.convert import Imported
 from evaluators.formats.source_folder import ForeignConfig, SourceFolder, parsed
-from evaluators.settings import InputError
 
 _TIMEOUT = 3600.0  # the tool has no limit unless one is set
 

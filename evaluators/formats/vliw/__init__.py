@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
+from evaluators.errors import InputError
 from evaluators.files.tree import File, Tree, digest_of
-from evaluators.settings import InputError
 
 KERNEL = "perf_takehome.py"
 SIMULATOR = "tests/frozen_problem.py"
