@@ -3,29 +3,16 @@
 import json
 import re
 
+from evaluators.text import clean, clip
+
+__all__ = ["BYTES_PER_TOKEN", "clean", "clip", "fence", "number", "quote", "size_of"]
+
 BYTES_PER_TOKEN = 2.5  # cautious: code and numbers take more tokens than prose
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_CUT = " [... cut ...] "
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # JSON leaves these
-
-
-def clean(text: str) -> str:
-    """Without the characters that Postgres or UTF-8 cannot hold."""
-    return _UNSTORABLE.sub("\ufffd", text)
 
 
 def size_of(text: str) -> int:
     return len(text.encode())
-
-
-def clip(text: str, size: int) -> str:
-    """At most `size` bytes: the head and the tail, since errors tend to come last."""
-    data = clean(text).encode()
-    if len(data) <= size:
-        return data.decode()
-    room = max(size - len(_CUT), 0)
-    head, tail = data[: room - room // 3], data[len(data) - room // 3 :]
-    return (head.decode(errors="ignore") + _CUT + tail.decode(errors="ignore"))[:size]
 
 
 def quote(text: str, size: int) -> str:

@@ -20,7 +20,7 @@ from anyio import to_thread
 
 from evaluators.files.snapshot import folders_above, paths_and_folders, read_tree, write_tree
 from evaluators.files.tree import Tree
-from evaluators.text import bounded
+from evaluators.text import clip
 from sandbox import SandboxError, remove_folder
 
 PARTS = ("workspace", "home")
@@ -45,7 +45,9 @@ class PreparedWorkspace:
         argv = [*_COPY, *(str(self.folder / part) for part in PARTS), str(outer)]
         copied = await anyio.run_process(argv, stdin=subprocess.DEVNULL, check=False)
         if copied.returncode:
-            raise SandboxError(f"cannot copy the prepared files: {bounded(copied.stderr, 1000)}")
+            raise SandboxError(
+                f"cannot copy the prepared files: {clip(copied.stderr, 1000, unit='chars')}"
+            )
         os.utime(self.folder)  # it is still in use
         await to_thread.run_sync(lay_over, outer / "workspace", tree, self.tree)
 

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Sequence
 
-from evaluators.text import bounded
+from evaluators.text import clip
 from sandbox import Sandbox
 
 _OUTPUT_SHOWN = 3000  # characters; with the command, it must fit in feedback
@@ -25,6 +25,6 @@ async def run_commands(
             ending = f"exited with {result.returncode}"
         else:
             continue
-        output = bounded(result.stdout + result.stderr, _OUTPUT_SHOWN)
-        return f"`{bounded(command, 300)}` {ending}.\n{output}".strip()
+        output = clip(result.stdout + result.stderr, _OUTPUT_SHOWN, unit="chars")
+        return f"`{clip(command, 300, unit='chars')}` {ending}.\n{output}".strip()
     return None

@@ -14,7 +14,7 @@ from anyio import to_thread
 
 from evaluators.errors import InputError
 from evaluators.files.tree import digest_of
-from evaluators.text import bounded
+from evaluators.text import clip
 from sandbox import SandboxError, remove_folder
 
 
@@ -73,7 +73,9 @@ async def _uv(arguments: list[str], folder: Path, lock: int) -> str | None:
     )
     if finished.returncode == 0:
         return None
-    return bounded(finished.stderr, 4000).strip() or f"uv exited with {finished.returncode}"
+    return (
+        clip(finished.stderr, 4000, unit="chars").strip() or f"uv exited with {finished.returncode}"
+    )
 
 
 def _open_to_sandboxes(folder: Path) -> None:

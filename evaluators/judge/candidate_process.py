@@ -22,7 +22,7 @@ from evaluators.judge.channel import BadMessage, ChannelClosed, ProgramChannel
 from evaluators.judge.fault_injection import FaultInjector
 from evaluators.programs.sla_wire import MAX_BODY
 from evaluators.task import Task
-from evaluators.text import bounded
+from evaluators.text import clip
 from sandbox.base import MIB, ExitStatus, RunResult, Sandbox
 
 MAX_READ = MAX_BODY // 2  # leaves room for base64
@@ -66,7 +66,7 @@ class CandidateProcess:
     @property
     def output(self) -> str:
         """Its prints, tracebacks and commands' errors, any of which may hold hidden inputs."""
-        printed = bounded(self._channel.process.stderr, MAX_OUTPUT // 2)
+        printed = clip(self._channel.process.stderr, MAX_OUTPUT // 2, unit="chars")
         return f"{printed.rstrip()}\n{self._diagnostics}".strip()
 
     async def call(self, file: str, function: str, arguments: bytes) -> bytes:
@@ -123,8 +123,8 @@ class CandidateProcess:
 
     def _record(self, text: str | bytes) -> None:
         if text:
-            joined = f"{self._diagnostics}{bounded(text, MAX_OUTPUT // 2).rstrip()}\n"
-            self._diagnostics = bounded(joined, MAX_OUTPUT // 2)
+            added = clip(text, MAX_OUTPUT // 2, unit="chars").rstrip()
+            self._diagnostics = clip(f"{self._diagnostics}{added}\n", MAX_OUTPUT // 2, unit="chars")
 
     def _explain_failure(self, reply: dict[str, Any], file: str, function: str) -> str:
         file, function = self._named(file, "a file"), self._named(function, "a function")
@@ -150,7 +150,7 @@ class CandidateProcess:
         judge = " ".join([source or "", *(settings.command or ())])
         word = re.compile(rf"(?<![\w./]){re.escape(name)}(?![\w/])")
         fixed = name in self._tree or word.search(self._task.description) or word.search(judge)
-        return bounded(name, 200) if fixed else otherwise
+        return clip(name, 200, unit="chars") if fixed else otherwise
 
     def _explain_exit(self, ending: ExitStatus) -> str:
         settings = self._task.spec.evaluator

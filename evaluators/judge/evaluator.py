@@ -25,7 +25,7 @@ from evaluators.judge.protocol import relay
 from evaluators.judge.result import MAX_FEEDBACK, Evaluation
 from evaluators.task import Task
 from evaluators.task_spec import Direction, Stage
-from evaluators.text import bounded
+from evaluators.text import clip
 from sandbox.base import Gpu, SandboxError, SandboxSpec
 
 _LAUNCH_TIMEOUT = 60.0
@@ -69,7 +69,7 @@ class Evaluator:
                 evaluation = await self._once_built(tree, slot, split, seed)
             except* (SandboxError, OSError) as faults:
                 feedback = "The machine could not run this evaluation."
-                log = bounded(str(first_of(faults)), MAX_OUTPUT)
+                log = clip(str(first_of(faults)), MAX_OUTPUT, unit="chars")
                 evaluation = Evaluation("error", feedback=feedback, log=log)
             return replace(evaluation, seconds=slot.seconds)
 
@@ -140,7 +140,7 @@ class Evaluator:
                 with anyio.fail_after(_LAUNCH_TIMEOUT):
                     await channel.receive()
             except (ChannelClosed, BadMessage, TimeoutError):
-                printed = bounded(channel.process.stderr, MAX_OUTPUT)
+                printed = clip(channel.process.stderr, MAX_OUTPUT, unit="chars")
                 raise SandboxError(f"The task's Python did not start. {printed}") from None
             await sandbox.freeze()
             yield folder, sandbox, channel
@@ -185,8 +185,10 @@ class Evaluator:
     ) -> Evaluation:
         output, feedback = candidate.output, evaluation.feedback
         if output and self._settings.show_output:
-            feedback = f"{feedback}\nThe candidate's output:\n{bounded(output, MAX_FEEDBACK)}"
-        outputs = {"judge": bounded(judge.process.stderr, MAX_OUTPUT).strip(), "candidate": output}
+            shown = clip(output, MAX_FEEDBACK, unit="chars")
+            feedback = f"{feedback}\nThe candidate's output:\n{shown}"
+        printed = clip(judge.process.stderr, MAX_OUTPUT, unit="chars").strip()
+        outputs = {"judge": printed, "candidate": output}
         sections = [f"The {side}'s output:\n{text}" for side, text in outputs.items() if text]
         log = "\n\n".join(filter(None, [evaluation.log, *sections]))
         return replace(evaluation, feedback=feedback.strip(), log=log)
@@ -201,4 +203,5 @@ def _with_a_copy_of_pythonpath(spec: SandboxSpec) -> SandboxSpec:
 
 def _judge_fault(log: str) -> Evaluation:
     feedback = "The judge could not score this candidate; check the form of its answers."
-    return Evaluation("invalid", feedback=feedback, log=bounded(log, 1000), judge_crashed=True)
+    log = clip(log, 1000, unit="chars")
+    return Evaluation("invalid", feedback=feedback, log=log, judge_crashed=True)

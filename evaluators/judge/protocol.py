@@ -10,7 +10,7 @@ from evaluators.judge.channel import BadMessage, ProgramChannel, parse_json
 from evaluators.judge.result import MAX_FEEDBACK, Evaluation, read_judge_result
 from evaluators.programs import sla_wire
 from evaluators.task_spec import Stage
-from evaluators.text import bounded
+from evaluators.text import clip
 
 
 async def relay(
@@ -28,7 +28,7 @@ async def relay(
             case {"op": "result"}:
                 return await to_thread.run_sync(_verdict, body, stage)
             case {"op": "fail", "error": str(error)}:
-                return Evaluation("failed", feedback=bounded(error, MAX_FEEDBACK))
+                return Evaluation("failed", feedback=clip(error, MAX_FEEDBACK, unit="chars"))
         try:
             answer = await _answer(candidate, request, body)
         except CandidateCallFailed as failure:
@@ -62,7 +62,7 @@ async def _answer(candidate: CandidateProcess, request: dict[str, Any], body: by
 
 
 def _is_argument(word: object) -> bool:
-    return isinstance(word, str) and word == bounded(word, len(word))
+    return isinstance(word, str) and word == clip(word, len(word), unit="chars")
 
 
 def _stdin(body: bytes) -> bytes:

@@ -9,7 +9,7 @@ from evaluators.files.outputs import read_outputs
 from evaluators.files.tree import Tree
 from evaluators.judge.channel import BadMessage
 from evaluators.settings import suggestion
-from evaluators.text import bounded
+from evaluators.text import clip
 
 Status = Literal["valid", "invalid", "failed", "error"]
 MAX_FEEDBACK = 4000  # characters
@@ -58,7 +58,7 @@ def _evaluation(verdict: dict[str, Any], needs_score: bool) -> Evaluation:
     if not isinstance(metrics, dict):
         raise BadMessage(f"`metrics` must be a mapping, not {metrics!r:.60}")
     metrics = _fitting(metrics)
-    feedback = bounded(str(verdict.get("feedback") or ""), MAX_FEEDBACK)
+    feedback = clip(str(verdict.get("feedback") or ""), MAX_FEEDBACK, unit="chars")
     if not valid:
         return Evaluation("invalid", None, metrics, feedback or "The judge rejected the candidate.")
     if not needs_score and "valid" in verdict and "score" not in verdict:
@@ -66,7 +66,7 @@ def _evaluation(verdict: dict[str, Any], needs_score: bool) -> Evaluation:
     score = _finite(verdict.get("score"))
     if score is None:
         reason = f"The score is {_kind_of(verdict.get('score'))}, not a finite number."
-        feedback = bounded(f"{reason} {feedback}".strip(), MAX_FEEDBACK)
+        feedback = clip(f"{reason} {feedback}".strip(), MAX_FEEDBACK, unit="chars")
         return Evaluation("invalid", None, metrics, feedback)
     return Evaluation("valid", score, metrics, feedback)
 
@@ -106,9 +106,11 @@ def _storable(value: Any, depth: int) -> Any:
     if isinstance(value, dict | list) and depth >= _MAX_METRIC_DEPTH:
         return "..."
     if isinstance(value, dict):
-        return {bounded(key, 100): _storable(item, depth + 1) for key, item in value.items()}
+        return {
+            clip(key, 100, unit="chars"): _storable(item, depth + 1) for key, item in value.items()
+        }
     if isinstance(value, list):
         return [_storable(item, depth + 1) for item in value]
     if isinstance(value, str):
-        return bounded(value, 500)
+        return clip(value, 500, unit="chars")
     return value if isinstance(value, int) and abs(value) < 2**63 else _finite(value)

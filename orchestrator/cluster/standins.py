@@ -14,7 +14,7 @@ from evaluators.environment.prepared import BuildCache
 from evaluators.files.outputs import MAX_OUTPUT_BYTES
 from evaluators.files.tree import Tree
 from evaluators.judge.result import MAX_FEEDBACK, MAX_METRICS, Evaluation
-from evaluators.text import bounded
+from evaluators.text import clip
 from orchestrator.agents.base import AgentResult, EndReason, LocalEngineClient, NodeLost
 from orchestrator.agents.session import AgentSession
 from orchestrator.cluster.parcels import OnTheDaemon
@@ -157,5 +157,5 @@ def _sound(evaluation: Evaluation) -> Evaluation:
     outputs = sum(len(file.content) for file in evaluation.files.values())
     if len(metrics) > 4 * MAX_METRICS or outputs > MAX_OUTPUT_BYTES:
         raise Malformed("it sent more than a judge may return")
-    feedback = bounded(evaluation.feedback, 4 * MAX_FEEDBACK)  # with a stage's and the candidate's
-    return replace(evaluation, feedback=feedback, log=bounded(evaluation.log, _LONGEST_LOG))
+    feedback = clip(evaluation.feedback, 4 * MAX_FEEDBACK, unit="chars")  # with a stage's and the candidate's
+    return replace(evaluation, feedback=feedback, log=clip(evaluation.log, _LONGEST_LOG, unit="chars"))

@@ -9,7 +9,7 @@ from typing import Any
 
 import anyio
 
-from evaluators.text import bounded
+from evaluators.text import clip
 from orchestrator.runbook.checks import (
     Check,
     ChecklistCheck,
@@ -114,12 +114,12 @@ class Checker:
                     finished = await self._command(purpose, check)
                     problems = await _command_problems(check, finished)
                 case _ if strength == "attested" and self.attestation.strip():
-                    return result.but(passed=True, output=bounded(self.attestation, MAX_OUTPUT))
+                    return result.but(passed=True, output=clip(self.attestation, MAX_OUTPUT, unit="chars"))
                 case _:
                     return result.but(unanswered=strength is not None)
         except OSError as error:
             problems = [str(error)]
-        output = bounded("\n".join([*problems, finished.output]).strip(), MAX_OUTPUT)
+        output = clip("\n".join([*problems, finished.output]).strip(), MAX_OUTPUT, unit="chars")
         return result.but(passed=not problems, output=output, exit_code=finished.exit_code)
 
     async def _command(self, purpose: str, check: CommandCheck | ReviewCheck) -> CommandResult:
@@ -183,7 +183,7 @@ def summary_of(check: Check) -> str:
         case PredicateCheck():
             wanted = check.conditions or {"exists": check.exists}
             text = f"{check.path}: " + ", ".join(f"{k} {v!r}" for k, v in wanted.items())
-    return bounded(": ".join(filter(None, [check.name, text.strip()])), MAX_OUTPUT)
+    return clip(": ".join(filter(None, [check.name, text.strip()])), MAX_OUTPUT, unit="chars")
 
 
 async def matches(pattern: str, text: str) -> bool:

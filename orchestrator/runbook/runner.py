@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from evaluators.settings import InputError
-from evaluators.text import bounded
+from evaluators.text import clip
 from orchestrator.runbook.check_runner import Checker, labelled
 from orchestrator.runbook.executor import Approver, CheckExecutor, RunbookStore
 from orchestrator.runbook.spec import PhaseExit
@@ -95,7 +95,7 @@ class RunbookRunner:
 
         The note is stored first, whatever becomes of the out_hook.
         """
-        note, events = bounded(note.strip(), MAX_NOTE), []
+        note, events = clip(note.strip(), MAX_NOTE, unit="chars"), []
 
         def noted(now: State) -> tuple[State, Event]:
             event = Event(event="note", phase=now.phase, text=note)
@@ -116,7 +116,7 @@ class RunbookRunner:
 
     async def add_checks(self, text: str, source: str, agent: str = "agent") -> State:
         """Add checks to this visit, in place of any that the same agent added earlier in it."""
-        state, agent = await self._live_state(), bounded(agent, 100)
+        state, agent = await self._live_state(), clip(agent, 100, unit="chars")
         others = sum(len(added) for by, added in state.visit.added.items() if by != agent)
         if others + len(text) > MAX_ADDED_TEXT:
             raise MoveRefused(
@@ -137,7 +137,7 @@ class RunbookRunner:
 
         It has no effect until a person accepts it.
         """
-        proposal = RunbookProposal(text=text, reason=bounded(reason, MAX_NOTE))
+        proposal = RunbookProposal(text=text, reason=clip(reason, MAX_NOTE, unit="chars"))
 
         def put(now: State) -> tuple[State, Event]:
             if text == now.pinned.text:
@@ -187,7 +187,7 @@ class RunbookRunner:
         An open run holds a session back `retries` times, within `seconds` of the first. Moving
         earns no more retries, since an agent could go round a loop for ever.
         """
-        session = bounded(session, 100)
+        session = clip(session, 100, unit="chars")
 
         if (await self.store.read()).status != "open":
             return True
