@@ -25,8 +25,8 @@ from anyio.from_thread import start_blocking_portal
 from benchmarks.rival import openevolve_command
 from evaluators.environment.environment import prepare_environment
 from evaluators.files.tree import File, Tree
+from evaluators.formats.load import load_task
 from evaluators.judge.evaluator import Evaluator
-from evaluators.task import load_task
 from orchestrator.config.model import ModelConfig
 from orchestrator.local_model import serve_local
 from sandbox import select_backend

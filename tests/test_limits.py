@@ -9,9 +9,9 @@ import pytest
 
 import orchestrator
 from evaluators.files.snapshot import check_path, write_tree
+from evaluators.formats.load import load_task
 from evaluators.programs.sla_wire import NotPlainData, decode, encode
 from evaluators.settings import InputError
-from evaluators.task import load_task
 from orchestrator.search.plan import read_plan
 from tests.evaluators.tasks import make_task, task_files
 from tests.gateway.rig import rig

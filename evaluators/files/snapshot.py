@@ -88,6 +88,10 @@ def overlap(one: Path, other: Path) -> bool:
     return one.is_relative_to(other) or other.is_relative_to(one)
 
 
+def is_run_database(content: bytes) -> bool:
+    return content.startswith(b"SQLite format 3\0") and b"CREATE TABLE sla_version" in content
+
+
 def _stays_inside(link: str, files: Mapping[str, File]) -> bool:
     """Resolve a link as the kernel would: `a/..` is not `.` when `a` is itself a link."""
     reached: list[str] = []

@@ -1,11 +1,17 @@
 """Opening a folder of any known format as a task, with the user's options applied."""
 
+import os
+import posixpath
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from pathspec import GitIgnoreSpec
+
+from evaluators.edit_rules import ignore_rules
 from evaluators.errors import InputError
-from evaluators.files.tree import Tree
+from evaluators.files.snapshot import TreeTooLarge, is_run_database, overlap, read_tree
+from evaluators.files.tree import File, Tree
 from evaluators.formats import FORMATS, Format
 from evaluators.formats.convert import (
     SealingDecision,
@@ -18,30 +24,27 @@ from evaluators.formats.convert import (
 from evaluators.formats.options import ImportOptions
 from evaluators.formats.source_folder import SourceFolder
 from evaluators.formats.tools import TOOLS, ToolFormat, coral
-from evaluators.settings import Document
-from evaluators.task import TASK_FILE, Task
+from evaluators.settings import Document, read_document, suggestion
+from evaluators.task import PRIVATE_IN_IMAGE, TASK_FILE, Task, bundled_tasks
 from evaluators.task_spec import TaskSpec
 
 _JUDGES = ("evaluator.py", "evaluate.py", "evaluator", "eval", "grader", "tests", "solution")
 _FOR_TOOLS = {"integrity", "config", "program"}
 
 
-def import_task(folder: Path, options: ImportOptions | None) -> Task | None:
-    """None if the folder is in no other format."""
-    if is_native(folder):
-        return None
-    options = options or ImportOptions()
-    for reader in FORMATS.values():
-        if reader.recognises(folder):
-            for key in sorted(options.model_dump(exclude_defaults=True).keys() & _FOR_TOOLS):
-                raise InputError(f"imported.{key} does not apply to the format of {folder}")
-            return _amended(reader.read(folder), folder, options)
-    for tool in TOOLS:
-        if tool.recognises(folder):
-            checkout = SourceFolder(folder, options)
-            task = _amended(packaged(tool.describe(checkout), checkout), folder, options)
-            return with_choice(task, _first_choice(task, options))
-    return None
+def load_task(name_or_path: str, relative_to: Path, options: ImportOptions | None = None) -> Task:
+    """Read a task from its folder, in our format or another tool's, or a bundled one by name."""
+    given = relative_to / os.path.expanduser(name_or_path)
+    given = Path(os.path.realpath(given.parent if given.name == TASK_FILE else given))
+    try:
+        if os.path.isdir(given) and (imported := _import_task(given, options)):
+            return imported
+    except OSError as error:
+        raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from None
+    folder = _find_folder(name_or_path, relative_to)
+    if options and options.model_dump(exclude_defaults=True):
+        raise InputError(f"imported: {folder} is a task of sla's own; change its {TASK_FILE}")
+    return _read_native(folder)
 
 
 def is_task(folder: Path) -> bool:
@@ -61,6 +64,91 @@ def judge_paths(folder: Path) -> list[Path]:
     """What no sandbox may be able to read of a task's folder."""
     names = ("private",) if is_native(folder) else ("private", *_JUDGES)
     return [folder / name for name in names]
+
+
+def _read_native(folder: Path) -> Task:
+    spec = read_document(folder / TASK_FILE).parse(TaskSpec)
+    try:
+        files = {TASK_FILE: File((folder / TASK_FILE).read_bytes())}
+        gitignore = folder / "seed" / ".gitignore"
+        seed_rules = ignore_rules(
+            gitignore.read_bytes() if gitignore.is_file() else b"", spec.ignore
+        )
+        files |= _read_part(folder, "seed", seed_rules)
+        files |= _read_part(folder, "public", ignore_rules())
+        files |= _read_part(folder, "private", ignore_rules())
+        if (path := spec.description_file) and (folder / path).is_file():
+            files.setdefault(path, File((folder / path).read_bytes()))
+        if (path := spec.environment.dockerfile) and (folder / path).is_file():
+            files |= _read_build_context(folder, path)
+    except OSError as error:
+        raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from None
+    return Task.from_files(Tree(files), folder)
+
+
+def _find_folder(name_or_path: str, relative_to: Path) -> Path:
+    path = relative_to / os.path.expanduser(name_or_path)
+    if path.name == TASK_FILE:
+        path = path.parent
+    if os.path.isfile(path / TASK_FILE):
+        return path.resolve()
+    bundled = bundled_tasks()
+    if name_or_path in bundled:
+        return bundled[name_or_path]
+    if os.path.isdir(path):
+        raise InputError(f"{path}: not a task, for it holds no readable {TASK_FILE} or evaluator")
+    raise InputError(
+        f"there is no task folder {path}, and no bundled task {name_or_path!r}; "
+        + suggestion(name_or_path, bundled)
+    )
+
+
+def _read_build_context(folder: Path, dockerfile: str) -> dict[str, File]:
+    part = posixpath.dirname(dockerfile)
+    real, private = (Path(os.path.realpath(folder / p)) for p in (part or dockerfile, "private"))
+    if overlap(real, private):
+        raise InputError(f"{folder / TASK_FILE}: environment.dockerfile: {PRIVATE_IN_IMAGE}")
+    if not part:
+        return {dockerfile: File(real.read_bytes())}
+    if part.partition("/")[0] in ("seed", "public"):
+        return {}  # read already, by their own rules
+    return _read_part(folder, part, ignore_rules())
+
+
+def _read_part(folder: Path, part: str, ignored: GitIgnoreSpec) -> dict[str, File]:
+    if not os.path.lexists(folder / part):
+        return {}
+    try:
+        found = read_tree(Path(os.path.realpath(folder / part)), ignore=ignored.match_file)
+    except TreeTooLarge as error:
+        raise InputError(f"{folder / part}: holds {error}, which is the limit") from None
+    for path, why in found.dropped.items():
+        raise InputError(f"{str(folder / part / path)!r}: {why}; replace or remove it")
+    for path, file in found.tree.items():
+        if part != "private" and is_run_database(file.content):
+            raise InputError(
+                f"{folder / part / path} is a database of runs, which holds their judges; "
+                "move it to where Workers cannot read it"
+            )
+    return {f"{part}/{path}": file for path, file in found.tree.items()}
+
+
+def _import_task(folder: Path, options: ImportOptions | None) -> Task | None:
+    """None if the folder is in no other format."""
+    if is_native(folder):
+        return None
+    options = options or ImportOptions()
+    for reader in FORMATS.values():
+        if reader.recognises(folder):
+            for key in sorted(options.model_dump(exclude_defaults=True).keys() & _FOR_TOOLS):
+                raise InputError(f"imported.{key} does not apply to the format of {folder}")
+            return _amended(reader.read(folder), folder, options)
+    for tool in TOOLS:
+        if tool.recognises(folder):
+            checkout = SourceFolder(folder, options)
+            task = _amended(packaged(tool.describe(checkout), checkout), folder, options)
+            return with_choice(task, _first_choice(task, options))
+    return None
 
 
 def _first_choice(task: Task, options: ImportOptions) -> SealingDecision:

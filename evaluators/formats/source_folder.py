@@ -14,11 +14,10 @@ from pydantic import BaseModel, ConfigDict
 
 from evaluators.edit_rules import ignore_rules
 from evaluators.errors import InputError
-from evaluators.files.snapshot import TreeTooLarge, read_tree
+from evaluators.files.snapshot import TreeTooLarge, is_run_database, read_tree
 from evaluators.files.tree import Tree
 from evaluators.formats.options import ImportOptions
 from evaluators.settings import Document, decode_text
-from evaluators.task import is_run_database
 
 # What the tools' own runs leave, and the keys that they use.
 _LEFT_BY_RUNS = (

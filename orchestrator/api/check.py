@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from evaluators.files.tree import File, Tree
-from evaluators.formats.load import judge_paths
+from evaluators.formats.load import judge_paths, load_task
 from evaluators.formats.options import ImportOptions
 from evaluators.formats.seal import refuse_missing_package
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import Evaluation
 from evaluators.settings import Document, InputError, SettingsModel
-from evaluators.task import Task, load_task
+from evaluators.task import Task
 from orchestrator.api.judge_audit import Audit, BrokenCandidate, Noise
 from orchestrator.api.seal import decide_sealing, import_warnings
 from orchestrator.concurrency import block_on

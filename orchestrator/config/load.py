@@ -11,9 +11,9 @@ from typing import Any
 
 from evaluators.files.tree import File, Tree
 from evaluators.formats.convert import choice_of, with_choice
-from evaluators.formats.load import is_task
+from evaluators.formats.load import is_task, load_task
 from evaluators.settings import Document, InputError, decode_text, read_document, suggestion
-from evaluators.task import Task, bundled_tasks, load_task
+from evaluators.task import Task, bundled_tasks
 from orchestrator.config.model import ModelConfig, expand
 from orchestrator.config.ready import file_or_ready
 from orchestrator.config.run import RoleConfig, RunConfig

@@ -8,8 +8,8 @@ from pathlib import Path
 from evaluators.edit_rules import ignore_rules
 from evaluators.files.snapshot import read_tree, write_tree
 from evaluators.files.tree import Tree
+from evaluators.formats.load import load_task
 from evaluators.settings import InputError, suggestion
-from evaluators.task import load_task
 from orchestrator.config.load import read_config
 from orchestrator.config.model import model_settings
 from orchestrator.scaffold.options import ProjectOptions

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import orchestrator
-from evaluators.task import load_task
+from evaluators.formats.load import load_task
 from orchestrator.config.load import read_config
 from orchestrator.scaffold import ProjectOptions, init
 from tests.support.outside import missing

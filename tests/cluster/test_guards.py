@@ -11,9 +11,9 @@ import pytest
 from evaluators.edit_rules import CheckedFiles
 from evaluators.environment.environment import prepare_environment
 from evaluators.files.tree import File, Tree
+from evaluators.formats.load import load_task
 from evaluators.judge.result import Evaluation
 from evaluators.settings import InputError
-from evaluators.task import load_task
 from evaluators.task_spec import EvaluatorSpec
 from orchestrator.cluster.door import open_door
 from orchestrator.cluster.parcels import OnANode, OnTheDaemon

@@ -6,7 +6,8 @@ import zipfile
 import pytest
 
 import orchestrator
-from evaluators.task import Task, load_task
+from evaluators.formats.load import load_task
+from evaluators.task import Task
 from orchestrator import InputError
 from sandbox import SandboxUnavailable
 from tests.support.docker import BASE

@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 from evaluators.files.snapshot import write_tree
-from evaluators.task import load_task
+from evaluators.formats.load import load_task
 from tests.evaluators.tasks import make_task, task_files, tree_of
 
 pytestmark = pytest.mark.anyio

@@ -5,8 +5,9 @@ import pytest
 from evaluators.files import snapshot
 from evaluators.files.snapshot import write_tree
 from evaluators.files.tree import File, Tree
+from evaluators.formats.load import load_task
 from evaluators.settings import InputError
-from evaluators.task import Task, bundled_tasks, load_task
+from evaluators.task import Task, bundled_tasks
 from tests.evaluators.tasks import make_task, task_files, tree_of
 
 SEED = {"seed/src/a.py": "a = 1", "seed/Makefile": "all:", "seed/.gitignore": "*.o\n!\n"}

@@ -6,7 +6,7 @@ import pytest
 
 import orchestrator
 from evaluators.formats.harbor.programs.judge import verdict
-from evaluators.task import load_task
+from evaluators.formats.load import load_task
 from orchestrator import InputError
 from tests.docker.conftest import donor  # noqa: F401
 from tests.support.docker import BASE, containers_under

@@ -7,8 +7,8 @@ import pytest
 
 import orchestrator
 from evaluators.formats.convert import choice_of
+from evaluators.formats.load import load_task
 from evaluators.formats.options import ImportOptions
-from evaluators.task import load_task
 from orchestrator.api.seal import decide_sealing
 from orchestrator.config.run import SandboxConfig
 from tests.formats.folders import evaluations, openevolve, program

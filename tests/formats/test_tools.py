@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 import orchestrator
+from evaluators.formats.load import load_task
 from evaluators.formats.options import ImportOptions
 from evaluators.settings import InputError
-from evaluators.task import load_task
 from tests.formats.folders import LOAD, evaluations, openevolve, program, write
 
 CASCADE = """

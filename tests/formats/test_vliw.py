@@ -12,7 +12,7 @@ import orchestrator
 from evaluators.files.snapshot import write_tree
 from evaluators.files.tree import digest_of
 from evaluators.formats import vliw
-from evaluators.task import load_task
+from evaluators.formats.load import load_task
 from orchestrator import InputError
 from tests.formats.vliw_machine import problem
 

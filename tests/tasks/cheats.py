@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from evaluators.task import load_task
+from evaluators.formats.load import load_task
 
 
 def bundled(name):
