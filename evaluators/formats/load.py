@@ -12,7 +12,7 @@ from evaluators.edit_rules import ignore_rules
 from evaluators.errors import InputError
 from evaluators.files.snapshot import TreeTooLarge, is_run_database, overlap, read_tree
 from evaluators.files.tree import File, Tree
-from evaluators.formats import FORMATS, Format
+from evaluators.formats import FORMATS, TOOL_FORMATS, BaseFormat
 from evaluators.formats.convert import (
     SealingDecision,
     as_yaml,
@@ -23,12 +23,11 @@ from evaluators.formats.convert import (
 )
 from evaluators.formats.options import ImportOptions
 from evaluators.formats.source_folder import SourceFolder
-from evaluators.formats.tools import TOOLS, ToolFormat, coral
+from evaluators.formats.tools import coral
 from evaluators.settings import Document, read_document, suggestion
 from evaluators.task import PRIVATE_IN_IMAGE, TASK_FILE, Task, bundled_tasks
 from evaluators.task_spec import TaskSpec
 
-_JUDGES = ("evaluator.py", "evaluate.py", "evaluator", "eval", "grader", "tests", "solution")
 _FOR_TOOLS = {"integrity", "config", "program"}
 
 
@@ -50,8 +49,7 @@ def load_task(name_or_path: str, relative_to: Path, options: ImportOptions | Non
 def is_task(folder: Path) -> bool:
     """In any format."""
     with suppress(OSError):
-        readers: list[Format | ToolFormat] = [*FORMATS.values(), *TOOLS]
-        return (folder / TASK_FILE).is_file() or any(each.recognises(folder) for each in readers)
+        return (folder / TASK_FILE).is_file() or any(each.recognises(folder) for each in _formats())
     return False
 
 
@@ -62,8 +60,14 @@ def is_native(folder: Path) -> bool:
 
 def judge_paths(folder: Path) -> list[Path]:
     """What no sandbox may be able to read of a task's folder."""
-    names = ("private",) if is_native(folder) else ("private", *_JUDGES)
-    return [folder / name for name in names]
+    names = ["private"]
+    if not is_native(folder):
+        names += [name for each in _formats() for name in each.JUDGE_PATHS]
+    return [folder / name for name in dict.fromkeys(names)]
+
+
+def _formats() -> list[BaseFormat]:
+    return [*FORMATS, *TOOL_FORMATS]
 
 
 def _read_native(folder: Path) -> Task:
@@ -138,12 +142,12 @@ def _import_task(folder: Path, options: ImportOptions | None) -> Task | None:
     if is_native(folder):
         return None
     options = options or ImportOptions()
-    for reader in FORMATS.values():
+    for reader in FORMATS:
         if reader.recognises(folder):
             for key in sorted(options.model_dump(exclude_defaults=True).keys() & _FOR_TOOLS):
                 raise InputError(f"imported.{key} does not apply to the format of {folder}")
             return _amended(reader.read(folder), folder, options)
-    for tool in TOOLS:
+    for tool in TOOL_FORMATS:
         if tool.recognises(folder):
             checkout = SourceFolder(folder, options)
             task = _amended(packaged(tool.describe(checkout), checkout), folder, options)

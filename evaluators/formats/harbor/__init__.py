@@ -17,6 +17,7 @@ from sandbox import Dockerfile, DockerOptions, Limits, SandboxError
 from sandbox.docker.engine import Engine
 from sandbox.docker.images import Image, folder_of, obtain_image
 
+JUDGE_PATHS: tuple[str, ...] = ("tests", "solution")
 _PROGRAMS = Path(__file__).parent / "programs"
 _PROCESSES = 4096  # Harbor sets no limit, and test suites run in parallel
 _DOWNLOAD = re.compile(

@@ -13,6 +13,7 @@ from evaluators.formats.source_folder import ForeignConfig, SourceFolder, read_f
 from evaluators.settings import read_document
 from evaluators.task_spec import Direction
 
+JUDGE_PATHS: tuple[str, ...] = ("eval", "grader")
 _CONFIG = "task.yaml"
 _UNLIMITED = 24 * 3600
 

@@ -10,6 +10,7 @@ from evaluators.files.tree import File, Tree
 from evaluators.formats.convert import Imported
 from evaluators.formats.source_folder import ForeignConfig, SourceFolder, parsed, read_folder
 
+JUDGE_PATHS: tuple[str, ...] = ("evaluator.py",)
 _TIMEOUT = 1800.0
 _ABOUT_APP = (
     "\n\nHere, /app means your working folder. There are no scripts for submitting: "

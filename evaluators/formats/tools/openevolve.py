@@ -11,6 +11,7 @@ from evaluators.files.tree import File, Tree
 from evaluators.formats.convert import Imported
 from evaluators.formats.source_folder import ForeignConfig, SourceFolder
 
+JUDGE_PATHS: tuple[str, ...] = ("evaluator.py",)
 CONFIGS = (r"config\.ya?ml", r"config[^/]*\.ya?ml")
 PROGRAMS = (r"init(ial)?_program\.py", r"init(ial)?_(program|prompt)\.\w+", r"init[^/]*\.\w+")
 

@@ -13,6 +13,7 @@ from evaluators.errors import InputError
 from evaluators.formats.convert import Imported
 from evaluators.formats.source_folder import ForeignConfig, SourceFolder, parsed
 
+JUDGE_PATHS: tuple[str, ...] = ("evaluate.py",)
 _TIMEOUT = 3600.0  # the tool has no limit unless one is set
 
 

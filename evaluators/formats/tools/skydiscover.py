@@ -7,6 +7,7 @@ from evaluators.formats.convert import Imported
 from evaluators.formats.source_folder import SourceFolder
 from evaluators.formats.tools import openevolve
 
+JUDGE_PATHS: tuple[str, ...] = ("evaluator.py", "evaluator")
 _DEFAULTS = openevolve.Defaults(timeout=360, thresholds=(0.3, 0.6), stages=2)
 _SIGNS = re.compile(rb"skydiscover|^(max_solution_length|search):", re.MULTILINE | re.IGNORECASE)
 

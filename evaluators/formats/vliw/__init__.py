@@ -6,6 +6,7 @@ from pathlib import Path
 from evaluators.errors import InputError
 from evaluators.files.tree import File, Tree, digest_of
 
+JUDGE_PATHS: tuple[str, ...] = ()  # the judge is ours, and is not in the checkout
 KERNEL = "perf_takehome.py"
 SIMULATOR = "tests/frozen_problem.py"
 PUBLISHED_SIMULATOR = "fadb0f0858e2259f5759077a5544b9906dad3ceee80d37b4f0aa77da730c93c9"
