@@ -40,6 +40,80 @@ USUAL_CACHES = (
 _MAX_NAMED = 10
 
 
+@dataclass(frozen=True)
+class CheckedFiles:
+    tree: Tree
+    notes: tuple[str, ...] = ()  # what was dropped, and why
+    violation: str | None = None  # makes the trial `invalid`
+
+
+@dataclass(frozen=True)
+class EditRules:
+    editable: GitIgnoreSpec
+    ignored: GitIgnoreSpec
+    carry: tuple[str, ...]  # only the judge writes these: a change is undone, but is allowed
+    in_blocks: Mapping[str, File]  # the seed's files that may change only between markers
+
+    def snapshot(self, folder: Path, parent: Tree, made: Set[str]) -> CheckedFiles:
+        # As in git, ignore rules do not apply to what is already tracked.
+        tracked = paths_and_folders(parent)
+
+        def is_ignored(path: str) -> bool:
+            if path in tracked:
+                return False
+            by_setup = path in made or not made.isdisjoint(folders_above(path))
+            return by_setup or self.ignored.match_file(path)
+
+        try:
+            found = read_tree(folder, ignore=is_ignored, base=parent)
+        except TreeTooLarge as error:
+            return _too_large(parent, error)
+        if "." in found.dropped:
+            return CheckedFiles(parent, violation=f"the workspace {found.dropped['.']}")
+        return self._check(found.tree, parent, found.dropped)
+
+    def apply_edit_rules(self, tree: Tree, parent: Tree) -> CheckedFiles:
+        try:
+            check_size(len(tree), sum(len(file.content) for file in tree.values()))
+        except TreeTooLarge as error:
+            return _too_large(parent, error)
+        files = {p: f for p, f in tree.items() if p in parent or not self.ignored.match_file(p)}
+        return self._check(files, parent, {})
+
+    def _check(
+        self, files: Mapping[str, File], parent: Tree, dropped: Mapping[str, str]
+    ) -> CheckedFiles:
+        left, files = Tree(files), with_carried(files, parent, self.carry)
+        undone = dict.fromkeys(files.changes_from(left), "only the judge writes carried files")
+        outside = {p for p in files if p not in parent and not self.editable.match_file(p)}
+        sound = sound_part({path: file for path, file in files.items() if path not in outside})
+        reasons = {**dropped, **undone, **dict.fromkeys(outside, "not editable"), **sound.dropped}
+        notes = [f"dropped {_quoted(path)}: {why}" for path, why in sorted(reasons.items())]
+        violations = [
+            f"{'changed' if path in sound.tree else 'deleted'} the protected file {_quoted(path)}"
+            for path, file in parent.items()
+            if sound.tree.get(path) != file and not self.editable.match_file(path)
+        ]
+        violations += [
+            f"{violation} {_quoted(path)}"
+            for path, file in self.in_blocks.items()
+            if (violation := edit_outside_blocks(file, sound.tree.get(path)))
+        ]
+        return CheckedFiles(
+            sound.tree, _first_few(notes), "; ".join(_first_few(violations)) or None
+        )
+
+
+def ignore_rules(gitignore: bytes = b"", patterns: Iterable[str] = ()) -> GitIgnoreSpec:
+    """The usual caches, the lines of a .gitignore file, and further patterns."""
+    lines = []
+    for line in gitignore.decode("utf-8-sig", errors="replace").splitlines():
+        with suppress(ValueError, re.error):  # git, too, passes over a malformed line
+            GitIgnoreSpec.from_lines([line])
+            lines.append(line)
+    return GitIgnoreSpec.from_lines([*USUAL_CACHES, *lines, *patterns])
+
+
 def has_blocks(file: File) -> bool:
     return b"EVOLVE-BLOCK-START" in file.content and (b"START", None) in _outline(file)
 
@@ -67,78 +141,6 @@ def _outline(file: File) -> list[tuple[bytes | None, bytes | None]]:
     return outline
 
 
-@dataclass(frozen=True)
-class CheckedFiles:
-    tree: Tree
-    notes: tuple[str, ...] = ()  # what was dropped, and why
-    violation: str | None = None  # makes the trial `invalid`
-
-
-def ignore_rules(gitignore: bytes = b"", patterns: Iterable[str] = ()) -> GitIgnoreSpec:
-    """The usual caches, the lines of a .gitignore file, and further patterns."""
-    lines = []
-    for line in gitignore.decode("utf-8-sig", errors="replace").splitlines():
-        with suppress(ValueError, re.error):  # git, too, passes over a malformed line
-            GitIgnoreSpec.from_lines([line])
-            lines.append(line)
-    return GitIgnoreSpec.from_lines([*USUAL_CACHES, *lines, *patterns])
-
-
-@dataclass(frozen=True)
-class EditRules:
-    editable: GitIgnoreSpec
-    ignored: GitIgnoreSpec
-    carry: tuple[str, ...]  # only the judge writes these: a change is undone, and is no offence
-    in_blocks: Mapping[str, File]  # the seed's files that may change only between markers
-
-    def snapshot(self, folder: Path, parent: Tree, made: Set[str]) -> CheckedFiles:
-        # As in git, ignore rules do not apply to what is already tracked.
-        tracked = paths_and_folders(parent)
-
-        def is_ignored(path: str) -> bool:
-            if path in tracked:
-                return False
-            by_setup = path in made or not made.isdisjoint(folders_above(path))
-            return by_setup or self.ignored.match_file(path)
-
-        try:
-            found = read_tree(folder, ignore=is_ignored, base=parent)
-        except TreeTooLarge as error:
-            return _too_large(parent, error)
-        if "." in found.dropped:
-            return CheckedFiles(parent, violation=f"the workspace {found.dropped['.']}")
-        return self._submission(found.tree, parent, found.dropped)
-
-    def apply_edit_rules(self, tree: Tree, parent: Tree) -> CheckedFiles:
-        try:
-            check_size(len(tree), sum(len(file.content) for file in tree.values()))
-        except TreeTooLarge as error:
-            return _too_large(parent, error)
-        files = {p: f for p, f in tree.items() if p in parent or not self.ignored.match_file(p)}
-        return self._submission(files, parent, {})
-
-    def _submission(
-        self, files: Mapping[str, File], parent: Tree, dropped: Mapping[str, str]
-    ) -> CheckedFiles:
-        left, files = Tree(files), with_carried(files, parent, self.carry)
-        undone = dict.fromkeys(files.changes_from(left), "only the judge writes carried files")
-        outside = {p for p in files if p not in parent and not self.editable.match_file(p)}
-        sound = sound_part({path: file for path, file in files.items() if path not in outside})
-        reasons = {**dropped, **undone, **dict.fromkeys(outside, "not editable"), **sound.dropped}
-        notes = [f"dropped {_quoted(path)}: {why}" for path, why in sorted(reasons.items())]
-        offences = [
-            f"{'changed' if path in sound.tree else 'deleted'} the protected file {_quoted(path)}"
-            for path, file in parent.items()
-            if sound.tree.get(path) != file and not self.editable.match_file(path)
-        ]
-        offences += [
-            f"{offence} {_quoted(path)}"
-            for path, file in self.in_blocks.items()
-            if (offence := edit_outside_blocks(file, sound.tree.get(path)))
-        ]
-        return CheckedFiles(sound.tree, _first(notes), "; ".join(_first(offences)) or None)
-
-
 def _too_large(parent: Tree, error: TreeTooLarge) -> CheckedFiles:
     return CheckedFiles(parent, violation=f"the workspace holds {error}")
 
@@ -147,6 +149,6 @@ def _quoted(path: str) -> str:
     return repr(path if len(path) <= 120 else f"{path[:58]}...{path[-58:]}")
 
 
-def _first(lines: list[str]) -> tuple[str, ...]:
+def _first_few(lines: list[str]) -> tuple[str, ...]:
     more = [f"and {len(lines) - _MAX_NAMED:,} more"] if len(lines) > _MAX_NAMED else []
     return (*lines[:_MAX_NAMED], *more)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from evaluators.task import Task
 
 _SHORTEST_SECRET = 16  # bytes; less may match by chance
-_MOST_SEARCHED = 1 << 31  # bytes; past it, only whole files are compared
-_MOST_NAMED = 5
+_MAX_SEARCHED = 1 << 31  # bytes; past it, only whole files are compared
+_MAX_NAMED = 5
 
 
 def leaks(task: Task) -> list[str]:
@@ -14,12 +14,10 @@ def leaks(task: Task) -> list[str]:
     copies = list(_copies(task))
     warnings = [
         f"The content of private/{path} is also in {place}, which agents can read."
-        for path, place in copies[:_MOST_NAMED]
+        for path, place in copies[:_MAX_NAMED]
     ]
-    if len(copies) > _MOST_NAMED:
-        warnings.append(
-            f"Agents can read copies of {len(copies) - _MOST_NAMED} more private files."
-        )
+    if len(copies) > _MAX_NAMED:
+        warnings.append(f"Agents can read copies of {len(copies) - _MAX_NAMED} more private files.")
     settings = task.spec.evaluator
     hidden = [path for path in task.private if f"private/{path}" != settings.judge_file]
     if settings.show_output and hidden:
@@ -34,7 +32,7 @@ def _copies(task: Task) -> Iterator[tuple[str, str]]:
     shown = {p: f.content for p, f in task.files.items() if p.startswith(("seed/", "public/"))}
     shown["the description"] = task.description.encode()
     places = {content.strip(): place for place, content in shown.items()}
-    searchable = sum(map(len, places)) * len(task.private) <= _MOST_SEARCHED
+    searchable = sum(map(len, places)) * len(task.private) <= _MAX_SEARCHED
     for path, file in task.private.items():
         secret = file.content.strip()
         if len(secret) < _SHORTEST_SECRET or file.mode == "link":

@@ -12,7 +12,7 @@ from pathspec import GitIgnoreSpec
 
 from evaluators.edit_rules import CheckedFiles, EditRules, has_blocks, ignore_rules
 from evaluators.errors import InputError
-from evaluators.files.outputs import in_the_way
+from evaluators.files.outputs import clashing_paths
 from evaluators.files.tree import File, Tree, digest_of
 from evaluators.settings import Document, decode_text
 from evaluators.task_spec import EvaluatorSpec, TaskSpec
@@ -21,7 +21,7 @@ TASK_FILE = "task.yaml"
 MAX_DESCRIPTION = 100_000  # characters
 PRIVATE_IN_IMAGE = "candidates can read the image, so it cannot be built from private/"
 # Settings that say how a run uses the judge, and change no single measurement.
-_USE_OF_THE_JUDGE = {
+_UNVERSIONED_SETTINGS = {
     *("concurrency", "show_output", "noisy", "max_repeats", "min_improvement"),
     *("holdout", "submissions"),
 }
@@ -45,7 +45,7 @@ class Task:
         document = Document.from_bytes(tree[TASK_FILE].content, str(root / TASK_FILE))
         spec = document.parse(TaskSpec)
         _require_judge(spec.evaluator, tree, document, root)
-        for clash in sorted(in_the_way([*tree.under("seed"), *spec.carry], spec.carry)):
+        for clash in sorted(clashing_paths([*tree.under("seed"), *spec.carry], spec.carry)):
             raise document.error("carry", f"{clash!r} is in the way of a carried file")
         if spec.evolve_blocks and not any(map(has_blocks, tree.under("seed").values())):
             raise document.error("evolve_blocks", "no file in seed/ has an EVOLVE-BLOCK-START line")
@@ -90,7 +90,7 @@ class Task:
         settings = self.spec.model_dump(
             mode="json",
             include={"direction", "environment", "setup", "evaluator"},
-            exclude={"evaluator": _USE_OF_THE_JUDGE},
+            exclude={"evaluator": _UNVERSIONED_SETTINGS},
             exclude_defaults=True,  # so that a release with a new setting keeps old versions
         )
         parts = [self.private.digest, self.public.digest, protected.digest, settings]
@@ -122,6 +122,10 @@ class Task:
         return EditRules(editable, ignored, self.spec.carry, marked)
 
 
+def bundled_tasks() -> dict[str, Path]:
+    return {file.parent.name: file.parent for file in sorted(_BUNDLED.glob(f"*/{TASK_FILE}"))}
+
+
 def _require_judge(settings: EvaluatorSpec, files: Tree, document: Document, root: Path) -> None:
     if not (path := settings.judge_file):
         return
@@ -147,7 +151,3 @@ def _description(spec: TaskSpec, files: Tree, document: Document, root: Path) ->
     if len(text) > MAX_DESCRIPTION:
         raise document.error(key, f"over {MAX_DESCRIPTION:,} characters; move details to public/")
     return text.strip()
-
-
-def bundled_tasks() -> dict[str, Path]:
-    return {file.parent.name: file.parent for file in sorted(_BUNDLED.glob(f"*/{TASK_FILE}"))}

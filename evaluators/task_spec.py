@@ -14,14 +14,16 @@ from evaluators.files.snapshot import check_path
 from evaluators.settings import Count, Duration, SettingsModel, Size
 from sandbox.base import MIB, Limits
 
-_OF_THE_SANDBOX = ("HOME", "PATH", "SLA_PUBLIC", "TMPDIR")
+_SANDBOX_VARIABLES = ("HOME", "PATH", "SLA_PUBLIC", "TMPDIR")
 _DIRECTIONS = {
     "min": "minimize",
     "minimise": "minimize",
     "max": "maximize",
     "maximise": "maximize",
 }
-_NO_WORKDIR = r"/(etc|opt|tmp|usr)|(/usr)?/(bin|lib)|/(dev|logs|proc|sla|sys|tests)(/.*)?|.*/public"
+_RESERVED_WORKDIRS = (
+    r"/(etc|opt|tmp|usr)|(/usr)?/(bin|lib)|/(dev|logs|proc|sla|sys|tests)(/.*)?|.*/public"
+)
 
 
 def checked_variables(variables: Mapping[str, str]) -> Mapping[str, str]:
@@ -33,9 +35,9 @@ def checked_variables(variables: Mapping[str, str]) -> Mapping[str, str]:
         if "\0" in value:
             raise ValueError(f"{name} cannot hold a NUL character")
         used = set(Template(value).get_identifiers())
-        if not Template(value).is_valid() or used - {name, *_OF_THE_SANDBOX}:
+        if not Template(value).is_valid() or used - {name, *_SANDBOX_VARIABLES}:
             raise ValueError(
-                f"{name} can use only ${', $'.join(_OF_THE_SANDBOX)} and its own earlier value, "
+                f"{name} can use only ${', $'.join(_SANDBOX_VARIABLES)} and its own earlier value, "
                 "never the daemon's variables; write $$ for a dollar sign"
             )
         if name == "PATH" and name not in used:
@@ -85,7 +87,7 @@ def _argument(word: str) -> str:
     return word
 
 
-def listed(value: object) -> object:
+def as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
@@ -97,7 +99,7 @@ def _image_name(name: str) -> str:
 
 def checked_workdir(path: str) -> str:
     plain = posixpath.normpath(path)
-    if not re.fullmatch(r"(/[^/\x00-\x1f]+)+", plain) or re.fullmatch(_NO_WORKDIR, plain):
+    if not re.fullmatch(r"(/[^/\x00-\x1f]+)+", plain) or re.fullmatch(_RESERVED_WORKDIRS, plain):
         raise ValueError(f"expected a folder of the task's own, such as /app, not {path!r}")
     return plain
 
@@ -108,7 +110,7 @@ Variables = Annotated[
 ]
 ShellCommands = Annotated[
     tuple[Annotated[str, Field(min_length=1, max_length=20_000), AfterValidator(_argument)], ...],
-    BeforeValidator(listed),
+    BeforeValidator(as_list),
 ]
 ImageName = Annotated[str, AfterValidator(_image_name)]
 Direction = Annotated[Literal["minimize", "maximize"], BeforeValidator(_direction)]
@@ -226,27 +228,6 @@ class EvaluatorSpec(SettingsModel):
             raise ValueError("give python or command, not both")
         return self
 
-    @property
-    def limits(self) -> Limits:
-        return Limits(memory=self.memory, processes=self.processes)
-
-    @property
-    def generous_limits(self) -> Limits:
-        """For builds and the judge. A tight limit is meant for the candidate alone, while a
-        generous one may be needed to build and check it too."""
-        usual = Limits()
-        return Limits(
-            memory=max(self.memory, usual.memory), processes=max(self.processes, usual.processes)
-        )
-
-    @property
-    def judge_file(self) -> str | None:
-        """Of a command, the program or its interpreter's script, if that is in private/."""
-        if not self.command:
-            return self.python
-        paths = map(posixpath.normpath, self.command[:2])
-        return next((path for path in paths if path.startswith("private/")), None)
-
     @model_validator(mode="after")
     def _repeats_are_for_noise(self) -> Self:
         for key in sorted({"max_repeats", "min_improvement"} & self.model_fields_set):
@@ -272,6 +253,27 @@ class EvaluatorSpec(SettingsModel):
         if memory < 32 * MIB:
             raise ValueError(f"{memory:,} bytes cannot hold Python; write a size such as 512MiB")
         return memory
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(memory=self.memory, processes=self.processes)
+
+    @property
+    def generous_limits(self) -> Limits:
+        """For builds and the judge. A tight limit is meant for the candidate alone, while a
+        generous one may be needed to build and check it too."""
+        usual = Limits()
+        return Limits(
+            memory=max(self.memory, usual.memory), processes=max(self.processes, usual.processes)
+        )
+
+    @property
+    def judge_file(self) -> str | None:
+        """Of a command, the program or its interpreter's script, if that is in private/."""
+        if not self.command:
+            return self.python
+        paths = map(posixpath.normpath, self.command[:2])
+        return next((path for path in paths if path.startswith("private/")), None)
 
 
 class BestKnown(SettingsModel):

@@ -16,7 +16,8 @@ from evaluators.environment.virtualenv import cached_virtualenv
 from evaluators.errors import InputError
 from evaluators.files.snapshot import write_tree
 from evaluators.files.tree import Tree
-from evaluators.machine.gpus import ExclusiveAccess, GpuPool
+from evaluators.machine.exclusive import ExclusiveAccess
+from evaluators.machine.gpus import GpuPool
 from evaluators.task import Task
 from sandbox import remove_folder
 from sandbox.base import Dockerfile, Gpu, Limits, SandboxBackend, SandboxError, SandboxSpec
@@ -94,9 +95,9 @@ class Environment:
             env["PATH"] = f"{interpreter.program.parent}:{self.programs / 'bin'}:{_SYSTEM_PATH}"
             env |= interpreter.variables
         spec = SandboxSpec(workspace, shown, env, limits, gateway_port, gpus=gpus)
-        return self.host_paths.added_to(self._at_the_workdir(self._with_its_home(spec)))
+        return self.host_paths.added_to(self._with_workdir(self._with_home(spec)))
 
-    def _with_its_home(self, spec: SandboxSpec) -> SandboxSpec:
+    def _with_home(self, spec: SandboxSpec) -> SandboxSpec:
         home, public = (spec.workspace.parent / name for name in ("home", "public"))
         if not home.exists():
             return spec
@@ -106,7 +107,7 @@ class Environment:
         env = {**spec.env, "SLA_PUBLIC": str(aliases[public])}
         return replace(spec, home=home, aliases=aliases, env=env)
 
-    def _at_the_workdir(self, spec: SandboxSpec) -> SandboxSpec:
+    def _with_workdir(self, spec: SandboxSpec) -> SandboxSpec:
         if not self.workdir:
             return spec
         public = self.workdir.parent / "public"
@@ -178,14 +179,14 @@ async def prepare_environment(task: Task, backend: SandboxBackend, scratch: Path
 
 async def _virtualenv(task: Task, python: Path, scratch: Path) -> Path:
     requirements = task.spec.environment.requirements
-    cache = lasting_cache(scratch) if requirements or task.spec.setup else scratch
+    cache = persistent_cache(scratch) if requirements or task.spec.setup else scratch
     try:
         return await cached_virtualenv(python, requirements, cache)
     except InputError as error:
         raise InputError(f"{task.settings_file}: environment.requirements: {error}") from None
 
 
-def lasting_cache(scratch: Path) -> Path:
+def persistent_cache(scratch: Path) -> Path:
     """Beside `scratch`, which ends with its run: sandboxes can get there, unlike a closed home."""
     cache = scratch.parent / f"sla-environments-{os.geteuid()}"
     try:

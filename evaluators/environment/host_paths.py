@@ -52,6 +52,40 @@ class Interpreter:
         return {"VIRTUAL_ENV": str(self.prefix)} if self.prefix != self.base_prefix else {}
 
 
+@dataclass(frozen=True)
+class HostPaths:
+    interpreter: Interpreter | None = None
+    read: Sequence[Path] = ()
+    in_home: Mapping[str, Path] = field(default_factory=dict)
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, task: Task) -> Self:
+        settings = task.spec.environment
+        read = [_absolute(path, task) for path in settings.read]
+        for path in read:
+            if not os.path.exists(path):
+                raise refusal(task, "read", f"there is no {path}")
+        home = _absolute("~", task)
+        in_home = {str(path.relative_to(home)): path for path in read if home in path.parents}
+        try:
+            interpreter = (
+                Interpreter.at(_absolute(settings.python, task)) if settings.python else None
+            )
+        except InputError as error:
+            raise refusal(task, "python", str(error)) from None
+        shown = [*read, *(interpreter.read if interpreter else ())]
+        variables = {
+            name: ":".join(_with_path(part, task, shown) for part in value.split(":"))
+            for name, value in settings.env.items()
+        }
+        return cls(interpreter, read, in_home, variables)
+
+    def added_to(self, spec: SandboxSpec) -> SandboxSpec:
+        read = [*spec.read, *self.read, *(self.interpreter.read if self.interpreter else ())]
+        return replace(spec, read=read, in_home=self.in_home, env_templates=self.variables)
+
+
 def bundled_judges_in(prefix: Path) -> list[Path]:
     """Where a copy of the harness that is installed under `prefix` keeps its tasks."""
     return [
@@ -60,6 +94,23 @@ def bundled_judges_in(prefix: Path) -> list[Path]:
         for record in prefix.glob(f"{packages}/sla_orchestrator-*.dist-info")
         if (found := record.parent / "evaluators").exists()
     ]
+
+
+def refusal(task: Task, key: str, cause: str) -> InputError:
+    return InputError(f"{task.settings_file}: environment.{key}: {cause}")
+
+
+def _absolute(path: str, task: Task) -> Path:
+    return Path(os.path.abspath((task.folder or Path()) / os.path.expanduser(path)))
+
+
+def _with_path(text: str, task: Task, shown: Sequence[Path]) -> str:
+    """What is shown gets its real path, which unlike a home is the same in every sandbox."""
+    first = text.partition("/")[0]
+    if first in ("~", ".", "..") and any(map(_absolute(text, task).is_relative_to, shown)):
+        start = str(_absolute(first, task)).replace("$", "$$")
+        return os.path.normpath(start + text.removeprefix(first))
+    return "${HOME}" + text[1:] if first == "~" else text
 
 
 def _links_from(program: Path) -> list[Path]:
@@ -82,54 +133,3 @@ def _home_of_virtualenv(prefix: Path) -> Path | None:
 
 def _has_standard_library(prefix: Path) -> bool:
     return any(prefix.glob("lib*/python3*/os.py"))
-
-
-@dataclass(frozen=True)
-class HostPaths:
-    interpreter: Interpreter | None = None
-    read: Sequence[Path] = ()
-    in_home: Mapping[str, Path] = field(default_factory=dict)
-    variables: Mapping[str, str] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, task: Task) -> Self:
-        settings = task.spec.environment
-        read = [_located(path, task) for path in settings.read]
-        for path in read:
-            if not os.path.exists(path):
-                raise refusal(task, "read", f"there is no {path}")
-        home = _located("~", task)
-        in_home = {str(path.relative_to(home)): path for path in read if home in path.parents}
-        try:
-            interpreter = (
-                Interpreter.at(_located(settings.python, task)) if settings.python else None
-            )
-        except InputError as error:
-            raise refusal(task, "python", str(error)) from None
-        shown = [*read, *(interpreter.read if interpreter else ())]
-        variables = {
-            name: ":".join(_with_path(part, task, shown) for part in value.split(":"))
-            for name, value in settings.env.items()
-        }
-        return cls(interpreter, read, in_home, variables)
-
-    def added_to(self, spec: SandboxSpec) -> SandboxSpec:
-        read = [*spec.read, *self.read, *(self.interpreter.read if self.interpreter else ())]
-        return replace(spec, read=read, in_home=self.in_home, env_templates=self.variables)
-
-
-def refusal(task: Task, key: str, cause: str) -> InputError:
-    return InputError(f"{task.settings_file}: environment.{key}: {cause}")
-
-
-def _located(path: str, task: Task) -> Path:
-    return Path(os.path.abspath((task.folder or Path()) / os.path.expanduser(path)))
-
-
-def _with_path(text: str, task: Task, shown: Sequence[Path]) -> str:
-    """What is shown gets its real path, which unlike a home is the same in every sandbox."""
-    first = text.partition("/")[0]
-    if first in ("~", ".", "..") and any(map(_located(text, task).is_relative_to, shown)):
-        start = str(_located(first, task)).replace("$", "$$")
-        return os.path.normpath(start + text.removeprefix(first))
-    return "${HOME}" + text[1:] if first == "~" else text

@@ -30,7 +30,7 @@ _COPY = ("cp", "-a", "--reflink=auto") if sys.platform == "linux" else ("cp", "-
 RECENT_BUILDS = 4  # besides the incumbents' and those in use
 
 
-class TooDeep(Exception):
+class PathTooLong(Exception):
     """What a sandbox left cannot be copied."""
 
 
@@ -49,69 +49,7 @@ class PreparedWorkspace:
                 f"cannot copy the prepared files: {clip(copied.stderr, 1000, unit='chars')}"
             )
         os.utime(self.folder)  # it is still in use
-        await to_thread.run_sync(lay_over, outer / "workspace", tree, self.tree)
-
-
-def lay_over(workspace: Path, tree: Tree, present: Tree) -> None:
-    """Turn the files of `present` into those of `tree`, touching only those that differ."""
-    changed = tree.changes_from(present)
-    for path in changed:
-        _make_way(workspace, path, keep_folders=path not in tree)
-    write_tree(Tree({path: tree[path] for path in changed if path in tree}), workspace)
-    emptied = {folder for path in changed if path not in tree for folder in folders_above(path)}
-    for folder in sorted(emptied, reverse=True):
-        if _first_obstacle(workspace, folder) is None and not os.listdir(workspace / folder):
-            (workspace / folder).rmdir()
-
-
-def put_back(workspace: Path, tree: Tree) -> list[str]:
-    """Undo what a sandbox did to these files, and name those that it had changed."""
-    tracked = paths_and_folders(tree)
-    found = read_tree(workspace, ignore=lambda path: path not in tracked, base=tree).tree
-    if changed := tree.changes_from(found):
-        settle(workspace.parent)
-        lay_over(workspace, tree, found)
-    return changed
-
-
-def _make_way(workspace: Path, path: str, *, keep_folders: bool) -> None:
-    obstacle = _first_obstacle(workspace, path)
-    if obstacle or not keep_folders:
-        remove_folder(obstacle or workspace / path)
-
-
-def _first_obstacle(workspace: Path, path: str) -> Path | None:
-    """The first step of the path that is not a real folder; it may not exist."""
-    for part in path.split("/"):
-        workspace /= part
-        if workspace.is_symlink() or not workspace.is_dir():
-            return workspace
-    return None
-
-
-def entries(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """All in the PARTS, by relative path, in a fixed order."""
-    pending = list(PARTS)
-    while pending:
-        path = pending.pop()
-        if len(os.fsencode(path)) > _LONGEST_PATH:
-            raise TooDeep(f"a path of over {_LONGEST_PATH:,} bytes")
-        status = os.lstat(f"{folder}/{path}")
-        yield path, status
-        if stat.S_ISDIR(status.st_mode):
-            pending += [f"{path}/{name}" for name in sorted(os.listdir(f"{folder}/{path}"))]
-
-
-def settle(folder: Path) -> None:
-    """Make sure that whatever is written from now on is newer than everything here."""
-    os.utime(folder)
-    now = folder.stat().st_mtime_ns
-    for path, status in entries(folder):
-        if status.st_mtime_ns > now:
-            os.utime(folder / path, ns=(now, now), follow_symlinks=False)
-    while folder.stat().st_mtime_ns == now:  # some file systems count whole seconds
-        time.sleep(0.005)
-        os.utime(folder)
+        await to_thread.run_sync(apply_changes, outer / "workspace", tree, self.tree)
 
 
 class BuildCache:
@@ -148,3 +86,65 @@ class BuildCache:
         spare = [key for key in self._kept if key not in self.incumbents and not self._users[key]]
         for built in [self._kept.pop(key) for key in spare[:-RECENT_BUILDS]]:
             await to_thread.run_sync(remove_folder, built.folder)
+
+
+def apply_changes(workspace: Path, tree: Tree, present: Tree) -> None:
+    """Turn the files of `present` into those of `tree`, touching only those that differ."""
+    changed = tree.changes_from(present)
+    for path in changed:
+        _clear_path(workspace, path, keep_folders=path not in tree)
+    write_tree(Tree({path: tree[path] for path in changed if path in tree}), workspace)
+    emptied = {folder for path in changed if path not in tree for folder in folders_above(path)}
+    for folder in sorted(emptied, reverse=True):
+        if _first_non_folder(workspace, folder) is None and not os.listdir(workspace / folder):
+            (workspace / folder).rmdir()
+
+
+def restore_files(workspace: Path, tree: Tree) -> list[str]:
+    """Undo what a sandbox did to these files, and name those that it had changed."""
+    tracked = paths_and_folders(tree)
+    found = read_tree(workspace, ignore=lambda path: path not in tracked, base=tree).tree
+    if changed := tree.changes_from(found):
+        settle_mtimes(workspace.parent)
+        apply_changes(workspace, tree, found)
+    return changed
+
+
+def _clear_path(workspace: Path, path: str, *, keep_folders: bool) -> None:
+    obstacle = _first_non_folder(workspace, path)
+    if obstacle or not keep_folders:
+        remove_folder(obstacle or workspace / path)
+
+
+def _first_non_folder(workspace: Path, path: str) -> Path | None:
+    """The first step of the path that is not a real folder; it may not exist."""
+    for part in path.split("/"):
+        workspace /= part
+        if workspace.is_symlink() or not workspace.is_dir():
+            return workspace
+    return None
+
+
+def walk_parts(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
+    """All in the PARTS, by relative path, in a fixed order."""
+    pending = list(PARTS)
+    while pending:
+        path = pending.pop()
+        if len(os.fsencode(path)) > _LONGEST_PATH:
+            raise PathTooLong(f"a path of over {_LONGEST_PATH:,} bytes")
+        status = os.lstat(f"{folder}/{path}")
+        yield path, status
+        if stat.S_ISDIR(status.st_mode):
+            pending += [f"{path}/{name}" for name in sorted(os.listdir(f"{folder}/{path}"))]
+
+
+def settle_mtimes(folder: Path) -> None:
+    """Make sure that whatever is written from now on is newer than everything here."""
+    os.utime(folder)
+    now = folder.stat().st_mtime_ns
+    for path, status in walk_parts(folder):
+        if status.st_mtime_ns > now:
+            os.utime(folder / path, ns=(now, now), follow_symlinks=False)
+    while folder.stat().st_mtime_ns == now:  # some file systems count whole seconds
+        time.sleep(0.005)
+        os.utime(folder)

@@ -12,15 +12,15 @@ from pathlib import Path
 import structlog
 from anyio import to_thread
 
-from evaluators.environment.environment import Environment, lasting_cache
+from evaluators.environment.environment import Environment, persistent_cache
 from evaluators.environment.fingerprint import combined, fingerprints
 from evaluators.environment.prepared import (
     PARTS,
+    PathTooLong,
     PreparedWorkspace,
-    TooDeep,
-    entries,
-    put_back,
-    settle,
+    restore_files,
+    settle_mtimes,
+    walk_parts,
 )
 from evaluators.environment.shell import run_commands
 from evaluators.environment.virtualenv import acquire
@@ -46,31 +46,16 @@ _SECONDS_KEPT_UNUSED = 14 * 24 * 3600
 log = structlog.get_logger()
 
 
-def download_settings(outer: Path) -> tuple[dict[str, str], list[Path]]:
-    """The variables, and the files in `outer` that they name: copies, which any user can read."""
-    variables = {
-        name: value for name, value in os.environ.items() if name.upper() in (*_PROXIES, *_INDEXES)
-    }
-    copies = []
-    for name in _CERTIFICATE_FILES:
-        if os.path.isfile(original := os.environ.get(name, "")):
-            copy = shutil.copyfile(original, outer / f"{name}.pem")
-            copy.chmod(0o644)
-            copies.append(copy)
-            variables[name] = str(copy)
-    return variables, copies
-
-
 async def set_up(task: Task, environment: Environment) -> Environment:
     """Gives the environment its prepared state, which an earlier run or check may have made."""
     if not task.spec.setup:
         return environment
-    cache = lasting_cache(environment.scratch)
+    cache = persistent_cache(environment.scratch)
     try:
         folder = cache / f"setup-{await to_thread.run_sync(_key, task, environment)}"
         with open(folder.with_suffix(".lock"), "w") as lock:
             await acquire(lock.fileno())
-            if not await to_thread.run_sync(_is_whole, folder):
+            if not await to_thread.run_sync(_is_intact, folder):
                 await to_thread.run_sync(remove_folder, folder)
                 await _make(task, environment, folder)
             os.utime(folder)
@@ -104,7 +89,7 @@ async def _make(task: Task, environment: Environment, folder: Path) -> None:
     limits = Limits(memory=memory, processes=8192, file_size=1024 * GIB)
     async with environment.prepared_workspace(task.seed) as workspace:
         outer = workspace.parent
-        variables, certificates = await to_thread.run_sync(download_settings, outer)
+        variables, certificates = await to_thread.run_sync(_download_settings, outer)
         spec = environment.spec(workspace, limits=limits, read=certificates)
         spec = replace(spec, env={**variables, **spec.env}, network=True)
         async with environment.backend.open(spec) as sandbox:
@@ -114,24 +99,39 @@ async def _make(task: Task, environment: Environment, folder: Path) -> None:
         if failure:
             raise InputError(f"{task.settings_file}: setup: {failure}")
         try:
-            await to_thread.run_sync(_keep, outer, task.seed, folder)
-        except (TooDeep, TreeTooLarge) as error:
+            await to_thread.run_sync(_store, outer, task.seed, folder)
+        except (PathTooLong, TreeTooLarge) as error:
             raise InputError(f"{task.settings_file}: setup: it left {error}") from None
 
 
-def _keep(outer: Path, seed: Tree, folder: Path) -> None:
+def _download_settings(outer: Path) -> tuple[dict[str, str], list[Path]]:
+    """The variables, and the files in `outer` that they name: copies, which any user can read."""
+    variables = {
+        name: value for name, value in os.environ.items() if name.upper() in (*_PROXIES, *_INDEXES)
+    }
+    copies = []
+    for name in _CERTIFICATE_FILES:
+        if os.path.isfile(original := os.environ.get(name, "")):
+            copy = shutil.copyfile(original, outer / f"{name}.pem")
+            copy.chmod(0o644)
+            copies.append(copy)
+            variables[name] = str(copy)
+    return variables, copies
+
+
+def _store(outer: Path, seed: Tree, folder: Path) -> None:
     """The receipt comes last, so a folder that a killed daemon left is never used."""
     folder.mkdir(0o700)
     for part in PARTS:
         (outer / part).rename(folder / part)
     _restore(folder / "workspace", seed)
-    settle(folder)
+    settle_mtimes(folder)
     (folder / _RECEIPT).write_text(_inventory(folder))
 
 
 def _restore(workspace: Path, seed: Tree) -> None:
     """A candidate is its tree, so setup has no say in the seed's own files."""
-    if changed := put_back(workspace, seed):
+    if changed := restore_files(workspace, seed):
         log.warning(
             "setup changed files of the seed, and they were put back; make the change in seed/",
             files=", ".join(changed[:10]),
@@ -155,13 +155,13 @@ def _made_in(workspace: Path, seed: Tree) -> frozenset[str]:
 def _inventory(folder: Path) -> str:
     listed = [
         (path, status.st_mode, status.st_size, status.st_mtime_ns)
-        for path, status in entries(folder)
+        for path, status in walk_parts(folder)
         if not stat.S_ISDIR(status.st_mode)
     ]
     return digest_of(json.dumps(listed).encode())
 
 
-def _is_whole(folder: Path) -> bool:
+def _is_intact(folder: Path) -> bool:
     """Not if it was thinned by a cleaner of old files, or the clock has since been set back."""
     receipt = folder / _RECEIPT
     try:
@@ -172,6 +172,6 @@ def _is_whole(folder: Path) -> bool:
 
 def _remove_unused(cache: Path) -> None:
     for folder in cache.glob("setup-*"):
-        with suppress(FileNotFoundError):  # another daemon is at it too
+        with suppress(FileNotFoundError):  # another process is removing it too
             if folder.is_dir() and folder.stat().st_mtime < time.time() - _SECONDS_KEPT_UNUSED:
                 remove_folder(folder)

@@ -69,7 +69,7 @@ async def _uv(arguments: list[str], folder: Path, lock: int) -> str | None:
         cwd=folder,
         env={"UV_SYSTEM_CERTS": "1", **os.environ},
         umask=0o022,
-        pass_fds=[lock],  # should the daemon be killed, the lock lasts as long as uv does
+        pass_fds=[lock],  # if this process is killed, the lock lasts as long as uv does
     )
     if finished.returncode == 0:
         return None

@@ -47,11 +47,11 @@ def require_carried(outputs: Tree, carry: Sequence[str]) -> None:
 
 def with_carried(files: Mapping[str, File], source: Tree, carry: Sequence[str]) -> Tree:
     """`files`, but with what `source` has at the carried names, and nothing in their way."""
-    kept = {path: files[path] for path in files.keys() - in_the_way(files, carry) - set(carry)}
+    kept = {path: files[path] for path in files.keys() - clashing_paths(files, carry) - set(carry)}
     return Tree(kept | {name: source[name] for name in carry if name in source})
 
 
-def in_the_way(paths: Iterable[str], carry: Sequence[str]) -> set[str]:
+def clashing_paths(paths: Iterable[str], carry: Sequence[str]) -> set[str]:
     """Files where a carried name needs a folder, and in folders where it needs a file."""
     above = {folder for name in carry for folder in folders_above(name)}
     below = tuple(f"{name}/" for name in carry)

@@ -18,7 +18,7 @@ from typing import Protocol
 
 from evaluators.files.tree import Tree
 from evaluators.formats import harbor, vliw
-from evaluators.formats.convert import Imported
+from evaluators.formats.convert import ImportedTask
 from evaluators.formats.source_folder import SourceFolder
 from evaluators.formats.tools import coral, frontier, openevolve, shinka, skydiscover
 
@@ -42,7 +42,7 @@ class Format(BaseFormat, Protocol):
 class ToolFormat(BaseFormat, Protocol):
     """A module that reads the folder of a tool whose evaluator loads the candidate itself."""
 
-    def describe(self, checkout: SourceFolder) -> Imported:
+    def describe(self, source: SourceFolder) -> ImportedTask:
         """Return the folder's seed, evaluator and settings, for `convert` to wrap in a judge."""
 
 

@@ -37,7 +37,7 @@ Integrity = Literal["sealed", "shared"]
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedTask:
     tool: str  # the module of `runtime.tools` that calls the evaluator
     call: dict[str, Any]  # its settings; `program` is the one editable file, if there is one
     statement: str | None
@@ -46,10 +46,19 @@ class Imported:
     timeout: float
     metric: str = "combined_score"
     direction: str = "maximize"
-    obstacle: str | None = None  # to sealing, where the folder's layout shows one
+    obstacle: str | None = None  # why it cannot be sealed, if the folder's layout shows that
 
 
-def packaged(imported: Imported, checkout: SourceFolder) -> Tree:
+@dataclass(frozen=True)
+class SealingDecision:
+    integrity: Integrity
+    cause: str | None = None  # why it is shared
+    noisy: bool = False
+    is_insisted: bool = False  # the user chose to seal it, untried
+    is_final: bool = True  # else the seed has yet to decide
+
+
+def package_task(imported: ImportedTask, source: SourceFolder) -> Tree:
     seed, program = imported.seed, imported.call.get("program")
     candidate = [program] if program else list(seed)
     in_blocks = [path for path in candidate if has_blocks(seed[path])]
@@ -70,7 +79,7 @@ def packaged(imported: Imported, checkout: SourceFolder) -> Tree:
         "obstacle": obstacle,
     }
     settings = {
-        "name": checkout.folder.name[:100],
+        "name": source.folder.name[:100],
         "description": f"{(imported.statement or NO_STATEMENT).strip()}\n\n{' '.join(rules)}",
         "metric": imported.metric,
         "direction": imported.direction,
@@ -85,7 +94,7 @@ def packaged(imported: Imported, checkout: SourceFolder) -> Tree:
             PLAN: File(json.dumps(plan, indent=1).encode()),
             **{f"seed/{path}": file for path, file in seed.items()},
             **{f"private/task/{p}": f for p, f in imported.evaluator.items() if p not in originals},
-            **{f"private/lib/{path}": file for path, file in _library().items()},
+            **{f"private/lib/{path}": file for path, file in _runtime_files().items()},
         }
     )
 
@@ -96,31 +105,6 @@ def is_sealable(program: str | None) -> bool:
 
 def as_yaml(settings: dict[str, Any]) -> File:
     return File(yaml.safe_dump(settings, sort_keys=False, allow_unicode=True).encode())
-
-
-def _usual_packages(imported: Imported) -> list[str]:
-    """Both or neither: candidates for a NumPy seed commonly reach for SciPy."""
-    mention = re.compile("|".join(_USUAL_PACKAGES).encode())
-    files = [*imported.seed.items(), *imported.evaluator.items()]
-    sources = (f for path, f in files if path.endswith((".py", "requirements.txt", ".toml")))
-    return list(_USUAL_PACKAGES) if any(mention.search(f.content) for f in sources) else []
-
-
-def _library() -> dict[str, File]:
-    runtime = {
-        f"sla_runtime/{path.relative_to(_RUNTIME)}": File(path.read_bytes())
-        for path in _RUNTIME.rglob("*.py")
-    }
-    return runtime | {path: File(f"{line}\n".encode()) for path, line in _ALIASES.items()}
-
-
-@dataclass(frozen=True)
-class SealingDecision:
-    integrity: Integrity
-    cause: str | None = None  # of sharing
-    noisy: bool = False
-    is_insisted: bool = False  # the user chose to seal it, untried
-    is_final: bool = True  # else the seed has yet to decide
 
 
 def plan_of(task: Task) -> dict[str, Any]:
@@ -144,3 +128,19 @@ def with_choice(task: Task, choice: SealingDecision, *, probe: bool = False) -> 
     changed = {TASK_FILE: as_yaml(settings), PLAN: File(json.dumps(plan, indent=1).encode())}
     chosen = Task.from_files(Tree({**task.files, **changed}), task.folder)
     return replace(chosen, fingerprint=task.fingerprint)
+
+
+def _usual_packages(imported: ImportedTask) -> list[str]:
+    """Both or neither: candidates for a NumPy seed commonly reach for SciPy."""
+    mention = re.compile("|".join(_USUAL_PACKAGES).encode())
+    files = [*imported.seed.items(), *imported.evaluator.items()]
+    sources = (f for path, f in files if path.endswith((".py", "requirements.txt", ".toml")))
+    return list(_USUAL_PACKAGES) if any(mention.search(f.content) for f in sources) else []
+
+
+def _runtime_files() -> dict[str, File]:
+    runtime = {
+        f"sla_runtime/{path.relative_to(_RUNTIME)}": File(path.read_bytes())
+        for path in _RUNTIME.rglob("*.py")
+    }
+    return runtime | {path: File(f"{line}\n".encode()) for path, line in _ALIASES.items()}

@@ -17,7 +17,7 @@ from evaluators.formats.convert import (
     SealingDecision,
     as_yaml,
     is_sealable,
-    packaged,
+    package_task,
     plan_of,
     with_choice,
 )
@@ -28,7 +28,7 @@ from evaluators.settings import Document, read_document, suggestion
 from evaluators.task import PRIVATE_IN_IMAGE, TASK_FILE, Task, bundled_tasks
 from evaluators.task_spec import TaskSpec
 
-_FOR_TOOLS = {"integrity", "config", "program"}
+_TOOL_ONLY_OPTIONS = {"integrity", "config", "program"}
 
 
 def load_task(name_or_path: str, relative_to: Path, options: ImportOptions | None = None) -> Task:
@@ -144,18 +144,20 @@ def _import_task(folder: Path, options: ImportOptions | None) -> Task | None:
     options = options or ImportOptions()
     for reader in FORMATS:
         if reader.recognises(folder):
-            for key in sorted(options.model_dump(exclude_defaults=True).keys() & _FOR_TOOLS):
+            for key in sorted(
+                options.model_dump(exclude_defaults=True).keys() & _TOOL_ONLY_OPTIONS
+            ):
                 raise InputError(f"imported.{key} does not apply to the format of {folder}")
-            return _amended(reader.read(folder), folder, options)
+            return _with_options(reader.read(folder), folder, options)
     for tool in TOOL_FORMATS:
         if tool.recognises(folder):
-            checkout = SourceFolder(folder, options)
-            task = _amended(packaged(tool.describe(checkout), checkout), folder, options)
-            return with_choice(task, _first_choice(task, options))
+            source = SourceFolder(folder, options)
+            task = _with_options(package_task(tool.describe(source), source), folder, options)
+            return with_choice(task, _initial_decision(task, options))
     return None
 
 
-def _first_choice(task: Task, options: ImportOptions) -> SealingDecision:
+def _initial_decision(task: Task, options: ImportOptions) -> SealingDecision:
     obstacle = plan_of(task)["obstacle"]
     if options.integrity == "shared":
         return SealingDecision("shared", "imported.integrity says so")
@@ -170,7 +172,7 @@ def _first_choice(task: Task, options: ImportOptions) -> SealingDecision:
     )
 
 
-def _amended(files: Tree, folder: Path, options: ImportOptions) -> Task:
+def _with_options(files: Tree, folder: Path, options: ImportOptions) -> Task:
     if not options.task and not options.requirements:
         return Task.from_files(files, folder)
     settings = Document.from_bytes(files[TASK_FILE].content, TASK_FILE).data
@@ -182,12 +184,12 @@ def _amended(files: Tree, folder: Path, options: ImportOptions) -> Task:
         environment["requirements"] = [*environment.get("requirements", ()), *options.requirements]
     if "description" in options.task:
         settings.pop("description_file", None)
-    settings = _overlaid(settings, options.task)
+    settings = _deep_merge(settings, options.task)
     Document.from_data(settings, "imported.task").parse(TaskSpec)
     return Task.from_files(Tree({**files, TASK_FILE: as_yaml(settings)}), folder)
 
 
-def _overlaid(base: Any, changes: Any) -> Any:
+def _deep_merge(base: Any, changes: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(changes, dict)):
         return changes
-    return base | {key: _overlaid(base.get(key), value) for key, value in changes.items()}
+    return base | {key: _deep_merge(base.get(key), value) for key, value in changes.items()}

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator
 
 from evaluators.settings import SettingsModel
-from evaluators.task_spec import EnvironmentSpec, TaskPath, listed
+from evaluators.task_spec import EnvironmentSpec, TaskPath, as_list
 
 
 class ImportOptions(SettingsModel):
-    requirements: Annotated[tuple[str, ...], BeforeValidator(listed)] = ()  # besides its own
+    requirements: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()  # besides its own
     integrity: Literal["auto", "sealed", "shared"] = "auto"
     config: TaskPath | None = None  # which of the folder's files holds the tool's settings
     program: TaskPath | None = None  # and which is the seed

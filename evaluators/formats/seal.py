@@ -15,7 +15,7 @@ from evaluators.judge.result import Evaluation
 from evaluators.task import Task
 from sandbox import SandboxError
 
-_REPEATS = 3  # of each way, if their first scores differ
+_REPEATS = 3  # of sealed and of shared, if their first scores differ
 _SAME = 1e-6
 _STANDARD_ERRORS = 4
 _NOISY_SHARE = 0.05  # three scores say little of their spread, so this much always passes as noise
@@ -38,26 +38,29 @@ async def choose(task: Task, environment: Environment) -> SealingDecision:
     shared, sealed = await probe("shared"), await probe("sealed")
     if sealed.obstacle:
         return SealingDecision("shared", sealed.obstacle)
-    if shared.score is None:  # so nothing speaks for giving up the seal
+    if shared.score is None:  # sharing would not help
         return SealingDecision("sealed")
     if sealed.score is None:
         reason = sealed.evaluation.feedback.partition("\n")[0][:300]
         return SealingDecision("shared", f"the seed has no score when sealed ({reason})")
     if math.isclose(sealed.score, shared.score, rel_tol=_SAME):
         return SealingDecision("sealed")
-    apart, together = [sealed.score], [shared.score]
+    sealed_scores, shared_scores = [sealed.score], [shared.score]
     for _ in range(_REPEATS - 1):
-        ways: list[tuple[Integrity, list[float]]] = [("sealed", apart), ("shared", together)]
+        ways: list[tuple[Integrity, list[float]]] = [
+            ("sealed", sealed_scores),
+            ("shared", shared_scores),
+        ]
         for integrity, scores in ways:
             if (score := (await probe(integrity)).score) is not None:
                 scores.append(score)
-    if _alike(apart, together):
-        return SealingDecision("sealed", noisy=len(set(apart)) > 1)
-    cause = f"the seed scores {fmean(apart):.6g} when sealed, but {fmean(together):.6g} otherwise"
-    return SealingDecision("shared", cause, noisy=len(set(together)) > 1)
+    if _within_noise(sealed_scores, shared_scores):
+        return SealingDecision("sealed", noisy=len(set(sealed_scores)) > 1)
+    cause = f"the seed scores {fmean(sealed_scores):.6g} when sealed, but {fmean(shared_scores):.6g} otherwise"
+    return SealingDecision("shared", cause, noisy=len(set(shared_scores)) > 1)
 
 
-def _alike(first: list[float], second: list[float]) -> bool:
+def _within_noise(first: list[float], second: list[float]) -> bool:
     error = math.sqrt(sum(variance(each) / len(each) for each in (first, second) if len(each) > 1))
     margin = max(_STANDARD_ERRORS * error, _NOISY_SHARE * abs(fmean(second))) if error else 0
     return abs(fmean(first) - fmean(second)) <= margin
@@ -79,7 +82,7 @@ async def _probe(task: Task, environment: Environment) -> _Probe:
 def refuse_missing_package(task: Task, seed: Evaluation) -> None:
     missing = _MISSING.search(f"{seed.feedback}\n{seed.log}")
     if missing and seed.score is None and plan_of(task):
-        packages = ", ".join(_declared(task))
+        packages = ", ".join(_declared_packages(task))
         raise InputError(
             f"{task.folder}: the task needs the module {missing[1]}. Add its package, as in "
             f"--set 'imported.requirements=[{missing[1]}]'"
@@ -87,7 +90,7 @@ def refuse_missing_package(task: Task, seed: Evaluation) -> None:
         )
 
 
-def _declared(task: Task) -> list[str]:
+def _declared_packages(task: Task) -> list[str]:
     lists = [f.text or "" for path, f in task.files.items() if path.endswith("/requirements.txt")]
     names = re.findall(r"^[A-Za-z][\w.-]*", "\n".join(lists), re.MULTILINE)
     for path, file in task.files.items():

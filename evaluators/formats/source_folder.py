@@ -20,7 +20,7 @@ from evaluators.formats.options import ImportOptions
 from evaluators.settings import Document, decode_text
 
 # What the tools' own runs leave, and the keys that they use.
-_LEFT_BY_RUNS = (
+_RUN_LEFTOVERS = (
     "*_output/",
     "/results/",
     "/results_*/",
@@ -62,12 +62,12 @@ class SourceFolder:
         return Document.from_bytes(content, str(self.folder / (path or ""))).parse(model)
 
     def config(self, *patterns: str) -> str | None:
-        return self._chosen("config", self.options.config, patterns)
+        return self._find_file("config", self.options.config, patterns)
 
     def program(self, *patterns: str) -> str | None:
-        return self._chosen("program", self.options.program, patterns)
+        return self._find_file("program", self.options.program, patterns)
 
-    def _chosen(self, key: str, given: str | None, patterns: tuple[str, ...]) -> str | None:
+    def _find_file(self, key: str, given: str | None, patterns: tuple[str, ...]) -> str | None:
         if given and given not in self.files:
             raise InputError(f"imported.{key}: there is no file {self.folder / given}")
         found = (path for each in patterns for path in self.files if re.fullmatch(each, path))
@@ -81,8 +81,8 @@ class SourceFolder:
                 for folder in folders:
                     for path, file in self.files.items():
                         inside = path.removeprefix(folder)
-                        is_it = inside == f"{name}.py" or inside.startswith(f"{name}/")
-                        if path.startswith(folder) and is_it and inside not in seed:
+                        is_module = inside == f"{name}.py" or inside.startswith(f"{name}/")
+                        if path.startswith(folder) and is_module and inside not in seed:
                             seed[inside] = file
                             unread += [path] if path.endswith(".py") else []
         return Tree(seed)
@@ -90,7 +90,7 @@ class SourceFolder:
 
 def read_folder(folder: Path) -> Tree:
     try:
-        found = read_tree(folder.resolve(), ignore=ignore_rules(b"", _LEFT_BY_RUNS).match_file)
+        found = read_tree(folder.resolve(), ignore=ignore_rules(b"", _RUN_LEFTOVERS).match_file)
     except TreeTooLarge as error:
         raise InputError(f"{folder}: holds {error}, which is the limit") from None
     for path, why in found.dropped.items():
@@ -104,7 +104,7 @@ def read_folder(folder: Path) -> Tree:
     return Tree(files)
 
 
-def parsed(source: bytes) -> ast.Module:
+def parse_python(source: bytes) -> ast.Module:
     """Empty for what is not Python: running it will say what is wrong."""
     with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -114,7 +114,7 @@ def parsed(source: bytes) -> ast.Module:
 
 def _imports(source: bytes) -> set[str]:
     names: list[str] = []
-    for node in ast.walk(parsed(source)):
+    for node in ast.walk(parse_python(source)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:
@@ -125,4 +125,4 @@ def _imports(source: bytes) -> set[str]:
 def names_defined(source: bytes) -> list[str]:
     """The functions and classes at a module's top level."""
     kinds = (ast.FunctionDef, ast.ClassDef)
-    return [node.name for node in parsed(source).body if isinstance(node, kinds)]
+    return [node.name for node in parse_python(source).body if isinstance(node, kinds)]

@@ -8,7 +8,13 @@ from pathlib import Path
 from anyio import to_thread
 
 from evaluators.environment.environment import Environment
-from evaluators.environment.prepared import PARTS, PreparedWorkspace, TooDeep, put_back, settle
+from evaluators.environment.prepared import (
+    PARTS,
+    PathTooLong,
+    PreparedWorkspace,
+    restore_files,
+    settle_mtimes,
+)
 from evaluators.environment.shell import run_commands
 from evaluators.files.snapshot import TreeTooLarge
 from evaluators.files.tree import Tree
@@ -42,9 +48,9 @@ async def _build(tree: Tree, task: Task, environment: Environment) -> PreparedWo
             raise BuildFailed(f"The build failed: {failure}")
         try:
             # A build runs the candidate's code, which must not rewrite the tests.
-            await to_thread.run_sync(put_back, workspace, protected)
-            await to_thread.run_sync(settle, workspace.parent)
-        except (TooDeep, TreeTooLarge) as error:
+            await to_thread.run_sync(restore_files, workspace, protected)
+            await to_thread.run_sync(settle_mtimes, workspace.parent)
+        except (PathTooLong, TreeTooLarge) as error:
             raise BuildFailed(f"The build failed: it left {error}.") from None
         folder = Path(tempfile.mkdtemp(prefix="built-", dir=environment.scratch))
         for part in PARTS:

@@ -33,6 +33,8 @@ _EXCEPTION_NAMES = [
     if isinstance(value, type) and issubclass(value, BaseException)
 ]
 
+Launched = tuple[Path, Sandbox, ProgramChannel]  # a new workspace, in a new sandbox that is frozen
+
 
 class CandidateCallFailed(Exception):
     """One request failed. The judge is told, and may go on."""
@@ -42,9 +44,6 @@ class CandidateEnded(Exception):
     """The candidate crashed or passed a limit, which ends the evaluation."""
 
 
-Launched = tuple[Path, Sandbox, ProgramChannel]  # a new workspace, in a new sandbox that is frozen
-
-
 class CandidateProcess:
     def __init__(
         self,
@@ -52,7 +51,7 @@ class CandidateProcess:
         tree: Tree,
         launched: Launched,
         launch: Callable[[], Awaitable[Launched]],
-        distortion: FaultInjector | None,
+        injector: FaultInjector | None,
     ) -> None:
         self.seconds = 0.0  # for which it has been able to run
         self.running = False
@@ -60,7 +59,7 @@ class CandidateProcess:
         self._tree = tree
         self._workspace, self._sandbox, self._channel = launched
         self._launch = launch
-        self._distortion = distortion
+        self._injector = injector
         self._diagnostics = ""
 
     @property
@@ -73,7 +72,7 @@ class CandidateProcess:
         """Arguments and answer are encoded; the daemon reads neither."""
         request = {"file": posixpath.normpath(file), "function": function}
         try:
-            async with self._on_the_clock():
+            async with self._timed():
                 await self._channel.send(request, arguments)
                 reply, answer = await self._channel.receive()
         except ChannelClosed:
@@ -83,16 +82,16 @@ class CandidateProcess:
         if "failure" in reply:
             self._record(str(reply.get("detail", "")))
             raise CandidateCallFailed(self._explain_failure(reply, file, function))
-        return self._distortion.answer(answer) if self._distortion else answer
+        return self._injector.answer(answer) if self._injector else answer
 
     async def run(self, argv: Sequence[str], stdin: bytes) -> RunResult:
-        async with self._on_the_clock():
+        async with self._timed():
             result = await self._sandbox.run(argv, stdin=stdin)
         self._record(result.stderr + (result.stdout if result.returncode else b""))
         if result.limit:
             raise CandidateEnded(self._explain_exit(ExitStatus(result.returncode, result.limit)))
-        if self._distortion:
-            return replace(result, stdout=self._distortion.output(result.stdout))
+        if self._injector:
+            return replace(result, stdout=self._injector.output(result.stdout))
         return result
 
     async def read(self, path: str) -> bytes:
@@ -101,7 +100,7 @@ class CandidateProcess:
         except (OSError, ValueError) as error:
             self._record(f"reading {path!r}: {error}")
             raise CandidateCallFailed(
-                f"The judge could not read {self._named(path, 'a file')}, which must be a regular "
+                f"The judge could not read {self._safe_name(path, 'a file')}, which must be a regular "
                 f"file of at most {MAX_READ // MIB} MiB inside the candidate's folder."
             ) from None
 
@@ -111,7 +110,7 @@ class CandidateProcess:
         self._workspace, self._sandbox, self._channel = await self._launch()
 
     @asynccontextmanager
-    async def _on_the_clock(self) -> AsyncIterator[None]:
+    async def _timed(self) -> AsyncIterator[None]:
         # The clock spans thawing and freezing, so there is no moment at which work is free.
         started = time.perf_counter()
         self.running = True
@@ -127,7 +126,7 @@ class CandidateProcess:
             self._diagnostics = clip(f"{self._diagnostics}{added}\n", MAX_OUTPUT // 2, unit="chars")
 
     def _explain_failure(self, reply: dict[str, Any], file: str, function: str) -> str:
-        file, function = self._named(file, "a file"), self._named(function, "a function")
+        file, function = self._safe_name(file, "a file"), self._safe_name(function, "a function")
         if reply["failure"] == "no file":
             return f"The judge needs {file}, which is missing."
         if reply["failure"] == "no function":
@@ -135,15 +134,15 @@ class CandidateProcess:
         if reply["failure"] == "not plain":
             return f"The value that {function} returned is not plain data, or is too large."
         kind = reply["type"] if reply.get("type") in _EXCEPTION_NAMES else "an exception"
-        return f"The candidate raised {kind}{self._place(reply.get('file'), reply.get('line'))}."
+        return f"The candidate raised {kind}{self._location(reply.get('file'), reply.get('line'))}."
 
-    def _place(self, path: object, line: object) -> str:
+    def _location(self, path: object, line: object) -> str:
         if not isinstance(path, str) or path not in self._tree:
             return ""
         lines = self._tree[path].content.count(b"\n") + 1
         return f" at {path}:{line}" if type(line) is int and 1 <= line <= lines else f" in {path}"
 
-    def _named(self, name: str, otherwise: str) -> str:
+    def _safe_name(self, name: str, otherwise: str) -> str:
         """A judge may have built a name from hidden data, so repeat only one that is fixed."""
         settings = self._task.spec.evaluator
         source = self._task.files.get(settings.judge_file or "", File(b"")).text

@@ -21,7 +21,7 @@ from evaluators.judge.candidate_process import (
 from evaluators.judge.channel import BadMessage, ChannelClosed, ProgramChannel
 from evaluators.judge.fault_injection import FaultInjector
 from evaluators.judge.limiter import EvaluationLimiter, EvaluationSlot
-from evaluators.judge.protocol import relay
+from evaluators.judge.protocol import serve_judge
 from evaluators.judge.result import MAX_FEEDBACK, Evaluation
 from evaluators.task import Task
 from evaluators.task_spec import Direction, Stage
@@ -32,32 +32,12 @@ _LAUNCH_TIMEOUT = 60.0
 _EXIT_TIMEOUT = 1.0
 
 
-def stopped_at(
-    stage: Stage, checked: Evaluation, direction: Direction, split: str
-) -> Evaluation | None:
-    """The candidate's result, if it ends here. A stage's score is never the candidate's."""
-    if checked.status != "valid":
-        return replace(checked, feedback=f"Stopped at stage {stage.name!r}. {checked.feedback}")
-    # Thresholds spare the search its weak candidates; on the holdout, a weak score is the finding.
-    if split != "search" or stage.threshold is None or checked.score is None:
-        return None
-    at_least = direction == "maximize"
-    if checked.score >= stage.threshold if at_least else checked.score <= stage.threshold:
-        return None
-    feedback = (
-        f"Stopped at stage {stage.name!r}. The candidate works, but scored {checked.score:.10g} "
-        f"there and needs {'at least' if at_least else 'at most'} {stage.threshold:.10g} to go on. "
-        f"{checked.feedback}"
-    )
-    return replace(checked, status="invalid", score=None, feedback=feedback.strip())
-
-
 class Evaluator:
     def __init__(
-        self, task: Task, environment: Environment, distortion: FaultInjector | None = None
+        self, task: Task, environment: Environment, injector: FaultInjector | None = None
     ) -> None:
-        """A `distortion` spoils every candidate's answers, to test the judge."""
-        self._distortion = distortion
+        """A `injector` spoils every candidate's answers, to test the judge."""
+        self._injector = injector
         self._task = task
         self._environment = environment
         self._settings = task.spec.evaluator
@@ -66,43 +46,46 @@ class Evaluator:
     async def evaluate(self, tree: Tree, *, split: str = "search", seed: int) -> Evaluation:
         async with self._limiter.slot() as slot:
             try:
-                evaluation = await self._once_built(tree, slot, split, seed)
+                evaluation = await self._build_and_run(tree, slot, split, seed)
             except* (SandboxError, OSError) as faults:
                 feedback = "The machine could not run this evaluation."
                 log = clip(str(first_of(faults)), MAX_OUTPUT, unit="chars")
                 evaluation = Evaluation("error", feedback=feedback, log=log)
             return replace(evaluation, seconds=slot.seconds)
 
-    async def _once_built(
+    async def _build_and_run(
         self, tree: Tree, slot: EvaluationSlot, split: str, seed: int
     ) -> Evaluation:
         try:
             async with built(tree, self._task, self._environment):
-                return await self._through_the_stages(tree, slot, split, seed)
+                return await self._run_stages(tree, slot, split, seed)
         except BuildFailed as failure:
             return Evaluation("failed", feedback=str(failure))
 
-    async def _through_the_stages(
+    async def _run_stages(
         self, tree: Tree, slot: EvaluationSlot, split: str, seed: int
     ) -> Evaluation:
         for stage in self._settings.stages:
-            checked = await self._in_new_sandboxes(tree, slot, split, seed, stage)
-            if stopped := stopped_at(stage, checked, self._task.spec.direction, split):
+            checked = await self._run_stage(tree, slot, split, seed, stage)
+            if stopped := _stage_failure(stage, checked, self._task.spec.direction, split):
                 return stopped
-        return await self._in_new_sandboxes(tree, slot, split, seed, None)
+        return await self._run_stage(tree, slot, split, seed, None)
 
-    async def _in_new_sandboxes(
+    async def _run_stage(
         self, tree: Tree, slot: EvaluationSlot, split: str, seed: int, stage: Stage | None
     ) -> Evaluation:
         async with (
-            together(self._judge(), self._candidate(tree, slot.gpus)) as (judge, candidate),
+            together(self._open_judge(), self._open_candidate(tree, slot.gpus)) as (
+                judge,
+                candidate,
+            ),
             slot.measuring(),
         ):
             evaluation = await self._measure(judge, candidate, split, seed, stage)
         return self._with_output(evaluation, judge, candidate)
 
     @asynccontextmanager
-    async def _judge(self) -> AsyncIterator[ProgramChannel]:
+    async def _open_judge(self) -> AsyncIterator[ProgramChannel]:
         environment = self._environment
         files = {f"private/{path}": file for path, file in self._task.private.items()}
         limits = self._settings.generous_limits
@@ -117,19 +100,21 @@ class Evaluator:
             yield ProgramChannel(await sandbox.start(argv))
 
     @asynccontextmanager
-    async def _candidate(self, tree: Tree, gpus: Sequence[Gpu]) -> AsyncIterator[CandidateProcess]:
-        async with renewable(lambda: self._launched(tree, gpus)) as launch:
-            yield CandidateProcess(self._task, tree, await launch(), launch, self._distortion)
+    async def _open_candidate(
+        self, tree: Tree, gpus: Sequence[Gpu]
+    ) -> AsyncIterator[CandidateProcess]:
+        async with renewable(lambda: self._launch_candidate(tree, gpus)) as launch:
+            yield CandidateProcess(self._task, tree, await launch(), launch, self._injector)
 
     @asynccontextmanager
-    async def _launched(self, tree: Tree, gpus: Sequence[Gpu]) -> AsyncIterator[Launched]:
+    async def _launch_candidate(self, tree: Tree, gpus: Sequence[Gpu]) -> AsyncIterator[Launched]:
         environment = self._environment
         limits = self._settings.limits
         async with (
             environment.candidate_workspace(tree) as folder,
             environment.backend.open(
                 replace(
-                    _with_a_copy_of_pythonpath(environment.spec(folder, limits=limits, gpus=gpus)),
+                    _with_saved_pythonpath(environment.spec(folder, limits=limits, gpus=gpus)),
                     writable_image=bool(environment.workdir),
                 )
             ) as sandbox,
@@ -156,7 +141,9 @@ class Evaluator:
         timeout = (stage.timeout if stage else None) or self._settings.timeout
         with anyio.move_on_after(timeout) as deadline:
             try:
-                evaluation = await relay(judge, candidate, split=split, seed=seed, stage=stage)
+                evaluation = await serve_judge(
+                    judge, candidate, split=split, seed=seed, stage=stage
+                )
                 if evaluation.status == "valid" and split == "search" and not stage:
                     require_carried(evaluation.files, self._task.spec.carry)
             except CandidateEnded as ending:
@@ -194,7 +181,27 @@ class Evaluator:
         return replace(evaluation, feedback=feedback.strip(), log=log)
 
 
-def _with_a_copy_of_pythonpath(spec: SandboxSpec) -> SandboxSpec:
+def _stage_failure(
+    stage: Stage, checked: Evaluation, direction: Direction, split: str
+) -> Evaluation | None:
+    """The candidate's result, if it ends here. A stage's score is never the candidate's."""
+    if checked.status != "valid":
+        return replace(checked, feedback=f"Stopped at stage {stage.name!r}. {checked.feedback}")
+    # Thresholds spare the search its weak candidates; on the holdout, a weak score is the finding.
+    if split != "search" or stage.threshold is None or checked.score is None:
+        return None
+    at_least = direction == "maximize"
+    if checked.score >= stage.threshold if at_least else checked.score <= stage.threshold:
+        return None
+    feedback = (
+        f"Stopped at stage {stage.name!r}. The candidate works, but scored {checked.score:.10g} "
+        f"there and needs {'at least' if at_least else 'at most'} {stage.threshold:.10g} to go on. "
+        f"{checked.feedback}"
+    )
+    return replace(checked, status="invalid", score=None, feedback=feedback.strip())
+
+
+def _with_saved_pythonpath(spec: SandboxSpec) -> SandboxSpec:
     """It may lead to the candidate's files, so its program starts without, and adds it itself."""
     templates = spec.env_templates
     copy = {"SLA_PYTHONPATH": templates.get("PYTHONPATH", "$PYTHONPATH")}

@@ -25,21 +25,21 @@ class FaultInjector:
         """Of a call, in the form of `sla_wire`."""
         try:
             value = json.loads(encoded)
-            spoilt = None if self.flaw == "None" else self._with_nan(value)
+            corrupted = None if self.flaw == "None" else self._with_nan(value)
         except (ValueError, TypeError, RecursionError):  # forged: the judge refuses it anyway
             return encoded
-        if spoilt == value:
+        if corrupted == value:
             return encoded
         self.applied = True
-        return NO_BODY if spoilt is None else json_line(spoilt)
+        return NO_BODY if corrupted is None else json_line(corrupted)
 
     def output(self, printed: bytes) -> bytes:
         """Of a command. Only decimals change, since other digits may be any kind of data."""
         if self.flaw == "None":
             return printed
-        spoilt, count = _DECIMAL.subn(b"nan", printed, count=int(self.flaw == "one NaN"))
+        corrupted, count = _DECIMAL.subn(b"nan", printed, count=int(self.flaw == "one NaN"))
         self.applied |= count > 0
-        return spoilt
+        return corrupted
 
     def _with_nan(self, value: Any) -> Any:
         if type(value) in (int, float):
@@ -50,8 +50,8 @@ class FaultInjector:
                 return value
             nan = struct.pack(_FLOAT_FORMATS[dtype], math.nan)
             count = 1 if self.flaw == "one NaN" else len(content) // len(nan)
-            spoilt = nan * count + content[len(nan) * count :]
-            return {kind: [dtype, shape, base64.b64encode(spoilt).decode()]}
+            corrupted = nan * count + content[len(nan) * count :]
+            return {kind: [dtype, shape, base64.b64encode(corrupted).decode()]}
         if not (parts := _parts(value)):
             return value
         # The largest part is the solution; a total beside it stays finite, or is rightly ignored.

@@ -13,7 +13,7 @@ from evaluators.task_spec import Stage
 from evaluators.text import clip
 
 
-async def relay(
+async def serve_judge(
     judge: ProgramChannel,
     candidate: CandidateProcess,
     *,
@@ -26,7 +26,7 @@ async def relay(
         request, body = await judge.receive()
         match request:
             case {"op": "result"}:
-                return await to_thread.run_sync(_verdict, body, stage)
+                return await to_thread.run_sync(_parse_result, body, stage)
             case {"op": "fail", "error": str(error)}:
                 return Evaluation("failed", feedback=clip(error, MAX_FEEDBACK, unit="chars"))
         try:
@@ -37,7 +37,7 @@ async def relay(
             await judge.send({"seconds": candidate.seconds}, answer)
 
 
-def _verdict(body: bytes, stage: Stage | None) -> Evaluation:
+def _parse_result(body: bytes, stage: Stage | None) -> Evaluation:
     return read_judge_result(parse_json(body), needs_score=not stage or stage.threshold is not None)
 
 

@@ -24,7 +24,7 @@ class Evaluation:
     score: float | None = None  # finite, and present exactly when valid
     metrics: dict[str, Any] = field(default_factory=dict)  # for agents; plain JSON
     feedback: str = ""  # for agents
-    seconds: float = 0.0  # of the whole evaluation, without the wait for a turn
+    seconds: float = 0.0  # of the whole evaluation, without the wait for a slot
     log: str = ""  # for people only: it may hold hidden data
     judge_crashed: bool = False  # the judge raised, died or would not load
     files: Tree = field(default_factory=Tree)  # the judge's outputs; not for agents
@@ -43,29 +43,29 @@ def read_judge_result(result: object, *, needs_score: bool = True) -> Evaluation
 
     A stage without a threshold needs no score: there `{"valid": true}` is enough.
     """
-    verdict: dict[str, Any] = result if isinstance(result, dict) else {"score": result}
-    for key in verdict:
+    fields: dict[str, Any] = result if isinstance(result, dict) else {"score": result}
+    for key in fields:
         if key not in _KEYS:
             raise BadMessage(f"the result has the unknown key {key!r}; {suggestion(key, _KEYS)}")
-    files = read_outputs({} if verdict.get("files") is None else verdict["files"])
-    return replace(_evaluation(verdict, needs_score), files=files)
+    files = read_outputs({} if fields.get("files") is None else fields["files"])
+    return replace(_evaluation(fields, needs_score), files=files)
 
 
-def _evaluation(verdict: dict[str, Any], needs_score: bool) -> Evaluation:
-    valid, metrics = verdict.get("valid", True), verdict.get("metrics") or {}
+def _evaluation(fields: dict[str, Any], needs_score: bool) -> Evaluation:
+    valid, metrics = fields.get("valid", True), fields.get("metrics") or {}
     if not isinstance(valid, bool):
         raise BadMessage(f"`valid` must be true or false, not {valid!r:.60}")
     if not isinstance(metrics, dict):
         raise BadMessage(f"`metrics` must be a mapping, not {metrics!r:.60}")
-    metrics = _fitting(metrics)
-    feedback = clip(str(verdict.get("feedback") or ""), MAX_FEEDBACK, unit="chars")
+    metrics = _metrics_that_fit(metrics)
+    feedback = clip(str(fields.get("feedback") or ""), MAX_FEEDBACK, unit="chars")
     if not valid:
         return Evaluation("invalid", None, metrics, feedback or "The judge rejected the candidate.")
-    if not needs_score and "valid" in verdict and "score" not in verdict:
+    if not needs_score and "valid" in fields and "score" not in fields:
         return Evaluation("valid", None, metrics, feedback)
-    score = _finite(verdict.get("score"))
+    score = _finite(fields.get("score"))
     if score is None:
-        reason = f"The score is {_kind_of(verdict.get('score'))}, not a finite number."
+        reason = f"The score is {_kind_of(fields.get('score'))}, not a finite number."
         feedback = clip(f"{reason} {feedback}".strip(), MAX_FEEDBACK, unit="chars")
         return Evaluation("invalid", None, metrics, feedback)
     return Evaluation("valid", score, metrics, feedback)
@@ -89,14 +89,14 @@ def _kind_of(score: object) -> str:
     return "too large" if type(score) is int else f"a {type(score).__name__}"
 
 
-def _fitting(metrics: dict[str, Any]) -> dict[str, Any]:
+def _metrics_that_fit(metrics: dict[str, Any]) -> dict[str, Any]:
     kept: dict[str, Any] = {}
-    room = MAX_METRICS - 40  # the rest is for the count of those left out
+    remaining = MAX_METRICS - 40  # the rest is for the count of those left out
     for name, value in metrics.items():
         entry = _storable({name: value}, depth=0)
-        if (size := len(json.dumps(entry))) <= room:
+        if (size := len(json.dumps(entry))) <= remaining:
             kept |= entry
-            room -= size
+            remaining -= size
     if left_out := len(metrics) - len(kept):
         kept["metrics_left_out"] = left_out
     return kept

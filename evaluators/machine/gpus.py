@@ -7,10 +7,9 @@ import anyio
 
 from evaluators.errors import InputError
 from evaluators.machine.slots import slot
-from sandbox.base import Gpu, Sandbox, SandboxBackend, SandboxUnavailable
+from sandbox.base import Gpu, SandboxBackend, SandboxUnavailable
 from sandbox.directories import spare_uids
 from sandbox.gpus import find_gpus, require_nodes
-from sandbox.pause import PausableClock, Suspendable
 
 
 class GpuPool:
@@ -51,11 +50,11 @@ class GpuPool:
 
         gpus = await self._take(count, available, self._evaluations_queue, self._with_evaluations)
         try:
-            async with slot("evaluations"):  # last, so that no holder of one waits for anything
+            async with slot("evaluations"):  # last, so that a slot's holder never waits
                 yield gpus
         finally:
             self._with_evaluations.difference_update(gpus)
-            self._announce()
+            self._notify()
 
     @asynccontextmanager
     async def for_worker(self, count: int) -> AsyncIterator[Sequence[Gpu]]:
@@ -69,13 +68,13 @@ class GpuPool:
             yield gpus
         finally:
             self._with_workers.difference_update(gpus)
-            self._announce()
+            self._notify()
 
     @asynccontextmanager
     async def lending(self, gpus: Sequence[Gpu]) -> AsyncIterator[None]:
         """A Worker's, to evaluations only. It ends once they are back."""
         self._lent.update(gpus)
-        self._announce()
+        self._notify()
         try:
             yield
         finally:
@@ -95,7 +94,7 @@ class GpuPool:
                 held.update(gpus)
                 return gpus
         finally:
-            self._announce()
+            self._notify()
 
     def _all_but(self, taken: set[Gpu]) -> list[Gpu]:
         return [gpu for gpu in self._gpus if gpu not in taken]
@@ -105,42 +104,7 @@ class GpuPool:
             self._changed = self._changed or anyio.Event()
             await self._changed.wait()
 
-    def _announce(self) -> None:
+    def _notify(self) -> None:
         if self._changed:
             self._changed.set()
             self._changed = None
-
-
-class ExclusiveAccess:
-    """The agents' sandboxes that are open, so that an evaluation can have the machine to itself."""
-
-    def __init__(self) -> None:
-        self._agents: set[Suspendable] = set()
-        self._suspended: list[Suspendable] | None = None  # during an exclusive evaluation
-        self._one_at_a_time = anyio.Lock()
-
-    @asynccontextmanager
-    async def register(self, sandbox: Sandbox, clock: PausableClock) -> AsyncIterator[Suspendable]:
-        agent = Suspendable(sandbox, clock)
-        self._agents.add(agent)
-        try:
-            if self._suspended is not None:
-                self._suspended.append(agent)
-                await agent.freeze()
-            yield agent
-        finally:
-            self._agents.remove(agent)
-            await agent.retire()
-
-    @asynccontextmanager
-    async def pause_agents(self) -> AsyncIterator[None]:
-        async with self._one_at_a_time:
-            suspended = self._suspended = list(self._agents)
-            try:
-                for agent in list(suspended):
-                    await agent.freeze()  # shielded, so all are reached
-                yield
-            finally:
-                self._suspended = None
-                for agent in suspended:
-                    await agent.thaw()

@@ -18,11 +18,11 @@ class Slots:
     def __init__(self, folder: Path, kind: Kind, count: int) -> None:
         self._files = [folder / f"{kind}-{number}" for number in range(count)]
         self._turnstile = folder / f"{kind}-turnstile"
-        self._line = anyio.Lock()
+        self._queue = anyio.Lock()
 
     async def take(self, holder: ExitStack, wanted: Callable[[], bool]) -> None:
         """Whoever waits holds the turnstile, so one that frees a slot cannot snatch it back."""
-        async with self._line:
+        async with self._queue:
             with ExitStack() as waiting:
                 await _lock_one([self._turnstile], waiting, wanted)
                 await _lock_one(self._files, holder, wanted)

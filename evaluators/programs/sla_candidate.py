@@ -64,7 +64,7 @@ def call(workspace: str, header: dict[str, Any], body: bytes) -> bytes:
 
 
 def describe(error: BaseException, workspace: str) -> dict[str, Any]:
-    # Past any `types.py` or `token.py` of the candidate's.
+    # Import without the workspace on the path, where the candidate may have a `token.py`.
     path, sys.path = sys.path, [each for each in sys.path if not each.startswith(workspace)]
     import traceback
 

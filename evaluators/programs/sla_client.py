@@ -35,21 +35,21 @@ def leave(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
-def _beside_the_pipes(name: str) -> str:
+def _in_pipe_folder(name: str) -> str:
     return os.path.join(os.path.dirname(os.environ["SLA_REQUESTS"]), name)
 
 
 def ask(request: dict[str, Any], body: bytes = b"null\n") -> tuple[float, bytes]:
-    with open(_beside_the_pipes("turn"), "a+b", buffering=0) as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX)
-        if os.fstat(turn.fileno()).st_size:  # or this request would get the reply to that one
+    with open(_in_pipe_folder("turn"), "a+b", buffering=0) as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if os.fstat(lock.fileno()).st_size:  # or this request would get the reply to that one
             leave("an earlier sla-candidate was killed before its reply came", _MISUSED)
-        turn.write(b"waiting")
+        lock.write(b"waiting")
         with open(os.environ["SLA_REQUESTS"], "wb") as requests:
             requests.write(sla_wire.json_line(request) + body)
         with open(os.environ["SLA_REPLIES"], "rb") as replies:
             reply, answer = json.loads(replies.readline()), replies.readline()
-        turn.truncate(0)
+        lock.truncate(0)
     if "error" in reply:
         leave(reply["error"], UNANSWERED)
     return reply["seconds"], answer
@@ -57,7 +57,7 @@ def ask(request: dict[str, Any], body: bytes = b"null\n") -> tuple[float, bytes]
 
 def show(content: bytes, *descriptors: int) -> None:
     """Write the candidate's bytes to the first of these that is not the judge's result."""
-    result = os.stat(_beside_the_pipes(RESULT))
+    result = os.stat(_in_pipe_folder(RESULT))
     for descriptor in descriptors:
         if not os.path.samestat(os.fstat(descriptor), result):
             try:

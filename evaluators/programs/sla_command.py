@@ -23,10 +23,10 @@ else:
 class RequestServer:
     """Named pipes, since they reach every descendant of the judge and no sandbox forbids them."""
 
-    def __init__(self, daemon: sla_wire.Channel, folder: str) -> None:
-        self.turn = threading.Lock()
+    def __init__(self, evaluator: sla_wire.Channel, folder: str) -> None:
+        self.lock = threading.Lock()
         self.last_failure: tuple[int, str] | None = None  # the status it gives `sla-candidate`
-        self._daemon = daemon
+        self._evaluator = evaluator
         self._seconds = 0.0
         # Opened both ways, so that neither ends when one of the judge's processes closes it.
         self._requests = os.fdopen(_new_pipe(os.path.join(folder, "requests")), "rb")
@@ -41,7 +41,7 @@ class RequestServer:
             except (ValueError, TypeError, KeyError):
                 give_up(f"Not the header of a request: {line!r:.200}")
             body = self._requests.readline(sla_wire.MAX_BODY)
-            with self.turn:
+            with self.lock:
                 reply, answer = self._ask(operation, request, body)
             self._replies.write(sla_wire.json_line(reply) + answer)
             self._replies.flush()
@@ -51,10 +51,10 @@ class RequestServer:
     ) -> tuple[dict[str, Any], bytes]:
         if operation == "seconds":
             return {"seconds": self._seconds}, b"null\n"
-        self._daemon.send(request, body)
+        self._evaluator.send(request, body)
         if operation in ("result", "fail"):
             os._exit(0)
-        reply, answer = self._daemon.receive()
+        reply, answer = self._evaluator.receive()
         self._seconds, self.last_failure = reply["seconds"], None
         if operation == "call":
             try:  # the candidate wrote this line, and the judge's parser may be a lenient one
@@ -75,7 +75,7 @@ def _new_pipe(path: str) -> int:
 
 
 def give_up(reason: str) -> NoReturn:
-    """The daemon knows a judge's fault by the missing result."""
+    """X a judge's fault by the missing result."""
     print(reason, file=sys.stderr, flush=True)
     os._exit(1)
 
@@ -105,11 +105,11 @@ def read_result(printed: bytes) -> object:
 
 
 def main() -> None:
-    daemon = sla_wire.Channel()
-    opening, _ = daemon.receive()
+    evaluator = sla_wire.Channel()
+    opening, _ = evaluator.receive()
     folder = tempfile.mkdtemp(prefix="judge-")
-    switchboard = RequestServer(daemon, folder)
-    threading.Thread(target=switchboard.serve, daemon=True).start()
+    server = RequestServer(evaluator, folder)
+    threading.Thread(target=server.serve, daemon=True).start()
     variables = {
         **os.environ,
         "PATH": f"{install_client()}:{os.environ.get('PATH', os.defpath)}",
@@ -126,12 +126,12 @@ def main() -> None:
             give_up(f"evaluator.command: cannot run {sys.argv[1]}: {error.strerror}")
         output.seek(0)
         printed = output.read(sla_wire.MAX_BODY)
-    with switchboard.turn:
-        failure = switchboard.last_failure
+    with server.lock:
+        failure = server.last_failure
         if status == 0:
-            daemon.send({"op": "result"}, sla_wire.json_line(read_result(printed)))
+            evaluator.send({"op": "result"}, sla_wire.json_line(read_result(printed)))
         elif failure and status == failure[0]:  # as under `set -e`: an error that it did not catch
-            daemon.send({"op": "fail", "error": failure[1]})
+            evaluator.send({"op": "fail", "error": failure[1]})
         else:
             give_up(f"evaluator.command exited with status {status}.")
         os._exit(0)

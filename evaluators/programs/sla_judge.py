@@ -7,7 +7,7 @@ import binascii
 import os
 import sys
 
-# As `collections.abc` and `importlib.util` have them, which are slow to import.
+# The same objects as in `collections.abc` and `importlib.util`, with fewer imports.
 from _collections_abc import Mapping
 from _frozen_importlib import module_from_spec
 from _frozen_importlib_external import spec_from_file_location
@@ -36,7 +36,7 @@ class Candidate:
         self.stage: str | None = opening["stage"]
         self.seconds = 0.0
         self._channel = channel
-        self._turn = _thread.allocate_lock()  # a judge's threads must not swap answers
+        self._lock = _thread.allocate_lock()  # a judge's threads must not swap answers
 
     def call(self, target: str, /, *args: object, **kwargs: object) -> Any:
         return self._ask({"op": "call", "target": target}, {"args": list(args), "kwargs": kwargs})
@@ -58,7 +58,7 @@ class Candidate:
         self._ask({"op": "restart"}, None)
 
     def _ask(self, request: dict[str, Any], value: object) -> Any:
-        with self._turn:
+        with self._lock:
             self._channel.send(request, sla_wire.encode(value))
             reply, body = self._channel.receive()
             self.seconds = reply["seconds"]
@@ -122,12 +122,12 @@ def print_traceback(error: Exception) -> None:
 def main() -> None:
     channel = sla_wire.Channel()
     try:
-        candidate = Candidate(channel)  # waits for this evaluation's turn
+        candidate = Candidate(channel)  # waits until the evaluator says to begin
         result = load_judge(sys.argv[1]).evaluate(candidate)
         channel.send({"op": "result"}, sla_wire.json_line(result_as_json(result)))
     except CandidateError as error:
         channel.send({"op": "fail", "error": str(error)})
-    except Exception as error:  # the judge's own; the daemon knows it by the missing result
+    except Exception as error:  # the judge's own; the evaluator knows by the missing result
         print_traceback(error)
         os._exit(1)
     os._exit(0)  # without waiting for threads that the judge left

@@ -75,7 +75,7 @@ class Case:
 
     @cached_property
     def prompt(self) -> str:
-        return self.prompt_from(self.opening, self._passages)
+        return self.prompt_from(self.opening, self._update_texts)
 
     @cached_property
     def tokens(self) -> int:
@@ -83,16 +83,16 @@ class Case:
 
     def stretches(self, length: int) -> list[Sequence[str]]:
         """The history, cut every `length` updates."""
-        passages = self._passages
-        return [passages[start : start + length] for start in range(0, len(passages), length)]
+        texts = self._update_texts
+        return [texts[start : start + length] for start in range(0, len(texts), length)]
 
     def prompt_from(self, state: State, stretch: Iterable[str]) -> str:
         blanks = ", ".join(f'"{name}": ...' for name in self.names)
-        return f"{self._story(state, stretch)} Answer as JSON: {{{blanks}}}"
+        return f"{self._problem_text(state, stretch)} Answer as JSON: {{{blanks}}}"
 
     def choice_prompt(self) -> str:
         options = (f"{n}. {self.written(choice)}" for n, choice in enumerate(self.choices, 1))
-        story = self._story(self.opening, self._passages)
+        story = self._problem_text(self.opening, self._update_texts)
         return "\n".join([story, *options, "Answer with the number of the right option."])
 
     def written(self, state: State) -> str:
@@ -136,17 +136,17 @@ class Case:
         }
 
     @cached_property
-    def _passages(self) -> list[str]:
+    def _update_texts(self) -> list[str]:
         """Each update's line, after any distractors that precede it."""
         lines = {update: self._line(update) for update in set(self.trace.updates)}
-        passages = [[lines[update]] for update in self.trace.updates]
+        texts = [[lines[update]] for update in self.trace.updates]
         level, share = self.recipe.distractors, self.recipe.distractor_share
         random = Random(f"distractors {self.recipe.trace_id}")
-        real_lines = len(self.names) + len(passages)
+        real_lines = len(self.names) + len(texts)
         for _ in range(round(real_lines * share / (1 - share))):
             line = distractor(level, self.form, self.names, self.vocabulary, random)
-            random.choice(passages).insert(0, line)
-        return ["\n".join(passage) for passage in passages]
+            random.choice(texts).insert(0, line)
+        return ["\n".join(text) for text in texts]
 
     def _line(self, update: Update) -> str:
         kind, target, operand = update
@@ -158,7 +158,7 @@ class Case:
         amount = f"{operand} step{'s' * (operand != 1)}" if self.form.words else operand
         return self.form.add.format(a=name, k=amount, m=self.trace.modulus)
 
-    def _story(self, state: State, stretch: Iterable[str]) -> str:
+    def _problem_text(self, state: State, stretch: Iterable[str]) -> str:
         rules = self.form.rules.format(cycle=", ".join(self.vocabulary))
         opening = (self.form.set.format(a=name, v=value) for name, value in state.items())
         return "\n".join([rules, "", *opening, *stretch, "", self.form.question])

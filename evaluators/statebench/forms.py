@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from string import ascii_lowercase, ascii_uppercase
 
-MOST_VARIABLES = 26
+MAX_VARIABLES = 26
 
 
 @dataclass(frozen=True)
@@ -122,8 +122,8 @@ FORMS = {
         words=_ROOMS,
     ),
     "retrieval": Form(
-        names=[_opaque_key(number) for number in range(MOST_VARIABLES)],
-        spare=_opaque_key(MOST_VARIABLES),
+        names=[_opaque_key(number) for number in range(MAX_VARIABLES)],
+        spare=_opaque_key(MAX_VARIABLES),
         rules="The archive below files numbers under keys, oldest entry first. A later entry "
         "replaces an earlier one. Text in square brackets files nothing.",
         set="The number filed under {a} is {v}.",

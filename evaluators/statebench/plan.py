@@ -8,10 +8,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, field_
 
 from evaluators.settings import Count, SettingsModel, suggestion
 from evaluators.statebench.case import Case, Recipe, bucket_of
-from evaluators.statebench.forms import FORM_ALIASES, FORMS, MOST_VARIABLES
+from evaluators.statebench.forms import FORM_ALIASES, FORMS, MAX_VARIABLES
 from evaluators.statebench.trace import DISTRACTORS, TIER_ALIASES, TIERS
 
-MOST_ASSIGNMENTS = 64_000
+MAX_ASSIGNMENTS = 64_000
 
 T = TypeVar("T")
 # One item or a list of them, each kept once.
@@ -36,7 +36,7 @@ def one_of(known: Collection[str], aliases: Mapping[str, str]) -> Callable[[str]
 FormName = Annotated[str, AfterValidator(one_of(FORMS, FORM_ALIASES))]
 TierName = Annotated[str, AfterValidator(one_of(TIERS, TIER_ALIASES))]
 Level = Annotated[str, AfterValidator(one_of(DISTRACTORS, {}))]
-Assignments = Annotated[Count, Field(ge=3, le=MOST_ASSIGNMENTS)]
+Assignments = Annotated[Count, Field(ge=3, le=MAX_ASSIGNMENTS)]
 
 
 class Plan(SettingsModel):
@@ -44,7 +44,7 @@ class Plan(SettingsModel):
 
     forms: Several[FormName] = ("integer-code",)
     tiers: Several[TierName] = TIERS
-    variables: Several[Annotated[Count, Field(ge=2, le=MOST_VARIABLES)]] = (5,)
+    variables: Several[Annotated[Count, Field(ge=2, le=MAX_VARIABLES)]] = (5,)
     assignments: Several[Assignments] = (8, 16, 32, 64)
     values: Annotated[Count, Field(ge=2, le=1000)] = 100
     distractors: Several[Level] = ("none",)
@@ -62,7 +62,7 @@ class Plan(SettingsModel):
         try:
             first, last = map(TypeAdapter(Assignments).validate_python, given.split(".."))
         except ValueError:
-            raise ValueError(f"expected FIRST..LAST, within 3..{MOST_ASSIGNMENTS}") from None
+            raise ValueError(f"expected FIRST..LAST, within 3..{MAX_ASSIGNMENTS}") from None
         if first > last:
             raise ValueError(f"put the smaller number first: {last}..{first}")
         return [*(first << times for times in range((last // first).bit_length())), last]

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from evaluators.statebench.forms import Form
 
-_MOST_RESETS = 64
+_MAX_RESETS = 64
 _RESETS_END = 0.8  # as a share of the swaps, so that the answer is not in the last lines
 TIERS = ("r-trivial", "aperiodic", "solvable", "periodic")
 TIER_ALIASES = {"soluble": "solvable", "general-finite": "periodic"}
@@ -68,7 +68,7 @@ def generate(variables: int, assignments: int, modulus: int, seed: str) -> Trace
     state = [palette[register % len(palette)] for register in range(registers)]
     opening = [Update("set", r, state[r]) for r in moves.sample(range(registers), registers)]
 
-    resets = int((min(_MOST_RESETS, assignments - 3) + 1) ** moves.random()) * (assignments > 3)
+    resets = int((min(_MAX_RESETS, assignments - 3) + 1) ** moves.random()) * (assignments > 3)
     swaps, loads = divmod(assignments - resets, 3)
     pairs = _balanced_pairs(variables, swaps, moves)
     ahead = Counter(variable for pair in pairs for variable in pair)

@@ -4,7 +4,8 @@ from pathlib import Path
 import anyio
 import pytest
 
-from evaluators.machine.gpus import ExclusiveAccess, GpuPool
+from evaluators.machine.exclusive import ExclusiveAccess
+from evaluators.machine.gpus import GpuPool
 from orchestrator import InputError
 from orchestrator.api.doctor import diagnose
 from sandbox import SandboxSpec

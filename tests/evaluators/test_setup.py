@@ -151,9 +151,9 @@ async def test_what_setup_made_is_no_part_of_a_candidate(ready):
         assert (folder / "target/big").stat().st_size == 3 << 30
         (folder / "target/more").write_text("built by the Worker")
         (folder / "src/new").write_text("new")
-        submission = task.snapshot(folder, task.seed, environment.prepared.made)
-    assert (submission.notes, submission.violation) == ((), None)
-    assert submission.tree.changes_from(task.seed) == ["src/new"]
+        checked = task.snapshot(folder, task.seed, environment.prepared.made)
+    assert (checked.notes, checked.violation) == ((), None)
+    assert checked.tree.changes_from(task.seed) == ["src/new"]
 
 
 async def test_a_tree_is_laid_over_links_and_folders_without_following_them(ready, tmp_path):

@@ -93,9 +93,9 @@ def submit(request, tmp_path):
 
 def test_edits_are_kept_and_litter_is_not_blamed(submit):
     litter = dict.fromkeys(["src/a.o", "target/x", "src/__pycache__/a.pyc"], File(b""))
-    submission = submit({"src/a.py": None, "src/b.py": File(b"b"), **litter})
-    assert set(submission.tree) == {".gitignore", "Makefile", "src/b.py"}
-    assert (submission.notes, submission.violation) == ((), None)
+    checked = submit({"src/a.py": None, "src/b.py": File(b"b"), **litter})
+    assert set(checked.tree) == {".gitignore", "Makefile", "src/b.py"}
+    assert (checked.notes, checked.violation) == ((), None)
 
 
 def test_ignore_rules_spare_what_the_parent_holds(submit):
@@ -113,12 +113,12 @@ def test_touching_a_protected_file_is_a_violation(submit, makefile, verb):
 
 def test_dropped_files_are_reported_briefly(submit):
     strays = {f"stray{n}": File(b"") for n in range(100)}
-    submission = submit({"src/out": File(b"../../x", "link"), **strays})
-    assert set(submission.tree) == {".gitignore", "Makefile", "src/a.py"}
-    assert submission.violation is None
-    assert submission.notes[0].startswith("dropped 'src/out': a link")
-    assert submission.notes[1] == "dropped 'stray0': not editable"
-    assert submission.notes[10:] == ("and 91 more",)
+    checked = submit({"src/out": File(b"../../x", "link"), **strays})
+    assert set(checked.tree) == {".gitignore", "Makefile", "src/a.py"}
+    assert checked.violation is None
+    assert checked.notes[0].startswith("dropped 'src/out': a link")
+    assert checked.notes[1] == "dropped 'stray0': not editable"
+    assert checked.notes[10:] == ("and 91 more",)
 
 
 def test_a_tree_past_the_limit_is_a_violation(submit, monkeypatch):
@@ -129,8 +129,8 @@ def test_a_tree_past_the_limit_is_a_violation(submit, monkeypatch):
 def test_paths_that_cannot_be_written_are_dropped():
     task = make_task(files=SEED)
     odd = tree_of(dict.fromkeys(["../up", "/root", "Makefile/inner", "a\ud800"], ""))
-    submission = task.apply_edit_rules(Tree({**task.seed, **odd}), task.seed)
-    assert (submission.tree, len(submission.notes)) == (task.seed, 4)
+    checked = task.apply_edit_rules(Tree({**task.seed, **odd}), task.seed)
+    assert (checked.tree, len(checked.notes)) == (task.seed, 4)
 
 
 def test_a_missing_workspace_is_a_violation(tmp_path):

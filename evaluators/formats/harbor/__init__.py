@@ -45,11 +45,13 @@ def read(folder: Path) -> Tree:
 def _read(folder: Path) -> Tree:
     task = read_task_file(folder / "task.toml")
     instruction = File((folder / "instruction.md").read_bytes())
-    tests, context = _part(folder / "tests"), _part(folder / "environment")
-    _require_what_can_run(folder, task, tests, context)
+    tests, context = _read_part(folder / "tests"), _read_part(folder / "environment")
+    _require_runnable(folder, task, tests, context)
     variables, prebuilt = _variables(folder, task), task.environment.docker_image
     engine = Engine.find()
-    image = obtain_image(engine, DockerOptions(prebuilt)) if prebuilt else _built(engine, context)
+    image = (
+        obtain_image(engine, DockerOptions(prebuilt)) if prebuilt else _build_image(engine, context)
+    )
     verifier = {"HOME": "/root"} if _user(folder, task, image) == "root" else {}
     workdir, found = _workdir(folder, task, engine, image)
     settings = {
@@ -86,7 +88,7 @@ def _read(folder: Path) -> Tree:
     return Tree({"task.yaml": written, "instruction.md": instruction, **files})
 
 
-def _part(folder: Path) -> Tree:
+def _read_part(folder: Path) -> Tree:
     if not folder.is_dir():
         return Tree()
     try:
@@ -98,7 +100,7 @@ def _part(folder: Path) -> Tree:
     return found.tree
 
 
-def _require_what_can_run(folder: Path, task: TaskFile, tests: Tree, context: Tree) -> None:
+def _require_runnable(folder: Path, task: TaskFile, tests: Tree, context: Tree) -> None:
     if "test.sh" not in tests:
         raise InputError(f"{folder / 'tests/test.sh'}: no such file")
     if "docker-compose.yaml" in context:
@@ -129,7 +131,7 @@ def _variables(folder: Path, task: TaskFile) -> dict[str, str]:
         raise InputError(f"{folder / 'task.toml'}: environment.env: {error}") from None
 
 
-def _built(engine: Engine, context: Tree) -> Image:
+def _build_image(engine: Engine, context: Tree) -> Image:
     """Under the name by which the run will find it."""
     with tempfile.TemporaryDirectory() as copy:
         write_tree(context, Path(copy))

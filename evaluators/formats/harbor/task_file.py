@@ -25,7 +25,7 @@ _UNSUPPORTED = {
 }
 
 
-def _without_the_machines(variables: dict[str, str]) -> dict[str, str]:
+def _resolve_defaults(variables: dict[str, str]) -> dict[str, str]:
     """Harbor fills `${NAME}` from the machine. A run would store that, so only defaults count."""
     resolved = {}
     for name, value in variables.items():
@@ -40,14 +40,14 @@ def _without_the_machines(variables: dict[str, str]) -> dict[str, str]:
     return resolved
 
 
-def _older_size(size: object) -> int:
+def _legacy_size(size: object) -> int:
     match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([KMG])", str(size).strip().upper())
     if not match:
         raise ValueError(f"expected a size such as 2G or 512M, not {size!r}")
     return int(float(match[1]) * 1024 ** "KMG".index(match[2]) / 1024)
 
 
-Variables = Annotated[dict[str, str], AfterValidator(_without_the_machines)]
+Variables = Annotated[dict[str, str], AfterValidator(_resolve_defaults)]
 
 
 class _Network(SettingsModel):
@@ -74,10 +74,10 @@ class EnvironmentSection(_Network):
     os: Literal["linux"] = "linux"
     cpus: float | None = Field(default=None, ge=0.01)
     memory_mb: int | None = Field(default=None, ge=32, le=1 << 30)
-    memory: Annotated[int | None, BeforeValidator(_older_size)] = Field(default=None, ge=32)
+    memory: Annotated[int | None, BeforeValidator(_legacy_size)] = Field(default=None, ge=32)
     gpus: int = Field(default=0, ge=0, le=1000)
     allow_internet: bool = True
-    # Of these the machine has what it has.
+    # These are accepted but not enforced.
     gpu_types: tuple[str, ...] = ()
     storage_mb: int | None = None
     storage: str | None = None

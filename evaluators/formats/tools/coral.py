@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeInt
 
 from evaluators.errors import InputError
 from evaluators.files.tree import File, Tree
-from evaluators.formats.convert import Imported
+from evaluators.formats.convert import ImportedTask
 from evaluators.formats.source_folder import ForeignConfig, SourceFolder, read_folder
 from evaluators.settings import read_document
 from evaluators.task_spec import Direction
@@ -49,22 +49,22 @@ def recognises(folder: Path) -> bool:
     return isinstance(keys.get("task"), dict) and "name" not in keys
 
 
-def describe(checkout: SourceFolder) -> Imported:
-    if checkout.options.program:
+def describe(source: SourceFolder) -> ImportedTask:
+    if source.options.program:
         raise InputError("imported.program does not apply to CORAL, whose seed is a folder")
-    config = checkout.settings(checkout.config(_CONFIG), _Config)
-    grader, files = config.grader, checkout.files
+    config = source.settings(source.config(_CONFIG), _Config)
+    grader, files = config.grader, source.files
     if not grader.entrypoint and "eval/grader.py" not in files:
-        raise InputError(f"{checkout.folder} has no eval/grader.py, and no grader.entrypoint")
+        raise InputError(f"{source.folder} has no eval/grader.py, and no grader.entrypoint")
     evaluator = {path: f for path, f in files.items() if path.startswith(("eval/", "grader/"))}
-    hidden = [Path(os.path.abspath(checkout.folder / path)) for path in grader.private]
+    hidden = [Path(os.path.abspath(source.folder / path)) for path in grader.private]
     for path in hidden:
         evaluator |= _private_data(path)
     root = "seed" if files.under("seed") else Path(config.workspace.repo_path).name
     seed = {
         path: file
         for path, file in files.under(root).items()
-        if not any(map((checkout.folder / root / path).is_relative_to, hidden))
+        if not any(map((source.folder / root / path).is_relative_to, hidden))
     }
     call = {
         "entrypoint": grader.entrypoint,
@@ -72,7 +72,7 @@ def describe(checkout: SourceFolder) -> Imported:
     }
     statement = "\n\n".join(filter(None, [config.task.description, config.task.tips]))
     timeout = grader.timeout or _UNLIMITED
-    return Imported(
+    return ImportedTask(
         "coral", call, statement, Tree(seed), Tree(evaluator), timeout, "score", grader.direction
     )
 

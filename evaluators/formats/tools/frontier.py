@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import PositiveFloat
 
 from evaluators.files.tree import File, Tree
-from evaluators.formats.convert import Imported
-from evaluators.formats.source_folder import ForeignConfig, SourceFolder, parsed, read_folder
+from evaluators.formats.convert import ImportedTask
+from evaluators.formats.source_folder import ForeignConfig, SourceFolder, parse_python, read_folder
 
 JUDGE_PATHS: tuple[str, ...] = ("evaluator.py",)
 _TIMEOUT = 1800.0
@@ -32,19 +32,19 @@ def recognises(folder: Path) -> bool:
     return {"readme", "evaluator.py"} <= names and not any(folder.glob("initial_program.*"))
 
 
-def describe(checkout: SourceFolder) -> Imported:
-    config = checkout.settings(checkout.config(r"config\.yaml"), _Config)
-    start = checkout.program(r"reference\.\w+")
+def describe(source: SourceFolder) -> ImportedTask:
+    config = source.settings(source.config(r"config\.yaml"), _Config)
+    start = source.program(r"reference\.\w+")
     program = f"solution{Path(start).suffix if start else '.py'}"
-    files, script = checkout.files, None
-    if "evaluate.sh" in files and not _takes_a_path(checkout):
-        files, script = _with_common_folders(checkout)
-    workspace = checkout.files.under("harbor/app")
-    return Imported(
+    files, script = source.files, None
+    if "evaluate.sh" in files and not _takes_a_path(source):
+        files, script = _with_common_folders(source)
+    workspace = source.files.under("harbor/app")
+    return ImportedTask(
         "frontier",
         {"program": program, "script": script},
-        checkout.text("readme") + (_ABOUT_APP if workspace else ""),
-        Tree({**workspace, program: checkout.files[start] if start else File(b"")}),
+        source.text("readme") + (_ABOUT_APP if workspace else ""),
+        Tree({**workspace, program: source.files[start] if start else File(b"")}),
         files,
         config.runtime.timeout_seconds or _TIMEOUT,
         "score",
@@ -52,25 +52,25 @@ def describe(checkout: SourceFolder) -> Imported:
     )
 
 
-def _takes_a_path(checkout: SourceFolder) -> bool:
+def _takes_a_path(source: SourceFolder) -> bool:
     """As in the 2.0 track, where `evaluate(solution_path)` returns a tuple."""
     return any(
         isinstance(node, ast.FunctionDef)
         and node.name == "evaluate"
         and len(node.args.args) == 1
         and "dict" not in (ast.unparse(node.returns) if node.returns else "")[:4].lower()
-        for node in parsed(checkout.files["evaluator.py"].content).body
+        for node in parse_python(source.files["evaluator.py"].content).body
     )
 
 
-def _with_common_folders(checkout: SourceFolder) -> tuple[Tree, str]:
+def _with_common_folders(source: SourceFolder) -> tuple[Tree, str]:
     """The variants of a problem share code in `common` folders above them."""
-    folder = checkout.folder
+    folder = source.folder
     above = list(takewhile(lambda parent: parent.name != "problems", folder.parents))
     if len(above) == len(folder.parents):
         above = []
     root = (above[-1] if above else folder).parent
-    parts = {folder: checkout.files}
+    parts = {folder: source.files}
     parts |= {p / "common": read_folder(p / "common") for p in above if (p / "common").is_dir()}
     files = {
         str(part.relative_to(root) / path): file

@@ -8,7 +8,7 @@ from pydantic import PositiveFloat
 
 from evaluators.errors import InputError
 from evaluators.files.tree import File, Tree
-from evaluators.formats.convert import Imported
+from evaluators.formats.convert import ImportedTask
 from evaluators.formats.source_folder import ForeignConfig, SourceFolder
 
 JUDGE_PATHS: tuple[str, ...] = ("evaluator.py",)
@@ -49,23 +49,23 @@ def recognises(folder: Path) -> bool:
     return (folder / "evaluator.py").is_file()
 
 
-def describe(checkout: SourceFolder) -> Imported:
-    if not checkout.program(*PROGRAMS):
+def describe(source: SourceFolder) -> ImportedTask:
+    if not source.program(*PROGRAMS):
         raise InputError(
-            f"{checkout.folder} has an evaluator.py, but no seed such as initial_program.py; "
+            f"{source.folder} has an evaluator.py, but no seed such as initial_program.py; "
             "name its file with --set imported.program=FILE"
         )
-    return described(checkout, Defaults(timeout=300, thresholds=(0.5, 0.75), stages=3))
+    return describe_with_defaults(source, Defaults(timeout=300, thresholds=(0.5, 0.75), stages=3))
 
 
-def described(checkout: SourceFolder, defaults: Defaults) -> Imported:
-    config = checkout.settings(checkout.config(*CONFIGS), Config)
-    program, seed = seed_of(checkout, config, "")
+def describe_with_defaults(source: SourceFolder, defaults: Defaults) -> ImportedTask:
+    config = source.settings(source.config(*CONFIGS), Config)
+    program, seed = seed_of(source, config, "")
     thresholds = config.evaluator.cascade_thresholds or defaults.thresholds
     stages = ["evaluate"]
     if config.evaluator.cascade_evaluation:
         most = min(defaults.stages, len(thresholds) + 1)
-        stages = _cascade(checkout.text("evaluator.py"), most) or stages
+        stages = _cascade(source.text("evaluator.py"), most) or stages
     call = {
         "program": program,
         "evaluator": "evaluator.py",
@@ -74,30 +74,30 @@ def described(checkout: SourceFolder, defaults: Defaults) -> Imported:
         "features": config.database.feature_dimensions,
     }
     timeout = (config.evaluator.timeout or defaults.timeout) * len(stages)
-    statement = statement_of(checkout, config)
-    return Imported("openevolve", call, statement, seed, checkout.files, timeout)
+    statement = statement_of(source, config)
+    return ImportedTask("openevolve", call, statement, seed, source.files, timeout)
 
 
-def seed_of(checkout: SourceFolder, config: Config, *helpers: str) -> tuple[str, Tree]:
-    if program := checkout.program(*PROGRAMS):
-        return Path(program).name, checkout.with_helpers(program, *helpers)
+def seed_of(source: SourceFolder, config: Config, *helpers: str) -> tuple[str, Tree]:
+    if program := source.program(*PROGRAMS):
+        return Path(program).name, source.with_helpers(program, *helpers)
     name = f"program{config.file_suffix or '.py'}"
     return name, Tree({name: File(b"")})
 
 
-def statement_of(checkout: SourceFolder, config: Config) -> str | None:
+def statement_of(source: SourceFolder, config: Config) -> str | None:
     """The message may be the name of a file, or of a template."""
     message = (config.prompt.system_message or config.llm.system_message or "").strip()
     for path in (message, f"templates/{message}.txt"):
-        if path in checkout.files:
-            return checkout.text(path)
+        if path in source.files:
+            return source.text(path)
     return None if message == "system_message" else message
 
 
-def _cascade(source: str, most: int) -> list[str]:
+def _cascade(code: str, most: int) -> list[str]:
     stages: list[str] = []
     for name in (f"evaluate_stage{number}" for number in range(1, most + 1)):
-        if not re.search(rf"^(def {name}\b|{name} *=|from .* import .*\b{name}\b)", source, re.M):
+        if not re.search(rf"^(def {name}\b|{name} *=|from .* import .*\b{name}\b)", code, re.M):
             break
         stages.append(name)
     return stages

@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import AliasChoices, Field
 
 from evaluators.errors import InputError
-from evaluators.formats.convert import Imported
-from evaluators.formats.source_folder import ForeignConfig, SourceFolder, parsed
+from evaluators.formats.convert import ImportedTask
+from evaluators.formats.source_folder import ForeignConfig, SourceFolder, parse_python
 
 JUDGE_PATHS: tuple[str, ...] = ("evaluate.py",)
 _TIMEOUT = 3600.0  # the tool has no limit unless one is set
@@ -35,29 +35,29 @@ def recognises(folder: Path) -> bool:
     return (folder / "evaluate.py").is_file() and any(folder.glob("initial*"))
 
 
-def describe(checkout: SourceFolder) -> Imported:
-    program = checkout.program(r"initial\.py", r"initial\.\w+")
+def describe(source: SourceFolder) -> ImportedTask:
+    program = source.program(r"initial\.py", r"initial\.\w+")
     if not program:
-        raise InputError(f"{checkout.folder}: name the seed with --set imported.program=FILE")
-    config = checkout.settings(checkout.config(r"(shinka|config)[^/]*\.ya?ml"), _Config)
-    launcher = checkout.files.get("run_evo.py")
-    coded = _literal_settings(parsed(launcher.content)) if launcher else {}
+        raise InputError(f"{source.folder}: name the seed with --set imported.program=FILE")
+    config = source.settings(source.config(r"(shinka|config)[^/]*\.ya?ml"), _Config)
+    launcher = source.files.get("run_evo.py")
+    coded = _literal_settings(parse_python(launcher.content)) if launcher else {}
     statement = coded.get("task_sys_msg") or config.evo.task_sys_msg
     arguments = coded.get("extra_cmd_args") or config.job.extra_cmd_args or {}
     call = {
         "program": Path(program).name,
         "extra": [word for name, value in arguments.items() for word in (f"--{name}", str(value))],
     }
-    timeout = _seconds(coded.get("time") or config.job.time, checkout)
-    seed = checkout.with_helpers(program, "")
-    return Imported("shinka", call, statement, seed, checkout.files, timeout)
+    timeout = _seconds(coded.get("time") or config.job.time, source)
+    seed = source.with_helpers(program, "")
+    return ImportedTask("shinka", call, statement, seed, source.files, timeout)
 
 
-def _seconds(time: str | None, checkout: SourceFolder) -> float:
+def _seconds(time: str | None, source: SourceFolder) -> float:
     if time is None:
         return _TIMEOUT
     if not (parts := re.fullmatch(r"(\d+):(\d\d?):(\d\d?)", time)):
-        raise InputError(f"{checkout.folder}: the job's time must be HH:MM:SS, not {time!r}")
+        raise InputError(f"{source.folder}: the job's time must be HH:MM:SS, not {time!r}")
     return int(parts[1]) * 3600 + int(parts[2]) * 60 + int(parts[3])
 
 

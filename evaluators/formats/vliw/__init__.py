@@ -14,7 +14,7 @@ _STARTER = "af14cbb2e8666aaba375aa6875e731b176875cb89b6f870473ae05cda979c15d"
 _STARTER_CYCLES = 147_734
 _SEED = (KERNEL, "problem.py", SIMULATOR, "tests/submission_tests.py")
 _FOLDER = Path(__file__).parent
-_OURS = {
+_BUNDLED_FILES = {
     "description.md": "description.md",
     "private/judge.py": "programs/judge.py",
     **{f"public/{n}.py": f"programs/{n}.py" for n in ("emit", "instructions", "measure")},
@@ -52,7 +52,10 @@ def read(folder: Path) -> Tree:
             "task.yaml": File(json.dumps(settings, indent=2).encode()),
             "public/frozen_problem.py": seed[SIMULATOR],  # each sandbox has its own copy
             **{f"seed/{path}": file for path, file in seed.items()},
-            **{path: File((_FOLDER / source).read_bytes()) for path, source in _OURS.items()},
+            **{
+                path: File((_FOLDER / source).read_bytes())
+                for path, source in _BUNDLED_FILES.items()
+            },
         }
     )
 

@@ -16,16 +16,16 @@ from evaluators.programs.sla_wire import decode, encode
     ],
 )
 def test_an_answer_is_spoilt(flaw, answer, spoilt):
-    distortion = FaultInjector(flaw)
-    assert repr(decode(distortion.answer(encode(answer)))) == repr(spoilt)
-    assert distortion.applied
+    injector = FaultInjector(flaw)
+    assert repr(decode(injector.answer(encode(answer)))) == repr(spoilt)
+    assert injector.applied
 
 
 @pytest.mark.parametrize(("flaw", "answer"), [("one NaN", [b"1", "2"]), ("None", None)])
 def test_an_answer_with_nothing_to_spoil_is_left(flaw, answer):
-    distortion = FaultInjector(flaw)
-    assert distortion.answer(encode(answer)) == encode(answer)
-    assert not distortion.applied
+    injector = FaultInjector(flaw)
+    assert injector.answer(encode(answer)) == encode(answer)
+    assert not injector.applied
 
 
 def test_an_array_gets_one_nan():

@@ -1,0 +1,44 @@
+"""An `exclusive` evaluation has the machine to itself: agents are paused while it runs."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import anyio
+
+from sandbox.base import Sandbox
+from sandbox.pause import PausableClock, Suspendable
+
+
+class ExclusiveAccess:
+    """The agents' sandboxes that are open, so that an evaluation can have the machine to itself."""
+
+    def __init__(self) -> None:
+        self._agents: set[Suspendable] = set()
+        self._suspended: list[Suspendable] | None = None  # during an exclusive evaluation
+        self._one_at_a_time = anyio.Lock()
+
+    @asynccontextmanager
+    async def register(self, sandbox: Sandbox, clock: PausableClock) -> AsyncIterator[Suspendable]:
+        agent = Suspendable(sandbox, clock)
+        self._agents.add(agent)
+        try:
+            if self._suspended is not None:
+                self._suspended.append(agent)
+                await agent.freeze()
+            yield agent
+        finally:
+            self._agents.remove(agent)
+            await agent.retire()
+
+    @asynccontextmanager
+    async def pause_agents(self) -> AsyncIterator[None]:
+        async with self._one_at_a_time:
+            suspended = self._suspended = list(self._agents)
+            try:
+                for agent in list(suspended):
+                    await agent.freeze()  # shielded, so all are reached
+                yield
+            finally:
+                self._suspended = None
+                for agent in suspended:
+                    await agent.thaw()
