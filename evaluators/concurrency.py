@@ -16,7 +16,10 @@ Second = TypeVar("Second")
 
 @asynccontextmanager
 async def background_tasks() -> AsyncIterator[TaskGroup]:
-    """They are cancelled as the block ends. An error comes out as itself, not in a group."""
+    """Yield a task group whose tasks are cancelled when the block ends.
+
+    An error comes out as itself, not in a group.
+    """
     try:
         async with anyio.create_task_group() as tasks:
             yield tasks
@@ -29,7 +32,7 @@ async def background_tasks() -> AsyncIterator[TaskGroup]:
 async def renewable(
     opener: Callable[[], AbstractAsyncContextManager[Resource]],
 ) -> AsyncIterator[Callable[[], Awaitable[Resource]]]:
-    """Gives a function that opens the resource, once the one that it opened before is closed."""
+    """Yield a function that closes the resource that it last opened, and opens a new one."""
     only_one = anyio.Lock()
     released = anyio.Event()
 
@@ -55,7 +58,7 @@ async def renewable(
 async def together(
     first: AbstractAsyncContextManager[First], second: AbstractAsyncContextManager[Second]
 ) -> AsyncIterator[tuple[First, Second]]:
-    """Like `async with first, second`, but entering and leaving both at the same time."""
+    """Act like `async with first, second`, but enter and leave both at the same time."""
     entered, finished = anyio.Event(), anyio.Event()
     held: list[First] = []
 

@@ -1,4 +1,4 @@
-"""The rules that turn what a Worker left into a candidate's files."""
+"""The edit rules turn what a Worker left into a candidate's files."""
 
 import re
 from collections.abc import Iterable, Mapping, Set
@@ -42,6 +42,8 @@ _MAX_NAMED = 10
 
 @dataclass(frozen=True)
 class CheckedFiles:
+    """A candidate's files after the edit rules, with what was dropped and any rule broken."""
+
     tree: Tree
     notes: tuple[str, ...] = ()  # what was dropped, and why
     violation: str | None = None  # makes the trial `invalid`
@@ -49,12 +51,15 @@ class CheckedFiles:
 
 @dataclass(frozen=True)
 class EditRules:
+    """A task's rules on which files a Worker may change, and which are ignored."""
+
     editable: GitIgnoreSpec
     ignored: GitIgnoreSpec
     carry: tuple[str, ...]  # only the judge writes these: a change is undone, but is allowed
     in_blocks: Mapping[str, File]  # the seed's files that may change only between markers
 
     def snapshot(self, folder: Path, parent: Tree, made: Set[str]) -> CheckedFiles:
+        """Read a Worker's folder and apply the rules, leaving out the paths that setup `made`."""
         # As in git, ignore rules do not apply to what is already tracked.
         tracked = paths_and_folders(parent)
 
@@ -73,6 +78,7 @@ class EditRules:
         return self._check(found.tree, parent, found.dropped)
 
     def apply_edit_rules(self, tree: Tree, parent: Tree) -> CheckedFiles:
+        """Apply the rules to a tree that was edited in memory."""
         try:
             check_size(len(tree), sum(len(file.content) for file in tree.values()))
         except TreeTooLarge as error:
@@ -83,6 +89,7 @@ class EditRules:
     def _check(
         self, files: Mapping[str, File], parent: Tree, dropped: Mapping[str, str]
     ) -> CheckedFiles:
+        """Drop the files that a candidate cannot hold, and report changes to protected ones."""
         left, files = Tree(files), with_carried(files, parent, self.carry)
         undone = dict.fromkeys(files.changes_from(left), "only the judge writes carried files")
         outside = {p for p in files if p not in parent and not self.editable.match_file(p)}
@@ -105,7 +112,7 @@ class EditRules:
 
 
 def ignore_rules(gitignore: bytes = b"", patterns: Iterable[str] = ()) -> GitIgnoreSpec:
-    """The usual caches, the lines of a .gitignore file, and further patterns."""
+    """Return rules that ignore the usual caches, a .gitignore's lines and `patterns`."""
     lines = []
     for line in gitignore.decode("utf-8-sig", errors="replace").splitlines():
         with suppress(ValueError, re.error):  # git, too, passes over a malformed line
@@ -115,11 +122,15 @@ def ignore_rules(gitignore: bytes = b"", patterns: Iterable[str] = ()) -> GitIgn
 
 
 def has_blocks(file: File) -> bool:
+    """Return whether the file has an EVOLVE-BLOCK-START marker."""
     return b"EVOLVE-BLOCK-START" in file.content and (b"START", None) in _outline(file)
 
 
 def edit_outside_blocks(before: File, after: File | None) -> str | None:
-    """What an edit did wrong to a file with blocks. Blank lines and line ends do not count."""
+    """Describe what an edit did wrong to a file with blocks, or return None.
+
+    Blank lines and line ends do not count.
+    """
     if after is None or after.mode == "link":
         return "deleted"
     old, new = _outline(before), _outline(after)
@@ -129,7 +140,7 @@ def edit_outside_blocks(before: File, after: File | None) -> str | None:
 
 
 def _outline(file: File) -> list[tuple[bytes | None, bytes | None]]:
-    """Each marker, and each line outside the blocks."""
+    """Return each marker, and each line outside the blocks."""
     outline: list[tuple[bytes | None, bytes | None]] = []
     inside = False
     for line in file.content.removeprefix(b"\xef\xbb\xbf").splitlines():

@@ -1,4 +1,4 @@
-"""Ways in which a task itself hands its private data to agents, whatever the sandbox."""
+"""This module finds where a task itself shows its private data to agents, in any sandbox."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ _MAX_NAMED = 5
 
 
 def leaks(task: Task) -> list[str]:
-    """A warning for each."""
+    """Return a warning for each way in which agents could read the task's private files."""
     copies = list(_copies(task))
     warnings = [
         f"The content of private/{path} is also in {place}, which agents can read."
@@ -29,6 +29,7 @@ def leaks(task: Task) -> list[str]:
 
 
 def _copies(task: Task) -> Iterator[tuple[str, str]]:
+    """Yield each private file whose content agents can read, and the place where they can."""
     shown = {p: f.content for p, f in task.files.items() if p.startswith(("seed/", "public/"))}
     shown["the description"] = task.description.encode()
     places = {content.strip(): place for place, content in shown.items()}

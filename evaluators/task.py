@@ -1,4 +1,4 @@
-"""A task: a seed to improve, and a judge that scores the attempts."""
+"""A task is a seed to improve, and a judge that scores the attempts."""
 
 import json
 import posixpath
@@ -30,6 +30,8 @@ _BUNDLED = Path(__file__).parent / "tasks"
 
 @dataclass(frozen=True)
 class Task:
+    """A task's files and settings, held in memory."""
+
     files: Tree = field(repr=False)  # all that the task consists of, private/ included
     spec: TaskSpec
     description: str
@@ -58,7 +60,7 @@ class Task:
 
     @property
     def settings_file(self) -> Path:
-        """To name in an error."""
+        """The path of task.yaml, for error messages."""
         return (self.folder or Path()) / TASK_FILE
 
     @cached_property
@@ -75,7 +77,10 @@ class Task:
 
     @cached_property
     def build_context(self) -> Tree:
-        """The Dockerfile's folder; or, if that is the task's own, only seed/ and public/ of it."""
+        """The files from which the task's image is built.
+
+        They are the Dockerfile's folder or, if that is the task's own, only its seed/ and public/.
+        """
         if not (dockerfile := self.spec.environment.dockerfile):
             return Tree()
         if folder := posixpath.dirname(dockerfile):
@@ -85,7 +90,10 @@ class Task:
 
     @cached_property
     def judge_version(self) -> str:
-        """Changes with whatever decides scores, and not with the wording or the seed's code."""
+        """A digest of whatever decides scores.
+
+        It does not change with the description or with the seed's editable code.
+        """
         protected = Tree({p: f for p, f in self.seed.items() if not self.is_editable(p)})
         settings = self.spec.model_dump(
             mode="json",
@@ -99,18 +107,18 @@ class Task:
         return f"{version}+{self.fingerprint}" if self.fingerprint else version
 
     def as_of(self, judge_version: str) -> Self:
-        """With the fingerprint that a stored judge version ends in."""
+        """Return the task with the fingerprint that a stored judge version ends in."""
         return replace(self, fingerprint=judge_version.partition("+")[2])
 
     def is_editable(self, path: str) -> bool:
         return path not in self.spec.carry and self._rules.editable.match_file(path)
 
     def snapshot(self, folder: Path, parent: Tree, made: Set[str] = frozenset()) -> CheckedFiles:
-        """What a Worker that started from `parent` has left, apart from what setup `made`."""
+        """Read what a Worker that started from `parent` left, apart from what setup `made`."""
         return self._rules.snapshot(folder, parent, made)
 
     def apply_edit_rules(self, tree: Tree, parent: Tree) -> CheckedFiles:
-        """The same rules, for a tree that was edited in memory."""
+        """Apply the same rules as `snapshot` to a tree that was edited in memory."""
         return self._rules.apply_edit_rules(tree, parent)
 
     @cached_property
@@ -123,6 +131,7 @@ class Task:
 
 
 def bundled_tasks() -> dict[str, Path]:
+    """Return the folder of each task that comes with sla, by name."""
     return {file.parent.name: file.parent for file in sorted(_BUNDLED.glob(f"*/{TASK_FILE}"))}
 
 

@@ -1,4 +1,4 @@
-"""The settings in task.yaml."""
+"""These models define and check the settings in task.yaml."""
 
 import posixpath
 import re
@@ -27,6 +27,7 @@ _RESERVED_WORKDIRS = (
 
 
 def checked_variables(variables: Mapping[str, str]) -> Mapping[str, str]:
+    """Return the variables, or raise ValueError if a sandbox cannot be given one of them."""
     for name, value in variables.items():
         if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
             raise ValueError(f"{name!r} is not a variable's name")
@@ -46,7 +47,10 @@ def checked_variables(variables: Mapping[str, str]) -> Mapping[str, str]:
 
 
 def as_text(value: object) -> object:
-    """YAML reads `1` as a number. It also reads `3.10` as 3.1 and `no` as false: quote those."""
+    """Turn a whole number into text, since YAML reads `1` as a number.
+
+    YAML also reads `3.10` as 3.1 and `no` as false. The user must quote those.
+    """
     return str(value) if type(value) is int else value
 
 
@@ -88,6 +92,7 @@ def _argument(word: str) -> str:
 
 
 def as_list(value: object) -> object:
+    """Wrap a single string in a list."""
     return [value] if isinstance(value, str) else value
 
 
@@ -98,6 +103,7 @@ def _image_name(name: str) -> str:
 
 
 def checked_workdir(path: str) -> str:
+    """Normalise `environment.workdir`, or raise ValueError if a task may not use the path."""
     plain = posixpath.normpath(path)
     if not re.fullmatch(r"(/[^/\x00-\x1f]+)+", plain) or re.fullmatch(_RESERVED_WORKDIRS, plain):
         raise ValueError(f"expected a folder of the task's own, such as /app, not {path!r}")
@@ -119,6 +125,8 @@ Pattern = Annotated[str, AfterValidator(_pattern)]
 
 
 class EnvironmentSpec(SettingsModel):
+    """The `environment` section: the software that the task's sandboxes have."""
+
     requirements: tuple[Annotated[str, AfterValidator(_requirement)], ...] = ()
     image: ImageName | None = None
     dockerfile: TaskPath | None = None
@@ -172,6 +180,7 @@ class Margin(SettingsModel):
         return {"amount": number / 100, "relative": True} if "%" in text else {"amount": number}
 
     def of(self, score: float) -> float:
+        """Return the margin around `score`, in the score's units."""
         return self.amount * abs(score) if self.relative else self.amount
 
 
@@ -184,6 +193,8 @@ class Stage(SettingsModel):
 
 
 class EvaluatorSpec(SettingsModel):
+    """The `evaluator` section: the judge, and how it is run."""
+
     python: TaskPath = "private/judge.py"
     command: tuple[Annotated[str, AfterValidator(_argument)], ...] | None = Field(
         default=None, min_length=1
@@ -260,8 +271,11 @@ class EvaluatorSpec(SettingsModel):
 
     @property
     def generous_limits(self) -> Limits:
-        """For builds and the judge. A tight limit is meant for the candidate alone, while a
-        generous one may be needed to build and check it too."""
+        """The limits for builds and the judge: the task's or the defaults, whichever are higher.
+
+        A tight limit is meant for the candidate alone, while a generous one may be needed to build
+        and check it too.
+        """
         usual = Limits()
         return Limits(
             memory=max(self.memory, usual.memory), processes=max(self.processes, usual.processes)
@@ -269,7 +283,10 @@ class EvaluatorSpec(SettingsModel):
 
     @property
     def judge_file(self) -> str | None:
-        """Of a command, the program or its interpreter's script, if that is in private/."""
+        """The path of the judge's file.
+
+        For a command, it is the program or its interpreter's script, if that is in private/.
+        """
         if not self.command:
             return self.python
         paths = map(posixpath.normpath, self.command[:2])
@@ -277,6 +294,8 @@ class EvaluatorSpec(SettingsModel):
 
 
 class BestKnown(SettingsModel):
+    """The best score known for the task, and where it comes from."""
+
     score: float = Field(allow_inf_nan=False)
     source: str = Field(min_length=1, max_length=1000)
 
@@ -296,6 +315,8 @@ class SeedSource(SettingsModel):
 
 
 class TaskSpec(SettingsModel):
+    """The whole of task.yaml."""
+
     name: str = Field(min_length=1, max_length=100)
     description: str | None = None
     description_file: TaskPath | None = None

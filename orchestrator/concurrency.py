@@ -1,4 +1,4 @@
-"""Tasks that serve a block of code for as long as it lasts."""
+"""This module runs async code from blocking code, and tasks in the background of a block."""
 
 import sys
 from collections.abc import Awaitable, Callable
@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 
 def block_on(work: Callable[[], Awaitable[T]]) -> T:
+    """Run `work` in a new event loop, and raise any error as itself, not in a group."""
     if not structlog.is_configured():  # its default is stdout, which belongs to the caller
         structlog.configure(logger_factory=lambda *_: structlog.PrintLogger(sys.stderr))
     try:

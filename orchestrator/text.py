@@ -1,4 +1,4 @@
-"""Bounding and quoting text that agents or candidates wrote."""
+"""This module limits and quotes the text that agents or candidates wrote."""
 
 import json
 import re
@@ -12,11 +12,15 @@ _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # JS
 
 
 def size_of(text: str) -> int:
+    """Return the text's length in bytes of UTF-8."""
     return len(text.encode())
 
 
 def quote(text: str, size: int) -> str:
-    """One quoted line, so that the text cannot pose as a part of the prompt around it."""
+    """Return the text as one quoted line, of at most `size` bytes between the quotes.
+
+    Quoted text cannot pose as a part of the prompt around it.
+    """
     room = size
     while True:  # cutting after the escaping could part a quotation mark from its backslash
         quoted = json.dumps(clip(text.strip(), room), ensure_ascii=False).translate(_LINE_BREAKS)
@@ -26,11 +30,12 @@ def quote(text: str, size: int) -> str:
 
 
 def fence(text: str, language: str = "") -> str:
-    """A Markdown code block that the text cannot close."""
+    """Wrap the text in a Markdown code block that it cannot close."""
     longest = max((len(run) for run in re.findall("`{3,}", text)), default=2)
     ticks = "`" * (longest + 1)
     return f"{ticks}{language}\n{text.removesuffix(chr(10))}\n{ticks}"
 
 
 def number(score: float | None) -> str:
+    """Format a score to ten significant digits, or as "none"."""
     return "none" if score is None else f"{score:.10g}"

@@ -1,1 +1,1 @@
-"""Prepares the interpreter, files and variables that a task gives its sandboxes."""
+"""This package prepares the interpreter, files and variables of a task's sandboxes."""

@@ -1,4 +1,4 @@
-"""The surroundings that a task gives to Workers, candidates and the judge alike."""
+"""An environment is what a task gives to Workers, candidates and the judge alike."""
 
 import os
 import tempfile
@@ -32,6 +32,8 @@ _LONG_AGO = (1e9, 1e9)
 
 @dataclass(frozen=True)
 class Environment:
+    """A task's installed software on this machine, which makes workspaces and sandbox specs."""
+
     backend: SandboxBackend
     scratch: Path
     public: Tree
@@ -46,7 +48,7 @@ class Environment:
 
     @asynccontextmanager
     async def workspace(self, tree: Tree) -> AsyncIterator[Path]:
-        """A new folder that holds the tree, beside a copy of the task's public files."""
+        """Yield a new folder that holds the tree, beside a copy of the task's public files."""
         outer = _new_folder(self.scratch, "work-")
         try:
             await to_thread.run_sync(self._fill, outer, tree)
@@ -56,10 +58,11 @@ class Environment:
                 await to_thread.run_sync(remove_folder, outer)
 
     def prepared_workspace(self, tree: Tree) -> AbstractAsyncContextManager[Path]:
-        """The same, over a copy of what setup left, and beside a home that outlives a sandbox."""
+        """Open a workspace over a copy of what setup left, with a home that outlives a sandbox."""
         return self._workspace_over(self.prepared, tree)
 
     def candidate_workspace(self, tree: Tree) -> AbstractAsyncContextManager[Path]:
+        """Open a workspace over a copy of the tree's build, or else of what setup left, if any."""
         start = self.builds.of(tree) or self.prepared
         return self._workspace_over(start, tree) if start else self.workspace(tree)
 
@@ -84,7 +87,7 @@ class Environment:
         read: Sequence[Path] = (),
         gpus: Sequence[Gpu] = (),
     ) -> SandboxSpec:
-        """A sandbox around a folder that `workspace` gave."""
+        """Return the spec of a sandbox around a folder that `workspace` gave."""
         public = workspace.parent / "public"
         shown, env = [public, self.programs, *read], {"SLA_PUBLIC": str(public)}
         if self.virtualenv:
@@ -122,7 +125,7 @@ class Environment:
         return self.virtualenv / "bin" / "python" if self.virtualenv else self.backend.python
 
     def program(self, name: str) -> list[str]:
-        """The command that runs one of `evaluators.programs` in a sandbox."""
+        """Return the command that runs one of `evaluators.programs` in a sandbox."""
         return [str(self.python), "-sB", str(self.programs / "sla_start.py"), name]
 
     def _fill(self, outer: Path, tree: Tree) -> None:
@@ -133,13 +136,16 @@ class Environment:
 
 
 def _backdate(folder: Path) -> None:
-    """So that a new copy of unchanged files makes nothing look out of date."""
+    """Give the files an old time, so that a new copy of them makes nothing look out of date."""
     for path in (folder, *folder.rglob("*")):
         os.utime(path, _LONG_AGO, follow_symlinks=False)
 
 
 async def image_of(task: Task, scratch: Path) -> str | Dockerfile | None:
-    """A Dockerfile is built from the task's stored files, never from its folder."""
+    """Return the task's image or Dockerfile, if it has one.
+
+    A Dockerfile is built from the task's stored files, never from its folder.
+    """
     settings = task.spec.environment
     if not settings.dockerfile:
         return settings.image
@@ -187,7 +193,11 @@ async def _virtualenv(task: Task, python: Path, scratch: Path) -> Path:
 
 
 def persistent_cache(scratch: Path) -> Path:
-    """Beside `scratch`, which ends with its run: sandboxes can get there, unlike a closed home."""
+    """Return the folder for virtual environments and setups that outlive a run.
+
+    It lies beside `scratch`, which ends with its run. Sandboxes can get there, unlike into a closed
+    home.
+    """
     cache = scratch.parent / f"sla-environments-{os.geteuid()}"
     try:
         cache.mkdir(mode=0o700, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Noticing cheaply that what a task reads from the machine has changed."""
+"""Fingerprints show cheaply whether what a task reads from the machine has changed."""
 
 import json
 import os
@@ -20,6 +20,8 @@ MOST_ENTRIES = 50_000  # of each path, the shallowest first
 
 @dataclass(frozen=True)
 class Fingerprint:
+    """A digest of the file or folder at one path on the machine."""
+
     path: Path
     digest: str  # of names, sizes and times, never of content
     entries: int
@@ -35,6 +37,7 @@ class Fingerprint:
 
 
 def fingerprints(task: Task) -> list[Fingerprint]:
+    """Return a fingerprint of each path that the task reads, its interpreter included."""
     host_paths = HostPaths.of(task)
     paths = list(host_paths.read)
     if interpreter := host_paths.interpreter:
@@ -44,16 +47,20 @@ def fingerprints(task: Task) -> list[Fingerprint]:
 
 
 def combined(parts: list[Fingerprint]) -> str:
+    """Return one short digest of all the fingerprints, or "" if there are none."""
     return digest_of(" ".join(part.digest for part in parts).encode())[:8] if parts else ""
 
 
 def fingerprinted(task: Task) -> Task:
-    """The task, with a judge version that stands for its paths as they are now."""
+    """Return the task with a judge version that stands for its paths as they are now."""
     return replace(task, fingerprint=combined(fingerprints(task)))
 
 
 def _entries(root: Path) -> Iterator[tuple[str, int, int]]:
-    """Links inside are not followed. Bytecode and folders' times change with mere use."""
+    """Yield the name, size and time of everything under `root`, without following links.
+
+    Bytecode and the times of folders are left out, since they change with mere use.
+    """
     folders = deque([""] if root.is_dir() else [])
     if not folders:
         yield _entry("", root.stat())

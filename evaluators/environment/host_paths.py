@@ -1,4 +1,4 @@
-"""What a task takes from the machine as it is: an interpreter, read-only paths and variables."""
+"""This module finds what a task takes from the machine: an interpreter, paths and variables."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -15,13 +15,15 @@ _PACKAGE_FOLDERS = ("lib*/python3*/*-packages", "local/lib/python3*/*-packages")
 
 @dataclass(frozen=True)
 class Interpreter:
+    """A Python that is installed on the machine, and the folders that it needs."""
+
     program: Path
     prefix: Path
     base_prefix: Path  # which holds the standard library
 
     @classmethod
     def at(cls, path: Path) -> Self:
-        """`path` is the program, or the environment's folder."""
+        """Inspect the interpreter at `path`, which is the program or its environment's folder."""
         program = path / "bin" / "python" if os.path.isdir(path) else path
         if not (os.path.isfile(program) and os.access(program, os.X_OK)):
             raise InputError(f"there is no program {program}")
@@ -41,12 +43,13 @@ class Interpreter:
 
     @property
     def read(self) -> list[Path]:
+        """The paths that a sandbox must be able to read to run it."""
         paths = [self.prefix, self.base_prefix, *_links_from(self.program)]
         return [path for path in dict.fromkeys(paths) if path.exists()]
 
     @property
     def variables(self) -> dict[str, str]:
-        """Those that activating the environment would set, besides PATH."""
+        """The variables that activating the environment would set, besides PATH."""
         if (self.prefix / "conda-meta").is_dir():
             return {"CONDA_PREFIX": str(self.prefix)}
         return {"VIRTUAL_ENV": str(self.prefix)} if self.prefix != self.base_prefix else {}
@@ -54,6 +57,8 @@ class Interpreter:
 
 @dataclass(frozen=True)
 class HostPaths:
+    """A task's `environment.python`, `read` and `env`, resolved on this machine."""
+
     interpreter: Interpreter | None = None
     read: Sequence[Path] = ()
     in_home: Mapping[str, Path] = field(default_factory=dict)
@@ -87,7 +92,7 @@ class HostPaths:
 
 
 def bundled_judges_in(prefix: Path) -> list[Path]:
-    """Where a copy of the harness that is installed under `prefix` keeps its tasks."""
+    """Return the folders where a copy of sla installed under `prefix` keeps its tasks."""
     return [
         found
         for packages in _PACKAGE_FOLDERS
@@ -97,6 +102,7 @@ def bundled_judges_in(prefix: Path) -> list[Path]:
 
 
 def refusal(task: Task, key: str, cause: str) -> InputError:
+    """Return an error about a key of the task's `environment` section."""
     return InputError(f"{task.settings_file}: environment.{key}: {cause}")
 
 
@@ -105,7 +111,11 @@ def _absolute(path: str, task: Task) -> Path:
 
 
 def _with_path(text: str, task: Task, shown: Sequence[Path]) -> str:
-    """What is shown gets its real path, which unlike a home is the same in every sandbox."""
+    """Expand a leading `~`, `.` or `..` in a variable's value.
+
+    A path that sandboxes are shown gets its real path, which unlike a home is the same in every
+    sandbox.
+    """
     first = text.partition("/")[0]
     if first in ("~", ".", "..") and any(map(_absolute(text, task).is_relative_to, shown)):
         start = str(_absolute(first, task)).replace("$", "$$")
@@ -114,6 +124,7 @@ def _with_path(text: str, task: Task, shown: Sequence[Path]) -> str:
 
 
 def _links_from(program: Path) -> list[Path]:
+    """Return the program's path, and each path that its chain of links leads through."""
     chain = [program]
     while chain[-1].is_symlink():
         chain.append(Path(os.path.normpath(chain[-1].parent.resolve() / chain[-1].readlink())))

@@ -1,4 +1,4 @@
-"""What a setup or a build left in a workspace and a home, and disposable copies of it.
+"""This module keeps what a setup or a build left, and makes disposable copies of it.
 
 A sandbox made these folders, so nothing here follows a link in them.
 """
@@ -31,17 +31,19 @@ RECENT_BUILDS = 4  # besides the incumbents' and those in use
 
 
 class PathTooLong(Exception):
-    """What a sandbox left cannot be copied."""
+    """A sandbox left a path that is too long to copy."""
 
 
 @dataclass(frozen=True)
 class PreparedWorkspace:
+    """A workspace and a home, as a setup or a build left them."""
+
     folder: Path  # holds the PARTS
     tree: Tree  # from which it was made
     made: frozenset[str] = frozenset()  # by setup: the topmost paths that are not the tree's
 
     async def copy_to(self, outer: Path, tree: Tree) -> None:
-        """A copy in which only the files that `tree` changes are newer than what was built."""
+        """Make a copy in which only the files that `tree` changes are newer than what was built."""
         argv = [*_COPY, *(str(self.folder / part) for part in PARTS), str(outer)]
         copied = await anyio.run_process(argv, stdin=subprocess.DEVNULL, check=False)
         if copied.returncode:
@@ -53,7 +55,10 @@ class PreparedWorkspace:
 
 
 class BuildCache:
-    """Of one task. Their folders lie in the run's scratch, and end with it."""
+    """The recent builds of one task's candidates.
+
+    Their folders lie in the run's scratch folder, and end with it.
+    """
 
     def __init__(self) -> None:
         self.incumbents: Collection[str] = ()  # digests of the trees that others must beat
@@ -68,6 +73,7 @@ class BuildCache:
     async def holding(
         self, tree: Tree, build: Callable[[], Awaitable[PreparedWorkspace]]
     ) -> AsyncIterator[None]:
+        """Build the tree unless it is cached, and keep its build for as long as the block lasts."""
         key = tree.digest
         self._users += Counter([key])
         try:
@@ -117,7 +123,7 @@ def _clear_path(workspace: Path, path: str, *, keep_folders: bool) -> None:
 
 
 def _first_non_folder(workspace: Path, path: str) -> Path | None:
-    """The first step of the path that is not a real folder; it may not exist."""
+    """Return the first component of the path that is not a real folder. It may not exist."""
     for part in path.split("/"):
         workspace /= part
         if workspace.is_symlink() or not workspace.is_dir():
@@ -126,7 +132,7 @@ def _first_non_folder(workspace: Path, path: str) -> Path | None:
 
 
 def walk_parts(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """All in the PARTS, by relative path, in a fixed order."""
+    """Yield the relative path and status of everything in the PARTS, in a fixed order."""
     pending = list(PARTS)
     while pending:
         path = pending.pop()

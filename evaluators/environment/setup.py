@@ -1,4 +1,4 @@
-"""A task's `setup`: run once on the seed, with a network, and kept for every later sandbox."""
+"""This module runs a task's `setup` once on the seed, with a network, and caches the result."""
 
 import json
 import os
@@ -47,7 +47,7 @@ log = structlog.get_logger()
 
 
 async def set_up(task: Task, environment: Environment) -> Environment:
-    """Gives the environment its prepared state, which an earlier run or check may have made."""
+    """Return the environment with what setup left, which an earlier run or check may have made."""
     if not task.spec.setup:
         return environment
     cache = persistent_cache(environment.scratch)
@@ -72,6 +72,7 @@ async def set_up(task: Task, environment: Environment) -> Environment:
 
 
 def _key(task: Task, environment: Environment) -> str:
+    """Return a digest of everything that can change what setup leaves."""
     backend, host_paths = environment.backend, environment.host_paths
     parts = [
         *(task.spec.setup, task.seed.digest, task.public.digest),
@@ -105,7 +106,10 @@ async def _make(task: Task, environment: Environment, folder: Path) -> None:
 
 
 def _download_settings(outer: Path) -> tuple[dict[str, str], list[Path]]:
-    """The variables, and the files in `outer` that they name: copies, which any user can read."""
+    """Return the machine's proxy, index and certificate variables, and the files they name.
+
+    The files are copies in `outer`, which any user can read.
+    """
     variables = {
         name: value for name, value in os.environ.items() if name.upper() in (*_PROXIES, *_INDEXES)
     }
@@ -120,7 +124,10 @@ def _download_settings(outer: Path) -> tuple[dict[str, str], list[Path]]:
 
 
 def _store(outer: Path, seed: Tree, folder: Path) -> None:
-    """The receipt comes last, so a folder that a killed daemon left is never used."""
+    """Move what setup left into the cache.
+
+    The receipt is written last, so a folder that a killed process left is never used.
+    """
     folder.mkdir(0o700)
     for part in PARTS:
         (outer / part).rename(folder / part)
@@ -130,7 +137,7 @@ def _store(outer: Path, seed: Tree, folder: Path) -> None:
 
 
 def _restore(workspace: Path, seed: Tree) -> None:
-    """A candidate is its tree, so setup has no say in the seed's own files."""
+    """Undo setup's changes to the seed's own files, since a candidate is its tree."""
     if changed := restore_files(workspace, seed):
         log.warning(
             "setup changed files of the seed, and they were put back; make the change in seed/",
@@ -143,6 +150,7 @@ def _folders_of(tree: Tree) -> set[str]:
 
 
 def _made_in(workspace: Path, seed: Tree) -> frozenset[str]:
+    """Return the topmost paths in the workspace that are not the seed's."""
     folders = _folders_of(seed)
     beside = {
         os.path.join(folder, name)
@@ -162,7 +170,10 @@ def _inventory(folder: Path) -> str:
 
 
 def _is_intact(folder: Path) -> bool:
-    """Not if it was thinned by a cleaner of old files, or the clock has since been set back."""
+    """Return whether a cached setup can still be used.
+
+    It cannot if a cleaner of old files has thinned it, or the clock has since been set back.
+    """
     receipt = folder / _RECEIPT
     try:
         return receipt.stat().st_mtime <= time.time() and receipt.read_text() == _inventory(folder)

@@ -1,4 +1,4 @@
-"""Running a task's shell commands in a sandbox, and saying why one failed."""
+"""This module runs a task's shell commands in a sandbox, and says why one failed."""
 
 import time
 from collections.abc import Sequence
@@ -12,7 +12,10 @@ _OUTPUT_SHOWN = 3000  # characters; with the command, it must fit in feedback
 async def run_commands(
     sandbox: Sandbox, commands: Sequence[str], timeout: float, setting: str
 ) -> str | None:
-    """Each in a new shell, until one fails. `setting` is the name of the timeout, for them all."""
+    """Run each command in a new shell until one fails, and return why it did, or None.
+
+    The timeout is for all of them together, and `setting` is its name.
+    """
     deadline = time.monotonic() + timeout
     for command in commands:
         argv = ["sh", "-ec", f"exec 2>&1; {command}"]

@@ -1,4 +1,4 @@
-"""A task's own Python environment, built once with uv and shared by all that need the same one."""
+"""This module builds a virtual environment with uv, once for all tasks that need the same one."""
 
 import fcntl
 import json
@@ -34,12 +34,16 @@ async def cached_virtualenv(python: Path, requirements: Sequence[str], cache: Pa
 
 
 def _inventory(folder: Path) -> str:
-    """Tells a whole environment from one half installed, or thinned by a cleaner of old files."""
+    """Return a digest of the folder's paths and modes.
+
+    It tells a whole environment from one half installed, or thinned by a cleaner of old files.
+    """
     paths = sorted(path for path in folder.rglob("*") if "__pycache__" not in path.parts)
     return digest_of(json.dumps([(str(path), path.lstat().st_mode) for path in paths]).encode())
 
 
 async def acquire(lock: int) -> None:
+    """Lock an open file, without blocking the event loop."""
     while True:
         try:
             return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -79,7 +83,10 @@ async def _uv(arguments: list[str], folder: Path, lock: int) -> str | None:
 
 
 def _open_to_sandboxes(folder: Path) -> None:
-    """Copies keep the modes that they have in uv's cache, which another umask may have set."""
+    """Make every file readable by any user.
+
+    Copies keep the modes that they have in uv's cache, which another umask may have set.
+    """
     for path in folder.rglob("*"):
         mode = path.lstat().st_mode
         if not mode & stat.S_IROTH:

@@ -1,1 +1,1 @@
-"""Trees of files, and how they are written to folders and read back."""
+"""This package defines trees of files, writes them to folders and reads them back."""

@@ -1,4 +1,4 @@
-"""The files that a judge returns, and those among them that the task carries to descendants."""
+"""A judge may return files, and a task may carry some of them to a candidate's descendants."""
 
 import base64
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +13,10 @@ OUTPUTS_FOLDER = "sla-outputs"  # in an export
 
 
 def read_outputs(files: object) -> Tree:
-    """Raises BadMessage, which makes the mistake the judge's."""
+    """Turn the `files` of a judge's result into a tree.
+
+    A mistake raises BadMessage, which makes it the judge's fault.
+    """
     if not isinstance(files, dict):
         raise BadMessage(f"`files` must map names to text or bytes, not be {files!r:.60}")
     if len(files) > MAX_OUTPUTS:
@@ -39,25 +42,34 @@ def _content(name: str, value: object) -> bytes:
 
 
 def require_carried(outputs: Tree, carry: Sequence[str]) -> None:
-    """Or an older construction would be handed on under a score that it did not earn."""
+    """Raise BadMessage unless the judge returned every carried file.
+
+    Otherwise an older construction would be handed on under a score that it did not earn.
+    """
     for name in carry:
         if name not in outputs:
             raise BadMessage(f"the task carries {name!r}, so a valid result needs it in `files`")
 
 
 def with_carried(files: Mapping[str, File], source: Tree, carry: Sequence[str]) -> Tree:
-    """`files`, but with what `source` has at the carried names, and nothing in their way."""
+    """Return `files` with what `source` has at the carried names, and nothing in their way."""
     kept = {path: files[path] for path in files.keys() - clashing_paths(files, carry) - set(carry)}
     return Tree(kept | {name: source[name] for name in carry if name in source})
 
 
 def clashing_paths(paths: Iterable[str], carry: Sequence[str]) -> set[str]:
-    """Files where a carried name needs a folder, and in folders where it needs a file."""
+    """Return the paths that are in the way of a carried file.
+
+    They are files where it needs a folder, or lie in a folder where it needs a file.
+    """
     above = {folder for name in carry for folder in folders_above(name)}
     below = tuple(f"{name}/" for name in carry)
     return {path for path in paths if path in above or path.startswith(below)}
 
 
 def carried_differ(first: Tree, second: Tree, carry: Sequence[str]) -> bool:
-    """Then two scores belong to two constructions, and their difference is not noise."""
+    """Return whether the trees differ in a carried file.
+
+    If so, their scores belong to two constructions, and the difference is not noise.
+    """
     return any(first.get(name) != second.get(name) for name in carry)

@@ -1,4 +1,7 @@
-"""Trees to folders and back. A folder is untrusted: nothing here follows a link in one."""
+"""This module writes trees to folders and reads them back.
+
+A folder is untrusted: nothing here follows a link in one.
+"""
 
 import os
 import stat
@@ -19,11 +22,13 @@ _UNTRUSTED = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK  # opening a pipe must 
 
 
 class TreeTooLarge(Exception):
-    """The message names the limit that was passed."""
+    """A tree has too many files or bytes. The message names the limit."""
 
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A tree, and the paths that had to be left out of it."""
+
     tree: Tree
     dropped: Mapping[str, str]  # path: why it is not in the tree
 
@@ -46,11 +51,15 @@ def check_path(path: str) -> None:
 
 
 def _space_as_plain(character: str) -> str:
-    """Wide and no-break spaces, and joiners, are ordinary in the names of some scripts."""
+    """Replace a wide or no-break space, or a joiner, with a plain space.
+
+    These are ordinary in the names of some scripts.
+    """
     return " " if character in "\u00a0\u202f\u3000\u200c\u200d" else character
 
 
 def check_size(files: int, size: int) -> None:
+    """Raise TreeTooLarge if this many files or bytes are over the limits."""
     if files > MAX_FILES:
         raise TreeTooLarge(f"more than {MAX_FILES:,} files and folders")
     if size > MAX_BYTES:
@@ -74,21 +83,23 @@ def sound_part(files: Mapping[str, File]) -> Snapshot:
 
 
 def folders_above(path: str) -> Iterator[str]:
+    """Yield the folders that hold a path, innermost first."""
     while path := path.rpartition("/")[0]:
         yield path
 
 
 def paths_and_folders(tree: Tree) -> set[str]:
-    """As `read_tree` names them to its `ignore`."""
+    """Return the tree's paths and their folders, as `read_tree` names them to its `ignore`."""
     return {*tree, *(f"{above}/" for path in tree for above in folders_above(path))}
 
 
 def overlap(one: Path, other: Path) -> bool:
-    """Whether either is, or lies in, the other. Both must be resolved."""
+    """Return whether either path is, or lies in, the other. Both must be resolved."""
     return one.is_relative_to(other) or other.is_relative_to(one)
 
 
 def is_run_database(content: bytes) -> bool:
+    """Return whether this is the content of one of sla's own SQLite databases."""
     return content.startswith(b"SQLite format 3\0") and b"CREATE TABLE sla_version" in content
 
 
@@ -178,7 +189,7 @@ def _create_file(name: str, file: File, within: int) -> None:
 
 
 def read_file(folder: Path, path: str, limit: int) -> bytes:
-    """One regular file, by way of links only if they end inside the folder."""
+    """Read one regular file, following links only if they end inside the folder."""
     root = Path(os.path.realpath(folder))
     try:
         parts = Path(os.path.realpath(root / path)).relative_to(root).parts

@@ -1,4 +1,4 @@
-"""A tree of files as an immutable value. Related trees share their unchanged files."""
+"""A tree is an immutable set of files. Related trees share their unchanged files."""
 
 import hashlib
 import json
@@ -16,6 +16,8 @@ def digest_of(content: bytes) -> str:
 
 @dataclass(frozen=True)
 class File:
+    """The content and mode of a file or a symbolic link."""
+
     content: bytes = field(repr=False)  # of a link, its target
     mode: Mode = "file"
 
@@ -58,7 +60,7 @@ class Tree(Mapping[str, File]):
 
     @cached_property
     def manifest(self) -> bytes:
-        """JSON: `[path, mode, digest]` for each file. Its hash identifies the tree."""
+        """A JSON list of `[path, mode, digest]` for each file. Its hash identifies the tree."""
         entries = [(path, file.mode, file.digest) for path, file in self._files.items()]
         return json.dumps(entries, separators=(",", ":")).encode()
 
@@ -67,11 +69,12 @@ class Tree(Mapping[str, File]):
         return digest_of(self.manifest)
 
     def under(self, folder: str) -> "Tree":
+        """Return the files in a folder, by their paths within it."""
         prefix = f"{folder}/"
         return Tree({p.removeprefix(prefix): f for p, f in self.items() if p.startswith(prefix)})
 
     def changes_from(self, other: "Tree") -> list[str]:
-        """The paths that were added, removed or changed."""
+        """Return the paths that were added, removed or changed."""
         ours, theirs = self._files, other._files
         unshared = (p for p in ours.keys() | theirs.keys() if ours.get(p) is not theirs.get(p))
         return sorted(p for p in unshared if ours.get(p) != theirs.get(p))

@@ -1,4 +1,8 @@
-"""From what a tool's folder says, to the files of a task of our own."""
+"""This module converts another tool's task to the files of a task of our own.
+
+The task's judge is a copy of `runtime/`. It follows the plan in private/plan.json, which says how
+to call the tool's evaluator and whether that is sealed from the candidate.
+"""
 
 import base64
 import json
@@ -38,6 +42,8 @@ Integrity = Literal["sealed", "shared"]
 
 @dataclass(frozen=True)
 class ImportedTask:
+    """What a `ToolFormat` found in a folder: the seed, the evaluator and how to call it."""
+
     tool: str  # the module of `runtime.tools` that calls the evaluator
     call: dict[str, Any]  # its settings; `program` is the one editable file, if there is one
     statement: str | None
@@ -51,6 +57,8 @@ class ImportedTask:
 
 @dataclass(frozen=True)
 class SealingDecision:
+    """Whether an imported evaluator runs apart from the candidate (sealed) or with it (shared)."""
+
     integrity: Integrity
     cause: str | None = None  # why it is shared
     noisy: bool = False
@@ -59,6 +67,7 @@ class SealingDecision:
 
 
 def package_task(imported: ImportedTask, source: SourceFolder) -> Tree:
+    """Return the files of a task whose judge runs the imported evaluator."""
     seed, program = imported.seed, imported.call.get("program")
     candidate = [program] if program else list(seed)
     in_blocks = [path for path in candidate if has_blocks(seed[path])]
@@ -108,18 +117,23 @@ def as_yaml(settings: dict[str, Any]) -> File:
 
 
 def plan_of(task: Task) -> dict[str, Any]:
-    """Empty unless the task's judge runs another tool's evaluator."""
+    """Return the task's plan, which is empty unless its judge runs another tool's evaluator."""
     if PLAN not in task.files or "private/lib/sla_runtime/judge.py" not in task.files:
         return {}
     return dict(json.loads(task.files[PLAN].content))
 
 
 def choice_of(task: Task) -> SealingDecision | None:
+    """Return the sealing decision in the task's plan, if it has a plan."""
     plan = plan_of(task)
     return SealingDecision(**plan["choice"]) if plan else None
 
 
 def with_choice(task: Task, choice: SealingDecision, *, probe: bool = False) -> Task:
+    """Return the task with this sealing decision in its plan and its settings.
+
+    With `probe`, the judge also returns the probe.json that `seal.choose` reads.
+    """
     plan = plan_of(task) | {"choice": asdict(choice), "probe": probe}
     settings = Document.from_bytes(task.files[TASK_FILE].content, TASK_FILE).data
     settings["evaluator"]["integrity"] = choice.integrity
@@ -131,7 +145,10 @@ def with_choice(task: Task, choice: SealingDecision, *, probe: bool = False) -> 
 
 
 def _usual_packages(imported: ImportedTask) -> list[str]:
-    """Both or neither: candidates for a NumPy seed commonly reach for SciPy."""
+    """Return NumPy and SciPy if the task mentions either.
+
+    Candidates for a NumPy seed commonly reach for SciPy.
+    """
     mention = re.compile("|".join(_USUAL_PACKAGES).encode())
     files = [*imported.seed.items(), *imported.evaluator.items()]
     sources = (f for path, f in files if path.endswith((".py", "requirements.txt", ".toml")))

@@ -1,4 +1,4 @@
-"""Opening a folder of any known format as a task, with the user's options applied."""
+"""This module reads a task from a folder in any known format, and applies the user's options."""
 
 import os
 import posixpath
@@ -47,19 +47,22 @@ def load_task(name_or_path: str, relative_to: Path, options: ImportOptions | Non
 
 
 def is_task(folder: Path) -> bool:
-    """In any format."""
+    """Return whether the folder holds a task in any format."""
     with suppress(OSError):
         return (folder / TASK_FILE).is_file() or any(each.recognises(folder) for each in _formats())
     return False
 
 
 def is_native(folder: Path) -> bool:
-    """CORAL alone names a file task.yaml too. A faulty one is ours, to be reported as such."""
+    """Return whether the folder holds a task in our own format.
+
+    CORAL alone names a file task.yaml too. A faulty one counts as ours, to be reported as such.
+    """
     return (folder / TASK_FILE).exists() and not coral.recognises(folder)
 
 
 def judge_paths(folder: Path) -> list[Path]:
-    """What no sandbox may be able to read of a task's folder."""
+    """Return the paths in a task's folder that no sandbox may be able to read."""
     names = ["private"]
     if not is_native(folder):
         names += [name for each in _formats() for name in each.JUDGE_PATHS]
@@ -120,6 +123,7 @@ def _read_build_context(folder: Path, dockerfile: str) -> dict[str, File]:
 
 
 def _read_part(folder: Path, part: str, ignored: GitIgnoreSpec) -> dict[str, File]:
+    """Read one subfolder of a task, and refuse it if anything had to be dropped."""
     if not os.path.lexists(folder / part):
         return {}
     try:
@@ -138,7 +142,7 @@ def _read_part(folder: Path, part: str, ignored: GitIgnoreSpec) -> dict[str, Fil
 
 
 def _import_task(folder: Path, options: ImportOptions | None) -> Task | None:
-    """None if the folder is in no other format."""
+    """Read a task in another tool's format, or return None if the folder is in none."""
     if is_native(folder):
         return None
     options = options or ImportOptions()
@@ -158,6 +162,7 @@ def _import_task(folder: Path, options: ImportOptions | None) -> Task | None:
 
 
 def _initial_decision(task: Task, options: ImportOptions) -> SealingDecision:
+    """Decide on sealing as far as the options and the folder's layout allow."""
     obstacle = plan_of(task)["obstacle"]
     if options.integrity == "shared":
         return SealingDecision("shared", "imported.integrity says so")

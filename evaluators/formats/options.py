@@ -1,4 +1,4 @@
-"""What a user may say about a task that is read from another tool's folder."""
+"""These options adjust a task that is read from another tool's folder."""
 
 from typing import Annotated, Any, Literal
 
@@ -9,6 +9,8 @@ from evaluators.task_spec import EnvironmentSpec, TaskPath, as_list
 
 
 class ImportOptions(SettingsModel):
+    """The `imported` section of a run's config."""
+
     requirements: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()  # besides its own
     integrity: Literal["auto", "sealed", "shared"] = "auto"
     config: TaskPath | None = None  # which of the folder's files holds the tool's settings

@@ -1,4 +1,7 @@
-"""Whether an imported evaluator is sealed. The seed decides, once, and the task records it."""
+"""This module decides whether an imported evaluator is sealed, by trying it on the seed.
+
+The decision is made once, and the task records it.
+"""
 
 import json
 import math
@@ -30,7 +33,7 @@ class _Probe:
 
 
 async def choose(task: Task, environment: Environment) -> SealingDecision:
-    """Sealed, unless the evaluator then does something other than it does beside the seed."""
+    """Seal the evaluator, unless it then treats the seed differently than in a shared sandbox."""
 
     async def probe(integrity: Integrity) -> _Probe:
         return await _probe(with_choice(task, SealingDecision(integrity), probe=True), environment)
@@ -56,7 +59,10 @@ async def choose(task: Task, environment: Environment) -> SealingDecision:
                 scores.append(score)
     if _within_noise(sealed_scores, shared_scores):
         return SealingDecision("sealed", noisy=len(set(sealed_scores)) > 1)
-    cause = f"the seed scores {fmean(sealed_scores):.6g} when sealed, but {fmean(shared_scores):.6g} otherwise"
+    cause = (
+        f"the seed scores {fmean(sealed_scores):.6g} when sealed, "
+        f"but {fmean(shared_scores):.6g} otherwise"
+    )
     return SealingDecision("shared", cause, noisy=len(set(shared_scores)) > 1)
 
 
@@ -80,6 +86,7 @@ async def _probe(task: Task, environment: Environment) -> _Probe:
 
 
 def refuse_missing_package(task: Task, seed: Evaluation) -> None:
+    """Raise InputError if an imported task's seed has no score because a module is missing."""
     missing = _MISSING.search(f"{seed.feedback}\n{seed.log}")
     if missing and seed.score is None and plan_of(task):
         packages = ", ".join(_declared_packages(task))

@@ -1,4 +1,4 @@
-"""A task's folder in another tool's layout."""
+"""This module reads the files, settings and seed of a task in another tool's layout."""
 
 import ast
 import os
@@ -35,7 +35,7 @@ _EVALUATORS = {"evaluator", "evaluate"}  # never shown to Workers, whatever the 
 
 
 class ForeignConfig(BaseModel):
-    """The few settings of another tool's that matter here."""
+    """The base of models for another tool's settings. It ignores the keys that they omit."""
 
     model_config = ConfigDict(frozen=True, extra="ignore")
 
@@ -45,6 +45,8 @@ Model = TypeVar("Model", bound=ForeignConfig)
 
 @dataclass(frozen=True)
 class SourceFolder:
+    """A task's folder in another tool's layout, with the user's options for importing it."""
+
     folder: Path
     options: ImportOptions
 
@@ -62,9 +64,11 @@ class SourceFolder:
         return Document.from_bytes(content, str(self.folder / (path or ""))).parse(model)
 
     def config(self, *patterns: str) -> str | None:
+        """Return the settings file that the user named, or else the first to match a pattern."""
         return self._find_file("config", self.options.config, patterns)
 
     def program(self, *patterns: str) -> str | None:
+        """Return the seed file that the user named, or else the first to match a pattern."""
         return self._find_file("program", self.options.program, patterns)
 
     def _find_file(self, key: str, given: str | None, patterns: tuple[str, ...]) -> str | None:
@@ -74,7 +78,7 @@ class SourceFolder:
         return given or next(found, None)
 
     def with_helpers(self, program: str, *folders: str) -> Tree:
-        """The program, and the modules from these folders that it imports, directly or not."""
+        """Return the program, and the modules in `folders` that it imports, directly or not."""
         seed, unread = {os.path.basename(program): self.files[program]}, [program]
         while unread:
             for name in sorted(_imports(self.files[unread.pop()].content) - _EVALUATORS):
@@ -89,6 +93,7 @@ class SourceFolder:
 
 
 def read_folder(folder: Path) -> Tree:
+    """Read a tool's folder, without what its runs or ours left there."""
     try:
         found = read_tree(folder.resolve(), ignore=ignore_rules(b"", _RUN_LEFTOVERS).match_file)
     except TreeTooLarge as error:
@@ -105,7 +110,7 @@ def read_folder(folder: Path) -> Tree:
 
 
 def parse_python(source: bytes) -> ast.Module:
-    """Empty for what is not Python: running it will say what is wrong."""
+    """Parse the source, or return an empty module: running it will say what is wrong."""
     with suppress(SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         return ast.parse(source)
@@ -123,6 +128,6 @@ def _imports(source: bytes) -> set[str]:
 
 
 def names_defined(source: bytes) -> list[str]:
-    """The functions and classes at a module's top level."""
+    """Return the names of the functions and classes at a module's top level."""
     kinds = (ast.FunctionDef, ast.ClassDef)
     return [node.name for node in parse_python(source).body if isinstance(node, kinds)]

@@ -1,1 +1,1 @@
-"""Runs a task's judge on a candidate."""
+"""This package runs a task's judge on a candidate. Start with `evaluator`."""

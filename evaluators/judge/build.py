@@ -1,4 +1,4 @@
-"""`evaluator.build`: a candidate's tree and the prepared state, made ready to measure."""
+"""This module runs `evaluator.build` on a candidate's tree, over what setup left."""
 
 import tempfile
 from collections.abc import AsyncIterator
@@ -22,12 +22,15 @@ from evaluators.task import Task
 
 
 class BuildFailed(Exception):
-    """A build sees no hidden input, so agents may read all of the message."""
+    """The build failed. It sees no hidden input, so agents may read all of the message."""
 
 
 @asynccontextmanager
 async def built(tree: Tree, task: Task, environment: Environment) -> AsyncIterator[None]:
-    """Inside, the environment's `candidate_workspace` is a copy of this tree's build, if any."""
+    """Build the tree, if the task has a build, and keep the result for the block.
+
+    Inside the block, the environment's `candidate_workspace` is a copy of that build.
+    """
     if not task.spec.evaluator.build:
         yield
         return

@@ -1,4 +1,4 @@
-"""A candidate in its sandbox, seen from outside: its clock, and what may be said of its failures.
+"""This module drives a candidate from outside its sandbox, times it and explains its failures.
 
 A candidate sees hidden inputs, so none of its own words go into the messages made here.
 """
@@ -45,6 +45,8 @@ class CandidateEnded(Exception):
 
 
 class CandidateProcess:
+    """A candidate in its sandbox, which is frozen except while it serves a request."""
+
     def __init__(
         self,
         task: Task,
@@ -64,12 +66,15 @@ class CandidateProcess:
 
     @property
     def output(self) -> str:
-        """Its prints, tracebacks and commands' errors, any of which may hold hidden inputs."""
+        """The candidate's prints, tracebacks and commands' errors. All may hold hidden inputs."""
         printed = clip(self._channel.process.stderr, MAX_OUTPUT // 2, unit="chars")
         return f"{printed.rstrip()}\n{self._diagnostics}".strip()
 
     async def call(self, file: str, function: str, arguments: bytes) -> bytes:
-        """Arguments and answer are encoded; the daemon reads neither."""
+        """Call one of the candidate's functions.
+
+        The arguments and the answer stay encoded: this process reads neither.
+        """
         request = {"file": posixpath.normpath(file), "function": function}
         try:
             async with self._timed():
@@ -99,18 +104,20 @@ class CandidateProcess:
             return await to_thread.run_sync(read_file, self._workspace, path, MAX_READ)
         except (OSError, ValueError) as error:
             self._record(f"reading {path!r}: {error}")
+            name = self._safe_name(path, "a file")
             raise CandidateCallFailed(
-                f"The judge could not read {self._safe_name(path, 'a file')}, which must be a regular "
+                f"The judge could not read {name}, which must be a regular "
                 f"file of at most {MAX_READ // MIB} MiB inside the candidate's folder."
             ) from None
 
     async def restart(self) -> None:
-        """Go on from the tree alone: no process, memory or file of the candidate's is left."""
+        """Start again from the tree alone, with none of the candidate's processes or files."""
         self._record(self._channel.process.stderr)
         self._workspace, self._sandbox, self._channel = await self._launch()
 
     @asynccontextmanager
     async def _timed(self) -> AsyncIterator[None]:
+        """Thaw the sandbox for the block, and add the time to the candidate's seconds."""
         # The clock spans thawing and freezing, so there is no moment at which work is free.
         started = time.perf_counter()
         self.running = True
@@ -143,7 +150,10 @@ class CandidateProcess:
         return f" at {path}:{line}" if type(line) is int and 1 <= line <= lines else f" in {path}"
 
     def _safe_name(self, name: str, otherwise: str) -> str:
-        """A judge may have built a name from hidden data, so repeat only one that is fixed."""
+        """Return `name` if the task or the tree spells it out, or else `otherwise`.
+
+        A judge may have built any other name from hidden data.
+        """
         settings = self._task.spec.evaluator
         source = self._task.files.get(settings.judge_file or "", File(b"")).text
         judge = " ".join([source or "", *(settings.command or ())])

@@ -1,4 +1,4 @@
-"""The daemon's end of a conversation with a sandboxed program."""
+"""This module is the evaluator's end of the connection to a sandboxed program."""
 
 import json
 from typing import Any
@@ -18,7 +18,10 @@ class BadMessage(Exception):
 
 
 class ProgramChannel:
-    """Headers are parsed here. Bodies stay bytes, so a candidate's values are only passed on."""
+    """A connection to a sandboxed program, on which a message is a header and a body.
+
+    Headers are parsed here. Bodies stay bytes, so a candidate's values are only passed on.
+    """
 
     def __init__(self, process: Process) -> None:
         self.process = process

@@ -1,4 +1,7 @@
-"""Scores a tree: the judge in one sandbox, the candidate in another, and the daemon in between."""
+"""The evaluator scores a tree, with the judge in one sandbox and the candidate in another.
+
+The two never talk directly: this process passes on the judge's requests.
+"""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -33,10 +36,12 @@ _EXIT_TIMEOUT = 1.0
 
 
 class Evaluator:
+    """The runner of one task's judge on this machine."""
+
     def __init__(
         self, task: Task, environment: Environment, injector: FaultInjector | None = None
     ) -> None:
-        """A `injector` spoils every candidate's answers, to test the judge."""
+        """Prepare to score candidates. An `injector` corrupts their answers, to test the judge."""
         self._injector = injector
         self._task = task
         self._environment = environment
@@ -44,6 +49,10 @@ class Evaluator:
         self._limiter = EvaluationLimiter(task, environment)
 
     async def evaluate(self, tree: Tree, *, split: str = "search", seed: int) -> Evaluation:
+        """Wait for a slot, build the tree, and run each stage and then the full evaluation.
+
+        A fault of the machine is returned with the status `error`, not raised.
+        """
         async with self._limiter.slot() as slot:
             try:
                 evaluation = await self._build_and_run(tree, slot, split, seed)
@@ -74,6 +83,7 @@ class Evaluator:
     async def _run_stage(
         self, tree: Tree, slot: EvaluationSlot, split: str, seed: int, stage: Stage | None
     ) -> Evaluation:
+        """Run one stage, or the full evaluation if `stage` is None, in new sandboxes."""
         async with (
             together(self._open_judge(), self._open_candidate(tree, slot.gpus)) as (
                 judge,
@@ -108,6 +118,7 @@ class Evaluator:
 
     @asynccontextmanager
     async def _launch_candidate(self, tree: Tree, gpus: Sequence[Gpu]) -> AsyncIterator[Launched]:
+        """Start the candidate's program in a new sandbox, and freeze it once it is ready."""
         environment = self._environment
         limits = self._settings.limits
         async with (
@@ -138,6 +149,7 @@ class Evaluator:
         seed: int,
         stage: Stage | None,
     ) -> Evaluation:
+        """Serve the judge within the timeout, and decide whose fault any failure is."""
         timeout = (stage.timeout if stage else None) or self._settings.timeout
         with anyio.move_on_after(timeout) as deadline:
             try:
@@ -170,6 +182,7 @@ class Evaluator:
     def _with_output(
         self, evaluation: Evaluation, judge: ProgramChannel, candidate: CandidateProcess
     ) -> Evaluation:
+        """Add what both sides printed to the log, and the candidate's to feedback if allowed."""
         output, feedback = candidate.output, evaluation.feedback
         if output and self._settings.show_output:
             shown = clip(output, MAX_FEEDBACK, unit="chars")
@@ -184,7 +197,10 @@ class Evaluator:
 def _stage_failure(
     stage: Stage, checked: Evaluation, direction: Direction, split: str
 ) -> Evaluation | None:
-    """The candidate's result, if it ends here. A stage's score is never the candidate's."""
+    """Return the candidate's result if it stops at this stage, or None if it goes on.
+
+    A stage's score is never the candidate's.
+    """
     if checked.status != "valid":
         return replace(checked, feedback=f"Stopped at stage {stage.name!r}. {checked.feedback}")
     # Thresholds spare the search its weak candidates; on the holdout, a weak score is the finding.
@@ -202,7 +218,11 @@ def _stage_failure(
 
 
 def _with_saved_pythonpath(spec: SandboxSpec) -> SandboxSpec:
-    """It may lead to the candidate's files, so its program starts without, and adds it itself."""
+    """Copy PYTHONPATH to SLA_PYTHONPATH.
+
+    PYTHONPATH may lead to the candidate's files, so the candidate's program starts without it, and
+    restores it itself.
+    """
     templates = spec.env_templates
     copy = {"SLA_PYTHONPATH": templates.get("PYTHONPATH", "$PYTHONPATH")}
     return replace(spec, env_templates={**templates, **copy})

@@ -1,4 +1,4 @@
-"""Spoiling a working candidate's answers on their way to the judge, to see whether it notices."""
+"""Fault injection corrupts a working candidate's answers, to see whether the judge notices."""
 
 import base64
 import json
@@ -17,12 +17,14 @@ _FLOAT_FORMATS = {"<f2": "<e", "<f4": "<f", "<f8": "<d"}  # NumPy's names, and s
 
 
 class FaultInjector:
+    """A filter that puts one kind of flaw into every answer on its way to the judge."""
+
     def __init__(self, flaw: Flaw) -> None:
         self.flaw = flaw
         self.applied = False  # an answer without numbers cannot be given a NaN
 
     def answer(self, encoded: bytes) -> bytes:
-        """Of a call, in the form of `sla_wire`."""
+        """Corrupt the answer to a call, which is encoded as in `sla_wire`."""
         try:
             value = json.loads(encoded)
             corrupted = None if self.flaw == "None" else self._with_nan(value)
@@ -34,7 +36,10 @@ class FaultInjector:
         return NO_BODY if corrupted is None else json_line(corrupted)
 
     def output(self, printed: bytes) -> bytes:
-        """Of a command. Only decimals change, since other digits may be any kind of data."""
+        """Corrupt a command's output.
+
+        Only decimals change, since other digits may be any kind of data.
+        """
         if self.flaw == "None":
             return printed
         corrupted, count = _DECIMAL.subn(b"nan", printed, count=int(self.flaw == "one NaN"))

@@ -1,4 +1,4 @@
-"""Serves a judge's requests until it gives a verdict. Nothing here assumes the judge's language."""
+"""This module serves a judge's requests. Nothing here assumes the judge's language."""
 
 import base64
 from typing import Any
@@ -21,6 +21,7 @@ async def serve_judge(
     seed: int,
     stage: Stage | None,
 ) -> Evaluation:
+    """Pass the judge's requests to the candidate until the judge gives its result."""
     await judge.send({"seed": seed, "split": split, "stage": stage.name if stage else None})
     while True:
         request, body = await judge.receive()
@@ -62,6 +63,7 @@ async def _answer(candidate: CandidateProcess, request: dict[str, Any], body: by
 
 
 def _is_argument(word: object) -> bool:
+    """Return whether this is text that a command can be given: no NUL or lone surrogate."""
     return isinstance(word, str) and word == clip(word, len(word), unit="chars")
 
 

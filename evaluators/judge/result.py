@@ -1,4 +1,4 @@
-"""The result of one measurement of a candidate."""
+"""This module defines an evaluation, and reads one from what a judge returned."""
 
 import json
 import math
@@ -20,6 +20,8 @@ _KEYS = ("score", "valid", "metrics", "feedback", "files")
 
 @dataclass(frozen=True)
 class Evaluation:
+    """The result of scoring a candidate once."""
+
     status: Status
     score: float | None = None  # finite, and present exactly when valid
     metrics: dict[str, Any] = field(default_factory=dict)  # for agents; plain JSON
@@ -33,15 +35,16 @@ class Evaluation:
 
 
 class EvaluatorProtocol(Protocol):
-    """Whatever has a task's judge measure a tree, on this machine or on another."""
+    """Anything that has a task's judge score a tree, on this machine or on another."""
 
     async def evaluate(self, tree: Tree, *, split: str = "search", seed: int) -> Evaluation: ...
 
 
 def read_judge_result(result: object, *, needs_score: bool = True) -> Evaluation:
-    """Raises BadMessage where the mistake is the judge's, whatever the candidate did.
+    """Turn what a judge returned into an evaluation.
 
-    A stage without a threshold needs no score: there `{"valid": true}` is enough.
+    This raises BadMessage where the mistake is the judge's, whatever the candidate did. A stage
+    without a threshold needs no score: there `{"valid": true}` is enough.
     """
     fields: dict[str, Any] = result if isinstance(result, dict) else {"score": result}
     for key in fields:
@@ -81,7 +84,7 @@ def _finite(value: object) -> float | None:
 
 
 def _kind_of(score: object) -> str:
-    """Never the value itself, which may be the candidate's own text."""
+    """Describe a bad score without quoting it, since it may be the candidate's own text."""
     if score is None:
         return "missing"
     if isinstance(score, float):
@@ -103,6 +106,7 @@ def _metrics_that_fit(metrics: dict[str, Any]) -> dict[str, Any]:
 
 
 def _storable(value: Any, depth: int) -> Any:
+    """Return the value as plain JSON, with limits on its depth and the length of its text."""
     if isinstance(value, dict | list) and depth >= _MAX_METRIC_DEPTH:
         return "..."
     if isinstance(value, dict):

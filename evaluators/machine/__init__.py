@@ -1,1 +1,1 @@
-"""Identifies the machine and shares out its cores and GPUs."""
+"""This package identifies the machine, and shares it between agents and evaluations."""

@@ -10,7 +10,7 @@ from sandbox.pause import PausableClock, Suspendable
 
 
 class ExclusiveAccess:
-    """The agents' sandboxes that are open, so that an evaluation can have the machine to itself."""
+    """A register of the agents' open sandboxes, so that an evaluation can pause them all."""
 
     def __init__(self) -> None:
         self._agents: set[Suspendable] = set()
@@ -19,6 +19,7 @@ class ExclusiveAccess:
 
     @asynccontextmanager
     async def register(self, sandbox: Sandbox, clock: PausableClock) -> AsyncIterator[Suspendable]:
+        """Include a sandbox for the block, and freeze it at once if agents are paused."""
         agent = Suspendable(sandbox, clock)
         self._agents.add(agent)
         try:
@@ -32,6 +33,7 @@ class ExclusiveAccess:
 
     @asynccontextmanager
     async def pause_agents(self) -> AsyncIterator[None]:
+        """Freeze every registered sandbox for the block, for one evaluation at a time."""
         async with self._one_at_a_time:
             suspended = self._suspended = list(self._agents)
             try:

@@ -1,4 +1,4 @@
-"""Sharing one machine between a run's agents and its evaluations: its GPUs, and its quiet."""
+"""This module shares one machine's GPUs between a run's Workers and its evaluations."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -13,8 +13,11 @@ from sandbox.gpus import find_gpus, require_nodes
 
 
 class GpuPool:
-    """Nobody holds some GPUs while waiting for more, and a Worker that waits for the judge lends
-    its own to evaluations. So an evaluation only ever waits for work that is going on."""
+    """The GPUs that a run's Workers and evaluations take and give back.
+
+    Nobody holds some GPUs while waiting for more, and a Worker that waits for the judge lends its
+    own to evaluations. So an evaluation only ever waits for work that is going on.
+    """
 
     def __init__(self, gpus: Sequence[Gpu] = ()) -> None:
         self._gpus = list(gpus)
@@ -25,7 +28,10 @@ class GpuPool:
         self._changed: anyio.Event | None = None
 
     async def require(self, count: int, key: str, backend: SandboxBackend) -> None:
-        """Before anything asks for `count` GPUs. `key` is the setting that does."""
+        """Find at least `count` GPUs, or raise an InputError that names the setting `key`.
+
+        This must be called before anything asks for that many.
+        """
         if count <= len(self._gpus):
             return
         try:
@@ -43,6 +49,8 @@ class GpuPool:
 
     @asynccontextmanager
     async def for_evaluation(self, count: int) -> AsyncIterator[Sequence[Gpu]]:
+        """Wait for `count` GPUs and for any slot shared between processes, and hold them."""
+
         def available() -> list[Gpu]:
             taken = self._with_evaluations | (self._with_workers - self._lent)
             # Lent ones last: their Workers' processes may hold memory on them.
@@ -58,6 +66,8 @@ class GpuPool:
 
     @asynccontextmanager
     async def for_worker(self, count: int) -> AsyncIterator[Sequence[Gpu]]:
+        """Wait for `count` GPUs, behind any waiting evaluation, and hold them."""
+
         def available() -> list[Gpu]:
             if self._evaluations_queue.locked():  # finished work goes first
                 return []
@@ -72,7 +82,7 @@ class GpuPool:
 
     @asynccontextmanager
     async def lending(self, gpus: Sequence[Gpu]) -> AsyncIterator[None]:
-        """A Worker's, to evaluations only. It ends once they are back."""
+        """Lend a waiting Worker's GPUs to evaluations only. The block ends once they are back."""
         self._lent.update(gpus)
         self._notify()
         try:

@@ -1,4 +1,4 @@
-"""What kind of machine this is, as far as that decides how long a program takes."""
+"""This module names the kind of machine, as far as that decides how long a program takes."""
 
 import math
 import os
@@ -20,20 +20,23 @@ _QUERY_SECONDS = 60
 
 
 def may_be_timed(evaluator: EvaluatorSpec) -> bool:
+    """Return whether the task's scores may depend on the machine's speed."""
     return bool(evaluator.noisy or evaluator.exclusive or evaluator.gpus)
 
 
 def kind_of(processor: str, gpu_models: str) -> str:
+    """Join a processor and GPU models into the name of a kind of machine."""
     return ", ".join(filter(None, [processor, gpu_models]))
 
 
 def own_kind(*, with_gpus: bool) -> str:
+    """Return the name of this machine's kind."""
     return kind_of(processor(), gpu_models() if with_gpus else "")
 
 
 @cache
 def processor() -> str:
-    """With the number of cores that this process may use."""
+    """Return the processor's model, with the number of cores that this process may use."""
     models = set()
     with suppress(OSError):
         models = set(_MODEL.findall(Path("/proc/cpuinfo").read_text()))
@@ -42,7 +45,7 @@ def processor() -> str:
 
 
 def usable_cores() -> int:
-    """Within a container's quota."""
+    """Return the number of cores that this process may use, within any container's quota."""
     with suppress(OSError, ValueError):  # no cgroup, or a quota of "max"
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
         return min(_own_cores(), math.ceil(quota / period))
@@ -55,6 +58,7 @@ def _own_cores() -> int:
 
 @cache
 def gpu_models() -> str:
+    """Return the models of the usable GPUs, or "" if they cannot be listed."""
     try:
         uuids = {gpu.uuid for gpu in find_gpus()}
         query = ["nvidia-smi", "-q", "-x"]

@@ -1,4 +1,7 @@
-"""Limits that several processes share. A slot is a locked file, so a dead holder keeps none."""
+"""Slots limit how many Workers or evaluations several processes run between them.
+
+A slot is a locked file, so a dead holder keeps none.
+"""
 
 import fcntl
 import os
@@ -15,13 +18,18 @@ _POLL_SECONDS = 0.05
 
 
 class Slots:
+    """A fixed number of slots of one kind, kept as files in a shared folder."""
+
     def __init__(self, folder: Path, kind: Kind, count: int) -> None:
         self._files = [folder / f"{kind}-{number}" for number in range(count)]
         self._turnstile = folder / f"{kind}-turnstile"
         self._queue = anyio.Lock()
 
     async def take(self, holder: ExitStack, wanted: Callable[[], bool]) -> None:
-        """Whoever waits holds the turnstile, so one that frees a slot cannot snatch it back."""
+        """Wait for a slot while it is `wanted`, and hold it until `holder` closes.
+
+        Whoever waits holds the turnstile, so one that frees a slot cannot snatch it back.
+        """
         async with self._queue:
             with ExitStack() as waiting:
                 await _lock_one([self._turnstile], waiting, wanted)
@@ -33,7 +41,10 @@ shared_slots: ContextVar[Mapping[Kind, Slots] | None] = ContextVar("shared_slots
 
 @asynccontextmanager
 async def slot(kind: Kind, wanted: Callable[[], bool] = lambda: True) -> AsyncIterator[None]:
-    """Waits its turn, if there is such a limit. Once it is not `wanted`, it enters without one."""
+    """Hold a slot for the block, if there is a limit of this kind.
+
+    Once the slot is not `wanted`, the block is entered without one.
+    """
     with ExitStack() as holder:
         if slots := (shared_slots.get() or {}).get(kind):
             await slots.take(holder, wanted)

@@ -1,4 +1,7 @@
-"""Serves calls to a candidate's functions. The candidate can subvert it, so nothing trusts it."""
+"""This program serves calls to a candidate's functions.
+
+The candidate can subvert it, so nothing trusts it.
+"""
 
 from __future__ import annotations
 
@@ -21,13 +24,14 @@ _MAX_DETAIL = 20_000
 
 
 class Unanswered(Exception):
-    """A call failed for a reason that the daemon has words for."""
+    """A call failed for a reason that the evaluator has its own message for."""
 
     def __init__(self, reason: str, detail: str) -> None:
         self.header = {"failure": reason, "detail": detail[:_MAX_DETAIL]}
 
 
 def load(workspace: str, path: str) -> ModuleType:
+    """Import one of the candidate's files, unless it is imported already."""
     file = os.path.join(workspace, path)
     name = os.path.splitext(path)[0].replace("/", ".")
     package = name.rpartition(".")[0]
@@ -50,6 +54,7 @@ def load(workspace: str, path: str) -> ModuleType:
 
 
 def call(workspace: str, header: dict[str, Any], body: bytes) -> bytes:
+    """Call the function that the header names, and return its encoded answer."""
     arguments = sla_wire.decode(body)
     function: Any = load(workspace, header["file"])
     for name in header["function"].split("."):
@@ -64,6 +69,7 @@ def call(workspace: str, header: dict[str, Any], body: bytes) -> bytes:
 
 
 def describe(error: BaseException, workspace: str) -> dict[str, Any]:
+    """Return the reply's header for an exception: its type, place and traceback."""
     # Import without the workspace on the path, where the candidate may have a `token.py`.
     path, sys.path = sys.path, [each for each in sys.path if not each.startswith(workspace)]
     import traceback
@@ -88,6 +94,7 @@ def describe(error: BaseException, workspace: str) -> dict[str, Any]:
 
 
 def restore_pythonpath() -> None:
+    """Put back the PYTHONPATH that the evaluator withheld while this program started."""
     os.environ.pop("PYTHONPATH", None)
     if paths := os.environ.pop("SLA_PYTHONPATH", ""):
         os.environ["PYTHONPATH"] = paths

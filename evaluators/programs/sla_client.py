@@ -1,4 +1,4 @@
-"""`sla-candidate`, through which a judge in any language reaches the candidate."""
+"""This is the `sla-candidate` command, by which a judge in any language reaches the candidate."""
 
 from __future__ import annotations
 
@@ -27,10 +27,12 @@ _MISUSED = 2
 
 
 def exit_status(returncode: int) -> int:
+    """Convert a return code to a shell's exit status, in which signal N is 128 + N."""
     return 128 - returncode if returncode < 0 else returncode
 
 
 def leave(message: str, status: int) -> NoReturn:
+    """Print the message and exit."""
     print(f"sla-candidate: {message}", file=sys.stderr)
     sys.exit(status)
 
@@ -40,6 +42,7 @@ def _in_pipe_folder(name: str) -> str:
 
 
 def ask(request: dict[str, Any], body: bytes = b"null\n") -> tuple[float, bytes]:
+    """Send one request, and return the candidate's seconds so far and the answer."""
     with open(_in_pipe_folder("turn"), "a+b", buffering=0) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if os.fstat(lock.fileno()).st_size:  # or this request would get the reply to that one

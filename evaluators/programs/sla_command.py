@@ -1,4 +1,4 @@
-"""Runs a judge in any language: passes on its requests, and takes its output as the result."""
+"""This program runs a judge in any language, passes on its requests and reads its result."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ else:
 
 
 class RequestServer:
-    """Named pipes, since they reach every descendant of the judge and no sandbox forbids them."""
+    """A server that passes the requests of `sla-candidate` on to the evaluator.
+
+    It uses named pipes, since they reach every descendant of the judge and no sandbox forbids them.
+    """
 
     def __init__(self, evaluator: sla_wire.Channel, folder: str) -> None:
         self.lock = threading.Lock()
@@ -75,13 +78,16 @@ def _new_pipe(path: str) -> int:
 
 
 def give_up(reason: str) -> NoReturn:
-    """X a judge's fault by the missing result."""
+    """Exit without a result, which the evaluator takes for the judge's fault."""
     print(reason, file=sys.stderr, flush=True)
     os._exit(1)
 
 
 def install_client() -> str:
-    """In the working folder, since the temporary one may forbid programs."""
+    """Write the `sla-candidate` script, and return its folder.
+
+    It goes in the working folder, since the temporary one may forbid programs.
+    """
     folder = os.path.abspath(".sla-bin")
     os.mkdir(folder)
     path = os.path.join(folder, "sla-candidate")

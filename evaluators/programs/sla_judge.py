@@ -1,4 +1,4 @@
-"""Runs a Python judge, and gives it the `candidate` through which it asks the daemon for calls."""
+"""This program runs a Python judge, and gives it the `candidate` to call."""
 
 from __future__ import annotations
 
@@ -27,6 +27,8 @@ class CandidateError(Exception):
 
 
 class Candidate:
+    """The judge's handle on the candidate, which runs in another sandbox."""
+
     Error = CandidateError
 
     def __init__(self, channel: sla_wire.Channel) -> None:
@@ -39,9 +41,11 @@ class Candidate:
         self._lock = _thread.allocate_lock()  # a judge's threads must not swap answers
 
     def call(self, target: str, /, *args: object, **kwargs: object) -> Any:
+        """Call `"file.py:function"` in the candidate's sandbox, and return its answer."""
         return self._ask({"op": "call", "target": target}, {"args": list(args), "kwargs": kwargs})
 
     def run(self, argv: Sequence[object], stdin: bytes | str = b"") -> Any:
+        """Run a command in the candidate's sandbox. An exit code other than 0 raises nothing."""
         from collections import namedtuple
 
         if isinstance(argv, (str, bytes)):
@@ -51,10 +55,12 @@ class Candidate:
         return Completed(**self._ask(request, stdin))
 
     def read(self, path: str | os.PathLike[str]) -> bytes:
+        """Return the bytes of a file in the candidate's folder."""
         content: bytes = self._ask({"op": "read", "path": os.fspath(path)}, None)
         return content
 
     def restart(self) -> None:
+        """Replace the candidate's sandbox with a new one, so that it remembers nothing."""
         self._ask({"op": "restart"}, None)
 
     def _ask(self, request: dict[str, Any], value: object) -> Any:
@@ -72,7 +78,7 @@ class Candidate:
 
 
 def as_json(value: Any) -> object:
-    """Results often hold NumPy's numbers, fractions or sets."""
+    """Convert a value to plain JSON. Results often hold NumPy's numbers, fractions or sets."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -85,7 +91,10 @@ def as_json(value: Any) -> object:
 
 
 def result_as_json(result: object) -> object:
-    """Files stay exactly as they are, for the daemon to accept or refuse."""
+    """Convert a judge's result to plain JSON.
+
+    Its files stay exactly as they are, for the evaluator to accept or refuse.
+    """
     if not isinstance(result, Mapping) or not isinstance(result.get("files"), Mapping):
         return as_json(result)
     files = {str(name): _file_as_json(content) for name, content in result["files"].items()}

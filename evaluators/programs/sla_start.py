@@ -1,4 +1,7 @@
-"""Runs the program that its first argument names: a script is compiled anew, a module is not."""
+"""This script imports and runs the program that its first argument names.
+
+Python compiles a script at every launch, but uses the stored bytecode of a module.
+"""
 
 import sys
 

@@ -1,6 +1,7 @@
-"""Messages between the judge, the daemon and the candidate: a header line and a body line of JSON.
+"""This module encodes the messages between the judge, the evaluator and the candidate.
 
-What JSON lacks travels as an object with one `$kind` key. Decoding builds only plain data.
+A message is a header line and a body line of JSON. What JSON lacks travels as an object with one
+`$kind` key. Decoding builds only plain data.
 """
 
 from __future__ import annotations
@@ -24,7 +25,7 @@ _ARRAY_KINDS = "biufcSUmM"  # NumPy's kinds that hold no pointers
 
 
 class NotPlainData(ValueError):
-    pass
+    """A value cannot be encoded, or a line cannot be decoded."""
 
 
 def json_line(value: object) -> bytes:
@@ -125,7 +126,10 @@ def _unpack(mapping: dict[str, Any]) -> object:
 
 
 class Channel:
-    """Takes standard input and output for messages, and leaves prints to go to standard error."""
+    """A sandboxed program's connection to the evaluator.
+
+    It takes over standard input and output for messages, and sends prints to standard error.
+    """
 
     def __init__(self) -> None:
         self._incoming = os.fdopen(os.dup(0), "rb", buffering=1 << 16)

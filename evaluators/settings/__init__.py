@@ -1,4 +1,4 @@
-"""Reading the files that people write, and saying exactly what is wrong with them."""
+"""This package reads settings files, and says exactly what is wrong with them."""
 
 from evaluators.errors import InputError
 from evaluators.settings.base import SettingsModel, suggestion

@@ -1,4 +1,4 @@
-"""Settings as they were given, with the origin of each, so that an error can point at it."""
+"""A document keeps settings with the origin of each, so that an error can point at it."""
 
 import copy
 import json
@@ -48,6 +48,8 @@ def decode_text(content: bytes, source: str) -> str:
 
 @dataclass(frozen=True)
 class Document:
+    """Settings as they were given, before a model has checked them."""
+
     data: dict[str, Any]
     source: str
     origins: Mapping[Key, Origin] = field(default_factory=dict, repr=False)
@@ -74,6 +76,7 @@ class Document:
         return document
 
     def parse(self, model: type[Model]) -> Model:
+        """Check the settings against `model`, or raise InputError with a line for each problem."""
         data = copy.deepcopy(self.data)
         while True:
             try:
@@ -85,7 +88,7 @@ class Document:
                 raise InputError(self._report(errors, model))
 
     def error(self, key: str, cause: str) -> InputError:
-        """An error at a dotted key, for what can be checked only after parsing."""
+        """Return an error at a dotted key, for what can be checked only after parsing."""
         return InputError(self._problem(tuple(key.split(".")), cause))
 
     def _with_override(self, override: str) -> Self:

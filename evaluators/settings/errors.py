@@ -1,4 +1,4 @@
-"""Pydantic's errors, put in the terms of the file that a person wrote."""
+"""This module rewords pydantic's errors in the terms of the file that a person wrote."""
 
 import re
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ _EXPECTED = {
 
 
 def key_of(error: ErrorDetails, data: Any) -> Key:
-    """The error's place in the data, without the labels that pydantic adds for unions."""
+    """Return the error's key in the data, without the labels that pydantic adds for unions."""
     key = []
     for part in error["loc"]:
         in_list = isinstance(data, list | tuple) and isinstance(part, int) and part < len(data)
@@ -33,6 +33,7 @@ def key_of(error: ErrorDetails, data: Any) -> Key:
 
 
 def cause_of(error: ErrorDetails, key: Key, model: type[BaseModel]) -> str:
+    """Say what is wrong with the value at `key`, with advice where there is any."""
     kind, value, context = error["type"], error["input"], error.get("ctx", {})
     if kind == "extra_forbidden":
         return f"unknown key; {_key_advice(key, model)}"
@@ -59,6 +60,7 @@ def _shown(value: object) -> str:
 
 
 def _key_advice(key: Key, model: type[BaseModel]) -> str:
+    """Say where an unknown key belongs, or which known key was probably meant."""
     known = list(_keys_of(model))
     section = tuple(part for part in key[:-1] if isinstance(part, str))
     siblings = dict.fromkeys(str(other[-1]) for other in known if other[:-1] == section)
@@ -71,7 +73,7 @@ def _key_advice(key: Key, model: type[BaseModel]) -> str:
 
 
 def _keys_of(annotation: Any, within: tuple[Any, ...] = ()) -> Iterator[Key]:
-    """Every key that a model accepts, at any depth."""
+    """Yield every key that a model accepts, at any depth."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         if annotation in within:
             return

@@ -1,4 +1,4 @@
-"""Counts, durations and sizes, as people write them."""
+"""These types read counts, durations and sizes as people write them."""
 
 import re
 from decimal import Decimal

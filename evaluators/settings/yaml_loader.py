@@ -1,7 +1,8 @@
-"""YAML to plain data, remembering where each value stood.
+"""This module turns YAML into plain data, and remembers the line of each value.
 
-PyYAML parses; the meaning of scalars is decided here, since YAML 1.1 reads `no` as false, `1:30`
-as 90, `010` as 8 and `2026-01-02` as a date. All of those stay text, for the setting to interpret.
+PyYAML parses, but the meaning of scalars is decided here, since YAML 1.1 reads `no` as false,
+`1:30` as 90, `010` as 8 and `2026-01-02` as a date. All of those stay text, for the setting to
+interpret.
 """
 
 import re
@@ -27,7 +28,10 @@ _TEXT = "tag:yaml.org,2002:str"
 def load_yaml(
     text: str, place: Callable[[int], str], at: Key = ()
 ) -> tuple[Any, dict[Key, Origin]]:
-    """The value, and the origin of each of its parts. `place` describes a line."""
+    """Return the value, and the origin of each of its parts.
+
+    `place` describes a line for messages, and `at` is the key under which the value belongs.
+    """
     try:
         reader = _Reader(text, place)
         node = reader.get_single_node()
@@ -71,7 +75,10 @@ class _Reader(yaml.SafeLoader):
         return node
 
     def convert(self, node: yaml.Node, key: Key, label: yaml.Node, depth: int = 0) -> Any:
-        """`label` is the node whose line stands for this value: its key, if it has one."""
+        """Turn a node into plain data, and record its origin.
+
+        `label` is the node whose line stands for this value: its key, if it has one.
+        """
         place = self._place_of(label)
         self._converted += 1
         self._check_limits(place, depth, self._converted)

@@ -1,1 +1,4 @@
-"""StateBench: chains of updates to follow, and the scoring of answers. No model is called here."""
+"""This package makes StateBench's cases, which are chains of updates, and scores answers.
+
+No model is called here.
+"""

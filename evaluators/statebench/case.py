@@ -1,4 +1,4 @@
-"""One case: a trace in a tier and a form, as text."""
+"""A case is one trace, rewritten for a tier and told in a form, as text."""
 
 import json
 import re
@@ -20,18 +20,18 @@ _PIECE = re.compile(r"[A-Za-z]+|\d{1,3}|[^\w\s]+\n?|\n")
 
 
 def estimated_tokens(text: str) -> int:
-    """Words, runs of punctuation and groups of digits. Tokenizers seldom make fewer."""
+    """Count words, runs of punctuation and groups of digits. Tokenizers seldom make fewer."""
     return _PIECE.subn("", text)[1]
 
 
 def bucket_of(tokens: int) -> int:
-    """The least power of two that holds them."""
+    """Return the least power of two that is at least `tokens`."""
     return 1 << (tokens - 1).bit_length()
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """All that a case's bytes depend on."""
+    """The parameters that fully determine a case."""
 
     form: str
     tier: str
@@ -45,7 +45,7 @@ class Recipe:
 
     @property
     def trace_id(self) -> str:
-        """The same in every tier and form, and with any distractors."""
+        """The trace's name, which is the same in every tier and form, and with any distractors."""
         return f"n{self.variables}-e{self.assignments}-s{self.seed}.{self.sample}"
 
     @property
@@ -55,6 +55,8 @@ class Recipe:
 
 
 class Case:
+    """One problem for a model: its prompts and its answer."""
+
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
         self.form = FORMS[recipe.form]
@@ -82,27 +84,32 @@ class Case:
         return estimated_tokens(self.prompt)
 
     def stretches(self, length: int) -> list[Sequence[str]]:
-        """The history, cut every `length` updates."""
+        """Cut the history into stretches of `length` updates."""
         texts = self._update_texts
         return [texts[start : start + length] for start in range(0, len(texts), length)]
 
     def prompt_from(self, state: State, stretch: Iterable[str]) -> str:
+        """Return a prompt that asks for the state after `stretch`, starting from `state`."""
         blanks = ", ".join(f'"{name}": ...' for name in self.names)
         return f"{self._problem_text(state, stretch)} Answer as JSON: {{{blanks}}}"
 
     def choice_prompt(self) -> str:
+        """Return the prompt as a multiple-choice question."""
         options = (f"{n}. {self.written(choice)}" for n, choice in enumerate(self.choices, 1))
         story = self._problem_text(self.opening, self._update_texts)
         return "\n".join([story, *options, "Answer with the number of the right option."])
 
     def written(self, state: State) -> str:
-        """As the prompt asks for it."""
+        """Write a state as the JSON that the prompt asks for."""
         return json.dumps(self._typed(state))
 
     @cached_property
     def choices(self) -> list[State]:
-        """The answer and four relabellings of it, which keep its equal values equal and the spare
-        right. Fewer, if the vocabulary is too small for four."""
+        """The answer and four relabellings of it, shuffled.
+
+        The relabellings keep its equal values equal and the spare right. There are fewer if the
+        vocabulary is too small for four.
+        """
         random = Random(f"choices {self.recipe.trace_id}")
         right = self.trace.final_state()
         movable = sorted(set(right) - {right[-1]})
@@ -120,7 +127,7 @@ class Case:
         return [self._in_words(state) for state in found]
 
     def record(self) -> dict[str, Any]:
-        """One line of an export."""
+        """Return the case as one line of an export."""
         return {
             "id": self.recipe.id,
             "trace_id": self.recipe.trace_id,

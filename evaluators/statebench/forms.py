@@ -1,4 +1,4 @@
-"""Surface forms: the words in which a trace is told. A new form is one entry in FORMS."""
+"""A form is the wording in which a trace is told. A new form is one entry in FORMS."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,8 +10,11 @@ MAX_VARIABLES = 26
 
 @dataclass(frozen=True)
 class Form:
-    """In the templates, {a} is the target, {b} the source, {v} a value, {k} an amount, {m} the
-    number of values and {cycle} their list."""
+    """The names and sentence templates for one way of telling a trace.
+
+    In the templates, {a} is the target, {b} the source, {v} a value, {k} an amount, {m} the number
+    of values and {cycle} their list.
+    """
 
     names: Sequence[str]
     spare: str

@@ -1,4 +1,4 @@
-"""From the outcomes of cases to accuracies, their intervals, and the depth at which they fall."""
+"""This module turns outcomes into accuracies, their intervals and the depth where they fall."""
 
 import math
 from collections import Counter, defaultdict
@@ -12,6 +12,8 @@ _Z = 1.959964  # for 95%
 
 @dataclass(frozen=True)
 class CaseResult:
+    """How a model did on one case."""
+
     outcome: Outcome
     right: Mapping[str, bool]  # for each variable; empty if there was no answer to judge
     tokens: int
@@ -19,14 +21,19 @@ class CaseResult:
 
 @dataclass(frozen=True)
 class Rate:
+    """A share, with its 95% confidence interval."""
+
     value: float
     low: float
     high: float
 
     @classmethod
     def of(cls, shares: Sequence[float]) -> "Rate | None":
-        """Wilson's interval, with one observation for each case. Variables of one case fail
-        together, so counting them one by one would make it too narrow."""
+        """Return the mean and Wilson's interval, with one observation for each case.
+
+        Variables of one case fail together, so counting them one by one would make the interval too
+        narrow.
+        """
         if not shares:
             return None
         mean, weight = sum(shares) / len(shares), _Z**2 / len(shares)
@@ -37,7 +44,10 @@ class Rate:
 
 @dataclass(frozen=True)
 class Accuracy:
-    """The rates are among the cases that were answered: `correct` or `wrong`."""
+    """How a model did on a group of cases.
+
+    The rates are among the cases that were answered: `correct` or `wrong`.
+    """
 
     cases: int
     outcomes: dict[str, int]
@@ -66,6 +76,8 @@ class Accuracy:
 
 @dataclass(frozen=True)
 class Limit:
+    """The depth up to which a model's accuracy stays at or above a threshold."""
+
     holds_to: int | None  # the last depth before the first that falls or is unanswered
     falls_at: int | None  # the first depth below the threshold
     unanswered_at: int | None  # the first where most cases have no answer, if that comes sooner

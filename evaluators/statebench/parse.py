@@ -1,4 +1,4 @@
-"""Reading a model's reply: JSON, assignments, a table, sentences or a list of values."""
+"""This module reads a model's reply: JSON, assignments, a table, sentences or a list of values."""
 
 import re
 from collections.abc import Sequence
@@ -29,8 +29,11 @@ _CHOICE_PATTERNS = (
 
 
 def read_state(reply: str, case: Case) -> State | None:
-    """None unless every variable is given a value. The JSON that was asked for outranks the
-    working before it and any remark after it, but not a whole new answer."""
+    """Return the state that the reply gives, or None unless every variable has a value.
+
+    The JSON that was asked for outranks the working before it and any remark after it, but not a
+    whole new answer.
+    """
     reply = _THOUGHTS.sub("", reply)
     for found in reversed(list(_OBJECT.finditer(reply))):
         text = _plain(found[0])
@@ -41,7 +44,7 @@ def read_state(reply: str, case: Case) -> State | None:
 
 
 def read_choice(reply: str, case: Case) -> State | None:
-    """The option that the reply names, or else spells out."""
+    """Return the option that the reply names, or else the state that it spells out."""
     text = _plain(_THOUGHTS.sub("", reply))
     for pattern in _CHOICE_PATTERNS:
         named = re.findall(pattern, text)
@@ -51,7 +54,7 @@ def read_choice(reply: str, case: Case) -> State | None:
 
 
 def _stated(text: str, case: Case) -> State | None:
-    """The last statement about each variable counts."""
+    """Read the state from statements. The last one about each variable counts."""
     text = _TABLE.sub(lambda table: _last_row(table[0], case.names), text)
     words = "|".join(case.form.words)
     # After a colon or an equals sign, a word from outside the vocabulary is a wrong answer.
@@ -64,7 +67,7 @@ def _stated(text: str, case: Case) -> State | None:
 
 
 def _listed(text: str, case: Case) -> State | None:
-    """Nothing but the values, in the order that was asked for: alone, or as the last line."""
+    """Read the state from bare values in the order asked for, alone or as the last line."""
     value = "|".join(case.form.words) or _NUMBER
     last_line = text.rpartition("\n")[2].rpartition(":")[2]
     for candidate in (text.removeprefix("json"), last_line):
@@ -82,7 +85,7 @@ def _state(values: Sequence[str], case: Case) -> State | None:
 
 
 def _last_row(table: str, names: Sequence[str]) -> str:
-    """As statements, if the table has a column for each variable."""
+    """Rewrite a table's last row as statements, if it has a column for each variable."""
     rows = [[cell.strip() for cell in row.split("|")] for row in table.splitlines()]
     if not all(any(re.search(rf"\b{_name(name)}\b", cell) for cell in rows[0]) for name in names):
         return table
@@ -97,6 +100,6 @@ def _plain(reply: str) -> str:
 
 
 def _name(name: str) -> str:
-    """`cube A` may be called `A`, and `the test cube` may be called `test`."""
+    """Return a pattern for a name: `cube A` may be called `A`, and `the test cube` `test`."""
     [core] = [word for word in name.lower().split() if word not in ("the", "cube")]
     return rf"(?:cube)?{core}(?: ?cube)?"

@@ -1,4 +1,4 @@
-"""Which cases an experiment holds."""
+"""A plan says which cases a sweep holds."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import product
@@ -24,6 +24,8 @@ Several = Annotated[
 
 
 def one_of(known: Collection[str], aliases: Mapping[str, str]) -> Callable[[str], str]:
+    """Return a validator that accepts a known name or an alias, and gives the known name."""
+
     def canonical(given: str) -> str:
         name = "-".join(given.lower().replace("_", " ").split())
         if name not in known and name not in aliases:
@@ -40,7 +42,7 @@ Assignments = Annotated[Count, Field(ge=3, le=MAX_ASSIGNMENTS)]
 
 
 class Plan(SettingsModel):
-    """Every combination of the lists, `samples` times."""
+    """A set of cases: every combination of the lists, `samples` times."""
 
     forms: Several[FormName] = ("integer-code",)
     tiers: Several[TierName] = TIERS
@@ -56,7 +58,7 @@ class Plan(SettingsModel):
     @field_validator("assignments", mode="before")
     @classmethod
     def _may_double(cls, given: Any) -> Any:
-        """`8..100` is 8, 16, 32, 64 and 100."""
+        """Expand a range by doubling: `8..100` is 8, 16, 32, 64 and 100."""
         if not (isinstance(given, str) and ".." in given):
             return given
         try:
@@ -68,7 +70,7 @@ class Plan(SettingsModel):
         return [*(first << times for times in range((last // first).bit_length())), last]
 
     def recipes(self) -> Iterator[Recipe]:
-        """Sample by sample, so that a sweep that stops early has covered every combination."""
+        """Yield recipes by sample, so that a sweep that stops early covers every combination."""
         noises = dict.fromkeys(
             (level, share) if share and level != "none" else ("none", 0.0)
             for level, share in product(self.distractors, self.distractor_shares)

@@ -1,4 +1,4 @@
-"""The source trace, of which every tier is a rewrite."""
+"""This module generates a trace, rewrites it for each tier, and makes distractor lines."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -19,6 +19,8 @@ _NEWS = ("came early", "was late again", "is expected on Friday", "made the loca
 
 
 class Update(NamedTuple):
+    """One assignment to a register."""
+
     kind: Literal["set", "copy", "add"]
     target: int
     operand: int  # a value, a register or an amount
@@ -26,7 +28,10 @@ class Update(NamedTuple):
 
 @dataclass(frozen=True)
 class Trace:
-    """Registers are numbered from 0, and the last is the spare. Values are below `modulus`."""
+    """An initial state and the updates to it.
+
+    Registers are numbered from 0, and the last is the spare. Values are below `modulus`.
+    """
 
     modulus: int
     opening: Sequence[Update]  # sets each register once
@@ -41,7 +46,7 @@ class Trace:
         return state
 
     def dependency_depth(self) -> int:
-        """The longest chain of updates that leads from a constant to a final value."""
+        """Return the length of the longest chain of updates from a constant to a final value."""
         depths = [0] * len(self.opening)
         for kind, target, operand in self.updates:
             source = operand if kind == "copy" else target
@@ -60,7 +65,7 @@ def apply(updates: Iterable[Update], state: list[int], modulus: int) -> None:
 
 
 def generate(variables: int, assignments: int, modulus: int, seed: str) -> Trace:
-    """Swaps through the spare register, with a few resets among them."""
+    """Generate a trace of swaps through the spare register, with a few resets among them."""
     # Two streams, so that forms with vocabularies of different sizes make the same moves.
     moves, values = Random(f"moves {seed}"), Random(f"values {seed}")
     spare, registers = variables, variables + 1
@@ -94,8 +99,11 @@ def generate(variables: int, assignments: int, modulus: int, seed: str) -> Trace
 
 
 def _balanced_pairs(variables: int, count: int, random: Random) -> list[tuple[int, int]]:
-    """One of the least used with any other. Taking the two least used would go in rounds, and
-    rounds on four variables never leave a commutative subgroup."""
+    """Choose the pairs to swap: each is one of the least used variables with any other.
+
+    Taking the two least used would go in rounds, and rounds on four variables never leave a
+    commutative subgroup.
+    """
     uses, pairs = [0] * variables, []
     for _ in range(count):
         fewest = min(uses)
@@ -108,6 +116,7 @@ def _balanced_pairs(variables: int, count: int, random: Random) -> list[tuple[in
 
 
 def in_tier(source: Trace, tier: str) -> Trace:
+    """Rewrite the source trace with only the kinds of update that the tier allows."""
     if tier == "periodic":
         return source
     state = source.initial_state()
@@ -128,6 +137,7 @@ def in_tier(source: Trace, tier: str) -> Trace:
 def distractor(
     level: str, form: Form, names: Sequence[str], vocabulary: Sequence[str], random: Random
 ) -> str:
+    """Return a line that changes no variable. The harder it is, the more like an update."""
     if level == "easy":
         return "..."
     if level == "medium":

@@ -1,4 +1,4 @@
-"""Small tasks, written in place."""
+"""These helpers build small tasks in memory."""
 
 from textwrap import dedent
 

@@ -1,4 +1,4 @@
-"""Judges in shell, Perl and C."""
+"""Judges can be written in shell, Perl and C."""
 
 import shutil
 

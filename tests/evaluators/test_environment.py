@@ -1,3 +1,5 @@
+"""A task's environment is built once and shared."""
+
 import os
 import zipfile
 
@@ -14,7 +16,7 @@ pytestmark = pytest.mark.anyio
 
 @pytest.fixture
 def scratch(scratch):
-    """One level down, so that the cache beside it is this test's alone."""
+    """Move the scratch folder one level down, so that the cache beside it is this test's alone."""
     (scratch / "run").mkdir()
     (scratch / "run").chmod(0o711)
     return scratch / "run"
@@ -22,7 +24,7 @@ def scratch(scratch):
 
 @pytest.fixture
 def wheel(tmp_path, monkeypatch):
-    """The one package that uv can find."""
+    """Build the only package that uv can find."""
     path = tmp_path / "answer-1.0-py3-none-any.whl"
     with zipfile.ZipFile(path, "w") as archive:
         archive.writestr("answer.py", "VALUE = 21")

@@ -1,4 +1,4 @@
-"""The judge's API, and how each way of going wrong is named."""
+"""The judge's API works, and each way of going wrong is named."""
 
 from contextlib import asynccontextmanager
 from dataclasses import replace

@@ -1,3 +1,5 @@
+"""Fault injection corrupts the answers that it can, and leaves the others alone."""
+
 import math
 
 import pytest

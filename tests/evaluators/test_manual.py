@@ -1,3 +1,5 @@
+"""The example tasks in the manual work."""
+
 import re
 from pathlib import Path
 

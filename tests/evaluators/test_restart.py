@@ -1,3 +1,5 @@
+"""A judge can restart the candidate."""
+
 import pytest
 
 pytestmark = pytest.mark.anyio

@@ -1,3 +1,5 @@
+"""What a judge returns becomes an evaluation."""
+
 import json
 import math
 

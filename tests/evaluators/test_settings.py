@@ -1,3 +1,5 @@
+"""Settings are read as they were meant, and errors point at their line."""
+
 from typing import Literal
 
 import pytest

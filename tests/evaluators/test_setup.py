@@ -1,4 +1,4 @@
-"""`setup` and `evaluator.build`, with a real make and C compiler."""
+"""These tests run `setup` and `evaluator.build` with a real make and C compiler."""
 
 import shutil
 import threading

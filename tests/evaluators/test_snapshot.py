@@ -1,3 +1,5 @@
+"""Trees are written to folders and read back safely."""
+
 import os
 
 import pytest

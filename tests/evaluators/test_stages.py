@@ -1,3 +1,5 @@
+"""A candidate must pass each stage before the full evaluation."""
+
 import pytest
 
 from evaluators.settings import InputError

@@ -1,3 +1,5 @@
+"""Tasks are loaded and checked, and their edit rules apply."""
+
 import shutil
 
 import pytest

@@ -1,3 +1,5 @@
+"""Plain data survives encoding, and anything else is refused."""
+
 import collections
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""Small tasks of our own, in the layouts of other tools."""
+"""These helpers write small tasks of our own in the layouts of other tools."""
 
 from textwrap import dedent
 
@@ -40,7 +40,7 @@ def openevolve(folder, evaluator, seed=None, config="prompt: {system_message: Ra
 
 
 def evaluations(task, scratch, path, *sources):
-    """Of the seed with each of these as its file `path`."""
+    """Score the seed once with each of `sources` as its file `path`."""
 
     async def evaluate():
         evaluator = Evaluator(task, await confined_environment(SandboxConfig(), task, scratch, []))

@@ -1,4 +1,4 @@
-"""EVOLVE-BLOCK markers."""
+"""A file with EVOLVE-BLOCK markers may change only between them."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Tasks of our own in Harbor's format."""
+"""These tests read and score tasks of our own in Harbor's format."""
 
 import json
 

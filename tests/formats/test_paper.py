@@ -1,4 +1,4 @@
-"""The configurations that stand for the paper's method."""
+"""These tests check the configurations that stand for the paper's method."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""An unchanged evaluator, with the candidate in another sandbox."""
+"""An imported evaluator runs unchanged, with the candidate in another sandbox."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The kernel task's reader and judge, on a machine of our own that has the real one's interface."""
+"""These tests read and judge the kernel task, on a small machine with the real one's interface."""
 
 import json
 import shutil
@@ -59,7 +59,7 @@ def checkout(project, monkeypatch):
 
 @pytest.fixture
 def measure(monkeypatch):
-    """Imported as it is in a sandbox."""
+    """Import the `measure` program as a sandbox does."""
     monkeypatch.syspath_prepend(Path(vliw.__file__).parent / "programs")
     yield __import__("measure")
     for name in ("measure", "emit", "instructions"):

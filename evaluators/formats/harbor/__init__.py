@@ -1,4 +1,7 @@
-"""Harbor's task folders. A candidate is the image's working folder, so reading one needs Docker."""
+"""This format reads Harbor's tasks.
+
+A candidate is the image's working folder, so reading a task needs Docker.
+"""
 
 import json
 import re
@@ -121,7 +124,10 @@ def _require_runnable(folder: Path, task: TaskFile, tests: Tree, context: Tree) 
 
 
 def _variables(folder: Path, task: TaskFile) -> dict[str, str]:
-    """As `environment.env` has them: a `$` is doubled, and PATH keeps what the sandbox needs."""
+    """Return the task's variables in the form of `environment.env`.
+
+    A `$` is doubled, and PATH keeps what the sandbox needs.
+    """
     variables = {name: value.replace("$", "$$") for name, value in task.environment.env.items()}
     if "PATH" in variables:
         variables["PATH"] += ":$PATH"
@@ -132,7 +138,7 @@ def _variables(folder: Path, task: TaskFile) -> dict[str, str]:
 
 
 def _build_image(engine: Engine, context: Tree) -> Image:
-    """Under the name by which the run will find it."""
+    """Build the image under the name by which the run will find it."""
     with tempfile.TemporaryDirectory() as copy:
         write_tree(context, Path(copy))
         return obtain_image(
@@ -141,6 +147,7 @@ def _build_image(engine: Engine, context: Tree) -> Image:
 
 
 def _user(folder: Path, task: TaskFile, image: Image) -> str:
+    """Return the user that the agent and the verifier run as, which must be the same."""
     names = [(role.user or image.user).partition(":")[0] for role in (task.agent, task.verifier)]
     agent, verifier = ("root" if name == "0" else name for name in names)
     if agent != verifier:

@@ -1,4 +1,4 @@
-"""A Harbor task's task.toml, as of schema 1.4, and the parts of it that cannot be honoured."""
+"""This module reads Harbor's task.toml (schema 1.4), and refuses what cannot be honoured."""
 
 import re
 import tomllib
@@ -26,7 +26,10 @@ _UNSUPPORTED = {
 
 
 def _resolve_defaults(variables: dict[str, str]) -> dict[str, str]:
-    """Harbor fills `${NAME}` from the machine. A run would store that, so only defaults count."""
+    """Replace each `${NAME:-default}` with its default.
+
+    Harbor fills `${NAME}` from the machine. A run would store that, so only defaults count.
+    """
     resolved = {}
     for name, value in variables.items():
         template = re.fullmatch(r"\$\{([^}:]+)(?::-(.*))?\}", value)
@@ -41,6 +44,7 @@ def _resolve_defaults(variables: dict[str, str]) -> dict[str, str]:
 
 
 def _legacy_size(size: object) -> int:
+    """Convert a size such as 2G to MiB."""
     match = re.fullmatch(r"(\d{1,9}(?:\.\d+)?) ?([KMG])", str(size).strip().upper())
     if not match:
         raise ValueError(f"expected a size such as 2G or 512M, not {size!r}")
@@ -56,11 +60,15 @@ class _Network(SettingsModel):
 
 
 class AgentSection(_Network):
+    """The `[agent]` table."""
+
     timeout_sec: float | None = None
     user: User = None
 
 
 class VerifierSection(_Network):
+    """The `[verifier]` table."""
+
     timeout_sec: float = Field(default=600, gt=0, le=30 * 86400)
     env: Variables = Field(default_factory=dict)
     user: User = None
@@ -68,6 +76,8 @@ class VerifierSection(_Network):
 
 
 class EnvironmentSection(_Network):
+    """The `[environment]` table."""
+
     docker_image: ImageName | None = None
     workdir: Annotated[str, AfterValidator(checked_workdir)] | None = None
     env: Variables = Field(default_factory=dict)
@@ -89,6 +99,8 @@ class EnvironmentSection(_Network):
 
 
 class TaskFile(SettingsModel):
+    """The whole of task.toml."""
+
     agent: AgentSection = AgentSection()
     verifier: VerifierSection = VerifierSection()
     environment: EnvironmentSection = EnvironmentSection()

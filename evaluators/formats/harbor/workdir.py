@@ -1,4 +1,4 @@
-"""The working folder of a task's image, as a seed."""
+"""This module turns the working folder of a task's image into a seed."""
 
 import os
 import shlex
@@ -11,13 +11,15 @@ from evaluators.files.tree import File, Tree
 
 @dataclass(frozen=True)
 class Workdir:
+    """An image's working folder as a seed, with its setup and the paths that were lost."""
+
     seed: Tree
     setup: list[str]  # makes the links that lead out of the folder, which no tree can hold
     lost: list[str]
 
 
 def read_workdir(archive: tarfile.TarFile | None) -> Workdir:
-    """Raises TreeTooLarge."""
+    """Read a working folder from its archive, or raise TreeTooLarge."""
     members = {m.name.partition("/")[2]: m for m in archive or ()}
     members.pop("", None)
     lost = {path for path in members if path.rpartition("/")[2] == ".git"}

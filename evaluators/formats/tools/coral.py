@@ -1,4 +1,4 @@
-"""CORAL: task.yaml, seed/ and a grader in eval/ or grader/."""
+"""This format reads CORAL's tasks: task.yaml, seed/ and a grader in eval/ or grader/."""
 
 import os
 from pathlib import Path

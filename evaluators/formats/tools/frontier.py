@@ -1,4 +1,4 @@
-"""Frontier-CS: a problem with a readme and an evaluator.py."""
+"""This format reads Frontier-CS's problems: a readme and an evaluator.py."""
 
 import ast
 from itertools import takewhile
@@ -53,7 +53,7 @@ def describe(source: SourceFolder) -> ImportedTask:
 
 
 def _takes_a_path(source: SourceFolder) -> bool:
-    """As in the 2.0 track, where `evaluate(solution_path)` returns a tuple."""
+    """Return whether `evaluate(solution_path)` returns a tuple, as in the 2.0 track."""
     return any(
         isinstance(node, ast.FunctionDef)
         and node.name == "evaluate"
@@ -64,7 +64,10 @@ def _takes_a_path(source: SourceFolder) -> bool:
 
 
 def _with_common_folders(source: SourceFolder) -> tuple[Tree, str]:
-    """The variants of a problem share code in `common` folders above them."""
+    """Return the problem's files with the `common` folders above it, and its script's path.
+
+    The variants of a problem share code in those folders.
+    """
     folder = source.folder
     above = list(takewhile(lambda parent: parent.name != "problems", folder.parents))
     if len(above) == len(folder.parents):

@@ -1,4 +1,4 @@
-"""OpenEvolve: evaluator.py, initial_program.EXT and config.yaml."""
+"""This format reads OpenEvolve's tasks: evaluator.py, initial_program.EXT and config.yaml."""
 
 import re
 from dataclasses import dataclass
@@ -31,6 +31,8 @@ class _Database(ForeignConfig):
 
 
 class Config(ForeignConfig):
+    """The settings in OpenEvolve's config.yaml that matter here."""
+
     prompt: _Prompt = _Prompt()
     llm: _Prompt = _Prompt()
     evaluator: _Evaluator = _Evaluator()
@@ -40,6 +42,8 @@ class Config(ForeignConfig):
 
 @dataclass(frozen=True)
 class Defaults:
+    """The defaults that differ between the tools that use this layout."""
+
     timeout: float
     thresholds: tuple[float, ...]
     stages: int
@@ -79,6 +83,7 @@ def describe_with_defaults(source: SourceFolder, defaults: Defaults) -> Imported
 
 
 def seed_of(source: SourceFolder, config: Config, *helpers: str) -> tuple[str, Tree]:
+    """Return the program's name and the seed, which is an empty file if the folder has none."""
     if program := source.program(*PROGRAMS):
         return Path(program).name, source.with_helpers(program, *helpers)
     name = f"program{config.file_suffix or '.py'}"
@@ -86,7 +91,7 @@ def seed_of(source: SourceFolder, config: Config, *helpers: str) -> tuple[str, T
 
 
 def statement_of(source: SourceFolder, config: Config) -> str | None:
-    """The message may be the name of a file, or of a template."""
+    """Return the task's statement from the system message, which may name a file or template."""
     message = (config.prompt.system_message or config.llm.system_message or "").strip()
     for path in (message, f"templates/{message}.txt"):
         if path in source.files:
@@ -95,6 +100,7 @@ def statement_of(source: SourceFolder, config: Config) -> str | None:
 
 
 def _cascade(code: str, most: int) -> list[str]:
+    """Return the names of the evaluator's stage functions, in order."""
     stages: list[str] = []
     for name in (f"evaluate_stage{number}" for number in range(1, most + 1)):
         if not re.search(rf"^(def {name}\b|{name} *=|from .* import .*\b{name}\b)", code, re.M):

@@ -1,4 +1,7 @@
-"""ShinkaEvolve: evaluate.py and initial.EXT, with settings in a YAML file or in run_evo.py."""
+"""This format reads ShinkaEvolve's tasks: evaluate.py and initial.EXT.
+
+Their settings are in a YAML file or in run_evo.py.
+"""
 
 import ast
 import re
@@ -62,7 +65,7 @@ def _seconds(time: str | None, source: SourceFolder) -> float:
 
 
 def _literal_settings(launcher: ast.Module) -> dict[str, Any]:
-    """Read, never run: running the launcher would start an evolution."""
+    """Read the settings in the launcher's source. Running it would start an evolution."""
     assigned = dict(_assignments(launcher))
     settings: dict[str, Any] = {}
     for name, kind in [("task_sys_msg", str), ("time", str), ("extra_cmd_args", dict)]:

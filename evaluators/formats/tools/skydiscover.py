@@ -1,4 +1,7 @@
-"""SkyDiscover: OpenEvolve's layout with other defaults, or evaluator/evaluate.sh."""
+"""This format reads SkyDiscover's tasks.
+
+They have OpenEvolve's layout with other defaults, or an evaluator/evaluate.sh.
+"""
 
 import re
 from pathlib import Path

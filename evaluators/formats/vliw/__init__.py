@@ -1,4 +1,7 @@
-"""Anthropic's VLIW kernel task, read from the user's checkout of original_performance_takehome."""
+"""This format reads Anthropic's VLIW kernel task from original_performance_takehome.
+
+The user supplies the checkout.
+"""
 
 import json
 from pathlib import Path
@@ -61,5 +64,5 @@ def read(folder: Path) -> Tree:
 
 
 def _published_digest(file: File) -> str:
-    """A checkout may have rewritten the line endings."""
+    """Return the file's digest with LF line ends, since a checkout may have rewritten them."""
     return digest_of(file.content.replace(b"\r\n", b"\n"))
