@@ -21,6 +21,10 @@ else:
     import sla_wire
 
 _MAX_DETAIL = 20_000
+_LOADED_BY_JSON = (
+    *("collections", "copyreg", "enum", "functools", "json"),
+    *("keyword", "operator", "re", "reprlib", "types"),
+)
 
 
 class Unanswered(Exception):
@@ -101,12 +105,21 @@ def restore_pythonpath() -> None:
         sys.path[1:1] = map(os.path.abspath, paths.split(":"))
 
 
+def forget_shadowed_modules(workspace: str) -> None:
+    """Let the candidate import its own file where `json` has loaded a module of that name."""
+    for name in _LOADED_BY_JSON:
+        path = os.path.join(workspace, name)
+        if os.path.isfile(f"{path}.py") or os.path.isfile(f"{path}/__init__.py"):
+            sys.modules.pop(name, None)
+
+
 def main() -> None:
     channel = sla_wire.Channel()
     workspace, process = os.getcwd(), os.getpid()
     # Only now, so that no file of the candidate's can run before the clock does.
     restore_pythonpath()
     sys.path.insert(0, workspace)
+    forget_shadowed_modules(workspace)
     channel.send({})
     while True:
         request = channel.receive()

@@ -15,7 +15,7 @@ from evaluators.files.tree import Tree
 from evaluators.task import Task
 from orchestrator.config.run import RoleConfig
 from orchestrator.gateway import Completion, Grant, Prompt, Upstream
-from orchestrator.gateway.callbacks import Answerer, CallbackChannel, CommandReply
+from orchestrator.gateway.callbacks import CallbackChannel, CommandHandler, CommandReply
 from orchestrator.runbook.state import Event, State
 from orchestrator.search.contexts.builder import Context
 from sandbox.pause import Suspendable
@@ -129,7 +129,7 @@ class EngineClient(Protocol):
     async def judge(self, files: CheckedFiles) -> str:
         """Have the judge score files in mid-trial, and return the answer for the Worker."""
 
-    async def serve(self, handler: Answerer) -> None:
+    async def serve(self, handler: CommandHandler) -> None:
         """Pass the sandbox's commands to `handler`, until cancelled."""
 
 
@@ -160,7 +160,7 @@ class LocalEngineClient:
         assert self.trial_judge is not None
         return await self.trial_judge(files)
 
-    async def serve(self, handler: Answerer) -> None:
+    async def serve(self, handler: CommandHandler) -> None:
         await self.channel.serve(handler)
 
 

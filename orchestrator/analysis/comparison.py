@@ -7,7 +7,7 @@ from itertools import combinations, permutations
 from typing import TypeVar
 
 from evaluators.settings import InputError
-from orchestrator.analysis.statistics import Curve, GroupFigures, RunFigures, TokenPoint, points_for
+from orchestrator.analysis.statistics import Curve, GroupFigures, Point, RunFigures, points_for
 from orchestrator.search.objective import Objective
 from orchestrator.store.read.summary import RunRecord
 
@@ -34,7 +34,7 @@ class Table:
     task: str
     metric: str
     direction: str
-    points: list[TokenPoint]
+    points: list[Point]
     runs: list[RunFigures]
     groups: list[GroupFigures]
     ranking: dict[str, list[list[str]]]  # at each point, groups with a mean; the best ties first
@@ -117,23 +117,21 @@ def _group_names(runs: Sequence[RunRecord]) -> list[str]:
     return [name(run) for run in runs]
 
 
-def _ranking(
-    groups: Sequence[GroupFigures], point: TokenPoint, objective: Objective
-) -> list[list[str]]:
+def _ranking(groups: Sequence[GroupFigures], point: Point, objective: Objective) -> list[list[str]]:
     means = {g.group: mean for g in groups if (mean := g.at[point.label].mean) is not None}
     order = sorted(means, key=lambda group: -objective.gain(means[group], 0))
     return _partition(order, means.get)
 
 
 def _reversals(
-    groups: Sequence[GroupFigures], points: Sequence[TokenPoint], objective: Objective
+    groups: Sequence[GroupFigures], points: Sequence[Point], objective: Objective
 ) -> list[Reversal]:
     """Return the first reversal for each ordered pair of groups.
 
     A tie or a missing mean reverses nothing.
     """
 
-    def leads(one: GroupFigures, other: GroupFigures, point: TokenPoint) -> bool:
+    def leads(one: GroupFigures, other: GroupFigures, point: Point) -> bool:
         mine, theirs = one.at[point.label].mean, other.at[point.label].mean
         return theirs is not None and objective.better(mine, theirs)
 

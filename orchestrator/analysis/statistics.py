@@ -20,7 +20,7 @@ _COUNT = TypeAdapter(Count)
 
 
 @dataclass(frozen=True)
-class CurveValue:
+class Reading:
     """A value read from a curve, or the reason why there is none."""
 
     value: float | None = None
@@ -43,32 +43,32 @@ class Curve:
         return cls(Objective(run.metric, run.direction == "minimize"), run.bests, reach)
 
     @property
-    def best(self) -> CurveValue:
+    def best(self) -> Reading:
         return self._last_of([score for _, score in self.steps])
 
-    def best_at(self, tokens: int) -> CurveValue:
+    def best_at(self, tokens: int) -> Reading:
         if tokens > self.reach:
-            return CurveValue(missing="not reached")
+            return Reading(missing="not reached")
         return self._last_of([score for spent, score in self.steps if spent <= tokens])
 
-    def tokens_to(self, target: float) -> CurveValue:
+    def tokens_to(self, target: float) -> Reading:
         """Return the tokens spent when the best first reached `target`."""
         for spent, score in self.steps:
             if not self.objective.better(target, score):
-                return CurveValue(spent)
-        return CurveValue(missing="not reached" if self.steps else "no valid score")
+                return Reading(spent)
+        return Reading(missing="not reached" if self.steps else "no valid score")
 
     @staticmethod
-    def _last_of(scores: Sequence[float]) -> CurveValue:
+    def _last_of(scores: Sequence[float]) -> Reading:
         """Return the last score.
 
         It need not be the best of them: under noise, a later estimate corrects an earlier one.
         """
-        return CurveValue(scores[-1]) if scores else CurveValue(missing="no valid score")
+        return Reading(scores[-1]) if scores else Reading(missing="no valid score")
 
 
 @dataclass(frozen=True)
-class TokenPoint:
+class Point:
     """A token count at which runs are compared."""
 
     label: str
@@ -82,18 +82,16 @@ class RunFigures:
     run: str
     group: str
     status: str
-    at: dict[str, CurveValue]  # the best so far, by the point's label
-    best: CurveValue
-    tokens_to_target: CurveValue | None  # None without a target
+    at: dict[str, Reading]  # the best so far, by the point's label
+    best: Reading
+    tokens_to_target: Reading | None  # None without a target
     tokens: int
     fork_tokens: int | None  # the part of `tokens` that it inherited
     usd: float | None  # None if some model has no price
     advisor_share: float | None  # of the tokens; None if there are none
 
     @classmethod
-    def of(
-        cls, run: RunRecord, group: str, points: Sequence[TokenPoint], target: float | None
-    ) -> Self:
+    def of(cls, run: RunRecord, group: str, points: Sequence[Point], target: float | None) -> Self:
         curve = Curve.of(run)
         return cls(
             run.run,
@@ -121,8 +119,8 @@ class Summary:
     missing: dict[str, int]  # how many runs lack the figure, by cause
 
     @classmethod
-    def of(cls, figures: Sequence[CurveValue | float | None]) -> Self:
-        readings = [f if isinstance(f, CurveValue) else CurveValue(f) for f in figures]
+    def of(cls, figures: Sequence[Reading | float | None]) -> Self:
+        readings = [f if isinstance(f, Reading) else Reading(f) for f in figures]
         causes: list[str] = [r.missing or "unknown" for r in readings if r.value is None]
         if causes:
             return cls(None, None, dict(Counter(causes)))
@@ -158,9 +156,7 @@ class GroupFigures:
         )
 
 
-def points_for(
-    runs: Sequence[RunRecord], at: Sequence[str | int]
-) -> tuple[list[TokenPoint], list[str]]:
+def points_for(runs: Sequence[RunRecord], at: Sequence[str | int]) -> tuple[list[Point], list[str]]:
     """Return the points to compare at, in rising order, and notes on them for the reader.
 
     A point is the same for all runs. Each of `at` is a count, or a share of the budget; with `+`,
@@ -174,7 +170,7 @@ def points_for(
         if not budget:
             return [], ["no tokens were spent, so there are no points to compare at"]
         labels = ["25%", "100%", *(["+25%"] if fork and fork < budget else [])]
-    points = [TokenPoint(label, _tokens(label, budget, fork)) for label in dict.fromkeys(labels)]
+    points = [Point(label, _tokens(label, budget, fork)) for label in dict.fromkeys(labels)]
     points.sort(key=lambda point: point.tokens)
     notes = [basis] if basis and any("%" in label for label in labels) else []
     notes += [

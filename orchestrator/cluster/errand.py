@@ -21,7 +21,7 @@ from orchestrator.cluster.trees import TreeCache
 from orchestrator.cluster.wire import Disconnected, Ticket, splice
 from orchestrator.errors import first_of
 from orchestrator.gateway import CallFailed, Completion, Prompt
-from orchestrator.gateway.callbacks import Answerer, CommandReply, CommandRequest
+from orchestrator.gateway.callbacks import CommandHandler, CommandReply, CommandRequest
 from orchestrator.gateway.server import bind_avoiding
 from orchestrator.runbook.state import Event, State
 
@@ -82,7 +82,7 @@ class Errand:
         except Refused as refusal:
             raise CallFailed(str(refusal)) from None
 
-    async def serve(self, handler: Answerer) -> None:
+    async def serve(self, handler: CommandHandler) -> None:
         async for ring, replies in self._rings:
             with replies:
                 replies.send_nowait(await handler(ring))

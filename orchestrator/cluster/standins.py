@@ -157,5 +157,9 @@ def _sound(evaluation: Evaluation) -> Evaluation:
     outputs = sum(len(file.content) for file in evaluation.files.values())
     if len(metrics) > 4 * MAX_METRICS or outputs > MAX_OUTPUT_BYTES:
         raise Malformed("it sent more than a judge may return")
-    feedback = clip(evaluation.feedback, 4 * MAX_FEEDBACK, unit="chars")  # with a stage's and the candidate's
-    return replace(evaluation, feedback=feedback, log=clip(evaluation.log, _LONGEST_LOG, unit="chars"))
+    feedback = clip(
+        evaluation.feedback, 4 * MAX_FEEDBACK, unit="chars"
+    )  # with a stage's and the candidate's
+    return replace(
+        evaluation, feedback=feedback, log=clip(evaluation.log, _LONGEST_LOG, unit="chars")
+    )

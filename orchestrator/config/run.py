@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -14,10 +14,15 @@ from orchestrator.config.cluster import ClusterConfig
 from orchestrator.config.hosts import Host
 from orchestrator.config.model import ModelConfig
 from orchestrator.config.practices import PracticesConfig
-from sandbox.base import Limits
+from sandbox import KINDS, Limits
 
 _CODING_AGENTS = [name for name, kind in AGENTS.items() if kind.api]
 _RUNBOOK_RETRIES = 3
+
+if TYPE_CHECKING:
+    SandboxKind = str
+else:
+    SandboxKind = Literal[*KINDS]
 
 
 class SearchConfig(SettingsModel):
@@ -162,7 +167,7 @@ class GatewayConfig(SettingsModel):
 class SandboxConfig(SettingsModel):
     """The `sandbox` section."""
 
-    kind: Literal["auto", "bubblewrap", "landlock", "docker", "none"] = "auto"
+    kind: SandboxKind = "auto"
     image: ImageName | None = None
     cpus: float | None = Field(default=None, ge=0.01)
 

@@ -114,7 +114,9 @@ class Checker:
                     finished = await self._command(purpose, check)
                     problems = await _command_problems(check, finished)
                 case _ if strength == "attested" and self.attestation.strip():
-                    return result.but(passed=True, output=clip(self.attestation, MAX_OUTPUT, unit="chars"))
+                    return result.but(
+                        passed=True, output=clip(self.attestation, MAX_OUTPUT, unit="chars")
+                    )
                 case _:
                     return result.but(unanswered=strength is not None)
         except OSError as error:

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from evaluators.settings import InputError
 from orchestrator.analysis.comparison import Reversal, compare_records
-from orchestrator.analysis.statistics import Curve, CurveValue, Summary
+from orchestrator.analysis.statistics import Curve, Reading, Summary
 from orchestrator.cli.compare import print_comparison
 from orchestrator.store.read.summary import RunRecord
 
-NOT_REACHED, NO_SCORE = CurveValue(missing="not reached"), CurveValue(missing="no valid score")
+NOT_REACHED, NO_SCORE = Reading(missing="not reached"), Reading(missing="no valid score")
 
 
 @pytest.fixture(params=[1, -1], ids=["maximize", "minimize"])
@@ -75,9 +75,9 @@ def test_what_a_run_lacks_is_never_a_number(sign):
     ]
     table = only_table(runs, target=sign * 9)
     assert [[*run.at.values(), run.tokens_to_target] for run in table.runs] == [
-        [CurveValue(sign), NOT_REACHED, NOT_REACHED],
-        [NOT_REACHED, NOT_REACHED, CurveValue(90)],
-        [NO_SCORE, CurveValue(0), NOT_REACHED],
+        [Reading(sign), NOT_REACHED, NOT_REACHED],
+        [NOT_REACHED, NOT_REACHED, Reading(90)],
+        [NO_SCORE, Reading(0), NOT_REACHED],
         [NO_SCORE, NO_SCORE, NO_SCORE],
     ]
     assert table.groups[3].usd == Summary(None, None, {"unknown": 1})

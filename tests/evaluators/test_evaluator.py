@@ -173,3 +173,10 @@ async def test_evaluations_take_turns_and_waiting_is_free(evaluator_for):
         for _ in range(6):
             tasks.start_soon(measure)
     assert all(earlier[1] <= later[0] for earlier, later in pairwise(sorted(spans)))
+
+
+@pytest.mark.parametrize("name", ["operator", "keyword", "types", "json"])
+async def test_a_candidate_imports_its_own_file_named_like_a_standard_module(evaluate, name):
+    files = {"solution.py": f"import {name}\ndef f(): return {name}.OWN", f"{name}.py": "OWN = 7"}
+    evaluation = await evaluate("def evaluate(c): return c.call('solution.py:f')", files)
+    assert (evaluation.status, evaluation.score) == ("valid", 7)

@@ -72,9 +72,9 @@ def test_messages_arrive_whole_however_they_are_split_and_never_in_part(sent, cu
 def test_any_array_survives_bit_for_bit(array):
     for sent in (array, array.T):
         copy = decode(encode(sent))
-        assert (copy.dtype, copy.limits, copy.tobytes()) == (
+        assert (copy.dtype, copy.shape, copy.tobytes()) == (
             sent.dtype,
-            sent.limits,
+            sent.shape,
             sent.tobytes(),
         )
 
