@@ -108,10 +108,10 @@ def submit(
 
 
 @app.command(hidden=True)
-def sit() -> None:
-    """What `sla serve` starts for each run."""
+def run_process() -> None:
+    """What `sla serve` and experiments start for each run."""
+    from orchestrator.api.run_process import run_child
     from orchestrator.cli.live_progress import log_plainly
-    from orchestrator.server import sitter
 
     log_plainly()
-    raise typer.Exit(sitter.run_child())
+    raise typer.Exit(run_child())

@@ -4,6 +4,7 @@ import signal
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import structlog
@@ -11,10 +12,9 @@ import structlog
 from evaluators.machine.slots import Kind
 from evaluators.settings import InputError
 from orchestrator.api.run import run_spec_of
+from orchestrator.api.run_process import ChildArgs, ChildExit, RunProcess
 from orchestrator.config.load import changed_run_spec
 from orchestrator.server.capacity import Allocation, Capacity, ResourceRequest
-from orchestrator.server.child import RunProcess
-from orchestrator.server.sitter import ChildArgs, ChildExit
 from orchestrator.store import queue
 from orchestrator.store.database import Database
 from orchestrator.store.lease import LEASE_SECONDS, Owner
@@ -24,13 +24,30 @@ RETRY_SECONDS = (1, 5, 30, 120)  # after each failure in a row; one more pauses 
 log = structlog.get_logger()
 
 
+@dataclass(frozen=True)
+class ClaimedRun:
+    """A run that this daemon has claimed from the queue and started."""
+
+    entry: QueueEntry
+    allocation: Allocation
+    process: RunProcess
+
+    def signal_once(self, sent: signal.Signals) -> None:
+        """Send a signal, unless it has been sent before.
+
+        A second SIGINT would interrupt the trials that the first lets finish.
+        """
+        if sent not in self.process.signals:
+            self.process.send_signal(sent)
+
+
 class QueueScheduler:
     """Its state is in the queue, so any step can be left half done and another daemon goes on."""
 
     def __init__(
         self, database: Database, capacity: Capacity, slots: Mapping[Kind, int], scratch: Path
     ) -> None:
-        self.children: dict[str, RunProcess] = {}
+        self.children: dict[str, ClaimedRun] = {}
         self.is_draining = False
         self._database = database
         self._capacity = capacity
@@ -43,15 +60,15 @@ class QueueScheduler:
 
     def tick(self) -> None:
         self._renew_claims()
-        ended = [child for child in self.children.values() if child.status is not None]
+        ended = [child for child in self.children.values() if child.process.status is not None]
         queued = {entry.run: entry for entry in self._waiting()}
         for child in ended:
             self._settle(child, queued.get(child.entry.run))
             del self.children[child.entry.run]
-            child.close()
+            child.process.close()
         for run, child in self.children.items():
             if run not in queued or queued[run].queued_at != child.entry.queued_at:
-                child.send_once(signal.SIGINT)  # its pause may have been served before it began
+                child.signal_once(signal.SIGINT)  # its pause may have been served before it began
         if self._has_just_woken():
             return
         if not ended:  # else look again, for one that is back in its place
@@ -59,11 +76,11 @@ class QueueScheduler:
 
     @property
     def has_live_children(self) -> bool:
-        return any(child.status is None for child in list(self.children.values()))
+        return any(child.process.status is None for child in list(self.children.values()))
 
     def signal_all(self, sent: signal.Signals) -> None:
         for child in list(self.children.values()):
-            child.send_once(sent)
+            child.signal_once(sent)
 
     def _waiting(self) -> list[QueueEntry]:
         with self._database.reading() as connection:
@@ -86,7 +103,7 @@ class QueueScheduler:
     def _start_what_fits(self, queued: list[QueueEntry]) -> None:
         """Strictly in order, so that small runs cannot keep a large one waiting for ever."""
         for entry in queued:
-            held = [child.share for child in self.children.values()]
+            held = [child.allocation for child in self.children.values()]
             if self.is_draining or self._capacity.is_full(held):
                 return
             if not entry.is_ready or entry.run in self.children:
@@ -94,10 +111,10 @@ class QueueScheduler:
             need = self._need_of(entry)
             if self._is_for_another_daemon(need):
                 continue
-            if (share := self._capacity.share_for(need, held)) is None:
+            if (allocation := self._capacity.share_for(need, held)) is None:
                 return
             if claimed := queue.claim(self._database, entry.run, self._daemon):
-                self._start(claimed, share)
+                self._start(claimed, allocation)
 
     def _is_for_another_daemon(self, need: ResourceRequest) -> bool:
         return not (self._database.file or self._capacity.could_ever_hold(need))
@@ -116,37 +133,42 @@ class QueueScheduler:
             self._needs[key] = need
         return self._needs[key]
 
-    def _start(self, entry: QueueEntry, share: Allocation) -> None:
+    def _start(self, entry: QueueEntry, allocation: Allocation) -> None:
         self._needs.pop((entry.run, entry.queued_at), None)  # a live run can change its settings
-        words = self._scratch / f"last-words-{entry.run_id}"
-        location = self._database.url.render_as_string(hide_password=False)
-        order = ChildArgs(
-            location, entry.run, entry.overrides, str(self._scratch), self._slots, str(words)
+        args = ChildArgs(
+            db=self._database.url.render_as_string(hide_password=False),
+            run=entry.run,
+            parent="daemon",
+            overrides=entry.overrides,
+            slots=self._slots,
+            slots_folder=str(self._scratch),
         )
         try:
-            self.children[entry.run] = RunProcess(entry, share, order)
+            self.children[entry.run] = ClaimedRun(
+                entry, allocation, RunProcess(args, allocation.gpus)
+            )
             log.info("started", run=entry.run)
         except OSError as error:
             self._retry(entry, entry.failures + 1, f"its process could not start: {error}")
 
-    def _settle(self, child: RunProcess, now: QueueEntry | None) -> None:
+    def _settle(self, child: ClaimedRun, now: QueueEntry | None) -> None:
         """`now` is None if a person has taken the run out of the queue."""
-        entry, status = child.entry, child.status
+        entry, status = child.entry, child.process.status
         # With overrides yet to be applied, a finished run is one that is being extended.
         if now is None or (now.is_finished and not now.overrides):
             queue.take_out(self._database, entry, self._daemon)
             log.info("left the queue", run=entry.run)
-        elif status == ChildExit.BUSY or child.signals:
+        elif status == ChildExit.BUSY or child.process.signals:
             queue.put_back(self._database, entry, self._daemon, entry.failures)
             log.info("back in the queue", run=entry.run)
         elif status in (ChildExit.FINISHED, ChildExit.PAUSED):
             queue.take_out(self._database, entry, self._daemon)
             log.info("left the queue", run=entry.run)
         elif status == ChildExit.REFUSED:
-            self._give_up(entry, child.last_words)
+            self._give_up(entry, _cause_of_failure(child.process))
         else:
             earlier = 0 if now.trials > entry.trials else entry.failures
-            self._retry(entry, earlier + 1, child.last_words)
+            self._retry(entry, earlier + 1, _cause_of_failure(child.process))
 
     def _retry(self, entry: QueueEntry, failures: int, cause: str) -> None:
         if failures > len(RETRY_SECONDS):
@@ -159,3 +181,9 @@ class QueueScheduler:
     def _give_up(self, entry: QueueEntry, cause: str) -> None:
         queue.take_out(self._database, entry, self._daemon, cause)
         log.error("paused", run=entry.run, cause=cause)
+
+
+def _cause_of_failure(process: RunProcess) -> str:
+    status = process.status or 0
+    how = f"by signal {-status}" if status < 0 else f"with status {status}"
+    return process.error or f"its process ended {how}"

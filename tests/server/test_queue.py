@@ -1,4 +1,4 @@
-"""The queue and the scheduler's rules, with no run conducted."""
+"""Tests the queue and the scheduler's rules, without starting any run."""
 
 import os
 import signal
@@ -14,13 +14,12 @@ from evaluators.machine.slots import Slots, shared_slots, slot
 from evaluators.settings import InputError
 from orchestrator.api import control
 from orchestrator.api.run import resubmit, submit
+from orchestrator.api.run_process import ChildExit, RunProcess
 from orchestrator.config.load import load_run_spec
 from orchestrator.errors import RunBusy
 from orchestrator.server import scheduler
 from orchestrator.server.capacity import Capacity, ResourceRequest
-from orchestrator.server.child import RunProcess
 from orchestrator.server.notifications import Notifier
-from orchestrator.server.sitter import ChildExit
 from orchestrator.store import queue as run_queue
 from orchestrator.store.database import Database
 from orchestrator.store.lease import LEASE_SECONDS, Owner, take_lease
@@ -44,23 +43,23 @@ def database(project):
 
 @pytest.fixture
 def children(monkeypatch):
-    """Stand-ins for the runs' processes, whose ends a test decides."""
+    """Replace the run processes with fakes, whose exits a test decides."""
     started = []
 
-    class StandIn(RunProcess):
-        status, last_words = None, "it fell over"
+    class FakeProcess(RunProcess):
+        status, error = None, "it fell over"
 
-        def __init__(self, entry, share, order):
-            self.entry, self.share, self.order, self.signals = entry, share, order, set()
+        def __init__(self, args, gpus):
+            self.args, self.gpus, self.signals = args, gpus, set()
             started.append(self)
 
-        def send_once(self, sent):
+        def send_signal(self, sent):
             self.signals.add(sent)
 
         def close(self):
             pass
 
-    monkeypatch.setattr(scheduler, "RunProcess", StandIn)
+    monkeypatch.setattr(scheduler, "RunProcess", FakeProcess)
     monkeypatch.setattr(scheduler, "RETRY_SECONDS", (0, 0))
     return started
 
@@ -131,7 +130,7 @@ def test_a_pause_takes_a_run_out_of_the_queue_until_it_is_resumed(project, datab
     resubmit("started", db=project.db)  # before its process has ended
     children[0].status = ChildExit.PAUSED
     ours.tick(), ours.tick()
-    assert [child.entry.run for child in children] == ["started", "started"]
+    assert [child.args.run for child in children] == ["started", "started"]
 
     children[1].status = ChildExit.FAILED
     ours.is_draining = True
@@ -171,7 +170,7 @@ def test_runs_start_in_order_on_gpus_of_their_own(project, database, children):
 
     def shares():
         ours.tick(), ours.tick()
-        return {run: child.share.gpus for run, child in ours.children.items()}
+        return {run: child.process.gpus for run, child in ours.children.items()}
 
     assert shares() == {"a": ["x", "y"]}
     children[0].status = ChildExit.FINISHED

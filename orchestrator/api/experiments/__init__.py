@@ -44,7 +44,8 @@ def experiment(
     config, document, folder = read_experiment(file, overrides)
     with closing(Database(db, create=config.checkpoint is None)) as database:
         Preparation(database, config, document, Variants(config, document, folder)).make_runs()
-        with RunProcessPool(database) as launcher:
+        location = str(database.file or database.url.render_as_string(hide_password=False))
+        with RunProcessPool(location) as launcher:
             _conduct(database, config, launcher)
         return _status(config, _accounts(database, config), launcher.failures)
 
