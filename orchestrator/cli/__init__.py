@@ -11,6 +11,7 @@ from orchestrator.cli import (
     compare,
     control,
     doctor,
+    init,
     inspect,
     practices,
     run,
@@ -28,17 +29,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (
-    task,
-    run,
-    inspect,
-    control,
-    compare,
-    compare,
-    serve,
-    task,
-    doctor,
-):
+# `sla --help` lists the commands in this order.
+for commands in (init, run, inspect, control, compare, serve, task, doctor):
     app.add_typer(commands.app)
 app.add_typer(runbook.app, name="runbook")
 app.add_typer(practices.app, name="practices")

@@ -2,24 +2,114 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.analysis.comparison import Comparison, Table
-from orchestrator.analysis.statistics import GroupFigures, Summary
 from orchestrator.cli.options import PAUSED, Db, Json
-from orchestrator.cli.output import dollars, print_fields, print_json, print_table, printable, shown
+from orchestrator.cli.output import (
+    dollars,
+    even_if_unread,
+    print_fields,
+    print_json,
+    print_table,
+    printable,
+    shown,
+)
 
 if TYPE_CHECKING:
+    from orchestrator.analysis.comparison import Comparison, Table
+    from orchestrator.analysis.statistics import GroupFigures, Summary
     from orchestrator.api.experiments import ExperimentStatus
 
 _Format = Callable[[float], str]
 app = typer.Typer()
 
 
-def print_comparison(comparison: Comparison) -> None:
+@app.command()
+def compare(
+    runs: Annotated[list[str] | None, typer.Argument(metavar="[RUN]...")] = None,
+    experiment: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Also this experiment's runs.")
+    ] = None,
+    variant: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Also this variant's runs.")
+    ] = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="POINT", help="Such as 50%, 5M or +1M. Default: 25% and 100%."),
+    ] = None,
+    target: Annotated[
+        float | None, typer.Option(metavar="SCORE", help="Give the tokens to reach it.")
+    ] = None,
+    each: Annotated[bool, typer.Option("--each", help="Do not group runs by variant.")] = False,
+    mix: Annotated[
+        bool, typer.Option("--mix", help="Rank together runs that have different judges.")
+    ] = False,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Compare runs at several budgets. Each variant gets its cost, mean and spread."""
+    from orchestrator.api.compare import compare
+
+    comparison = compare(
+        runs or [],
+        experiments=experiment or [],
+        variants=variant or [],
+        at=at or [],
+        target=target,
+        each=each,
+        mix=mix,
+        db=db,
+    )
+    (print_json if as_json else print_comparison)(comparison)
+
+
+@app.command()
+def experiment(
+    file: Annotated[str, typer.Argument(help="A YAML file, or `ablations`.")],
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change the file, as in repeats=5."),
+    ] = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Run variants and repeats under a total budget. The same command resumes it."""
+    from orchestrator.api.compare import compare
+    from orchestrator.api.experiments import experiment
+
+    status = experiment(file, overrides=overrides or [], db=db)
+    comparison = compare(experiments=[status.experiment], db=db)
+    with even_if_unread():
+        if as_json:
+            print_json(asdict(status) | {"comparison": comparison})
+        else:
+            print_experiment(status)
+            print_comparison(comparison)
+    if status.status != "finished":
+        raise typer.Exit(PAUSED)
+
+
+@app.command()
+def report(
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Several are compared too.")],
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="An HTML file.")],
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Write a self-contained page on runs. It has curves, the winning lineage and the evidence."""
+    from orchestrator.api.compare import report
+
+    report(runs, output, db=db)
+    print(f"Wrote {output}", file=sys.stderr)
+    if as_json:
+        print_json({"file": output})
+
+
+def print_comparison(comparison: "Comparison") -> None:
     for position, table in enumerate(comparison.tables):
         print("\n" * bool(position) + printable(f"{table.task} ({table.direction} {table.metric})"))
         _print_figures(table, comparison.target)
@@ -49,7 +139,7 @@ def print_experiment(status: "ExperimentStatus") -> None:
     print("\nThe same command goes on with it.\n" if status.status == "paused" else "")
 
 
-def _print_figures(table: Table, target: float | None) -> None:
+def _print_figures(table: "Table", target: float | None) -> None:
     grouped = len(table.groups) < len(table.runs)
     lone = all(group.runs == [group.group] for group in table.groups)
     columns = [
@@ -64,7 +154,7 @@ def _print_figures(table: Table, target: float | None) -> None:
     print("\nMeans over each variant's runs, ± their standard deviation." if grouped else "")
 
 
-def _cells(group: GroupFigures) -> list[str]:
+def _cells(group: "GroupFigures") -> list[str]:
     figures: list[tuple[Summary | None, _Format]] = [
         *((summary, shown) for summary in [*group.at.values(), group.best]),
         (group.tokens_to_target, _tokens),
@@ -75,7 +165,7 @@ def _cells(group: GroupFigures) -> list[str]:
     return [_cell(summary, len(group.runs), written) for summary, written in figures if summary]
 
 
-def _cell(summary: Summary, runs: int, written: _Format) -> str:
+def _cell(summary: "Summary", runs: int, written: _Format) -> str:
     if summary.mean is None:
         causes = summary.missing.items()
         return ", ".join(cause if n == runs else f"{cause} in {n} of {runs}" for cause, n in causes)
@@ -85,7 +175,7 @@ def _cell(summary: Summary, runs: int, written: _Format) -> str:
     return f"{written(summary.mean)} ± {spread}"
 
 
-def _verdict(table: Table) -> list[str]:
+def _verdict(table: "Table") -> list[str]:
     rankings = {label: ranks for label, ranks in table.ranking.items() if sum(map(len, ranks)) > 1}
     lines = [
         f"At {label}, best first: " + ", ".join(" = ".join(tied) for tied in ranks)
@@ -103,88 +193,3 @@ def _verdict(table: Table) -> list[str]:
 
 def _tokens(count: float) -> str:
     return f"{count:,.0f}"
-
-
-@app.command()
-def compare(
-    runs: Annotated[list[str] | None, typer.Argument(metavar="[RUN]...")] = None,
-    experiment: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Also this experiment's runs.")
-    ] = None,
-    variant: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Also this variant's runs.")
-    ] = None,
-    at: Annotated[
-        list[str] | None,
-        typer.Option(metavar="POINT", help="Such as 50%, 5M or +1M. Default: 25% and 100%."),
-    ] = None,
-    target: Annotated[
-        float | None, typer.Option(metavar="SCORE", help="Give the tokens to reach it.")
-    ] = None,
-    each: Annotated[bool, typer.Option("--each", help="Do not group runs by variant.")] = False,
-    mix: Annotated[
-        bool, typer.Option("--mix", help="Rank together runs that have different judges.")
-    ] = False,
-    db: Db = None,
-    as_json: Json = False,
-) -> None:
-    """Compare runs at several budgets. Each variant gets its cost, mean and spread."""
-    from orchestrator.api import compare as compare_api
-    from orchestrator.cli.output import print_json
-
-    comparison = compare_api.compare(
-        runs or [],
-        experiments=experiment or [],
-        variants=variant or [],
-        at=at or [],
-        target=target,
-        each=each,
-        mix=mix,
-        db=db,
-    )
-    (print_json if as_json else print_comparison)(comparison)
-
-
-@app.command()
-def experiment(
-    file: Annotated[str, typer.Argument(help="A YAML file, or `ablations`.")],
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change the file, as in repeats=5."),
-    ] = None,
-    db: Db = None,
-    as_json: Json = False,
-) -> None:
-    """Run variants and repeats under a total budget. The same command resumes it."""
-    from dataclasses import asdict
-
-    from orchestrator.api import compare as compare_api
-    from orchestrator.api.experiments import experiment as conduct
-    from orchestrator.cli.output import even_if_unread, print_json
-
-    status = conduct(file, overrides=overrides or [], db=db)
-    comparison = compare_api.compare(experiments=[status.experiment], db=db)
-    with even_if_unread():
-        if as_json:
-            print_json(asdict(status) | {"comparison": comparison})
-        else:
-            print_experiment(status)
-            print_comparison(comparison)
-    if status.status != "finished":
-        raise typer.Exit(PAUSED)
-
-
-@app.command()
-def report(
-    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Several are compared too.")],
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="An HTML file.")],
-    db: Db = None,
-    as_json: Json = False,
-) -> None:
-    """Write a self-contained page on runs. It has curves, the winning lineage and the evidence."""
-    from orchestrator.api import compare
-
-    compare.report(runs, output, db=db)
-    print(f"Wrote {output}", file=sys.stderr)
-    if as_json:
-        print_json({"file": output})

@@ -1,6 +1,5 @@
 """Commands that read runs, live or not."""
 
-import gc
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -25,17 +24,6 @@ app = typer.Typer()
 _LARGEST_FILE_SHOWN = 50_000
 
 
-def _records(db: str | None) -> "Records":
-    # Most of these commands' time is imports. What those make lives to the end, so the collector
-    # need not go through it, now or at the exit.
-    gc.disable()
-    from orchestrator.api.records import Records
-
-    gc.freeze()
-    gc.enable()
-    return Records(db)
-
-
 @app.command()
 def status(
     run: Annotated[str | None, typer.Argument(help="Default: list all runs.")] = None,
@@ -51,7 +39,7 @@ def status(
         columns = ["run", "status", "stop_reason", "best_score", "tokens", "trials"]
         print_table(columns, ([getattr(each, name) for name in columns] for each in statuses))
     else:
-        from orchestrator.cli.output import print_lanes, print_status
+        from orchestrator.cli.run_status import print_lanes, print_status
 
         print_status(statuses[0])
         print_lanes(statuses[0])
@@ -206,3 +194,9 @@ def backup(file: Path, db: Db = None, as_json: Json = False) -> None:
     print(f"Copied to {file}", file=sys.stderr)
     if as_json:
         print_json({"file": file})
+
+
+def _records(db: str | None) -> "Records":
+    from orchestrator.api.records import Records
+
+    return Records(db)

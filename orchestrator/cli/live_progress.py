@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import structlog
 from rich.console import Console, Group, RenderableType
@@ -16,7 +16,9 @@ from rich.text import Text
 from structlog.typing import EventDict
 
 from orchestrator.cli.output import dollars, duration, printable, shown
-from orchestrator.engine.run import LiveProgress
+
+if TYPE_CHECKING:
+    from orchestrator.engine.run import LiveProgress
 
 _WORKERS_SHOWN = 20
 
@@ -38,7 +40,9 @@ def log_plainly() -> None:
 
 
 @contextmanager
-def following_a_run() -> Iterator[LiveProgress]:
+def following_a_run() -> Iterator["LiveProgress"]:
+    from orchestrator.engine.run import LiveProgress  # slow, and `log_plainly` does without it
+
     progress = LiveProgress()
     console = Console(stderr=True, highlight=False)
     if not sys.stderr.isatty() or console.is_dumb_terminal:
@@ -68,7 +72,7 @@ def _configure(*processors: Any) -> None:
     )
 
 
-def _panel(progress: LiveProgress) -> RenderableType:
+def _panel(progress: "LiveProgress") -> RenderableType:
     heading = Text(f"\n{progress.run}  ", "bold")
     heading.append(f"epoch {progress.epoch}, " * bool(progress.epoch) + progress.doing, "not bold")
     best = (
@@ -79,7 +83,7 @@ def _panel(progress: LiveProgress) -> RenderableType:
     return Group(heading, Text(best, "green"), _budget(progress), _workers(progress))
 
 
-def _budget(progress: LiveProgress) -> Table:
+def _budget(progress: "LiveProgress") -> Table:
     budget, table = progress.budget, Table.grid(padding=(0, 2))
     for name, used, limit, written in [
         ("tokens", progress.tokens(), budget.tokens, _count),
@@ -98,7 +102,7 @@ def _count(amount: float) -> str:
     return f"{amount:,}"
 
 
-def _workers(progress: LiveProgress) -> Table:
+def _workers(progress: "LiveProgress") -> Table:
     table = Table("Worker", "direction", "now", "last trial", box=None, pad_edge=False)
     for worker, activity in list(progress.workers.items())[:_WORKERS_SHOWN]:
         cells = (str(worker), activity.direction, activity.doing, activity.last)

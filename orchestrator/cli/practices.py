@@ -1,5 +1,6 @@
 """`sla practices`: the library, postmortems and their proposals."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -168,11 +169,11 @@ def postmortem(
     as_json: Json = False,
 ) -> None:
     """Have a model sort a run's recurring failures. It proposes practices or checks."""
-    from orchestrator.api import postmortem as postmortem_api
+    from orchestrator.api.postmortem import postmortem
     from orchestrator.cli.live_progress import log_plainly
 
     log_plainly()
-    result = postmortem_api.postmortem(run, model=model, tokens=tokens, usd=usd, db=db)
+    result = postmortem(run, model=model, tokens=tokens, usd=usd, db=db)
     if as_json:
         print_json(result)
         return
@@ -192,16 +193,16 @@ def proposals(
     as_json: Json = False,
 ) -> None:
     """List what postmortems have proposed."""
-    from orchestrator.api import postmortem as postmortem_api
+    from orchestrator.api import postmortem
 
     if number is not None:
-        _print_proposal(postmortem_api.proposal(number, db=db), as_json)
+        _print_proposal(postmortem.proposal(number, db=db), as_json)
     elif as_json:
-        print_json(postmortem_api.proposals(db=db))
+        print_json(postmortem.proposals(db=db))
     else:
         rows = [
             [p.number, p.status, p.run, p.gap, p.name, p.practice or f"check: {p.check}"]
-            for p in postmortem_api.proposals(db=db)
+            for p in postmortem.proposals(db=db)
         ]
         print_table(["proposal", "status", "run", "gap", "name", "remedy"], rows)
 
@@ -214,17 +215,17 @@ def accept(
     as_json: Json = False,
 ) -> None:
     """Put a proposed practice in the library. A proposed check is printed, for your runbook."""
-    from orchestrator.api import postmortem as postmortem_api
+    from orchestrator.api import postmortem
 
-    _print_proposal(postmortem_api.accept(number, name=name, db=db), as_json)
+    _print_proposal(postmortem.accept(number, name=name, db=db), as_json)
 
 
 @app.command()
 def reject(number: Number, db: Db = None, as_json: Json = False) -> None:
     """Turn a proposal down."""
-    from orchestrator.api import postmortem as postmortem_api
+    from orchestrator.api import postmortem
 
-    _print_proposal(postmortem_api.reject(number, db=db), as_json)
+    _print_proposal(postmortem.reject(number, db=db), as_json)
 
 
 @app.command()
@@ -235,9 +236,9 @@ def runbook(
     db: Db = None,
 ) -> None:
     """Print a whole runbook with a proposed check added."""
-    from orchestrator.api import postmortem as postmortem_api
+    from orchestrator.api import postmortem
 
-    print_exact(postmortem_api.runbook_with(number, base, phase=phase, db=db))
+    print_exact(postmortem.runbook_with(number, base, phase=phase, db=db))
 
 
 def _given(
@@ -278,8 +279,6 @@ def _print_changed(verb: str, practice: "Practice", as_json: bool) -> None:
 
 
 def _print_proposal(proposal: "Proposal", as_json: bool) -> None:
-    from dataclasses import asdict
-
     from orchestrator.api.postmortem import snippet
 
     fields = asdict(proposal) | {"snippet": snippet(proposal) if proposal.check else None}

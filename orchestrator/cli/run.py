@@ -20,6 +20,7 @@ from orchestrator.cli.options import (
     Tokens,
     all_overrides,
 )
+from orchestrator.cli.output import even_if_unread, print_json
 
 if TYPE_CHECKING:
     from orchestrator.store.read.status import RunStatus
@@ -35,7 +36,6 @@ def demo(
     """A short real run on a small local model. Needs no key."""
     from orchestrator.api.demo import run_demo
     from orchestrator.cli.live_progress import following_a_run
-    from orchestrator.cli.output import print_json
 
     with following_a_run() as progress:
         status, verified = run_demo(name, db, overrides or [], progress)
@@ -65,14 +65,14 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run a search in the foreground. Ctrl-C pauses it."""
-    from orchestrator.api import run as run_api
+    from orchestrator.api.run import run_with_progress
     from orchestrator.cli.live_progress import following_a_run
 
     if config is None and task is None:
         raise typer.BadParameter("give a CONFIG file, or --task, --model and --tokens")
     settings = all_overrides(task, model, tokens, overrides)
     with following_a_run() as progress:
-        status = run_api.run_with_progress(
+        status = run_with_progress(
             progress, config or {}, name=name, db=db, overrides=settings, resume=resume
         )
     _report(status, db, as_json)
@@ -81,11 +81,11 @@ def run(
 @app.command()
 def resume(run: RunName, overrides: Overrides = None, db: Db = None, as_json: Json = False) -> None:
     """Go on after a crash or a pause. A larger budget extends a finished run."""
-    from orchestrator.api import run as run_api
+    from orchestrator.api.run import resume_with_progress
     from orchestrator.cli.live_progress import following_a_run
 
     with following_a_run() as progress:
-        status = run_api.resume_with_progress(progress, run, db=db, overrides=overrides or [])
+        status = resume_with_progress(progress, run, db=db, overrides=overrides or [])
     _report(status, db, as_json)
 
 
@@ -104,10 +104,10 @@ def fork(
     as_json: Json = False,
 ) -> None:
     """Make a new, paused run from a state of another. By default, from its present one."""
-    from orchestrator.api import run as run_api
-    from orchestrator.cli.output import print_json, print_next_steps, print_status
+    from orchestrator.api.run import fork
+    from orchestrator.cli.run_status import print_next_steps, print_status
 
-    status = run_api.fork(
+    status = fork(
         run,
         name=name,
         at_epoch=at_epoch,
@@ -123,7 +123,6 @@ def fork(
 
 
 def _report(status: "RunStatus", db: str | None, as_json: bool) -> None:
-    from orchestrator.cli.output import print_json
 
     if as_json:
         print_json(status)
@@ -131,7 +130,7 @@ def _report(status: "RunStatus", db: str | None, as_json: bool) -> None:
 
 
 def _close(status: "RunStatus", db: str | None, *, quietly: bool) -> None:
-    from orchestrator.cli.output import even_if_unread, print_next_steps, print_status
+    from orchestrator.cli.run_status import print_next_steps, print_status
 
     if not quietly:
         with even_if_unread():

@@ -17,6 +17,7 @@ from orchestrator.cli.options import (
     Tokens,
     all_overrides,
 )
+from orchestrator.cli.output import print_json
 
 app = typer.Typer()
 _MOST = 10_000
@@ -85,21 +86,20 @@ def submit(
     as_json: Json = False,
 ) -> None:
     """Queue a run for `sla serve`, and print its name."""
-    from orchestrator.api import run
+    from orchestrator.api.run import resubmit, submit
     from orchestrator.cli.live_progress import log_plainly
-    from orchestrator.cli.output import print_json
 
     log_plainly()
     settings = all_overrides(task, model, tokens, overrides)
     if resume is not None:
         if config is not None or name is not None:
             raise typer.BadParameter("--resume RUN takes no CONFIG or --name; change it with --set")
-        run.resubmit(resume, db=db, overrides=settings)
+        resubmit(resume, db=db, overrides=settings)
         name = resume
     elif config is None and task is None:
         raise typer.BadParameter("give a CONFIG file, or --task, --model and --tokens")
     else:
-        name = run.submit(config or {}, name=name, db=db, overrides=settings)
+        name = submit(config or {}, name=name, db=db, overrides=settings)
     if as_json:
         print_json({"run": name, "result": "queued"})
     else:

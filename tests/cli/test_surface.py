@@ -46,7 +46,7 @@ def test_the_public_names_exist_and_are_those_that_type_checkers_see():
 
 
 def test_reading_a_run_imports_nothing_that_only_conducting_one_needs():
-    code = "import sys, orchestrator.cli.output, orchestrator.api.records; print(*sys.modules)"
+    code = "import sys, orchestrator.cli.run_status, orchestrator.api.records; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     heavy = {
         "jinja2",

@@ -1,0 +1,110 @@
+"""Defines `sla init`, which writes a new task."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from orchestrator.cli.options import Json, Model
+from orchestrator.cli.output import command_line, print_fields, print_json, printable
+
+app = typer.Typer()
+_WITHOUT_A_PROJECT = ("folder", "model", "example", "as_json")
+
+
+def _one(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text)
+
+
+def _many(metavar: str, text: str, *names: str) -> Any:
+    return _one(metavar, f"{text} Repeatable.", *names)
+
+
+@app.command()
+def init(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    model: Model = None,
+    example: Annotated[str | None, _one("NAME", "speed (the default) or construction.")] = None,
+    repo: Annotated[Path | None, _one("REPO", "Your project, at HEAD.", "--from")] = None,
+    editable: Annotated[list[str] | None, _many("GLOB", "What Workers may change.")] = None,
+    test: Annotated[str | None, _one("CMD", "Must exit 0; not timed.")] = None,
+    bench: Annotated[str, _one("CMD", "Is timed, or prints the metric.")] = "",
+    expect: Annotated[str | None, _one("REGEX", "What the benchmark must print.")] = None,
+    metric: Annotated[str | None, _one("NAME", "Score the number printed after NAME.")] = None,
+    maximize: Annotated[bool, typer.Option("--maximize", help="Higher is better.")] = False,
+    minimize: Annotated[bool, typer.Option("--minimize", help="Lower is better.")] = False,
+    pattern: Annotated[str | None, _one("REGEX", "Its one group is the metric.")] = None,
+    noisy: Annotated[bool, typer.Option("--noisy", help="The metric varies by chance.")] = False,
+    description: Annotated[str | None, _one("TEXT", "What else agents should know.")] = None,
+    setup: Annotated[list[str] | None, _many("CMD", "Runs once, with a network.")] = None,
+    build: Annotated[list[str] | None, _many("CMD", "Builds a candidate; not timed.")] = None,
+    ignore: Annotated[list[str] | None, _many("GLOB", "What the commands leave behind.")] = None,
+    python: Annotated[Path | None, _one("PATH", "An existing environment's Python.")] = None,
+    requirement: Annotated[list[str] | None, _many("PACKAGE", "For Python.")] = None,
+    read: Annotated[list[Path] | None, _many("PATH", "Data or tools, read in place.")] = None,
+    env: Annotated[list[str] | None, _many("NAME=VALUE", "A variable.")] = None,
+    gpus: Annotated[int, typer.Option(metavar="N", min=0, help="For each sandbox.")] = 0,
+    timeout: Annotated[str | None, _one("TIME", "For one evaluation. Default: 10m.")] = None,
+    memory: Annotated[str | None, _one("SIZE", "For each sandbox. Default: 4GiB.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a task and its run.yaml, from an example or a project."""
+    from evaluators.settings import InputError
+    from orchestrator import scaffold
+
+    origin: str | scaffold.ProjectOptions = example or "speed"
+    if repo is None:
+        for name, value in context.params.items():
+            if value and name not in _WITHOUT_A_PROJECT:
+                raise InputError(f"--{name} needs --from REPO")
+    elif example:
+        raise InputError("give --example or --from, not both")
+    else:
+        origin = scaffold.ProjectOptions(
+            _absolute(repo),
+            editable=editable or (),
+            test=test,
+            bench=bench,
+            expect=expect,
+            metric=metric,
+            maximize=maximize,
+            minimize=minimize,
+            pattern=pattern,
+            noisy=noisy,
+            description=description,
+            setup=setup or (),
+            build=build or (),
+            ignore=ignore or (),
+            python=python and _absolute(python),
+            requirements=requirement or (),
+            read=[_absolute(path) for path in read or ()],
+            env=env or (),
+            gpus=gpus,
+            timeout=timeout,
+            memory=memory,
+        )
+    draft = scaffold.init(folder, origin, model)
+    if as_json:
+        cautions = {"warnings": draft.warnings, "loopholes": draft.loopholes}
+        print_json({"task": folder, "config": folder / scaffold.RUN_FILE, **cautions})
+        return
+    print_fields({"task": str(folder), **draft.summary})
+    _print_section("Warnings", draft.warnings)
+    _print_section("Where this score can be gamed", draft.loopholes)
+    run = ["run", str(folder / scaffold.RUN_FILE), *([] if model else ["--model", "PROVIDER/NAME"])]
+    _print_section(
+        "Next", [command_line(*words, db=None) for words in (["check", str(folder)], run)]
+    )
+
+
+def _absolute(path: Path) -> Path:
+    """Links stay as they are: a virtual environment's Python is one."""
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def _print_section(title: str, lines: Sequence[str]) -> None:
+    if lines:
+        print(f"\n{title}:", *(f"  {printable(line)}" for line in lines), sep="\n")

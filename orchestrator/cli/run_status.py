@@ -1,0 +1,92 @@
+"""Prints a run's status, its lanes, and the commands to try next."""
+
+from orchestrator.cli.output import (
+    command_line,
+    dollars,
+    duration,
+    print_fields,
+    print_table,
+    shown,
+)
+from orchestrator.search.lanes import SEED
+from orchestrator.store.read.status import RunStatus
+
+_INTEGRITY = {
+    "sealed": "sealed",
+    "shared": "shared: the evaluator runs beside the candidate, which could forge its score",
+}
+
+
+def print_status(status: RunStatus) -> None:
+    tokens = f"{status.tokens:,}"
+    if "tokens" in status.budget:
+        tokens += f" of {status.budget['tokens']:,}"
+    if status.estimated_tokens:
+        tokens += f" ({status.estimated_tokens:,} estimated)"
+    best = "no candidate is valid yet"
+    if status.best_candidate is not None:
+        best = f"{status.metric} {shown(status.best_score)}, candidate {status.best_candidate}"
+        unbeaten = status.best_candidate == SEED
+        best += " (the seed is unbeaten)" if unbeaten else f" (seed: {shown(status.seed_score)})"
+    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in status.outcomes.items())
+    cost = "unknown" if status.usd is None else dollars(status.usd)
+    if "usd" in status.budget:
+        cost += f" of {dollars(status.budget['usd'])}"
+    epochs = f"{status.epochs:,}"
+    if status.unplanned_epochs:
+        epochs += f" ({status.unplanned_epochs:,} without a usable plan; v_events says why)"
+    truncated = status.truncated_contexts
+    print_fields(
+        {
+            "run": status.run,
+            "task": f"{status.task} ({status.direction} {status.metric})",
+            "status": ": ".join(filter(None, [status.status, status.stop_detail])),
+            "best": best,
+            "measured": _measured(status),
+            "holdout": status.holdout_score,
+            "held": _held(status),
+            "pending": ", ".join(status.pending),
+            "tokens": tokens,
+            "cost": cost,
+            "time": duration(status.active_seconds),
+            "epochs": epochs,
+            "trials": outcomes or "none",
+            "contexts": f"{truncated:,} left out part of the task or code" if truncated else None,
+            "sandbox": status.sandbox,
+            "integrity": _INTEGRITY[status.integrity],
+        }
+    )
+
+
+def print_lanes(status: RunStatus) -> None:
+    if status.lanes:
+        print()
+        rows = [(lane.worker, lane.direction, lane.candidate, lane.score) for lane in status.lanes]
+        print_table(["worker", "direction", "candidate", "score"], rows)
+
+
+def print_next_steps(status: RunStatus, db: str | None) -> None:
+    steps = {}
+    if status.status != "finished":
+        steps["To go on:"] = command_line("resume", status.run, db=db)
+    if status.best_candidate not in (None, SEED):
+        steps["To see the change:"] = command_line("diff", status.run, "seed", "best", db=db)
+        steps["To get the files:"] = command_line("export", status.run, "best/", db=db)
+    if steps:
+        print()
+        print_fields(steps)
+
+
+def _measured(status: RunStatus) -> str | None:
+    if not status.best_repeats:
+        return None
+    spread = f", spread {status.best_spread:.2g}" if status.best_spread is not None else ""
+    noise = f"; noise {status.noise:.2g}" if status.noise is not None else ""
+    return f"the mean of {status.best_repeats} fresh repeats{spread}{noise}"
+
+
+def _held(status: RunStatus) -> str | None:
+    if not status.held:
+        return None
+    ids = ", ".join(map(str, status.held[:20])) + ", ..." * (len(status.held) > 20)
+    return f"past the task's bound: {ids}. Use `sla show`, then `sla approve` or `sla disqualify`"
