@@ -1,4 +1,4 @@
-"""Long, token-budgeted automated research with stateless language agents.
+"""Runs long, token-budgeted automated research with stateless language agents.
 
 The names in `__all__` are the public Python API; everything else may change.
 """
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from sandbox import SandboxError
 
 # Imported on first use, so that `sla --help` starts at once.
-_HOMES = {
+_MODULE_OF = {
     "CandidateDetails": "orchestrator.store.read.status",
     "CandidateSummary": "orchestrator.store.read.status",
     "CheckResult": "orchestrator.api.check",
@@ -111,9 +111,9 @@ __all__ = [
 if not TYPE_CHECKING:  # or a type checker would accept any name
 
     def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
+        if name not in _MODULE_OF:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(_HOMES[name]), name)
+        return getattr(import_module(_MODULE_OF[name]), name)
 
 
 def __dir__() -> list[str]:

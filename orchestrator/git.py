@@ -1,4 +1,4 @@
-"""Running git in a user's repository, without its hooks."""
+"""Runs git in a user's repository, without its hooks."""
 
 import os
 import subprocess
@@ -11,14 +11,16 @@ _KEPT_VARIABLES = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_", "GIT_CEILING_
 
 
 class GitFailed(InputError):
-    pass
+    """Git exited with an error."""
 
 
 def git(folder: Path, *arguments: str, stdin: bytes = b"") -> str:
+    """Run git in `folder`, and return its output as text without the final newline."""
     return os.fsdecode(git_bytes(folder, *arguments, stdin=stdin)).removesuffix("\n")
 
 
 def git_bytes(folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    """Run git in `folder`, and return its output unchanged."""
     env = {
         name: value
         for name, value in os.environ.items()

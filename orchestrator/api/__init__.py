@@ -1,1 +1,1 @@
-"""What the commands do, as functions. `orchestrator` exports the public ones."""
+"""Provides what the commands do, as functions. `orchestrator` exports the public ones."""

@@ -1,4 +1,4 @@
-"""Scoring a task's seed, or a candidate, outside any run."""
+"""Scores a task's seed, or a candidate, outside any run."""
 
 import secrets
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import Evaluation
 from evaluators.settings import Document, InputError, SettingsModel
 from evaluators.task import Task
-from orchestrator.api.judge_audit import Audit, BrokenCandidate, Noise
+from orchestrator.api.judge_audit import BrokenCandidate, JudgeAudit, Noise
 from orchestrator.api.seal import decide_sealing, import_warnings
 from orchestrator.concurrency import block_on
 from orchestrator.config.run import SandboxConfig
@@ -27,6 +27,8 @@ from sandbox import KINDS, SandboxError
 
 @dataclass(frozen=True)
 class CheckResult:
+    """The score of a seed or candidate, and what testing the judge found."""
+
     task: str
     valid: bool
     outcome: str  # valid, invalid or failed
@@ -80,11 +82,11 @@ def check(
         raise InputError(f"--candidate: {candidate} is not a folder")
     folder = Path(candidate).resolve()
     # Unlike a Worker, a person may bring carried files, such as those of an export.
-    brought = {
+    carried = {
         n: File((folder / n).read_bytes()) for n in loaded.spec.carry if (folder / n).is_file()
     }
-    submission = loaded.snapshot(folder, Tree({**loaded.seed, **brought}))
-    return check_tree(loaded, submission.tree, sandbox, submission.notes, submission.violation)
+    checked = loaded.snapshot(folder, Tree({**loaded.seed, **carried}))
+    return check_tree(loaded, checked.tree, sandbox, checked.notes, checked.violation)
 
 
 def check_tree(
@@ -96,6 +98,11 @@ def check_tree(
     *,
     audit: bool = False,
 ) -> CheckResult:
+    """Score `tree` once, and with `audit` test the judge too.
+
+    A `violation` of the edit rules makes the tree invalid without running the judge.
+    """
+
     async def measure() -> CheckResult:
         with scratch_folder() as scratch:
             hidden = judge_paths(task.folder) if task.folder else []
@@ -112,7 +119,7 @@ def check_tree(
             result = _result(task, evaluation, environment.backend.name, notes)
             if not audit or evaluation.judge_crashed:
                 return result
-            found = await Audit(task, environment).run(evaluation)
+            found = await JudgeAudit(task, environment).run(evaluation)
             return replace(
                 result,
                 warnings=result.warnings + found.warnings,

@@ -1,4 +1,4 @@
-"""Comparing runs."""
+"""Compares runs, and writes the HTML report on them."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -7,7 +7,6 @@ from pathlib import Path
 
 from evaluators.settings import InputError, suggestion
 from orchestrator.analysis.comparison import Comparison, compare_records
-from orchestrator.analysis.report import render
 from orchestrator.search.patch import patch
 from orchestrator.store import experiments as experiment_store
 from orchestrator.store.database import Database
@@ -28,12 +27,12 @@ def compare(
     mix: bool = False,
     db: str | Path | None = None,
 ) -> Comparison:
-    """The named runs, with those of the experiments and variants that have started.
+    """Compare the named runs, and the started runs of the named experiments and variants.
 
     Each of `at` is tokens, such as `"5M"`, or a share of the budget, such as `"25%"`. Runs of one
     variant are grouped, unless `each`.
     """
-    runs, experiments, variants = _listed(runs), _listed(experiments), _listed(variants)
+    runs, experiments, variants = _as_list(runs), _as_list(experiments), _as_list(variants)
     at = [at] if isinstance(at, str) else at
     if not (runs or experiments or variants):
         raise InputError("name some runs, an --experiment or a --variant")
@@ -44,9 +43,7 @@ def compare(
                 known = experiment_store.experiment_names(connection)
                 hint = suggestion(name, known) if known else "this database has none"
                 raise InputError(f"there is no experiment named {name!r}; {hint}")
-            found += [
-                account.run for account in experiment_store.spend_of_members(connection, name)
-            ]
+            found += [member.run for member in experiment_store.spend_of_members(connection, name)]
         for name in variants:
             if not (of_variant := experiment_store.runs_of_variant(connection, name)):
                 raise InputError(f"no run is of a variant named {name!r}; v_runs lists them")
@@ -61,34 +58,39 @@ def compare(
     return replace(comparison, notes=[*comparison.notes, *left_out])
 
 
-def _listed(names: Sequence[str]) -> Sequence[str]:
-    """A string is a sequence too, but of letters."""
-    return [names] if isinstance(names, str) else names
-
-
 def report(runs: Sequence[str], file: str | Path, *, db: str | Path | None = None) -> None:
-    """One self-contained HTML file: the curves, the winning lineage and how it was verified."""
-    names, target = list(dict.fromkeys([runs] if isinstance(runs, str) else runs)), Path(file)
+    """Write a self-contained HTML file of the curves, the winning lineage and its verification."""
+    from orchestrator.analysis.report import render  # plotly is slow to import
+
+    names, target = list(dict.fromkeys(_as_list(runs))), Path(file)
     if not names:
         raise InputError("name a run to report on")
     with closing(Database(db)) as database, database.reading() as connection:
         if target.resolve() in database.files:
             raise InputError(f"{target} is the database; choose another file for the report")
-        readers = [RunBrowser(connection, database.content, name) for name in names]
+        browsers = [RunBrowser(connection, database.content, name) for name in names]
         comparison = None
         if len(names) > 1:
             records = [read_record(connection, database.content, name) for name in names]
             comparison = compare_records(records)
-        html = render(list(map(run_summary, readers)), list(map(_change, readers)), comparison)
+        html = render(
+            list(map(run_summary, browsers)), list(map(_diff_from_seed, browsers)), comparison
+        )
     try:
         target.write_text(html, encoding="utf-8", errors="replace")
     except OSError as error:
         raise InputError(f"cannot write {target}: {error.strerror}") from None
 
 
-def _change(reader: RunBrowser) -> str:
-    ends = ("seed", reader.history.best().id)
-    whole = patch(*(reader.report.tree(reader.report.summary(end)) for end in ends))
+def _as_list(names: Sequence[str]) -> Sequence[str]:
+    """Wrap a single string in a list."""
+    return [names] if isinstance(names, str) else names
+
+
+def _diff_from_seed(browser: RunBrowser) -> str:
+    """Return the patch from the seed to the best candidate, cut if it is too long."""
+    ends = ("seed", browser.history.best().id)
+    whole = patch(*(browser.report.tree(browser.report.summary(end)) for end in ends))
     if len(whole) <= _LONGEST_DIFF:
         return whole
     return f"{whole[:_LONGEST_DIFF]}\n\n(Cut here; `sla diff` prints all of it.)"

@@ -1,4 +1,7 @@
-"""Steering, pausing and stopping a run, whether or not it is live. Each says what came of it."""
+"""Sends control requests to a run, whether or not it is live.
+
+Each public function returns a sentence that says what came of the request.
+"""
 
 import time
 from collections.abc import Sequence
@@ -26,46 +29,30 @@ from orchestrator.store.run.requests import ControlReply, add_request, answer_to
 from orchestrator.text import clean, number
 
 WAIT_SECONDS = 10.0
+_POLL_SECONDS = 0.2
 log = structlog.get_logger()
-
-
-def await_request(
-    database: Database, run: str, request: int, wait: float = WAIT_SECONDS
-) -> ControlReply:
-    """Serves the request here, unless the run has an owner to serve it."""
-    deadline = time.monotonic() + wait
-    while True:
-        with suppress(RunBusy):
-            block_on(lambda: handle_requests(database, run))
-        if answer := answer_to(database, request):
-            if answer.refused:
-                raise InputError(answer.text)
-            return answer
-        if time.monotonic() > deadline:
-            return ControlReply("the run is live, and will do this once it can; see v_events")
-        time.sleep(0.2)
 
 
 def pause(run: str, *, db: str | Path | None = None) -> str:
     """Start nothing new, and let running trials finish."""
-    return _ask(run, db, "pause")
+    return _request(run, db, "pause")
 
 
 def stop(run: str, *, db: str | Path | None = None) -> str:
     """End the run now. What Workers have saved is still scored."""
-    return _ask(run, db, "stop")
+    return _request(run, db, "stop")
 
 
 def steer(run: str, text: str, *, db: str | Path | None = None) -> str:
     """Add guidance that every later Advisor sees."""
     if not text.strip():
         raise InputError("the guidance is empty")
-    return _ask(run, db, "steer", text=clean(text.strip()))
+    return _request(run, db, "steer", text=clean(text.strip()))
 
 
 def withdraw(run: str, number: int, *, db: str | Path | None = None) -> str:
     """Take back the guidance with that number."""
-    return _ask(run, db, "withdraw", number=number)
+    return _request(run, db, "withdraw", number=number)
 
 
 def change_settings(run: str, overrides: Sequence[str], *, db: str | Path | None = None) -> str:
@@ -75,7 +62,7 @@ def change_settings(run: str, overrides: Sequence[str], *, db: str | Path | None
     with closing(Database(db)) as database, database.reading() as connection:
         history = History(connection, database.content, find_run(connection, run).id)
         with_limits(stored_run_spec(history), overrides)  # a busy run may be slow to refuse
-    return _ask(run, db, "set", overrides=list(overrides))
+    return _request(run, db, "set", overrides=list(overrides))
 
 
 def offer(
@@ -86,57 +73,34 @@ def offer(
         raise InputError(f"{folder}: not a folder")
     with closing(Database(db)) as database:
         with database.reading() as connection:
-            report = RunInspector(connection, database.content, run)
+            inspector = RunInspector(connection, database.content, run)
             run_id = find_run(connection, run).id
             best = History(connection, database.content, run_id).best()
-            base = report.summary(best.id if parent is None else parent)
-            before, task = report.tree(base), report.task
-        submission = task.snapshot(Path(folder).resolve(), before)
+            base = inspector.summary(best.id if parent is None else parent)
+            before, task = inspector.tree(base), inspector.task
+        checked = task.snapshot(Path(folder).resolve(), before)
         if base.disqualified:
             raise InputError(f"candidate {base.candidate} is disqualified; name another --parent")
-        if submission.violation:
-            raise InputError(f"{folder}: {submission.violation}")
-        if submission.tree.digest == before.digest:
+        if checked.violation:
+            raise InputError(f"{folder}: {checked.violation}")
+        if checked.tree.digest == before.digest:
             raise InputError(f"{folder}: its files are those of candidate {base.candidate}")
-        request = add_request(
-            database, run, "candidate", {"parent": base.candidate}, submission.tree
-        )
-        answer = await_request(database, run, request)
-        verdict = [_verdict(database, run_id, answer.seq)] if answer.seq else []
-        return "; ".join([answer.text, *submission.notes, *verdict])
-
-
-def _verdict(database: Database, run_id: int, seq: int) -> str:
-    deadline = time.monotonic() + WAIT_SECONDS
-    while time.monotonic() < deadline:
-        with database.reading() as connection:
-            history = History(connection, database.content, run_id)
-            made = history.offer_made_in(seq)
-            if made.outcome and made.candidate:
-                if made.candidate.score is None:
-                    said = history.evaluation(made.candidate.id)
-                    return f"{made.outcome}: {said.feedback if said else ''}".rstrip(": ")
-                standing = "the new best" if made.outcome == "kept" else "not better than the best"
-                return f"it scores {number(made.candidate.score)}, {standing}"
-        time.sleep(0.2)
-    return "it is with the judge, and `sla show` will have its score"
-
-
-def _ask(run: str, db: str | Path | None, kind: str, **arguments: Any) -> str:
-    with closing(Database(db)) as database:
-        return await_request(database, run, add_request(database, run, kind, arguments)).text
+        request = add_request(database, run, "candidate", {"parent": base.candidate}, checked.tree)
+        reply = await_request(database, run, request)
+        score = [_await_score(database, run_id, reply.seq)] if reply.seq else []
+        return "; ".join([reply.text, *checked.notes, *score])
 
 
 def disqualify(
     run: str, candidate: int | str, *, reason: str = "", db: str | Path | None = None
 ) -> str:
-    """Remove a candidate and its descendants from the search. Says what came of it."""
-    return _ask_about(run, candidate, db, "disqualify", {"reason": reason})
+    """Remove a candidate and its descendants from the search."""
+    return _request_about_candidate(run, candidate, db, "disqualify", {"reason": reason})
 
 
 def approve(run: str, candidate: int | str, *, db: str | Path | None = None) -> str:
     """Accept a score that was held because it is past the task's `bound`."""
-    return _ask_about(run, candidate, db, "approve", {})
+    return _request_about_candidate(run, candidate, db, "approve", {})
 
 
 def rescore(run: str, *, task: str | Path | None = None, db: str | Path | None = None) -> str:
@@ -163,12 +127,29 @@ def rescore(run: str, *, task: str | Path | None = None, db: str | Path | None =
         return await_request(database, run, request, wait=0).text
 
 
-def _with_seed_of(original: Task, fixed: Task) -> Tree:
-    files = {path: file for path, file in fixed.files.items() if not path.startswith("seed/")}
-    return Tree(files | {f"seed/{path}": file for path, file in original.seed.items()})
+def await_request(
+    database: Database, run: str, request: int, wait: float = WAIT_SECONDS
+) -> ControlReply:
+    """Wait for the reply to a request, and serve the request here if no process owns the run."""
+    deadline = time.monotonic() + wait
+    while True:
+        with suppress(RunBusy):
+            block_on(lambda: handle_requests(database, run))
+        if reply := answer_to(database, request):
+            if reply.refused:
+                raise InputError(reply.text)
+            return reply
+        if time.monotonic() > deadline:
+            return ControlReply("the run is live, and will do this once it can; see v_events")
+        time.sleep(_POLL_SECONDS)
 
 
-def _ask_about(
+def _request(run: str, db: str | Path | None, kind: str, **arguments: Any) -> str:
+    with closing(Database(db)) as database:
+        return await_request(database, run, add_request(database, run, kind, arguments)).text
+
+
+def _request_about_candidate(
     run: str, candidate: int | str, db: str | Path | None, kind: str, arguments: dict[str, Any]
 ) -> str:
     with closing(Database(db)) as database:
@@ -176,3 +157,27 @@ def _ask_about(
             found = RunInspector(connection, database.content, run).summary(candidate)
         request = add_request(database, run, kind, arguments | {"candidate": found.candidate})
         return await_request(database, run, request).text
+
+
+def _await_score(database: Database, run_id: int, seq: int) -> str:
+    """Wait briefly for the score of the candidate offered in transaction `seq`, and describe it."""
+    deadline = time.monotonic() + WAIT_SECONDS
+    while time.monotonic() < deadline:
+        with database.reading() as connection:
+            history = History(connection, database.content, run_id)
+            made = history.offer_made_in(seq)
+            if made.outcome and made.candidate:
+                if made.candidate.score is None:
+                    evaluation = history.evaluation(made.candidate.id)
+                    feedback = evaluation.feedback if evaluation else ""
+                    return f"{made.outcome}: {feedback}".rstrip(": ")
+                rank = "the new best" if made.outcome == "kept" else "not better than the best"
+                return f"it scores {number(made.candidate.score)}, {rank}"
+        time.sleep(_POLL_SECONDS)
+    return "it is with the judge, and `sla show` will have its score"
+
+
+def _with_seed_of(original: Task, fixed: Task) -> Tree:
+    """Return the files of `fixed`, with its seed replaced by that of `original`."""
+    files = {path: file for path, file in fixed.files.items() if not path.startswith("seed/")}
+    return Tree(files | {f"seed/{path}": file for path, file in original.seed.items()})

@@ -1,4 +1,4 @@
-"""A short real run on the local model, with its result measured again afterwards."""
+"""Runs the demo: a short real run on the local model, whose result is then measured again."""
 
 import json
 import tempfile
@@ -20,7 +20,7 @@ _REPEATS = 3
 
 @dataclass(frozen=True)
 class Verified:
-    """Medians of fresh measurements, taken in turn once the model has stopped."""
+    """The median times of the seed and the best, measured alternately after the model stops."""
 
     seed_seconds: float
     best_seconds: float
@@ -33,6 +33,7 @@ class Verified:
 def run_demo(
     name: str | None, db: str | None, overrides: Sequence[str], progress: LiveProgress
 ) -> tuple[RunStatus, Verified | None]:
+    """Run the demo, and return its status and, if the best could be measured again, the times."""
     config, _ = read_config("demo", overrides)
     task, sandbox = config.task, config.sandbox.kind
     seed_seconds = check(task, sandbox=sandbox, quick=True).score

@@ -1,4 +1,4 @@
-"""Checking a machine and a set-up, without storing or spending anything."""
+"""Checks a machine and a config, without storing or spending anything."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,10 +14,13 @@ from sandbox import SandboxError
 
 
 def diagnose(config: ConfigSource | None = None, *, overrides: Sequence[str] = ()) -> Diagnosis:
-    """Without `config` or `overrides`, only the machine. A bad configuration is an InputError."""
+    """Check the machine and, if `config` or `overrides` is given, those settings too.
+
+    Settings that cannot be read raise InputError.
+    """
     run_spec = load_run_spec(config or {}, overrides) if config is not None or overrides else None
     if run_spec:
-        with suppress(InputError, SandboxError):  # the examination meets it too, and reports it
+        with suppress(InputError, SandboxError):  # `examine` meets the error too, and reports it
             run_spec = replace(
                 run_spec,
                 task=decide_sealing(run_spec.task, run_spec.config.sandbox, default_files()),

@@ -1,4 +1,4 @@
-"""Testing a judge before a search does: its noise, its holdout, and what it lets through."""
+"""Tests a judge before a search: its noise, its holdout split, and what it lets through."""
 
 import math
 import secrets
@@ -17,10 +17,10 @@ from evaluators.task import Task
 from orchestrator.search.objective import Objective
 from sandbox import SandboxError
 
-_MOST_MEASUREMENTS = 5
+_MAX_MEASUREMENTS = 5
 _SECONDS_FOR_NOISE = 30.0
-_STATED_TO = 0.01  # how closely `seed_score` is taken to be written
-_SPOILT_ANSWERS: dict[Flaw, str] = {
+_SEED_SCORE_TOLERANCE = 0.01  # relative, since `seed_score` is usually rounded
+_CORRUPT_ANSWERS: dict[Flaw, str] = {
     "one NaN": "the seed with one NaN in each answer",
     "only NaN": "the seed with NaN for every number",
     "None": "the seed with None for each answer",
@@ -29,6 +29,8 @@ _SPOILT_ANSWERS: dict[Flaw, str] = {
 
 @dataclass(frozen=True)
 class Noise:
+    """Repeated scores of the seed, with their mean and spread."""
+
     scores: list[float]
     mean: float
     deviation: float  # the sample's standard deviation
@@ -36,13 +38,17 @@ class Noise:
 
 @dataclass(frozen=True)
 class BrokenCandidate:
+    """A deliberately broken candidate, and what the judge made of it."""
+
     what: str
     outcome: str
     score: float | None
 
 
 @dataclass
-class Findings:
+class AuditFindings:
+    """What an audit measured, and its warnings."""
+
     warnings: list[str] = field(default_factory=list)
     noise: Noise | None = None
     holdout_score: float | None = None
@@ -50,17 +56,19 @@ class Findings:
     evaluations_per_hour: float | None = None
 
 
-class Audit:
+class JudgeAudit:
+    """One audit of a task's judge."""
+
     def __init__(self, task: Task, environment: Environment) -> None:
         self._task = task
         self._settings = task.spec.evaluator
         self._environment = environment
         self._evaluator = Evaluator(task, environment)
-        self._found = Findings()
+        self._found = AuditFindings()
         self._warn = self._found.warnings.append
 
-    async def run(self, first: Evaluation) -> Findings:
-        """`first` is a measurement of the seed."""
+    async def run(self, first: Evaluation) -> AuditFindings:
+        """Run every test. `first` is an evaluation of the seed that has been made already."""
         self._found.warnings.extend(leaks(self._task))
         if self._settings.noisy and self._settings.concurrency > 1:
             self._warn(
@@ -72,14 +80,14 @@ class Audit:
             self._compare_with_stated(self._found.noise.mean if self._found.noise else first.score)
         if self._settings.holdout:
             await self._score_holdout(first)
-        await self._try_broken_candidates(with_spoilt_answers=first.score is not None)
+        await self._try_broken_candidates(with_corrupt_answers=first.score is not None)
         return self._found
 
     async def _measure_noise(self, first: Evaluation) -> None:
         affordable = int(_SECONDS_FOR_NOISE / first.seconds)
         repeats = [
             await _measure(self._evaluator, self._task.seed)
-            for _ in range(max(2, min(_MOST_MEASUREMENTS, affordable)) - 1)
+            for _ in range(max(2, min(_MAX_MEASUREMENTS, affordable)) - 1)
         ]
         if failed := next((each for each in repeats if each.score is None), None):
             self._warn(f"The seed was valid once, and {failed.status} later: {failed.feedback}")
@@ -98,10 +106,15 @@ class Audit:
             )
 
     def _compare_with_stated(self, score: float) -> None:
+        """Warn if the seed's score contradicts `seed_score` or `best_known` in task.yaml."""
         stated, best = self._task.spec.seed_score, self._task.spec.best_known
         # A noisy score is often a time, which differs from machine to machine.
         exact = not self._settings.noisy
-        if stated is not None and exact and not math.isclose(score, stated, rel_tol=_STATED_TO):
+        if (
+            stated is not None
+            and exact
+            and not math.isclose(score, stated, rel_tol=_SEED_SCORE_TOLERANCE)
+        ):
             self._warn(f"The seed scores {score:.10g}, but seed_score says {stated:.10g}.")
         if best and Objective.of(self._task.spec).better(score, best.score):
             self._warn(
@@ -122,17 +135,17 @@ class Audit:
                 "Does the judge choose its data by candidate.split?"
             )
 
-    async def _try_broken_candidates(self, *, with_spoilt_answers: bool) -> None:
+    async def _try_broken_candidates(self, *, with_corrupt_answers: bool) -> None:
         # A candidate can behave in the stages and cheat afterwards, so they do not count here.
         unstaged = self._settings.model_copy(update={"stages": ()})
         task = replace(self._task, spec=self._task.spec.model_copy(update={"evaluator": unstaged}))
         for what, tree in _broken_trees(task).items():
             self._record(what, await _measure(Evaluator(task, self._environment), tree))
-        for flaw in get_args(Flaw) if with_spoilt_answers else ():
-            distortion = FaultInjector(flaw)
-            evaluation = await _measure(Evaluator(task, self._environment, distortion), task.seed)
-            if distortion.applied:
-                self._record(_SPOILT_ANSWERS[flaw], evaluation)
+        for flaw in get_args(Flaw) if with_corrupt_answers else ():
+            injector = FaultInjector(flaw)
+            evaluation = await _measure(Evaluator(task, self._environment, injector), task.seed)
+            if injector.applied:
+                self._record(_CORRUPT_ANSWERS[flaw], evaluation)
 
     def _record(self, what: str, evaluation: Evaluation) -> None:
         self._found.broken.append(BrokenCandidate(what, evaluation.status, evaluation.score))
@@ -151,7 +164,7 @@ async def _measure(evaluator: Evaluator, tree: Tree, split: str = "search") -> E
 
 
 def _broken_trees(task: Task) -> dict[str, Tree]:
-    """None for a seed with nothing to break."""
+    """Return broken copies of the seed by description, or none if it has nothing to break."""
     editable = {p: f for p, f in task.seed.items() if task.is_editable(p) and f.mode != "link"}
     contents = {"the seed with empty files": b"", "the seed with garbled files": b"}{ no ) (\n"}
     trees = {

@@ -1,4 +1,4 @@
-"""The library of practices that a database's runs share."""
+"""Reads and edits the library of practices that a database's runs share."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -24,63 +24,67 @@ from orchestrator.store.run_store import RunStore
 Location = str | Path | None
 
 
-class _File(SettingsModel):
+class _PracticesFile(SettingsModel):
     practices: list[Practice]
 
 
 def practices(*, retired: bool = False, db: Location = None) -> list[Practice]:
-    """The latest version of each."""
-    with _reading(db) as library:
+    """Return the latest version of each practice."""
+    with _read_library(db) as library:
         return [
             found[-1] for found in library.versions.values() if retired or not found[-1].retired
         ]
 
 
 def versions(name: str, *, db: Location = None) -> list[Practice]:
-    with _reading(db) as library:
+    with _read_library(db) as library:
         return library.history(name)
 
 
 def add(name: str, text: str, *, db: Location = None, **fields: Any) -> Practice:
-    """`fields` are its scope, `golden` and `evidence`."""
-    practice = parsed(fields | {"name": name, "text": text})
-    with writing(db, create=True) as library:
+    """Add a practice. `fields` are its scope, `golden` and `evidence`."""
+    practice = parse_practice(fields | {"name": name, "text": text})
+    with edit_library(db, create=True) as library:
         if name in library.versions:
             raise InputError(f"a practice named {name!r} exists; revise it, or choose another name")
         return library.add_version(practice)
 
 
 def revise(name: str, *, db: Location = None, **changes: Any) -> Practice:
-    """A new version, which also brings a retired practice back. None clears a part of its scope."""
-    with writing(db) as library:
+    """Add a new version of a practice, which also brings a retired one back.
+
+    A change to None clears that part of the practice's scope.
+    """
+    with edit_library(db) as library:
         latest = library.history(name)[-1]
-        revised = parsed(latest.model_dump() | {"retired": False} | changes)
+        revised = parse_practice(latest.model_dump() | {"retired": False} | changes)
         if revised == latest:
             raise InputError(f"that changes nothing in {name}")
         return library.add_version(revised)
 
 
 def retire(name: str, reason: str = "", *, db: Location = None) -> Practice:
-    with writing(db) as library:
+    """Add a version that keeps the practice out of new runs."""
+    with edit_library(db) as library:
         latest = library.history(name)[-1]
         if latest.retired:
             raise InputError(f"{name} is retired already")
         ending = {"retired": True, "evidence": reason or latest.evidence}
-        return library.add_version(parsed(latest.model_dump() | ending))
+        return library.add_version(parse_practice(latest.model_dump() | ending))
 
 
 def export(names: Sequence[str] = (), *, db: Location = None) -> str:
-    """Every version, as YAML for `import_file`."""
-    with _reading(db) as library:
+    """Return every version as YAML that `import_file` reads."""
+    with _read_library(db) as library:
         found = [each for name in names or library.versions for each in library.history(name)]
     return as_yaml({"practices": [each.model_dump(exclude_defaults=True) for each in found]})
 
 
 def import_file(file: str | Path, *, db: Location = None) -> list[Practice]:
-    """All of it or none. Gives the versions that were new."""
+    """Import all of a file's practices or none, and return the versions that were new."""
     document = read_document(file)
-    entries, added = document.parse(_File).practices, []
-    with writing(db, create=True) as library:
+    entries, added = document.parse(_PracticesFile).practices, []
+    with edit_library(db, create=True) as library:
         for position, entry in enumerate(entries):
             key, known = ("practices", position), library.versions.get(entry.name, [])
             place = document.origins[key].place if key in document.origins else document.source
@@ -95,9 +99,9 @@ def import_file(file: str | Path, *, db: Location = None) -> list[Practice]:
 
 
 def refresh(run: str, *, db: Location = None) -> list[str]:
-    """Gives a run that is not live the library's latest versions, and says what is in force."""
+    """Give a run that is not live the library's latest versions, and return those in force."""
 
-    def take_up(tx: Transaction) -> list[str]:
+    def apply(tx: Transaction) -> list[str]:
         rules = ActivePractices.of(tx)
         rules.refresh(tx.seq, tx.last_epoch())
         return [rule.label for rule in rules.in_force()]
@@ -105,11 +109,11 @@ def refresh(run: str, *, db: Location = None) -> list[str]:
     with closing(Database(db)) as database, scratch_folder() as scratch:
         lease = take_lease(database, run, Owner.this_process(scratch))
         with RunStore(database, lease) as store:
-            return block_on(lambda: store.write(take_up))
+            return block_on(lambda: store.write(apply))
 
 
 def reviews(*, db: Location = None) -> list[PracticeReview]:
-    """Of each practice that is not retired, in its latest version, and each open proposal."""
+    """Review each open proposal, and the latest version of each practice that is not retired."""
 
     def minimizes(history: History) -> bool:
         return stored_run_spec(history).task.spec.direction == "minimize"
@@ -119,11 +123,11 @@ def reviews(*, db: Location = None) -> list[PracticeReview]:
         proposals = [each for each in all_proposals(connection) if each.practice]
         labels = [f"{each.name}@{each.version}" for each in PracticeStore(connection).active()]
     labels += [f"proposal {each.number}" for each in proposals if each.status == "open"]
-    on_trial_as = {each.accepted_as: f"proposal {each.number}" for each in proposals}
-    return [review(label, {label, on_trial_as.get(label, label)}, runs) for label in labels]
+    proposal_labels = {each.accepted_as: f"proposal {each.number}" for each in proposals}
+    return [review(label, {label, proposal_labels.get(label, label)}, runs) for label in labels]
 
 
-def parsed(fields: Mapping[str, Any]) -> Practice:
+def parse_practice(fields: Mapping[str, Any]) -> Practice:
     return Document.from_data(fields, "the practice").parse(Practice)
 
 
@@ -132,7 +136,8 @@ def as_yaml(data: object) -> str:
 
 
 @contextmanager
-def writing(db: Location, create: bool = False) -> Iterator[PracticeStore]:
+def edit_library(db: Location, create: bool = False) -> Iterator[PracticeStore]:
+    """Lock the library for one transaction, which fails if it leaves too many golden practices."""
     with closing(Database(db, create=create)) as database, database.writing() as connection:
         library = PracticeStore(connection, lock=True)
         yield library
@@ -140,12 +145,13 @@ def writing(db: Location, create: bool = False) -> Iterator[PracticeStore]:
 
 
 @contextmanager
-def _reading(db: Location) -> Iterator[PracticeStore]:
+def _read_library(db: Location) -> Iterator[PracticeStore]:
     with closing(Database(db)) as database, database.reading() as connection:
         yield PracticeStore(connection)
 
 
 def _is_new(entry: Practice, known: Sequence[Practice]) -> bool:
+    """Return whether the library lacks `entry`. Raise ValueError if their versions conflict."""
     if entry.version is None:
         return not known or known[-1].model_copy(update={"version": None}) != entry
     label = f"{entry.name}@{entry.version}"
@@ -157,7 +163,7 @@ def _is_new(entry: Practice, known: Sequence[Practice]) -> bool:
 
 
 class _Dumper(yaml.SafeDumper):
-    """Escapes all that is not printable, since YAML would read some of it back as a space."""
+    """A YAML dumper that escapes unprintable text, some of which YAML would read as a space."""
 
     def represent_text(self, text: str) -> yaml.ScalarNode:
         is_plain = text.isprintable() and text[:1].isalpha()

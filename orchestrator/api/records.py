@@ -1,4 +1,4 @@
-"""Inspecting runs, live or not."""
+"""Reads runs, whether or not they are live."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from evaluators.settings import InputError
-from orchestrator.api.export import deliver, export, source_patch
+from orchestrator.api.export import export, export_onto, source_patch
 from orchestrator.search.patch import patch
 from orchestrator.store.database import Database
 from orchestrator.store.lease import run_names
@@ -41,82 +41,86 @@ class Records:
             return run_names(connection)
 
     def status(self, run: str) -> RunStatus:
-        with self._report(run) as report:
-            return report.status()
+        with self._inspector(run) as inspector:
+            return inspector.status()
 
     def lineage(self, run: str, candidate: int | str = "best") -> list[CandidateSummary]:
-        """From the seed to the candidate."""
-        with self._report(run) as report:
-            return report.lineage(candidate)
+        """Return the candidates from the seed to `candidate`."""
+        with self._inspector(run) as inspector:
+            return inspector.lineage(candidate)
 
     def candidate(self, run: str, candidate: int | str = "best") -> CandidateDetails:
-        with self._report(run) as report:
-            return report.details(candidate)
+        with self._inspector(run) as inspector:
+            return inspector.details(candidate)
 
     def files(self, run: str, candidate: int | str = "best") -> dict[str, bytes]:
-        with self._report(run) as report:
-            tree = report.tree(report.summary(candidate))
+        with self._inspector(run) as inspector:
+            tree = inspector.tree(inspector.summary(candidate))
         return {path: file.content for path, file in tree.items()}
 
     def outputs(
         self, run: str, candidate: int | str = "best", measurement: int | None = None
     ) -> dict[str, bytes]:
-        """The judge's files, as `search/NAME` and `holdout/NAME`.
+        """Return the judge's files, as `search/NAME` and `holdout/NAME`.
 
-        With `measurement`, counted from 1 as `candidate` lists them, that one's by plain name.
+        With `measurement`, counted from 1 as `candidate` lists them, return only that
+        measurement's files, under their plain names.
         """
-        with self._report(run) as report:
-            summary = report.summary(candidate)
+        with self._inspector(run) as inspector:
+            summary = inspector.summary(candidate)
             if measurement is None:
-                tree = report.outputs(summary)
+                tree = inspector.outputs(summary)
             else:
-                tree = report.outputs_of_measurement(summary, measurement)
+                tree = inspector.outputs_of_measurement(summary, measurement)
         return {name: file.content for name, file in tree.items()}
 
     def invocations(
         self, run: str, *, trial: int | None = None, epoch: int | None = None
     ) -> list[Invocation]:
-        """The contexts and transcripts of a trial, or of an epoch's Advisor."""
+        """Return the contexts and transcripts of a trial, or of an epoch's Advisor."""
         if (trial is None) == (epoch is None):
             raise InputError("give either `trial` or `epoch`")
-        with self._report(run) as report:
-            return report.invocations(trial=trial, epoch=epoch)
+        with self._inspector(run) as inspector:
+            return inspector.invocations(trial=trial, epoch=epoch)
 
     def guidance(self, run: str) -> list[Guidance]:
-        """What `steer` has added and is still in force."""
-        with self._report(run) as report:
-            return report.guidance()
+        """Return the guidance that `steer` has added and that is still in force."""
+        with self._inspector(run) as inspector:
+            return inspector.guidance()
 
     def diff(self, run: str, a: int | str = "seed", b: int | str = "best") -> str:
-        """From `a` to `b`, as a patch that `git apply` accepts."""
-        with self._report(run) as report:
-            return patch(report.tree(report.summary(a)), report.tree(report.summary(b)))
+        """Return the change from `a` to `b`, as a patch that `git apply` accepts."""
+        with self._inspector(run) as inspector:
+            return patch(inspector.tree(inspector.summary(a)), inspector.tree(inspector.summary(b)))
 
     def export(
         self, run: str, folder: str | Path, candidate: int | str = "best", *, git: bool = False
     ) -> None:
-        with self._report(run) as report:
-            export(report, candidate, Path(folder), git=git)
+        """Write a candidate's files to an empty folder; with `git`, its lineage as commits too."""
+        with self._inspector(run) as inspector:
+            export(inspector, candidate, Path(folder), git=git)
 
     def patch(self, run: str, candidate: int | str = "best") -> str:
-        """The change from the seed, for `git apply` in the repository that the task came from."""
-        with self._report(run) as report:
-            return source_patch(report, candidate)
+        """Return the change from the seed, for `git apply` in the task's source repository."""
+        with self._inspector(run) as inspector:
+            return source_patch(inspector, candidate)
 
     def export_onto(
         self, run: str, repository: str | Path, branch: str, candidate: int | str = "best"
     ) -> None:
-        """The candidate's lineage as a new branch, on the commit that the task came from."""
-        with self._report(run) as report:
-            deliver(report, candidate, Path(repository), branch)
+        """Add the candidate's lineage as a new branch, on the commit that the task came from."""
+        with self._inspector(run) as inspector:
+            export_onto(inspector, candidate, Path(repository), branch)
 
     def sql(self, query: str) -> Rows:
+        """Run one read-only SQL statement."""
         return read_only_query(self._database, query)
 
     def backup(self, file: str | Path) -> None:
+        """Write a consistent copy of a SQLite database to `file`."""
         back_up(self._database, Path(file))
 
     @contextmanager
-    def _report(self, run: str) -> Iterator[RunInspector]:
+    def _inspector(self, run: str) -> Iterator[RunInspector]:
         with self._database.reading() as connection:
             yield RunInspector(connection, self._database.content, run)

@@ -1,4 +1,4 @@
-"""Starting and resuming runs."""
+"""Starts, resumes, queues and forks runs."""
 
 import json
 import re
@@ -64,132 +64,8 @@ def run(
 
 
 def resume(run: str, *, db: str | Path | None = None, overrides: Sequence[str] = ()) -> RunStatus:
-    """Go on after a crash or a pause. A larger budget extends a finished run."""
+    """Continue a run after a crash or a pause. A larger budget extends a finished run."""
     return resume_with_progress(LiveProgress(), run, db=db, overrides=overrides)
-
-
-def run_with_progress(
-    progress: LiveProgress,
-    config: ConfigSource,
-    *,
-    name: str | None,
-    db: str | Path | None,
-    overrides: Sequence[str],
-    resume: bool = False,
-) -> RunStatus:
-    settings, _ = read_config(config, overrides)
-    check_name(name)
-    # A run that goes on needs no task folder, and a new one with a bad task makes no database.
-    run_spec = None if resume else with_frozen_prices(load_run_spec(config, overrides))
-    with closing(Database(db, create=True)) as database:
-        with database.reading() as connection:
-            names = run_names(connection)
-        if resume and name is None:
-            name = _unnamed_run_to_resume(database, settings, overrides, names)
-        name = name or _default_name(settings, names)
-        if resume and name in names:
-            if differ := _differences(database, name, settings, overrides):
-                log.warning("the run keeps its stored settings; use --set", differ=differ)
-            return _conduct(database, name, overrides, progress)
-        create(database, run_spec or with_frozen_prices(load_run_spec(config, overrides)), name)
-        try:
-            return _conduct(database, name, (), progress)
-        except (InputError, SandboxError):
-            discard_if_unused(database, name)
-            raise
-
-
-def resume_with_progress(
-    progress: LiveProgress, run: str, *, db: str | Path | None, overrides: Sequence[str]
-) -> RunStatus:
-    with closing(Database(db)) as database:
-        return _conduct(database, run, overrides, progress)
-
-
-def create(
-    database: Database,
-    run_spec: RunSpec,
-    name: str | None = None,
-    variant: str | None = None,
-    *,
-    for_daemons: bool = False,
-) -> str:
-    """Stores a new run as `queued`, and gives its name."""
-    check_name(name)
-    with database.reading() as connection:
-        name = name or _default_name(run_spec.config, run_names(connection))
-    _refuse_database_in_task(database, run_spec)
-    task = decide_sealing(run_spec.task, run_spec.config.sandbox, database.files)
-    for warning in import_warnings(task):
-        log.warning(warning)
-    run_spec = replace(run_spec, task=fingerprinted(task))
-    also = enqueue if for_daemons else None
-    create_run(database, name, stored_form(run_spec), run_spec.task.seed, variant, also)
-    return name
-
-
-def check_name(name: str | None) -> None:
-    if name is not None and not (
-        name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME
-    ):
-        raise InputError(f"--name: give up to {_LONGEST_NAME} printable characters")
-
-
-def _conduct(
-    database: Database, name: str, overrides: Sequence[str], progress: LiveProgress
-) -> RunStatus:
-    block_on(lambda: run_search(database, name, overrides, progress))
-    with database.reading() as connection:
-        return RunInspector(connection, database.content, name).status()
-
-
-def _refuse_database_in_task(database: Database, run_spec: RunSpec) -> None:
-    """The next run would store it with the task, and hand its judge to the Workers."""
-    for part in ("seed", "public", "private"):
-        folder = (task_folder(run_spec.config) / part).resolve()
-        if database.file and database.file.is_relative_to(folder):
-            raise InputError(f"the database may not lie in {folder}; name another with --db")
-
-
-def _default_name(config: RunConfig, taken: Sequence[str]) -> str:
-    """After the task: `primes`, then `primes-2`."""
-    name, count = _stem(config), 1
-    while name in taken:
-        count += 1
-        name = f"{_stem(config)}-{count}"
-    return name
-
-
-def _stem(config: RunConfig) -> str:
-    return Path(config.task.removesuffix("/task.yaml")).name
-
-
-def _unnamed_run_to_resume(
-    database: Database, config: RunConfig, overrides: Sequence[str], names: Sequence[str]
-) -> str | None:
-    """The latest that these settings started. Another job's run must not be taken for it."""
-    earlier = [n for n in names if re.fullmatch(rf"{re.escape(_stem(config))}(-\d+)?", n)]
-    for name in reversed(earlier):
-        if not _differences(database, name, config, overrides):
-            return name
-    if earlier:
-        raise InputError(
-            f"--resume: run {earlier[-1]!r} is of this task, but has other settings. Give "
-            f"--name {earlier[-1]} to go on with it, or a new name to start another"
-        )
-    return None
-
-
-def _differences(
-    database: Database, name: str, given: RunConfig, overrides: Sequence[str]
-) -> list[str]:
-    """The sections in which a stored run, with the overrides, differs from the given settings."""
-    with database.reading() as connection:
-        history = History(connection, database.content, find_run(connection, name).id)
-        stored = RunConfig.model_validate_json(history.settings().config)
-    kept, _ = read_config(stored.model_dump(mode="json", exclude_none=True), overrides)
-    given, kept = config_with_frozen_prices(given), config_with_frozen_prices(kept)
-    return [key for key, value in given if value != getattr(kept, key)]
 
 
 def submit(
@@ -199,7 +75,7 @@ def submit(
     db: str | Path | None = None,
     overrides: Sequence[str] = (),
 ) -> str:
-    """Queue a new run for the daemons of this database, and give its name."""
+    """Queue a new run for the daemons of this database, and return its name."""
     check_name(name)
     run_spec = with_frozen_prices(load_run_spec(config, overrides))
     with closing(Database(db, create=True)) as database:
@@ -215,26 +91,13 @@ def resubmit(run: str, *, db: str | Path | None = None, overrides: Sequence[str]
         after = with_frozen_prices(changed_run_spec(before, overrides)) if overrides else before
         if after == before and is_finished:
             raise InputError(f"run {run!r} has finished; a larger budget extends it")
-        changes = [] if after == before else [*overrides, *_spelt_out(before.config, after.config)]
+        changes = (
+            []
+            if after == before
+            else [*overrides, *_changes_with_absolute_paths(before.config, after.config)]
+        )
         with database.writing() as connection:
             enqueue(connection, run, changes)
-
-
-def run_spec_of(database: Database, run: str) -> RunSpec:
-    with database.reading() as connection:
-        return stored_run_spec(History(connection, database.content, find_run(connection, run).id))
-
-
-def _spelt_out(before: RunConfig, after: RunConfig) -> list[str]:
-    """The changes that may hold paths, made absolute: the daemon works in another folder."""
-    old, new = (config.model_dump(mode="json", exclude_none=True) for config in (before, after))
-    return [
-        f"{section}.{key}={json.dumps(value, ensure_ascii=False)}"
-        for section, settings in new.items()
-        if isinstance(settings, dict)
-        for key, value in settings.items()
-        if isinstance(value, str | list | dict) and value != old.get(section, {}).get(key)
-    ]
 
 
 def fork(
@@ -246,15 +109,15 @@ def fork(
     overrides: Sequence[str] = (),
     db: str | Path | None = None,
 ) -> RunStatus:
-    """A new, paused run with the history of `run` up to a point, by default the present.
+    """Create a paused run with the history of `run` up to a point, by default the present.
 
-    `at_epoch` keeps that many epochs; `at_tokens` keeps what was done with that many tokens,
-    which may be written as `"5M"`.
+    `at_epoch` keeps that many epochs; `at_tokens` keeps what was done with that many tokens, which
+    may be written as `"5M"`.
     """
     check_name(name)
     if at_epoch is not None and at_tokens is not None:
         raise InputError("give --at-epoch or --at-tokens, not both")
-    tokens = None if at_tokens is None else _count(at_tokens)
+    tokens = None if at_tokens is None else _parse_tokens(at_tokens)
     with closing(Database(db)) as database, database.writing() as connection:
         parent = find_run(connection, run)
         seq = fork_point(connection, parent, at_epoch, tokens)
@@ -267,14 +130,172 @@ def fork(
         return RunInspector(connection, database.content, name).status()
 
 
+def run_with_progress(
+    progress: LiveProgress,
+    config: ConfigSource,
+    *,
+    name: str | None,
+    db: str | Path | None,
+    overrides: Sequence[str],
+    resume: bool = False,
+) -> RunStatus:
+    """Do what `run` does, and keep `progress` up to date for a display."""
+    settings, _ = read_config(config, overrides)
+    check_name(name)
+    # A run that goes on needs no task folder, and a new one with a bad task makes no database.
+    run_spec = None if resume else with_frozen_prices(load_run_spec(config, overrides))
+    with closing(Database(db, create=True)) as database:
+        with database.reading() as connection:
+            names = run_names(connection)
+        if resume and name is None:
+            name = _unnamed_run_to_resume(database, settings, overrides, names)
+        name = name or _default_name(settings, names)
+        if resume and name in names:
+            if differ := _differing_sections(database, name, settings, overrides):
+                log.warning("the run keeps its stored settings; use --set", differ=differ)
+            return _search(database, name, overrides, progress)
+        create(database, run_spec or with_frozen_prices(load_run_spec(config, overrides)), name)
+        try:
+            return _search(database, name, (), progress)
+        except (InputError, SandboxError):
+            discard_if_unused(database, name)
+            raise
+
+
+def resume_with_progress(
+    progress: LiveProgress, run: str, *, db: str | Path | None, overrides: Sequence[str]
+) -> RunStatus:
+    """Do what `resume` does, and keep `progress` up to date for a display."""
+    with closing(Database(db)) as database:
+        return _search(database, run, overrides, progress)
+
+
+def create(
+    database: Database,
+    run_spec: RunSpec,
+    name: str | None = None,
+    variant: str | None = None,
+    *,
+    for_daemons: bool = False,
+) -> str:
+    """Store a new run as `queued`, and return its name.
+
+    With `for_daemons`, the same transaction adds it to the daemons' queue.
+    """
+    check_name(name)
+    with database.reading() as connection:
+        name = name or _default_name(run_spec.config, run_names(connection))
+    _refuse_database_in_task(database, run_spec)
+    task = decide_sealing(run_spec.task, run_spec.config.sandbox, database.files)
+    for warning in import_warnings(task):
+        log.warning(warning)
+    run_spec = replace(run_spec, task=fingerprinted(task))
+    on_create = enqueue if for_daemons else None
+    create_run(database, name, stored_form(run_spec), run_spec.task.seed, variant, on_create)
+    return name
+
+
+def check_name(name: str | None) -> None:
+    """Raise InputError if a run cannot have this name."""
+    if name is not None and not (
+        name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME
+    ):
+        raise InputError(f"--name: give up to {_LONGEST_NAME} printable characters")
+
+
+def run_spec_of(database: Database, run: str) -> RunSpec:
+    """Return a run's stored config, task and prompts."""
+    with database.reading() as connection:
+        return stored_run_spec(History(connection, database.content, find_run(connection, run).id))
+
+
 def begin_fork(tx: Transaction, parent: str) -> None:
-    """In a copy's first step of its own."""
+    """Interrupt a copied run's open trials and pause it, in its own first transaction."""
     interrupt_open_trials(tx)
     tx.set_stopped("paused", "forked", f"it was forked from {parent} in epoch {tx.last_epoch()}")
 
 
-def _count(tokens: int | str) -> int:
-    """Zero, or a count as settings spell it."""
+def _search(
+    database: Database, name: str, overrides: Sequence[str], progress: LiveProgress
+) -> RunStatus:
+    """Run the search until it pauses or ends, and return the run's status."""
+    block_on(lambda: run_search(database, name, overrides, progress))
+    with database.reading() as connection:
+        return RunInspector(connection, database.content, name).status()
+
+
+def _refuse_database_in_task(database: Database, run_spec: RunSpec) -> None:
+    """Refuse a database inside the task's folders.
+
+    The next run would store it with the task, and so hand its judge to the Workers.
+    """
+    for part in ("seed", "public", "private"):
+        folder = (task_folder(run_spec.config) / part).resolve()
+        if database.file and database.file.is_relative_to(folder):
+            raise InputError(f"the database may not lie in {folder}; name another with --db")
+
+
+def _default_name(config: RunConfig, taken: Sequence[str]) -> str:
+    """Return an unused name based on the task's: `primes`, then `primes-2`."""
+    name, count = _task_name(config), 1
+    while name in taken:
+        count += 1
+        name = f"{_task_name(config)}-{count}"
+    return name
+
+
+def _task_name(config: RunConfig) -> str:
+    return Path(config.task.removesuffix("/task.yaml")).name
+
+
+def _unnamed_run_to_resume(
+    database: Database, config: RunConfig, overrides: Sequence[str], names: Sequence[str]
+) -> str | None:
+    """Return the latest run that these settings started, or None if the task has no run yet.
+
+    A run with other settings belongs to another job, and must not be resumed by mistake.
+    """
+    earlier = [n for n in names if re.fullmatch(rf"{re.escape(_task_name(config))}(-\d+)?", n)]
+    for name in reversed(earlier):
+        if not _differing_sections(database, name, config, overrides):
+            return name
+    if earlier:
+        raise InputError(
+            f"--resume: run {earlier[-1]!r} is of this task, but has other settings. Give "
+            f"--name {earlier[-1]} to go on with it, or a new name to start another"
+        )
+    return None
+
+
+def _differing_sections(
+    database: Database, name: str, given: RunConfig, overrides: Sequence[str]
+) -> list[str]:
+    """Return the sections in which a stored run, with the overrides, differs from `given`."""
+    with database.reading() as connection:
+        history = History(connection, database.content, find_run(connection, name).id)
+        stored = RunConfig.model_validate_json(history.settings().config)
+    kept, _ = read_config(stored.model_dump(mode="json", exclude_none=True), overrides)
+    given, kept = config_with_frozen_prices(given), config_with_frozen_prices(kept)
+    return [key for key, value in given if value != getattr(kept, key)]
+
+
+def _changes_with_absolute_paths(before: RunConfig, after: RunConfig) -> list[str]:
+    """Return overrides for the changed settings that may hold paths, with those made absolute.
+
+    The daemon works in another folder, where a relative path would mean something else.
+    """
+    old, new = (config.model_dump(mode="json", exclude_none=True) for config in (before, after))
+    return [
+        f"{section}.{key}={json.dumps(value, ensure_ascii=False)}"
+        for section, settings in new.items()
+        if isinstance(settings, dict)
+        for key, value in settings.items()
+        if isinstance(value, str | list | dict) and value != old.get(section, {}).get(key)
+    ]
+
+
+def _parse_tokens(tokens: int | str) -> int:
+    """Parse zero, or a count as settings write it."""
     try:
         return 0 if str(tokens).strip() == "0" else int(TypeAdapter(Count).validate_python(tokens))
     except ValidationError:

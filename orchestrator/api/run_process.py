@@ -1,4 +1,4 @@
-"""Runs a run in a child process, for `sla serve` and experiments, so that it fails on its own.
+"""Starts each run of `sla serve` or an experiment in a child process, to contain its failures.
 
 `RunProcess` is the parent's side and `run_child` is the child's. The parent writes one line of
 `ChildArgs` to the child's stdin and keeps that pipe open, so the child sees it close however the
@@ -43,7 +43,7 @@ class ChildArgs:
     run: str
     parent: Literal["daemon", "experiment"]  # decides how the child stops and words its errors
     overrides: list[str] = field(default_factory=list)
-    slots: dict[Kind, int] = field(default_factory=dict)  # limits shared with the parent's others
+    slots: dict[Kind, int] = field(default_factory=dict)  # limits that the daemon's runs share
     slots_folder: str = ""
 
 

@@ -1,4 +1,4 @@
-"""Runbooks on their own, in any repository."""
+"""Runs a runbook on its own in any repository, and answers an agent's stop hook."""
 
 import fcntl
 import json
@@ -35,6 +35,8 @@ _HOOK_SECONDS = 90  # longer than the wait for the database's lock
 
 @dataclass(frozen=True)
 class RunbookRun:
+    """A stored run of a runbook that belongs to a project rather than to a trial."""
+
     database: Database
     id: int
     owner: runbooks.StandaloneOwner
@@ -49,16 +51,21 @@ class RunbookRun:
             return runbooks.history_of(connection, self.id, tail)
 
     def do(
-        self, act: Callable[[RunbookRunner], Awaitable[T]], approver: Approver | None = None
+        self, action: Callable[[RunbookRunner], Awaitable[T]], approver: Approver | None = None
     ) -> T:
+        """Call `action` with a runner for this run, and wait for its result."""
         variables = {"STATEM_RUN_ID": self.owner.name, "STATEM_STATE_DIR": str(self._scratch)}
         store = DatabaseRunbookStore(self.database, self.id)
         executor = LocalCheckExecutor(Path(self.owner.folder))
-        return anyio.run(act, RunbookRunner(store, executor, approver, variables))
+        return anyio.run(action, RunbookRunner(store, executor, approver, variables))
 
     @contextmanager
-    def moving(self) -> Iterator[None]:
-        """The ledger lets one of two moves win. This keeps the other from running hooks at all."""
+    def move_lock(self) -> Iterator[None]:
+        """Hold the run's file lock, or refuse if another move holds it.
+
+        The store already lets only one of two moves win. The lock keeps the other from running
+        hooks at all.
+        """
         self._scratch.mkdir(parents=True, exist_ok=True)
         with open(self._scratch / f"{self.owner.name}.lock", "w") as lock:
             try:
@@ -68,11 +75,14 @@ class RunbookRun:
             yield
 
     def command(self, db: str | None) -> str:
-        """Words that reach this run from here. A URL may hold a password, so it is not repeated."""
+        """Return the start of a command line that reaches this run from the current folder.
+
+        A database URL may hold a password, so it is not repeated.
+        """
         words = ["sla", "runbook"]
         if db:
             words += ["--db", "URL" if "://" in db else str(Path(db).expanduser().resolve())]
-        here = runs_here(self.database)
+        here = _runs_in_project(self.database)
         if not here or here[0].id != self.id:
             words += ["--run-id", self.owner.name]
         return shlex.join(words)
@@ -83,7 +93,11 @@ class RunbookRun:
 
 
 def pin(file: str, variables: Mapping[str, str], attest_sentences: bool = False) -> PinnedRunbook:
-    """Of the environment it keeps only what the runbook names, and what could pass a check."""
+    """Read a runbook, and freeze its text and variables.
+
+    From the environment it keeps only the variables that the runbook names, and those that could
+    make a check pass.
+    """
     path = Path(file).expanduser()
     path = BUNDLED[file] if file in BUNDLED and not path.is_file() else path.resolve()
     pinned = PinnedRunbook(
@@ -95,17 +109,19 @@ def pin(file: str, variables: Mapping[str, str], attest_sentences: bool = False)
 
 
 @contextmanager
-def started(pinned: PinnedRunbook, name: str | None, db: str | None) -> Iterator[RunbookRun]:
-    """The run of that name, or else this file's unfinished run here, or else a new one."""
+def start_or_resume(
+    pinned: PinnedRunbook, name: str | None, db: str | None
+) -> Iterator[RunbookRun]:
+    """Open the run of that name, or else this file's unfinished run here, or else a new one."""
     if name is not None and not re.fullmatch(r"\w[\w.-]{0,59}", name):
         raise InputError("--run-id: use up to 60 letters, digits, dots, hyphens and underscores")
-    with closing(Database(location(db), create=True)) as database:
+    with closing(Database(_database_location(db), create=True)) as database:
         with database.writing() as connection:
             runbooks.lock_for_starting(connection)
             for run in runbooks.standalone_runs(connection):
                 if run.owner.name == name or (
                     name is None
-                    and _is_here(run)
+                    and _is_in_project(run)
                     and run.status not in ("finished", "abandoned")
                     and runbooks.state_of(connection, run.id).pinned.source == pinned.source
                 ):
@@ -122,36 +138,71 @@ def started(pinned: PinnedRunbook, name: str | None, db: str | None) -> Iterator
 
 
 @contextmanager
-def opened(name: str | None, db: str | None) -> Iterator[RunbookRun]:
-    """Without a name, the latest run to be started here."""
-    if not has_database(db):
+def open_existing(name: str | None, db: str | None) -> Iterator[RunbookRun]:
+    """Open the run of that name, or without a name the latest one started in this project."""
+    if not _has_database(db):
         raise InputError(_NO_RUN)
-    with closing(Database(location(db))) as database:
+    with closing(Database(_database_location(db))) as database:
         if name is not None:
-            yield named(database, name)
-        elif here := runs_here(database):
+            yield _find_run(database, name)
+        elif here := _runs_in_project(database):
             yield here[0]
         else:
             raise InputError(_NO_RUN)
 
 
-def named(database: Database, name: str) -> RunbookRun:
-    with database.reading() as connection:
-        runs = {run.owner.name: run for run in runbooks.standalone_runs(connection)}
-    if name not in runs:
-        raise InputError(f"there is no run {name!r}; {suggestion(name, runs) if runs else _NO_RUN}")
-    return RunbookRun(database, runs[name].id, runs[name].owner)
+class StopHookLimits(SettingsModel):
+    """How often, and for how long, the stop hook sends one session back to work."""
+
+    retries: int = Field(ge=1)
+    time: Duration
 
 
-def runs_here(database: Database, status: str | None = None) -> list[RunbookRun]:
-    with database.reading() as connection:
-        runs = filter(_is_here, runbooks.standalone_runs(connection))
-    return [RunbookRun(database, r.id, r.owner) for r in runs if status in (None, r.status)]
+def answer_stop_hook(
+    request: bytes, limits: StopHookLimits, name: str | None, db: str | None
+) -> dict[str, str]:
+    """Return the hook's reply, which keeps the agent from stopping while a run is unfinished.
+
+    Without `name`, every open run in the project is asked, so that starting an easier runbook hides
+    nothing.
+    """
+    if not _has_database(db):
+        return {}
+    session, reply = _session_of(request), {}
+    may_stop = partial(
+        RunbookRunner.may_stop, session=session, retries=limits.retries, seconds=limits.time
+    )
+    with closing(Database(_database_location(db))) as database:
+        for run in [_find_run(database, name)] if name else _runs_in_project(database, "open"):
+            if not run.do(may_stop):
+                reason = messages.obligations(run.state, run.command(db))
+                return {"decision": "block", "reason": reason}
+            if (state := run.state).status == "open":
+                left = f"The runbook's run {run.owner.name} is unfinished, in {state.phase}"
+                reply = {"systemMessage": f"{left}; the stop hook has reached its cap."}
+    return reply
+
+
+def stop_hook_settings(limits: StopHookLimits, name: str | None, db: str | None) -> dict[str, Any]:
+    """Return the settings that make Claude Code or Codex call the stop hook."""
+    if db and "://" in db:
+        raise InputError("a URL may hold a password; give it to the agent in SLA_DB, not --db")
+    # -P, as the agent's repository may have a package called orchestrator.
+    words = [sys.executable, "-P", "-m", "orchestrator", "runbook", "stop-hook"]
+    words += ["--project", str(project_root())]
+    words += ["--retries", str(limits.retries), "--time", f"{limits.time:g}s"]
+    words += ["--run-id", name] if name else []
+    words += ["--db", str(Path(db).expanduser().resolve())] if db else []
+    hook = {"type": "command", "command": shlex.join(words), "timeout": _HOOK_SECONDS}
+    return {"hooks": {"Stop": [{"hooks": [hook]}]}}
 
 
 def project_root() -> Path:
-    """An agent changes folder as it works. So this is the nearest one that has a database or is
-    a repository's root; the home folder and those above it belong to no one project."""
+    """Return the nearest folder that has a database or is a repository's root.
+
+    An agent changes folder as it works, so the current one will not do. The home folder and those
+    above it belong to no one project, and are skipped.
+    """
     here = Path.cwd()
     for folder in (here, *here.parents):
         if Path.home().is_relative_to(folder):
@@ -161,58 +212,38 @@ def project_root() -> Path:
     return here
 
 
-def location(db: str | None) -> str:
+def _find_run(database: Database, name: str) -> RunbookRun:
+    with database.reading() as connection:
+        runs = {run.owner.name: run for run in runbooks.standalone_runs(connection)}
+    if name not in runs:
+        raise InputError(f"there is no run {name!r}; {suggestion(name, runs) if runs else _NO_RUN}")
+    return RunbookRun(database, runs[name].id, runs[name].owner)
+
+
+def _runs_in_project(database: Database, status: str | None = None) -> list[RunbookRun]:
+    with database.reading() as connection:
+        runs = filter(_is_in_project, runbooks.standalone_runs(connection))
+    return [RunbookRun(database, r.id, r.owner) for r in runs if status in (None, r.status)]
+
+
+def _database_location(db: str | None) -> str:
     return db or os.environ.get("SLA_DB") or str(project_root() / DEFAULT)
 
 
-def has_database(db: str | None) -> bool:
-    """One that the user named is taken to exist, so that its absence is reported."""
-    return bool(db or os.environ.get("SLA_DB")) or Path(location(db)).exists()
+def _has_database(db: str | None) -> bool:
+    """Return whether there is a database to open.
+
+    One that the user named is assumed to exist, so that its absence is reported.
+    """
+    return bool(db or os.environ.get("SLA_DB")) or Path(_database_location(db)).exists()
 
 
-def _is_here(run: runbooks.ListedRunbook) -> bool:
+def _is_in_project(run: runbooks.ListedRunbook) -> bool:
     return Path(run.owner.project) == project_root()
-
-
-class Caps(SettingsModel):
-    retries: int = Field(ge=1)
-    time: Duration
-
-
-def answer(request: bytes, caps: Caps, name: str | None, db: str | None) -> dict[str, str]:
-    """Every open run here is asked, so that starting an easier runbook hides nothing."""
-    if not has_database(db):
-        return {}
-    session, said = _session_of(request), {}
-    may_stop = partial(
-        RunbookRunner.may_stop, session=session, retries=caps.retries, seconds=caps.time
-    )
-    with closing(Database(location(db))) as database:
-        for run in [named(database, name)] if name else runs_here(database, "open"):
-            if not run.do(may_stop):
-                reason = messages.obligations(run.state, run.command(db))
-                return {"decision": "block", "reason": reason}
-            if (state := run.state).status == "open":
-                left = f"The runbook's run {run.owner.name} is unfinished, in {state.phase}"
-                said = {"systemMessage": f"{left}; the stop hook has reached its cap."}
-    return said
-
-
-def settings(caps: Caps, name: str | None, db: str | None) -> dict[str, Any]:
-    if db and "://" in db:
-        raise InputError("a URL may hold a password; give it to the agent in SLA_DB, not --db")
-    # -P, as the agent's repository may have a package called orchestrator.
-    words = [sys.executable, "-P", "-m", "orchestrator", "runbook", "stop-hook"]
-    words += ["--project", str(project_root())]
-    words += ["--retries", str(caps.retries), "--time", f"{caps.time:g}s"]
-    words += ["--run-id", name] if name else []
-    words += ["--db", str(Path(db).expanduser().resolve())] if db else []
-    hook = {"type": "command", "command": shlex.join(words), "timeout": _HOOK_SECONDS}
-    return {"hooks": {"Stop": [{"hooks": [hook]}]}}
 
 
 def _session_of(request: bytes) -> str:
     try:
         return str(json.loads(request)["session_id"])
     except (ValueError, LookupError, TypeError):
-        return ""  # such callers share one allowance
+        return ""  # callers without a session share one count of retries

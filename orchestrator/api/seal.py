@@ -1,4 +1,4 @@
-"""Settling, on its seed, how an imported task's evaluator is run."""
+"""Decides whether an imported task's evaluator can be sealed, by trying it on the seed."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,30 +14,31 @@ from orchestrator.config.run import SandboxConfig
 from orchestrator.engine.scratch import scratch_folder
 from orchestrator.engine.startup.environment import confined_environment
 
-# So that the runs of one experiment share a judge, even where noise could tip the choice.
-_choices: dict[str, SealingDecision] = {}
+# Cached by task, so that an experiment's runs share a judge even if noise could tip the decision.
+_decisions: dict[str, SealingDecision] = {}
 log = structlog.get_logger()
 
 
 def decide_sealing(task: Task, sandbox: SandboxConfig, hidden: Sequence[Path]) -> Task:
-    """Any other task is given back as it is."""
+    """Return an imported task with its sealing decided, and any other task unchanged."""
 
-    async def on_the_seed() -> SealingDecision:
+    async def try_on_seed() -> SealingDecision:
         log.info("trying the evaluator on the seed, to see whether it can be sealed")
         secrets = [*(judge_paths(task.folder) if task.folder else ()), *hidden]
         with scratch_folder() as scratch:
             return await choose(task, await confined_environment(sandbox, task, scratch, secrets))
 
-    choice = choice_of(task)
-    if choice is None or choice.is_final:
+    decision = choice_of(task)
+    if decision is None or decision.is_final:
         return task
-    if task.files.digest not in _choices:
-        _choices[task.files.digest] = block_on(on_the_seed)
-    return with_choice(task, _choices[task.files.digest])
+    if task.files.digest not in _decisions:
+        _decisions[task.files.digest] = block_on(try_on_seed)
+    return with_choice(task, _decisions[task.files.digest])
 
 
 def import_warnings(task: Task) -> list[str]:
-    warnings = [_sharing(task)] if task.spec.evaluator.integrity == "shared" else []
+    """Return warnings about a shared evaluator or a missing statement of the goal."""
+    warnings = [_shared_sandbox_warning(task)] if task.spec.evaluator.integrity == "shared" else []
     if task.description.startswith(NO_STATEMENT):
         warnings.append(
             "The folder has no statement of the goal, so agents have only the seed to go by. "
@@ -46,9 +47,9 @@ def import_warnings(task: Task) -> list[str]:
     return warnings
 
 
-def _sharing(task: Task) -> str:
-    choice = choice_of(task)
-    cause = f", since {choice.cause}" if choice and choice.cause else ""
+def _shared_sandbox_warning(task: Task) -> str:
+    decision = choice_of(task)
+    cause = f", since {decision.cause}" if decision and decision.cause else ""
     return (
         f"The evaluator shares a sandbox with the candidate{cause}. A candidate can read it and "
         "forge its score, so read the best one before you believe it."

@@ -1,4 +1,4 @@
-"""The functions behind `sla statebench`."""
+"""Exports, runs and reports on StateBench sweeps, for `sla statebench`."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -20,11 +20,11 @@ _NO_CASES = "no case falls in token_buckets; widen it, or the range of assignmen
 
 
 def export_lines(source: str | Path | None, overrides: Sequence[str] = ()) -> Iterator[str]:
-    """An experiment's cases as JSON Lines. Bad settings are refused before the first is taken."""
-    experiment = read_sweep_config(source, overrides)
-    if next(experiment.recipes(), None) is None:
+    """Return a sweep's cases as JSON Lines. Bad settings raise before the first line is read."""
+    config = read_sweep_config(source, overrides)
+    if next(config.recipes(), None) is None:
         raise InputError(_NO_CASES)
-    return (json.dumps(Case(recipe).record()) + "\n" for recipe in experiment.recipes())
+    return (json.dumps(Case(recipe).record()) + "\n" for recipe in config.recipes())
 
 
 def run(
@@ -35,24 +35,24 @@ def run(
     resume: bool = False,
     db: str | None = None,
 ) -> str:
-    """Run a sweep until it ends or pauses, and give its name."""
-    experiment = read_sweep_config(source, overrides)
+    """Run a sweep until it ends or pauses, and return its name."""
+    config = read_sweep_config(source, overrides)
     if name is None:
         name = Path(source).stem if source else "statebench"
     if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
         raise InputError(f"--name: expected 1 to {_LONGEST_NAME} printable characters")
-    model = experiment.priced_model()
+    model = config.priced_model()
     if model.api != "local":
         Upstream.from_config(model)  # a missing key must not use up the name
-    if not (planned := sum(1 for _ in experiment.work())):
+    if not (planned := sum(1 for _ in config.work())):
         raise InputError(_NO_CASES)
     with closing(Database(db, create=True)) as database:
-        is_new = create_sweep(database, name, model.name, experiment.stored_form(), planned)
+        is_new = create_sweep(database, name, model.name, config.stored_form(), planned)
         if not (is_new or resume):
             raise InputError(
                 f"a sweep named {name!r} exists; continue it with --resume, or give another --name"
             )
-        block_on(lambda: run_sweep(database, name, lambda stored: experiment))
+        block_on(lambda: run_sweep(database, name, lambda stored: config))
     return name
 
 
@@ -68,7 +68,7 @@ def report(
     threshold: float = 0.5,
     db: str | None = None,
 ) -> SweepReport:
-    """Of the newest sweep, unless one is named."""
+    """Return the report on the named sweep, or on the newest."""
     if depth not in ("assignments", "tokens"):
         raise InputError(f"--by: expected assignments or tokens, not {depth!r}")
     if not 0 < threshold <= 1:

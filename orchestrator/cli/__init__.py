@@ -1,4 +1,7 @@
-"""The `sla` command. Each command imports what it needs when it runs, to keep start-up quick."""
+"""Defines the `sla` command.
+
+Each command imports what it needs when it runs, so that `sla --help` starts at once.
+"""
 
 import gc
 import os
@@ -55,6 +58,7 @@ def _options(
 
 
 def main() -> None:
+    """Run the command line, and report an expected error in one line with its exit status."""
     if sys.getfilesystemencoding() != "utf-8":
         # Tasks and agents name things in any script, which the locale's encoding may lack.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
@@ -72,7 +76,7 @@ def main() -> None:
 
 
 def _exit_status(error: Exception) -> int | None:
-    """None for a bug, whose traceback is worth having."""
+    """Return the exit status for an error, or None for a bug, whose traceback is worth having."""
     from evaluators.settings import InputError
     from orchestrator.errors import RunBusy, RunSuspended, StorageError
     from sandbox import SandboxError, SandboxUnavailable

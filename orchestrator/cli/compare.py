@@ -1,4 +1,4 @@
-"""Commands that compare runs."""
+"""Defines the commands that compare runs, and prints their comparisons."""
 
 import sys
 from collections.abc import Callable
@@ -113,7 +113,7 @@ def print_comparison(comparison: "Comparison") -> None:
     for position, table in enumerate(comparison.tables):
         print("\n" * bool(position) + printable(f"{table.task} ({table.direction} {table.metric})"))
         _print_figures(table, comparison.target)
-        for line in _verdict(table) + [f"Note: {note}." for note in table.notes]:
+        for line in _ranking_lines(table) + [f"Note: {note}." for note in table.notes]:
             print(printable(line))
     for note in comparison.notes:
         print(printable(f"Note: {note}."))
@@ -162,20 +162,26 @@ def _cells(group: "GroupFigures") -> list[str]:
         (group.usd, dollars),
         (group.advisor_share, "{:.1%}".format),
     ]
-    return [_cell(summary, len(group.runs), written) for summary, written in figures if summary]
+    return [
+        _cell(summary, len(group.runs), format_value)
+        for summary, format_value in figures
+        if summary
+    ]
 
 
-def _cell(summary: "Summary", runs: int, written: _Format) -> str:
+def _cell(summary: "Summary", runs: int, format_value: _Format) -> str:
+    """Format a mean and its spread, or say why there is none."""
     if summary.mean is None:
         causes = summary.missing.items()
         return ", ".join(cause if n == runs else f"{cause} in {n} of {runs}" for cause, n in causes)
     if summary.spread is None:
-        return written(summary.mean)
-    spread = f"{summary.spread:.3g}" if written is shown else written(summary.spread)
-    return f"{written(summary.mean)} ± {spread}"
+        return format_value(summary.mean)
+    spread = f"{summary.spread:.3g}" if format_value is shown else format_value(summary.spread)
+    return f"{format_value(summary.mean)} ± {spread}"
 
 
-def _verdict(table: "Table") -> list[str]:
+def _ranking_lines(table: "Table") -> list[str]:
+    """Describe the ranking at each budget, and where one group overtakes another."""
     rankings = {label: ranks for label, ranks in table.ranking.items() if sum(map(len, ranks)) > 1}
     lines = [
         f"At {label}, best first: " + ", ".join(" = ".join(tied) for tied in ranks)

@@ -1,4 +1,4 @@
-"""Commands that change a run, live or not."""
+"""Defines the commands that change a run, whether or not it is live."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +17,7 @@ def pause(run: RunName, db: Db = None, as_json: Json = False) -> None:
     """Pause a run once its running trials finish."""
     from orchestrator.api import control
 
-    _say(run, lambda: control.pause(run, db=db), as_json)
+    _send_and_print(run, lambda: control.pause(run, db=db), as_json)
 
 
 @app.command()
@@ -25,7 +25,7 @@ def stop(run: RunName, db: Db = None, as_json: Json = False) -> None:
     """End a run now. What Workers have saved is still scored."""
     from orchestrator.api import control
 
-    _say(run, lambda: control.stop(run, db=db), as_json)
+    _send_and_print(run, lambda: control.stop(run, db=db), as_json)
 
 
 @app.command()
@@ -54,13 +54,13 @@ def steer(
     if parent is not None and candidate is None:
         raise typer.BadParameter("--parent goes with --candidate")
     if text is not None:
-        _say(run, lambda: control.steer(run, text, db=db), as_json)
+        _send_and_print(run, lambda: control.steer(run, text, db=db), as_json)
     elif withdraw is not None:
-        _say(run, lambda: control.withdraw(run, withdraw, db=db), as_json)
+        _send_and_print(run, lambda: control.withdraw(run, withdraw, db=db), as_json)
     elif candidate is not None:
-        _say(run, lambda: control.offer(run, candidate, parent=parent, db=db), as_json)
+        _send_and_print(run, lambda: control.offer(run, candidate, parent=parent, db=db), as_json)
     elif overrides:
-        _say(run, lambda: control.change_settings(run, overrides, db=db), as_json)
+        _send_and_print(run, lambda: control.change_settings(run, overrides, db=db), as_json)
     else:
         _list_guidance(run, db, as_json)
 
@@ -76,7 +76,7 @@ def disqualify(
     """Remove a candidate and its descendants from the search."""
     from orchestrator.api import control
 
-    _say(run, lambda: control.disqualify(run, candidate, reason=reason, db=db), as_json)
+    _send_and_print(run, lambda: control.disqualify(run, candidate, reason=reason, db=db), as_json)
 
 
 @app.command()
@@ -84,7 +84,7 @@ def approve(run: RunName, candidate: Candidate, db: Db = None, as_json: Json = F
     """Accept a score that is held for being past the task's bound."""
     from orchestrator.api import control
 
-    _say(run, lambda: control.approve(run, candidate, db=db), as_json)
+    _send_and_print(run, lambda: control.approve(run, candidate, db=db), as_json)
 
 
 @app.command()
@@ -99,7 +99,7 @@ def rescore(
     """Score every candidate again with a fixed judge. The old scores are kept."""
     from orchestrator.api import control
 
-    _say(run, lambda: control.rescore(run, task=task, db=db), as_json)
+    _send_and_print(run, lambda: control.rescore(run, task=task, db=db), as_json)
 
 
 def _list_guidance(run: str, db: str | None, as_json: bool) -> None:
@@ -115,11 +115,11 @@ def _list_guidance(run: str, db: str | None, as_json: bool) -> None:
         print("no guidance is in force")
 
 
-def _say(run: str, intervene: Callable[[], str], as_json: bool) -> None:
+def _send_and_print(run: str, send: Callable[[], str], as_json: bool) -> None:
     from orchestrator.cli.live_progress import log_plainly
 
     log_plainly()
-    result = intervene()
+    result = send()
     if as_json:
         print_json({"run": run, "result": result})
     else:

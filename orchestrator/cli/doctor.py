@@ -1,4 +1,4 @@
-"""The command that checks a set-up."""
+"""Defines `sla doctor`, which checks the machine and a config."""
 
 import typer
 

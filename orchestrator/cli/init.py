@@ -11,15 +11,15 @@ from orchestrator.cli.options import Json, Model
 from orchestrator.cli.output import command_line, print_fields, print_json, printable
 
 app = typer.Typer()
-_WITHOUT_A_PROJECT = ("folder", "model", "example", "as_json")
+_OPTIONS_WITHOUT_FROM = ("folder", "model", "example", "as_json")
 
 
-def _one(metavar: str, text: str, *names: str) -> Any:
+def _option(metavar: str, text: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=text)
 
 
-def _many(metavar: str, text: str, *names: str) -> Any:
-    return _one(metavar, f"{text} Repeatable.", *names)
+def _repeatable_option(metavar: str, text: str, *names: str) -> Any:
+    return _option(metavar, f"{text} Repeatable.", *names)
 
 
 @app.command()
@@ -27,28 +27,38 @@ def init(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
     model: Model = None,
-    example: Annotated[str | None, _one("NAME", "speed (the default) or construction.")] = None,
-    repo: Annotated[Path | None, _one("REPO", "Your project, at HEAD.", "--from")] = None,
-    editable: Annotated[list[str] | None, _many("GLOB", "What Workers may change.")] = None,
-    test: Annotated[str | None, _one("CMD", "Must exit 0; not timed.")] = None,
-    bench: Annotated[str, _one("CMD", "Is timed, or prints the metric.")] = "",
-    expect: Annotated[str | None, _one("REGEX", "What the benchmark must print.")] = None,
-    metric: Annotated[str | None, _one("NAME", "Score the number printed after NAME.")] = None,
+    example: Annotated[str | None, _option("NAME", "speed (the default) or construction.")] = None,
+    repo: Annotated[Path | None, _option("REPO", "Your project, at HEAD.", "--from")] = None,
+    editable: Annotated[
+        list[str] | None, _repeatable_option("GLOB", "What Workers may change.")
+    ] = None,
+    test: Annotated[str | None, _option("CMD", "Must exit 0; not timed.")] = None,
+    bench: Annotated[str, _option("CMD", "Is timed, or prints the metric.")] = "",
+    expect: Annotated[str | None, _option("REGEX", "What the benchmark must print.")] = None,
+    metric: Annotated[str | None, _option("NAME", "Score the number printed after NAME.")] = None,
     maximize: Annotated[bool, typer.Option("--maximize", help="Higher is better.")] = False,
     minimize: Annotated[bool, typer.Option("--minimize", help="Lower is better.")] = False,
-    pattern: Annotated[str | None, _one("REGEX", "Its one group is the metric.")] = None,
+    pattern: Annotated[str | None, _option("REGEX", "Its one group is the metric.")] = None,
     noisy: Annotated[bool, typer.Option("--noisy", help="The metric varies by chance.")] = False,
-    description: Annotated[str | None, _one("TEXT", "What else agents should know.")] = None,
-    setup: Annotated[list[str] | None, _many("CMD", "Runs once, with a network.")] = None,
-    build: Annotated[list[str] | None, _many("CMD", "Builds a candidate; not timed.")] = None,
-    ignore: Annotated[list[str] | None, _many("GLOB", "What the commands leave behind.")] = None,
-    python: Annotated[Path | None, _one("PATH", "An existing environment's Python.")] = None,
-    requirement: Annotated[list[str] | None, _many("PACKAGE", "For Python.")] = None,
-    read: Annotated[list[Path] | None, _many("PATH", "Data or tools, read in place.")] = None,
-    env: Annotated[list[str] | None, _many("NAME=VALUE", "A variable.")] = None,
+    description: Annotated[str | None, _option("TEXT", "What else agents should know.")] = None,
+    setup: Annotated[
+        list[str] | None, _repeatable_option("CMD", "Runs once, with a network.")
+    ] = None,
+    build: Annotated[
+        list[str] | None, _repeatable_option("CMD", "Builds a candidate; not timed.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, _repeatable_option("GLOB", "What the commands leave behind.")
+    ] = None,
+    python: Annotated[Path | None, _option("PATH", "An existing environment's Python.")] = None,
+    requirement: Annotated[list[str] | None, _repeatable_option("PACKAGE", "For Python.")] = None,
+    read: Annotated[
+        list[Path] | None, _repeatable_option("PATH", "Data or tools, read in place.")
+    ] = None,
+    env: Annotated[list[str] | None, _repeatable_option("NAME=VALUE", "A variable.")] = None,
     gpus: Annotated[int, typer.Option(metavar="N", min=0, help="For each sandbox.")] = 0,
-    timeout: Annotated[str | None, _one("TIME", "For one evaluation. Default: 10m.")] = None,
-    memory: Annotated[str | None, _one("SIZE", "For each sandbox. Default: 4GiB.")] = None,
+    timeout: Annotated[str | None, _option("TIME", "For one evaluation. Default: 10m.")] = None,
+    memory: Annotated[str | None, _option("SIZE", "For each sandbox. Default: 4GiB.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write a task and its run.yaml, from an example or a project."""
@@ -58,7 +68,7 @@ def init(
     origin: str | scaffold.ProjectOptions = example or "speed"
     if repo is None:
         for name, value in context.params.items():
-            if value and name not in _WITHOUT_A_PROJECT:
+            if value and name not in _OPTIONS_WITHOUT_FROM:
                 raise InputError(f"--{name} needs --from REPO")
     elif example:
         raise InputError("give --example or --from, not both")
@@ -101,7 +111,7 @@ def init(
 
 
 def _absolute(path: Path) -> Path:
-    """Links stay as they are: a virtual environment's Python is one."""
+    """Make a path absolute without resolving links: a virtual environment's Python is one."""
     return Path(os.path.abspath(os.path.expanduser(path)))
 
 

@@ -1,4 +1,4 @@
-"""Commands that read runs, live or not."""
+"""Defines the commands that read runs, whether or not they are live."""
 
 import sys
 from pathlib import Path
@@ -31,7 +31,7 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Where a run stands, or all runs."""
-    with _records(db) as records:
+    with _open_records(db) as records:
         statuses = [records.status(name) for name in (records.runs() if run is None else [run])]
     if as_json:
         print_json(statuses if run is None else statuses[0])
@@ -50,13 +50,15 @@ def lineage(
     run: RunName, candidate: Candidate = "best", db: Db = None, as_json: Json = False
 ) -> None:
     """The steps from the seed to a candidate."""
-    with _records(db) as records:
-        steps = records.lineage(run, candidate)
+    with _open_records(db) as records:
+        ancestors = records.lineage(run, candidate)
     if as_json:
-        print_json(steps)
+        print_json(ancestors)
     else:
         columns = ["candidate", "parent", "score", "epoch", "worker", "direction"]
-        print_table(columns, ([getattr(step, name) for name in columns] for step in steps))
+        print_table(
+            columns, ([getattr(ancestor, name) for name in columns] for ancestor in ancestors)
+        )
 
 
 @app.command()
@@ -76,13 +78,95 @@ def show(
     """A candidate's origin, measurements and changed files."""
     if trial and epoch:
         raise typer.BadParameter("give --trial or --epoch, not both")
-    with _records(db) as records:
+    with _open_records(db) as records:
         if trial or epoch:
             _show_invocations(records, run, trial, epoch, as_json)
         elif as_json:
             print_json(records.candidate(run, candidate))
         else:
             _show_candidate(records, run, candidate)
+
+
+@app.command()
+def diff(
+    run: RunName, a: Candidate = "seed", b: Candidate = "best", db: Db = None, as_json: Json = False
+) -> None:
+    """The change from one candidate to another."""
+    with _open_records(db) as records:
+        patch = records.diff(run, a, b)
+    if as_json:
+        print_json({"diff": patch})
+    else:
+        print_exact(patch)
+
+
+@app.command()
+def sql(
+    query: Annotated[str, typer.Argument(help="One statement; try SELECT * FROM v_trials.")],
+    db: Db = None,
+    as_json: Json = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+) -> None:
+    """Run read-only SQL."""
+    if as_json and as_csv:
+        raise typer.BadParameter("give --json or --csv, not both")
+    with _open_records(db) as records:
+        result = records.sql(query)
+    if as_json:
+        print_json(result.as_dicts())
+    else:
+        (print_csv if as_csv else print_table)(result.columns, result.rows)
+
+
+@app.command()
+def export(
+    run: RunName,
+    folder: Annotated[Path | None, typer.Argument(metavar="DIR", help="New or empty.")] = None,
+    candidate: Annotated[str, typer.Option(metavar="ID", help=CANDIDATE_HELP)] = "best",
+    git: Annotated[bool, typer.Option("--git", help="With its ancestry as commits.")] = False,
+    patch: Annotated[bool, typer.Option("--patch", help="Print the change from the seed.")] = False,
+    onto: Annotated[
+        Path | None, typer.Option(metavar="REPO", help="Add its lineage to this git repository.")
+    ] = None,
+    branch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The new branch, for --onto.")
+    ] = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Write out the best candidate's files."""
+    if (onto is None) != (branch is None):
+        raise typer.BadParameter("give --onto REPO and --branch NAME together")
+    if folder is None and (git or not (patch or onto)):
+        raise typer.BadParameter("give a DIR to write to, or only --patch or --onto")
+    with _open_records(db) as records:
+        if onto and branch is not None:
+            records.export_onto(run, onto, branch, candidate)
+            print(f"Made the branch {branch} in {onto}", file=sys.stderr)
+        if folder:
+            records.export(run, folder, candidate, git=git)
+            print(f"Exported to {folder}", file=sys.stderr)
+        change = records.patch(run, candidate) if patch else None
+    if as_json:
+        print_json({"folder": folder, "onto": onto, "branch": branch, "patch": change})
+    elif change is not None:
+        print_exact(change)
+
+
+@app.command()
+def backup(file: Path, db: Db = None, as_json: Json = False) -> None:
+    """Make a consistent copy of a SQLite database, even a live one."""
+    with _open_records(db) as records:
+        records.backup(file)
+    print(f"Copied to {file}", file=sys.stderr)
+    if as_json:
+        print_json({"file": file})
+
+
+def _open_records(db: str | None) -> "Records":
+    from orchestrator.api.records import Records
+
+    return Records(db)
 
 
 def _show_invocations(
@@ -118,85 +202,3 @@ def _show_candidate(records: "Records", run: str, candidate: str) -> None:
                 print(printable(content.decode(errors="replace").rstrip()))
     if details.trial:
         print(f"\nAdd --trial {details.trial} for the Worker's context and transcript.")
-
-
-@app.command()
-def diff(
-    run: RunName, a: Candidate = "seed", b: Candidate = "best", db: Db = None, as_json: Json = False
-) -> None:
-    """The change from one candidate to another."""
-    with _records(db) as records:
-        patch = records.diff(run, a, b)
-    if as_json:
-        print_json({"diff": patch})
-    else:
-        print_exact(patch)
-
-
-@app.command()
-def sql(
-    query: Annotated[str, typer.Argument(help="One statement; try SELECT * FROM v_trials.")],
-    db: Db = None,
-    as_json: Json = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
-) -> None:
-    """Run read-only SQL."""
-    if as_json and as_csv:
-        raise typer.BadParameter("give --json or --csv, not both")
-    with _records(db) as records:
-        result = records.sql(query)
-    if as_json:
-        print_json(result.as_dicts())
-    else:
-        (print_csv if as_csv else print_table)(result.columns, result.rows)
-
-
-@app.command()
-def export(
-    run: RunName,
-    folder: Annotated[Path | None, typer.Argument(metavar="DIR", help="New or empty.")] = None,
-    candidate: Annotated[str, typer.Option(metavar="ID", help=CANDIDATE_HELP)] = "best",
-    git: Annotated[bool, typer.Option("--git", help="With its ancestry as commits.")] = False,
-    patch: Annotated[bool, typer.Option("--patch", help="Print the change from the seed.")] = False,
-    onto: Annotated[
-        Path | None, typer.Option(metavar="REPO", help="Add its lineage to this git repository.")
-    ] = None,
-    branch: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The new branch, for --onto.")
-    ] = None,
-    db: Db = None,
-    as_json: Json = False,
-) -> None:
-    """Write out the best candidate's files."""
-    if (onto is None) != (branch is None):
-        raise typer.BadParameter("give --onto REPO and --branch NAME together")
-    if folder is None and (git or not (patch or onto)):
-        raise typer.BadParameter("give a DIR to write to, or only --patch or --onto")
-    with _records(db) as records:
-        if onto and branch is not None:
-            records.export_onto(run, onto, branch, candidate)
-            print(f"Made the branch {branch} in {onto}", file=sys.stderr)
-        if folder:
-            records.export(run, folder, candidate, git=git)
-            print(f"Exported to {folder}", file=sys.stderr)
-        change = records.patch(run, candidate) if patch else None
-    if as_json:
-        print_json({"folder": folder, "onto": onto, "branch": branch, "patch": change})
-    elif change is not None:
-        print_exact(change)
-
-
-@app.command()
-def backup(file: Path, db: Db = None, as_json: Json = False) -> None:
-    """Make a consistent copy of a SQLite database, even a live one."""
-    with _records(db) as records:
-        records.backup(file)
-    print(f"Copied to {file}", file=sys.stderr)
-    if as_json:
-        print_json({"file": file})
-
-
-def _records(db: str | None) -> "Records":
-    from orchestrator.api.records import Records
-
-    return Records(db)

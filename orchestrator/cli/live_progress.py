@@ -1,4 +1,4 @@
-"""Following a run on stderr: a live panel on a terminal, plain lines elsewhere."""
+"""Shows logs and a run's progress on stderr: a live panel on a terminal, plain lines elsewhere."""
 
 import logging
 import os
@@ -23,15 +23,8 @@ if TYPE_CHECKING:
 _WORKERS_SHOWN = 20
 
 
-class _Stderr:
-    def info(self, line: str) -> None:
-        with suppress(OSError):  # Ctrl-C also ends a `tee` that we write to; the run must not fail
-            os.write(sys.stderr.fileno(), f"{line}\n".encode(errors="replace"))
-
-    warning = error = info
-
-
 def log_plainly() -> None:
+    """Send the log to stderr, as one logfmt line for each event."""
     renderer = structlog.processors.LogfmtRenderer(key_order=["time", "level", "event"])
     _configure(
         structlog.processors.TimeStamper("iso", key="time"),
@@ -41,6 +34,7 @@ def log_plainly() -> None:
 
 @contextmanager
 def following_a_run() -> Iterator["LiveProgress"]:
+    """Yield a `LiveProgress` for a run to update, and display it until the block ends."""
     from orchestrator.engine.run import LiveProgress  # slow, and `log_plainly` does without it
 
     progress = LiveProgress()
@@ -50,7 +44,7 @@ def following_a_run() -> Iterator["LiveProgress"]:
         yield progress
         return
 
-    def above_the_panel(logger: object, level: str, event: EventDict) -> str:
+    def print_above_panel(logger: object, level: str, event: EventDict) -> str:
         name, style = event.pop("event"), "yellow" if event.pop("level") != "info" else ""
         if name != "trial" or event["outcome"] == "error":  # the panel shows the others
             values = " ".join(f"{key}={value}" for key, value in event.items())
@@ -59,9 +53,19 @@ def following_a_run() -> Iterator["LiveProgress"]:
                 console.print(line + Text(f"  {printable(values)}", "dim"))
         raise structlog.DropEvent
 
-    _configure(above_the_panel)
+    _configure(print_above_panel)
     with Live(console=console, get_renderable=lambda: _panel(progress), transient=True):
         yield progress
+
+
+class _Stderr:
+    """A structlog logger that writes to stderr and ignores a closed pipe."""
+
+    def info(self, line: str) -> None:
+        with suppress(OSError):  # Ctrl-C also ends a `tee` that we write to; the run must not fail
+            os.write(sys.stderr.fileno(), f"{line}\n".encode(errors="replace"))
+
+    warning = error = info
 
 
 def _configure(*processors: Any) -> None:
@@ -85,7 +89,7 @@ def _panel(progress: "LiveProgress") -> RenderableType:
 
 def _budget(progress: "LiveProgress") -> Table:
     budget, table = progress.budget, Table.grid(padding=(0, 2))
-    for name, used, limit, written in [
+    for name, used, limit, format_amount in [
         ("tokens", progress.tokens(), budget.tokens, _count),
         ("cost", progress.usd(), budget.usd, dollars),
         ("time", progress.seconds, budget.time, duration),
@@ -93,7 +97,7 @@ def _budget(progress: "LiveProgress") -> Table:
     ]:
         if name == "cost" and not (used or limit):  # free, or unknown
             continue
-        amount = written(used) + (f" of {written(limit)}" if limit else "")
+        amount = format_amount(used) + (f" of {format_amount(limit)}" if limit else "")
         table.add_row(name, amount, ProgressBar(limit, used, width=30) if limit else "")
     return table
 

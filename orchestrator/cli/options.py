@@ -1,4 +1,4 @@
-"""Arguments, options and exit statuses that commands share."""
+"""Defines the arguments, options and exit statuses that commands share."""
 
 import json
 from typing import Annotated
@@ -33,7 +33,7 @@ Candidate = Annotated[str, typer.Argument(help=CANDIDATE_HELP)]
 def all_overrides(
     task: str | None, model: str | None, tokens: str | None, overrides: list[str] | None
 ) -> list[str]:
-    """The shorthands as `KEY=VALUE`, followed by what `--set` gave."""
+    """Return the shorthand options as `KEY=VALUE`, followed by what `--set` gave."""
     from orchestrator.config.model import model_settings
 
     shorthands = {"task": task, "model": model and model_settings(model), "budget.tokens": tokens}

@@ -1,4 +1,4 @@
-"""Printing. Text from agents and candidates stays text."""
+"""Prints fields, tables, JSON and CSV, so that agents' text cannot control the terminal."""
 
 import csv
 import json
@@ -19,14 +19,15 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def printable(text: str) -> str:
-    """With terminal escapes and direction overrides spelt out."""
+    """Return `text` with terminal escapes and direction overrides spelt out."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def shown(value: object) -> str:
+    """Format a value for a table or a field, with `-` for None."""
     if value is None:
         return "-"
-    return f"{value:.10g}" if isinstance(value, float) else printable(str(_plain(value)))
+    return f"{value:.10g}" if isinstance(value, float) else printable(str(_json_ready(value)))
 
 
 def dollars(usd: float) -> str:
@@ -39,7 +40,7 @@ def duration(seconds: float) -> str:
 
 @contextmanager
 def even_if_unread() -> Iterator[None]:
-    """For printing whose reader may have gone, which must not change the exit status."""
+    """Ignore a closed stdout, so that a reader who has gone does not change the exit status."""
     try:
         yield
         sys.stdout.flush()
@@ -48,15 +49,16 @@ def even_if_unread() -> Iterator[None]:
 
 
 def print_exact(text: str) -> None:
-    """Byte for byte into a pipe or file; made safe for a terminal."""
+    """Print `text` byte for byte to a pipe or a file, but make it safe for a terminal."""
     sys.stdout.buffer.write((printable(text) if sys.stdout.isatty() else text).encode())
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(_plain(value), indent=2))
+    print(json.dumps(_json_ready(value), indent=2))
 
 
 def print_fields(fields: Mapping[str, object]) -> None:
+    """Print one aligned line for each field that has a value."""
     present = {name: value for name, value in fields.items() if value not in (None, "")}
     width = max(map(len, present)) + 2
     for name, value in present.items():
@@ -78,7 +80,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 def print_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     def cell(value: object) -> object:
         if not isinstance(value, str):
-            return _plain(value)
+            return _json_ready(value)
         # A spreadsheet would run text that looks like a formula.
         is_formula = value.startswith(_FORMULA_STARTS) or value.lstrip().startswith(_FORMULA_STARTS)
         return "'" * is_formula + printable(value)
@@ -87,21 +89,22 @@ def print_csv(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def command_line(*words: str, db: str | None) -> str:
-    """A command to paste. A URL may hold a password, so it is not repeated."""
+    """Return a command to paste. A database URL may hold a password, so it is not repeated."""
     line = shlex.join(["sla", *words])
     if db is None:
         return line
     return f"{line} --db {'URL' if '://' in db else shlex.quote(db)}"
 
 
-def _plain(value: Any) -> Any:
+def _json_ready(value: Any) -> Any:
+    """Convert a value to the types that JSON can hold."""
     if is_dataclass(value) and not isinstance(value, type):
         value = asdict(value)
     match value:
         case dict():
-            return {key: _plain(item) for key, item in value.items()}
+            return {key: _json_ready(item) for key, item in value.items()}
         case list() | tuple():
-            return [_plain(item) for item in value]
+            return [_json_ready(item) for item in value]
         case Decimal() if value.is_finite():
             return int(value) if value == int(value) else float(value)
         case float() if math.isfinite(value):

@@ -1,4 +1,4 @@
-"""`sla practices`: the library, postmortems and their proposals."""
+"""Defines `sla practices`, for the library, postmortems and their proposals."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -68,7 +68,7 @@ def add(
     """Add a practice. A run has it in force only if `practices.use` says so."""
     from orchestrator.api import practices
 
-    fields = _given(golden, role, task, model, phase, evidence)
+    fields = _given_fields(golden, role, task, model, phase, evidence)
     _print_changed("added", practices.add(name, text, db=db, **fields), as_json)
 
 
@@ -88,7 +88,7 @@ def revise(
     """Make a new version. An empty --task, --model or --phase widens the scope."""
     from orchestrator.api import practices
 
-    changes = _given(golden, role, task, model, phase, evidence)
+    changes = _given_fields(golden, role, task, model, phase, evidence)
     changes |= {} if text is None else {"text": text}
     _print_changed("added", practices.revise(name, db=db, **changes), as_json)
 
@@ -241,7 +241,7 @@ def runbook(
     print_exact(postmortem.runbook_with(number, base, phase=phase, db=db))
 
 
-def _given(
+def _given_fields(
     golden: bool | None,
     role: str | None,
     task: str | None,
@@ -249,6 +249,7 @@ def _given(
     phase: str | None,
     evidence: str | None,
 ) -> dict[str, object]:
+    """Return the options that were given, with None for a scope that was given as empty."""
     scope = {"task": task, "model": model, "phase": phase}
     others = {"golden": golden, "role": role, "evidence": evidence}
     given: dict[str, object] = {key: value for key, value in others.items() if value is not None}

@@ -1,4 +1,4 @@
-"""Commands that run the search."""
+"""Defines the commands that run the search: demo, run, resume and fork."""
 
 import sys
 from dataclasses import asdict
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from orchestrator.store.read.status import RunStatus
 
 app = typer.Typer()
-_LEAST_DEMO_SPEED_UP = 2
+_MIN_DEMO_SPEED_UP = 2
 
 
 @app.command()
@@ -46,8 +46,8 @@ def demo(
             f"Verified on fresh inputs: {verified.speed_up:.1f} times as fast as the seed "
             f"({verified.seed_seconds:.4f} s to {verified.best_seconds:.4f} s).\n"
         )
-    _close(status, db, quietly=as_json)
-    if not verified or verified.speed_up < _LEAST_DEMO_SPEED_UP:
+    _finish(status, db, quietly=as_json)
+    if not verified or verified.speed_up < _MIN_DEMO_SPEED_UP:
         print("sla: the model found no verified 2x speed-up this time; try again", file=sys.stderr)
         raise typer.Exit(FAULT)
 
@@ -126,10 +126,11 @@ def _report(status: "RunStatus", db: str | None, as_json: bool) -> None:
 
     if as_json:
         print_json(status)
-    _close(status, db, quietly=as_json)
+    _finish(status, db, quietly=as_json)
 
 
-def _close(status: "RunStatus", db: str | None, *, quietly: bool) -> None:
+def _finish(status: "RunStatus", db: str | None, *, quietly: bool) -> None:
+    """Print the status unless `quietly`, and exit with PAUSED if the run has not finished."""
     from orchestrator.cli.run_status import print_next_steps, print_status
 
     if not quietly:

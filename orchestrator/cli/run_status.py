@@ -42,9 +42,9 @@ def print_status(status: RunStatus) -> None:
             "task": f"{status.task} ({status.direction} {status.metric})",
             "status": ": ".join(filter(None, [status.status, status.stop_detail])),
             "best": best,
-            "measured": _measured(status),
+            "measured": _describe_repeats(status),
             "holdout": status.holdout_score,
-            "held": _held(status),
+            "held": _describe_held(status),
             "pending": ", ".join(status.pending),
             "tokens": tokens,
             "cost": cost,
@@ -77,7 +77,7 @@ def print_next_steps(status: RunStatus, db: str | None) -> None:
         print_fields(steps)
 
 
-def _measured(status: RunStatus) -> str | None:
+def _describe_repeats(status: RunStatus) -> str | None:
     if not status.best_repeats:
         return None
     spread = f", spread {status.best_spread:.2g}" if status.best_spread is not None else ""
@@ -85,7 +85,7 @@ def _measured(status: RunStatus) -> str | None:
     return f"the mean of {status.best_repeats} fresh repeats{spread}{noise}"
 
 
-def _held(status: RunStatus) -> str | None:
+def _describe_held(status: RunStatus) -> str | None:
     if not status.held:
         return None
     ids = ", ".join(map(str, status.held[:20])) + ", ..." * (len(status.held) > 20)

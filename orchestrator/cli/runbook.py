@@ -1,11 +1,11 @@
-"""`sla runbook`."""
+"""Defines `sla runbook`, which runs a runbook on its own and serves as an agent's stop hook."""
 
 import os
 import secrets
 import sys
 import termios
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,11 +15,11 @@ from orchestrator.cli.options import BAD_INPUT, FAULT, Db, Json
 from orchestrator.cli.output import print_json, printable
 
 if TYPE_CHECKING:
-    from orchestrator.api.runbooks import Caps, RunbookRun
+    from orchestrator.api.runbooks import RunbookRun, StopHookLimits
     from orchestrator.runbook.runner import MoveResult
 
 # Agents can give a command a terminal, but they mark its environment.
-_AGENTS_MARKS = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_CI", "CODEX_SANDBOX")
+_AGENT_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_CI", "CODEX_SANDBOX")
 app = typer.Typer(help="Keep an agent to phases that have checks.", no_args_is_help=True)
 
 _FILE_HELP = "A runbook, or `thin` for the bundled one."
@@ -34,24 +34,9 @@ Retries = Annotated[str, typer.Option(metavar="N", help="How often a session is 
 Time = Annotated[str, typer.Option(metavar="DURATION", help="And for how long, from the first.")]
 
 
-class TerminalApprover:
-    async def confirms(self, question: str) -> bool:
-        """A fresh code, so that no answer can be given before the question is seen."""
-        code = f"{secrets.randbelow(10_000):04}"
-        termios.tcflush(sys.stdin, termios.TCIFLUSH)
-        asked = f"\n{printable(question)}\nType {code} for yes, or anything else for no: "
-        print(asked, end="", file=sys.stderr, flush=True)
-        return sys.stdin.readline().strip() == code
-
-
-def terminal_approver() -> TerminalApprover | None:
-    by_agent = any(mark in os.environ for mark in _AGENTS_MARKS)
-    return TerminalApprover() if os.isatty(0) and os.isatty(2) and not by_agent else None
-
-
 @app.callback()
-def _before_the_verb(context: typer.Context, run_id: RunId = None, db: Db = None) -> None:
-    # They may also come first, so that what an agent is told to type has one fixed beginning.
+def _group_options(context: typer.Context, run_id: RunId = None, db: Db = None) -> None:
+    # These options may also precede the subcommand, so that agents get one fixed prefix to type.
     context.default_map = {str(context.invoked_subcommand): {"run_id": run_id, "db": db}}
 
 
@@ -73,8 +58,8 @@ def start(
     from orchestrator.api import runbooks
     from orchestrator.runbook import messages
 
-    pinned = runbooks.pin(file, _variables(var or []), attest_sentences)
-    with runbooks.started(pinned, run_id, db) as run, run.moving():
+    pinned = runbooks.pin(file, _parse_variables(var or []), attest_sentences)
+    with runbooks.start_or_resume(pinned, run_id, db) as run, run.move_lock():
         kept, command = run.state.pinned, run.command(db)
         warnings = pinned.runbook.warnings()
         if kept.text != pinned.text:
@@ -83,9 +68,10 @@ def start(
             warnings.append("the run keeps the options that it was started with")
         for warning in warnings:
             print(f"warning: {printable(warning)}", file=sys.stderr)
-        done = run.do(lambda runtime: runtime.enter(), terminal_approver())
-        told = messages.outcome(done, command), messages.current(done.state, command)
-        _conclude(run, done, "\n\n".join(filter(None, [f"Run {run.owner.name}", *told])), as_json)
+        result = run.do(lambda runner: runner.enter(), terminal_approver())
+        parts = messages.outcome(result, command), messages.current(result.state, command)
+        text = "\n\n".join(filter(None, [f"Run {run.owner.name}", *parts]))
+        _report_move(run, result, text, as_json)
 
 
 @app.command()
@@ -93,8 +79,8 @@ def cur(run_id: RunId = None, db: Db = None, as_json: Json = False) -> None:
     """The current phase's instructions, notes, checks and exits."""
     from orchestrator.runbook import messages
 
-    with _opened(run_id, db) as run:
-        _say(messages.current(run.state, run.command(db)), _standing(run), as_json)
+    with _open_run(run_id, db) as run:
+        _print(messages.current(run.state, run.command(db)), _status_fields(run), as_json)
 
 
 @app.command("next")
@@ -102,8 +88,8 @@ def next_phases(run_id: RunId = None, db: Db = None, as_json: Json = False) -> N
     """The exits of the current phase, and what guards them."""
     from orchestrator.runbook import messages
 
-    with _opened(run_id, db) as run:
-        _say(messages.exits(run.state, run.command(db)), _standing(run), as_json)
+    with _open_run(run_id, db) as run:
+        _print(messages.exits(run.state, run.command(db)), _status_fields(run), as_json)
 
 
 @app.command()
@@ -111,12 +97,11 @@ def goto(
     phase: str, attest: Attest = "", run_id: RunId = None, db: Db = None, as_json: Json = False
 ) -> None:
     """Run the checks, and move if they pass. A blocked move exits with 2."""
-
     from orchestrator.runbook import messages
 
-    with _opened(run_id, db) as run, run.moving():
-        done = run.do(lambda runtime: runtime.goto(phase, attest), terminal_approver())
-        _conclude(run, done, messages.outcome(done, run.command(db)), as_json)
+    with _open_run(run_id, db) as run, run.move_lock():
+        result = run.do(lambda runner: runner.goto(phase, attest), terminal_approver())
+        _report_move(run, result, messages.outcome(result, run.command(db)), as_json)
 
 
 @app.command()
@@ -129,16 +114,14 @@ def save(
     as_json: Json = False,
 ) -> None:
     """Record progress and run the out_hook, without moving."""
-    from contextlib import nullcontext
-
     from orchestrator.runbook import messages
 
-    with _opened(run_id, db) as run, nullcontext() if skip_hooks else run.moving():
-        done = run.do(
-            lambda runtime: runtime.save(note, hooks=not skip_hooks, attestation=attest),
+    with _open_run(run_id, db) as run, nullcontext() if skip_hooks else run.move_lock():
+        result = run.do(
+            lambda runner: runner.save(note, hooks=not skip_hooks, attestation=attest),
             terminal_approver(),
         )
-        _conclude(run, done, messages.outcome(done, run.command(db)), as_json)
+        _report_move(run, result, messages.outcome(result, run.command(db)), as_json)
 
 
 @app.command()
@@ -153,9 +136,9 @@ def add_checks(
     from orchestrator.runbook import messages
     from orchestrator.runbook.spec import read_text
 
-    with _opened(run_id, db) as run:
-        state = run.do(lambda runtime: runtime.add_checks(read_text(file), str(file), agent_id))
-        _say(messages.exits(state, run.command(db)), _standing(run), as_json)
+    with _open_run(run_id, db) as run:
+        state = run.do(lambda runner: runner.add_checks(read_text(file), str(file), agent_id))
+        _print(messages.exits(state, run.command(db)), _status_fields(run), as_json)
 
 
 @app.command()
@@ -169,29 +152,27 @@ def propose(
     """Offer a changed runbook, for a person to review."""
     from orchestrator.api.runbooks import pin
 
-    text = pin(file, {}).text
-    with _opened(run_id, db) as run:
-        run.do(lambda runtime: runtime.propose(text, reason))
-        told = f"Proposed. Nothing changes until a person runs: {run.command(db)} review"
-        _say(told, _standing(run), as_json)
+    proposed = pin(file, {}).text
+    with _open_run(run_id, db) as run:
+        run.do(lambda runner: runner.propose(proposed, reason))
+        text = f"Proposed. Nothing changes until a person runs: {run.command(db)} review"
+        _print(text, _status_fields(run), as_json)
 
 
 @app.command()
 def review(run_id: RunId = None, db: Db = None) -> None:
     """Accept or reject the proposed change. For a person, at a terminal."""
-
-    with _opened(run_id, db) as run:
-        done = run.do(lambda runtime: runtime.review(), terminal_approver())
-    verdict = "Accepted" if done.events[0].event == "accept" else "Rejected"
-    print(printable(f"{verdict}. The phase is {done.state.phase}."))
+    with _open_run(run_id, db) as run:
+        result = run.do(lambda runner: runner.review(), terminal_approver())
+    verdict = "Accepted" if result.events[0].event == "accept" else "Rejected"
+    print(printable(f"{verdict}. The phase is {result.state.phase}."))
 
 
 @app.command()
 def abandon(run_id: RunId = None, db: Db = None) -> None:
     """End a run that is unfinished. For a person, at a terminal."""
-
-    with _opened(run_id, db) as run:
-        run.do(lambda runtime: runtime.abandon(), terminal_approver())
+    with _open_run(run_id, db) as run:
+        run.do(lambda runner: runner.abandon(), terminal_approver())
     print("Abandoned.")
 
 
@@ -205,10 +186,10 @@ def history(
     """Every move, blocked move and note, with checks' results."""
     from orchestrator.runbook import messages
 
-    with _opened(run_id, db) as run:
+    with _open_run(run_id, db) as run:
         events = run.history(tail)
     text = messages.history((f"{time:%Y-%m-%d %H:%M:%SZ}", event) for time, event in events)
-    _say(text, [{"time": time} | event.model_dump() for time, event in events], as_json)
+    _print(text, [{"time": time} | event.model_dump() for time, event in events], as_json)
 
 
 @app.command()
@@ -220,7 +201,7 @@ def validate(file: File, as_json: Json = False) -> None:
     edges = sum(map(len, book.exits.values()))
     lines = [f"{book.name} is valid: {len(book.nodes)} phases, {edges} edges."]
     lines += [f"warning: {warning}" for warning in book.warnings()]
-    _say("\n".join(lines), {"ok": True, **book.outline(), "warnings": book.warnings()}, as_json)
+    _print("\n".join(lines), {"ok": True, **book.outline(), "warnings": book.warnings()}, as_json)
 
 
 @app.command()
@@ -237,10 +218,10 @@ def graph(
     if file:
         book, phase = pin(file, {}).runbook, None
     else:
-        with _opened(run_id, db) as run:
+        with _open_run(run_id, db) as run:
             state = run.state
         book, phase = state.pinned.runbook, state.phase
-    _say(messages.graph(book, phase), book.outline() | {"current": phase}, as_json)
+    _print(messages.graph(book, phase), book.outline() | {"current": phase}, as_json)
 
 
 @app.command()
@@ -250,7 +231,7 @@ def hook_settings(
     """Print the stop hook's settings for Claude Code and Codex."""
     from orchestrator.api import runbooks
 
-    print_json(runbooks.settings(_caps(retries, time), run_id, db))
+    print_json(runbooks.stop_hook_settings(_hook_limits(retries, time), run_id, db))
 
 
 @app.command(context_settings={"ignore_unknown_options": True, "allow_extra_args": True})
@@ -270,49 +251,71 @@ def stop_hook(
         if context.args:
             raise InputError(f"unknown argument {context.args[0]}")
         os.chdir(project)
-        print_json(runbooks.answer(sys.stdin.buffer.read(), _caps(retries, time), run_id, db))
+        request = sys.stdin.buffer.read()
+        print_json(runbooks.answer_stop_hook(request, _hook_limits(retries, time), run_id, db))
     except InputError as error:
         # To an agent's program, 2 means `go on`, and no cap would end that.
         print(f"sla: {printable(str(error))}", file=sys.stderr)
         raise typer.Exit(FAULT) from None
 
 
-@contextmanager
-def _opened(run_id: str | None, db: str | None) -> Iterator["RunbookRun"]:
-    from orchestrator.api.runbooks import opened
+class TerminalApprover:
+    """Asks the person at the terminal for approval."""
 
-    with opened(run_id, db) as run:
+    async def confirms(self, question: str) -> bool:
+        """Ask the person to type a fresh code, so that no answer can precede the question."""
+        code = f"{secrets.randbelow(10_000):04}"
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+        asked = f"\n{printable(question)}\nType {code} for yes, or anything else for no: "
+        print(asked, end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip() == code
+
+
+def terminal_approver() -> TerminalApprover | None:
+    """Return an approver if a person is at the terminal, and None for an agent or a script."""
+    by_agent = any(mark in os.environ for mark in _AGENT_VARIABLES)
+    return TerminalApprover() if os.isatty(0) and os.isatty(2) and not by_agent else None
+
+
+@contextmanager
+def _open_run(run_id: str | None, db: str | None) -> Iterator["RunbookRun"]:
+    from orchestrator.api.runbooks import open_existing
+
+    with open_existing(run_id, db) as run:
         yield run
 
 
-def _variables(pairs: list[str]) -> dict[str, str]:
+def _parse_variables(pairs: list[str]) -> dict[str, str]:
     split = [pair.partition("=") for pair in pairs]
     if not all(name.isidentifier() and equals for name, equals, _ in split):
         raise typer.BadParameter("expected NAME=VALUE", param_hint="--var")
     return {name: value for name, _, value in split}
 
 
-def _caps(retries: str, time: str) -> "Caps":
+def _hook_limits(retries: str, time: str) -> "StopHookLimits":
     from evaluators.settings import Document
-    from orchestrator.api.runbooks import Caps
+    from orchestrator.api.runbooks import StopHookLimits
 
-    return Document.from_data({"retries": retries, "time": time}, "the hook's options").parse(Caps)
+    document = Document.from_data({"retries": retries, "time": time}, "the hook's options")
+    return document.parse(StopHookLimits)
 
 
-def _standing(run: "RunbookRun") -> dict[str, Any]:
+def _status_fields(run: "RunbookRun") -> dict[str, Any]:
     from orchestrator.runbook.messages import standing
 
     return {"run_id": run.owner.name} | standing(run.state)
 
 
-def _conclude(run: "RunbookRun", done: "MoveResult", text: str, as_json: bool) -> None:
-    events = [event.model_dump() for event in done.events]
-    _say(text, {"ok": done.ok, "moved": done.moved, "events": events} | _standing(run), as_json)
-    if not done.ok:
+def _report_move(run: "RunbookRun", result: "MoveResult", text: str, as_json: bool) -> None:
+    """Print the result of a move, and exit with BAD_INPUT if it was blocked."""
+    events = [event.model_dump() for event in result.events]
+    data = {"ok": result.ok, "moved": result.moved, "events": events}
+    _print(text, data | _status_fields(run), as_json)
+    if not result.ok:
         raise typer.Exit(BAD_INPUT)
 
 
-def _say(text: str, data: object, as_json: bool) -> None:
+def _print(text: str, data: object, as_json: bool) -> None:
     if as_json:
         print_json(data)
     else:

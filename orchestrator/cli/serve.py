@@ -1,4 +1,4 @@
-"""The daemon and its queue."""
+"""Defines `sla serve`, `sla submit`, and the hidden command that a `RunProcess` starts."""
 
 import os
 import sys
@@ -20,7 +20,7 @@ from orchestrator.cli.options import (
 from orchestrator.cli.output import print_json
 
 app = typer.Typer()
-_MOST = 10_000
+_MAX_COUNT = 10_000
 
 
 @app.command()
@@ -30,12 +30,13 @@ def serve(
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A host name to answer to.")
     ] = None,
-    runs: Annotated[int, typer.Option(min=0, max=_MOST, help="Runs at a time.")] = 4,
+    runs: Annotated[int, typer.Option(min=0, max=_MAX_COUNT, help="Runs at a time.")] = 4,
     workers: Annotated[
-        int | None, typer.Option(min=1, max=_MOST, help="Trials at a time. Default: no limit.")
+        int | None, typer.Option(min=1, max=_MAX_COUNT, help="Trials at a time. Default: no limit.")
     ] = None,
     evaluations: Annotated[
-        int | None, typer.Option(min=1, max=_MOST, help="Evaluations at a time. Default: the CPUs.")
+        int | None,
+        typer.Option(min=1, max=_MAX_COUNT, help="Evaluations at a time. Default: the CPUs."),
     ] = None,
     gpus: Annotated[int | None, typer.Option(min=0, help="GPUs to share. Default: all.")] = None,
     drain: Annotated[

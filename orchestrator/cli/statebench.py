@@ -1,4 +1,4 @@
-"""`sla statebench`."""
+"""Defines `sla statebench`, and prints a sweep's report as Markdown."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,14 @@ if TYPE_CHECKING:
     from evaluators.statebench.metrics import Accuracy, Limit, Rate
     from orchestrator.statebench.report import AccuracyCurve, SweepReport
 
-_SCORE = ("Correct", "Wrong", "No answer", "Whole state, %", "Per variable, %", "Tokens a case")
+_SCORE_COLUMNS = (
+    "Correct",
+    "Wrong",
+    "No answer",
+    "Whole state, %",
+    "Per variable, %",
+    "Tokens a case",
+)
 app = typer.Typer(help="Measure how much state a model can hold.", no_args_is_help=True)
 
 Source = Annotated[
@@ -102,7 +109,7 @@ def run(
     log_plainly()
     settings = all_overrides(None, model, tokens, overrides)
     name = statebench.run(experiment, name=name, overrides=settings, resume=resume, db=db)
-    _close(name, db, as_json)
+    _finish(name, db, as_json)
 
 
 @app.command()
@@ -113,7 +120,7 @@ def resume(sweep: str, overrides: Overrides = None, db: Db = None, as_json: Json
 
     log_plainly()
     statebench.resume(sweep, overrides=overrides or [], db=db)
-    _close(sweep, db, as_json)
+    _finish(sweep, db, as_json)
 
 
 @app.command()
@@ -131,7 +138,11 @@ def report(
 
 
 def _only_recipe(**options: tuple[str, object]) -> "Recipe":
-    """Checked as an experiment's settings are, with errors in the names of the options."""
+    """Return the one recipe that the options describe.
+
+    Each keyword is a setting of a sweep, given as the option's name and its value. They are
+    validated as a sweep's settings are, but an error names the option.
+    """
     from pydantic import ValidationError
 
     from evaluators.settings import InputError
@@ -147,7 +158,8 @@ def _only_recipe(**options: tuple[str, object]) -> "Recipe":
     return next(plan.recipes())
 
 
-def _close(sweep: str, db: str | None, as_json: bool) -> None:
+def _finish(sweep: str, db: str | None, as_json: bool) -> None:
+    """Print the sweep's report, and exit with PAUSED if it has not finished."""
     from orchestrator.api import statebench
 
     found = statebench.report(sweep, db=db)
@@ -167,6 +179,7 @@ def print_report(report: "SweepReport", as_json: bool) -> None:
 
 
 def _blocks(report: "SweepReport") -> Iterator[str]:
+    """Yield the report's paragraphs and tables."""
     status = report.status
     cost = f", {dollars(status.usd)}" if status.usd else ""
     yield (
@@ -179,7 +192,7 @@ def _blocks(report: "SweepReport") -> Iterator[str]:
         return
     yield "Accuracy is among answered cases, with its 95% interval in brackets."
     totals = [(condition, *_cells(score)) for condition, score in report.conditions.items()]
-    yield _table(("Condition", *_SCORE), totals)
+    yield _markdown_table(("Condition", *_SCORE_COLUMNS), totals)
     for heading, group in groupby(report.curves, _heading):
         curves = list(group)
         yield heading
@@ -189,7 +202,7 @@ def _blocks(report: "SweepReport") -> Iterator[str]:
             for point in curve.points
         ]
         depth = "Token bucket" if report.depth == "tokens" else "Assignments"
-        yield _table(("Tier", "Condition", depth, *_SCORE), points)
+        yield _markdown_table(("Tier", "Condition", depth, *_SCORE_COLUMNS), points)
         percent = f"{report.threshold * 100:g}%"
         yield f"Where whole-state accuracy falls below {percent}, in {report.depth}:"
         limits = {(curve.tier, curve.condition): _limit(curve.limit) for curve in curves}
@@ -197,7 +210,7 @@ def _blocks(report: "SweepReport") -> Iterator[str]:
             (tier, *(limits.get((tier, condition), "-") for condition in report.conditions))
             for tier in dict.fromkeys(curve.tier for curve in curves)
         ]
-        yield _table(("Tier", *report.conditions), rows)
+        yield _markdown_table(("Tier", *report.conditions), rows)
 
 
 def _heading(curve: "AccuracyCurve") -> str:
@@ -227,7 +240,7 @@ def _limit(limit: "Limit") -> str:
     return ", ".join(f"{words} {depth:,}" for words, depth in parts.items() if depth)
 
 
-def _table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def _markdown_table(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(columns, *rows, strict=True)]
     lines = [columns, ["-" * width for width in widths], *rows]
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)

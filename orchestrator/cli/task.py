@@ -1,4 +1,4 @@
-"""Commands for writing and verifying a task."""
+"""Defines the commands that list the bundled tasks and check a task."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -80,8 +80,8 @@ def _fields(result: "CheckResult") -> dict[str, object]:
         "task": result.task,
         "outcome": result.outcome,
         "score": None if result.score is None else f"{shown(result.score)} ({result.metric})",
-        "usual seed": _beside(result.seed_score, result.score),
-        "best known": _beside(result.best_known, result.score),
+        "usual seed": _compared_with(result.seed_score, result.score),
+        "best known": _compared_with(result.best_known, result.score),
         "noise": noise and f"deviation {noise.deviation:.3g} in {len(noise.scores)} measurements",
         "holdout": result.holdout_score,
         "broken": f"the judge refused {refused} of {len(broken)}" if broken else None,
@@ -95,7 +95,8 @@ def _fields(result: "CheckResult") -> dict[str, object]:
     }
 
 
-def _beside(stated: float | None, score: float | None) -> str | None:
+def _compared_with(stated: float | None, score: float | None) -> str | None:
+    """Format a score that task.yaml states, with how far the measured `score` is from it."""
     if stated is None:
         return None
     if score is None or shown(score) == shown(stated):

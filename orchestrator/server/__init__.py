@@ -1,1 +1,1 @@
-"""The daemon: its queue, HTTP API and dashboard."""
+"""Implements the daemon, `sla serve`: its queue, HTTP API and dashboard."""

@@ -1,4 +1,4 @@
-"""The daemon's HTTP application."""
+"""Builds the daemon's HTTP application."""
 
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
@@ -22,7 +22,7 @@ _STATUSES = {InputError: 400, RunBusy: 409, SandboxError: 500, StorageError: 503
 
 
 def create_app(database: Database, token: str, hosts: Sequence[str] = ()) -> FastAPI:
-    """`hosts` are the names that it answers to, besides addresses and `localhost`."""
+    """Build the application. It answers to `hosts`, besides IP addresses and `localhost`."""
     # FastAPI's own pages of documentation load their scripts from the internet.
     app = FastAPI(title="sla", version=version("sla-orchestrator"), docs_url=None, redoc_url=None)
     app.state.database = database
@@ -30,8 +30,8 @@ def create_app(database: Database, token: str, hosts: Sequence[str] = ()) -> Fas
     app.state.records = Records(database.url.render_as_string(hide_password=False))
     app.add_middleware(Auth, token=token, hosts=hosts)
     for kind, status in _STATUSES.items():
-        app.add_exception_handler(kind, _answering_with(status))
-    app.add_exception_handler(RequestValidationError, _answering_with(400))
+        app.add_exception_handler(kind, _error_handler(status))
+    app.add_exception_handler(RequestValidationError, _error_handler(400))
 
     # `Auth` checks the token; this only puts it in the OpenAPI description.
     api = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))])
@@ -43,11 +43,11 @@ def create_app(database: Database, token: str, hosts: Sequence[str] = ()) -> Fas
     return app
 
 
-def _answering_with(status: int) -> Callable[[Request, Exception], JSONResponse]:
-    return lambda request, error: JSONResponse({"detail": clean(_sentence(error))}, status)
+def _error_handler(status: int) -> Callable[[Request, Exception], JSONResponse]:
+    return lambda request, error: JSONResponse({"detail": clean(_describe(error))}, status)
 
 
-def _sentence(error: Exception) -> str:
+def _describe(error: Exception) -> str:
     if isinstance(error, RequestValidationError):
         return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
     return str(error)

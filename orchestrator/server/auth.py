@@ -1,4 +1,7 @@
-"""Who may ask. Submitting a run executes code, so everything but `/healthz` needs the token."""
+"""Authenticates HTTP requests.
+
+Submitting a run executes code, so everything but `/healthz` needs the token.
+"""
 
 import hashlib
 import hmac
@@ -11,7 +14,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_READING = ("GET", "HEAD")
+_READ_METHODS = ("GET", "HEAD")
 _COOKIE_SECONDS = 30 * 24 * 3600
 _HEADERS = {
     # plotly writes styles of its own, and draws pictures through data: and blob: addresses.
@@ -27,7 +30,10 @@ _HEADERS = {
 
 
 class Auth:
-    """Middleware. A route that sets one of the headers above keeps its own value."""
+    """Middleware that checks each request's host, origin and token, and adds security headers.
+
+    A route that sets one of those headers keeps its own value.
+    """
 
     def __init__(self, app: ASGIApp, token: str, hosts: Sequence[str]) -> None:
         self._app = app
@@ -35,8 +41,8 @@ class Auth:
         self._hosts = {"localhost", *(host.lower() for host in hosts)}
         # Browsers send a cookie to every port of its host. So it is not the token, may do less
         # than the token, and has a name that another daemon's does not overwrite.
-        self._cookie_name = f"sla-{_derived(token, 'name')[:8]}"
-        self._cookie = _derived(token, "cookie")
+        self._cookie_name = f"sla-{_derive_secret(token, 'name')[:8]}"
+        self._cookie = _derive_secret(token, "cookie")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -49,31 +55,36 @@ class Auth:
                     headers.setdefault(name, value)
             await send(message)
 
-        answer = None if scope["path"] == "/healthz" else self._answer(HTTPConnection(scope))
-        await (answer or self._app)(scope, receive, send_with_headers)
+        response = None if scope["path"] == "/healthz" else self._intercept(HTTPConnection(scope))
+        await (response or self._app)(scope, receive, send_with_headers)
 
-    def _answer(self, request: HTTPConnection) -> Response | None:
-        """None lets the request through."""
-        if not self._is_ours(request.headers.get("host", "")):
+    def _intercept(self, request: HTTPConnection) -> Response | None:
+        """Return a refusal or a sign-in redirect, or None to let the request through."""
+        if not self._is_allowed_host(request.headers.get("host", "")):
             return _refusal(request, 403, "unknown host; start `sla serve` with --allow-host NAME")
-        if _is_from_elsewhere(request):
+        if _is_cross_origin(request):
             return _refusal(request, 403, "requests from another origin are refused")
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        is_reading = request.scope["method"] in _READING
-        request.state.has_token = scheme.lower() == "bearer" and _same(bearer.strip(), self._token)
+        is_reading = request.scope["method"] in _READ_METHODS
+        request.state.has_token = scheme.lower() == "bearer" and _matches_secret(
+            bearer.strip(), self._token
+        )
         if request.state.has_token:
             return None
-        if is_reading and _same(request.query_params.get("token", ""), self._token):
+        if is_reading and _matches_secret(request.query_params.get("token", ""), self._token):
             return self._sign_in(request)
-        if not _same(request.cookies.get(self._cookie_name, ""), self._cookie):
+        if not _matches_secret(request.cookies.get(self._cookie_name, ""), self._cookie):
             how = "open the link that `sla serve` printed, or send `Authorization: Bearer TOKEN`"
             return _refusal(request, 401, f"this needs the token: {how}")
         if not is_reading and "origin" not in request.headers:
             return _refusal(request, 403, "a change needs the token, or the dashboard's Origin")
         return None
 
-    def _is_ours(self, host: str) -> bool:
-        """A stranger's name that resolves to this machine would share an origin with their page."""
+    def _is_allowed_host(self, host: str) -> bool:
+        """Return whether the Host header is an IP address or one of the daemon's names.
+
+        A stranger's name that resolves to this machine would share an origin with their page.
+        """
         try:
             name = (urlsplit(f"//{host}").hostname or "").removesuffix(".")
             return name in self._hosts or name.endswith(".localhost") or bool(ip_address(name))
@@ -81,7 +92,7 @@ class Auth:
             return False
 
     def _sign_in(self, request: HTTPConnection) -> Response:
-        """Takes the token out of the address bar."""
+        """Set the cookie, and redirect so that the token leaves the address bar."""
         path = quote("/" + request.scope["path"].lstrip("/"))
         query = request.url.remove_query_params("token").query
         response = RedirectResponse(f"{path}?{query}" if query else path, 303)
@@ -96,12 +107,17 @@ class Auth:
         return response
 
 
-def _is_from_elsewhere(request: HTTPConnection) -> bool:
-    """Another site may link to a page, since it cannot read what the person then sees."""
+def _is_cross_origin(request: HTTPConnection) -> bool:
+    """Return whether another site made the request.
+
+    A link from another site is allowed, since that site cannot read the page that opens.
+    """
     headers = request.headers
     if "origin" in headers:
         return headers["origin"].lower().partition("://")[2] != headers["host"].lower()
-    is_link = request.scope["method"] in _READING and headers.get("sec-fetch-dest") == "document"
+    is_link = (
+        request.scope["method"] in _READ_METHODS and headers.get("sec-fetch-dest") == "document"
+    )
     return headers.get("sec-fetch-site") in ("cross-site", "same-site") and not is_link
 
 
@@ -112,9 +128,10 @@ def _refusal(request: HTTPConnection, status: int, why: str) -> Response:
     return JSONResponse({"detail": why}, status, headers)
 
 
-def _derived(token: str, purpose: str) -> str:
+def _derive_secret(token: str, purpose: str) -> str:
     return hmac.new(token.encode(), purpose.encode(), hashlib.sha256).hexdigest()
 
 
-def _same(given: str, secret: str) -> bool:
+def _matches_secret(given: str, secret: str) -> bool:
+    """Compare in constant time."""
     return hmac.compare_digest(given.encode(errors="replace"), secret.encode())

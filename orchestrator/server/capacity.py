@@ -1,4 +1,4 @@
-"""Which runs may go on beside each other, and on which GPUs."""
+"""Decides which runs may be live at the same time, and on which GPUs."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,11 @@ from orchestrator.config.load import RunSpec
 
 @dataclass(frozen=True)
 class ResourceRequest:
-    least_gpus: int = 0  # with which its Workers and evaluations can take turns
-    most_gpus: int = 0  # with which none of them waits
-    alone: bool = False
+    """What a run needs of the daemon's machine."""
+
+    least_gpus: int = 0  # enough for its Workers and evaluations to alternate
+    most_gpus: int = 0  # enough that none of them waits
+    alone: bool = False  # its evaluations are exclusive, so no other run may be live
 
     @classmethod
     def of(cls, run_spec: RunSpec) -> "ResourceRequest":
@@ -27,31 +29,41 @@ class ResourceRequest:
 
 @dataclass(frozen=True)
 class Allocation:
+    """What the daemon has given to a live run."""
+
     gpus: Sequence[str] | None  # UUIDs; None where the daemon knows of no GPUs
     alone: bool
 
 
 @dataclass(frozen=True)
 class Capacity:
-    """A run keeps its GPUs while it goes on: runs that swapped them could deadlock."""
+    """The number of runs and the GPUs that a daemon can give out.
+
+    A run keeps its GPUs while it is live, since runs that swapped them could deadlock.
+    """
 
     runs: int
     gpus: Sequence[str] | None
 
-    def could_ever_hold(self, need: ResourceRequest) -> bool:
-        return need.least_gpus <= len(self.gpus or ())
+    def could_ever_hold(self, request: ResourceRequest) -> bool:
+        return request.least_gpus <= len(self.gpus or ())
 
     def is_full(self, held: Collection[Allocation]) -> bool:
-        return len(held) >= self.runs or any(share.alone for share in held)
+        return len(held) >= self.runs or any(allocation.alone for allocation in held)
 
-    def share_for(self, need: ResourceRequest, held: Collection[Allocation]) -> Allocation | None:
-        """None if it must wait. One that can never fit gets all, and says what it lacks."""
-        if self.is_full(held) or (held and need.alone):
+    def share_for(
+        self, request: ResourceRequest, held: Collection[Allocation]
+    ) -> Allocation | None:
+        """Return the run's allocation, or None if it must wait.
+
+        A run that can never fit gets every GPU, and then reports what it lacks.
+        """
+        if self.is_full(held) or (held and request.alone):
             return None
         if self.gpus is None:
-            return Allocation(None, need.alone)
-        taken = {gpu for share in held for gpu in share.gpus or ()}
+            return Allocation(None, request.alone)
+        taken = {gpu for allocation in held for gpu in allocation.gpus or ()}
         free = [gpu for gpu in self.gpus if gpu not in taken]
-        if len(free) < min(need.least_gpus, len(self.gpus)):
+        if len(free) < min(request.least_gpus, len(self.gpus)):
             return None
-        return Allocation(free[: need.most_gpus], need.alone)
+        return Allocation(free[: request.most_gpus], request.alone)

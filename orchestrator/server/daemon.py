@@ -1,4 +1,4 @@
-"""`sla serve`: the scheduler, the notifier and the HTTP server in one process."""
+"""Runs `sla serve`: the scheduler, the notifier and the HTTP server in one process."""
 
 import os
 import shutil
@@ -31,24 +31,27 @@ from sandbox import SandboxUnavailable
 from sandbox.gpus import find_gpus
 
 _TICK_SECONDS = 0.5
-_AFTER_A_FAULT_SECONDS = 2
+_FAULT_BACKOFF_SECONDS = 2
 _INTERRUPT_SECONDS = 30
-_LAST_NEWS_SECONDS = 10
+_LAST_NOTIFICATIONS_SECONDS = 10
 log = structlog.get_logger()
 
 
 def serve(db: str | None, options: Options, announce: Callable[[str], None]) -> None:
-    """Until a signal has drained it. `announce` is given the link that signs a browser in."""
+    """Serve until a signal has drained the daemon.
+
+    `announce` is called with the link that signs a browser in.
+    """
     is_token_given = bool(os.environ.get("SLA_TOKEN", "").strip())
     token = take_token()
-    capacity = Capacity(options.runs, _gpus(options.gpus))
+    capacity = Capacity(options.runs, _gpus_to_share(options.gpus))
     slots: dict[Kind, int] = {"evaluations": options.evaluations}
     if options.workers:
         slots["workers"] = options.workers
     with (
         _listen(options.host, options.port) as listener,
         closing(Database(db, create=True)) as database,
-        closing(Database(db)) as for_requests,  # slow ones may use up its connections
+        closing(Database(db)) as for_requests,  # slow requests may use up its connections
         scratch_folder() as scratch,
     ):
         app = create_app(for_requests, token, [options.host, *options.allowed_hosts])
@@ -56,53 +59,57 @@ def serve(db: str | None, options: Options, announce: Callable[[str], None]) -> 
         notifier = Notifier(database, options.webhook, options.command)
         # A lasting token does not belong in a log.
         is_shown = not is_token_given or os.isatty(1)
-        link = _address(listener) + (f"?token={quote(token, safe='')}" if is_shown else "")
+        link = _url_of(listener) + (f"?token={quote(token, safe='')}" if is_shown else "")
 
         async def until_drained() -> None:
             server = _Server(app)
             async with anyio.create_task_group() as serving:
                 serving.start_soon(server.serve, [listener])
-                await _keep_runs_going(scheduler, notifier, options, lambda: announce(link))
+                await _schedule_until_drained(scheduler, notifier, options, lambda: announce(link))
                 server.should_exit = app.state.is_closing = True
 
         log.info("serving", db=str(database), runs=options.runs, **slots)
         block_on(until_drained)
 
 
-async def _keep_runs_going(
+async def _schedule_until_drained(
     scheduler: QueueScheduler, notifier: Notifier, options: Options, on_ready: Callable[[], None]
 ) -> None:
+    """Run the scheduler and the notifier until a signal comes, then drain."""
     own_thread = anyio.CapacityLimiter(1)  # slow requests must not starve the claims' heartbeat
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-    heeded = [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
+    handled = [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
 
     async def tick() -> None:
-        await _outlasting_faults(lambda: run_sync(scheduler.tick, limiter=own_thread))
+        await _log_errors(lambda: run_sync(scheduler.tick, limiter=own_thread))
 
-    async def tell() -> None:
-        await _outlasting_faults(notifier.tell)
+    async def notify() -> None:
+        await _log_errors(notifier.tell)
 
-    with anyio.open_signal_receiver(*heeded) as signals:
+    with anyio.open_signal_receiver(*handled) as signals:
         on_ready()
         async with anyio.create_task_group() as tasks:
             drained = anyio.Event()
             tasks.start_soon(_repeat, tick, drained)
-            tasks.start_soon(_repeat, tell, drained)
+            tasks.start_soon(_repeat, notify, drained)
             await anext(signals)
             await _drain(scheduler, options.drain_seconds, signals)
             drained.set()
-            tasks.cancel_scope.deadline = anyio.current_time() + _LAST_NEWS_SECONDS
+            tasks.cancel_scope.deadline = anyio.current_time() + _LAST_NOTIFICATIONS_SECONDS
 
 
 async def _drain(
     scheduler: QueueScheduler, seconds: float, signals: AsyncIterator[signal.Signals]
 ) -> None:
-    """Each stage lasts until the runs have stopped, its time is up, or another signal comes."""
+    """Stop the live runs with SIGINT, then SIGTERM, then SIGKILL.
+
+    Each stage lasts until the runs have stopped, its time is up, or another signal comes.
+    """
     scheduler.is_draining = True
     log.info(f"draining: running trials have {seconds:g} s to finish; signal again to interrupt")
     stages = {signal.SIGINT: seconds, signal.SIGTERM: _INTERRUPT_SECONDS, signal.SIGKILL: 1}
-    for sent, patience in stages.items():
-        with anyio.move_on_after(patience):
+    for sent, timeout in stages.items():
+        with anyio.move_on_after(timeout):
             while scheduler.has_live_children:
                 scheduler.signal_all(sent)
                 with anyio.move_on_after(0.1):
@@ -111,7 +118,7 @@ async def _drain(
 
 
 async def _repeat(work: Callable[[], Awaitable[None]], until: anyio.Event) -> None:
-    """Once more after `until`, for what the last runs have left."""
+    """Call `work` on every tick, and once more after `until`, for what the last runs left."""
     while not until.is_set():
         await work()
         with anyio.move_on_after(_TICK_SECONDS):
@@ -119,8 +126,8 @@ async def _repeat(work: Callable[[], Awaitable[None]], until: anyio.Event) -> No
     await work()
 
 
-async def _outlasting_faults(work: Callable[[], Awaitable[None]]) -> None:
-    """Every run would end with the daemon."""
+async def _log_errors(work: Callable[[], Awaitable[None]]) -> None:
+    """Call `work`, and log an error rather than raise it: every run would end with the daemon."""
     try:
         await work()
     except Exception as group:
@@ -128,11 +135,11 @@ async def _outlasting_faults(work: Callable[[], Awaitable[None]]) -> None:
             log.warning("waiting for the database", cause=str(error))
         else:
             traceback.print_exception(error)
-        await anyio.sleep(_AFTER_A_FAULT_SECONDS)
+        await anyio.sleep(_FAULT_BACKOFF_SECONDS)
 
 
 class _Server(uvicorn.Server):
-    """Goes on answering while the daemon drains."""
+    """A uvicorn server that leaves signals alone, so that it answers while the daemon drains."""
 
     def __init__(self, app: FastAPI) -> None:
         # No access log: it would hold the token of the link.
@@ -162,7 +169,8 @@ def _listen(host: str, port: int) -> socket.socket:
         raise InputError(f"cannot listen on {host} port {port}: {cause}") from None
 
 
-def _address(listener: socket.socket) -> str:
+def _url_of(listener: socket.socket) -> str:
+    """Return the URL of the listener, with a warning if other machines can reach it."""
     host, port, *_ = listener.getsockname()
     if not ip_address(host).is_loopback:
         log.warning("listening beyond loopback, unencrypted; use an SSH tunnel or a TLS proxy")
@@ -171,7 +179,8 @@ def _address(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-def _gpus(limit: int | None) -> list[str] | None:
+def _gpus_to_share(limit: int | None) -> list[str] | None:
+    """Return the UUIDs of up to `limit` GPUs, or None if the daemon knows of none."""
     if limit == 0:
         return []
     try:

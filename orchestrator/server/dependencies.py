@@ -1,4 +1,4 @@
-"""What routes ask for in their signatures."""
+"""Defines the dependencies and types that routes ask for in their signatures."""
 
 import re
 from typing import Annotated
@@ -11,12 +11,17 @@ from orchestrator.store.database import Database
 
 
 class Body(BaseModel):
+    """The base of request bodies.
+
+    Its subclasses have no docstrings, since those would become part of the OpenAPI document.
+    """
+
     model_config = ConfigDict(extra="forbid")
 
     @field_validator("*", mode="before")
     @classmethod
-    def _could_be_an_argument(cls, value: object) -> object:
-        """JSON can hold text that no command line, path or database can."""
+    def _reject_unstorable_text(cls, value: object) -> object:
+        """Reject text that JSON can hold, but no command line, path or database can."""
         for item in value if isinstance(value, list) else [value]:
             if isinstance(item, str) and re.search("[\0\ud800-\udfff]", item):
                 raise ValueError("it holds a NUL or half of a surrogate pair")
@@ -38,7 +43,10 @@ def _location(request: Request) -> str:
 
 
 def require_token(request: Request) -> None:
-    """For what can execute code. A cookie may have been picked up by a server on another port."""
+    """Refuse a request that has only the cookie. Routes that can execute code use this.
+
+    A server on another port of the same host may have picked up the cookie.
+    """
     if not request.state.has_token:
         raise HTTPException(403, "a browser's cookie cannot do this; use the token or the CLI")
 
@@ -51,6 +59,6 @@ def _printable(name: str) -> str:
 
 TheDatabase = Annotated[Database, Depends(_database)]
 TheRecords = Annotated[Records, Depends(_records)]
-Location = Annotated[str, Depends(_location)]  # of the database, as `db`
+Location = Annotated[str, Depends(_location)]  # the database's URL, to pass as `db`
 # Always in the query or the body: no path could hold a name such as `a/../b`.
 RunName = Annotated[str, AfterValidator(_printable)]

@@ -1,4 +1,4 @@
-"""Metrics for Prometheus. They are read from the database, so a restart resets none."""
+"""Exposes metrics to Prometheus. They are read from the database, so a restart resets none."""
 
 from collections.abc import Callable, Iterator
 
@@ -12,7 +12,7 @@ from orchestrator.store.read.status import RunInspector, RunStatus
 
 _STATUSES = ("queued", "running", "paused", "finished")
 # Gauges: a call's reservation is given back when it is settled, so even the spend can fall.
-_OF_A_RUN: dict[str, tuple[str, Callable[[RunStatus], float | None]]] = {
+_RUN_GAUGES: dict[str, tuple[str, Callable[[RunStatus], float | None]]] = {
     "tokens": ("Tokens spent or reserved", lambda run: run.tokens),
     "budget_tokens": ("The token budget", lambda run: run.budget.get("tokens")),
     "usd": ("Dollars spent or reserved", lambda run: run.usd),
@@ -26,6 +26,8 @@ _OF_A_RUN: dict[str, tuple[str, Callable[[RunStatus], float | None]]] = {
 
 
 class Metrics(Collector):
+    """A collector of the queue's length and of each run's status, spend and score."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -45,7 +47,7 @@ class Metrics(Collector):
                 if outcome not in ("running", "open"):
                     trials.add_metric([run.run, outcome], count)
         yield from (statuses, trials)
-        for name, (meaning, value_of) in _OF_A_RUN.items():
+        for name, (meaning, value_of) in _RUN_GAUGES.items():
             gauge = GaugeMetricFamily(f"sla_run_{name}", meaning, labels=["run"])
             for run in runs:
                 if (value := value_of(run)) is not None:

@@ -1,4 +1,4 @@
-"""Telling a webhook or a command of a new best, a pause or the end."""
+"""Notifies a webhook or a command of a run's new best, its pause or its end."""
 
 import html
 import json
@@ -22,31 +22,68 @@ from orchestrator.text import clip
 Target = Callable[[bytes], Awaitable[None]]
 RETRY_SECONDS = (1, 5)
 _STOPS = ("paused", "finished")
-_TRY_SECONDS = 10
-_TURN_SECONDS = 90  # enough for two messages with all their tries
+_ATTEMPT_SECONDS = 10
+_CLAIM_SECONDS = 90  # enough for two messages with all their tries
 _STALE_SECONDS = 24 * 3600  # a webhook added later is not told of every old run
 _TEXT_SIZE = 1500
 log = structlog.get_logger()
 
 
 class NotDelivered(Exception):
-    pass
+    """One attempt to deliver a notification failed."""
 
 
-async def post(url: str, message: bytes) -> None:
-    """Errors leave the address out, since a webhook's is usually its secret."""
+class Notifier:
+    """Sends notifications of the events in a database.
+
+    What has been sent is stored, so a restart loses nothing and daemons do not repeat each other.
+    """
+
+    def __init__(self, database: Database, webhook: str | None, command: str | None) -> None:
+        self._database = database
+        self._targets: list[Target] = [partial(post_to_webhook, webhook)] if webhook else []
+        self._targets += [partial(pipe_to_command, command)] if command else []
+
+    async def tell(self) -> None:
+        """Send the notifications that are due."""
+        if not self._targets:
+            return
+        async with anyio.create_task_group() as tasks:
+            for position in await run_sync(self._runs_with_events):
+                tasks.start_soon(self._notify_run, position)
+
+    def _runs_with_events(self) -> list[Position]:
+        with self._database.reading() as connection:
+            return queue.unnotified(connection, _STOPS, _STALE_SECONDS)
+
+    async def _notify_run(self, position: Position) -> None:
+        events = await run_sync(queue.begin_notifying, self._database, position, _CLAIM_SECONDS)
+        if events is None:
+            return
+        for event in _latest_best_and_stop(events):
+            async with anyio.create_task_group() as tasks:
+                for target in self._targets:
+                    tasks.start_soon(_deliver, target, event, _message(event, position))
+        await run_sync(queue.end_notifying, self._database, position)
+
+
+async def post_to_webhook(url: str, message: bytes) -> None:
+    """Post a message. Errors leave the URL out, since a webhook's URL is usually its secret."""
     try:
-        async with httpx2.AsyncClient(timeout=_TRY_SECONDS) as client:
+        async with httpx2.AsyncClient(timeout=_ATTEMPT_SECONDS) as client:
             headers = {"content-type": "application/json"}
-            answer = await client.post(url, content=message, headers=headers)
+            response = await client.post(url, content=message, headers=headers)
     except httpx2.HTTPError as error:
         raise NotDelivered(f"the webhook was not reached: {type(error).__name__}") from None
-    if not answer.is_success:
-        raise NotDelivered(f"the webhook answered {answer.status_code}")
+    if not response.is_success:
+        raise NotDelivered(f"the webhook answered {response.status_code}")
 
 
-async def pipe(command: str, message: bytes) -> None:
-    """The message holds agents' text, so it goes on stdin and never near the shell."""
+async def pipe_to_command(command: str, message: bytes) -> None:
+    """Run a shell command with a message on its stdin.
+
+    The message holds agents' text, so it must never be part of the command line.
+    """
     try:
         process = await anyio.open_process(command, stdout=subprocess.DEVNULL, stderr=None)
     except OSError as error:
@@ -60,63 +97,34 @@ async def pipe(command: str, message: bytes) -> None:
             raise NotDelivered(f"the command ended with status {status}")
 
 
-class Notifier:
-    """What has been told is stored, so a restart loses nothing and daemons do not all tell it."""
-
-    def __init__(self, database: Database, webhook: str | None, command: str | None) -> None:
-        self._database = database
-        self._targets: list[Target] = [partial(post, webhook)] if webhook else []
-        self._targets += [partial(pipe, command)] if command else []
-
-    async def tell(self) -> None:
-        if not self._targets:
-            return
-        async with anyio.create_task_group() as tasks:
-            for at in await run_sync(self._untold):
-                tasks.start_soon(self._tell_of, at)
-
-    def _untold(self) -> list[Position]:
-        with self._database.reading() as connection:
-            return queue.unnotified(connection, _STOPS, _STALE_SECONDS)
-
-    async def _tell_of(self, at: Position) -> None:
-        untold = await run_sync(queue.begin_notifying, self._database, at, _TURN_SECONDS)
-        if untold is None:
-            return
-        for item in _worth_telling(untold):
-            async with anyio.create_task_group() as tasks:
-                for target in self._targets:
-                    tasks.start_soon(_deliver, target, item, _message(item, at))
-        await run_sync(queue.end_notifying, self._database, at)
-
-
-def _worth_telling(untold: Sequence[EventBatch]) -> list[EventBatch]:
-    """The latest best and the latest stop, in their order."""
+def _latest_best_and_stop(events: Sequence[EventBatch]) -> list[EventBatch]:
+    """Return the latest new best and the latest stop, in the order in which they happened."""
     latest = {
-        item.kind == "best": item
-        for item in untold
-        if item.kind in ("best", *_STOPS) and not item.detail.startswith(f"{REVISING}:")
+        event.kind == "best": event
+        for event in events
+        if event.kind in ("best", *_STOPS) and not event.detail.startswith(f"{REVISING}:")
     }
-    return sorted(latest.values(), key=lambda item: item.step)
+    return sorted(latest.values(), key=lambda event: event.step)
 
 
-def _message(item: EventBatch, at: Position) -> bytes:
-    what = "has a new best" if item.kind == "best" else f"has {item.kind}"
+def _message(event: EventBatch, position: Position) -> bytes:
+    what = "has a new best" if event.kind == "best" else f"has {event.kind}"
     # Chat services show `text`, and would take markup in it for links and mentions.
-    text = html.escape(clip(f"{item.run} {what}: {item.detail}", _TEXT_SIZE), quote=False)
-    totals = {"tokens": at.tokens, "trials": at.trials}
-    return json.dumps(asdict(item) | totals | {"text": text}).encode()
+    text = html.escape(clip(f"{event.run} {what}: {event.detail}", _TEXT_SIZE), quote=False)
+    totals = {"tokens": position.tokens, "trials": position.trials}
+    return json.dumps(asdict(event) | totals | {"text": text}).encode()
 
 
-async def _deliver(target: Target, item: EventBatch, message: bytes) -> None:
+async def _deliver(target: Target, event: EventBatch, message: bytes) -> None:
+    """Send a message to one target with retries, and log a warning if every attempt fails."""
     for pause in (0, *RETRY_SECONDS):
         await anyio.sleep(pause)
         try:
-            with anyio.fail_after(_TRY_SECONDS):
+            with anyio.fail_after(_ATTEMPT_SECONDS):
                 await target(message)
             return
         except NotDelivered as error:
             cause = str(error)
         except TimeoutError:
-            cause = f"it took more than {_TRY_SECONDS} s"
-    log.warning("a notification was not delivered", run=item.run, kind=item.kind, cause=cause)
+            cause = f"it took more than {_ATTEMPT_SECONDS} s"
+    log.warning("a notification was not delivered", run=event.run, kind=event.kind, cause=cause)

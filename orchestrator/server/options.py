@@ -1,4 +1,4 @@
-"""The settings of a daemon."""
+"""Validates the daemon's options and reads its token."""
 
 import os
 import re
@@ -12,12 +12,14 @@ from pydantic import TypeAdapter, ValidationError
 
 from evaluators.settings import Duration, InputError
 
-_SHORTEST_SOUND_TOKEN = 16
+_MIN_SAFE_TOKEN_LENGTH = 16
 log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
 class Options:
+    """The options of `sla serve`."""
+
     host: str
     port: int
     allowed_hosts: Sequence[str]
@@ -38,6 +40,7 @@ class Options:
 
 
 def seconds_to_drain(written: str) -> float:
+    """Parse `--drain`, which unlike other durations may be zero."""
     if re.fullmatch(r"0s?", written):
         return 0.0
     try:
@@ -47,12 +50,15 @@ def seconds_to_drain(written: str) -> float:
 
 
 def take_token() -> str:
-    """It leaves the environment with the webhook, so that nothing the daemon starts has either."""
+    """Return SLA_TOKEN, or a random token if it is not set.
+
+    This removes it and SLA_WEBHOOK from the environment, so that no child inherits either.
+    """
     os.environ.pop("SLA_WEBHOOK", None)
     token = os.environ.pop("SLA_TOKEN", "").strip() or secrets.token_urlsafe(32)
     if not re.fullmatch(r"[!-~]+", token):
         raise InputError("SLA_TOKEN may hold only printable ASCII, with no spaces")
-    if len(token) < _SHORTEST_SOUND_TOKEN:
+    if len(token) < _MIN_SAFE_TOKEN_LENGTH:
         log.warning("SLA_TOKEN is short enough to be guessed, and whoever has it can run code")
     return token
 

@@ -1,4 +1,4 @@
-"""Starting queued runs, seeing each to its end, and draining."""
+"""Starts queued runs, retries those that fail, and signals them when the daemon drains."""
 
 import signal
 import time
@@ -42,7 +42,10 @@ class ClaimedRun:
 
 
 class QueueScheduler:
-    """Its state is in the queue, so any step can be left half done and another daemon goes on."""
+    """Claims runs from the queue, and looks after their processes.
+
+    Its state is in the queue, so another daemon can take over wherever this one stops.
+    """
 
     def __init__(
         self, database: Database, capacity: Capacity, slots: Mapping[Kind, int], scratch: Path
@@ -54,24 +57,25 @@ class QueueScheduler:
         self._slots = dict(slots)
         self._scratch = scratch
         self._daemon = Owner.this_process(scratch)
-        self._needs: dict[tuple[str, float], ResourceRequest] = {}
-        self._renewed = self._woken = 0.0
+        self._requests: dict[tuple[str, float], ResourceRequest] = {}
+        self._renewed_at = self._recovered_at = 0.0
         self._last_tick = time.time()
 
     def tick(self) -> None:
+        """Renew claims, handle exits, pause runs that have left the queue, and start what fits."""
         self._renew_claims()
         ended = [child for child in self.children.values() if child.process.status is not None]
         queued = {entry.run: entry for entry in self._waiting()}
         for child in ended:
-            self._settle(child, queued.get(child.entry.run))
+            self._handle_exit(child, queued.get(child.entry.run))
             del self.children[child.entry.run]
             child.process.close()
         for run, child in self.children.items():
             if run not in queued or queued[run].queued_at != child.entry.queued_at:
                 child.signal_once(signal.SIGINT)  # its pause may have been served before it began
-        if self._has_just_woken():
+        if self._has_just_recovered():
             return
-        if not ended:  # else look again, for one that is back in its place
+        if not ended:  # else `queued` is stale: an ended run may be back in the queue
             self._start_what_fits(list(queued.values()))
 
     @property
@@ -86,55 +90,61 @@ class QueueScheduler:
         with self._database.reading() as connection:
             return queue.waiting(connection)
 
-    def _has_just_woken(self) -> bool:
-        """An outage of the database expires the living's leases too; let them renew theirs."""
+    def _has_just_recovered(self) -> bool:
+        """Return whether there was a long gap between ticks a moment ago.
+
+        An outage of the database expires the leases of live processes too, so they need time to
+        renew them before anything is taken over.
+        """
         now = time.time()
         if now - self._last_tick > LEASE_SECONDS / 2:
-            self._woken = now
+            self._recovered_at = now
         self._last_tick = now
-        return 0 <= now - self._woken < LEASE_SECONDS / 3
+        return 0 <= now - self._recovered_at < LEASE_SECONDS / 3
 
     def _renew_claims(self) -> None:
-        if self.children and time.monotonic() - self._renewed > LEASE_SECONDS / 6:
+        if self.children and time.monotonic() - self._renewed_at > LEASE_SECONDS / 6:
             run_ids = [child.entry.run_id for child in self.children.values()]
             queue.renew_claims(self._database, self._daemon, run_ids)
-            self._renewed = time.monotonic()
+            self._renewed_at = time.monotonic()
 
     def _start_what_fits(self, queued: list[QueueEntry]) -> None:
-        """Strictly in order, so that small runs cannot keep a large one waiting for ever."""
+        """Start runs strictly in order, so that small ones cannot starve a large one."""
         for entry in queued:
             held = [child.allocation for child in self.children.values()]
             if self.is_draining or self._capacity.is_full(held):
                 return
             if not entry.is_ready or entry.run in self.children:
                 continue
-            need = self._need_of(entry)
-            if self._is_for_another_daemon(need):
+            request = self._request_of(entry)
+            if self._is_for_another_daemon(request):
                 continue
-            if (allocation := self._capacity.share_for(need, held)) is None:
+            if (allocation := self._capacity.share_for(request, held)) is None:
                 return
             if claimed := queue.claim(self._database, entry.run, self._daemon):
                 self._start(claimed, allocation)
 
-    def _is_for_another_daemon(self, need: ResourceRequest) -> bool:
-        return not (self._database.file or self._capacity.could_ever_hold(need))
+    def _is_for_another_daemon(self, request: ResourceRequest) -> bool:
+        """Return whether a run needs more GPUs than this daemon has, and others may exist."""
+        return not (self._database.file or self._capacity.could_ever_hold(request))
 
-    def _need_of(self, entry: QueueEntry) -> ResourceRequest:
+    def _request_of(self, entry: QueueEntry) -> ResourceRequest:
         key = (entry.run, entry.queued_at)
-        if key not in self._needs:
-            need = ResourceRequest()
+        if key not in self._requests:
+            request = ResourceRequest()
             with suppress(InputError, ValueError):  # the run's own process will report it
                 run_spec = run_spec_of(self._database, entry.run)
-                need = ResourceRequest.of(
+                request = ResourceRequest.of(
                     changed_run_spec(run_spec, entry.overrides) if entry.overrides else run_spec
                 )
-            if self._is_for_another_daemon(need):
-                log.warning("left for a daemon with more GPUs", run=entry.run, gpus=need.least_gpus)
-            self._needs[key] = need
-        return self._needs[key]
+            if self._is_for_another_daemon(request):
+                gpus = request.least_gpus
+                log.warning("left for a daemon with more GPUs", run=entry.run, gpus=gpus)
+            self._requests[key] = request
+        return self._requests[key]
 
     def _start(self, entry: QueueEntry, allocation: Allocation) -> None:
-        self._needs.pop((entry.run, entry.queued_at), None)  # a live run can change its settings
+        self._requests.pop((entry.run, entry.queued_at), None)  # a live run can change its settings
         args = ChildArgs(
             db=self._database.url.render_as_string(hide_password=False),
             run=entry.run,
@@ -151,8 +161,11 @@ class QueueScheduler:
         except OSError as error:
             self._retry(entry, entry.failures + 1, f"its process could not start: {error}")
 
-    def _settle(self, child: ClaimedRun, now: QueueEntry | None) -> None:
-        """`now` is None if a person has taken the run out of the queue."""
+    def _handle_exit(self, child: ClaimedRun, now: QueueEntry | None) -> None:
+        """Dequeue, requeue or retry a run whose process has exited.
+
+        `now` is its current entry, or None if a person has taken the run out of the queue.
+        """
         entry, status = child.entry, child.process.status
         # With overrides yet to be applied, a finished run is one that is being extended.
         if now is None or (now.is_finished and not now.overrides):

@@ -1,3 +1,5 @@
+"""Tests experiments: their budget, their forks, and stopping and resuming them."""
+
 import json
 import re
 import signal
@@ -20,7 +22,7 @@ MODEL = {"max_output_tokens": CALL, "prices": {"input": 100, "output": 100}}  # 
 
 
 def climb(request):
-    """Each trial adds one to the value, or the step that the model's name gives."""
+    """Reply so that each trial adds one to the value, or the amount in the model's name."""
     usage = {"prompt_tokens": 1000, "completion_tokens": 0}
     cap = request.body.get("max_completion_tokens") or request.body["max_tokens"]
     usage["completion_tokens"] = min(cap, CALL - 1000)
@@ -42,7 +44,7 @@ def describe(project, **keys):
 
 @pytest.fixture
 def unlaunched(monkeypatch):
-    """Runs are made and take their turns, but no process starts."""
+    """Mark runs as launched without starting their processes."""
     monkeypatch.setattr(RunProcessPool, "launch", lambda self, run: self.launched.add(run))
 
 

@@ -1,3 +1,5 @@
+"""Tests exporting a run's lineage onto the repository that its task came from."""
+
 import subprocess
 import sys
 from contextlib import closing

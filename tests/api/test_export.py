@@ -1,3 +1,5 @@
+"""Tests patches between trees, and exporting a candidate to a folder."""
+
 import os
 import shutil
 import subprocess

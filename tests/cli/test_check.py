@@ -1,4 +1,4 @@
-"""`sla check` and `sla tasks`."""
+"""Tests `sla check` and `sla tasks`."""
 
 import json
 from textwrap import dedent

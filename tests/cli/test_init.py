@@ -1,4 +1,4 @@
-"""`sla init`."""
+"""Tests `sla init`."""
 
 import json
 import os
@@ -54,7 +54,7 @@ def repo(project):
 
 @pytest.fixture
 def open_folder():
-    """One that a sandbox's user can enter, unlike `tmp_path`."""
+    """Provide a folder that a sandbox's user can enter, unlike `tmp_path`."""
     with tempfile.TemporaryDirectory(prefix="sla-repo-") as folder:
         os.chmod(folder, 0o755)
         yield Path(folder)

@@ -1,3 +1,5 @@
+"""Tests the commands that read runs, and the live display."""
+
 import csv
 import json
 import os

@@ -1,4 +1,4 @@
-"""What is promised: the commands' shared options, their help, and the Python API's names."""
+"""Tests what is promised: the commands' shared options, their help, and the Python API's names."""
 
 import ast
 import inspect
@@ -45,7 +45,7 @@ def test_the_public_names_exist_and_are_those_that_type_checkers_see():
         assert getattr(orchestrator, name).__module__.startswith(module)
 
 
-def test_reading_a_run_imports_nothing_that_only_conducting_one_needs():
+def test_reading_a_run_imports_nothing_that_only_running_one_needs():
     code = "import sys, orchestrator.cli.run_status, orchestrator.api.records; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     heavy = {
@@ -56,3 +56,9 @@ def test_reading_a_run_imports_nothing_that_only_conducting_one_needs():
         "orchestrator.store.run.transaction",
     }
     assert not heavy.intersection(imported)
+
+
+def test_help_imports_nothing_slow():
+    code = "import sys, orchestrator.cli; print(*sys.modules)"
+    imported = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"pydantic", "sqlalchemy", "structlog"}.intersection(imported)

@@ -1,3 +1,5 @@
+"""Provides the fixture that starts `sla serve`."""
+
 import httpx2
 import pytest
 

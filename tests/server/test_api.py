@@ -1,4 +1,4 @@
-"""The HTTP API and who may use it, on one finished run."""
+"""Tests the HTTP API and who may use it, on one finished run."""
 
 import io
 import json
@@ -190,7 +190,7 @@ def test_a_query_that_never_ends_is_cut_off(client, monkeypatch):
 
 
 def test_the_stream_goes_on_from_the_last_event(app, client, monkeypatch):
-    def read_once(feed, read=monitor.Feed.read):
+    def read_once(feed, read=monitor.EventFeed.read):
         app.state.is_closing = True  # this client returns only whole answers
         return read(feed)
 
@@ -199,7 +199,7 @@ def test_the_stream_goes_on_from_the_last_event(app, client, monkeypatch):
         lines = client.get("/api/events", params=query, headers=headers).text.splitlines()
         return [json.loads(line[5:]) for line in lines if line.startswith("data:")], lines
 
-    monkeypatch.setattr(monitor.Feed, "read", read_once)
+    monkeypatch.setattr(monitor.EventFeed, "read", read_once)
     monkeypatch.setattr(monitor, "_POLL_SECONDS", 0)
     events, lines = stream(run=RUN, after=0)
     assert [e["score"] for e in events if e["kind"] == "best"] == [1, 2]

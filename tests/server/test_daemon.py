@@ -1,4 +1,4 @@
-"""`sla serve` as a process of its own."""
+"""Tests `sla serve` as a process of its own."""
 
 import json
 import os
@@ -29,7 +29,7 @@ ASKS_THEN_STEPS_UP = """
 
 
 class Gate:
-    """Holds each Worker that starts from a value of `at` or more."""
+    """A provider script that holds each Worker that starts from a value of `at` or more."""
 
     def __init__(self):
         self.at, self.arrivals = 1, 0

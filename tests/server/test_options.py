@@ -1,3 +1,5 @@
+"""Tests the options of `sla serve`, and the systemd unit that passes them."""
+
 import shlex
 import socket
 from configparser import ConfigParser

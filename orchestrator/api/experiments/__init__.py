@@ -1,4 +1,4 @@
-"""Running variants and repeats under one total budget."""
+"""Runs an experiment: variants and repeats under one total budget."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.api.experiments.budget import Shortfall, funded
-from orchestrator.api.experiments.variants import Preparation, Variants
+from orchestrator.api.experiments.variants import RunCreator, Variants
 from orchestrator.api.run_process import RunProcessPool
 from orchestrator.config.experiment import ExperimentConfig, read_experiment
 from orchestrator.store.database import Database
@@ -16,6 +16,8 @@ from orchestrator.store.experiments import ExperimentSpend, spend_of_members
 
 @dataclass(frozen=True)
 class ExperimentRun:
+    """The status of one run of an experiment."""
+
     run: str
     variant: str
     repeat: int
@@ -27,6 +29,8 @@ class ExperimentRun:
 
 @dataclass(frozen=True)
 class ExperimentStatus:
+    """The status and spend of an experiment and of each of its runs."""
+
     experiment: str
     status: str  # finished, or paused if a run that the total pays for has not finished
     stop_reason: str | None  # `tokens` or `usd`, if that total cannot pay for every repeat
@@ -40,67 +44,70 @@ class ExperimentStatus:
 def experiment(
     file: str | Path, *, overrides: Sequence[str] = (), db: str | Path | None = None
 ) -> ExperimentStatus:
-    """Starts the experiment, or goes on with it. `overrides` change the file's own keys."""
+    """Start the experiment, or resume it. `overrides` change the file's own keys."""
     config, document, folder = read_experiment(file, overrides)
     with closing(Database(db, create=config.checkpoint is None)) as database:
-        Preparation(database, config, document, Variants(config, document, folder)).make_runs()
+        RunCreator(database, config, document, Variants(config, document, folder)).create_missing()
         location = str(database.file or database.url.render_as_string(hide_password=False))
-        with RunProcessPool(location) as launcher:
-            _conduct(database, config, launcher)
-        return _status(config, _accounts(database, config), launcher.failures)
+        with RunProcessPool(location) as pool:
+            _launch_runs(database, config, pool)
+        return _status(config, _members(database, config), pool.failures)
 
 
-def _conduct(database: Database, config: ExperimentConfig, launcher: RunProcessPool) -> None:
-    """Gives each run one turn. One that pauses keeps its part of the total, and the rest go on."""
-    while not launcher.stopping:
-        accounts = _accounts(database, config)
-        paid, _ = funded(accounts, config.budget.limits)
+def _launch_runs(database: Database, config: ExperimentConfig, pool: RunProcessPool) -> None:
+    """Launch each funded run once, `parallel` at a time.
+
+    A run that pauses keeps its part of the total, and the others go on.
+    """
+    while not pool.stopping:
+        members = _members(database, config)
+        paid, _ = funded(members, config.budget.limits)
         # A run may be live elsewhere, or still be closing after a kill of this experiment.
-        live = launcher.live | {account.run for account in accounts if account.status == "running"}
-        due = [account.run for account in paid if account.run not in live | launcher.launched]
+        live = pool.live | {member.run for member in members if member.status == "running"}
+        due = [member.run for member in paid if member.run not in live | pool.launched]
         if due and len(live) < config.parallel:
-            launcher.launch(due[0])
+            pool.launch(due[0])
         elif live:
-            launcher.wait()
+            pool.wait()
         else:
             return
 
 
-def _accounts(database: Database, config: ExperimentConfig) -> list[ExperimentSpend]:
+def _members(database: Database, config: ExperimentConfig) -> list[ExperimentSpend]:
     with database.reading() as connection:
         return spend_of_members(connection, config.name)
 
 
 def _status(
-    config: ExperimentConfig, accounts: Sequence[ExperimentSpend], failures: dict[str, str]
+    config: ExperimentConfig, members: Sequence[ExperimentSpend], failures: dict[str, str]
 ) -> ExperimentStatus:
-    unfinished, shortfall = funded(accounts, config.budget.limits)
-    priced = all(account.priced for account in accounts)
+    unfinished, shortfall = funded(members, config.budget.limits)
+    priced = all(member.priced for member in members)
     runs = [
         ExperimentRun(
-            a.run,
-            a.variant,
-            a.repeat,
-            a.status,
-            a.stop_reason,
-            failures.get(a.run, a.stop_detail),
-            int(a.spent["tokens"]),
+            m.run,
+            m.variant,
+            m.repeat,
+            m.status,
+            m.stop_reason,
+            failures.get(m.run, m.stop_detail),
+            int(m.spent["tokens"]),
         )
-        for a in accounts
+        for m in members
     ]
     return ExperimentStatus(
         config.name,
         "paused" if unfinished else "finished",
         shortfall.unit if shortfall else None,
-        _in_words(shortfall) if shortfall else None,
+        _describe_shortfall(shortfall) if shortfall else None,
         sum(run.tokens for run in runs),
-        sum(account.spent["usd"] for account in accounts) if priced else None,
+        sum(member.spent["usd"] for member in members) if priced else None,
         config.budget.limits,
         runs,
     )
 
 
-def _in_words(shortfall: Shortfall) -> str:
+def _describe_shortfall(shortfall: Shortfall) -> str:
     repeat, key = f"repeat {shortfall.repeat}", f"budget.{shortfall.unit}"
     if math.isinf(shortfall.total):
         return f"a run of {repeat} has no {key} of its own, so the total could not be kept"

@@ -1,4 +1,4 @@
-"""A variant's complete settings, with the limits that keep its runs inside the total."""
+"""Creates an experiment's runs, with limits that keep them inside its total budget."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,93 +23,16 @@ _OTHER_UNIT = {"tokens": "usd", "usd": "tokens"}
 
 
 @dataclass(frozen=True)
-class Variants:
-    config: ExperimentConfig
-    document: Document
-    folder: Path
+class RunCreator:
+    """Stores an experiment and its runs, as new runs or as forks of a checkpoint."""
 
-    def from_scratch(self, name: str, shares: Amounts) -> RunSpec:
-        source = self.config.config or {}
-
-        def has_own_limit(unit: str) -> bool:
-            # Settings with no limit at all would not parse.
-            settings, _ = read_config(source, [*changes, f"budget.{_OTHER_UNIT[unit]}=1"])
-            return getattr(settings.budget, unit) is not None
-
-        with self._reading(name):
-            changes = self._changes(name, self.config.each.limits)
-            changes += [
-                f"budget.{u}={share}" for u, share in shares.items() if not has_own_limit(u)
-            ]
-            run_spec = with_frozen_prices(load_run_spec(source, changes))
-        return self._checked(name, run_spec, {})
-
-    def forked(self, name: str, shares: Amounts, parent: RunSpec, inherited: Amounts) -> RunSpec:
-        """The parent's limits on spend give way to the experiment's."""
-        allowed = {**shares, **self.config.each.limits}
-        limits = {unit: inherited[unit] + amount for unit, amount in allowed.items()}
-        lifted = [f"budget.{unit}=null" for unit in _OTHER_UNIT if limits]
-        changes = [*lifted, *_as_settings(limits), *self._changes(name, {})]
-        with self._reading(name):
-            run_spec = with_frozen_prices(changed_run_spec(parent, changes))
-        return self._checked(name, run_spec, inherited)
-
-    def refuse_unaffordable(self, repeat: Sequence[tuple[RunSpec, Amounts]]) -> None:
-        """`repeat` has a run of each variant, with what it inherits."""
-        for unit, total in self.config.budget.limits.items():
-            needed = sum(getattr(s.config.budget, unit) - had.get(unit, 0) for s, had in repeat)
-            if exceeds(needed, total):
-                raise self.document.error(
-                    f"budget.{unit}",
-                    f"one run of each variant may spend {needed:,.12g}, more than the total; "
-                    f"raise it, or give the runs less with `each.{unit}`",
-                )
-
-    def _changes(self, name: str, limits: Amounts) -> list[str]:
-        common, own = as_overrides(self.config.changes), as_overrides(self.config.variants[name])
-        return [*_as_settings(limits), *common, *own]
-
-    def _checked(self, name: str, run_spec: RunSpec, inherited: Amounts) -> RunSpec:
-        totals = self.config.budget.limits
-        if run_spec.config.models and not totals:
-            cause = (
-                "an experiment that calls a model needs a total: `budget.tokens` or `budget.usd`"
-            )
-            raise self.document.error("budget", cause)
-        for unit in totals:
-            limit, had = getattr(run_spec.config.budget, unit), inherited.get(unit, 0)
-            if limit is None:
-                cause = f"to keep the total, its runs need a limit; set `each.{unit}`"
-                raise self.document.error(f"variants.{name}", cause)
-            if limit <= had:
-                cause = f"its budget.{unit} includes the {had:,.12g} inherited, and leaves nothing"
-                raise self.document.error(f"variants.{name}", cause)
-        return run_spec
-
-    @contextmanager
-    def _reading(self, name: str) -> Iterator[None]:
-        """Paths are relative to the experiment's file, and errors point at the variant."""
-        try:
-            with chdir(self.folder):
-                yield
-        except InputError as error:
-            cause = "\n".join(line.removeprefix("--set ") for line in str(error).splitlines())
-            raise self.document.error(f"variants.{name}", cause) from None
-
-
-def _as_settings(limits: Amounts) -> list[str]:
-    return [f"budget.{unit}={amount}" for unit, amount in limits.items()]
-
-
-@dataclass(frozen=True)
-class Preparation:
     database: Database
     config: ExperimentConfig
     document: Document
-    variants: Variants
+    variants: "Variants"
 
-    def make_runs(self) -> None:
-        """Those that do not exist yet."""
+    def create_missing(self) -> None:
+        """Create the runs that do not exist yet."""
         with self.database.reading() as connection:
             stored = experiments.find_experiment(connection, self.config.name)
             enrolled = experiments.members_of(connection, self.config.name)
@@ -144,7 +67,7 @@ class Preparation:
         return StoredExperiment(
             self.config.name,
             self.config.basis,
-            self._step_of(checkpoint) if checkpoint else None,
+            self._seq_of(checkpoint) if checkpoint else None,
             max(total.tokens // size, 1) if total.tokens else None,
             total.usd / size if total.usd else None,
         )
@@ -166,15 +89,15 @@ class Preparation:
 
     def _create(self, stored: StoredExperiment, missing: Sequence[Member], is_new: bool) -> None:
         names = dict.fromkeys(member.variant for member in missing)
-        setups = {name: self.variants.from_scratch(name, stored.shares) for name in names}
+        run_specs = {name: self.variants.from_scratch(name, stored.shares) for name in names}
         if is_new:
-            self.variants.refuse_unaffordable([(run_spec, {}) for run_spec in setups.values()])
+            self.variants.refuse_unaffordable([(run_spec, {}) for run_spec in run_specs.values()])
         with self.database.writing() as connection:
             experiments.enrol(connection, stored, missing)
         for member in missing:
-            create(self.database, setups[member.variant], member.run, member.variant)
+            create(self.database, run_specs[member.variant], member.run, member.variant)
 
-    def _step_of(self, checkpoint: ForkPoint) -> int:
+    def _seq_of(self, checkpoint: ForkPoint) -> int:
         try:
             with self.database.reading() as connection:
                 parent = find_run(connection, checkpoint.run)
@@ -189,18 +112,104 @@ class Preparation:
         repeat: Sequence[Member],
         is_new: bool,
     ) -> None:
-        """One repeat in one transaction, which a variant's bad settings undo."""
+        """Fork one repeat's runs in one transaction, which a variant's bad settings roll back."""
         seq, content, made = stored.checkpoint or 0, self.database.content, []
         with self.database.writing() as connection:
             experiments.enrol(connection, stored, repeat)
             parent = find_run(connection, checkpoint.run)
             for member in repeat:
-                step = copy_run(connection, content, parent, seq, member.run, member.variant)
-                begin_fork(step, checkpoint.run)
+                tx = copy_run(connection, content, parent, seq, member.run, member.variant)
+                begin_fork(tx, checkpoint.run)
                 inherited = experiments.spent_so_far(connection, member.run)
-                before = stored_run_spec(step)
+                before = stored_run_spec(tx)
                 run_spec = self.variants.forked(member.variant, stored.shares, before, inherited)
-                step.set_settings(stored_form(run_spec))
+                tx.set_settings(stored_form(run_spec))
                 made.append((run_spec, inherited))
             if is_new:
                 self.variants.refuse_unaffordable(made)
+
+
+@dataclass(frozen=True)
+class Variants:
+    """Builds the complete settings of each of an experiment's variants."""
+
+    config: ExperimentConfig
+    document: Document
+    folder: Path
+
+    def from_scratch(self, name: str, shares: Amounts) -> RunSpec:
+        """Return the settings of a new run, limited to `shares` unless it has its own limit."""
+        source = self.config.config or {}
+
+        def has_own_limit(unit: str) -> bool:
+            # Settings with no limit at all would not parse.
+            settings, _ = read_config(source, [*changes, f"budget.{_OTHER_UNIT[unit]}=1"])
+            return getattr(settings.budget, unit) is not None
+
+        with self._in_variant(name):
+            changes = self._changes(name, self.config.each.limits)
+            changes += [
+                f"budget.{u}={share}" for u, share in shares.items() if not has_own_limit(u)
+            ]
+            run_spec = with_frozen_prices(load_run_spec(source, changes))
+        return self._checked(name, run_spec, {})
+
+    def forked(self, name: str, shares: Amounts, parent: RunSpec, inherited: Amounts) -> RunSpec:
+        """Return the settings of a fork. The experiment's limits on spend replace the parent's."""
+        allowed = {**shares, **self.config.each.limits}
+        limits = {unit: inherited[unit] + amount for unit, amount in allowed.items()}
+        lifted = [f"budget.{unit}=null" for unit in _OTHER_UNIT if limits]
+        changes = [*lifted, *_as_settings(limits), *self._changes(name, {})]
+        with self._in_variant(name):
+            run_spec = with_frozen_prices(changed_run_spec(parent, changes))
+        return self._checked(name, run_spec, inherited)
+
+    def refuse_unaffordable(self, repeat: Sequence[tuple[RunSpec, Amounts]]) -> None:
+        """Refuse an experiment whose total cannot pay for one repeat.
+
+        `repeat` has a run of each variant, with the spend that the run inherits.
+        """
+        for unit, total in self.config.budget.limits.items():
+            needed = sum(getattr(s.config.budget, unit) - had.get(unit, 0) for s, had in repeat)
+            if exceeds(needed, total):
+                raise self.document.error(
+                    f"budget.{unit}",
+                    f"one run of each variant may spend {needed:,.12g}, more than the total; "
+                    f"raise it, or give the runs less with `each.{unit}`",
+                )
+
+    def _changes(self, name: str, limits: Amounts) -> list[str]:
+        common, own = as_overrides(self.config.changes), as_overrides(self.config.variants[name])
+        return [*_as_settings(limits), *common, *own]
+
+    def _checked(self, name: str, run_spec: RunSpec, inherited: Amounts) -> RunSpec:
+        """Return `run_spec`, or refuse it if its limits cannot keep the total."""
+        totals = self.config.budget.limits
+        if run_spec.config.models and not totals:
+            cause = (
+                "an experiment that calls a model needs a total: `budget.tokens` or `budget.usd`"
+            )
+            raise self.document.error("budget", cause)
+        for unit in totals:
+            limit, had = getattr(run_spec.config.budget, unit), inherited.get(unit, 0)
+            if limit is None:
+                cause = f"to keep the total, its runs need a limit; set `each.{unit}`"
+                raise self.document.error(f"variants.{name}", cause)
+            if limit <= had:
+                cause = f"its budget.{unit} includes the {had:,.12g} inherited, and leaves nothing"
+                raise self.document.error(f"variants.{name}", cause)
+        return run_spec
+
+    @contextmanager
+    def _in_variant(self, name: str) -> Iterator[None]:
+        """Resolve paths from the experiment's file, and make errors point at the variant."""
+        try:
+            with chdir(self.folder):
+                yield
+        except InputError as error:
+            cause = "\n".join(line.removeprefix("--set ") for line in str(error).splitlines())
+            raise self.document.error(f"variants.{name}", cause) from None
+
+
+def _as_settings(limits: Amounts) -> list[str]:
+    return [f"budget.{unit}={amount}" for unit, amount in limits.items()]

@@ -1,4 +1,4 @@
-"""The dashboard: its static files, and the read-only routes that feed its pages."""
+"""Serves the dashboard: its static files, and the read-only routes that feed its pages."""
 
 from fastapi import APIRouter
 

@@ -1,4 +1,4 @@
-"""The page, its modules and styles, and plotly.js from the plotly package."""
+"""Serves the page, its modules and styles, and plotly.js from the plotly package."""
 
 from importlib.resources import files
 from pathlib import Path

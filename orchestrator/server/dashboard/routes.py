@@ -1,4 +1,7 @@
-"""What the pages read. Unlike /api, these routes may change with any release."""
+"""Defines the routes that the dashboard's pages read.
+
+Unlike those under /api, they may change with any release.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,8 +20,8 @@ from orchestrator.store.read import lineage, progress, runbooks, trials
 from orchestrator.store.read.run import RunBrowser, RunEvent, RunHeader, latest_events, run_header
 from orchestrator.store.run import spend
 
-_MOST_CHARACTERS = 200_000
-_MOST_LINES = 5000  # over all the files of a difference
+_MAX_CHARACTERS = 200_000
+_MAX_LINES = 5000  # over all the files of a difference
 router = APIRouter(prefix="/feeds")
 Id = Annotated[int, Query(ge=0, le=2**62)]
 Until = Annotated[int | None, Query(ge=0, le=2**62)]
@@ -27,6 +30,8 @@ Size = Annotated[int, Query(ge=1, le=500)]
 
 @dataclass(frozen=True)
 class FileText:
+    """A file's text, as much of it as the dashboard shows."""
+
     size: int
     text: str | None  # None for a binary file
     cut: bool
@@ -34,69 +39,30 @@ class FileText:
 
 @dataclass(frozen=True)
 class FileChange:
+    """The change to one file between two candidates."""
+
     path: str
     kind: str  # added, removed or changed
     lines: list[str]  # the hunks of a unified diff
     left_out: str | None  # why `lines` is not the whole change
 
 
-def file_text(tree: Tree, path: str) -> FileText:
-    if path not in tree:
-        raise InputError(f"there is no file {path!r} here")
-    file = tree[path]
-    link = file.mode == "link"
-    text = f"A link to {file.content.decode(errors='replace')}" if link else file.text
-    cut = text is not None and len(text) > _MOST_CHARACTERS
-    return FileText(len(file.content), text and text[:_MOST_CHARACTERS], cut)
-
-
-def changes(before: Tree, after: Tree) -> list[FileChange]:
-    found, room = [], _MOST_LINES
-    for path in after.changes_from(before):
-        sides = [Tree({path: tree[path]} if path in tree else {}) for tree in (before, after)]
-        lines, left_out = _hunks(*sides, room=room)
-        room -= len(lines)
-        kind = "added" if path not in before else "changed" if path in after else "removed"
-        found.append(FileChange(path, kind, lines, left_out))
-    return found
-
-
-def _hunks(before: Tree, after: Tree, *, room: int) -> tuple[list[str], str | None]:
-    versions = [*before.values(), *after.values()]
-    if not room or any(len(file.content) > _MOST_CHARACTERS for file in versions):
-        return [], "Too large to show here; `sla diff` prints it."
-    if any(file.text is None and file.mode != "link" for file in versions):
-        return [], "A binary file."
-    lines = patch(before, after).removesuffix("\n").split("\n")
-    first = next((n for n, line in enumerate(lines) if line.startswith("@@")), None)
-    if first is None:
-        return [], "No line differs: the file is empty, or its mode changed."
-    cut = len(lines) - first > room
-    return lines[first : first + room], "Cut here; `sla diff` prints the rest." if cut else None
-
-
-@contextmanager
-def _reading(database: Database, run: str) -> Iterator[RunBrowser]:
-    with database.reading() as connection:
-        yield RunBrowser(connection, database.content, run)
-
-
 @router.get("/heading")
 def get_heading(database: TheDatabase, run: RunName) -> RunHeader:
-    with _reading(database, run) as reader:
-        return run_header(reader)
+    with _browse(database, run) as browser:
+        return run_header(browser)
 
 
 @router.get("/progress")
 def get_progress(database: TheDatabase, run: RunName) -> progress.ProgressSeries:
-    with _reading(database, run) as reader:
-        return progress.progress(reader)
+    with _browse(database, run) as browser:
+        return progress.progress(browser)
 
 
 @router.get("/curve")
 def get_curve(database: TheDatabase, run: RunName) -> progress.ProgressSeries:
-    with _reading(database, run) as reader:
-        return progress.progress(reader, with_trials=False)
+    with _browse(database, run) as browser:
+        return progress.progress(browser, with_trials=False)
 
 
 @router.get("/trials")
@@ -107,54 +73,54 @@ def get_trials(
     until: Until = None,
     outcome: Outcome | None = None,
 ) -> trials.TrialPage:
-    with _reading(database, run) as reader:
-        return trials.trial_page(reader, size, until, outcome and outcome.value)
+    with _browse(database, run) as browser:
+        return trials.trial_page(browser, size, until, outcome and outcome.value)
 
 
 @router.get("/trial")
 def get_trial(database: TheDatabase, run: RunName, trial: Id) -> trials.TrialDetails:
-    with _reading(database, run) as reader:
-        return trials.trial_details(reader, trial)
+    with _browse(database, run) as browser:
+        return trials.trial_details(browser, trial)
 
 
 @router.get("/epoch")
 def get_epoch(database: TheDatabase, run: RunName, epoch: Id) -> trials.Epoch:
-    with _reading(database, run) as reader:
-        return trials.epoch_details(reader, epoch)
+    with _browse(database, run) as browser:
+        return trials.epoch_details(browser, epoch)
 
 
 @router.get("/directions")
 def get_directions(database: TheDatabase, run: RunName) -> list[trials.DirectionTally]:
-    with _reading(database, run) as reader:
-        return trials.recent_directions(reader)
+    with _browse(database, run) as browser:
+        return trials.recent_directions(browser)
 
 
 @router.get("/family")
 def get_family(
     database: TheDatabase, run: RunName, size: Size, until: Until = None
 ) -> lineage.LineageGraph:
-    with _reading(database, run) as reader:
-        return lineage.lineage_graph(reader, size, until)
+    with _browse(database, run) as browser:
+        return lineage.lineage_graph(browser, size, until)
 
 
 @router.get("/parents")
 def get_parents(database: TheDatabase, run: RunName, candidate: Id) -> list[int]:
-    with _reading(database, run) as reader:
-        return lineage.parents_of(reader, candidate)
+    with _browse(database, run) as browser:
+        return lineage.parents_of(browser, candidate)
 
 
 @router.get("/spend")
 def get_spend(database: TheDatabase, run: RunName) -> list[spend.Spend]:
-    with _reading(database, run) as reader:
-        return spend.by_role(reader.connection, reader.run.id, with_open=True)
+    with _browse(database, run) as browser:
+        return spend.by_role(browser.connection, browser.run.id, with_open=True)
 
 
 @router.get("/events")
 def get_events(
     database: TheDatabase, run: RunName, size: Size, until: Until = None
 ) -> list[RunEvent]:
-    with _reading(database, run) as reader:
-        return latest_events(reader, size, until)
+    with _browse(database, run) as browser:
+        return latest_events(browser, size, until)
 
 
 @router.get("/runbooks")
@@ -174,8 +140,8 @@ def get_runbook(database: TheDatabase, id: Id) -> runbooks.RunbookDetails:
 
 @router.get("/changes")
 def get_changes(database: TheDatabase, run: RunName, a: str, b: str) -> list[FileChange]:
-    with _reading(database, run) as reader:
-        before, after = (reader.report.tree(reader.report.summary(each)) for each in (a, b))
+    with _browse(database, run) as browser:
+        before, after = (browser.report.tree(browser.report.summary(each)) for each in (a, b))
     return changes(before, after)
 
 
@@ -184,8 +150,52 @@ def get_file(
     database: TheDatabase, run: RunName, candidate: str, path: str, measurement: Until = None
 ) -> FileText:
     """With `measurement`, counted from 1, one of the judge's outputs."""
-    with _reading(database, run) as reader:
-        report, summary = reader.report, reader.report.summary(candidate)
+    with _browse(database, run) as browser:
+        inspector, summary = browser.report, browser.report.summary(candidate)
         if measurement is None:
-            return file_text(report.tree(summary), path)
-        return file_text(report.outputs_of_measurement(summary, measurement), path)
+            return file_text(inspector.tree(summary), path)
+        return file_text(inspector.outputs_of_measurement(summary, measurement), path)
+
+
+@contextmanager
+def _browse(database: Database, run: str) -> Iterator[RunBrowser]:
+    with database.reading() as connection:
+        yield RunBrowser(connection, database.content, run)
+
+
+def file_text(tree: Tree, path: str) -> FileText:
+    if path not in tree:
+        raise InputError(f"there is no file {path!r} here")
+    file = tree[path]
+    link = file.mode == "link"
+    text = f"A link to {file.content.decode(errors='replace')}" if link else file.text
+    cut = text is not None and len(text) > _MAX_CHARACTERS
+    return FileText(len(file.content), text and text[:_MAX_CHARACTERS], cut)
+
+
+def changes(before: Tree, after: Tree) -> list[FileChange]:
+    """Return the change to each file that differs, within one limit on lines for them all."""
+    found, lines_left = [], _MAX_LINES
+    for path in after.changes_from(before):
+        sides = [Tree({path: tree[path]} if path in tree else {}) for tree in (before, after)]
+        lines, left_out = _hunks(*sides, lines_left=lines_left)
+        lines_left -= len(lines)
+        kind = "added" if path not in before else "changed" if path in after else "removed"
+        found.append(FileChange(path, kind, lines, left_out))
+    return found
+
+
+def _hunks(before: Tree, after: Tree, *, lines_left: int) -> tuple[list[str], str | None]:
+    """Return up to `lines_left` lines of one file's diff, and why any were left out."""
+    versions = [*before.values(), *after.values()]
+    if not lines_left or any(len(file.content) > _MAX_CHARACTERS for file in versions):
+        return [], "Too large to show here; `sla diff` prints it."
+    if any(file.text is None and file.mode != "link" for file in versions):
+        return [], "A binary file."
+    lines = patch(before, after).removesuffix("\n").split("\n")
+    first = next((n for n, line in enumerate(lines) if line.startswith("@@")), None)
+    if first is None:
+        return [], "No line differs: the file is empty, or its mode changed."
+    if len(lines) - first > lines_left:
+        return lines[first : first + lines_left], "Cut here; `sla diff` prints the rest."
+    return lines[first:], None

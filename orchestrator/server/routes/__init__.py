@@ -1,1 +1,1 @@
-"""The HTTP API."""
+"""Defines the routes of the HTTP API."""

@@ -1,4 +1,4 @@
-"""Starting runs and changing them. Each answers with a sentence on what came of it."""
+"""Defines the routes that start and change runs. Each answers with what came of it."""
 
 import re
 from dataclasses import dataclass
@@ -9,8 +9,7 @@ from fastapi import APIRouter, Depends, Request
 from pydantic import Field
 
 from evaluators.settings import Count
-from orchestrator.api import control
-from orchestrator.api import run as run_api
+from orchestrator.api import control, run
 from orchestrator.server.dependencies import Body, Location, RunName, require_token
 
 router = APIRouter(prefix="/api", tags=["changing"])
@@ -27,7 +26,10 @@ class Settings(Body):
     overrides: list[str] = Field(default=[], description="`KEY=VALUE`, as for `--set`.")
 
     def allowed_for(self, request: Request) -> list[str]:
-        """Most settings can run a command or send a key elsewhere."""
+        """Return the overrides, requiring the token unless they only change limits.
+
+        Most other settings can run a command or send a key elsewhere.
+        """
         if not all(map(_HARMLESS_SETTING.match, self.overrides)):
             require_token(request)
         return self.overrides
@@ -77,14 +79,14 @@ class Rescoring(OfRun):
 @router.post("/submit", dependencies=[Depends(require_token)])
 def submit(db: Location, body: Submission) -> Result:
     """Queue a new run."""
-    name = run_api.submit(body.config, name=body.name, db=db, overrides=body.overrides)
+    name = run.submit(body.config, name=body.name, db=db, overrides=body.overrides)
     return Result(name, "queued")
 
 
 @router.post("/resume")
 def resume(request: Request, db: Location, body: Change) -> Result:
     """Queue a run that exists. A larger budget extends a finished one."""
-    run_api.resubmit(body.run, db=db, overrides=body.allowed_for(request))
+    run.resubmit(body.run, db=db, overrides=body.allowed_for(request))
     return Result(body.run, "queued")
 
 
@@ -121,7 +123,7 @@ def change_settings(request: Request, db: Location, body: Change) -> Result:
 @router.post("/fork")
 def fork(request: Request, db: Location, body: Fork) -> Result:
     """A new, paused run from an earlier state. `resume` starts it."""
-    forked = run_api.fork(
+    forked = run.fork(
         body.run,
         name=body.name,
         at_epoch=body.at_epoch,

@@ -1,4 +1,4 @@
-"""Health, metrics, the queue and the stream of events."""
+"""Defines the routes for health, metrics, the queue and the stream of events."""
 
 from collections.abc import AsyncIterable
 from dataclasses import asdict, dataclass
@@ -56,8 +56,11 @@ def queue(database: TheDatabase) -> list[Queued]:
     return [Queued(e.run, str(e.daemon) if e.daemon else None, e.failures) for e in entries]
 
 
-class Feed:
-    """What one client has yet to hear. It is made before the stream, while it can still fail."""
+class EventFeed:
+    """One client's position in the stream of events.
+
+    It is built before the stream starts, while a bad request can still get an error status.
+    """
 
     def __init__(
         self,
@@ -76,37 +79,42 @@ class Feed:
         with database.reading() as connection:
             if run is not None:
                 find_run(connection, run)
-            self._steps = {
-                at.run: at.step if after is None else after for at in positions(connection)
+            self._seqs = {
+                position.run: position.step if after is None else after
+                for position in positions(connection)
             }
         self._totals: dict[str, tuple[int, int]] = {}
 
     def read(self) -> list[ServerSentEvent]:
+        """Return the events since the last call."""
         found: list[ServerSentEvent] = []
         with self._database.reading() as connection:
-            for at in positions(connection):
-                if self._run in (None, at.run):
-                    step = self._steps.get(at.run, 0)
-                    news = events_since(connection, at, step) if at.step > step else []
-                    found += [ServerSentEvent(data=asdict(item)) for item in news]
-                    found += self._progress(at, has_news=bool(news))
-                    self._steps[at.run] = at.step
+            for position in positions(connection):
+                if self._run in (None, position.run):
+                    seq = self._seqs.get(position.run, 0)
+                    unseen = events_since(connection, position, seq) if position.step > seq else []
+                    found += [ServerSentEvent(data=asdict(item)) for item in unseen]
+                    found += self._progress(position, has_events=bool(unseen))
+                    self._seqs[position.run] = position.step
         return found
 
-    def _progress(self, at: Position, *, has_news: bool) -> list[ServerSentEvent]:
-        """Only these have an id, so that a client never resumes in the middle of a step."""
-        totals = (at.tokens, at.trials)
-        if self._totals.get(at.run) == totals and not has_news:
+    def _progress(self, position: Position, *, has_events: bool) -> list[ServerSentEvent]:
+        """Return a `progress` event, if anything has changed.
+
+        Only these events have an id, so that a client never resumes in the middle of a transaction.
+        """
+        totals = (position.tokens, position.trials)
+        if self._totals.get(position.run) == totals and not has_events:
             return []
-        self._totals[at.run] = totals
-        data = {"run": at.run, "step": at.step, "kind": "progress"}
-        data |= {"tokens": at.tokens, "trials": at.trials}
-        return [ServerSentEvent(data=data, id=None if self._run is None else str(at.step))]
+        self._totals[position.run] = totals
+        data = {"run": position.run, "step": position.step, "kind": "progress"}
+        data |= {"tokens": position.tokens, "trials": position.trials}
+        return [ServerSentEvent(data=data, id=None if self._run is None else str(position.step))]
 
 
 @router.get("/api/events", response_class=EventSourceResponse)
 async def events(
-    request: Request, feed: Annotated[Feed, Depends()]
+    request: Request, feed: Annotated[EventFeed, Depends()]
 ) -> AsyncIterable[ServerSentEvent]:
     """Server-sent events: `progress`, each new `best`, and the rows of `v_events`."""
     while not request.app.state.is_closing:

@@ -1,4 +1,4 @@
-"""Reading runs, live or not."""
+"""Defines the routes that read runs, whether or not they are live."""
 
 import io
 import tarfile
@@ -12,7 +12,7 @@ from fastapi.responses import PlainTextResponse
 
 from evaluators.settings import InputError
 from orchestrator.analysis.comparison import Comparison
-from orchestrator.api import compare as compare_api
+from orchestrator.api.compare import compare as compare_runs
 from orchestrator.server.dependencies import Location, RunName, TheRecords
 from orchestrator.store.read.status import (
     CandidateDetails,
@@ -116,7 +116,7 @@ def compare(
     mix: bool = False,
 ) -> Comparison:
     """Runs at equal spend."""
-    return compare_api.compare(
+    return compare_runs(
         run,
         experiments=experiment,
         variants=variant,

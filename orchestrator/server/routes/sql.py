@@ -1,4 +1,7 @@
-"""Users' own SQL. It runs in a process of its own: a query can take any time, and any memory."""
+"""Defines the route for users' own SQL.
+
+Each query runs in a process of its own, since it can take any amount of time and memory.
+"""
 
 import os
 import subprocess
@@ -36,7 +39,7 @@ def sql(db: Location, body: Query) -> Response:
     except subprocess.TimeoutExpired:
         raise InputError(f"the query took more than {QUERY_SECONDS} s; use `sla sql`") from None
     if done.returncode:
-        said = done.stderr.decode(errors="replace").strip().removeprefix("sla: ")
+        stderr = done.stderr.decode(errors="replace").strip().removeprefix("sla: ")
         status = 400 if done.returncode == _BAD_INPUT else 500
-        raise HTTPException(status, said or f"the query's process ended with {done.returncode}")
+        raise HTTPException(status, stderr or f"the query's process ended with {done.returncode}")
     return Response(done.stdout, media_type="application/json")

@@ -1,4 +1,4 @@
-"""The system's Chromium, driven by Playwright."""
+"""Drives the system's Chromium with Playwright."""
 
 import shutil
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ def chromium():
 
 
 def visit(page, address):
-    """Opens `#/ADDRESS` without reloading, and waits until it is drawn."""
+    """Open `#/ADDRESS` without reloading, and wait until it is drawn."""
     page.evaluate(
         """address => {
             history.replaceState(null, "", `#/${address}`);

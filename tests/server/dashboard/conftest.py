@@ -1,3 +1,5 @@
+"""Provides a browser, a finished run and its dashboard, as fixtures."""
+
 import json
 import threading
 from contextlib import closing
@@ -41,7 +43,7 @@ def browser(searched):
 
 @pytest.fixture(scope="package")
 def searched(tmp_path_factory):
-    """A database with the run `r`, whose one Worker returns 4, -1, 9 and 500, past the bound."""
+    """Make a database with a run `r`, whose Worker returns 4, -1, 9 and 500, past the bound."""
     folder = tmp_path_factory.mktemp("searched")
     project = Project(folder, str(folder / "sla.db"), None)
     project.judge(JUDGE, top="bound: 100", python="private/judge.py", holdout=True)
@@ -78,7 +80,10 @@ def copied(searched, tmp_path):
 
 @pytest.fixture
 def open_page(browser):
-    """The test fails if a page throws, breaks its security policy or asks another origin."""
+    """Provide a function that opens a page.
+
+    The test fails if a page throws, breaks its security policy or asks another origin.
+    """
     problems, pages = [], []
 
     def open_page(url, **options):
@@ -100,7 +105,7 @@ def open_page(browser):
 
 @pytest.fixture
 def dashboard(open_page):
-    """Opens a database's dashboard, served from this process."""
+    """Open a database's dashboard, served from this process."""
     running = []
 
     def start(db, **options):

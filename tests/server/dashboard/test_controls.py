@@ -1,4 +1,4 @@
-"""A run of the real daemon, controlled from the browser."""
+"""Tests controlling a run of the real daemon from the browser."""
 
 from playwright.sync_api import expect
 

@@ -1,4 +1,4 @@
-"""`sla report`, read in a real browser."""
+"""Tests `sla report` by reading its page in a real browser."""
 
 import pytest
 from playwright.sync_api import expect
