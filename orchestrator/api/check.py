@@ -73,9 +73,8 @@ def check(
     loaded = load_task(str(task), Path.cwd(), options)
     if sandbox not in KINDS:
         raise InputError(f"--sandbox: choose from {', '.join(KINDS)}")
-    loaded = decide_sealing(
-        loaded, SandboxConfig.model_validate({"kind": sandbox}), default_files()
-    )
+    settings = SandboxConfig.model_validate({"kind": sandbox})
+    loaded = decide_sealing(loaded, settings, default_files())
     if candidate is None:
         return check_tree(loaded, loaded.seed, sandbox, audit=not quick)
     if not Path(candidate).is_dir():

@@ -73,9 +73,8 @@ def report(runs: Sequence[str], file: str | Path, *, db: str | Path | None = Non
         if len(names) > 1:
             records = [read_record(connection, database.content, name) for name in names]
             comparison = compare_records(records)
-        html = render(
-            list(map(run_summary, browsers)), list(map(_diff_from_seed, browsers)), comparison
-        )
+        summaries = [run_summary(browser) for browser in browsers]
+        html = render(summaries, [_diff_from_seed(browser) for browser in browsers], comparison)
     try:
         target.write_text(html, encoding="utf-8", errors="replace")
     except OSError as error:

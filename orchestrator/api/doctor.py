@@ -21,8 +21,6 @@ def diagnose(config: ConfigSource | None = None, *, overrides: Sequence[str] = (
     run_spec = load_run_spec(config or {}, overrides) if config is not None or overrides else None
     if run_spec:
         with suppress(InputError, SandboxError):  # `examine` meets the error too, and reports it
-            run_spec = replace(
-                run_spec,
-                task=decide_sealing(run_spec.task, run_spec.config.sandbox, default_files()),
-            )
+            task = decide_sealing(run_spec.task, run_spec.config.sandbox, default_files())
+            run_spec = replace(run_spec, task=task)
     return block_on(lambda: examine(run_spec))

@@ -66,9 +66,8 @@ def export_onto(
         changed = tree.changes_from(before)
         base.require_untouched(changed)
         if ancestor.parent is not None or changed or uncommitted:
-            commits.add(
-                _commit_message(inspector, ancestor), tree, sorted({*changed, *uncommitted})
-            )
+            paths = sorted({*changed, *uncommitted})
+            commits.add(_commit_message(inspector, ancestor), tree, paths)
         before, uncommitted = tree, []
     commits.create_branch(branch)
 
@@ -87,14 +86,9 @@ def _add_history(inspector: RunInspector, last: CandidateSummary, folder: Path) 
 
 
 def _commit_message(inspector: RunInspector, ancestor: CandidateSummary) -> str:
-    subject = (
-        f"{ancestor.direction or 'seed'}: {inspector.task.spec.metric} {number(ancestor.score)}"
-    )
-    parts = [
-        subject,
-        inspector.details(ancestor.candidate).proposal,
-        f"Candidate: {ancestor.candidate}",
-    ]
+    metric, proposal = inspector.task.spec.metric, inspector.details(ancestor.candidate).proposal
+    subject = f"{ancestor.direction or 'seed'}: {metric} {number(ancestor.score)}"
+    parts = [subject, proposal, f"Candidate: {ancestor.candidate}"]
     return "\n\n".join(filter(None, parts))
 
 

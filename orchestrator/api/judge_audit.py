@@ -19,7 +19,7 @@ from sandbox import SandboxError
 
 _MAX_MEASUREMENTS = 5
 _SECONDS_FOR_NOISE = 30.0
-_SEED_SCORE_TOLERANCE = 0.01  # relative, since `seed_score` is usually rounded
+_TOLERANCE = 0.01  # relative, since `seed_score` is usually rounded
 _CORRUPT_ANSWERS: dict[Flaw, str] = {
     "one NaN": "the seed with one NaN in each answer",
     "only NaN": "the seed with NaN for every number",
@@ -110,11 +110,7 @@ class JudgeAudit:
         stated, best = self._task.spec.seed_score, self._task.spec.best_known
         # A noisy score is often a time, which differs from machine to machine.
         exact = not self._settings.noisy
-        if (
-            stated is not None
-            and exact
-            and not math.isclose(score, stated, rel_tol=_SEED_SCORE_TOLERANCE)
-        ):
+        if stated is not None and exact and not math.isclose(score, stated, rel_tol=_TOLERANCE):
             self._warn(f"The seed scores {score:.10g}, but seed_score says {stated:.10g}.")
         if best and Objective.of(self._task.spec).better(score, best.score):
             self._warn(

@@ -91,9 +91,8 @@ def accept(number: int, *, name: str | None = None, db: Location = None) -> Prop
                     f"a practice named {found.name!r} exists; give --name, with a new name or, "
                     "to revise it, that one"
                 )
-            practice = parse_practice(
-                found.as_practice().model_dump() | {"name": name or found.name}
-            )
+            fields = found.as_practice().model_dump() | {"name": name or found.name}
+            practice = parse_practice(fields)
             label = f"{practice.name}@{library.add_version(practice).version}"
         return decide(library.connection, number, "accepted", label)
 
@@ -105,9 +104,8 @@ def reject(number: int, *, db: Location = None) -> Proposal:
 
 def snippet(check: Proposal) -> str:
     """Return a proposed check as YAML to paste into a runbook."""
-    return as_yaml(
-        {"nodes": {check.phase or _DEFAULT_PHASE: {"before_transfer": [_runbook_check(check)]}}}
-    )
+    node = {"before_transfer": [_runbook_check(check)]}
+    return as_yaml({"nodes": {check.phase or _DEFAULT_PHASE: node}})
 
 
 def runbook_with(

@@ -91,11 +91,9 @@ def resubmit(run: str, *, db: str | Path | None = None, overrides: Sequence[str]
         after = with_frozen_prices(changed_run_spec(before, overrides)) if overrides else before
         if after == before and is_finished:
             raise InputError(f"run {run!r} has finished; a larger budget extends it")
-        changes = (
-            []
-            if after == before
-            else [*overrides, *_changes_with_absolute_paths(before.config, after.config)]
-        )
+        changes = []
+        if after != before:
+            changes = [*overrides, *_changes_with_absolute_paths(before.config, after.config)]
         with database.writing() as connection:
             enqueue(connection, run, changes)
 
@@ -124,9 +122,8 @@ def fork(
         tx = copy_run(connection, database.content, parent, seq, name, variant=None)
         begin_fork(tx, run)
         if overrides:
-            tx.set_settings(
-                stored_form(with_frozen_prices(changed_run_spec(stored_run_spec(tx), overrides)))
-            )
+            run_spec = with_frozen_prices(changed_run_spec(stored_run_spec(tx), overrides))
+            tx.set_settings(stored_form(run_spec))
         return RunInspector(connection, database.content, name).status()
 
 
