@@ -4,13 +4,11 @@ import json
 import sys
 import threading
 from collections import OrderedDict
-from functools import cache
 from importlib import import_module
 
-from sqlalchemy import Connection, Insert, Table, bindparam, select
+from sqlalchemy import Connection, Insert, Table, select
 
 from evaluators.files.tree import File, Tree, digest_of
-from orchestrator.store.prepared import execute
 from orchestrator.store.schema.search import blobs
 
 if sys.version_info >= (3, 14):
@@ -22,16 +20,11 @@ _TREES_CACHED = 16
 _SMALLEST_DIFFERENCED = 2048
 _LARGEST_WINDOW_LOG = 30
 _DIGESTS_PER_QUERY = 500
-_IS_STORED = select(blobs.c.digest).where(blobs.c.digest == bindparam("digest"))
 
 
 def insert_if_absent(connection: Connection, table: Table) -> Insert:
-    return _insert_if_absent(connection.dialect.name, table)
-
-
-@cache
-def _insert_if_absent(dialect: str, table: Table) -> Insert:
-    module = import_module(f"sqlalchemy.dialects.{dialect}")  # the other is slow to import
+    # Only the dialect in use is imported, because the other is slow to import.
+    module = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")
     statement: Insert = module.insert(table).on_conflict_do_nothing()
     return statement
 
@@ -39,7 +32,7 @@ def _insert_if_absent(dialect: str, table: Table) -> Insert:
 def put_blob(connection: Connection, content: bytes, like: str | None = None) -> str:
     """Stores content; `like` names a stored blob that it probably resembles."""
     digest = digest_of(content)
-    if execute(connection, _IS_STORED, {"digest": digest}).rows:
+    if connection.scalar(select(blobs.c.digest).where(blobs.c.digest == digest)):
         return digest
     base, data = None, None
     if like and len(content) >= _SMALLEST_DIFFERENCED:
@@ -51,7 +44,7 @@ def put_blob(connection: Connection, content: bytes, like: str | None = None) ->
         if data is None or len(data) > len(whole) // 2:
             base, data = None, whole
     row = {"digest": digest, "base": base, "data": data}
-    execute(connection, insert_if_absent(connection, blobs), row)
+    connection.execute(insert_if_absent(connection, blobs), row)
     return digest
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import structlog
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import (
     ArgumentError,
     DBAPIError,
@@ -23,7 +23,6 @@ from evaluators.settings import InputError
 from orchestrator.errors import StorageError
 from orchestrator.store import migrate
 from orchestrator.store.content import BlobStore
-from orchestrator.store.prepared import execute
 
 MOUNTS = Path("/proc/self/mounts")
 _NETWORK_FILE_SYSTEMS = re.compile(
@@ -36,8 +35,6 @@ DEFAULT = ".sla/sla.db"
 # run whenever its statistics predate that run.
 PLANNER_SETTINGS_OFF = ("enable_seqscan", "enable_bitmapscan", "enable_sort", "jit")
 _LOCK_WAIT_SECONDS = 60
-_BEGIN = text("BEGIN")
-_BEGIN_WRITING = text("BEGIN IMMEDIATE")  # one that took the lock late could not wait for it
 # A writer that is cut off or asleep must not hold its run's row, and so its lease, for ever.
 _WRITE_TIMEOUTS = f"""SELECT set_config('idle_in_transaction_session_timeout', '30s', true),
     set_config('lock_timeout', '{_LOCK_WAIT_SECONDS}s', true)"""
@@ -108,7 +105,7 @@ class Database:
         """One consistent view, which blocks no writer."""
         with self._connect() as connection:
             if self.file:
-                execute(connection, _BEGIN, {})
+                connection.exec_driver_sql("BEGIN")
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
@@ -117,7 +114,8 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         with self._connect() as connection, connection.begin():
             if self.file:
-                execute(connection, _BEGIN_WRITING, {})
+                # Lock now: a transaction that asks for the lock later cannot wait for it.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
                 connection.exec_driver_sql(_WRITE_TIMEOUTS)
             yield connection

@@ -13,7 +13,6 @@ from sqlalchemy import Connection, Update, bindparam, select, update
 from orchestrator.errors import RunBusy, StorageError
 from orchestrator.store.database import Database, DiskReserve, ReconnectPolicy
 from orchestrator.store.lease import Lease, clock_of, release_lease
-from orchestrator.store.prepared import execute
 from orchestrator.store.run.history import History
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.schema.search import runs
@@ -91,7 +90,7 @@ class RunStore:
     def _advance(self, connection: Connection) -> bool:
         """The fence: it fails for an owner whose lease was taken. It also renews the lease."""
         ours = {"run": self.lease.run_id, "token": self.lease.token, "last": self._seq}
-        return execute(connection, _fence(connection.dialect.name), ours).changed == 1
+        return connection.execute(_fence(connection.dialect.name), ours).rowcount == 1
 
     def _was_committed(self, connection: Connection) -> bool:
         """Whether the last attempt went through, although its connection was lost."""

@@ -13,7 +13,6 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Connection,
-    Insert,
     Integer,
     Row,
     Select,
@@ -32,7 +31,6 @@ from sqlalchemy import (
 
 from evaluators.files.tree import Tree
 from orchestrator.store.content import BlobStore
-from orchestrator.store.prepared import execute
 
 Names = tuple[str, ...]
 
@@ -86,11 +84,6 @@ def select_largest(scope: Scope, table: Table, column: str, keys: Names) -> Sele
 
 
 @cache
-def insert_row(table: Table) -> Insert:
-    return insert(table)
-
-
-@cache
 def update_rows(scope: Scope, table: Table, keys: Names, raised: Names) -> Update:
     """Sets the columns that its parameters name, and adds `more_NAME` to those that are raised."""
     sums = {name: table.c[name] + bindparam(f"more_{name}") for name in raised}
@@ -125,7 +118,7 @@ class RowReader:
         **keys: Any,
     ) -> Sequence[Row[Any]]:
         statement = select_rows(self._scope, table, tuple(keys), order, limit, before)
-        return execute(self.connection, statement, self._parameters(keys)).rows
+        return self.connection.execute(statement, self._parameters(keys)).all()
 
     def _one(self, table: Table, **keys: Any) -> Row[Any]:
         [row] = self._find(table, **keys)
@@ -136,12 +129,11 @@ class RowReader:
 
     def _having(self, table: Table, key: str, values: Collection[int]) -> Sequence[Row[Any]]:
         statement = select_by_keys(self._scope, table, key)
-        return execute(self.connection, statement, self._parameters({}, keys=list(values))).rows
+        return self.connection.execute(statement, self._parameters({}, keys=list(values))).all()
 
     def _largest(self, table: Table, column: str, **keys: Any) -> int:
         statement = select_largest(self._scope, table, column, tuple(keys))
-        [[found]] = execute(self.connection, statement, self._parameters(keys)).rows
-        return found or 0
+        return self.connection.scalar(statement, self._parameters(keys)) or 0
 
     def _parameters(self, equal: Mapping[str, Any], **more: Any) -> dict[str, Any]:
         moment = {"run": self.run_id} | ({} if self._as_of is None else {"as_of": self._as_of})
@@ -171,16 +163,14 @@ class RowWriter(RowReader):
         return self._largest(table, "id") + 1
 
     def _add(self, table: Table, **values: Any) -> None:
-        execute(
-            self.connection, insert_row(table), {"run_id": self.run_id, "seq": self.seq, **values}
-        )
+        self.connection.execute(insert(table), {"run_id": self.run_id, "seq": self.seq, **values})
 
     def _change(self, table: Table, row: Mapping[str, Any], **values: Any) -> None:
         statement = update_rows(self._scope, table, tuple(row), raised=())
-        execute(self.connection, statement, self._parameters(row) | values)
+        self.connection.execute(statement, self._parameters(row) | values)
 
     def _increment(self, table: Table, row: Mapping[str, Any], **amounts: float) -> bool:
         """Whether there was such a row."""
         statement = update_rows(self._scope, table, tuple(row), raised=tuple(amounts))
         more = {f"more_{name}": amount for name, amount in amounts.items()}
-        return bool(execute(self.connection, statement, self._parameters(row) | more).changed)
+        return self.connection.execute(statement, self._parameters(row) | more).rowcount > 0

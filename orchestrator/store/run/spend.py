@@ -3,9 +3,8 @@
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from sqlalchemy import Connection, TextClause, bindparam, func, select, text
+from sqlalchemy import Connection, TextClause, func, select, text
 
-from orchestrator.store.prepared import execute
 from orchestrator.store.schema import search as t
 from orchestrator.usage import Charge
 
@@ -59,9 +58,6 @@ def _adding(rows: str) -> TextClause:
 
 
 _ADD_CALL = _adding(f"{_OF_CALLS} seq = :call")
-_SETTLED = select(func.sum(t.spend.c.tokens), func.sum(t.spend.c.usd)).where(
-    t.spend.c.run_id == bindparam("run")
-)
 
 
 def charge_columns(charge: Charge) -> dict[str, Any]:
@@ -72,7 +68,7 @@ def charge_columns(charge: Charge) -> dict[str, Any]:
 
 def add_call(connection: Connection, run: int, call: int) -> None:
     """One that has just been settled."""
-    execute(connection, _ADD_CALL, {"run": run, "call": call})
+    connection.execute(_ADD_CALL, {"run": run, "call": call})
 
 
 def add_inherited_calls(connection: Connection, run: int) -> None:
@@ -81,7 +77,8 @@ def add_inherited_calls(connection: Connection, run: int) -> None:
 
 def settled(connection: Connection, run: int) -> tuple[int, float]:
     """Tokens, and the dollars of the calls that have a price."""
-    [[tokens, usd]] = execute(connection, _SETTLED, {"run": run}).rows
+    sums = select(func.sum(t.spend.c.tokens), func.sum(t.spend.c.usd))
+    tokens, usd = connection.execute(sums.where(t.spend.c.run_id == run)).one()
     return int(tokens or 0), usd or 0.0
 
 

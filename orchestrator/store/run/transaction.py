@@ -7,6 +7,8 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
+from sqlalchemy import insert
+
 from evaluators.files.tree import Tree, digest_of
 from evaluators.judge.result import Evaluation
 from orchestrator.search.contexts.builder import Context
@@ -24,10 +26,9 @@ from orchestrator.search.scores import Purpose, Sample, ScoreEstimate, split_for
 from orchestrator.search.stop_rules import RULES_ON_SCORES
 from orchestrator.store.content import insert_if_absent, put_blob
 from orchestrator.store.practices import ActivePractices
-from orchestrator.store.prepared import execute
 from orchestrator.store.run import spend
 from orchestrator.store.run.history import History, StoredSettings, Trial
-from orchestrator.store.run.rows import RowWriter, insert_row
+from orchestrator.store.run.rows import RowWriter
 from orchestrator.store.run.spend import charge_columns
 from orchestrator.store.schema import search as t
 from orchestrator.usage import Charge
@@ -142,7 +143,7 @@ class Transaction(History, CallWriter):
         """A Worker's, for a trial; otherwise the Advisor's."""
         preamble = digest_of(context.stable.encode())
         row = {"digest": preamble, "text": context.stable}
-        execute(self.connection, insert_if_absent(self.connection, t.preambles), row)
+        self.connection.execute(insert_if_absent(self.connection, t.preambles), row)
         self._add(
             t.invocations,
             role="worker" if trial else "advisor",
@@ -326,7 +327,7 @@ class Transaction(History, CallWriter):
     def _count(self, outcome: Outcome) -> None:
         if not self._increment(t.outcome_counts, {"outcome": outcome.value}, trials=1):
             row = {"run_id": self.run_id, "outcome": outcome.value, "trials": 1}
-            execute(self.connection, insert_row(t.outcome_counts), row)
+            self.connection.execute(insert(t.outcome_counts), row)
 
 
 def _now() -> datetime:
