@@ -1,7 +1,5 @@
 """One process's time with a sweep. A new sweep and a resumed one both start here."""
 
-import signal
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
@@ -13,7 +11,8 @@ import structlog
 from evaluators.settings import InputError
 from evaluators.statebench.case import Case, Recipe, State, estimated_tokens
 from evaluators.statebench.metrics import Outcome
-from orchestrator.errors import RunSuspended, StorageError, first_of
+from orchestrator.concurrency import background_tasks
+from orchestrator.errors import RunSuspended, StorageError
 from orchestrator.gateway import (
     CallFailed,
     Completion,
@@ -25,10 +24,11 @@ from orchestrator.gateway import (
 )
 from orchestrator.gateway.errors import ContentFiltered, Halted
 from orchestrator.local_model import serve_local
+from orchestrator.signals import pause_on_signals
 from orchestrator.statebench.conditions import NoAnswer, final_state
 from orchestrator.statebench.config import SweepConfig, continuing, stored_sweep_config
 from orchestrator.store.database import Database
-from orchestrator.store.lease import LEASE_SECONDS
+from orchestrator.store.leased_store import heartbeat
 from orchestrator.store.statebench import SweepStore, open_sweep_store
 
 _FAILURES_IN_A_ROW = 5
@@ -41,7 +41,7 @@ class StopFlag:
 
     cause: str | None = None
 
-    def pull(self, cause: str) -> None:
+    def set(self, cause: str) -> None:
         self.cause = self.cause or cause
 
 
@@ -64,13 +64,13 @@ class CaseRunner:
             try:
                 await self._examine(await anyio.to_thread.run_sync(Case, recipe), condition)
             except Halted as refusal:
-                self.stop_flag.pull(str(refusal))
+                self.stop_flag.set(str(refusal))
             except CallFailed as failure:
                 log.warning("a call failed", case=recipe.id, cause=str(failure))
                 self.last_failure = str(failure)
                 self._failures += 1
                 if self._failures >= _FAILURES_IN_A_ROW:
-                    self.stop_flag.pull(f"{self._failures} calls failed in a row: {failure}")
+                    self.stop_flag.set(f"{self._failures} calls failed in a row: {failure}")
 
     async def _examine(self, case: Case, condition: str) -> None:
         number, paid_for = await self.store.open_case(case, condition)
@@ -129,49 +129,49 @@ class CaseRunner:
 
 
 async def run_sweep(database: Database, name: str, wanted: Callable[[str], SweepConfig]) -> None:
-    """Work until the sweep ends or pauses. `wanted` gives its settings from the stored ones."""
+    """Run a sweep until it ends or pauses.
+
+    `wanted` is passed the stored config, as JSON, and returns the config to go on with.
+    """
     with open_sweep_store(database, name) as store:
         before = stored_sweep_config(store.config)
         experiment = continuing(before, wanted(store.config), has_results=store.has_results)
         if experiment.budget.usd is not None and not store.all_priced:
             raise InputError("budget.usd cannot be kept: this sweep has calls of unknown cost")
         try:
-            async with anyio.create_task_group() as background:
-                background.start_soon(_keep_lease, store)
-                await _sit(store, experiment)
-                background.cancel_scope.cancel()
-        except ExceptionGroup as group:
-            if isinstance(error := first_of(group), StorageError):
-                raise RunSuspended(
-                    f"the sweep has paused: {error}. What was stored is safe; fix that, and resume"
-                ) from None
-            raise
+            async with background_tasks() as tasks:
+                tasks.start_soon(heartbeat, store.renew)
+                await _run_until_stopped(store, experiment)
+        except StorageError as error:
+            raise RunSuspended(
+                f"the sweep has paused: {error}. What was stored is safe; fix that, and resume"
+            ) from None
 
 
-async def _sit(store: SweepStore, experiment: SweepConfig) -> None:
+async def _run_until_stopped(store: SweepStore, experiment: SweepConfig) -> None:
+    """Run the unfinished cases, and record whether the sweep has finished or paused."""
+
     def unfinished() -> list[tuple[Recipe, str]]:
         left = ((r, c) for r, c in experiment.work() if (r.id, c) not in store.finished)
-        # Those that failed go last, or a few that always fail would stop every resume.
+        # Cases that failed go last, or a few that always fail would stop every resume.
         return sorted(left, key=lambda job: (job[0].id, job[1]) in store.failed)
 
     stop_flag, cause = StopFlag(), None
     if work := await anyio.to_thread.run_sync(unfinished):
-        async with anyio.create_task_group() as sitting:
-            if threading.current_thread() is threading.main_thread():
-                sitting.start_soon(_obey_signals, store, stop_flag, sitting.cancel_scope)
-            cause = await _examine_all(store, experiment, work, stop_flag)
+        async with background_tasks() as tasks:
+            tasks.start_soon(_handle_signals, store, stop_flag, tasks.cancel_scope)
+            cause = await _run_cases(store, experiment, work, stop_flag)
             stop_flag.cause = None  # a signal during the last call leaves nothing to resume
-            sitting.cancel_scope.cancel()
     await store.set_stopped(cause or stop_flag.cause)
 
 
-async def _examine_all(
+async def _run_cases(
     store: SweepStore,
     experiment: SweepConfig,
     work: Sequence[tuple[Recipe, str]],
     stop_flag: StopFlag,
 ) -> str | None:
-    """Why cases are left, if any are."""
+    """Start the model and the gateway, run the cases, and return why any are left unfinished."""
     model = experiment.priced_model()
     async with AsyncExitStack() as stack:
         if model.api == "local":
@@ -187,7 +187,7 @@ async def _examine_all(
                 spent_tokens=store.tokens,
                 usd=experiment.budget.usd,
                 spent_usd=store.usd,
-                on_halt=lambda halt: stop_flag.pull(halt.message),
+                on_halt=lambda halt: stop_flag.set(halt.message),
             )
         )
         runner = CaseRunner(store, gateway, upstream, experiment.stretch, stop_flag, len(work))
@@ -200,20 +200,14 @@ async def _examine_all(
     return stop_flag.cause or f"calls failed in {runner.left} of the cases: {runner.last_failure}"
 
 
-async def _keep_lease(store: SweepStore) -> None:
-    while True:
-        await anyio.sleep(LEASE_SECONDS / 10)
-        await store.renew()
+async def _handle_signals(store: SweepStore, stop_flag: StopFlag, scope: anyio.CancelScope) -> None:
+    def drain(cause: str) -> None:
+        stop_flag.set(cause)
+        log.warning("pausing once the calls in flight end; Ctrl-C again cuts them")
 
+    def interrupt(cause: str) -> None:
+        stop_flag.set(cause)
+        store.shorten_retries()
+        scope.cancel()
 
-async def _obey_signals(store: SweepStore, stop_flag: StopFlag, sitting: anyio.CancelScope) -> None:
-    warned = False
-    with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
-        async for received in signals:
-            stop_flag.pull(f"it was sent {received.name}")
-            if received == signal.SIGINT and not warned:
-                warned = True
-                log.warning("pausing once the calls in flight end; Ctrl-C again cuts them")
-            else:
-                store.shorten_retries()
-                sitting.cancel()
+    await pause_on_signals(drain, interrupt)

@@ -240,7 +240,7 @@ class ReconnectPolicy:
         """Also for a wait that is under way."""
         self._seconds = min(self._seconds, seconds)
 
-    def persist(self, attempt: Callable[[], T]) -> T:
+    def retry(self, attempt: Callable[[], T]) -> T:
         start, pause = time.monotonic(), 0.05
         while True:
             try:

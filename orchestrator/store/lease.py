@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import structlog
-from sqlalchemy import ColumnElement, Connection, Double, Row, select, update
+from sqlalchemy import ColumnElement, Connection, Double, Row, Table, select, update
 from sqlalchemy import literal_column as sql
 
 from evaluators.settings import InputError
@@ -82,26 +82,50 @@ def _started(pid: int) -> str | None:
 
 
 @dataclass(frozen=True)
+class LeasedTable:
+    """A table whose rows can be leased. It has `lease`, `owner` and `heartbeat` columns."""
+
+    noun: str  # what messages call a row
+    table: Table
+    counter: str  # the column that counts the owner's writes
+
+
+_RUNS = LeasedTable("run", runs, counter="seq")
+
+
+@dataclass(frozen=True)
 class Lease:
-    run_id: int
+    """The right to write one run or sweep, until another process takes it over."""
+
+    of: LeasedTable
+    row_id: int
     token: str
-    status: str  # this and the rest: as the run stood when the lease was taken
+    seq: int  # the row's counter when the lease was taken
+
+
+@dataclass(frozen=True)
+class RunLease(Lease):
+    """A run's lease, with the run's state when the lease was taken."""
+
+    status: str
     stop_reason: str | None
-    seq: int
     tokens: int
     usd: float
     counted_trials: int
     active_seconds: float
-    dead_owner: Owner | None
+    dead_owner: Owner | None  # the last owner, if it never released its lease
+
+    @property
+    def run_id(self) -> int:
+        return self.row_id
 
 
 def database_clock(connection: Connection) -> ColumnElement[float]:
-    """Seconds since 1970. Machines that share a database need not agree on the time."""
-    return clock_of(connection.dialect.name)
+    """Return the database's time in seconds since 1970, as an SQL expression.
 
-
-def clock_of(dialect: str) -> ColumnElement[float]:
-    if dialect == "sqlite":
+    Leases use it because machines that share a database need not agree on the time.
+    """
+    if connection.dialect.name == "sqlite":
         return sql("((julianday('now') - 2440587.5) * 86400.0)", Double)
     return sql("CAST(extract(epoch FROM clock_timestamp()) AS double precision)", Double)
 
@@ -156,28 +180,40 @@ def wait_for_remote_lease(database: Database, name: str) -> None:
         time.sleep(0.5)
 
 
-def take_lease(database: Database, name: str, owner: Owner) -> Lease:
+def take_lease(database: Database, name: str, owner: Owner) -> RunLease:
+    """Take a run's lease, or raise `RunBusy`."""
     with database.writing() as connection:
         run = find_run(connection, name, lock=True)
-        if other := live_owner(run):
-            raise RunBusy(f"run {name!r} is being run by {other}")
-        token = secrets.token_hex(16)
-        held = {"lease": token, "owner": owner.to_json(), "heartbeat": database_clock(connection)}
-        connection.execute(update(runs).where(runs.c.id == run.id).values(held))
-    dead_owner = Owner.from_json(run.owner) if run.owner else None
-    totals = (
-        run.status,
-        run.stop_reason,
+        token = lease_row(connection, _RUNS, run, owner)
+    return RunLease(
+        _RUNS,
+        run.id,
+        token,
         run.seq,
-        run.tokens,
-        run.usd,
-        run.counted_trials,
-        run.active_seconds,
+        status=run.status,
+        stop_reason=run.stop_reason,
+        tokens=run.tokens,
+        usd=run.usd,
+        counted_trials=run.counted_trials,
+        active_seconds=run.active_seconds,
+        dead_owner=Owner.from_json(run.owner) if run.owner else None,
     )
-    return Lease(run.id, token, *totals, dead_owner)
+
+
+def lease_row(connection: Connection, of: LeasedTable, row: Row[Any], owner: Owner) -> str:
+    """Make `owner` the owner of a run or sweep and return the lease's token, or raise `RunBusy`.
+
+    The caller has locked `row` with `find_run` or `find_sweep`.
+    """
+    if other := live_owner(row):
+        raise RunBusy(f"{of.noun} {row.name!r} is being run by {other}")
+    token = secrets.token_hex(16)
+    held = {"lease": token, "owner": owner.to_json(), "heartbeat": database_clock(connection)}
+    connection.execute(update(of.table).filter_by(id=row.id).values(held))
+    return token
 
 
 def release_lease(database: Database, lease: Lease) -> None:
-    ours = (runs.c.id == lease.run_id, runs.c.lease == lease.token)
+    ours = update(lease.of.table).filter_by(id=lease.row_id, lease=lease.token)
     with database.writing() as connection:
-        connection.execute(update(runs).where(*ours).values(lease=None, owner=None))
+        connection.execute(ours.values(lease=None, owner=None))

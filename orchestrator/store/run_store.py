@@ -1,85 +1,68 @@
-"""The owner's way to a run: atomic, fenced steps, each stored exactly once."""
+"""The run process reads and writes its run through a `RunStore`."""
 
-import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import cache
 from typing import Self, TypeVar
 
-import anyio
-from sqlalchemy import Connection, Update, bindparam, select, update
+from sqlalchemy import Connection
 
-from orchestrator.errors import RunBusy, StorageError
-from orchestrator.store.database import Database, DiskReserve, ReconnectPolicy
-from orchestrator.store.lease import Lease, clock_of, release_lease
+from orchestrator.errors import StorageError
+from orchestrator.store.database import Database, DiskReserve
+from orchestrator.store.lease import RunLease
+from orchestrator.store.leased_store import LeasedStore
 from orchestrator.store.run.history import History
 from orchestrator.store.run.transaction import Transaction
-from orchestrator.store.schema.search import runs
 from orchestrator.usage import Charge
 
 T = TypeVar("T")
-_HURRIED_SECONDS = 3.0
 
 
-class RunStore:
-    def __init__(self, database: Database, lease: Lease) -> None:
-        self.database = database
-        self.lease = lease
-        self._seq = lease.seq
-        self._turn = anyio.Lock(fast_acquire=True)
-        self._thread = ThreadPoolExecutor(1)  # anyio's take several more turns of the loop
-        self._patience = ReconnectPolicy(database)
-        self._reserve = DiskReserve(database.file, lease.run_id) if database.file else None
-        self._trouble: StorageError | None = None
+class RunStore(LeasedStore):
+    """The engine's access to the run whose lease it holds.
+
+    `read` passes a function a `History`, and `write` passes it a `Transaction`. The store is also
+    the gateway's ledger, through `reserve` and `settle`. On SQLite it keeps some disk space in
+    reserve, so that the last results and a pause can be saved when the disk fills.
+    """
+
+    _SHORT_RETRY_SECONDS = 3.0
+    lease: RunLease
+
+    def __init__(self, database: Database, lease: RunLease) -> None:
+        super().__init__(database, lease)
+        self._disk_reserve = DiskReserve(database.file, lease.run_id) if database.file else None
+        self._disk_error: StorageError | None = None
 
     def __enter__(self) -> Self:
-        if self._reserve:
-            self._reserve.hold()
+        if self._disk_reserve:
+            self._disk_reserve.hold()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._thread.shutdown()
-        if self._reserve:
-            self._reserve.drop()
-        with suppress(StorageError):  # the lease will expire
-            release_lease(self.database, self.lease)
+        if self._disk_reserve:
+            self._disk_reserve.drop()
+        super().__exit__(*exception)
 
-    def shorten_retries(self) -> None:
-        """The run is being interrupted, so do not wait long for a database that is down."""
-        self._patience.shorten(_HURRIED_SECONDS)
+    async def read(self, query: Callable[[History], T]) -> T:
+        """Call `query` on one consistent view of the run, and return its result."""
 
-    def require_disk_space(self) -> None:
-        """Raises once writes are living on the reserve, so that no new work is begun."""
-        if self._trouble:
-            raise self._trouble
-
-    async def read(self, look: Callable[[History], T]) -> T:
         def attempt() -> T:
             with self.database.reading() as connection:
-                return look(History(connection, self.database.content, self.lease.run_id))
+                return query(History(connection, self.database.content, self.lease.run_id))
 
-        return await self._in_turn(attempt)
+        return await self._run_in_thread(attempt)
 
     async def write(self, change: Callable[[Transaction], T]) -> T:
-        """Not cancellable. `change` may run again after a lost connection, so it has no effects
-        outside its step."""
-        results: list[T] = []
+        """Commit `change` exactly once as the run's next transaction, and return its result.
 
-        def attempt() -> None:
-            with self.database.writing() as connection:
-                if self._advance(connection):
-                    tx = Transaction(
-                        connection, self.database.content, self.lease.run_id, self._seq + 1
-                    )
-                    results.append(change(tx))
-                elif not (results and self._was_committed(connection)):
-                    raise RunBusy("another process has taken over this run")
-            self._seq += 1
+        The write cannot be cancelled, and raises `RunBusy` if the lease has been taken over.
+        `change` may run again after a lost connection, so it must have no other effects.
+        """
 
-        with anyio.CancelScope(shield=True):
-            await self._in_turn(attempt)
-        return results[-1]
+        def in_transaction(connection: Connection) -> T:
+            content, seq = self.database.content, self._seq + 1
+            return change(Transaction(connection, content, self.lease.run_id, seq))
+
+        return await self._write(in_transaction)
 
     async def reserve(self, invocation: int, model: str, bound: Charge) -> int:
         return await self.write(lambda tx: tx.reserve_call(invocation, model, bound))
@@ -87,35 +70,18 @@ class RunStore:
     async def settle(self, call: int, charge: Charge) -> None:
         await self.write(lambda tx: tx.settle_call(call, charge))
 
-    def _advance(self, connection: Connection) -> bool:
-        """The fence: it fails for an owner whose lease was taken. It also renews the lease."""
-        ours = {"run": self.lease.run_id, "token": self.lease.token, "last": self._seq}
-        return connection.execute(_fence(connection.dialect.name), ours).rowcount == 1
+    def require_disk_space(self) -> None:
+        """Raise the error that used up the disk reserve, if any, so that no new work begins."""
+        if self._disk_error:
+            raise self._disk_error
 
-    def _was_committed(self, connection: Connection) -> bool:
-        """Whether the last attempt went through, although its connection was lost."""
-        query = select(runs.c.lease, runs.c.seq).where(runs.c.id == self.lease.run_id)
-        return tuple(connection.execute(query).one()) == (self.lease.token, self._seq + 1)
-
-    async def _in_turn(self, attempt: Callable[[], T]) -> T:
-        async with self._turn:
-            with anyio.CancelScope(shield=True):
-                result = await asyncio.wrap_future(self._thread.submit(self._persist, attempt))
-        return result
-
-    def _persist(self, attempt: Callable[[], T]) -> T:
+    def _retry(self, attempt: Callable[[], T]) -> T:
+        """Retry as usual, but answer the first storage error by freeing the disk reserve."""
         try:
-            return self._patience.persist(attempt)
+            return super()._retry(attempt)
         except StorageError as error:
-            if not self._reserve or self._trouble:
+            if not self._disk_reserve or self._disk_error:
                 raise
-            self._trouble = error
-            self._reserve.drop()
+            self._disk_error = error
+            self._disk_reserve.drop()
         return attempt()
-
-
-@cache
-def _fence(dialect: str) -> Update:
-    ours = (runs.c.id == bindparam("run"), runs.c.lease == bindparam("token"))
-    advance = update(runs).where(*ours, runs.c.seq == bindparam("last"))
-    return advance.values(seq=runs.c.seq + 1, heartbeat=clock_of(dialect))

@@ -1,13 +1,10 @@
 """The owner's way to a sweep: its lease, its ledger and its results."""
 
-import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 from sqlalchemy import Connection, Row, func, insert, select, update
@@ -16,14 +13,21 @@ from sqlalchemy.exc import IntegrityError
 from evaluators.settings import InputError, suggestion
 from evaluators.statebench.case import Case, State, bucket_of
 from evaluators.statebench.metrics import CaseResult, Outcome
-from orchestrator.errors import RunBusy, StorageError
-from orchestrator.store.database import Database, ReconnectPolicy
-from orchestrator.store.lease import Owner, database_clock, live_owner
+from orchestrator.store.database import Database
+from orchestrator.store.lease import (
+    Lease,
+    LeasedTable,
+    Owner,
+    database_clock,
+    lease_row,
+    live_owner,
+)
+from orchestrator.store.leased_store import LeasedStore
 from orchestrator.store.run.spend import charge_columns
 from orchestrator.store.schema.statebench import answers, calls, cases, replies, sweeps
 from orchestrator.usage import Charge
 
-T = TypeVar("T")
+_SWEEPS = LeasedTable("sweep", sweeps, counter="writes")
 Reply = tuple[str, bool]  # its text, and whether it was cut off
 
 
@@ -129,33 +133,30 @@ def create_sweep(database: Database, name: str, model: str, config: str, planned
     return True
 
 
-@contextmanager
-def open_sweep_store(database: Database, name: str) -> Iterator["SweepStore"]:
-    """Holds the sweep's lease, which `Notebook.renew` must keep alive."""
-    lease = secrets.token_hex(16)
+def open_sweep_store(database: Database, name: str) -> "SweepStore":
+    """Take a sweep's lease, or raise `RunBusy`. Use the store in a `with` block to release it."""
     with database.writing() as connection:
         sweep = find_sweep(connection, name, lock=True)
-        if other := live_owner(sweep):
-            raise RunBusy(f"sweep {name!r} is being run by {other}")
-        owner = Owner.this_process(scratch=Path()).to_json()
-        held = {"lease": lease, "owner": owner, "heartbeat": database_clock(connection)}
-        connection.execute(update(sweeps).filter_by(id=sweep.id).values(**held, writes=0))
-        store = SweepStore(database, connection, sweep.id, lease, sweep.config)
-    try:
-        yield store
-    finally:
-        with suppress(StorageError), database.writing() as connection:  # or the lease expires
-            ours = update(sweeps).where(sweeps.c.lease == lease)
-            connection.execute(ours.values(lease=None, owner=None))
+        token = lease_row(connection, _SWEEPS, sweep, Owner.this_process(scratch=Path()))
+        connection.execute(update(sweeps).filter_by(id=sweep.id).values(writes=0))
+        lease = Lease(_SWEEPS, sweep.id, token, seq=0)
+        return SweepStore(database, connection, lease, sweep.config)
 
 
-class SweepStore:
-    """Its public fields say how the sweep stood when the lease was taken. It is the gateway's
-    ledger, where an invocation is the number of a case."""
+class SweepStore(LeasedStore):
+    """The writer of the sweep whose lease this process holds.
+
+    Its public fields describe the sweep when the lease was taken. It is also the gateway's ledger,
+    where an invocation is the id of a case.
+    """
+
+    _SHORT_RETRY_SECONDS = 1.0
 
     def __init__(
-        self, database: Database, connection: Connection, sweep_id: int, lease: str, config: str
+        self, database: Database, connection: Connection, lease: Lease, config: str
     ) -> None:
+        super().__init__(database, lease)
+        sweep_id = lease.row_id
         self.config = config
         self.tokens, self.usd, self.all_priced = spend(connection, sweep_id)
         self.has_results = has_results(connection, sweep_id)
@@ -166,17 +167,7 @@ class SweepStore:
         ).all()
         self.finished = {(row.name, row.condition) for row in begun if row.outcome}
         self.failed = {(row.name, row.condition) for row in begun if row.detail} - self.finished
-        self._database = database
-        self._id = sweep_id
-        self._lease = lease
-        self._writes = 0
-        self._patience = ReconnectPolicy(database)
-        self._turn = anyio.CapacityLimiter(1)
         self._output_caps: dict[int, int] = {}
-
-    def shorten_retries(self) -> None:
-        """The sweep is being interrupted, so do not wait for a database that is down."""
-        self._patience.shorten(1.0)
 
     async def renew(self) -> None:
         await self._write(lambda connection: None)
@@ -190,7 +181,7 @@ class SweepStore:
 
     async def open_case(self, case: Case, condition: str) -> tuple[int, list[Reply]]:
         """Its number, and the replies that are paid for already."""
-        identity = {"sweep_id": self._id, "name": case.recipe.id, "condition": condition}
+        identity = {"sweep_id": self.lease.row_id, "name": case.recipe.id, "condition": condition}
         row = await anyio.to_thread.run_sync(_described, case)  # too slow for a transaction
 
         def change(connection: Connection) -> tuple[int, list[Reply]]:
@@ -243,29 +234,8 @@ class SweepStore:
         return self._output_caps[number]
 
     async def _update_sweep(self, **values: str | None) -> None:
-        changed = update(sweeps).filter_by(id=self._id).values(values)
+        changed = update(sweeps).filter_by(id=self.lease.row_id).values(values)
         await self._write(lambda connection: connection.execute(changed))
-
-    async def _write(self, change: Callable[[Connection], T]) -> T:
-        """Not cancellable, refused to an owner whose lease was taken, and stored once even if
-        the connection is lost."""
-        results: list[T] = []
-        ours = (sweeps.c.id == self._id, sweeps.c.lease == self._lease)
-
-        def attempt() -> None:
-            with self._database.writing() as connection:
-                renewal = update(sweeps).where(*ours).values(heartbeat=database_clock(connection))
-                stored = connection.scalar(renewal.returning(sweeps.c.writes))
-                if stored is None:
-                    raise RunBusy("another process has taken over this sweep")
-                if not (results and stored > self._writes):  # else only the commit's reply was lost
-                    results.append(change(connection))
-                    connection.execute(update(sweeps).where(*ours).values(writes=stored + 1))
-            self._writes += 1
-
-        with anyio.CancelScope(shield=True):
-            await anyio.to_thread.run_sync(self._patience.persist, attempt, limiter=self._turn)
-        return results[-1]
 
 
 def _described(case: Case) -> dict[str, Any]:

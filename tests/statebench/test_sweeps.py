@@ -155,6 +155,35 @@ def test_a_sweep_has_one_owner_and_outlives_it(tmp_path, ending):
     assert statebench.report(db=db).conditions["harness"].whole_state.value == 1
 
 
+@pytest.mark.parametrize(
+    ("launcher", "cause"), [([], "it was sent SIGHUP"), (["nohup"], None)], ids=["plain", "nohup"]
+)
+def test_a_hangup_pauses_a_sweep_except_under_nohup(tmp_path, launcher, cause):
+    db, reached, release = str(tmp_path / "sla.db"), threading.Event(), threading.Event()
+
+    def slow(request):
+        reached.set()
+        return Reply(forgetful(request), hold=release)
+
+    # The tests may themselves run under nohup, which the child would inherit.
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    with ScriptedProvider(slow) as provider:
+        options = [f"--set={setting}" for setting in settings(provider, assignments=6)]
+        command = [sys.executable, "-m", "orchestrator", "statebench", "run", "--db", db, *options]
+        with subprocess.Popen([*launcher, *command], stdout=subprocess.DEVNULL) as owner:
+            try:
+                signal.signal(signal.SIGHUP, before)
+                assert reached.wait(120)
+                owner.send_signal(signal.SIGHUP)
+                if cause:
+                    owner.wait(120)
+            finally:
+                release.set()
+    status = statebench.report(db=db).status
+    assert status.stop_detail == cause
+    assert (owner.returncode, status.status) == ((3, "paused") if cause else (0, "finished"))
+
+
 def test_ctrl_c_keeps_the_reply_in_flight(tmp_path):
     db, reached, release = str(tmp_path / "sla.db"), threading.Event(), threading.Event()
 
