@@ -1,4 +1,4 @@
-"""Alembic's entry point. `orchestrator.store.migrate` hands it a connection in a transaction."""
+"""Alembic runs this file, on a connection and in a transaction from `store/migrate.py`."""
 
 from alembic import context
 

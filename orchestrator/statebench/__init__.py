@@ -1,1 +1,1 @@
-"""Running StateBench on a model."""
+"""This package runs StateBench on a model. The cases are in `evaluators.statebench`."""

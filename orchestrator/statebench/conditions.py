@@ -1,4 +1,4 @@
-"""The ways to put a case to a model. Each gives the final state as the model has it."""
+"""A condition is a way to put a case to a model: whole, in stretches, or as a multiple choice."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -12,7 +12,7 @@ Ask = Callable[[Prompt], Awaitable[str]]
 
 
 class NoAnswer(Exception):
-    """The case ends without a state to judge."""
+    """Raised when a case ends without a state to judge."""
 
     def __init__(self, outcome: Outcome, detail: str) -> None:
         super().__init__(detail)
@@ -20,12 +20,13 @@ class NoAnswer(Exception):
 
 
 async def final_state(case: Case, condition: str, stretch: int, ask: Ask) -> State:
+    """Put a case to the model under a condition, and return the final state that it gives."""
     if condition == "choice":
         options = {"enum": list(range(1, len(case.choices) + 1))}
         reply = await ask(Prompt("", case.choice_prompt(), options))
         return _readable(read_choice(reply, case))
-    # The whole history is one stretch. Between stretches the harness keeps what the model said,
-    # mistakes included: it never consults the truth.
+    # Under `history`, all the updates are one stretch. Under `harness`, each stretch starts from
+    # the model's last answer, mistakes included, and never from the true state.
     state, schema = case.opening, _schema(case)
     for updates in case.stretches(stretch if condition == "harness" else case.recipe.assignments):
         reply = await ask(Prompt("", case.prompt_from(state, updates), schema))

@@ -1,4 +1,4 @@
-"""An experiment file: the cases, and how a model is to be run on them."""
+"""A sweep's config says which cases to run, on which model, and under what budget."""
 
 import json
 import os
@@ -20,16 +20,20 @@ from orchestrator.gateway import require_prices, with_prices
 
 CONDITIONS = ("history", "harness", "choice")
 # What may change in mid-sweep, because it does not change what is measured.
-_PACE = {"budget", "concurrency"}
-_ACCESS = {"base_url", "api_key_env", "prices"}
+_PACE_SETTINGS = {"budget", "concurrency"}
+_MODEL_ACCESS_SETTINGS = {"base_url", "api_key_env", "prices"}
 
 
 class SweepBudget(SettingsModel):
+    """The most that a sweep may spend. At least one limit must be set."""
+
     tokens: Count | None = None
     usd: Dollars | None = None
 
 
 class SweepConfig(Plan):
+    """A StateBench experiment file: the plan of cases, and how the model is run on them."""
+
     model: ModelConfig | None = None
     budget: SweepBudget = SweepBudget()
     conditions: Several[Annotated[str, AfterValidator(one_of(CONDITIONS, {}))]] = CONDITIONS[:2]
@@ -37,10 +41,11 @@ class SweepConfig(Plan):
     concurrency: Annotated[Count, Field(le=256)] = 4
 
     def work(self) -> Iterator[tuple[Recipe, str]]:
+        """Yield each case's recipe with each condition, in the order in which they are run."""
         return ((recipe, condition) for recipe in self.recipes() for condition in self.conditions)
 
     def priced_model(self) -> ModelConfig:
-        """Refuses an experiment that cannot be run under a hard budget."""
+        """Return the model with its prices, or refuse a sweep that has no hard budget to keep."""
         if self.model is None:
             raise InputError("a sweep needs a model: give --model PROVIDER/NAME, or `model:`")
         if self.budget == SweepBudget():
@@ -56,7 +61,7 @@ class SweepConfig(Plan):
 
 
 def read_sweep_config(source: str | Path | None, overrides: Sequence[str]) -> SweepConfig:
-    """From a file, the name of a ready experiment, or the defaults."""
+    """Read a config from a file, from the name of a ready experiment, or from the defaults."""
     if source is None:
         return _parse(Document.from_data({}), overrides, Path.cwd())
     path = file_or_ready(source, "statebench")
@@ -68,13 +73,15 @@ def stored_sweep_config(config: str, overrides: Sequence[str] = ()) -> SweepConf
 
 
 def continuing(before: SweepConfig, wanted: SweepConfig, *, has_results: bool) -> SweepConfig:
-    """Refuses a change that would mix the results of two experiments."""
+    """Return the config to resume with, or refuse a change that would mix two experiments."""
     old, new = before.priced_model(), wanted.priced_model()
-    changed = [key for key, value in wanted if value != getattr(before, key) and key not in _PACE]
+    changed = [
+        key for key, value in wanted if value != getattr(before, key) and key not in _PACE_SETTINGS
+    ]
     changed = [key for key in changed if key != "model"]
     if has_results:
         differing = (key for key, value in new if value != getattr(old, key))
-        changed += [f"model.{key}" for key in differing if key not in _ACCESS]
+        changed += [f"model.{key}" for key in differing if key not in _MODEL_ACCESS_SETTINGS]
     if changed:
         raise InputError(
             f"a sweep keeps its {', '.join(changed)}, so that its results are of one experiment; "
@@ -93,9 +100,9 @@ def _parse(document: Document, overrides: Sequence[str], folder: Path) -> SweepC
         document = document.with_overrides([override])
         if override.partition("=")[0].strip() in ("model", "model.name"):
             folder = Path.cwd()
-    experiment = document.parse(SweepConfig)
-    if (model := experiment.model) and model.api == "local":
+    config = document.parse(SweepConfig)
+    if (model := config.model) and model.api == "local":
         weights = os.path.normpath(folder / os.path.expanduser(model.name))
         if os.path.exists(weights):
             model = model.model_copy(update={"name": weights})
-    return experiment.model_copy(update={"model": model})
+    return config.model_copy(update={"model": model})

@@ -1,4 +1,4 @@
-"""Accuracy against depth, for each form, tier and condition."""
+"""A sweep's report gives accuracy against depth, for each form, tier and condition."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,12 +12,16 @@ from orchestrator.store.statebench import FinishedCase, SweepStatus
 
 @dataclass(frozen=True)
 class DepthPoint:
+    """The accuracy at one depth."""
+
     depth: int
     score: Accuracy
 
 
 @dataclass(frozen=True)
 class AccuracyCurve:
+    """Accuracy against depth for one kind of case under one condition."""
+
     form: str
     variables: int
     distractors: str
@@ -30,6 +34,8 @@ class AccuracyCurve:
 
 @dataclass(frozen=True)
 class SweepReport:
+    """A sweep's status, its accuracy under each condition, and its curves."""
+
     status: SweepStatus
     depth: str  # what it counts: assignments, or the tokens of the whole history
     threshold: float
@@ -41,10 +47,17 @@ def build_report(
     status: SweepStatus, cases: Sequence[FinishedCase], depth: str, threshold: float
 ) -> SweepReport:
     curves: dict[tuple[str, int, str, float, str, str], dict[int, list[CaseResult]]] = {}
-    for c in sorted(cases, key=_place):
-        key = (c.form, c.variables, c.distractors, c.distractor_share, c.tier, c.condition)
-        at = c.token_bucket if depth == "tokens" else c.assignments
-        curves.setdefault(key, defaultdict(list))[at].append(c.result)
+    for case in sorted(cases, key=_sort_key):
+        key = (
+            case.form,
+            case.variables,
+            case.distractors,
+            case.distractor_share,
+            case.tier,
+            case.condition,
+        )
+        at = case.token_bucket if depth == "tokens" else case.assignments
+        curves.setdefault(key, defaultdict(list))[at].append(case.result)
     totals = {
         condition: Accuracy.of(results)
         for condition in CONDITIONS
@@ -58,7 +71,7 @@ def build_report(
     return report
 
 
-def _place(case: FinishedCase) -> tuple[str | float, ...]:
+def _sort_key(case: FinishedCase) -> tuple[str | float, ...]:
     noise = DISTRACTORS.index(case.distractors), case.distractor_share
     within = TIERS.index(case.tier), CONDITIONS.index(case.condition)
     return case.form, case.variables, *noise, *within

@@ -1,1 +1,1 @@
-"""Tables, transactions and candidates' content: the only place with SQL."""
+"""The store holds the tables, transactions and candidates' files. No other package has SQL."""

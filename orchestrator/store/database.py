@@ -1,4 +1,4 @@
-"""Opening a SQLite file or a Postgres database."""
+"""`Database` opens a SQLite file or a Postgres database, and starts transactions on it."""
 
 import os
 import re
@@ -35,32 +35,115 @@ DEFAULT = ".sla/sla.db"
 # run whenever its statistics predate that run.
 PLANNER_SETTINGS_OFF = ("enable_seqscan", "enable_bitmapscan", "enable_sort", "jit")
 _LOCK_WAIT_SECONDS = 60
-# A writer that is cut off or asleep must not hold its run's row, and so its lease, for ever.
+# A writer that is cut off or asleep must not hold its run's row, and so its lease, forever.
 _WRITE_TIMEOUTS = f"""SELECT set_config('idle_in_transaction_session_timeout', '30s', true),
     set_config('lock_timeout', '{_LOCK_WAIT_SECONDS}s', true)"""
-T = TypeVar("T")
 _RECONNECT_SECONDS = 300.0
+T = TypeVar("T")
 log = structlog.get_logger()
 
 
-def refuse_network_file_system(file: Path) -> None:
-    """SQLite's locks and shared memory do not hold across machines, so data could be lost."""
-    kind, longest = "", -1
-    with suppress(OSError):  # only Linux tells
-        for line in MOUNTS.read_text(errors="surrogateescape").splitlines():
-            _, escaped, mounted, *_ = line.split(" ")
-            point = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), escaped)
-            if file.is_relative_to(point) and len(point) >= longest:
-                kind, longest = mounted, len(point)
-    if _NETWORK_FILE_SYSTEMS.fullmatch(kind):
-        raise InputError(
-            f"{file} is on a network file system ({kind}), where SQLite can lose data. "
-            "Give --db a path on a local disk, or a Postgres URL"
-        )
+class Database:
+    """An open SQLite or Postgres database, migrated to this release's schema."""
+
+    def __init__(self, location: str | Path | None = None, *, create: bool = False) -> None:
+        self.url = _url_of(str(location or os.environ.get("SLA_DB") or DEFAULT))
+        is_sqlite = self.url.get_backend_name() == "sqlite"
+        self.file = Path(str(self.url.database)) if is_sqlite else None
+        self.content = BlobStore()
+        if self.file:
+            _prepare_file(self.file, create)
+        self.engine = _sqlite_engine(self.url) if self.file else _postgres_engine(self.url)
+        try:
+            self._migrate()
+        except BaseException:
+            self.close()
+            raise
+
+    def __str__(self) -> str:
+        return str(self.file or self.url.set(drivername="postgresql", query={}))
+
+    @property
+    def files(self) -> list[Path]:
+        """Return the files that hold its data on this machine. Postgres has none."""
+        return _files_of(self.file) if self.file else []
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """Yield a connection with one consistent view, which blocks no writer."""
+        with self._connect() as connection:
+            if self.file:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """Yield a connection in a transaction, which is committed unless the block raises."""
+        with self._connect() as connection, connection.begin():
+            if self.file:
+                # Lock now: a transaction that asks for the lock later cannot wait for it.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.exec_driver_sql(_WRITE_TIMEOUTS)
+            yield connection
+
+    @contextmanager
+    def _connect(self) -> Iterator[Connection]:
+        """Yield a connection, and turn the database's faults into `StorageError`."""
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (IntegrityError, ProgrammingError):
+            raise  # these are bugs, not storage faults
+        except DBAPIError as error:
+            raise StorageError(f"{self}: {error.orig}".strip()) from error
+
+    def _migrate(self) -> None:
+        with self.reading() as connection:
+            if migrate.is_current(connection, str(self)):
+                return
+        if self.file:
+            with self._connect() as connection:
+                _switch_to_wal(connection)
+        with self.writing() as connection:
+            migrate.upgrade(connection)
+
+
+class ReconnectPolicy:
+    """Retries a transaction for up to 5 minutes after a Postgres connection is lost.
+
+    A SQLite file has no connection to lose, so it gets no retries. Once the time has run out, later
+    transactions get none either.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self._seconds = 0.0 if database.file else _RECONNECT_SECONDS
+
+    def shorten(self, seconds: float) -> None:
+        """Lower the time limit, even for a wait that is under way."""
+        self._seconds = min(self._seconds, seconds)
+
+    def retry(self, attempt: Callable[[], T]) -> T:
+        start, pause = time.monotonic(), 0.05
+        while True:
+            try:
+                return attempt()
+            except StorageError as error:
+                if time.monotonic() - start >= self._seconds:
+                    self._seconds = 0
+                    raise
+                log.warning("waiting for the database", cause=str(error))
+                time.sleep(pause)
+                pause = min(pause * 2, 2.0)
 
 
 class DiskReserve:
-    """Room held beside the database, to save the last results and a pause if the disk fills."""
+    """Disk space held beside the database, to save the last results and a pause if it fills."""
 
     def __init__(self, database: Path, run_id: int) -> None:
         self._file = Path(f"{database}-reserve-{run_id}")
@@ -74,75 +157,8 @@ class DiskReserve:
             self._file.unlink()
 
 
-class Database:
-    def __init__(self, location: str | Path | None = None, *, create: bool = False) -> None:
-        self.url = _url_of(str(location or os.environ.get("SLA_DB") or DEFAULT))
-        is_sqlite = self.url.get_backend_name() == "sqlite"
-        self.file = Path(str(self.url.database)) if is_sqlite else None
-        self.content = BlobStore()
-        if self.file:
-            _prepare_file(self.file, create)
-        self.engine = _sqlite_engine(self.url) if self.file else _postgres_engine(self.url)
-        try:
-            self._make_current()
-        except BaseException:
-            self.close()
-            raise
-
-    def __str__(self) -> str:
-        return str(self.file or self.url.set(drivername="postgresql", query={}))
-
-    @property
-    def files(self) -> list[Path]:
-        """Where on this machine its data lies."""
-        return _files_of(self.file) if self.file else []
-
-    def close(self) -> None:
-        self.engine.dispose()
-
-    @contextmanager
-    def reading(self) -> Iterator[Connection]:
-        """One consistent view, which blocks no writer."""
-        with self._connect() as connection:
-            if self.file:
-                connection.exec_driver_sql("BEGIN")
-            else:
-                connection.execution_options(isolation_level="REPEATABLE READ")
-            yield connection
-
-    @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        with self._connect() as connection, connection.begin():
-            if self.file:
-                # Lock now: a transaction that asks for the lock later cannot wait for it.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
-            else:
-                connection.exec_driver_sql(_WRITE_TIMEOUTS)
-            yield connection
-
-    @contextmanager
-    def _connect(self) -> Iterator[Connection]:
-        try:
-            with self.engine.connect() as connection:
-                yield connection
-        except (IntegrityError, ProgrammingError):
-            raise  # our mistakes, not the database's
-        except DBAPIError as error:
-            raise StorageError(f"{self}: {error.orig}".strip()) from error
-
-    def _make_current(self) -> None:
-        with self.reading() as connection:
-            if migrate.is_current(connection, str(self)):
-                return
-        if self.file:
-            with self._connect() as connection:
-                _switch_to_wal(connection)
-        with self.writing() as connection:
-            migrate.upgrade(connection)
-
-
 def default_files() -> list[Path]:
-    """Those of the database that a run would use without `--db`, if it exists yet or not."""
+    """Return the files of the database that is used without `--db`, even if it does not exist."""
     url = _url_of(os.environ.get("SLA_DB") or DEFAULT)
     return _files_of(Path(str(url.database))) if url.get_backend_name() == "sqlite" else []
 
@@ -152,7 +168,7 @@ def _files_of(file: Path) -> list[Path]:
 
 
 def _switch_to_wal(connection: Connection) -> None:
-    """SQLite does not wait for the lock that this takes, as it does for others."""
+    """Turn on write-ahead logging, retrying because SQLite does not wait for this one lock."""
     deadline = time.monotonic() + _LOCK_WAIT_SECONDS
     while True:
         try:
@@ -180,6 +196,7 @@ def _url_of(location: str) -> URL:
 
 
 def _prepare_file(file: Path, create: bool) -> None:
+    """Check that `file` can be the database, and create it if asked to."""
     refuse_network_file_system(file)
     try:
         if create and not file.exists():
@@ -192,6 +209,25 @@ def _prepare_file(file: Path, create: bool) -> None:
             raise InputError(f"--db: {file} is a folder; name a file, such as {file / 'sla.db'}")
     except OSError as error:
         raise InputError(f"cannot use {file} as the database: {error.strerror}") from None
+
+
+def refuse_network_file_system(file: Path) -> None:
+    """Raise `InputError` if `file` is on a network file system.
+
+    SQLite's locks and shared memory do not hold across machines, so data could be lost.
+    """
+    kind, longest = "", -1
+    with suppress(OSError):  # only Linux has this file
+        for line in MOUNTS.read_text(errors="surrogateescape").splitlines():
+            _, escaped, mounted, *_ = line.split(" ")
+            point = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), escaped)
+            if file.is_relative_to(point) and len(point) >= longest:
+                kind, longest = mounted, len(point)
+    if _NETWORK_FILE_SYSTEMS.fullmatch(kind):
+        raise InputError(
+            f"{file} is on a network file system ({kind}), where SQLite can lose data. "
+            "Give --db a path on a local disk, or a Postgres URL"
+        )
 
 
 def _sqlite_engine(url: URL) -> Engine:
@@ -228,27 +264,3 @@ def _postgres_engine(url: URL) -> Engine:
         connection.commit()
 
     return engine
-
-
-class ReconnectPolicy:
-    """There is none for a file, which has no connection to lose, and none once it has run out."""
-
-    def __init__(self, database: Database) -> None:
-        self._seconds = 0.0 if database.file else _RECONNECT_SECONDS
-
-    def shorten(self, seconds: float) -> None:
-        """Also for a wait that is under way."""
-        self._seconds = min(self._seconds, seconds)
-
-    def retry(self, attempt: Callable[[], T]) -> T:
-        start, pause = time.monotonic(), 0.05
-        while True:
-            try:
-                return attempt()
-            except StorageError as error:
-                if time.monotonic() - start >= self._seconds:
-                    self._seconds = 0
-                    raise
-                log.warning("waiting for the database", cause=str(error))
-                time.sleep(pause)
-                pause = min(pause * 2, 2.0)

@@ -1,4 +1,4 @@
-"""An experiment's runs, and what each has spent and may yet spend."""
+"""These functions store an experiment's runs, and read what each has spent and may still spend."""
 
 import json
 from collections.abc import Sequence
@@ -14,6 +14,8 @@ from orchestrator.store.schema.experiments import experiment_runs, experiments
 
 @dataclass(frozen=True)
 class StoredExperiment:
+    """A row of `experiments`: what its runs start from, and what each may spend."""
+
     name: str
     basis: str
     checkpoint: int | None
@@ -22,12 +24,15 @@ class StoredExperiment:
 
     @property
     def shares(self) -> dict[str, float]:
+        """Return what a run with no limit of its own may spend, by unit."""
         shares = {"tokens": self.share_tokens, "usd": self.share_usd}
         return {unit: share for unit, share in shares.items() if share}
 
 
 @dataclass(frozen=True)
 class Member:
+    """A row of `experiment_runs`: one repeat of one variant."""
+
     run: str
     experiment: str
     variant: str
@@ -37,7 +42,7 @@ class Member:
 
 @dataclass(frozen=True)
 class ExperimentSpend:
-    """Amounts are by unit: `tokens` and `usd`."""
+    """The status and spend of one run of an experiment, by unit: `tokens` and `usd`."""
 
     run: str
     variant: str
@@ -65,6 +70,7 @@ def members_of(connection: Connection, experiment: str) -> list[Member]:
 
 
 def enrol(connection: Connection, experiment: StoredExperiment, members: Sequence[Member]) -> None:
+    """Store an experiment and its members, leaving any that exist as they are."""
     connection.execute(insert_if_absent(connection, experiments), asdict(experiment))
     for member in members:
         connection.execute(insert_if_absent(connection, experiment_runs), asdict(member))
@@ -81,24 +87,24 @@ def runs_of_variant(connection: Connection, variant: str) -> list[str]:
 
 
 def spend_of_members(connection: Connection, experiment: str) -> list[ExperimentSpend]:
-    """Repeat by repeat, and within one in the order in which the runs were made."""
+    """Return each run's spend, ordered by repeat and then by when the run was created."""
     of = experiment_runs.c
     query = select(experiment_runs).join(t.runs, t.runs.c.name == of.run)
     rows = connection.execute(
         query.where(of.experiment == experiment).order_by(of.repeat, t.runs.c.id)
     )
-    return [_account(connection, Member(*row)) for row in rows.all()]
+    return [_spend_of(connection, Member(*row)) for row in rows.all()]
 
 
 def has_started(connection: Connection, name: str) -> bool:
-    """By itself: a fork inherits its parent's events."""
+    """Return whether the run itself has ever started, ignoring events that a fork inherited."""
     run, event = find_run(connection, name), t.events.c
     own = event.seq > (-1 if run.fork_seq is None else run.fork_seq)
     began = exists().where(event.run_id == run.id, event.kind == "running", own)
     return bool(connection.scalar(select(began)))
 
 
-def _account(connection: Connection, member: Member) -> ExperimentSpend:
+def _spend_of(connection: Connection, member: Member) -> ExperimentSpend:
     run, call = find_run(connection, member.run), t.calls.c
     own = call.seq > (-1 if run.fork_seq is None else run.fork_seq)
     sums = select(func.sum(call.tokens), func.sum(call.usd), func.count() - func.count(call.usd))

@@ -1,4 +1,8 @@
-"""Finding runs, and the lease that gives each a single writer."""
+"""A lease gives each run, and each StateBench sweep, a single writer.
+
+This module finds runs by name, takes and releases leases, and tells whether an owner is alive.
+`leased_store.py` writes under a lease.
+"""
 
 import difflib
 import json
@@ -25,16 +29,18 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Owner:
+    """A process that holds a lease, or a daemon that has claimed a queued run. Stored as JSON."""
+
     host: str
     pid: int
     machine: str  # this boot and process namespace: where `pid` means something
     started: str  # tells the process from a later one with the same pid
-    scratch: str
+    scratch: str  # its scratch folder, which the next owner removes if it dies
 
     @classmethod
     def this_process(cls, scratch: Path) -> "Owner":
         pid = os.getpid()
-        return cls(socket.gethostname(), pid, _this_machine(), _started(pid) or "", str(scratch))
+        return cls(socket.gethostname(), pid, _this_machine(), _start_time(pid) or "", str(scratch))
 
     @classmethod
     def from_json(cls, stored: str) -> "Owner":
@@ -52,7 +58,10 @@ class Owner:
 
     @property
     def known_dead(self) -> bool:
-        """Only an owner on this machine can be seen to have died; others' leases must expire."""
+        """Return whether the process is known to have died.
+
+        That can be seen only on this machine. The lease of an owner elsewhere has to expire.
+        """
         if not self.is_on_this_machine:
             return False
         try:
@@ -61,24 +70,7 @@ class Owner:
             return True
         except PermissionError:
             pass
-        return _started(self.pid) not in (None, self.started)
-
-
-def _this_machine() -> str:
-    try:
-        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-        return f"{boot} {os.readlink('/proc/self/ns/pid')}"
-    except OSError:
-        return socket.gethostname()
-
-
-def _started(pid: int) -> str | None:
-    """None where /proc does not tell."""
-    try:
-        state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    except OSError:
-        return None
-    return "exited" if state == "Z" else fields[18]
+        return _start_time(self.pid) not in (None, self.started)
 
 
 @dataclass(frozen=True)
@@ -131,11 +123,12 @@ def database_clock(connection: Connection) -> ColumnElement[float]:
 
 
 def run_names(connection: Connection) -> list[str]:
-    """Oldest first."""
+    """Return the names of all runs, oldest first."""
     return list(connection.scalars(select(runs.c.name).order_by(runs.c.id)))
 
 
 def find_run(connection: Connection, name: str, *, lock: bool = False) -> Row[Any]:
+    """Return a run's row, with the database's time as `now`, or raise `InputError`."""
     query = select(runs, database_clock(connection).label("now")).where(runs.c.name == name)
     row = connection.execute(query.with_for_update() if lock else query).first()
     if row is None:
@@ -146,19 +139,23 @@ def find_run(connection: Connection, name: str, *, lock: bool = False) -> Row[An
 
 
 def status_of(run: Row[Any]) -> tuple[str, str | None, str | None]:
-    """Its status, stop reason and detail. A process that is killed cannot record its pause."""
+    """Return a run's status, stop reason and detail.
+
+    A killed process cannot record its pause, so a running run with no live owner is reported as
+    paused by a crash.
+    """
     if run.status == "running" and not live_owner(run):
         return "paused", "crash", "the process that ran it has died"
     return run.status, run.stop_reason, run.stop_detail
 
 
 def live_owner(run: Row[Any]) -> Owner | None:
-    """`run` comes from `find_run`."""
+    """Return the live owner, if any, of a row from `find_run` or `find_sweep`."""
     return live_holder(run.owner, run.heartbeat, run.now)
 
 
 def live_holder(stored: str | None, heartbeat: float, now: float) -> Owner | None:
-    """The holder of a lease, unless it has expired or its holder is known to have died."""
+    """Return a lease's holder, unless the lease has expired or the holder is known to be dead."""
     if stored is None or now - heartbeat > LEASE_SECONDS:
         return None
     owner = Owner.from_json(stored)
@@ -166,7 +163,10 @@ def live_holder(stored: str | None, heartbeat: float, now: float) -> Owner | Non
 
 
 def wait_for_remote_lease(database: Database, name: str) -> None:
-    """An owner elsewhere cannot be seen to have died, so watch whether it renews its lease."""
+    """Wait until an owner on another machine either renews its lease or lets it expire.
+
+    There is no other way to tell whether such an owner has died.
+    """
     first = None
     while True:
         with database.reading() as connection:
@@ -217,3 +217,20 @@ def release_lease(database: Database, lease: Lease) -> None:
     ours = update(lease.of.table).filter_by(id=lease.row_id, lease=lease.token)
     with database.writing() as connection:
         connection.execute(ours.values(lease=None, owner=None))
+
+
+def _this_machine() -> str:
+    try:
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return f"{boot} {os.readlink('/proc/self/ns/pid')}"
+    except OSError:
+        return socket.gethostname()
+
+
+def _start_time(pid: int) -> str | None:
+    """Return when a process started, "exited" for a zombie, or None if /proc does not say."""
+    try:
+        state, *fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return None
+    return "exited" if state == "Z" else fields[18]

@@ -1,4 +1,4 @@
-"""Bringing a database up to this release's schema."""
+"""These functions check a database's schema and migrate it to this release's."""
 
 import threading
 
@@ -14,7 +14,10 @@ _alembic_in_use = threading.Lock()  # it keeps its context in module globals
 
 
 def is_current(connection: Connection, where: str) -> bool:
-    """Refuses, before anything is written, a database that this release must not touch."""
+    """Return whether the schema is up to date, without writing anything.
+
+    A database that belongs to another program or to a newer release raises `InputError`.
+    """
     present = set(inspect(connection).get_table_names())
     if VERSION_TABLE not in present:
         if present:
@@ -33,6 +36,7 @@ def is_current(connection: Connection, where: str) -> bool:
 
 
 def upgrade(connection: Connection) -> None:
+    """Run the pending migrations and recreate the views, in the caller's transaction."""
     from alembic import command
     from alembic.config import Config
 

@@ -1,4 +1,4 @@
-"""A run's failures as agents may see them, and the record of a postmortem on them."""
+"""This module stores postmortems, and reads the failures and runs that practices are based on."""
 
 import json
 import math
@@ -33,53 +33,17 @@ from orchestrator.store.schema.runbooks import runbook_events, runbook_results, 
 from orchestrator.usage import Charge
 
 FAILURES = [outcome.value for outcome in (Outcome.INVALID, Outcome.FAILED, Outcome.UNCHANGED)]
-_CHECKS_OF_A_TRIAL = 3
-
-
-def latest_failures(history: History, carry: Sequence[str]) -> list[Failure]:
-    """Latest first. They come from `History.attempt`, like the evidence in agents' contexts."""
-    of, made = t.trials.c, t.candidates.c
-    banned = select(made.id).where(made.run_id == of.run_id, made.disqualified_seq.is_not(None))
-    failed = of.outcome.in_(FAILURES) | of.candidate.in_(banned)
-    query = select(of.id, of.parent, of.candidate).where(
-        of.run_id == history.run_id, of.outcome.in_(COUNTED), failed
-    )
-    # What was built on a disqualified candidate fell with it, through no failure of its own.
-    query = query.where(of.parent.not_in(banned)).order_by(of.id.desc()).limit(MOST_FAILURES)
-    found = [_failure(history, row, carry) for row in history.connection.execute(query).all()]
-    return [each for each in found if each.attempt.outcome.value in FAILURES]  # after a rescore
-
-
-def _failure(history: History, trial: Row[Any, Any, Any], carry: Sequence[str]) -> Failure:
-    files, change = None, ""
-    if trial.candidate is not None:
-        files = history.candidate(trial.candidate).tree
-        trees = map(history.tree, (history.candidate(trial.parent).tree, files))
-        # The judge wrote the carried files, and they would crowd out the Worker's change.
-        change = patch(*(with_carried(tree, Tree(), carry) for tree in trees))
-    return Failure(trial.id, history.attempt(trial.id), files, change, _blocked(history, trial.id))
-
-
-def _blocked(history: History, trial: int) -> list[tuple[str, str, str]]:
-    run, event, result = runbook_runs.c, runbook_events.c, runbook_results.c
-    query = (
-        select(event.phase, result.what, result.output)
-        .where(run.run_id == history.run_id, run.trial == trial, event.runbook_run == run.id)
-        .where(result.runbook_run == run.id, result.revision == event.revision)
-        .where(result.blocking, ~result.passed)
-        .order_by(event.revision.desc(), result.position)
-    )
-    rows = history.connection.execute(query.limit(_CHECKS_OF_A_TRIAL))
-    return [(row.phase, row.what, row.output) for row in rows]
+_CHECKS_PER_TRIAL = 3
 
 
 @dataclass(frozen=True)
 class PostmortemStore:
-    """The record of postmortems, and the gateway's ledger for their calls."""
+    """The writer of postmortems, and the gateway's ledger for their model calls."""
 
     database: Database
 
     async def begin(self, run_id: int, task: str, epoch: int, context: Context, tokens: int) -> int:
+        """Store a new postmortem, with `tokens` as its limit, and return its id."""
         row = {"run_id": run_id, "task": task, "epoch": epoch, "token_limit": tokens}
         row |= {"context": context.text, "truncated": context.truncated}
         begun = insert(postmortems).values(row | {"started_at": datetime.now(UTC)})
@@ -101,6 +65,7 @@ class PostmortemStore:
         findings: Sequence[PostmortemFinding],
         refusals: Sequence[str],
     ) -> list[Proposal]:
+        """Store the model's reply, and return the proposal that is made of each finding."""
         with self.database.writing() as connection:
             ending = update(postmortems).where(postmortems.c.id == postmortem)
             connection.execute(ending.values(reply=reply, refusals="\n".join(refusals)))
@@ -116,17 +81,68 @@ class PostmortemStore:
         return written  # noqa: RET504 (to mypy, a return inside a cancel scope may not happen)
 
 
+def latest_failures(history: History, carry: Sequence[str]) -> list[Failure]:
+    """Return a run's recent failed trials, latest first.
+
+    They come from `History.attempt`, like the evidence in agents' contexts, so they hold only what
+    agents may see.
+    """
+    of, made = t.trials.c, t.candidates.c
+    banned = select(made.id).where(made.run_id == of.run_id, made.disqualified_seq.is_not(None))
+    failed = of.outcome.in_(FAILURES) | of.candidate.in_(banned)
+    query = select(of.id, of.parent, of.candidate).where(
+        of.run_id == history.run_id, of.outcome.in_(COUNTED), failed
+    )
+    # A child of a disqualified candidate is disqualified too, but is not itself a failure.
+    query = query.where(of.parent.not_in(banned)).order_by(of.id.desc()).limit(MOST_FAILURES)
+    found = [_failure(history, row, carry) for row in history.connection.execute(query).all()]
+    return [each for each in found if each.attempt.outcome.value in FAILURES]  # after a rescore
+
+
+def _failure(history: History, trial: Row[Any, Any, Any], carry: Sequence[str]) -> Failure:
+    files, change = None, ""
+    if trial.candidate is not None:
+        files = history.candidate(trial.candidate).tree
+        trees = map(history.tree, (history.candidate(trial.parent).tree, files))
+        # The judge wrote the carried files, and they would crowd out the Worker's change.
+        change = patch(*(with_carried(tree, Tree(), carry) for tree in trees))
+    return Failure(
+        trial.id, history.attempt(trial.id), files, change, _blocking_checks(history, trial.id)
+    )
+
+
+def _blocking_checks(history: History, trial: int) -> list[tuple[str, str, str]]:
+    """Return the phase, description and output of the latest checks that blocked a trial."""
+    run, event, result = runbook_runs.c, runbook_events.c, runbook_results.c
+    query = (
+        select(event.phase, result.what, result.output)
+        .where(run.run_id == history.run_id, run.trial == trial, event.runbook_run == run.id)
+        .where(result.runbook_run == run.id, result.revision == event.revision)
+        .where(result.blocking, ~result.passed)
+        .order_by(event.revision.desc(), result.position)
+    )
+    rows = history.connection.execute(query.limit(_CHECKS_PER_TRIAL))
+    return [(row.phase, row.what, row.output) for row in rows]
+
+
 def paired_runs(
     connection: Connection, content: BlobStore, minimizes: Callable[[History], bool]
 ) -> Iterator[PairedRun]:
-    """Oldest first. A run that a person stopped or changed on the way is no fair comparison."""
-    ran_its_course = (t.runs.c.status == "finished") & (t.runs.c.stop_reason != "user")
-    for run in connection.execute(select(t.runs).where(ran_its_course).order_by(t.runs.c.id)).all():
-        if arm := _arm(History(connection, content, run.id), run, minimizes):
-            yield arm
+    """Yield the finished runs by which practices can be compared, oldest first.
+
+    A run that a person stopped or changed on the way is left out, as it is no fair comparison.
+    """
+    ended_by_itself = (t.runs.c.status == "finished") & (t.runs.c.stop_reason != "user")
+    for run in connection.execute(
+        select(t.runs).where(ended_by_itself).order_by(t.runs.c.id)
+    ).all():
+        if paired := _paired_run(History(connection, content, run.id), run, minimizes):
+            yield paired
 
 
-def _arm(history: History, run: Row[Any], minimizes: Callable[[History], bool]) -> PairedRun | None:
+def _paired_run(
+    history: History, run: Row[Any], minimizes: Callable[[History], bool]
+) -> PairedRun | None:
     def rows(table: Any, *columns: str, after: int = -1) -> list[Row[Any]]:
         query = select(table.c[("seq", *columns)]).where(table.c.run_id == run.id)
         return list(history.connection.execute(query.where(table.c.seq > after).order_by("seq")))
@@ -135,10 +151,8 @@ def _arm(history: History, run: Row[Any], minimizes: Callable[[History], bool]) 
     trials = [row for row in rows(t.trials, "outcome", after=start) if row.outcome in COUNTED]
     if not trials:
         return None
-    settings, in_force = (
-        rows(t.settings, "config", "task", "prompts"),
-        rows(rules, "label", "ended_seq"),
-    )
+    settings = rows(t.settings, "config", "task", "prompts")
+    in_force = rows(rules, "label", "ended_seq")
     changes = [row.seq for row in (*settings, *in_force)] + [r.ended_seq or 0 for r in in_force]
     if max(changes) > trials[0].seq or rows(t.guidance, after=start):
         return None

@@ -1,4 +1,4 @@
-"""Every version of every practice in a database."""
+"""This module stores the library of practices, proposals for it, and each run's active ones."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -20,8 +20,12 @@ _WRITING_LOCK = 0x736C6170
 
 
 class PracticeStore:
+    """The library: every version of every practice in the database.
+
+    To write, pass `lock=True`. It matters only on Postgres, since SQLite has one writer anyway.
+    """
+
     def __init__(self, connection: Connection, *, lock: bool = False) -> None:
-        """To write, take the `lock`. SQLite has one writer anyway."""
         if lock and connection.dialect.name == "postgresql":
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITING_LOCK})")
         self.connection = connection
@@ -31,16 +35,21 @@ class PracticeStore:
             self.versions.setdefault(row.name, []).append(Practice.model_construct(**row._mapping))
 
     def active(self) -> list[Practice]:
+        """Return the latest version of each practice that is not retired."""
         return [found[-1] for found in self.versions.values() if not found[-1].retired]
 
     def history(self, name: str) -> list[Practice]:
+        """Return a practice's versions, oldest first, or raise `InputError`."""
         if name not in self.versions:
             hint = suggestion(name, self.versions) if self.versions else "the library is empty"
             raise InputError(f"there is no practice named {name!r}; {hint}")
         return self.versions[name]
 
     def chosen(self, choices: Iterable[str]) -> dict[str, Practice]:
-        """By name. A version that is named wins over the latest."""
+        """Resolve `all`, `golden`, NAME and NAME@VERSION to practices, by name.
+
+        A version that is named wins over the latest.
+        """
         found: dict[str, Practice] = {}
         for choice in sorted(choices, key=lambda choice: "@" in choice):
             if choice in ("all", "golden"):
@@ -59,7 +68,7 @@ class PracticeStore:
         return practice
 
     def require_few_golden(self) -> None:
-        """After a change, before its transaction commits."""
+        """Refuse too many golden rules. Call this after a change, before it is committed."""
         if len(golden := [p.name for p in self.active() if p.golden]) > MOST_GOLDEN:
             names = ", ".join(golden)
             raise InputError(f"at most {MOST_GOLDEN} rules may be golden; these would be: {names}")
@@ -74,41 +83,9 @@ class PracticeStore:
         return practice
 
 
-def add_proposal(connection: Connection, postmortem: int, finding: PostmortemFinding) -> Proposal:
-    row = finding.model_dump(exclude={"check"}) | {"command": finding.check}
-    row |= {"postmortem": postmortem, "status": "open", "trials": json.dumps(finding.trials)}
-    added = connection.execute(insert(proposals).returning(proposals.c.id), row)
-    return find_proposal(connection, added.scalar_one())
-
-
-def all_proposals(connection: Connection, *conditions: ColumnElement[bool]) -> list[Proposal]:
-    """Oldest first."""
-    of = proposals.c
-    columns = of["status", "gap", "name", "cause", "trials", "practice", "phase", "accepted_as"]
-    renamed = of.id.label("number"), of.command.label("check"), runs.c.name.label("run")
-    query = select(*columns, *renamed, postmortems.c.task).where(*conditions).order_by(of.id)
-    rows = connection.execute(query.select_from(proposals.join(postmortems).join(runs)))
-    return [Proposal(**{**row._asdict(), "trials": json.loads(row.trials)}) for row in rows]
-
-
-def find_proposal(connection: Connection, number: int) -> Proposal:
-    if not (0 < number < 2**31 and (found := all_proposals(connection, proposals.c.id == number))):
-        raise InputError(f"there is no proposal {number}; `sla practices proposals` lists them")
-    return found[0]
-
-
-def decide(
-    connection: Connection, number: int, status: str, accepted_as: str | None = None
-) -> Proposal:
-    find_proposal(connection, number)
-    values = {"status": status, "accepted_as": accepted_as, "decided_at": datetime.now(UTC)}
-    undecided = update(proposals).where(proposals.c.id == number, proposals.c.status == "open")
-    if not connection.execute(undecided.values(values)).rowcount:
-        raise InputError(f"proposal {number} is {find_proposal(connection, number).status} already")
-    return find_proposal(connection, number)
-
-
 class ActivePractices(RowReader):
+    """Reads and changes the practices that are in force in one run."""
+
     @classmethod
     def of(cls, history: History) -> "ActivePractices":
         return cls(history.connection, history.content, history.run_id, history._as_of)
@@ -121,9 +98,12 @@ class ActivePractices(RowReader):
         ]
 
     def follow_settings(self, config: str, seq: int, epoch: int) -> None:
-        """Before `config` is stored. Only what it changes is looked up in the library, so that a
-        fork which tries one thing differs from its parent in nothing else."""
-        before, after = self._configured(), _section_of(config)
+        """Put in force the practices that a new `config` asks for, before it is stored.
+
+        Only what it changes is looked up in the library, so that a fork which tries one thing
+        differs from its parent in nothing else.
+        """
+        before, after = self._configured(), _practices_config(config)
         if before == after:
             return
         library = PracticeStore(self.connection)
@@ -136,23 +116,25 @@ class ActivePractices(RowReader):
         self._put_in_force(self._rules_for(after, library, chosen), seq, epoch)
 
     def refresh(self, seq: int, epoch: int) -> None:
-        """Takes up the library as it is now. A practice that has been retired drops out."""
+        """Switch to the library's current versions, and drop practices that have been retired."""
         config, library = self._configured(), PracticeStore(self.connection)
         retired = {name for name, found in library.versions.items() if found[-1].retired}
         chosen = _chosen(library, [choice for choice in config.use if choice not in retired])
         self._put_in_force(self._rules_for(config, library, chosen), seq, epoch)
 
     def add_readings(self, invocation: int, rules: Sequence[ActivePractice]) -> None:
+        """Record which practices were in the scope of an invocation's context."""
         for rule in rules:
             row = self._row(rule, invocation) | {"phase": rule.practice.phase, "held": rule.held}
             self.connection.execute(insert(t.readings), row)
 
     def was_reported(self, kind: str, detail: str) -> bool:
+        """Return whether the run has such an event already."""
         return bool(self._find(events, limit=1, kind=kind, detail=detail))
 
     def _configured(self) -> PracticesConfig:
         row = self._latest(settings)
-        return _section_of(row.config) if row else PracticesConfig()
+        return _practices_config(row.config) if row else PracticesConfig()
 
     def _rules_for(
         self, config: PracticesConfig, library: PracticeStore, chosen: dict[str, Practice]
@@ -167,9 +149,11 @@ class ActivePractices(RowReader):
             for name, practice in chosen.items()
             if name not in config.without
         ]
-        return rules + [self._on_trial(number) for number in dict.fromkeys(config.proposals)]
+        return rules + [
+            self._rule_from_proposal(number) for number in dict.fromkeys(config.proposals)
+        ]
 
-    def _on_trial(self, number: int) -> ActivePractice:
+    def _rule_from_proposal(self, number: int) -> ActivePractice:
         try:
             proposal = find_proposal(self.connection, number)
         except InputError as error:
@@ -196,7 +180,42 @@ class ActivePractices(RowReader):
         return {"run_id": self.run_id, "seq": seq, "proposal": rule.proposal, **names}
 
 
-def _section_of(config: str) -> PracticesConfig:
+def add_proposal(connection: Connection, postmortem: int, finding: PostmortemFinding) -> Proposal:
+    row = finding.model_dump(exclude={"check"}) | {"command": finding.check}
+    row |= {"postmortem": postmortem, "status": "open", "trials": json.dumps(finding.trials)}
+    added = connection.execute(insert(proposals).returning(proposals.c.id), row)
+    return find_proposal(connection, added.scalar_one())
+
+
+def all_proposals(connection: Connection, *conditions: ColumnElement[bool]) -> list[Proposal]:
+    """Return the proposals that meet the conditions, oldest first."""
+    of = proposals.c
+    columns = of["status", "gap", "name", "cause", "trials", "practice", "phase", "accepted_as"]
+    renamed = of.id.label("number"), of.command.label("check"), runs.c.name.label("run")
+    query = select(*columns, *renamed, postmortems.c.task).where(*conditions).order_by(of.id)
+    rows = connection.execute(query.select_from(proposals.join(postmortems).join(runs)))
+    return [Proposal(**{**row._asdict(), "trials": json.loads(row.trials)}) for row in rows]
+
+
+def find_proposal(connection: Connection, number: int) -> Proposal:
+    if not (0 < number < 2**31 and (found := all_proposals(connection, proposals.c.id == number))):
+        raise InputError(f"there is no proposal {number}; `sla practices proposals` lists them")
+    return found[0]
+
+
+def decide(
+    connection: Connection, number: int, status: str, accepted_as: str | None = None
+) -> Proposal:
+    """Set the status of an open proposal, or raise `InputError` if it is decided already."""
+    find_proposal(connection, number)
+    values = {"status": status, "accepted_as": accepted_as, "decided_at": datetime.now(UTC)}
+    undecided = update(proposals).where(proposals.c.id == number, proposals.c.status == "open")
+    if not connection.execute(undecided.values(values)).rowcount:
+        raise InputError(f"proposal {number} is {find_proposal(connection, number).status} already")
+    return find_proposal(connection, number)
+
+
+def _practices_config(config: str) -> PracticesConfig:
     return PracticesConfig.model_validate(json.loads(config).get("practices", {}))
 
 

@@ -1,4 +1,7 @@
-"""Reading and writing runbooks' runs, within the caller's transaction."""
+"""These functions read and write runbook runs, within the caller's transaction.
+
+A runbook run either stands alone, started by `sla runbook`, or belongs to a trial.
+"""
 
 from collections import defaultdict
 from dataclasses import asdict, dataclass
@@ -22,6 +25,8 @@ _STARTING_LOCK = 0x736C6172
 
 @dataclass(frozen=True)
 class StandaloneOwner:
+    """Identifies a runbook run that belongs to no trial."""
+
     name: str
     project: str  # the folder that it was started in
     folder: str  # where its checks run
@@ -29,39 +34,81 @@ class StandaloneOwner:
 
 @dataclass(frozen=True)
 class TrialOwner:
+    """Identifies the trial that a runbook run belongs to."""
+
     run_id: int
     trial: int
 
 
 @dataclass(frozen=True)
 class ListedRunbook:
+    """A standalone runbook run, as it is listed."""
+
     id: int
     owner: StandaloneOwner
     status: str
 
 
+@dataclass(frozen=True)
+class RunbookCheckpoint:
+    """What another invocation needs in order to continue a trial's runbook."""
+
+    id: int  # of the runbook's run
+    state: State
+    parent: int  # the candidate that the trial started from
+    workspace: str | None  # the tree that was saved last
+    moved_with: str | None  # the tree at the latest move
+    seconds: float  # this and the rest: what the trial has used
+    tokens: int
+    invocations: int
+
+
+@dataclass(frozen=True)
+class DatabaseRunbookStore:
+    """The `RunbookStore` of a standalone runbook run.
+
+    Its methods block the event loop, which is harmless because a command has the loop to itself.
+    """
+
+    database: Database
+    id: int
+
+    async def read(self) -> State:
+        with self.database.reading() as connection:
+            return state_of(connection, self.id)
+
+    async def commit(self, state: State, event: Event | None) -> bool:
+        with self.database.writing() as connection:
+            return commit(connection, self.id, state, event)
+
+
 def create(
     connection: Connection, owner: StandaloneOwner | TrialOwner, state: State, event: Event
 ) -> int:
+    """Store a new runbook run with its first event, and return its id."""
     row = asdict(owner) | _columns(state) | {"started_at": datetime.now(UTC)}
     id: int = connection.execute(insert(runs).returning(runs.c.id), row).scalar_one()
-    _log(connection, id, state.revision, event)
+    _add_event(connection, id, state.revision, event)
     return id
 
 
 def lock_for_starting(connection: Connection) -> None:
-    """So that of two starts at once, the second finds the first. SQLite has one writer anyway."""
+    """Take a lock, so that the second of two concurrent starts finds the first.
+
+    SQLite needs none, since it has one writer anyway.
+    """
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_STARTING_LOCK})")
 
 
 def of_trial(connection: Connection, owner: TrialOwner) -> int | None:
+    """Return the id of a trial's runbook run, if it has one."""
     id: int | None = connection.scalar(select(runs.c.id).filter_by(**asdict(owner)))
     return id
 
 
 def standalone_runs(connection: Connection) -> list[ListedRunbook]:
-    """The latest to be started comes first."""
+    """Return the runbook runs that belong to no trial, latest first."""
     query = select(*runs.c["id", "name", "project", "folder", "status"])
     rows = connection.execute(query.where(runs.c.name.is_not(None)).order_by(runs.c.id.desc()))
     return [
@@ -76,16 +123,17 @@ def state_of(connection: Connection, id: int) -> State:
 
 
 def commit(connection: Connection, id: int, state: State, event: Event | None) -> bool:
-    """As `Ledger.commit`."""
+    """Store the next revision of the state, or return False if another writer got there first."""
     guarded = update(runs).where(runs.c.id == id, runs.c.revision == state.revision - 1)
     if connection.execute(guarded.values(_columns(state))).rowcount != 1:
         return False
     if event:
-        _log(connection, id, state.revision, event)
+        _add_event(connection, id, state.revision, event)
     return True
 
 
 def history_of(connection: Connection, id: int, tail: int | None) -> list[tuple[datetime, Event]]:
+    """Return the last `tail` events, or all of them, with their times and oldest first."""
     newest = select(events).where(events.c.runbook_run == id).order_by(events.c.revision.desc())
     rows = connection.execute(newest.limit(tail)).all()[::-1]
     wanted = results.c.runbook_run == id, results.c.revision >= (rows[0].revision if rows else 0)
@@ -97,51 +145,15 @@ def history_of(connection: Connection, id: int, tail: int | None) -> list[tuple[
     ]
 
 
-def _utc(time: datetime) -> datetime:
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-
-
-def _columns(state: State) -> dict[str, Any]:
-    return {
-        "revision": state.revision,
-        "state": state.model_dump_json(),
-        "runbook": state.pinned.runbook.name,
-        "digest": state.pinned.digest,
-        "phase": state.phase,
-        "status": state.status,
-        "updated_at": datetime.now(UTC),
-    }
-
-
-def _log(connection: Connection, id: int, revision: int, event: Event) -> None:
-    at = {"runbook_run": id, "revision": revision}
-    row = event.model_dump(exclude={"results"}) | {"happened_at": datetime.now(UTC)}
-    connection.execute(insert(events), at | row)
-    if event.results:
-        rows = [at | {"position": n} | r.model_dump() for n, r in enumerate(event.results)]
-        connection.execute(insert(results), rows)
-
-
-@dataclass(frozen=True)
-class RunbookCheckpoint:
-    id: int  # of the runbook's run
-    state: State
-    parent: int  # the candidate that the trial started from
-    workspace: str | None  # the tree that was saved last
-    moved_with: str | None  # and the one at the latest move
-    seconds: float  # this and the rest: what the trial has used
-    tokens: int
-    invocations: int
-
-
 def begin(tx: Transaction, trial: Trial, pinned: PinnedRunbook) -> None:
+    """Start a runbook run for a trial."""
     state, event = beginning(pinned)
     state = state.visiting(entered=not state.node.in_hook)
     create(tx.connection, TrialOwner(tx.run_id, trial.id), state, event)
 
 
 def checkpoint_of(history: History, trial: Trial) -> RunbookCheckpoint | None:
-    """None if the trial has no runbook, or its Worker is done."""
+    """Return where a trial's runbook stands, or None if it has none or its Worker is done."""
     connection, run = history.connection, history.run_id
     query = select(runs).filter_by(run_id=run, trial=trial.id, closed=False)
     if (row := connection.execute(query).first()) is None:
@@ -164,34 +176,45 @@ def checkpoint_of(history: History, trial: Trial) -> RunbookCheckpoint | None:
 def keep_workspace(
     tx: Transaction, id: int, tree: Tree, like: Tree, *, moved: bool = False
 ) -> None:
-    """`like` is a stored tree that it resembles."""
+    """Save a trial's workspace. `like` is a stored tree that it resembles."""
     digest = tx.content.put(tx.connection, tree, like)
-    _change(tx, id, workspace=digest, **({"moved_with": digest} if moved else {}))
+    _update(tx, id, workspace=digest, **({"moved_with": digest} if moved else {}))
 
 
 def keep_seconds(tx: Transaction, id: int, seconds: float) -> None:
-    _change(tx, id, seconds=seconds)
+    """Save how much time the trial has used."""
+    _update(tx, id, seconds=seconds)
 
 
 def close(tx: Transaction, id: int) -> None:
-    _change(tx, id, closed=True)
+    """Record that the trial's Worker is done."""
+    _update(tx, id, closed=True)
 
 
-def _change(tx: Transaction, id: int, **values: object) -> None:
+def _utc(time: datetime) -> datetime:
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _columns(state: State) -> dict[str, Any]:
+    return {
+        "revision": state.revision,
+        "state": state.model_dump_json(),
+        "runbook": state.pinned.runbook.name,
+        "digest": state.pinned.digest,
+        "phase": state.phase,
+        "status": state.status,
+        "updated_at": datetime.now(UTC),
+    }
+
+
+def _add_event(connection: Connection, id: int, revision: int, event: Event) -> None:
+    at = {"runbook_run": id, "revision": revision}
+    row = event.model_dump(exclude={"results"}) | {"happened_at": datetime.now(UTC)}
+    connection.execute(insert(events), at | row)
+    if event.results:
+        rows = [at | {"position": n} | r.model_dump() for n, r in enumerate(event.results)]
+        connection.execute(insert(results), rows)
+
+
+def _update(tx: Transaction, id: int, **values: object) -> None:
     tx.connection.execute(update(runs).where(runs.c.id == id).values(values))
-
-
-@dataclass(frozen=True)
-class DatabaseRunbookStore:
-    """It blocks its event loop, which a command has to itself."""
-
-    database: Database
-    id: int
-
-    async def read(self) -> State:
-        with self.database.reading() as connection:
-            return state_of(connection, self.id)
-
-    async def commit(self, state: State, event: Event | None) -> bool:
-        with self.database.writing() as connection:
-            return commit(connection, self.id, state, event)

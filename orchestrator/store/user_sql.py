@@ -1,4 +1,4 @@
-"""Users' own SQL, which can change nothing, and backups."""
+"""These functions run a user's own SQL, which can change nothing, and make backups."""
 
 import os
 import sqlite3
@@ -15,11 +15,13 @@ from orchestrator.store.database import PLANNER_SETTINGS_OFF, Database
 
 @dataclass(frozen=True)
 class Rows:
+    """The result of a query: its column names and its rows."""
+
     columns: list[str]
     rows: list[tuple[Any, ...]]
 
     def as_dicts(self) -> list[dict[str, Any]]:
-        """A repeated column name gets a number, so that no value is lost."""
+        """Return each row as a dict. A repeated column name gets a number, to lose no value."""
         keys: list[str] = []
         for column in self.columns:
             key, copy = column, 1
@@ -64,6 +66,7 @@ def _on_postgres(database: Database, query: str) -> Iterator[Any]:
 
 
 def back_up(database: Database, target: Path) -> None:
+    """Copy a SQLite database, which may be in use, to a new file."""
     if database.file is None:
         raise InputError("`backup` copies SQLite databases; for Postgres use pg_dump")
     if os.path.lexists(target):

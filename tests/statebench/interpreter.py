@@ -1,4 +1,4 @@
-"""Solves a case from its text alone. It imports nothing from the project."""
+"""This interpreter solves a case from its text alone. It imports nothing from the project."""
 
 import re
 
@@ -30,7 +30,7 @@ IGNORED = re.compile(r"\.\.\.|\[.*\]|(#|Comment:|Remark:|Memo:|Gossip:) .*")
 
 
 def statements(prompt):
-    """The parts of each line that does something. A line that it cannot read is an error."""
+    """Parse each line that does something. A line that cannot be parsed is an error."""
     lines = prompt.split("\n\n")[1].split("\n")
     return [
         next(filter(None, (form.fullmatch(line) for form in STATEMENTS))).groupdict()

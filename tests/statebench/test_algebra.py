@@ -1,4 +1,4 @@
-"""Each tier's class, from the monoid of maps on states that its rendered lines generate."""
+"""These tests derive each tier's class from the monoid of maps that its rendered lines generate."""
 
 from itertools import product
 from operator import itemgetter
@@ -10,7 +10,7 @@ from tests.statebench.interpreter import execute, statements
 
 
 def generators(tier, variables, values, whole_swaps=False):
-    """Of one long case. Each map is a tuple that holds the image of every state."""
+    """Return the maps on states of one long case, each as a tuple of every state's image."""
     prompt = Case(Recipe("integer-code", tier, variables, 400, values, seed=3)).prompt
     lines = statements(prompt)
     names = [line["target"] for line in lines[: variables + 1]]
@@ -46,7 +46,7 @@ def monoid(maps):
 
 
 def is_r_trivial(maps):
-    """No two elements generate the same right ideal."""
+    """Return whether no two elements generate the same right ideal."""
     ideals = set()
     for element in monoid(maps):
         if (ideal := closure([element], maps)) in ideals:
@@ -56,7 +56,7 @@ def is_r_trivial(maps):
 
 
 def maximal_groups(maps):
-    """At each idempotent, the maps that it absorbs and that permute its image."""
+    """Yield each idempotent, with the maps that it absorbs and that permute its image."""
     elements = monoid(maps)
     for unit in (element for element in elements if then(element, element) == element):
         alike = (element for element in elements if set(element) == set(unit))

@@ -1,3 +1,5 @@
+"""These tests check how StateBench's cases are generated and exported."""
+
 import json
 import os
 import subprocess

@@ -1,3 +1,5 @@
+"""These tests check how StateBench reads a model's replies and scores them."""
+
 import pytest
 
 from evaluators.statebench.case import Case, Recipe

@@ -1,3 +1,5 @@
+"""These tests run whole sweeps against a scripted provider."""
+
 import json
 import signal
 import subprocess
@@ -18,7 +20,7 @@ from tests.support.provider import Reply, ScriptedProvider
 
 
 def forgetful(request):
-    """Right for up to six updates of three registers, and then wrong about `a`."""
+    """Answer correctly for up to six updates of three registers, and then get `a` wrong."""
     state = solve(request.text)
     state["a"] += len(statements(request.text)) > 9
     if options := [line for line in request.text.split("\n") if line.endswith(json.dumps(state))]:

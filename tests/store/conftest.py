@@ -1,3 +1,5 @@
+"""These fixtures give the store's tests a database of each kind, and a run in it."""
+
 from contextlib import closing
 
 import pytest

@@ -1,4 +1,4 @@
-"""Runs made without agents: step by step as the engine does, or in bulk."""
+"""These helpers make runs without agents: in the engine's own transactions, or in bulk."""
 
 # ruff: noqa: C408  (rows read better as keywords)
 
@@ -38,7 +38,7 @@ def tree_of(text):
 
 
 class Recorder:
-    """A run with a seed that scores 0."""
+    """Writes a run as the engine would, starting from a seed that scores 0."""
 
     def __init__(self, database, name="r", seed=None, settings=None):
         self.database, self.name = database, name
@@ -48,12 +48,13 @@ class Recorder:
         self.lease = take_lease(database, name, Owner.this_process(Path("scratch")))
         self.seq = self.lease.seq
         self.around_transaction = nullcontext
-        with self.step() as step:
-            step.set_estimate(SEED, ScoreEstimate(0.0))
-            step.set_best(step.candidate(SEED))
+        with self.step() as tx:
+            tx.set_estimate(SEED, ScoreEstimate(0.0))
+            tx.set_best(tx.candidate(SEED))
 
     @contextmanager
     def step(self):
+        """Yield the run's next transaction."""
         self.seq += 1
         with self.database.writing() as connection, self.around_transaction(connection):
             yield Transaction(connection, self.database.content, self.lease.run_id, self.seq)
@@ -78,81 +79,84 @@ class Recorder:
             return RunInspector(history.connection, history.content, self.name).status()
 
     def plan(self, *directions):
-        with self.step() as step:
-            epoch, best = step.last_epoch() + 1, step.best()
+        with self.step() as tx:
+            epoch, best = tx.last_epoch() + 1, tx.best()
             plan = [Assignment(epoch, w, d, f"try {d}") for w, d in enumerate(directions, 1)]
-            step.add_epoch(plan, best, fallback=False)
+            tx.add_epoch(plan, best, fallback=False)
             for assignment in plan:
-                step.set_lane(assign(step.lane(assignment.worker), assignment, best))
+                tx.set_lane(assign(tx.lane(assignment.worker), assignment, best))
 
     def trial(self, worker, score, tree=None, text="text"):
-        """All the reads and steps of one trial with one model call."""
+        """Make all the reads and writes of one trial with one model call."""
         with self.history() as history:
             lane = history.lane(worker)
             number = history.trials_done(history.last_epoch())[worker] + 1
             history.trees_back_from(lane.candidate, 2)
             if lane.last_trial:
                 history.attempt(lane.last_trial)
-        with self.step() as step:
-            trial = step.add_trial(lane, number)
-            invocation = step.add_invocation(Context("stable ", text), trial.rank.epoch, trial)
-        with self.step() as step:
-            call = step.reserve_call(invocation, "m", Charge(Usage(500, output=500)))
-        with self.step() as step:
-            step.settle_call(call, Charge(Usage(70, output=30)))
-        with self.step() as step:
-            step.set_transcript(invocation, text)
+        with self.step() as tx:
+            trial = tx.add_trial(lane, number)
+            invocation = tx.add_invocation(Context("stable ", text), trial.rank.epoch, trial)
+        with self.step() as tx:
+            call = tx.reserve_call(invocation, "m", Charge(Usage(500, output=500)))
+        with self.step() as tx:
+            tx.settle_call(call, Charge(Usage(70, output=30)))
+        with self.step() as tx:
+            tx.set_transcript(invocation, text)
             tree = tree_of(f"trial {trial.id}") if tree is None else tree
-            candidate = step.add_candidate(tree, lane, trial.rank)
-            step.set_work(Trial(trial.id, trial.rank, candidate), text)
-        with self.step() as step:
+            candidate = tx.add_candidate(tree, lane, trial.rank)
+            tx.set_work(Trial(trial.id, trial.rank, candidate), text)
+        with self.step() as tx:
             evaluation = Evaluation("invalid" if score is None else "valid", score, {text: 1}, text)
-            assert step.evaluation(candidate) is None
-            step.add_measurement(step.candidate(candidate), evaluation, "v1", "first", 1)
-            step.set_estimate(candidate, ScoreEstimate(score))
-        with self.step() as step:
+            assert tx.evaluation(candidate) is None
+            tx.add_measurement(tx.candidate(candidate), evaluation, "v1", "first", 1)
+            tx.set_estimate(candidate, ScoreEstimate(score))
+        with self.step() as tx:
             improved = OBJECTIVE.better(score, lane.candidate.score)
             outcome, kept = Outcome.INVALID if score is None else Outcome.DISCARDED, None
             if score is not None and retains(lane, improved):
-                outcome, kept = Outcome.KEPT, step.candidate(candidate)
-                if displaces(OBJECTIVE, kept, step.best()):
-                    step.set_best(kept)
+                outcome, kept = Outcome.KEPT, tx.candidate(candidate)
+                if displaces(OBJECTIVE, kept, tx.best()):
+                    tx.set_best(kept)
             direction, epoch = lane.assignment.direction, trial.rank.epoch
-            tally = step.tally(direction) or DirectionStats(direction, epoch, epoch)
-            step.set_tally(tally.with_trial(OBJECTIVE, epoch, score, improved))
-            step.set_lane(advance(lane, trial.id, kept, improved))
-            step.end_trial(replace(trial, candidate=candidate), outcome, score, Diagnostics(text))
+            tally = tx.tally(direction) or DirectionStats(direction, epoch, epoch)
+            tx.set_tally(tally.with_trial(OBJECTIVE, epoch, score, improved))
+            tx.set_lane(advance(lane, trial.id, kept, improved))
+            tx.end_trial(replace(trial, candidate=candidate), outcome, score, Diagnostics(text))
 
     def recover(self):
-        with self.step() as step:
-            step.open_trials()
-            step.fallbacks_in_a_row()
-            step.settle_abandoned_calls()
-            step.add_event("resumed", "")
+        with self.step() as tx:
+            tx.open_trials()
+            tx.fallbacks_in_a_row()
+            tx.settle_abandoned_calls()
+            tx.add_event("resumed", "")
 
     def fill(self, trials, text="some words"):
-        """Adds whole epochs to a new run. Every trial gains and every direction is new, so
-        ancestry is as deep (`trials / WORKERS`) and directions are as many as they can be."""
+        """Add whole epochs to a new run.
+
+        Every trial gains and every direction is new, so ancestry is as deep (`trials / WORKERS`)
+        and directions are as many as they can be.
+        """
         numbers = f"""(
             WITH RECURSIVE up (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < {trials})
             SELECT n, n * 10 AS seq, (n - 1) / {WORKERS * TRIALS} + 1 AS epoch,
                 (n - 1) / {TRIALS} % {WORKERS} + 1 AS worker, (n - 1) % {TRIALS} + 1 AS number
             FROM up) numbers"""
-        with self.step() as step:
+        with self.step() as tx:
             run = self.lease.run_id
-            tree = step.candidate(SEED).tree
+            tree = tx.candidate(SEED).tree
             for target, where, columns in _bulk_rows(
-                f"'{text}'", f"'{tree}'", f"'{step.judge_version()}'"
+                f"'{text}'", f"'{tree}'", f"'{tx.judge_version()}'"
             ):
                 columns = {"run_id": run, "seq": "seq", **columns}
                 values = select(*(sql(str(value)) for value in columns.values()))
                 rows = values.select_from(clause(numbers)).where(clause(where))
-                step.connection.execute(target.insert().from_select(list(columns), rows))
+                tx.connection.execute(target.insert().from_select(list(columns), rows))
             totals = {"tokens": trials * 100, "counted_trials": trials, "seq": trials * 10 + 10}
-            step.connection.execute(update(t.runs).where(t.runs.c.id == run).values(totals))
-            add_inherited_calls(step.connection, run)
+            tx.connection.execute(update(t.runs).where(t.runs.c.id == run).values(totals))
+            add_inherited_calls(tx.connection, run)
             counts = {"run_id": run, "outcome": "kept", "trials": trials}
-            step.connection.execute(t.outcome_counts.insert(), counts)
+            tx.connection.execute(t.outcome_counts.insert(), counts)
         self.seq = trials * 10 + 10
 
 
@@ -160,7 +164,7 @@ def _bulk_rows(text, tree, version):
     direction, now = "'idea-' || epoch || '-' || worker", "CURRENT_TIMESTAMP"
     opening_best = f"(epoch - 1) * {WORKERS * TRIALS}"
     parent = f"CASE WHEN number = 1 THEN {opening_best} ELSE n - 1 END"
-    seat = dict(epoch="epoch", worker="worker")
+    slot = dict(epoch="epoch", worker="worker")
     ended = dict(end_seq="seq + 1", outcome="'kept'", detail=text, metrics="'{}'", ended_at=now)
     ended |= dict(active_seconds="n", settled_tokens="n * 100", settled_usd=0)
     began = dict(number="number", parent=parent, parent_score=parent, started_at=now)
@@ -174,28 +178,31 @@ def _bulk_rows(text, tree, version):
     context = dict(role="'worker'", preamble="''", context=text, truncated="false")
     opened = dict(epoch="epoch", best_score=opening_best, fallback="false")
     yield t.epochs, "number = 1 AND worker = 1", opened
-    yield t.assignments, "number = 1", dict(seat, direction=direction, proposal=text)
+    yield t.assignments, "number = 1", dict(slot, direction=direction, proposal=text)
     for target, columns in {
-        t.trials: dict(seat | began | ended, id="n", candidate="n", score="n", report=text),
+        t.trials: dict(slot | began | ended, id="n", candidate="n", score="n", report=text),
         t.candidates: dict(
-            seat, id="n", trial="n", tree=tree, number="number", direction=direction
+            slot, id="n", trial="n", tree=tree, number="number", direction=direction
         ),
-        t.gains: dict(seat, number="number", candidate="n", parent=parent),
+        t.gains: dict(slot, number="number", candidate="n", parent=parent),
         t.parents: dict(candidate="n", position=0, parent=parent),
         t.measurements: dict(judge | said, candidate="n", score="n", tree=tree, purpose="'first'"),
         t.estimates: dict(candidate="n", score="n"),
         t.bests: dict(position=0, candidate="n", score="n", tokens="n * 100"),
-        t.lanes: dict(seat | lane, candidate="n"),
+        t.lanes: dict(slot | lane, candidate="n"),
         t.tallies: dict(tally | epochs, direction=direction),
-        t.invocations: dict(seat | context, trial="n"),
+        t.invocations: dict(slot | context, trial="n"),
         t.calls: dict(usage, invocation="seq", model="'m'", reserved_tokens=1, settled_seq="seq"),
     }.items():
         yield target, "n > 0", columns
 
 
 def work_of(recorder, action):
-    """What an action makes the database do, whatever the machine's speed: instructions of
-    SQLite's virtual machine, or rows and index entries that Postgres reads."""
+    """Return how much work an action gives the database, whatever the machine's speed.
+
+    The unit is an instruction of SQLite's virtual machine, or a row or index entry that Postgres
+    reads.
+    """
     work = 0
 
     def tick():

@@ -1,3 +1,5 @@
+"""These tests check that transactions are atomic and fenced, and that history reads back."""
+
 import random
 from dataclasses import replace
 
@@ -24,20 +26,20 @@ def everything(database):
 
 
 @pytest.mark.anyio
-async def test_a_step_that_fails_leaves_nothing_and_the_next_goes_on(database, recorder):
+async def test_a_transaction_that_fails_leaves_nothing_and_the_next_goes_on(database, recorder):
     recorder.plan("a")
     store, before = RunStore(database, recorder.lease), everything(database)
 
-    def half_a_step(step):
-        lane = step.lane(1)
-        step.add_candidate(tree_of("new"), lane, step.add_trial(lane, 1).rank)
-        step.set_stopped("paused", "why", "")
+    def fail_halfway(tx):
+        lane = tx.lane(1)
+        tx.add_candidate(tree_of("new"), lane, tx.add_trial(lane, 1).rank)
+        tx.set_stopped("paused", "why", "")
         raise KeyError
 
     with pytest.raises(KeyError):
-        await store.write(half_a_step)
+        await store.write(fail_halfway)
     assert everything(database) == before
-    assert await store.write(lambda step: step.seq) == recorder.lease.seq + 1
+    assert await store.write(lambda tx: tx.seq) == recorder.lease.seq + 1
 
 
 @pytest.mark.anyio
@@ -49,11 +51,11 @@ async def test_an_owner_whose_lease_was_taken_writes_nothing(database, recorder,
     take_lease(database, "r", Owner.this_process(tmp_path))
     before = everything(database)
     with pytest.raises(RunBusy, match="taken over"):
-        await RunStore(database, recorder.lease).write(lambda step: step.add_event("late", ""))
+        await RunStore(database, recorder.lease).write(lambda tx: tx.add_event("late", ""))
     assert everything(database) == before
 
 
-def test_every_step_reads_back_as_it_stood(recorder):
+def test_every_transaction_reads_back_as_it_stood(recorder):
     def state(history):
         done = history.trials_done(history.last_epoch())
         return history.evidence(WORKERS), history.open_trials(), done
@@ -94,15 +96,15 @@ def test_status_totals_follow_the_history(recorder):
     recorder.plan("a")
     for score in (1, 0, None, 2):
         recorder.trial(1, score)
-    with recorder.step() as step:
-        trial = step.add_trial(step.lane(1), 5)
-        invocation = step.add_invocation(Context("", "", truncated=True), 1, trial)
+    with recorder.step() as tx:
+        trial = tx.add_trial(tx.lane(1), 5)
+        invocation = tx.add_invocation(Context("", "", truncated=True), 1, trial)
     bound = Charge(Usage(1000))
     for _ in range(2):
-        with recorder.step() as step:
-            call = step.reserve_call(invocation, "m", bound)
-    with recorder.step() as step:
-        step.settle_call(call, replace(bound, estimated=True))
+        with recorder.step() as tx:
+            call = tx.reserve_call(invocation, "m", bound)
+    with recorder.step() as tx:
+        tx.settle_call(call, replace(bound, estimated=True))
     assert recorder.status().estimated_tokens == 1000
     recorder.recover()
     recorder.recover()

@@ -1,3 +1,5 @@
+"""These tests check how a database is created, migrated or refused."""
+
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor

@@ -1,3 +1,5 @@
+"""These tests check the views, users' read-only SQL, and backups."""
+
 import re
 from contextlib import closing
 from pathlib import Path
@@ -67,9 +69,9 @@ def test_views_tell_the_run(short_run, rows):
 
 def test_lineage_through_a_merge_has_the_shortest_depth(short_run, database, rows):
     Recorder(database, "other").fill(10)
-    with short_run.step() as step:
-        edge = {"run_id": step.run_id, "seq": step.seq, "candidate": 5, "position": 1, "parent": 3}
-        step.connection.execute(t.parents.insert(), edge)
+    with short_run.step() as tx:
+        edge = {"run_id": tx.run_id, "seq": tx.seq, "candidate": 5, "position": 1, "parent": 3}
+        tx.connection.execute(t.parents.insert(), edge)
     query = "SELECT ancestor, depth FROM v_lineage WHERE run = 'demo' AND candidate = {} ORDER BY 1"
     assert rows(query.format(5)) == [(0, 2), (1, 3), (2, 2), (3, 1), (4, 1)]
     assert rows(query.format(0)) == []
@@ -110,8 +112,8 @@ def test_a_backup_of_a_live_database_has_what_was_committed(database, recorder, 
             back_up(database, target)
         return
     recorder.plan("committed")
-    with recorder.step() as step:
-        step.add_event("uncommitted", "")
+    with recorder.step() as tx:
+        tx.add_event("uncommitted", "")
         back_up(database, target)
     with closing(Database(target)) as copy:
         assert read_only_query(copy, "SELECT direction FROM v_assignments").rows == [("committed",)]

@@ -1,1 +1,1 @@
-"""Queries for people: status, the dashboard and reports."""
+"""This package holds the queries behind `sla status`, the dashboard and reports."""

@@ -1,4 +1,4 @@
-"""Candidates with their parents: a window on the lineage graph."""
+"""The dashboard reads a window of a run's lineage graph: candidates with their parents."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ _FENCED_EDGES = f"LATERAL (SELECT parent FROM {_EDGES} OFFSET 0) p WHERE true"
 
 @dataclass(frozen=True)
 class LineageNode:
+    """One candidate in the lineage graph."""
+
     candidate: int
     parents: list[int]  # empty for the seed, and for a parent from before the window
     score: float | None
@@ -36,56 +38,60 @@ class LineageNode:
 
 @dataclass(frozen=True)
 class LineageGraph:
+    """A window of the lineage graph, by candidate id."""
+
     candidates: list[LineageNode]  # those from `first` to `last`, and their parents
     first: int
     last: int
     newest: int  # of the whole run
 
 
-def lineage_graph(reader: RunBrowser, size: int, until: int | None) -> LineageGraph:
-    newest = reader.last(t.candidates)
+def lineage_graph(browser: RunBrowser, size: int, until: int | None) -> LineageGraph:
+    """Return the `size` candidates up to `until`, or the newest, with their parents."""
+    newest = browser.last(t.candidates)
     last = newest if until is None else min(until, newest)
     first = max(0, last - size + 1)
     edge, parents = t.parents.c, defaultdict(list)
     edges = select(edge.candidate, edge.parent).where(
-        reader.owns(t.parents), edge.candidate.between(first, last)
+        browser.owns(t.parents), edge.candidate.between(first, last)
     )
-    for candidate, parent in reader.rows(edges.order_by(edge.candidate, edge.position)):
+    for candidate, parent in browser.rows(edges.order_by(edge.candidate, edge.position)):
         parents[candidate].append(parent)
     ids = sorted(set(range(first, last + 1)).union(*parents.values()))
     query = text(
         """SELECT candidate, score, epoch, worker, direction, review, disqualified
         FROM v_candidates WHERE run = :run AND candidate IN :ids ORDER BY candidate"""
     ).bindparams(bindparam("ids", expanding=True))
-    winning = ancestry_of_best(reader, first, last)
-    relatives = [
+    winning = ancestry_of_best(browser, first, last)
+    nodes = [
         LineageNode(
             row.candidate,
             parents[row.candidate],
             row.score,
             row.epoch,
             row.worker,
-            row.worker is None and len(parents_of(reader, row.candidate)) > 1,
+            row.worker is None and len(parents_of(browser, row.candidate)) > 1,
             row.direction,
             held=row.review == "held",
             disqualified=bool(row.disqualified),
             winning=row.candidate in winning,
         )
-        for row in reader.connection.execute(query, {"run": reader.run.name, "ids": ids})
+        for row in browser.connection.execute(query, {"run": browser.run.name, "ids": ids})
     ]
-    return LineageGraph(relatives, first, last, newest)
+    return LineageGraph(nodes, first, last, newest)
 
 
-def parents_of(reader: RunBrowser, candidate: int) -> list[int]:
+def parents_of(browser: RunBrowser, candidate: int) -> list[int]:
     edge = t.parents.c
-    query = select(edge.parent).where(reader.owns(t.parents), edge.candidate == candidate)
-    return list(reader.connection.scalars(query.order_by(edge.position)))
+    query = select(edge.parent).where(browser.owns(t.parents), edge.candidate == candidate)
+    return list(browser.connection.scalars(query.order_by(edge.position)))
 
 
-def ancestry_of_best(reader: RunBrowser, first: int, last: int) -> set[int]:
-    best = reader.history.best()
+def ancestry_of_best(browser: RunBrowser, first: int, last: int) -> set[int]:
+    """Return the ids from `first` to `last` of the best and its ancestors."""
+    best = browser.history.best()
     if best.score is None:
         return set()
-    edges = _EDGES if reader.connection.dialect.name == "sqlite" else _FENCED_EDGES
-    values = {"run": reader.run.id, "best": best.id, "first": first, "last": last}
-    return set(reader.connection.scalars(text(_ANCESTORS.format(edges=edges)), values))
+    edges = _EDGES if browser.connection.dialect.name == "sqlite" else _FENCED_EDGES
+    values = {"run": browser.run.id, "best": best.id, "first": first, "last": last}
+    return set(browser.connection.scalars(text(_ANCESTORS.format(edges=edges)), values))

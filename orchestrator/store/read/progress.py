@@ -1,4 +1,4 @@
-"""The best score, and each trial's, against what had been spent by then."""
+"""Progress charts plot the best score, and each trial's, against what had been spent by then."""
 
 import random
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ MOST_BESTS = 500
 
 @dataclass(frozen=True)
 class SpendPoint:
+    """What a run had spent at some point."""
+
     tokens: int
     usd: float
     seconds: float  # of the run's active time
@@ -23,6 +25,8 @@ class SpendPoint:
 
 @dataclass(frozen=True)
 class TrialPoint(SpendPoint):
+    """A trial's result, and the run's spend when the trial ended."""
+
     trial: int
     direction: str
     outcome: str
@@ -31,6 +35,8 @@ class TrialPoint(SpendPoint):
 
 @dataclass(frozen=True)
 class BestPoint(SpendPoint):
+    """A new best, and the run's spend when it was found."""
+
     candidate: int
     score: float | None
     holdout_score: float | None
@@ -38,6 +44,8 @@ class BestPoint(SpendPoint):
 
 @dataclass(frozen=True)
 class ProgressSeries:
+    """The points of a progress chart, thinned out if the run is long."""
+
     trials: list[TrialPoint]
     trial_stride: int  # above 1, `trials` has one drawn at random from each so many
     bests: list[BestPoint]
@@ -45,20 +53,21 @@ class ProgressSeries:
     end: SpendPoint
 
 
-def progress(reader: RunBrowser, *, with_trials: bool = True) -> ProgressSeries:
-    trial_stride, trials = _trials(reader) if with_trials else (1, [])
-    best_stride, bests = _bests(reader)
-    end = SpendPoint(*settled(reader.connection, reader.run.id), reader.run.active_seconds)
+def progress(browser: RunBrowser, *, with_trials: bool = True) -> ProgressSeries:
+    trial_stride, trials = _trials(browser) if with_trials else (1, [])
+    best_stride, bests = _bests(browser)
+    end = SpendPoint(*settled(browser.connection, browser.run.id), browser.run.active_seconds)
     return ProgressSeries(trials, trial_stride, bests, best_stride, end)
 
 
 def _stride(count: int, most: int) -> int:
+    """Return the smallest stride that leaves at most `most` of `count` items."""
     return max(1, -(-count // most))
 
 
-def _trials(reader: RunBrowser) -> tuple[int, list[TrialPoint]]:
+def _trials(browser: RunBrowser) -> tuple[int, list[TrialPoint]]:
     trial, assignment = t.trials.c, t.assignments.c
-    last = reader.last(t.trials)
+    last = browser.last(t.trials)
     stride = _stride(last, MOST_TRIALS)
     # Every nth trial could always be the same Worker's. The seed keeps a live chart steady.
     draw = random.Random(0)
@@ -74,32 +83,32 @@ def _trials(reader: RunBrowser) -> tuple[int, list[TrialPoint]]:
         direction.scalar_subquery(),
         trial.outcome,
         trial.score,
-    ).where(reader.owns(t.trials), trial.id.in_(chosen))
-    rows = reader.rows(query.order_by(trial.id))
+    ).where(browser.owns(t.trials), trial.id.in_(chosen))
+    rows = browser.rows(query.order_by(trial.id))
     return stride, [TrialPoint(*row) for row in rows if row.outcome is not None]
 
 
-def _bests(reader: RunBrowser) -> tuple[int, list[BestPoint]]:
+def _bests(browser: RunBrowser) -> tuple[int, list[BestPoint]]:
     best, made, measured, trial = t.bests.c, t.candidates.c, t.measurements.c, t.trials.c
-    standing = (reader.owns(t.bests), best.replaced_seq.is_(None))
-    count = reader.connection.scalar(select(func.count()).where(*standing)) or 0
+    current = (browser.owns(t.bests), best.replaced_seq.is_(None))
+    count = browser.connection.scalar(select(func.count()).where(*current)) or 0
     stride = _stride(count, MOST_BESTS)
     place = func.row_number().over(order_by=(best.seq, best.position)).label("place")
-    curve = select(best.candidate, best.score, best.tokens, place).where(*standing).subquery()
+    curve = select(best.candidate, best.score, best.tokens, place).where(*current).subquery()
 
     def of_candidate(column: Column[Any]) -> ScalarSelect[Any]:
-        query = select(column).where(reader.owns(t.candidates), made.id == curve.c.candidate)
+        query = select(column).where(browser.owns(t.candidates), made.id == curve.c.candidate)
         return query.correlate(curve).scalar_subquery()
 
     holdout = select(measured.score).where(
-        reader.owns(t.measurements),
+        browser.owns(t.measurements),
         measured.tree == of_candidate(made.tree),
-        measured.judge_version == reader.history.judge_version(),
+        measured.judge_version == browser.history.judge_version(),
         measured.purpose == "holdout",
     )
 
     def when_found(column: Column[Any]) -> ColumnElement[Any]:
-        ended = select(column).where(reader.owns(t.trials)).limit(1)
+        ended = select(column).where(browser.owns(t.trials)).limit(1)
         own = ended.where(trial.id == of_candidate(made.trial))
         # A merge or a person's candidate has no trial of its own.
         before = ended.where(trial.end_seq < of_candidate(made.seq)).order_by(trial.end_seq.desc())
@@ -113,7 +122,7 @@ def _bests(reader: RunBrowser) -> tuple[int, list[BestPoint]]:
     ).where(((curve.c.place - 1) % stride == 0) | (curve.c.place == count))
 
     points, usd, seconds = [], 0.0, 0.0
-    for row in sorted(reader.rows(query), key=lambda row: row.place):
+    for row in sorted(browser.rows(query), key=lambda row: row.place):
         usd, seconds = max(usd, row.usd), max(seconds, row.time)  # duels end out of order
         points.append(BestPoint(row.tokens, usd, seconds, row.candidate, row.score, row.holdout))
     return stride, points

@@ -1,4 +1,4 @@
-"""One run, open for browsing."""
+"""The dashboard and reports open a run with `RunBrowser`, and read its header and events."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ from orchestrator.store.schema.runbooks import runbook_runs
 
 
 class RunBrowser:
+    """One run on a read connection. Most queries in this package take one."""
+
     def __init__(self, connection: Connection, content: BlobStore, name: str) -> None:
         self.connection = connection
         self.run = find_run(connection, name)
@@ -26,7 +28,10 @@ class RunBrowser:
         self.report = RunInspector(connection, content, name)
 
     def owns(self, table: Table) -> ColumnElement[bool]:
-        """As in `Scope`, a subquery hides the run from statistics that predate it."""
+        """Match the run's rows in a table.
+
+        As in `Scope`, a subquery hides the run from Postgres statistics that predate it.
+        """
         own: ColumnElement[bool] = table.c.run_id == select(literal(self.run.id)).scalar_subquery()
         return own
 
@@ -34,63 +39,69 @@ class RunBrowser:
         return list(self.connection.execute(query))
 
     def last(self, table: Table, column: str = "id") -> int:
+        """Return the run's largest value in a column, or 0 if it has no rows there."""
         query = select(func.max(table.c[column])).where(self.owns(table))
         return self.connection.scalar(query) or 0
 
 
-def timestamp(moment: datetime) -> float:
-    """Seconds since 1970. SQLite forgets that its times are UTC."""
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-
-
 @dataclass(frozen=True)
 class RunHeader:
+    """What the dashboard shows at the top of a run's pages."""
+
     status: RunStatus
-    step: int  # rises with each change to the run's history
+    step: int  # the run's seq, which rises with each change to its history
     parent_run: str | None
     fork_tokens: int | None
     best_known: BestKnown | None
-    guidance: list[Guidance]  # that which stands
+    guidance: list[Guidance]  # what is in force
     has_runbooks: bool
     waiting: bool  # for a daemon
 
 
-def run_header(reader: RunBrowser) -> RunHeader:
-    run, report = reader.run, reader.report
-    parent = reader.connection.scalar(select(t.runs.c.name).where(t.runs.c.id == run.parent_run))
-    runbooks = select(runbook_runs.c.id).where(reader.owns(runbook_runs)).limit(1)
-    return RunHeader(
-        report.status(),
-        run.seq,
-        parent,
-        run.fork_tokens,
-        report.task.spec.best_known,
-        report.guidance(),
-        has_runbooks=bool(reader.rows(runbooks)),
-        waiting=any(not entry.daemon for entry in waiting(reader.connection, reader.owns(queue))),
-    )
-
-
 @dataclass(frozen=True)
 class RunEvent:
+    """An entry in a run's event log."""
+
     event: int
     kind: str
     detail: str
     happened_at: float
 
 
-def latest_events(reader: RunBrowser, size: int, until: int | None = None) -> list[RunEvent]:
+def run_header(browser: RunBrowser) -> RunHeader:
+    run, inspector = browser.run, browser.report
+    parent = browser.connection.scalar(select(t.runs.c.name).where(t.runs.c.id == run.parent_run))
+    runbooks = select(runbook_runs.c.id).where(browser.owns(runbook_runs)).limit(1)
+    return RunHeader(
+        inspector.status(),
+        run.seq,
+        parent,
+        run.fork_tokens,
+        inspector.task.spec.best_known,
+        inspector.guidance(),
+        has_runbooks=bool(browser.rows(runbooks)),
+        waiting=any(not entry.daemon for entry in waiting(browser.connection, browser.owns(queue))),
+    )
+
+
+def latest_events(browser: RunBrowser, size: int, until: int | None = None) -> list[RunEvent]:
+    """Return the `size` events up to `until`, or the newest, latest first."""
     of = t.events.c
-    query = select(t.events).where(reader.owns(t.events)).order_by(of.id.desc()).limit(size)
-    return _notices(reader, query if until is None else query.where(of.id <= until))
+    query = select(t.events).where(browser.owns(t.events)).order_by(of.id.desc()).limit(size)
+    return _events(browser, query if until is None else query.where(of.id <= until))
 
 
-def events_of_kinds(reader: RunBrowser, kinds: Sequence[str]) -> list[RunEvent]:
-    """Oldest first."""
-    query = select(t.events).where(reader.owns(t.events), t.events.c.kind.in_(kinds))
-    return _notices(reader, query.order_by(t.events.c.id))
+def events_of_kinds(browser: RunBrowser, kinds: Sequence[str]) -> list[RunEvent]:
+    """Return the run's events of these kinds, oldest first."""
+    query = select(t.events).where(browser.owns(t.events), t.events.c.kind.in_(kinds))
+    return _events(browser, query.order_by(t.events.c.id))
 
 
-def _notices(reader: RunBrowser, query: Select[*tuple[Any, ...]]) -> list[RunEvent]:
-    rows = reader.rows(query)
+def timestamp(time: datetime) -> float:
+    """Return a stored time as seconds since 1970. SQLite forgets that its times are UTC."""
+    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+
+
+def _events(browser: RunBrowser, query: Select[*tuple[Any, ...]]) -> list[RunEvent]:
+    rows = browser.rows(query)
     return [RunEvent(row.id, row.kind, row.detail, timestamp(row.happened_at)) for row in rows]

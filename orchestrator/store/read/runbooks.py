@@ -1,4 +1,4 @@
-"""Runbook runs, and how each went through its phases."""
+"""The dashboard reads runbook runs, and how each went through its phases."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +22,8 @@ _RUNS = select(runbook_runs, _OUTCOME.scalar_subquery().label("outcome"))
 
 @dataclass(frozen=True)
 class RunbookSummary:
+    """A runbook run, as a row of a list."""
+
     id: int
     name: str | None  # None if it belongs to a trial
     trial: int | None
@@ -34,12 +36,16 @@ class RunbookSummary:
 
 @dataclass(frozen=True)
 class RunbookDetails(RunbookSummary):
+    """A runbook run with its latest events. `cut` says whether earlier ones are left out."""
+
     events: list[tuple[float, Event]]  # the latest, oldest first
     cut: bool
 
 
 @dataclass(frozen=True)
 class RunbookPage:
+    """One page of a list of runbook runs."""
+
     runbooks: list[RunbookSummary]  # the latest first
     earlier: int | None  # the `until` of the next page
 
@@ -47,6 +53,7 @@ class RunbookPage:
 def runbook_page(
     connection: Connection, run: str | None, size: int, until: int | None
 ) -> RunbookPage:
+    """Return a page of the runbook runs of a run's trials, or the standalone ones if no run."""
     of = runbook_runs.c
     if run is None:
         place, query = of.id, _RUNS.where(of.run_id.is_(None))
@@ -73,8 +80,8 @@ def runbook_details(connection: Connection, id: int) -> RunbookDetails:
 def _summary(row: Row[Any]) -> RunbookSummary:
     phases = list(State.model_validate_json(row.state).pinned.runbook.nodes)
     updated_at = timestamp(row.updated_at)
-    is_left = row.outcome is not None and row.status not in ("finished", "abandoned")
-    status = "unfinished" if is_left else row.status
+    is_unfinished = row.outcome is not None and row.status not in ("finished", "abandoned")
+    status = "unfinished" if is_unfinished else row.status
     return RunbookSummary(
         row.id, row.name, row.trial, row.runbook, phases, row.phase, status, updated_at
     )

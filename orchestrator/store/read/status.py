@@ -1,4 +1,4 @@
-"""A run as people inspect it."""
+"""`RunInspector` reads a run's status, candidates and invocations for the CLI and the APIs."""
 
 import json
 from dataclasses import dataclass, fields, replace
@@ -21,6 +21,8 @@ from orchestrator.store.schema import search as t
 
 @dataclass(frozen=True)
 class LaneStatus:
+    """The direction that a Worker is on, and its lane's current candidate."""
+
     worker: int
     direction: str
     candidate: int
@@ -29,6 +31,8 @@ class LaneStatus:
 
 @dataclass(frozen=True)
 class RunStatus:
+    """Where a run stands: its state, its best score, its spend and its lanes."""
+
     run: str
     status: str  # queued, running, paused or finished
     stop_reason: str | None
@@ -62,6 +66,8 @@ class RunStatus:
 
 @dataclass(frozen=True)
 class CandidateSummary:
+    """A candidate's origin and score, as in the view `v_candidates`."""
+
     candidate: int
     parent: int | None
     score: float | None
@@ -78,6 +84,8 @@ class CandidateSummary:
 
 @dataclass(frozen=True)
 class Measurement:
+    """One stored evaluation of a candidate."""
+
     split: str
     judge_version: str
     status: str
@@ -91,6 +99,8 @@ class Measurement:
 
 @dataclass(frozen=True)
 class CandidateDetails(CandidateSummary):
+    """A candidate with the trial that made it, its measurements and its files."""
+
     trial: int | None
     outcome: str | None
     detail: str | None
@@ -102,12 +112,16 @@ class CandidateDetails(CandidateSummary):
 
 @dataclass(frozen=True)
 class Guidance:
+    """A user's advice to a run's agents, while it is in force."""
+
     number: int  # by which it is withdrawn
     text: str
 
 
 @dataclass(frozen=True)
 class Invocation:
+    """One call of an agent: the context that it was given, and its transcript."""
+
     role: str
     epoch: int
     trial: int | None
@@ -119,6 +133,8 @@ _SUMMARY = f"SELECT {', '.join(f.name for f in fields(CandidateSummary))} FROM v
 
 
 class RunInspector:
+    """Answers a user's questions about one run, on one read connection."""
+
     def __init__(self, connection: Connection, content: BlobStore, name: str) -> None:
         self._connection = connection
         self._run = find_run(connection, name)
@@ -178,7 +194,7 @@ class RunInspector:
         return [Guidance(number, text) for number, text in self._history.guidance().items()]
 
     def summary(self, candidate: int | str) -> CandidateSummary:
-        """`candidate` is an id, `seed` or `best`."""
+        """Return the candidate with this id, or `seed` or `best`, or raise `InputError`."""
         name = str(candidate).strip().lower()
         if name == "best":
             best = self._history.best()
@@ -197,7 +213,7 @@ class RunInspector:
         return _summary_of(rows[0])
 
     def lineage(self, candidate: int | str) -> list[CandidateSummary]:
-        """Its ancestors, the seed first, and then itself."""
+        """Return a candidate's ancestors, the seed first, and then the candidate itself."""
         last = self.summary(candidate)
         ancestors = "SELECT ancestor FROM v_lineage WHERE run = :run AND candidate = :id"
         query = f"{_SUMMARY} WHERE run = :run AND candidate IN ({ancestors}) ORDER BY candidate"
@@ -235,11 +251,14 @@ class RunInspector:
         )
 
     def tree(self, candidate: CandidateSummary) -> Tree:
-        """With the carried files that earned its score, not those that it started from."""
+        """Return a candidate's files.
+
+        The carried files are those that earned its score, not those that it started from.
+        """
         return self._history.with_carried_outputs(candidate.tree, self.task.spec.carry)
 
     def outputs(self, candidate: CandidateSummary) -> Tree:
-        """Under the current judge, in a folder for each split."""
+        """Return the current judge's output files, in a folder for each split."""
         splits = {
             "search": self._history.outputs(candidate.tree),
             "holdout": self._history.outputs(candidate.tree, "holdout"),
@@ -255,7 +274,7 @@ class RunInspector:
         return self._history.tree(files) if (files := rows[number - 1].files) else Tree()
 
     def invocations(self, *, trial: int | None, epoch: int | None) -> list[Invocation]:
-        """A trial's, or else the Advisor's of an epoch."""
+        """Return the invocations of a trial, or else the Advisor's in an epoch."""
         of = t.invocations.c
         advisors = of.trial.is_(None) & (of.epoch == epoch) & (of.role == "advisor")
         which = of.trial == trial if trial else advisors
@@ -289,5 +308,5 @@ class RunInspector:
 
 
 def _summary_of(row: Row[*tuple[Any, ...]]) -> CandidateSummary:
-    """SQLite has no booleans."""
+    """Convert a row of `v_candidates`, where SQLite gives an integer for a boolean."""
     return replace(CandidateSummary(*row), disqualified=bool(row.disqualified))

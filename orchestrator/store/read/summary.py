@@ -1,4 +1,4 @@
-"""What a comparison needs to know of a run."""
+"""Comparisons and reports read each run as a `RunRecord` or, in more detail, a `RunSummary`."""
 
 import json
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ _CAVEATS = (
 
 @dataclass(frozen=True)
 class RunRecord:
-    """A fork's curve and spend include what it inherited."""
+    """What a comparison needs of a run. A fork's curve and spend include what it inherited."""
 
     run: str
     task: str
@@ -51,6 +51,42 @@ class RunRecord:
     fork_tokens: int | None = None
     experiment: str | None = None
     variant: str | None = None
+
+
+@dataclass(frozen=True)
+class Ancestor:
+    """A candidate on the path from the seed to the best."""
+
+    candidate: int
+    score: float | None
+    holdout_score: float | None
+    epoch: int
+    direction: str | None
+    review: str | None
+    tree: str
+    proposal: str | None
+    parents: list[int]
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    """What a report shows of a run."""
+
+    status: RunStatus
+    progress: ProgressSeries
+    lineage: list[Ancestor]  # the seed, the best's nearest ancestors, and the best
+    ancestors_left_out: int
+    judge_version: str
+    noisy: bool
+    has_holdout: bool
+    seed_holdout: float | None
+    bound: float | None
+    best_known: BestKnown | None
+    parent_run: str | None
+    models: list[str]
+    isolations: list[str]  # each sandbox that it has run in, with its gaps
+    caveats: list[RunEvent]  # the latest events that bear on the scores
+    caveats_left_out: int
 
 
 def read_record(connection: Connection, content: BlobStore, name: str) -> RunRecord:
@@ -83,65 +119,33 @@ def read_record(connection: Connection, content: BlobStore, name: str) -> RunRec
     )
 
 
-@dataclass(frozen=True)
-class Ancestor:
-    candidate: int
-    score: float | None
-    holdout_score: float | None
-    epoch: int
-    direction: str | None
-    review: str | None
-    tree: str
-    proposal: str | None
-    parents: list[int]
-
-
-@dataclass(frozen=True)
-class RunSummary:
-    status: RunStatus
-    progress: ProgressSeries
-    lineage: list[Ancestor]  # the seed, the best's nearest ancestors, and the best
-    ancestors_left_out: int
-    judge_version: str
-    noisy: bool
-    has_holdout: bool
-    seed_holdout: float | None
-    bound: float | None
-    best_known: BestKnown | None
-    parent_run: str | None
-    models: list[str]
-    isolations: list[str]  # each sandbox that it has run in, with its gaps
-    caveats: list[RunEvent]  # the latest events that bear on the scores
-    caveats_left_out: int
-
-
-def run_summary(reader: RunBrowser) -> RunSummary:
-    spec, top = reader.report.task.spec, run_header(reader)
-    ancestry = sorted(ancestry_of_best(reader, SEED, reader.last(t.candidates)))
+def run_summary(browser: RunBrowser) -> RunSummary:
+    spec, header = browser.report.task.spec, run_header(browser)
+    ancestry = sorted(ancestry_of_best(browser, SEED, browser.last(t.candidates)))
     listed = sorted({*ancestry[:1], *ancestry[-_ANCESTORS_LISTED:]})
-    starts = select(t.events.c.detail).where(reader.owns(t.events), t.events.c.kind == "running")
-    spend = by_role(reader.connection, reader.run.id, with_open=True)
-    caveats = events_of_kinds(reader, _CAVEATS)
+    starts = select(t.events.c.detail).where(browser.owns(t.events), t.events.c.kind == "running")
+    spend = by_role(browser.connection, browser.run.id, with_open=True)
+    caveats = events_of_kinds(browser, _CAVEATS)
     return RunSummary(
-        status=top.status,
-        progress=progress(reader),
-        lineage=_ancestors(reader, listed),
+        status=header.status,
+        progress=progress(browser),
+        lineage=_ancestors(browser, listed),
         ancestors_left_out=len(ancestry) - len(listed),
-        judge_version=reader.history.judge_version(),
+        judge_version=browser.history.judge_version(),
         noisy=spec.evaluator.noisy,
         has_holdout=spec.evaluator.holdout,
-        seed_holdout=reader.report.summary(SEED).holdout_score,
+        seed_holdout=browser.report.summary(SEED).holdout_score,
         bound=spec.bound,
         best_known=spec.best_known,
-        parent_run=top.parent_run,
+        parent_run=header.parent_run,
         models=sorted({each.model for each in spend}),
-        isolations=sorted(reader.connection.scalars(starts.distinct())),
+        isolations=sorted(browser.connection.scalars(starts.distinct())),
         caveats=caveats[-_CAVEATS_LISTED:],
         caveats_left_out=max(0, len(caveats) - _CAVEATS_LISTED),
     )
 
 
-def _ancestors(reader: RunBrowser, ids: list[int]) -> list[Ancestor]:
+def _ancestors(browser: RunBrowser, ids: list[int]) -> list[Ancestor]:
     if not ids:
         return []
     query = text(
@@ -150,5 +154,5 @@ def _ancestors(reader: RunBrowser, ids: list[int]) -> list[Ancestor]:
              WHERE a.run = c.run AND a.epoch = c.epoch AND a.worker = c.worker) AS proposal
         FROM v_candidates c WHERE run = :run AND candidate IN :ids ORDER BY candidate"""
     ).bindparams(bindparam("ids", expanding=True))
-    rows = reader.connection.execute(query, {"run": reader.run.name, "ids": ids})
-    return [Ancestor(**row._asdict(), parents=parents_of(reader, row.candidate)) for row in rows]
+    rows = browser.connection.execute(query, {"run": browser.run.name, "ids": ids})
+    return [Ancestor(**row._asdict(), parents=parents_of(browser, row.candidate)) for row in rows]

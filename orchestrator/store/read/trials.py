@@ -1,4 +1,4 @@
-"""Trials, a page at a time, and the plans that they carried out."""
+"""The dashboard reads a run's trials, a page at a time, and the epochs that planned them."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +17,8 @@ _ITS_ASSIGNMENT = [_trial[key] == _assignment[key] for key in ("run_id", "epoch"
 
 @dataclass(frozen=True)
 class TrialSummary:
+    """A trial, as a row of a list."""
+
     trial: int
     epoch: int
     worker: int
@@ -33,6 +35,8 @@ class TrialSummary:
 
 @dataclass(frozen=True)
 class TrialDetails(TrialSummary):
+    """A trial with its proposal, the Worker's report and the judge's feedback."""
+
     proposal: str
     report: str
     detail: str | None
@@ -41,12 +45,16 @@ class TrialDetails(TrialSummary):
 
 @dataclass(frozen=True)
 class TrialPage:
+    """One page of a list of trials."""
+
     trials: list[TrialSummary]  # the latest first
     earlier: int | None  # the `until` of the next page
 
 
 @dataclass(frozen=True)
 class PlannedWork:
+    """One Worker's assignment in an epoch."""
+
     worker: int
     direction: str
     proposal: str
@@ -54,6 +62,8 @@ class PlannedWork:
 
 @dataclass(frozen=True)
 class Epoch:
+    """An epoch's plan, and the trials that carried it out."""
+
     epoch: int
     last_epoch: int
     fallback: bool  # no plan was usable
@@ -64,6 +74,8 @@ class Epoch:
 
 @dataclass(frozen=True)
 class DirectionTally:
+    """How the trials of one direction have fared."""
+
     direction: str
     first_epoch: int
     last_epoch: int
@@ -73,57 +85,57 @@ class DirectionTally:
     best_score: float | None
 
 
-def trial_page(reader: RunBrowser, size: int, until: int | None, outcome: str | None) -> TrialPage:
+def trial_page(browser: RunBrowser, size: int, until: int | None, outcome: str | None) -> TrialPage:
     conditions = [] if until is None else [_trial.id <= until]
     if outcome:
         conditions.append(_trial.outcome == outcome)
-    rows = reader.rows(_trials(reader, *conditions).order_by(_trial.id.desc()).limit(size + 1))
+    rows = browser.rows(_trials(browser, *conditions).order_by(_trial.id.desc()).limit(size + 1))
     return TrialPage([_summary(row) for row in rows[:size]], rows[-1].id if rows[size:] else None)
 
 
-def trial_details(reader: RunBrowser, trial: int) -> TrialDetails:
+def trial_details(browser: RunBrowser, trial: int) -> TrialDetails:
     texts = (_assignment.proposal, _trial.report, _trial.detail)
-    for row in reader.rows(_trials(reader, _trial.id == trial).add_columns(*texts)):
+    for row in browser.rows(_trials(browser, _trial.id == trial).add_columns(*texts)):
         return TrialDetails(
             **vars(_summary(row)),
             proposal=row.proposal,
             report=row.report,
             detail=row.detail,
-            runbook=of_trial(reader.connection, TrialOwner(reader.run.id, trial)),
+            runbook=of_trial(browser.connection, TrialOwner(browser.run.id, trial)),
         )
-    raise InputError(f"run {reader.run.name!r} has no trial {trial}")
+    raise InputError(f"run {browser.run.name!r} has no trial {trial}")
 
 
-def epoch_details(reader: RunBrowser, epoch: int) -> Epoch:
-    opened = reader.rows(select(t.epochs).where(reader.owns(t.epochs), t.epochs.c.epoch == epoch))
+def epoch_details(browser: RunBrowser, epoch: int) -> Epoch:
+    opened = browser.rows(select(t.epochs).where(browser.owns(t.epochs), t.epochs.c.epoch == epoch))
     of = t.invocations.c
-    advisor = (reader.owns(t.invocations), of.trial.is_(None), of.epoch == epoch)
-    advised = bool(reader.rows(select(of.seq).where(*advisor, of.role == "advisor").limit(1)))
+    advisor = (browser.owns(t.invocations), of.trial.is_(None), of.epoch == epoch)
+    advised = bool(browser.rows(select(of.seq).where(*advisor, of.role == "advisor").limit(1)))
     if not (opened or advised):
-        raise InputError(f"run {reader.run.name!r} has no epoch {epoch}")
+        raise InputError(f"run {browser.run.name!r} has no epoch {epoch}")
     plan = select(_assignment.worker, _assignment.direction, _assignment.proposal).where(
-        reader.owns(t.assignments), _assignment.epoch == epoch
+        browser.owns(t.assignments), _assignment.epoch == epoch
     )
-    trials = _trials(reader, _trial.epoch == epoch).order_by(_trial.worker, _trial.number)
+    trials = _trials(browser, _trial.epoch == epoch).order_by(_trial.worker, _trial.number)
     return Epoch(
         epoch,
-        reader.history.last_epoch(),
+        browser.history.last_epoch(),
         any(row.fallback for row in opened),
-        [PlannedWork(*row) for row in reader.rows(plan.order_by(_assignment.worker))],
-        [_summary(row) for row in reader.rows(trials)],
+        [PlannedWork(*row) for row in browser.rows(plan.order_by(_assignment.worker))],
+        [_summary(row) for row in browser.rows(trials)],
         advised,
     )
 
 
-def recent_directions(reader: RunBrowser) -> list[DirectionTally]:
+def recent_directions(browser: RunBrowser) -> list[DirectionTally]:
     of = t.tallies.c
     query = select(*(of[name] for name in DirectionTally.__annotations__))
-    current = query.where(reader.owns(t.tallies), of.replaced_seq.is_(None))
+    current = query.where(browser.owns(t.tallies), of.replaced_seq.is_(None))
     latest = current.order_by(of.last_epoch.desc()).limit(_DIRECTIONS_LISTED)
-    return [DirectionTally(*row) for row in reader.rows(latest)]
+    return [DirectionTally(*row) for row in browser.rows(latest)]
 
 
-def _trials(reader: RunBrowser, *conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+def _trials(browser: RunBrowser, *conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     call, invocation = t.calls.c, t.invocations.c
     # Nested, as in `v_trials`: given a join, SQLite may read all the run's calls for each trial.
     of_invocation = select(func.sum(call.tokens)).where(
@@ -137,7 +149,7 @@ def _trials(reader: RunBrowser, *conditions: ColumnElement[bool]) -> Select[*tup
         *(_trial[name] for name in names.split()),
         _assignment.direction,
         tokens.correlate(t.trials).scalar_subquery().label("tokens"),
-    ).where(reader.owns(t.trials), *_ITS_ASSIGNMENT, *conditions)
+    ).where(browser.owns(t.trials), *_ITS_ASSIGNMENT, *conditions)
 
 
 def _summary(row: Row[*tuple[Any, ...]]) -> TrialSummary:

@@ -1,1 +1,1 @@
-"""One run's rows: `History` reads them, and a `Transaction` writes them."""
+"""This package holds one run's rows: `History` reads them, and `Transaction` writes them."""

@@ -1,4 +1,4 @@
-"""Storing a new run, with its settings and its seed."""
+"""These functions create a run, either from its settings and seed or as a fork of another."""
 
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
@@ -28,9 +28,8 @@ from orchestrator.store.run.spend import add_inherited_calls
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.schema import metadata
 from orchestrator.store.schema import search as t
-from orchestrator.store.schema.search import runs
 
-# For each `*_seq` column, the others that its step fills in.
+# For each `*_seq` column, the other columns that are filled in with it.
 _FILLED_IN = {
     "trials.work_seq": ("report", "notes", "fault"),
     "trials.end_seq": (
@@ -57,7 +56,10 @@ def create_run(
     variant: str | None = None,
     also: Callable[[Connection, str], None] | None = None,
 ) -> None:
-    """`also` is given the name, and its writes stand or fall with the run."""
+    """Store a new run, with its settings and its seed.
+
+    `also` is called with the connection and the name, and writes in the same transaction.
+    """
     with database.writing() as connection:
         row = {
             "name": name,
@@ -66,7 +68,7 @@ def create_run(
             "created_at": datetime.now(UTC),
         }
         try:
-            run_id = connection.execute(insert(runs).returning(runs.c.id), row).scalar_one()
+            run_id = connection.execute(insert(t.runs).returning(t.runs.c.id), row).scalar_one()
         except IntegrityError:
             raise InputError(
                 f"a run named {name!r} exists; continue it with --resume, or choose another --name"
@@ -79,21 +81,47 @@ def create_run(
 
 
 def discard_if_unused(database: Database, name: str) -> None:
-    """Frees the name of a run that could not start."""
-    unused = (runs.c.tokens == 0, runs.c.status == "queued", runs.c.lease.is_(None))
+    """Delete a run that could not start, to free its name."""
+    unused = (t.runs.c.tokens == 0, t.runs.c.status == "queued", t.runs.c.lease.is_(None))
     with database.writing() as connection:
-        connection.execute(delete(runs).where(runs.c.name == name, *unused))
+        connection.execute(delete(t.runs).where(t.runs.c.name == name, *unused))
 
 
 def fork_point(connection: Connection, run: Row[Any], epoch: int | None, tokens: int | None) -> int:
-    """The last step that a fork keeps; by default, the latest."""
+    """Return the seq of the last transaction that a fork keeps, by default the latest."""
     if epoch is not None:
-        return _step_after_epoch(connection, run, epoch)
-    return int(run.seq) if tokens is None else _step_at_tokens(connection, run, tokens)
+        return _seq_after_epoch(connection, run, epoch)
+    return int(run.seq) if tokens is None else _seq_at_tokens(connection, run, tokens)
 
 
-def _step_after_epoch(connection: Connection, run: Row[Any], epoch: int) -> int:
-    """The last one before the next epoch's planning began."""
+def copy_run(
+    connection: Connection,
+    content: BlobStore,
+    parent: Row[Any],
+    seq: int,
+    name: str,
+    variant: str | None,
+) -> Transaction:
+    """Copy a run's history up to `seq` into a new run, and return its next transaction."""
+    row = {"name": name, "variant": variant, "parent_run": parent.id, "fork_seq": seq}
+    row |= {"status": "paused", "created_at": datetime.now(UTC), "seq": seq + 1}
+    try:
+        fork: int = connection.execute(insert(t.runs).returning(t.runs.c.id), row).scalar_one()
+    except IntegrityError:
+        raise InputError(f"a run named {name!r} exists; choose another --name") from None
+    for table in metadata.sorted_tables:
+        if "run_id" in table.c and "seq" in table.c:
+            columns = _columns_as_of(table, seq) | {"run_id": literal(fork)}
+            # A call in flight stays with the parent, as does the work that it paid for.
+            known = table.c.settled_seq if table is t.calls else table.c.seq
+            rows = select(*columns.values()).where(table.c.run_id == parent.id, known <= seq)
+            connection.execute(insert(table).from_select(list(columns), rows))
+    _recount(connection, fork)
+    return Transaction(connection, content, fork, seq + 1)
+
+
+def _seq_after_epoch(connection: Connection, run: Row[Any], epoch: int) -> int:
+    """Return the last seq before the planning of the next epoch began."""
     own = t.epochs.c.run_id == run.id
     last = connection.scalar(select(func.max(t.epochs.c.epoch)).where(own)) or 0
     if not 0 <= epoch <= last:
@@ -107,8 +135,8 @@ def _step_after_epoch(connection: Connection, run: Row[Any], epoch: int) -> int:
     return int(min((seq - 1 for seq in starts if seq), default=run.seq))
 
 
-def _step_at_tokens(connection: Connection, run: Row[Any], tokens: int) -> int:
-    """The last one at which no more than that had been spent."""
+def _seq_at_tokens(connection: Connection, run: Row[Any], tokens: int) -> int:
+    """Return the last seq at which no more than `tokens` had been spent."""
     if tokens > run.tokens:
         raise InputError(f"--at-tokens: run {run.name!r} has spent only {run.tokens:,}")
     of = t.calls.c
@@ -119,33 +147,8 @@ def _step_at_tokens(connection: Connection, run: Row[Any], tokens: int) -> int:
     return int(past - 1 if past else run.seq)
 
 
-def copy_run(
-    connection: Connection,
-    content: BlobStore,
-    parent: Row[Any],
-    seq: int,
-    name: str,
-    variant: str | None,
-) -> Transaction:
-    """Gives the new run's next step, which the caller writes."""
-    row = {"name": name, "variant": variant, "parent_run": parent.id, "fork_seq": seq}
-    row |= {"status": "paused", "created_at": datetime.now(UTC), "seq": seq + 1}
-    try:
-        fork: int = connection.execute(insert(t.runs).returning(t.runs.c.id), row).scalar_one()
-    except IntegrityError:
-        raise InputError(f"a run named {name!r} exists; choose another --name") from None
-    for table in metadata.sorted_tables:
-        if "run_id" in table.c and "seq" in table.c:
-            columns = _columns_as_of(table, seq) | {"run_id": literal(fork)}
-            # A call in flight is the parent's alone, like the work that it went on to buy.
-            known = table.c.settled_seq if table is t.calls else table.c.seq
-            rows = select(*columns.values()).where(table.c.run_id == parent.id, known <= seq)
-            connection.execute(insert(table).from_select(list(columns), rows))
-    _recount(connection, fork)
-    return Transaction(connection, content, fork, seq + 1)
-
-
 def _columns_as_of(table: Table, seq: int) -> dict[str, ColumnElement[Any]]:
+    """Return a table's columns, with whatever was filled in after `seq` blanked out."""
     columns: dict[str, ColumnElement[Any]] = {column.name: column for column in table.c}
     for marker in (column for column in table.c if column.name.endswith("_seq")):
         for name in (marker.name, *_FILLED_IN.get(f"{table.name}.{marker.name}", ())):
@@ -160,7 +163,7 @@ def _columns_as_of(table: Table, seq: int) -> dict[str, ColumnElement[Any]]:
 
 
 def _recount(connection: Connection, run: int) -> None:
-    """The values that a run caches from its history."""
+    """Recompute the totals that a run caches from its history."""
 
     def over(table: Table, value: ColumnElement[Any], *conditions: ColumnElement[bool]) -> Any:
         query = select(value).select_from(table).where(table.c.run_id == run, *conditions)

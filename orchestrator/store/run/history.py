@@ -1,4 +1,4 @@
-"""Reading a run's search state, now or as of an earlier step. No read grows with the run."""
+"""`History` reads a run's search state. Its queries do not slow down as the run grows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +24,8 @@ COUNTED = [outcome.value for outcome in Outcome if outcome.counts]
 
 @dataclass(frozen=True)
 class StoredSettings:
+    """A run's config, task and prompts, in the form in which they are stored."""
+
     config: str  # JSON
     task: Tree
     prompts: Tree
@@ -37,11 +39,19 @@ class Trial:
     id: int
     rank: TrialKey
     candidate: int | None = None  # once its snapshot is committed
-    notes: str = ""  # the harness's remarks on the snapshot
+    notes: str = ""  # the engine's remarks on the snapshot
     fault: str | None = None  # what cut the agent short
 
 
 class History(Lineage, Directions):
+    """A read-only view of one run, now or as of an earlier transaction.
+
+    `RunStore.read` passes one to its function, and every `Transaction` is one. Settings, epochs,
+    lanes and trials are read here. The base classes read the rest: `Scores` (scores.py) candidates
+    and evaluations, `Lineage` (lineage.py) gains and merges, and `Directions` (lineage.py) the
+    statistics of each direction.
+    """
+
     def status(self) -> str:
         return str(self._run().status)
 
@@ -56,11 +66,12 @@ class History(Lineage, Directions):
         return self._largest(t.epochs, "epoch")
 
     def trials_before_last_plan(self) -> int | None:
-        """How many had counted when it was made."""
+        """Return how many trials had counted when the last plan was made, if there is a plan."""
         epochs = self._recent_epochs(1)
         return epochs[0].counted_trials if epochs else None
 
     def best_at_plan(self, epoch: int) -> Candidate:
+        """Return the candidate that was the best when an epoch was planned."""
         return self.candidate(self._one(t.epochs, epoch=epoch).best)
 
     def last_plan(self) -> dict[int, Assignment]:
@@ -68,14 +79,16 @@ class History(Lineage, Directions):
         return {row.worker: _assignment_of(row) for row in rows}
 
     def guidance(self) -> dict[int, str]:
-        """What is in force, by number."""
+        """Return the guidance that is in force, by number."""
         return {row.id: row.text for row in self._find(t.guidance, ("id",), before="withdrawn_seq")}
 
     def fallbacks_in_a_row(self) -> int:
+        """Return how many of the latest epochs in a row had no usable plan."""
         recent = [row.fallback for row in self._recent_epochs()]
         return recent.index(False) if False in recent else len(recent)
 
     def idleness_since(self, epoch: int) -> list[tuple[Outcome, bool]]:
+        """Return the outcome of each counted trial from `epoch` on, and whether it was idle."""
         of = t.trials.c
         later = select(of.outcome, of.idle).where(self._counted(), of.epoch >= epoch)
         return [(Outcome(row.outcome), bool(row.idle)) for row in self.connection.execute(later)]
@@ -102,11 +115,11 @@ class History(Lineage, Directions):
         return {worker: lane for worker in range(1, workers + 1) if (lane := self.lane(worker))}
 
     def incumbents(self, workers: int) -> set[str]:
-        """The trees that new candidates must beat: the best's, and each lane's."""
+        """Return the trees that new candidates must beat: the best's, and each lane's."""
         return {self.best().tree, *(lane.candidate.tree for lane in self.lanes(workers).values())}
 
     def trials_done(self, epoch: int) -> dict[int, int]:
-        """For each Worker assigned in an epoch, how many trials have counted."""
+        """Return how many trials have counted for each Worker that is assigned in an epoch."""
         workers = (row.worker for row in self._find(t.assignments, epoch=epoch))
         return {worker: self.trials_done_by(worker, epoch) for worker in workers}
 
@@ -122,36 +135,41 @@ class History(Lineage, Directions):
         return self._open_trial(self._one(t.trials, id=trial))
 
     def submissions(self, trial: Trial) -> list[Candidate]:
-        """The trial's candidates that are for the judge, earliest first."""
+        """Return the trial's candidates that are for the judge, earliest first."""
         rows = sorted(self._find(t.candidates, trial=trial.id), key=lambda row: row.id)
         return [self._candidate(row) for row in rows]
 
     def attempt(self, trial: int) -> FinishedTrial:
-        return self._attempts(self._find(t.trials, id=trial))[0]
+        """Return a finished trial by its id."""
+        return self._finished_trials(self._find(t.trials, id=trial))[0]
 
     def attempts_of(self, epoch: int) -> list[FinishedTrial]:
-        """Latest first."""
+        """Return the counted trials of an epoch, latest first."""
         of = t.trials.c
         query = select(t.trials).where(self._counted(), of.epoch == epoch)
         latest_first = query.order_by(of.worker.desc(), of.number.desc())
-        return self._attempts(self.connection.execute(latest_first).all())
+        return self._finished_trials(self.connection.execute(latest_first).all())
 
     def evidence(
         self, workers: int, attempts: int = RECENT_ATTEMPTS, *, rolling: bool = False
     ) -> Evidence:
-        """With rolling epochs the trials that ended last may belong to early ones."""
+        """Return what the Advisor is shown of the run.
+
+        With `rolling`, recent trials are chosen by when they ended, because those that ended last
+        may belong to early epochs.
+        """
         best, revised = self.best(), self._revised_at()
-        said, estimate = self.evaluation(best.id), self.estimate(best.id)
+        evaluation, estimate = self.evaluation(best.id), self.estimate(best.id)
         rank = (t.trials.c.epoch.desc(), t.trials.c.worker.desc(), t.trials.c.number.desc())
         order = (t.trials.c.end_seq.desc(),) if rolling else rank
         query = select(t.trials).where(self._counted()).order_by(*order).limit(attempts)
-        latest = self._attempts(self.connection.execute(query).all())
+        latest = self._finished_trials(self.connection.execute(query).all())
         epochs = [row for row in reversed(self._recent_epochs()) if row.seq > revised]
         return Evidence(
             epoch=self.last_epoch() + 1,
             seed_score=self.candidate(SEED).score,
             best=best,
-            best_diagnostics=Diagnostics.of(said),
+            best_diagnostics=Diagnostics.of(evaluation),
             progress=[(row.epoch, row.best_score) for row in epochs],
             lanes=self.lanes(workers),
             tallies=self.recent_tallies(),
@@ -162,10 +180,11 @@ class History(Lineage, Directions):
         )
 
     def noise_at(self, score: float | None) -> float | None:
-        """The standard deviation of one measurement, where repeats have shown it."""
+        """Return the standard deviation of one measurement near a score, if repeats show it."""
         return None if score is None else pooled_spread(near(self.noise_samples(), score))
 
-    def _attempts(self, rows: Sequence[Row[Any]]) -> list[FinishedTrial]:
+    def _finished_trials(self, rows: Sequence[Row[Any]]) -> list[FinishedTrial]:
+        """Convert rows of `trials`, giving those from before a revision their current scores."""
         revised = self._revised_at()
         assignments = {key: self._assignment(*key) for key in {(r.epoch, r.worker) for r in rows}}
         candidates = self.candidates({row.candidate for row in rows} - {None})
@@ -191,7 +210,7 @@ class History(Lineage, Directions):
 
     def _open_trial(self, row: Row[Any]) -> Trial:
         rank = TrialKey(row.epoch, row.worker, row.number)
-        # The work is saved in the step that adds its candidate, which may lie after `as_of`.
+        # The work is saved in the transaction that adds its candidate, which may lie after `as_of`.
         if row.candidate is None or not self._find(t.candidates, id=row.candidate):
             return Trial(row.id, rank)
         return Trial(row.id, rank, row.candidate, row.notes, row.fault)
@@ -206,6 +225,7 @@ class History(Lineage, Directions):
         return self._one(t.runs)
 
     def _counted(self) -> ColumnElement[bool]:
+        """Match the run's trials that have ended with an outcome that counts."""
         ended = ~self._not_yet(t.trials.c.end_seq)
         return and_(self._visible(t.trials), ended, t.trials.c.outcome.in_(COUNTED))
 

@@ -1,4 +1,4 @@
-"""Reading what the best has inherited, what it lacks, and what has been offered to it."""
+"""These parts of `History` read a run's gains and merges, and the statistics of its directions."""
 
 import re
 from dataclasses import fields
@@ -28,12 +28,12 @@ from orchestrator.store.run.scores import Scores
 from orchestrator.store.schema import search as t
 from orchestrator.store.schema.views import EDGES, FENCED_EDGES
 
-# A parent's id is below its child's, so the walk can stop at `floor`.
+# A parent's id is below its child's, so the walk can stop at `lowest`.
 _ANCESTORS = """
     WITH RECURSIVE walk (ancestor) AS (
         SELECT CAST(:start AS bigint)
         UNION
-        SELECT p.parent FROM walk CROSS JOIN {edges} walk.ancestor > :floor
+        SELECT p.parent FROM walk CROSS JOIN {edges} walk.ancestor > :lowest
     ) SELECT ancestor FROM walk"""
 _NAME = re.compile(r"(\d{1,15})(?:\.(\d{1,15})\.(\d{1,15}))?", re.ASCII)
 # Enough to leave some when the recent ones have been taken out.
@@ -41,31 +41,44 @@ _RANKED = MOST_DIRECTIONS + 2 * MOST_OLD_DIRECTIONS
 
 
 class Lineage(Scores):
+    """Reads which gains the best lacks, and the merges and users' candidates that challenge it."""
+
     def lost_gains(self, objective: Objective) -> list[LostGain]:
-        """Largest first. One that the best's files turned out to hold anyway is not lost."""
-        steps = self._lost_steps()
-        if not steps:
+        """Return the gains that the best lacks, largest first.
+
+        A gain is left out if a merge showed that the best's files contain it anyway.
+        """
+        parents = self._unmerged_gains()
+        if not parents:
             return []
-        found = self.candidates({*steps, *steps.values()})
+        found = self.candidates({*parents, *parents.values()})
         chains = unmerged_chains(
-            {one: old for one, old in steps.items() if is_gain(objective, found[one], found[old])}
+            {one: old for one, old in parents.items() if is_gain(objective, found[one], found[old])}
         )
         # A revision may have taken away the best, or the judge, that a merge failed against.
         revised = self._revised_at()
-        tried = [row for row in self._having(t.offers, "gain", chains) if row.seq > revised]
+        tried = [row for row in self._find_each(t.offers, "gain", chains) if row.seq > revised]
         merges = {row.gain: self._outcome(row) for row in sorted(tried, key=lambda row: row.seq)}
         lost = [LostGain(found[tip], found[base], merges.get(tip)) for tip, base in chains.items()]
         return largest_first(objective, [gain for gain in lost if gain.merge != "contained"])
 
     def base_of(self, candidate: int) -> int:
-        """Where the change that led to a candidate began: before the gains that the best lacks."""
-        steps = self._lost_steps()
+        """Return the ancestor at which the change that led to a candidate began.
+
+        That is the one before the gains that the best lacks, or else the candidate's parent.
+        """
+        parents = self._unmerged_gains()
         return (
-            base_of(steps, candidate) if candidate in steps else self.parent_of(candidate) or SEED
+            base_of(parents, candidate)
+            if candidate in parents
+            else self.parent_of(candidate) or SEED
         )
 
     def epoch_found(self, best: Candidate) -> int:
-        """In which it became the best. With rolling epochs, that may be long after its own."""
+        """Return the epoch in which a candidate became the best.
+
+        With rolling epochs, that may be long after the candidate's own epoch.
+        """
         of = t.epochs.c
         later = select(of.epoch, of.best).where(self._visible(t.epochs), of.epoch > best.rank.epoch)
         found = best.rank.epoch
@@ -76,55 +89,62 @@ class Lineage(Scores):
         return found
 
     def named(self, name: str) -> int | None:
-        """The candidate with a score that is called `seed`, `best`, its id or its rank's label."""
+        """Return the id of the scored candidate with this name, if there is one.
+
+        A name is `seed`, `best`, an id, or a trial's label such as `3.1.2`.
+        """
         found: int | None = {"seed": SEED, "best": self.best().id}.get(name)
         if match := _NAME.fullmatch(name):
             first, *rest = (int(part) for part in match.groups() if part)
-            found = self._ranked(TrialKey(first, *rest)) if rest else first
+            found = self._candidate_at(TrialKey(first, *rest)) if rest else first
         if found is None or not (candidate := self.candidates([found]).get(found)):
             return None
         return found if candidate.score is not None or found == SEED else None
 
     def open_offers(self) -> list[UnassignedCandidate]:
+        """Return the merges and users' candidates that have no outcome yet, in order."""
         waiting = self._offers(self._rows(t.offers).where(self._not_yet(t.offers.c.end_seq)))
         return sorted(waiting, key=lambda offer: offer.rank)
 
     def latest_offers(self) -> list[UnassignedCandidate]:
-        """Of those that the judge has seen."""
+        """Return the latest merges and users' candidates that the judge has scored."""
         of = t.offers.c
         latest = self._rows(t.offers).order_by(of.epoch.desc(), of.number.desc())
         offers = self._offers(latest.limit(MOST_OFFERS * 10))
         return [o for o in offers if o.candidate and o.outcome not in (None, "error")][:MOST_OFFERS]
 
     def offer_made_in(self, seq: int) -> UnassignedCandidate:
+        """Return the merge or user's candidate that the transaction `seq` added."""
         return self._offers(self._rows(t.offers).where(t.offers.c.seq == seq))[0]
 
     def merges_scored(self, epoch: int) -> int:
+        """Return how many merges of an epoch gave a candidate to score."""
         of = t.offers.c
         merges = (self._visible(t.offers), of.epoch == epoch, of.gain.is_not(None))
         return self.connection.execute(select(func.count(of.candidate)).where(*merges)).scalar_one()
 
     def _revised_at(self) -> int:
+        """Return the seq of the latest revision, or -1 if there has been none."""
         row = self._latest(t.revisions)
         return int(row.seq) if row else -1
 
-    def _lost_steps(self) -> dict[int, int]:
-        """The parent of each recent gain that is not among the best's ancestors."""
+    def _unmerged_gains(self) -> dict[int, int]:
+        """Map each recent gain that is not among the best's ancestors to its parent."""
         of = t.gains.c
         latest = self._rows(t.gains).order_by(of.epoch.desc(), of.worker.desc(), of.number.desc())
         gains = {r.candidate: r.parent for r in self.connection.execute(latest.limit(MOST_GAINS))}
         in_best = self._best_and_ancestors(min(gains)) if gains else set()
         return {gain: parent for gain, parent in gains.items() if gain not in in_best}
 
-    def _best_and_ancestors(self, floor: int) -> set[int]:
+    def _best_and_ancestors(self, lowest: int) -> set[int]:
         edges = f"{FENCED_EDGES} WHERE" if self._scope.on_postgres else f"{EDGES} AND"
         walk = text(
             _ANCESTORS.format(edges=edges.replace("c.run_id", "(SELECT CAST(:run AS integer))"))
         )
-        values = {"run": self.run_id, "start": self.best().id, "floor": floor}
+        values = {"run": self.run_id, "start": self.best().id, "lowest": lowest}
         return set(self.connection.scalars(walk, values))
 
-    def _ranked(self, rank: TrialKey) -> int | None:
+    def _candidate_at(self, rank: TrialKey) -> int | None:
         table = t.trials if rank.worker else t.offers
         same = [table.c.epoch == rank.epoch, table.c.number == rank.trial]
         same += [table.c.worker == rank.worker] if rank.worker else []
@@ -151,9 +171,11 @@ class Lineage(Scores):
 
 
 class Directions(RowReader):
+    """Reads how the trials of each direction have fared."""
+
     def tally(self, direction: str) -> DirectionStats | None:
         row = self._latest(t.tallies, direction=direction)
-        return row and _tally_of(row)
+        return row and _stats_of(row)
 
     def recent_tallies(self) -> list[DirectionStats]:
         current, latest = self._current_tallies(), t.tallies.c.last_epoch
@@ -163,10 +185,10 @@ class Directions(RowReader):
             # Take the oldest epoch whole and sort here, since databases order ties differently.
             rows = self.connection.execute(current.where(latest >= rows[-1].last_epoch)).all()
         ordered = sorted(rows, key=lambda row: (-row.last_epoch, row.direction))
-        return [_tally_of(row) for row in ordered[:MOST_DIRECTIONS]]
+        return [_stats_of(row) for row in ordered[:MOST_DIRECTIONS]]
 
     def dead_ends(self) -> list[DirectionStats]:
-        """The most tried first."""
+        """Return the directions that have mostly failed, the most tried first."""
         dead = self._current_tallies().where(text(t.DEAD_END))
         return self._ranked_tallies(dead, "not_better", descending=True)
 
@@ -180,14 +202,14 @@ class Directions(RowReader):
         columns = [t.tallies.c[name] for name in (by, "last_epoch", "direction")]
         order = [column.desc() if descending else column.asc() for column in columns]
         return [
-            _tally_of(r) for r in self.connection.execute(query.order_by(*order).limit(_RANKED))
+            _stats_of(r) for r in self.connection.execute(query.order_by(*order).limit(_RANKED))
         ]
 
     def _current_tallies(self) -> Select[Any]:
         return self._rows(t.tallies).where(self._not_yet(t.tallies.c.replaced_seq))
 
 
-def _tally_of(row: Row[Any]) -> DirectionStats:
+def _stats_of(row: Row[Any]) -> DirectionStats:
     return DirectionStats(
         **{field.name: getattr(row, field.name) for field in fields(DirectionStats)}
     )

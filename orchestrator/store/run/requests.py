@@ -1,4 +1,4 @@
-"""How other processes ask a run's owner for a change: only the owner writes its state."""
+"""Other processes change a run through control requests, since only its owner writes its state."""
 
 import json
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ControlRequest:
+    """A user's command to a run, such as a pause or a rescore."""
+
     id: int
     kind: str
     arguments: dict[str, Any]
@@ -26,15 +28,20 @@ class ControlRequest:
 
 @dataclass(frozen=True)
 class ControlReply:
+    """The answer to a control request."""
+
     text: str
     refused: bool = False
-    seq: int | None = None  # of the step that gave it, once it is stored
+    seq: int | None = None  # of the transaction that stored it, if one has
 
 
 def add_request(
     database: Database, run: str, kind: str, arguments: dict[str, Any], tree: Tree | None = None
 ) -> int:
-    """A `tree` that goes with it is stored, and named in the argument `tree`."""
+    """Queue a request and return its id.
+
+    A `tree` is stored with it, and its digest is added to the arguments as `tree`.
+    """
     with database.writing() as connection:
         if tree is not None:
             arguments = arguments | {"tree": database.content.put(connection, tree)}
@@ -51,6 +58,7 @@ def add_request(
 
 
 def answer_to(database: Database, request: int) -> ControlReply | None:
+    """Return the reply to a request, or None if it has not been served yet."""
     with database.reading() as connection:
         row = connection.execute(select(requests).where(requests.c.id == request)).one()
     return None if row.done_seq is None else ControlReply(row.answer, row.refused, row.done_seq)
@@ -63,6 +71,7 @@ def pending_requests(history: History) -> list[ControlRequest]:
 
 
 def set_answer(tx: "Transaction", request: ControlRequest, answer: ControlReply) -> None:
+    """Store the reply to a request, and add it to the run's events."""
     done = {"done_seq": tx.seq, "answer": answer.text, "refused": answer.refused}
     tx.connection.execute(update(requests).where(requests.c.id == request.id).values(done))
     tx.add_event(f"{request.kind}-refused" if answer.refused else request.kind, answer.text)

@@ -1,4 +1,4 @@
-"""The reads and writes of a revision. Unlike any of the search's own, they cover a whole run."""
+"""A revision changes scores after the fact. Unlike the search, it reads and writes a whole run."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -15,13 +15,14 @@ from orchestrator.store.schema import search as t
 
 
 def estimates(history: History) -> dict[int, ScoreEstimate]:
-    """Of every candidate that has been before the judge."""
+    """Return the latest estimate of every candidate that has been evaluated."""
     query = select(t.estimates).where(t.estimates.c.run_id == history.run_id)
     rows = history.connection.execute(query.order_by(t.estimates.c.candidate, t.estimates.c.seq))
     return {row.candidate: estimate_of(row) for row in rows}
 
 
 def ancestry(history: History) -> Ancestry:
+    """Return every candidate of the run, with its parents and its score."""
     known, parents = estimates(history), defaultdict(list)
     edges = select(t.parents).where(t.parents.c.run_id == history.run_id)
     for edge in history.connection.execute(
@@ -29,8 +30,8 @@ def ancestry(history: History) -> Ancestry:
     ):
         parents[edge.candidate].append(edge.parent)
     query = select(t.candidates).where(t.candidates.c.run_id == history.run_id)
-    standing = (t.bests.c.run_id == history.run_id, t.bests.c.replaced_seq.is_(None))
-    bests = set(history.connection.scalars(select(t.bests.c.candidate).where(*standing)))
+    current = (t.bests.c.run_id == history.run_id, t.bests.c.replaced_seq.is_(None))
+    bests = set(history.connection.scalars(select(t.bests.c.candidate).where(*current)))
     entries = {}
     for row in history.connection.execute(query.order_by(t.candidates.c.id)):
         estimate = known.get(row.id, ScoreEstimate(None))
@@ -42,6 +43,7 @@ def ancestry(history: History) -> Ancestry:
 
 
 def past_trials(history: History) -> list[PastTrial]:
+    """Return every counted trial of the run, by epoch."""
     trial, assignment = t.trials.c, t.assignments.c
     same = [trial[key] == assignment[key] for key in ("run_id", "epoch", "worker")]
     query = select(assignment.direction, trial.epoch, trial.parent, trial.candidate, trial.outcome)
@@ -53,12 +55,13 @@ def past_trials(history: History) -> list[PastTrial]:
 
 
 def most_workers(history: History) -> int:
-    """That the run has ever had."""
+    """Return the largest number of Workers that the run has had."""
     query = select(func.max(t.lanes.c.worker)).where(t.lanes.c.run_id == history.run_id)
     return history.connection.scalar(query) or 0
 
 
 def disqualify(tx: Transaction, tree: str, candidates: Iterable[int]) -> None:
+    """Ban a tree, and mark the given candidates as disqualified."""
     tx.connection.execute(insert(t.bans), {"run_id": tx.run_id, "seq": tx.seq, "tree": tree})
     of = t.candidates.c
     each = (of.run_id == tx.run_id, of.id == bindparam("which"), of.disqualified_seq.is_(None))
@@ -67,11 +70,14 @@ def disqualify(tx: Transaction, tree: str, candidates: Iterable[int]) -> None:
 
 
 def replace_bests(tx: Transaction, bests: Sequence[ScoredCandidate]) -> None:
-    """Also marks the step as a revision: evidence from before it is read with today's scores."""
+    """Replace the run's sequence of bests, and mark this transaction as a revision.
+
+    Evidence from before a revision is read with the current scores.
+    """
     key = {"run_id": tx.run_id, "seq": tx.seq}
     tx.connection.execute(insert(t.revisions), key)
-    standing = (t.bests.c.run_id == tx.run_id, t.bests.c.replaced_seq.is_(None))
-    tx.connection.execute(update(t.bests).where(*standing).values(replaced_seq=tx.seq))
+    current = (t.bests.c.run_id == tx.run_id, t.bests.c.replaced_seq.is_(None))
+    tx.connection.execute(update(t.bests).where(*current).values(replaced_seq=tx.seq))
     for position, entry in enumerate(bests):
         best = {"candidate": entry.candidate.id, "score": entry.candidate.score}
         tx.connection.execute(

@@ -1,4 +1,4 @@
-"""Reading candidates, and what the current judge has made of them."""
+"""This part of `History` reads candidates, and what the current judge has made of them."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -19,6 +19,8 @@ _LATEST_FIRST = ("-seq", "-position")
 
 
 class Scores(RowReader):
+    """Reads a run's candidates, with their estimates, evaluations and outputs."""
+
     def judge_version(self) -> str:
         row = self._latest(t.settings)
         assert row is not None
@@ -29,7 +31,7 @@ class Scores(RowReader):
 
     def candidates(self, ids: Collection[int]) -> dict[int, Candidate]:
         earliest_first = sorted(
-            self._having(t.estimates, "candidate", ids), key=lambda row: row.seq
+            self._find_each(t.estimates, "candidate", ids), key=lambda row: row.seq
         )
         estimates = {row.candidate: estimate_of(row) for row in earliest_first}
         return {
@@ -38,7 +40,7 @@ class Scores(RowReader):
                 estimates.get(row.id, ScoreEstimate(None)),
                 self._has_happened(row.disqualified_seq),
             )
-            for row in self._having(t.candidates, "id", ids)
+            for row in self._find_each(t.candidates, "id", ids)
         }
 
     def estimate(self, candidate: int) -> ScoreEstimate | None:
@@ -46,12 +48,12 @@ class Scores(RowReader):
         return estimate_of(row) if row else None
 
     def best(self) -> Candidate:
-        """The seed stands in until some candidate is valid."""
+        """Return the best candidate, or the seed if none is valid yet."""
         latest = self._latest_bests(1)
         return self.candidate(latest[0] if latest else SEED)
 
     def trees_back_from(self, candidate: Candidate, generations: int) -> list[Tree]:
-        """The candidate's tree, then those of its nearest first parents."""
+        """Return the candidate's tree, then those of its nearest first parents."""
         trees, current = [self.tree(candidate.tree)], candidate.id
         while len(trees) <= generations and (parent := self.parent_of(current)) is not None:
             current = parent
@@ -63,7 +65,7 @@ class Scores(RowReader):
         return edge.parent if edge else None
 
     def evaluation(self, candidate: int) -> Evaluation | None:
-        """The first of its tree: the one whose feedback agents see."""
+        """Return the first evaluation of a candidate's tree, whose feedback agents see."""
         return self.evaluation_of_tree(
             self._one(t.candidates, id=candidate).tree, self.judge_version()
         )
@@ -71,7 +73,7 @@ class Scores(RowReader):
     def evaluation_of_tree(
         self, tree: str, judge_version: str, purpose: Purpose = "first"
     ) -> Evaluation | None:
-        """Without its files, which `outputs` gives."""
+        """Return a tree's evaluation without its output files, which `outputs` returns."""
         row = self._measurement(tree, judge_version, purpose)
         return evaluation_of(row) if row else None
 
@@ -80,7 +82,7 @@ class Scores(RowReader):
         return self.tree(row.files) if row and row.files else Tree()
 
     def with_carried_outputs(self, tree: str, carry: Sequence[str]) -> Tree:
-        """What descendants start from: the tree, with the carried files that earned its score."""
+        """Return a tree with the carried files that earned its score, as children start from it."""
         files = self.tree(tree)
         row = self._measurement(tree, self.judge_version(), "first") if carry else None
         if row is None or row.status != "valid" or row.files is None:
@@ -88,12 +90,12 @@ class Scores(RowReader):
         return with_carried(files, Tree({**files, **self.tree(row.files)}), carry)
 
     def estimate_of_twin(self, candidate: Candidate) -> ScoreEstimate | None:
-        """That of the candidate as which this tree was first measured."""
+        """Return the estimate of the candidate under which the same tree was first evaluated."""
         first = self._measurement(candidate.tree, self.judge_version(), "first")
         return self.estimate(first.candidate) if first else None
 
     def earliest_twin(self, candidate: Candidate) -> TrialKey | None:
-        """Where the same tree came up first, if that was before this candidate."""
+        """Return the trial that first gave the same tree, if that was before this candidate."""
         [first] = self._find(t.candidates, ("epoch", "worker", "number"), 1, tree=candidate.tree)
         rank = _rank_of(first)
         return rank if rank < candidate.rank else None
@@ -102,7 +104,7 @@ class Scores(RowReader):
         return self._latest(t.bans, tree=tree) is not None
 
     def held(self) -> list[int]:
-        """The candidates that await review."""
+        """Return the ids of the candidates that await review."""
         # As a literal, or the database cannot see that its partial index applies.
         ever = self._rows(t.estimates).where(t.estimates.c.review == literal_column("'held'"))
         ids = sorted({row.candidate for row in self.connection.execute(ever)})
@@ -114,6 +116,7 @@ class Scores(RowReader):
         return [Sample(row.size, row.mean, row.squares) for row in rows]
 
     def bests_without_holdout(self) -> list[Candidate]:
+        """Return the recent bests whose holdout evaluation is missing or ended in an error."""
         version = self.judge_version()
         bests = map(self.candidate, reversed(self._latest_bests(_BESTS_AWAITING_HOLDOUT)))
         results = {best: self.evaluation_of_tree(best.tree, version, "holdout") for best in bests}
@@ -123,12 +126,21 @@ class Scores(RowReader):
         return self._latest(t.measurements, tree=tree, judge_version=judge_version, purpose=purpose)
 
     def _latest_bests(self, count: int) -> list[int]:
-        standing = self._find(t.bests, _LATEST_FIRST, count, before="replaced_seq")
-        return [row.candidate for row in standing]
+        current = self._find(t.bests, _LATEST_FIRST, count, before="replaced_seq")
+        return [row.candidate for row in current]
 
     def _candidate(self, row: Row[Any]) -> Candidate:
         estimate = self.estimate(row.id) or ScoreEstimate(None)
         return candidate_of(row, estimate, self._has_happened(row.disqualified_seq))
+
+
+def hardware_of_scores(reader: RowReader, judge_version: str) -> str | None:
+    """Return the hardware on which this judge gave its latest score, if it has given one."""
+    of = t.measurements.c
+    query = select(of.hardware).where(
+        of.run_id == reader.run_id, of.judge_version == judge_version, of.status == "valid"
+    )
+    return reader.connection.scalar(query.order_by(of.seq.desc()).limit(1)) or None
 
 
 def candidate_of(row: Row[Any], estimate: ScoreEstimate, disqualified: bool) -> Candidate:
@@ -157,12 +169,3 @@ def evaluation_of(row: Row[Any]) -> Evaluation:
 
 def _rank_of(row: Row[Any]) -> TrialKey:
     return TrialKey(row.epoch, row.worker or (NO_WORKER if row.number else 0), row.number)
-
-
-def hardware_of_scores(moment: RowReader, judge_version: str) -> str | None:
-    """That of the judge's latest score, if it has given one."""
-    of = t.measurements.c
-    query = select(of.hardware).where(
-        of.run_id == moment.run_id, of.judge_version == judge_version, of.status == "valid"
-    )
-    return moment.connection.scalar(query.order_by(of.seq.desc()).limit(1)) or None

@@ -1,4 +1,4 @@
-"""A run's spend by role and model, kept up as calls are settled so that nobody adds them up."""
+"""The `spend` table totals a run's calls by role and model, so that no read has to sum them."""
 
 from dataclasses import asdict, dataclass, fields
 from typing import Any
@@ -11,7 +11,7 @@ from orchestrator.usage import Charge
 
 @dataclass(frozen=True)
 class Spend:
-    """Of one role on one model. A fork's includes what it inherited."""
+    """What one role has spent on one model. A fork's spend includes what it inherited."""
 
     role: str
     model: str
@@ -49,41 +49,42 @@ def _totals(rows: str) -> str:
         SELECT run_id, role, model, {sums} FROM part GROUP BY run_id, role, model"""
 
 
-def _adding(rows: str) -> TextClause:
-    raised = ", ".join(f"{name} = spend.{name} + excluded.{name}" for name in _SUMS)
+def _add_to_spend(rows: str) -> TextClause:
+    increments = ", ".join(f"{name} = spend.{name} + excluded.{name}" for name in _SUMS)
     return text(
         f"""INSERT INTO spend ({_COLUMNS}) {_totals(rows)}
-        ON CONFLICT (run_id, role, model) DO UPDATE SET {raised}"""
+        ON CONFLICT (run_id, role, model) DO UPDATE SET {increments}"""
     )
 
 
-_ADD_CALL = _adding(f"{_OF_CALLS} seq = :call")
+_ADD_CALL = _add_to_spend(f"{_OF_CALLS} seq = :call")
 
 
 def charge_columns(charge: Charge) -> dict[str, Any]:
-    """As every table of calls has them."""
+    """Return a charge as the columns that every table of calls has."""
     totals = {"tokens": charge.usage.tokens, "usd": charge.usd, "estimated": charge.estimated}
     return asdict(charge.usage) | totals
 
 
 def add_call(connection: Connection, run: int, call: int) -> None:
-    """One that has just been settled."""
+    """Add a call that has just been settled to the totals."""
     connection.execute(_ADD_CALL, {"run": run, "call": call})
 
 
 def add_inherited_calls(connection: Connection, run: int) -> None:
-    connection.execute(_adding(f"{_OF_CALLS} settled_seq IS NOT NULL"), {"run": run})
+    """Add all the settled calls of a new fork to its totals."""
+    connection.execute(_add_to_spend(f"{_OF_CALLS} settled_seq IS NOT NULL"), {"run": run})
 
 
 def settled(connection: Connection, run: int) -> tuple[int, float]:
-    """Tokens, and the dollars of the calls that have a price."""
+    """Return the settled calls' tokens, and the dollars of those that have a price."""
     sums = select(func.sum(t.spend.c.tokens), func.sum(t.spend.c.usd))
     tokens, usd = connection.execute(sums.where(t.spend.c.run_id == run)).one()
     return int(tokens or 0), usd or 0.0
 
 
 def by_role(connection: Connection, run: int, *, with_open: bool) -> list[Spend]:
-    """The largest first. `with_open` adds the reservations of calls in flight."""
+    """Return the totals, largest first. `with_open` adds the reservations of calls in flight."""
     rows = f"{_STORED} UNION ALL {_OPEN}" if with_open else _STORED
     found = [
         Spend(

@@ -1,4 +1,4 @@
-"""One step of a run's history: the writes of one transaction, under one sequence number."""
+"""A `Transaction` makes one atomic change to a run, under one sequence number (`seq`)."""
 
 import json
 import socket
@@ -35,16 +35,24 @@ from orchestrator.usage import Charge
 
 
 class CallWriter(RowWriter):
+    """The part of `Transaction` where a model call's charge is stored.
+
+    A call's row in `calls` first holds its reservation, the most that it can cost, and then its
+    actual charge. The run's totals in `runs` and `spend` are updated in the same transaction.
+    """
+
     def reserve_call(self, invocation: int, model: str, bound: Charge) -> int:
+        """Charge a call at its upper bound before it is sent, and return the call's id."""
         columns = charge_columns(bound) | {"estimated": True}
         tokens = bound.usage.tokens
-        self._add(t.calls, invocation=invocation, model=model, reserved_tokens=tokens, **columns)
+        self._insert(t.calls, invocation=invocation, model=model, reserved_tokens=tokens, **columns)
         self._add_spend(tokens, bound.usd or 0.0, unpriced=bound.usd is None)
         return self.seq
 
     def settle_call(self, call: int, charge: Charge) -> None:
+        """Replace a call's reservation with what it actually cost."""
         bound = self._one(t.calls, seq=call)
-        self._change(t.calls, {"seq": call}, settled_seq=self.seq, **charge_columns(charge))
+        self._update(t.calls, {"seq": call}, settled_seq=self.seq, **charge_columns(charge))
         spend.add_call(self.connection, self.run_id, call)
         self._add_spend(
             charge.usage.tokens - bound.tokens,
@@ -55,14 +63,14 @@ class CallWriter(RowWriter):
             self._increment(t.runs, {}, estimated_tokens=charge.usage.tokens)
 
     def settle_abandoned_calls(self) -> None:
-        """What a dead owner's calls used is unknown, so their reservations stand."""
+        """Settle a dead run process's open calls at their reservations, as their use is unknown."""
         self._increment(t.runs, {}, estimated_tokens=self._reserved_tokens())
         for call in self._find(t.calls, before="settled_seq"):
-            self._change(t.calls, {"seq": call.seq}, settled_seq=self.seq)
+            self._update(t.calls, {"seq": call.seq}, settled_seq=self.seq)
             spend.add_call(self.connection, self.run_id, call.seq)
 
     def _settled_tokens(self) -> int:
-        """Open reservations are left out, or the curve of progress could run backwards."""
+        """Return the tokens spent, without open reservations, so that progress never goes back."""
         return int(self._one(t.runs).tokens) - self._reserved_tokens()
 
     def _reserved_tokens(self) -> int:
@@ -73,9 +81,22 @@ class CallWriter(RowWriter):
 
 
 class Transaction(History, CallWriter):
+    """One atomic change to a run, as passed to the function given to `RunStore.write`.
+
+    Every row that it adds carries its `seq`. It can also read, and sees its own writes. The writes
+    of the search are defined here, and the other methods in its base classes:
+
+    - `CallWriter` (above): reserving and settling model calls.
+    - `History` (history.py): settings, epochs, lanes, trials and the Advisor's evidence.
+    - `Lineage` (lineage.py): gains, merges and users' candidates.
+    - `Directions` (lineage.py): the statistics of each direction.
+    - `Scores` (scores.py): candidates, the best, estimates, evaluations and their outputs.
+    - `RowWriter` and `RowReader` (rows.py): `tree`, and the row helpers that all of these use.
+    """
+
     def set_settings(self, settings: StoredSettings) -> None:
         ActivePractices.of(self).follow_settings(settings.config, self.seq, self.last_epoch())
-        self._add(
+        self._insert(
             t.settings,
             config=settings.config,
             task=self.content.put(self.connection, settings.task),
@@ -84,34 +105,38 @@ class Transaction(History, CallWriter):
         )
 
     def set_running(self, sandbox: str) -> None:
-        self._change(
+        self._update(
             t.runs, {}, status="running", stop_reason=None, stop_detail=None, sandbox=sandbox
         )
 
     def set_stopped(self, status: str, reason: str, detail: str) -> None:
-        self._change(t.runs, {}, status=status, stop_reason=reason, stop_detail=detail)
+        self._update(t.runs, {}, status=status, stop_reason=reason, stop_detail=detail)
         self.add_event(status, f"{reason}: {detail}")
 
     def reopen_if_ended_by_score(self) -> None:
-        """The score that ended the run may be gone. If not, a resume ends it again at once."""
+        """Mark a run that a score ended as paused, since a revision may have removed that score.
+
+        If the score still stands, a resume ends the run again at once.
+        """
         if self._run().stop_reason in RULES_ON_SCORES:
             self.set_stopped("paused", "revised", "its scores were revised after it had ended")
 
     def set_active_seconds(self, seconds: float) -> None:
-        self._change(t.runs, {}, active_seconds=seconds)
+        self._update(t.runs, {}, active_seconds=seconds)
 
     def add_event(self, kind: str, detail: str) -> None:
-        self._add(
+        self._insert(
             t.events, id=self._next_id(t.events), kind=kind, detail=detail, happened_at=_now()
         )
 
     def add_seed(self, tree: Tree) -> None:
         digest = self.content.put(self.connection, tree)
-        self._add(t.candidates, id=SEED, tree=digest, epoch=0, number=0)
+        self._insert(t.candidates, id=SEED, tree=digest, epoch=0, number=0)
 
     def add_epoch(self, plan: Sequence[Assignment], best: Candidate, fallback: bool) -> None:
+        """Store an epoch and its assignments. `fallback` means that no plan was usable."""
         run = self._run()
-        self._add(
+        self._insert(
             t.epochs,
             epoch=plan[0].epoch,
             best=best.id,
@@ -123,10 +148,10 @@ class Transaction(History, CallWriter):
         if fallback:
             self._increment(t.runs, {}, unplanned_epochs=1)
         for assignment in plan:
-            self._add(t.assignments, **asdict(assignment))
+            self._insert(t.assignments, **asdict(assignment))
 
     def set_lane(self, lane: Lane) -> None:
-        self._add(
+        self._insert(
             t.lanes,
             worker=lane.assignment.worker,
             epoch=lane.assignment.epoch,
@@ -140,11 +165,11 @@ class Transaction(History, CallWriter):
         )
 
     def add_invocation(self, context: Context, epoch: int, trial: Trial | None = None) -> int:
-        """A Worker's, for a trial; otherwise the Advisor's."""
+        """Store an invocation and return its id. It is a Worker's, or the Advisor's if no trial."""
         preamble = digest_of(context.stable.encode())
         row = {"digest": preamble, "text": context.stable}
         self.connection.execute(insert_if_absent(self.connection, t.preambles), row)
-        self._add(
+        self._insert(
             t.invocations,
             role="worker" if trial else "advisor",
             epoch=epoch,
@@ -161,12 +186,12 @@ class Transaction(History, CallWriter):
 
     def set_transcript(self, invocation: int, transcript: str) -> None:
         digest = put_blob(self.connection, transcript.encode(errors="replace"))
-        self._change(t.invocations, {"seq": invocation}, transcript=digest, transcript_seq=self.seq)
+        self._update(t.invocations, {"seq": invocation}, transcript=digest, transcript_seq=self.seq)
 
     def add_trial(self, lane: Lane, number: int) -> Trial:
         rank = TrialKey(lane.assignment.epoch, lane.assignment.worker, number)
         trial = Trial(self._next_id(t.trials), rank)
-        self._add(
+        self._insert(
             t.trials,
             id=trial.id,
             epoch=rank.epoch,
@@ -181,7 +206,10 @@ class Transaction(History, CallWriter):
     def add_candidate(
         self, tree: Tree, lane: Lane, rank: TrialKey, trial: int | None = None
     ) -> int:
-        """With `trial`, as one of its submissions to the judge."""
+        """Store a tree as a child of the lane's candidate, and return its id.
+
+        With `trial`, the candidate counts as one of that trial's submissions to the judge.
+        """
         parents = [lane.candidate.id]
         if lane.porting is not None and lane.porting != lane.candidate.id:
             parents.append(lane.porting)
@@ -189,35 +217,39 @@ class Transaction(History, CallWriter):
         return self._add_candidate(tree, parents, epoch=rank.epoch, number=rank.trial, **origin)
 
     def add_gain(self, candidate: Candidate, parent: int) -> None:
+        """Record that a candidate was confirmed to be better than its parent."""
         epoch, worker, number = candidate.rank
         place = {"epoch": epoch, "worker": worker, "number": number}
-        self._add(t.gains, **place, candidate=candidate.id, parent=parent)
+        self._insert(t.gains, **place, candidate=candidate.id, parent=parent)
 
     def add_offer(self, tree: Tree | None, onto: int, gain: int | None = None) -> TrialKey:
-        """Without a tree, a merge that gave nothing to score."""
+        """Store a merge, or a user's candidate, as a challenge to the best, and return its key.
+
+        `tree` is None for a merge that gave nothing to score.
+        """
         epoch = self.last_epoch()
         place = {"epoch": epoch, "number": self._largest(t.offers, "number", epoch=epoch) + 1}
         parents = [onto] if gain is None else [onto, gain]
         candidate = None if tree is None else self._add_candidate(tree, parents, **place)
-        self._add(t.offers, **place, onto=onto, gain=gain, candidate=candidate)
+        self._insert(t.offers, **place, onto=onto, gain=gain, candidate=candidate)
         return TrialKey(epoch, NO_WORKER, place["number"])
 
     def end_offer(self, rank: TrialKey, outcome: str) -> None:
         row = {"epoch": rank.epoch, "number": rank.trial}
-        self._change(t.offers, row, end_seq=self.seq, outcome=outcome)
+        self._update(t.offers, row, end_seq=self.seq, outcome=outcome)
 
     def add_guidance(self, text: str) -> int:
         number = self._next_id(t.guidance)
-        self._add(t.guidance, id=number, text=text, given_at=_now())
+        self._insert(t.guidance, id=number, text=text, given_at=_now())
         return number
 
     def withdraw_guidance(self, number: int) -> None:
-        self._change(t.guidance, {"id": number}, withdrawn_seq=self.seq)
+        self._update(t.guidance, {"id": number}, withdrawn_seq=self.seq)
 
     def set_work(self, trial: Trial, report: str) -> None:
-        """What the Worker left, before it is scored."""
+        """Store what the Worker left, before it is scored."""
         work = {"candidate": trial.candidate, "notes": trial.notes, "fault": trial.fault}
-        self._change(t.trials, {"id": trial.id}, report=report, work_seq=self.seq, **work)
+        self._update(t.trials, {"id": trial.id}, report=report, work_seq=self.seq, **work)
 
     def end_trial(
         self,
@@ -227,8 +259,9 @@ class Transaction(History, CallWriter):
         diagnostics: Diagnostics,
         idle: bool = False,
     ) -> None:
+        """Store a trial's outcome, and add it to the run's counts."""
         tokens, usd = spend.settled(self.connection, self.run_id)
-        self._change(
+        self._update(
             t.trials,
             {"id": trial.id},
             end_seq=self.seq,
@@ -258,7 +291,7 @@ class Transaction(History, CallWriter):
         files = None
         if evaluation.files:
             files = self.content.put(self.connection, evaluation.files, self.tree(candidate.tree))
-        self._add(
+        self._insert(
             t.measurements,
             candidate=candidate.id,
             tree=candidate.tree,
@@ -279,7 +312,7 @@ class Transaction(History, CallWriter):
         )
 
     def set_estimate(self, candidate: int, estimate: ScoreEstimate) -> None:
-        self._add(
+        self._insert(
             t.estimates,
             candidate=candidate,
             score=estimate.score,
@@ -290,7 +323,7 @@ class Transaction(History, CallWriter):
 
     def add_noise_samples(self, samples: Sequence[Sample]) -> None:
         for position, sample in enumerate(samples):
-            self._add(
+            self._insert(
                 t.noise_samples,
                 judge_version=self.judge_version(),
                 position=position,
@@ -301,18 +334,19 @@ class Transaction(History, CallWriter):
 
     def set_best(self, best: Candidate) -> None:
         tokens = self._settled_tokens()
-        self._add(t.bests, position=0, candidate=best.id, score=best.score, tokens=tokens)
+        self._insert(t.bests, position=0, candidate=best.id, score=best.score, tokens=tokens)
 
-    def set_tally(self, tally: DirectionStats) -> None:
-        previous = self._largest(t.tallies, "seq", direction=tally.direction)
-        row = {"direction": tally.direction, "seq": previous}
-        self._change(t.tallies, row, replaced_seq=self.seq)
-        self._add(t.tallies, **asdict(tally))
+    def set_tally(self, stats: DirectionStats) -> None:
+        previous = self._largest(t.tallies, "seq", direction=stats.direction)
+        row = {"direction": stats.direction, "seq": previous}
+        self._update(t.tallies, row, replaced_seq=self.seq)
+        self._insert(t.tallies, **asdict(stats))
 
     def _add_candidate(self, tree: Tree, parents: Sequence[int], **origin: Any) -> int:
+        """Store a candidate. It is disqualified if a parent is, or if its tree is banned."""
         candidate, known = self._next_id(t.candidates), self.candidates(parents)
         tainted = any(each.disqualified for each in known.values()) or self.is_banned(tree.digest)
-        self._add(
+        self._insert(
             t.candidates,
             id=candidate,
             tree=self.content.put(self.connection, tree, self.tree(known[parents[0]].tree)),
@@ -321,7 +355,7 @@ class Transaction(History, CallWriter):
             **origin,
         )
         for position, parent in enumerate(parents):
-            self._add(t.parents, candidate=candidate, position=position, parent=parent)
+            self._insert(t.parents, candidate=candidate, position=position, parent=parent)
         return candidate
 
     def _count(self, outcome: Outcome) -> None:

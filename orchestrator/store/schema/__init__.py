@@ -1,4 +1,4 @@
-"""Every table and view of a database."""
+"""This package declares every table and view of a database."""
 
 from sqlalchemy import Connection
 
@@ -23,8 +23,10 @@ def views_for(dialect: str) -> dict[str, str]:
 
 
 def drop_views(connection: Connection) -> None:
-    """SQLite cannot alter a table under a view. Postgres can, and there users' own views may
-    depend on ours."""
+    """Drop the views before a migration, since SQLite cannot alter a table under a view.
+
+    Postgres can, so its views are kept: users' own views may depend on them.
+    """
     if connection.dialect.name == "sqlite":
         for name in views_for("sqlite"):
             connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")

@@ -1,4 +1,4 @@
-"""What all tables are built from."""
+"""All tables are built from these column types and helpers."""
 
 from typing import Any
 
@@ -23,7 +23,7 @@ metadata = MetaData()
 
 
 class FreeText(TypeDecorator[str]):
-    """Text from outside, which may hold what a database cannot."""
+    """Text from outside, which is cleaned of characters that a database cannot store."""
 
     impl = Text
     cache_ok = True
@@ -36,6 +36,7 @@ Time = DateTime(timezone=True)
 
 
 def key(name: str, kind: Any = BigInteger) -> Column[Any]:
+    """Return a column that is part of the primary key."""
     return Column(name, kind, primary_key=True, autoincrement=False)
 
 
@@ -44,6 +45,7 @@ def required(name: str, kind: Any = BigInteger, default: Any = None) -> Column[A
 
 
 def history(name: str, *items: Any) -> Table:
+    """Return a table of runs' rows, whose primary key starts with `run_id`."""
     run = Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
     return Table(name, metadata, run, *items)
 

@@ -1,4 +1,4 @@
-"""The tables and views of experiments. What their runs have done is in the runs' own tables."""
+"""These are the tables and views of experiments. Their runs' results are in the runs' tables."""
 
 from sqlalchemy import BigInteger, Column, Double, ForeignKey, Table, Text
 
@@ -9,7 +9,7 @@ experiments = Table(
     metadata,
     key("name", Text),
     required("basis", Text),  # what all its runs start from, as JSON
-    Column("checkpoint", BigInteger),  # the step that its runs are forked at
+    Column("checkpoint", BigInteger),  # the seq that its runs are forked at
     # What a run with no limit of its own may spend.
     Column("share_tokens", BigInteger),
     Column("share_usd", Double),

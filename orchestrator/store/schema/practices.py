@@ -1,4 +1,4 @@
-"""The tables and views of practices and postmortems."""
+"""These are the tables and views of practices and postmortems."""
 
 from typing import Any
 
@@ -24,7 +24,7 @@ practices = Table(
     required("added_at", Time),
 )
 
-# Each holds a copy of its practice, so that contexts depend on the run's own rows alone.
+# A run's active practices. Each row holds a copy, so that contexts depend on the run's rows alone.
 rules = history(
     "practice_rules",
     key("seq"),
@@ -37,7 +37,7 @@ rules = history(
     Column("ended_seq", BigInteger),
 )
 
-# What was in the scope of each context. `seq` is the invocation's.
+# The practices that were in the scope of each context. `seq` is the invocation's.
 readings = history(
     "practice_readings",
     key("seq"),
@@ -49,7 +49,7 @@ readings = history(
     required("held", Boolean),
 )
 
-# Outside the run's steps: a postmortem needs no lease, and no fork inherits it or its cost.
+# Outside the run's history: a postmortem needs no lease, and no fork inherits it or its cost.
 postmortems = Table(
     "postmortems",
     metadata,

@@ -1,4 +1,4 @@
-"""The table of the daemons' queue."""
+"""This is the table of the daemons' queue."""
 
 from sqlalchemy import Boolean, Column, Double, ForeignKey, Integer, Table, Text
 
@@ -11,14 +11,14 @@ queue = Table(
     Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True),
     required("wanted", Boolean),
     required("queued_at", Double),
-    required("queued_seq"),  # the run's last step at that time
+    required("queued_seq"),  # the run's seq at that time
     required("overrides", Text),
     required("failures"),  # in a row, with no trial finished between them
     required("not_before", Double),
     # A daemon's claim.
     Column("daemon", Text),
     Column("heartbeat", Double),
-    # Notifications: the last step that they have covered, and how long a sender has the turn.
+    # Notifications: the last seq that they have covered, and when a sender's claim expires.
     required("told_seq"),
     required("telling_until", Double, default=0.0),
 )

@@ -1,4 +1,4 @@
-"""The tables and views of runbooks."""
+"""These are the tables and views of runbooks."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ from sqlalchemy import (
 
 from orchestrator.store.schema.columns import FreeText, Time, key, metadata, required
 
-# One stands alone, with a name and a project's folder, or belongs to a run's trial.
+# A runbook run stands alone, with a name and a project's folder, or belongs to a run's trial.
 runbook_runs = Table(
     "runbook_runs",
     metadata,
@@ -26,7 +26,7 @@ runbook_runs = Table(
     Column("folder", FreeText),  # where its checks run
     Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE")),
     Column("trial", BigInteger),
-    # Of a trial's, so that another invocation can go on.
+    # Only for a trial: what another invocation needs in order to continue.
     Column("workspace", Text),
     Column("moved_with", Text),
     required("seconds", Double, default=0.0),
@@ -73,20 +73,20 @@ runbook_results = _of_a_run(
     Column("exit_code", BigInteger),
 )
 
-_WHOSE = "b.id AS runbook_run, b.name, r.name AS run, b.trial"
+_OWNER = "b.id AS runbook_run, b.name, r.name AS run, b.trial"
 _RUNS = "runbook_runs b LEFT JOIN runs r ON r.id = b.run_id"
 _EVENTS = f"{_RUNS} JOIN runbook_events e ON e.runbook_run = b.id"
 
 VIEWS = {
     "v_runbook_runs": f"""
-        SELECT {_WHOSE}, b.project, b.runbook, b.digest, b.phase, b.status,
+        SELECT {_OWNER}, b.project, b.runbook, b.digest, b.phase, b.status,
             b.started_at, b.updated_at
         FROM {_RUNS}""",
     "v_runbook_events": f"""
-        SELECT {_WHOSE}, e.revision, e.event, e.phase, e.target, e.text, e.happened_at
+        SELECT {_OWNER}, e.revision, e.event, e.phase, e.target, e.text, e.happened_at
         FROM {_EVENTS}""",
     "v_runbook_checks": f"""
-        SELECT {_WHOSE}, e.revision, e.event, e.phase, e.target, c.position, c.purpose, c.type,
+        SELECT {_OWNER}, e.revision, e.event, e.phase, e.target, c.position, c.purpose, c.type,
             c.strength, c.what, c.passed, c.blocking, c.unanswered, c.output, c.exit_code
         FROM {_EVENTS}
         JOIN runbook_results c ON c.runbook_run = b.id AND c.revision = e.revision""",

@@ -1,7 +1,8 @@
-"""The tables of the search. Users query the views.
+"""These are the tables of the search. Users query the views instead.
 
-A run's history is one sequence of steps. Every row has the `seq` of the step that added it, and a
-column that is filled in later has a `*_seq` beside it, so any earlier state can be read back.
+A run's history is one sequence of transactions. Every row has the `seq` of the transaction that
+added it, and a column that is filled in later has a `*_seq` beside it, so any earlier state can be
+read back.
 """
 
 from sqlalchemy import (
@@ -271,7 +272,7 @@ noise_samples = history(
     required("squares", Double),
 )
 
-# Trees that a person has disqualified, and the steps in which people changed scores.
+# Trees that a person has disqualified, and the transactions in which people changed scores.
 bans = history("bans", key("tree", Text), required("seq"))
 revisions = history("revisions", key("seq"))
 
@@ -293,7 +294,7 @@ requests = Table(
 bests = history(
     "bests",
     key("seq"),
-    key("position"),  # a revision writes the whole curve anew in one step
+    key("position"),  # a revision writes the whole curve anew in one transaction
     Column("replaced_seq", BigInteger),
     required("candidate"),
     Column("score", Double),

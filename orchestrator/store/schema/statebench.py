@@ -1,4 +1,4 @@
-"""The tables and views of StateBench."""
+"""These are the tables and views of StateBench."""
 
 from typing import Any
 
@@ -36,7 +36,7 @@ sweeps = Table(
     Column("lease", Text),
     Column("owner", Text),
     Column("heartbeat", Double),
-    Column("writes", BigInteger),  # under this lease; tells whether a cut commit went through
+    Column("writes", BigInteger),  # counted under each lease, so that each is stored once
     required("created_at", Time),
 )
 

@@ -1,4 +1,4 @@
-"""The views that users query, made anew after each migration. Columns may only be appended."""
+"""Users query these views, which each migration recreates. Columns may only be appended."""
 
 
 def _latest(column: str, table: str, condition: str = "1 = 1") -> str:
