@@ -8,7 +8,7 @@ DOCKER_WHEELS := .cache/docker/wheels
 # Tests and benchmarks start `sla` hundreds of times, and each start would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install agent-clis docker-wheels demo test test-docker test-model lint bench lock clean
+.PHONY: install agent-clis docker-wheels demo test test-fast test-docker test-model lint bench lock clean
 
 install: $(INSTALLED)
 
@@ -33,6 +33,9 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal -m "not model"
+
+test-fast: $(INSTALLED)
+	$(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist worksteal -m "not model and not slow"
 
 # Downloads small models on first use.
 test-model: $(INSTALLED)

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 from hypothesis import settings
 
@@ -9,6 +11,8 @@ pytest_plugins = [
     "tests.support.projects",
     "tests.support.sandboxes",
 ]
+
+SLOW_FIXTURES = {"scratch"}  # every sandbox needs one
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -24,6 +28,12 @@ def pytest_xdist_auto_num_workers():
     return usable_cores() + 1
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
-    """Those with a timeout of their own are slow. Started last, they would leave cores idle."""
+    """Mark the tests that `make test-fast` leaves out, and start the slowest first."""
+    for item in items:
+        on_postgres = "postgres" in getattr(item, "callspec", SimpleNamespace(id="")).id
+        if on_postgres or SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+    # Those with a timeout of their own take longest. Started last, they would leave cores idle.
     items.sort(key=lambda item: item.get_closest_marker("timeout") is None)
