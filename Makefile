@@ -35,7 +35,7 @@ test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal -m "not model"
 
 test-fast: $(INSTALLED)
-	$(BIN)/pytest --numprocesses logical --maxprocesses 8 --dist worksteal -m "not model and not slow"
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal -m "not model and not slow"
 
 # Downloads small models on first use.
 test-model: $(INSTALLED)

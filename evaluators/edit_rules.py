@@ -15,7 +15,7 @@ from evaluators.files.snapshot import (
     folders_above,
     paths_and_folders,
     read_tree,
-    sound_part,
+    safe_files,
 )
 from evaluators.files.tree import File, Tree
 
@@ -93,7 +93,7 @@ class EditRules:
         left, files = Tree(files), with_carried(files, parent, self.carry)
         undone = dict.fromkeys(files.changes_from(left), "only the judge writes carried files")
         outside = {p for p in files if p not in parent and not self.editable.match_file(p)}
-        sound = sound_part({path: file for path, file in files.items() if path not in outside})
+        sound = safe_files({path: file for path, file in files.items() if path not in outside})
         reasons = {**dropped, **undone, **dict.fromkeys(outside, "not editable"), **sound.dropped}
         notes = [f"dropped {_quoted(path)}: {why}" for path, why in sorted(reasons.items())]
         violations = [

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from evaluators.settings import InputError
+    from evaluators.errors import InputError
     from orchestrator.analysis.comparison import Comparison
     from orchestrator.api.check import CheckResult, check
     from orchestrator.api.compare import compare, report
@@ -44,7 +44,7 @@ _MODULE_OF = {
     "Comparison": "orchestrator.analysis.comparison",
     "ExperimentStatus": "orchestrator.api.experiments",
     "Guidance": "orchestrator.store.read.status",
-    "InputError": "evaluators.settings",
+    "InputError": "evaluators.errors",
     "Invocation": "orchestrator.store.read.status",
     "Records": "orchestrator.api.records",
     "Rows": "orchestrator.store.user_sql",

@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 
 # Others, such as GIT_DIR, would point git at some other repository.
 _KEPT_VARIABLES = ("GIT_AUTHOR_", "GIT_COMMITTER_", "GIT_CONFIG_", "GIT_CEILING_", "GIT_EXEC_PATH")

@@ -47,7 +47,7 @@ class PausableClock:
             scope.deadline = end + self._paused_seconds if self._stopped_at is None else math.inf
 
 
-class Suspendable:
+class PausableSandbox:
     """A `Sandbox` that several callers can freeze at once.
 
     It stays frozen, with `clock` stopped, until each `freeze` has had its `thaw`. New commands wait

@@ -12,7 +12,7 @@ pytest_plugins = [
     "tests.support.sandboxes",
 ]
 
-SLOW_FIXTURES = {"scratch"}  # every sandbox needs one
+SLOW_FIXTURES = {"scratch", "postgres", "browser", "cli"}  # every sandbox needs `scratch`
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

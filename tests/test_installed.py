@@ -12,6 +12,8 @@ from uv import find_uv_bin
 
 from tests.support.outside import missing
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 SOURCES = ["orchestrator", "evaluators", "sandbox", "migrations", "configs"]
 

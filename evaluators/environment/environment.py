@@ -10,7 +10,7 @@ from pathlib import Path
 import anyio
 from anyio import to_thread
 
-from evaluators.environment.host_paths import HostPaths, refusal
+from evaluators.environment.host_paths import HostPaths, environment_error
 from evaluators.environment.prepared import BuildCache, PreparedWorkspace
 from evaluators.environment.virtualenv import cached_virtualenv
 from evaluators.errors import InputError
@@ -162,7 +162,7 @@ async def prepare_environment(task: Task, backend: SandboxBackend, scratch: Path
     host_paths = HostPaths.of(task)
     if host_paths.interpreter and backend.image:
         cause = "under Docker, Python is the image's: use environment.image, or another sandbox"
-        raise refusal(task, "python", cause)
+        raise environment_error(task, "python", cause)
     has_python = backend.image or host_paths.interpreter
     virtualenv = None if has_python else await _virtualenv(task, backend.python, scratch)
     programs = await to_thread.run_sync(_copy_programs, scratch)

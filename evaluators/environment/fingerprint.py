@@ -15,7 +15,7 @@ from evaluators.environment.host_paths import HostPaths
 from evaluators.files.tree import digest_of
 from evaluators.task import Task
 
-MOST_ENTRIES = 50_000  # of each path, the shallowest first
+MAX_ENTRIES = 50_000  # of each path, the shallowest first
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class Fingerprint:
 
     @classmethod
     def of(cls, path: Path) -> Self:
-        entries = sorted(islice(_entries(path), MOST_ENTRIES))
+        entries = sorted(islice(_entries(path), MAX_ENTRIES))
         return cls(path, digest_of(json.dumps(entries).encode())[:12], len(entries))
 
     def __str__(self) -> str:
-        extent = "the first " if self.entries == MOST_ENTRIES else ""
+        extent = "the first " if self.entries == MAX_ENTRIES else ""
         return f"{self.path}: {self.digest} ({extent}{self.entries:,} entries)"
 
 
@@ -46,14 +46,14 @@ def fingerprints(task: Task) -> list[Fingerprint]:
     return [Fingerprint.of(path) for path in paths]
 
 
-def combined(parts: list[Fingerprint]) -> str:
+def combined_digest(parts: list[Fingerprint]) -> str:
     """Return one short digest of all the fingerprints, or "" if there are none."""
     return digest_of(" ".join(part.digest for part in parts).encode())[:8] if parts else ""
 
 
 def fingerprinted(task: Task) -> Task:
     """Return the task with a judge version that stands for its paths as they are now."""
-    return replace(task, fingerprint=combined(fingerprints(task)))
+    return replace(task, fingerprint=combined_digest(fingerprints(task)))
 
 
 def _entries(root: Path) -> Iterator[tuple[str, int, int]]:
@@ -67,7 +67,7 @@ def _entries(root: Path) -> Iterator[tuple[str, int, int]]:
     while folders:
         folder = folders.popleft()
         with suppress(OSError), os.scandir(root / folder) as listing:
-            found = [each for each in islice(listing, MOST_ENTRIES) if each.name != "__pycache__"]
+            found = [each for each in islice(listing, MAX_ENTRIES) if each.name != "__pycache__"]
             for each in sorted(found, key=lambda each: each.name):
                 name = os.path.join(folder, each.name)
                 yield _entry(name, each.stat(follow_symlinks=False))

@@ -70,7 +70,7 @@ class HostPaths:
         read = [_absolute(path, task) for path in settings.read]
         for path in read:
             if not os.path.exists(path):
-                raise refusal(task, "read", f"there is no {path}")
+                raise environment_error(task, "read", f"there is no {path}")
         home = _absolute("~", task)
         in_home = {str(path.relative_to(home)): path for path in read if home in path.parents}
         try:
@@ -78,7 +78,7 @@ class HostPaths:
                 Interpreter.at(_absolute(settings.python, task)) if settings.python else None
             )
         except InputError as error:
-            raise refusal(task, "python", str(error)) from None
+            raise environment_error(task, "python", str(error)) from None
         shown = [*read, *(interpreter.read if interpreter else ())]
         variables = {
             name: ":".join(_with_path(part, task, shown) for part in value.split(":"))
@@ -101,7 +101,7 @@ def bundled_judges_in(prefix: Path) -> list[Path]:
     ]
 
 
-def refusal(task: Task, key: str, cause: str) -> InputError:
+def environment_error(task: Task, key: str, cause: str) -> InputError:
     """Return an error about a key of the task's `environment` section."""
     return InputError(f"{task.settings_file}: environment.{key}: {cause}")
 

@@ -13,7 +13,7 @@ import structlog
 from anyio import to_thread
 
 from evaluators.environment.environment import Environment, persistent_cache
-from evaluators.environment.fingerprint import combined, fingerprints
+from evaluators.environment.fingerprint import combined_digest, fingerprints
 from evaluators.environment.prepared import (
     PARTS,
     PathTooLong,
@@ -77,7 +77,7 @@ def _key(task: Task, environment: Environment) -> str:
     parts = [
         *(task.spec.setup, task.seed.digest, task.public.digest),
         task.spec.environment.model_dump(mode="json", exclude_defaults=True),
-        *(host_paths.read, dict(host_paths.variables), combined(fingerprints(task))),
+        *(host_paths.read, dict(host_paths.variables), combined_digest(fingerprints(task))),
         *(backend.image, backend.has_aliases, backend.name == "none", environment.python),
     ]
     return digest_of(json.dumps(parts, sort_keys=True, default=str).encode())[:16]

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Iterable, Mapping, Sequence
 
-from evaluators.files.snapshot import folders_above, sound_part
+from evaluators.files.snapshot import folders_above, safe_files
 from evaluators.files.tree import File, Tree
 from evaluators.judge.channel import BadMessage
 
@@ -21,7 +21,7 @@ def read_outputs(files: object) -> Tree:
         raise BadMessage(f"`files` must map names to text or bytes, not be {files!r:.60}")
     if len(files) > MAX_OUTPUTS:
         raise BadMessage(f"`files` has {len(files):,} entries; the limit is {MAX_OUTPUTS}")
-    sound = sound_part({name: File(_content(name, value)) for name, value in files.items()})
+    sound = safe_files({name: File(_content(name, value)) for name, value in files.items()})
     for name, why in sound.dropped.items():
         raise BadMessage(f"`files` cannot hold {name!r:.200}: {why}")
     if sum(len(file.content) for file in sound.tree.values()) > MAX_OUTPUT_BYTES:

@@ -66,7 +66,7 @@ def check_size(files: int, size: int) -> None:
         raise TreeTooLarge(f"more than {MAX_BYTES >> 20} MiB of files")
 
 
-def sound_part(files: Mapping[str, File]) -> Snapshot:
+def safe_files(files: Mapping[str, File]) -> Snapshot:
     """Drop what could not be written to a folder, or would lead out of it."""
     kept, dropped = {}, {}
     for path, file in files.items():
@@ -222,7 +222,7 @@ def read_tree(
         reader.read_folder(folder, None, prefix="")
     except OSError as error:
         return Snapshot(Tree(), {".": f"cannot be read: {error.strerror}"})
-    sound = sound_part(reader.files)
+    sound = safe_files(reader.files)
     return Snapshot(sound.tree, dict(sorted({**reader.dropped, **sound.dropped}.items())))
 
 

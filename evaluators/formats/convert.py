@@ -123,13 +123,13 @@ def plan_of(task: Task) -> dict[str, Any]:
     return dict(json.loads(task.files[PLAN].content))
 
 
-def choice_of(task: Task) -> SealingDecision | None:
+def sealing_of(task: Task) -> SealingDecision | None:
     """Return the sealing decision in the task's plan, if it has a plan."""
     plan = plan_of(task)
     return SealingDecision(**plan["choice"]) if plan else None
 
 
-def with_choice(task: Task, choice: SealingDecision, *, probe: bool = False) -> Task:
+def with_sealing(task: Task, choice: SealingDecision, *, probe: bool = False) -> Task:
     """Return the task with this sealing decision in its plan and its settings.
 
     With `probe`, the judge also returns the probe.json that `seal.choose` reads.

@@ -19,7 +19,7 @@ from evaluators.formats.convert import (
     is_sealable,
     package_task,
     plan_of,
-    with_choice,
+    with_sealing,
 )
 from evaluators.formats.options import ImportOptions
 from evaluators.formats.source_folder import SourceFolder
@@ -157,7 +157,7 @@ def _import_task(folder: Path, options: ImportOptions | None) -> Task | None:
         if tool.recognises(folder):
             source = SourceFolder(folder, options)
             task = _with_options(package_task(tool.describe(source), source), folder, options)
-            return with_choice(task, _initial_decision(task, options))
+            return with_sealing(task, _initial_decision(task, options))
     return None
 
 

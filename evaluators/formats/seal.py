@@ -12,7 +12,7 @@ from statistics import fmean, variance
 
 from evaluators.environment.environment import Environment
 from evaluators.errors import InputError
-from evaluators.formats.convert import Integrity, SealingDecision, plan_of, with_choice
+from evaluators.formats.convert import Integrity, SealingDecision, plan_of, with_sealing
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import Evaluation
 from evaluators.task import Task
@@ -32,11 +32,11 @@ class _Probe:
     obstacle: str | None
 
 
-async def choose(task: Task, environment: Environment) -> SealingDecision:
+async def choose_sealing(task: Task, environment: Environment) -> SealingDecision:
     """Seal the evaluator, unless it then treats the seed differently than in a shared sandbox."""
 
     async def probe(integrity: Integrity) -> _Probe:
-        return await _probe(with_choice(task, SealingDecision(integrity), probe=True), environment)
+        return await _probe(with_sealing(task, SealingDecision(integrity), probe=True), environment)
 
     shared, sealed = await probe("shared"), await probe("sealed")
     if sealed.obstacle:

@@ -6,21 +6,23 @@ from contextlib import asynccontextmanager
 import anyio
 
 from sandbox.base import Sandbox
-from sandbox.pause import PausableClock, Suspendable
+from sandbox.pause import PausableClock, PausableSandbox
 
 
 class ExclusiveAccess:
     """A register of the agents' open sandboxes, so that an evaluation can pause them all."""
 
     def __init__(self) -> None:
-        self._agents: set[Suspendable] = set()
-        self._suspended: list[Suspendable] | None = None  # during an exclusive evaluation
+        self._agents: set[PausableSandbox] = set()
+        self._suspended: list[PausableSandbox] | None = None  # during an exclusive evaluation
         self._one_at_a_time = anyio.Lock()
 
     @asynccontextmanager
-    async def register(self, sandbox: Sandbox, clock: PausableClock) -> AsyncIterator[Suspendable]:
+    async def register(
+        self, sandbox: Sandbox, clock: PausableClock
+    ) -> AsyncIterator[PausableSandbox]:
         """Include a sandbox for the block, and freeze it at once if agents are paused."""
-        agent = Suspendable(sandbox, clock)
+        agent = PausableSandbox(sandbox, clock)
         self._agents.add(agent)
         try:
             if self._suspended is not None:

@@ -24,14 +24,14 @@ def may_be_timed(evaluator: EvaluatorSpec) -> bool:
     return bool(evaluator.noisy or evaluator.exclusive or evaluator.gpus)
 
 
-def kind_of(processor: str, gpu_models: str) -> str:
+def hardware_kind(processor: str, gpu_models: str) -> str:
     """Join a processor and GPU models into the name of a kind of machine."""
     return ", ".join(filter(None, [processor, gpu_models]))
 
 
-def own_kind(*, with_gpus: bool) -> str:
+def local_hardware_kind(*, with_gpus: bool) -> str:
     """Return the name of this machine's kind."""
-    return kind_of(processor(), gpu_models() if with_gpus else "")
+    return hardware_kind(processor(), gpu_models() if with_gpus else "")
 
 
 @cache

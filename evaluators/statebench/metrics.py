@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-Outcome = Literal["correct", "wrong", "unreadable", "too_long", "cut_off"]
+CaseOutcome = Literal["correct", "wrong", "unreadable", "too_long", "cut_off"]
 _Z = 1.959964  # for 95%
 
 
@@ -14,7 +14,7 @@ _Z = 1.959964  # for 95%
 class CaseResult:
     """How a model did on one case."""
 
-    outcome: Outcome
+    outcome: CaseOutcome
     right: Mapping[str, bool]  # for each variable; empty if there was no answer to judge
     tokens: int
 
@@ -66,7 +66,7 @@ class Accuracy:
                 by_variable[name].append(right)
         return cls(
             cases=len(results),
-            outcomes={outcome: counts[outcome] for outcome in get_args(Outcome)},
+            outcomes={outcome: counts[outcome] for outcome in get_args(CaseOutcome)},
             whole_state=Rate.of([all(answer.values()) for answer in answers]),
             per_variable=Rate.of([sum(answer.values()) / len(answer) for answer in answers]),
             by_variable={name: Rate.of(marks) for name, marks in by_variable.items()},

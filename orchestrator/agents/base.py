@@ -18,7 +18,7 @@ from orchestrator.gateway import Completion, Grant, Prompt, Upstream
 from orchestrator.gateway.callbacks import CallbackChannel, CommandHandler, CommandReply
 from orchestrator.runbook.state import Event, State
 from orchestrator.search.contexts.builder import Context
-from sandbox.pause import Suspendable
+from sandbox.pause import PausableSandbox
 
 
 class AgentFault(Exception):
@@ -172,7 +172,7 @@ class CommandContext:
     engine: EngineClient
     task: Task
     environment: Environment
-    box: Suspendable
+    box: PausableSandbox
     snapshot: Callable[[], CheckedFiles]  # blocks, and needs the sandbox frozen
     lending_gpus: Callable[[], AbstractAsyncContextManager[None]]
     seconds_used: Callable[[], float]

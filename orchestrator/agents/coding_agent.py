@@ -18,11 +18,11 @@ from typing import Any, ClassVar
 
 import anyio
 
-from evaluators.settings import InputError
 from orchestrator.agents.base import AgentFault, AgentResult
 from orchestrator.agents.command import run_program
 from orchestrator.agents.session import AgentSession
 from orchestrator.config.run import AdvisorConfig, RoleConfig
+from orchestrator.errors import InputError
 from orchestrator.text import clip
 from sandbox import Sandbox, SandboxError
 

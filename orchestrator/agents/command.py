@@ -7,10 +7,10 @@ from pathlib import Path
 import anyio
 
 from evaluators.files.tree import File
-from evaluators.settings import InputError
 from orchestrator.agents.base import AgentFault, AgentResult
 from orchestrator.agents.session import AgentSession
 from orchestrator.config.run import RoleConfig
+from orchestrator.errors import InputError
 from orchestrator.text import clip
 from sandbox import HeadAndTail, Sandbox
 

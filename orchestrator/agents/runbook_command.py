@@ -182,7 +182,7 @@ class RunbookCommand:
                 text = messages.exits(state, COMMAND)
             case _:
                 text = self._with_advice(messages.current(state, COMMAND), state)
-        return text, messages.standing(state), True
+        return text, messages.status_data(state), True
 
     def _describe_move(
         self, done: MoveResult, *, entering: bool = False
@@ -193,7 +193,7 @@ class RunbookCommand:
         if entering or done.moved:
             text = self._with_advice(text, done.state)
         data = {"ok": done.ok, "moved": done.moved, "events": [e.model_dump() for e in done.events]}
-        return text, data | messages.standing(done.state), done.ok
+        return text, data | messages.status_data(done.state), done.ok
 
     def _with_advice(self, text: str, state: State) -> str:
         return f"{text}\n\n{self.advice.get(state.phase, '')}".strip()

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import combinations, permutations
 from typing import TypeVar
 
-from evaluators.settings import InputError
 from orchestrator.analysis.statistics import Curve, GroupFigures, Point, RunFigures, points_for
+from orchestrator.errors import InputError
 from orchestrator.search.objective import Objective
 from orchestrator.store.read.summary import RunRecord
 

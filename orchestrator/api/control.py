@@ -13,19 +13,18 @@ import structlog
 
 from evaluators.environment.fingerprint import fingerprinted
 from evaluators.files.tree import Tree
-from evaluators.settings import InputError
 from evaluators.task import Task, bundled_tasks
 from orchestrator.concurrency import block_on
 from orchestrator.config.load import pinned_runbook, reloaded_task
 from orchestrator.engine.requests import with_limits
 from orchestrator.engine.runner import handle_requests
 from orchestrator.engine.stored_settings import stored_run_spec
-from orchestrator.errors import RunBusy
+from orchestrator.errors import InputError, RunBusy
 from orchestrator.store.database import Database
 from orchestrator.store.lease import find_run
 from orchestrator.store.read.status import RunInspector
 from orchestrator.store.run.history import History
-from orchestrator.store.run.requests import ControlReply, add_request, answer_to, pending_requests
+from orchestrator.store.run.requests import ControlReply, add_request, pending_requests, reply_to
 from orchestrator.text import clean, number
 
 WAIT_SECONDS = 10.0
@@ -135,7 +134,7 @@ def await_request(
     while True:
         with suppress(RunBusy):
             block_on(lambda: handle_requests(database, run))
-        if reply := answer_to(database, request):
+        if reply := reply_to(database, request):
             if reply.refused:
                 raise InputError(reply.text)
             return reply

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from evaluators.settings import InputError
 from orchestrator.api.seal import decide_sealing
 from orchestrator.concurrency import block_on
 from orchestrator.config.load import ConfigSource, load_run_spec
 from orchestrator.doctor import Diagnosis, examine
+from orchestrator.errors import InputError
 from orchestrator.store.database import default_files
 from sandbox import SandboxError
 

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from evaluators.settings import InputError
 from orchestrator.api.export import export, export_onto, source_patch
+from orchestrator.errors import InputError
 from orchestrator.search.patch import patch
 from orchestrator.store.database import Database
 from orchestrator.store.lease import run_names

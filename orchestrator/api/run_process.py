@@ -23,8 +23,7 @@ from typing import Any, Literal, Self
 import structlog
 
 from evaluators.machine.slots import Kind, Slots, shared_slots
-from evaluators.settings import InputError
-from orchestrator.errors import RunBusy, StorageError
+from orchestrator.errors import InputError, RunBusy, StorageError
 from orchestrator.text import clip
 from sandbox import SandboxError, SandboxUnavailable
 

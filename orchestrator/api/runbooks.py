@@ -23,7 +23,14 @@ from orchestrator.runbook import messages
 from orchestrator.runbook.executor import Approver, LocalCheckExecutor
 from orchestrator.runbook.runner import MoveRefused, RunbookRunner
 from orchestrator.runbook.spec import BUNDLED, read_text
-from orchestrator.runbook.state import REVIEWER, STOP_PHASES, Event, PinnedRunbook, State, beginning
+from orchestrator.runbook.state import (
+    REVIEWER,
+    STOP_PHASES,
+    Event,
+    PinnedRunbook,
+    State,
+    initial_state,
+)
 from orchestrator.store import runbooks
 from orchestrator.store.database import DEFAULT, Database
 from orchestrator.store.runbooks import DatabaseRunbookStore
@@ -133,7 +140,7 @@ def start_or_resume(
                 owner = runbooks.StandaloneOwner(
                     name or secrets.token_hex(4), str(project), str(folder)
                 )
-                id = runbooks.create(connection, owner, *beginning(pinned))
+                id = runbooks.create(connection, owner, *initial_state(pinned))
         yield RunbookRun(database, id, owner)
 
 

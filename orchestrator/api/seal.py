@@ -5,9 +5,9 @@ from pathlib import Path
 
 import structlog
 
-from evaluators.formats.convert import NO_STATEMENT, SealingDecision, choice_of, with_choice
+from evaluators.formats.convert import NO_STATEMENT, SealingDecision, sealing_of, with_sealing
 from evaluators.formats.load import judge_paths
-from evaluators.formats.seal import choose
+from evaluators.formats.seal import choose_sealing
 from evaluators.task import Task
 from orchestrator.concurrency import block_on
 from orchestrator.config.run import SandboxConfig
@@ -26,14 +26,16 @@ def decide_sealing(task: Task, sandbox: SandboxConfig, hidden: Sequence[Path]) -
         log.info("trying the evaluator on the seed, to see whether it can be sealed")
         secrets = [*(judge_paths(task.folder) if task.folder else ()), *hidden]
         with scratch_folder() as scratch:
-            return await choose(task, await confined_environment(sandbox, task, scratch, secrets))
+            return await choose_sealing(
+                task, await confined_environment(sandbox, task, scratch, secrets)
+            )
 
-    decision = choice_of(task)
+    decision = sealing_of(task)
     if decision is None or decision.is_final:
         return task
     if task.files.digest not in _decisions:
         _decisions[task.files.digest] = block_on(try_on_seed)
-    return with_choice(task, _decisions[task.files.digest])
+    return with_sealing(task, _decisions[task.files.digest])
 
 
 def import_warnings(task: Task) -> list[str]:
@@ -48,7 +50,7 @@ def import_warnings(task: Task) -> list[str]:
 
 
 def _shared_sandbox_warning(task: Task) -> str:
-    decision = choice_of(task)
+    decision = sealing_of(task)
     cause = f", since {decision.cause}" if decision and decision.cause else ""
     return (
         f"The evaluator shares a sandbox with the candidate{cause}. A candidate can read it and "

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from evaluators.settings import InputError
 from evaluators.statebench.case import Case
 from orchestrator.concurrency import block_on
+from orchestrator.errors import InputError
 from orchestrator.gateway import Upstream
 from orchestrator.statebench.config import read_sweep_config, stored_sweep_config
 from orchestrator.statebench.report import SweepReport, build_report

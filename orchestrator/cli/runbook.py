@@ -301,9 +301,9 @@ def _hook_limits(retries: str, time: str) -> "StopHookLimits":
 
 
 def _status_fields(run: "RunbookRun") -> dict[str, Any]:
-    from orchestrator.runbook.messages import standing
+    from orchestrator.runbook.messages import status_data
 
-    return {"run_id": run.owner.name} | standing(run.state)
+    return {"run_id": run.owner.name} | status_data(run.state)
 
 
 def _report_move(run: "RunbookRun", result: "MoveResult", text: str, as_json: bool) -> None:

@@ -16,7 +16,6 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from evaluators.settings import InputError
 from orchestrator.cluster.wire import (
     GREETING_SECONDS,
     SERVER_NAME,
@@ -26,6 +25,7 @@ from orchestrator.cluster.wire import (
     splice,
 )
 from orchestrator.concurrency import background_tasks
+from orchestrator.errors import InputError
 
 _LONGEST_TOKEN = 100
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import anyio
 
-from evaluators.machine.hardware_id import kind_of, may_be_timed
+from evaluators.machine.hardware_id import hardware_kind, may_be_timed
 from evaluators.task_spec import EvaluatorSpec
 from orchestrator.cluster.site import Machine
 from orchestrator.config.run import RunConfig
@@ -55,7 +55,7 @@ class Roster:
         declared = {name.lower(): amount for name, amount in machine.resources.items()}
         has = {"slots": machine.threads, **declared}
         has["gpu"] = min(has.get("gpu", machine.gpus), machine.gpus)
-        hardware = kind_of(machine.processor, machine.gpu_models if evaluator.gpus else "")
+        hardware = hardware_kind(machine.processor, machine.gpu_models if evaluator.gpus else "")
 
         def times(needs: dict[str, int], most: float) -> int:
             fits = [has[name] // each for name, each in needs.items() if each and name in has]

@@ -11,13 +11,13 @@ from typing import Any
 import anyio
 from distributed import Client, Future, Security
 
-from evaluators.settings import InputError
 from orchestrator.cluster import entry
 from orchestrator.cluster.peer import Refused
 from orchestrator.cluster.roster import Duty, Node
 from orchestrator.cluster.unpickling import PickleRefused, refusing_pickles
 from orchestrator.cluster.wire import GREETING_SECONDS, Ticket
 from orchestrator.config.cluster import ClusterConfig, host_and_port
+from orchestrator.errors import InputError
 
 _CONNECT_SECONDS = 10
 

@@ -12,10 +12,10 @@ import anyio
 from evaluators.environment.environment import Environment
 from evaluators.files.tree import Tree
 from evaluators.judge.result import EvaluatorProtocol
-from evaluators.settings import InputError
 from evaluators.task import Task
 from orchestrator.agents import Agent
 from orchestrator.config.cluster import host_and_port
+from orchestrator.errors import InputError
 
 _PROBE = """
 import json, socket, sys

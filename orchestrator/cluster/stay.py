@@ -14,14 +14,13 @@ import structlog
 from anyio.from_thread import BlockingPortal
 
 from evaluators.machine.hardware_id import gpu_models, processor, usable_gpus
-from evaluators.settings import InputError
 from orchestrator.cluster.errand import Errand
 from orchestrator.cluster.parcels import OnANode
 from orchestrator.cluster.peer import Peer
 from orchestrator.cluster.site import Furnish, Machine, Site, refuse_reach
 from orchestrator.cluster.trees import TreeCache
 from orchestrator.cluster.wire import Disconnected, Ticket
-from orchestrator.errors import first_of
+from orchestrator.errors import InputError, first_of
 from sandbox import SandboxError
 
 _stays: dict[str, tuple[BlockingPortal, Site, TreeCache]] = {}

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import anyio
 
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 
 _POLL_SECONDS = 0.1
 

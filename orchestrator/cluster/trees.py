@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from anyio import to_thread
 from pydantic import TypeAdapter
 
-from evaluators.files.snapshot import TreeTooLarge, check_size, sound_part
+from evaluators.files.snapshot import TreeTooLarge, check_size, safe_files
 from evaluators.files.tree import File, Mode, Tree, digest_of
 from orchestrator.cluster.wire import Malformed
 
@@ -84,7 +84,7 @@ async def _fetched(digest: str, known: Iterable[Tree], fetch: Fetch) -> Tree:
     except (ValueError, TreeTooLarge, struct.error) as error:
         raise Malformed(f"it sent an unusable tree: {error!s:.200}") from None
     tree = Tree({path: File(contents[blob], mode) for path, mode, blob in entries})
-    if await to_thread.run_sync(lambda: sound_part(tree).tree.digest) != digest:
+    if await to_thread.run_sync(lambda: safe_files(tree).tree.digest) != digest:
         raise Malformed("it sent a tree with a path or a link that leads out of it")
     return tree
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from evaluators.files.tree import File, Tree
-from evaluators.formats.convert import choice_of, with_choice
+from evaluators.formats.convert import sealing_of, with_sealing
 from evaluators.formats.load import is_task, load_task
 from evaluators.settings import Document, InputError, decode_text, read_document, suggestion
 from evaluators.task import Task, bundled_tasks
-from orchestrator.config.model import ModelConfig, expand
+from orchestrator.config.model import ModelConfig, expand_shorthand
 from orchestrator.config.ready import file_or_ready
 from orchestrator.config.run import RoleConfig, RunConfig
 from orchestrator.package_data import PROMPTS
@@ -84,8 +84,8 @@ def reloaded_task(run_spec: RunSpec, source: str | Path | None = None) -> Task:
     task = load_task(
         str(source or task_folder(run_spec.config)), Path.cwd(), run_spec.config.imported
     )
-    choice = choice_of(run_spec.task)
-    return with_choice(task, choice) if choice and choice_of(task) else task
+    choice = sealing_of(run_spec.task)
+    return with_sealing(task, choice) if choice and sealing_of(task) else task
 
 
 def changed_run_spec(run_spec: RunSpec, overrides: Sequence[str]) -> RunSpec:
@@ -143,7 +143,7 @@ def _with_models_spelt_out(document: Document) -> Document:
     for section in (data, data.get("advisor"), data.get("workers")):
         if isinstance(section, dict) and isinstance(section.get("model"), str):
             with suppress(ValueError):  # parsing reports it, with its line
-                section["model"] = expand(section["model"])
+                section["model"] = expand_shorthand(section["model"])
     return replace(document, data=data)
 
 

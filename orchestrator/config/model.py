@@ -92,7 +92,7 @@ class ModelConfig(SettingsModel):
     @model_validator(mode="before")
     @classmethod
     def _may_be_a_shorthand(cls, data: Any) -> Any:
-        return expand(data) if isinstance(data, str) else data
+        return expand_shorthand(data) if isinstance(data, str) else data
 
     @field_validator("base_url")
     @classmethod
@@ -140,12 +140,12 @@ class ModelConfig(SettingsModel):
 def model_settings(shorthand: str) -> dict[str, str]:
     """Expand the value of `--model` into settings, or raise InputError."""
     try:
-        return expand(shorthand)
+        return expand_shorthand(shorthand)
     except ValueError as error:
         raise InputError(f"--model: {error}") from None
 
 
-def expand(shorthand: str) -> dict[str, str]:
+def expand_shorthand(shorthand: str) -> dict[str, str]:
     """Expand `provider/name` into a model's settings, or raise ValueError."""
     provider, _, name = (word.strip() for word in shorthand.partition("/"))
     if provider.lower() not in _PROVIDERS:

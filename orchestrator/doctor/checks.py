@@ -11,7 +11,6 @@ import httpx2
 
 from evaluators.environment.environment import Environment
 from evaluators.judge.evaluator import Evaluator
-from evaluators.settings import InputError
 from evaluators.task import Task
 from orchestrator.agents import ADVISORS, WORKERS, Agent
 from orchestrator.config.load import RunSpec
@@ -23,9 +22,10 @@ from orchestrator.engine.scorer import check_seed
 from orchestrator.engine.scratch import scratch_folder
 from orchestrator.engine.startup.environment import docker_options, environment_for, make_slot
 from orchestrator.engine.stored_settings import config_with_frozen_prices, with_frozen_prices
+from orchestrator.errors import InputError
 from orchestrator.gateway import Upstream, require_prices
 from orchestrator.gateway.errors import Misconfigured
-from orchestrator.gateway.http_client import Clients
+from orchestrator.gateway.http_client import HttpClients
 from orchestrator.local_model import LIBRARIES
 from orchestrator.search.contexts.builder import ContextBuilder
 from orchestrator.search.contexts.templates import Templates
@@ -209,7 +209,7 @@ async def _list_models(upstream: Upstream) -> int:
     url = f"{dialect.url(upstream.base_url).removesuffix(dialect.route)}/models"
     try:
         async with (
-            aclosing(Clients()) as clients,
+            aclosing(HttpClients()) as clients,
             clients.for_upstream(upstream).stream(
                 "GET", url, headers=upstream.headers(), timeout=_LISTING_SECONDS
             ) as response,

@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Literal
 
-from evaluators.settings import InputError
 from orchestrator.engine.preflight import BudgetEstimate
-from orchestrator.errors import first_of
+from orchestrator.errors import InputError, first_of
 from sandbox import SandboxError
 
 Status = Literal["ok", "warning", "failed", "skipped"]

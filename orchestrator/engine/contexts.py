@@ -31,7 +31,7 @@ def advisor_context(
     if run.config.search.evidence == "record":
         shown = [epoch for epoch in (evidence.epoch - 1, *pages) if epoch]
         in_order = reversed(dict.fromkeys(reversed(shown)))
-        record = {epoch: history.attempts_of(epoch) for epoch in in_order}
+        record = {epoch: history.finished_trials_of(epoch) for epoch in in_order}
         evidence = replace(evidence, pages=record, pages_left=turns)
     else:
         evidence = _with_summary(run, history, evidence)

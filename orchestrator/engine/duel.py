@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from evaluators.judge.result import Evaluation
 from orchestrator.engine.scorer import Scorer
 from orchestrator.search.lanes import Candidate
-from orchestrator.search.scores import Duel, Sample, looks_better, near
+from orchestrator.search.scores import Duel, Sample, looks_better, samples_near
 from orchestrator.store.run.history import History
 
 
@@ -53,7 +53,7 @@ async def _beats(scorer: Scorer, challenger_id: int, incumbent: Candidate) -> bo
     if not looks_better(scorer.objective, challenger.score, incumbent.score, margin):
         return False
 
-    pool = near(await store.read(History.noise_samples), incumbent.score)
+    pool = samples_near(await store.read(History.noise_samples), incumbent.score)
     duel = Duel(scorer.objective, pool, settings.max_repeats, margin)
 
     async def measure_challenger() -> None:

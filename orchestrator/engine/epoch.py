@@ -15,12 +15,12 @@ from orchestrator.search.contexts.builder import Context
 from orchestrator.search.lanes import SEED, Assignment, Lane, assign, sampling_lane
 from orchestrator.search.plan import (
     UnusablePlan,
+    default_plan,
     duplicates_in,
     pages_asked_for,
     plan_schema,
     read_plan,
     sampling_plan,
-    standing_plan,
 )
 from orchestrator.search.stop_rules import redirect_if_stalled
 from orchestrator.store.run.history import History
@@ -193,7 +193,7 @@ def _assignments(
     if run.config.search.best_of_n:
         return sampling_plan(epoch, workers)
     lanes = {worker: lane for worker, lane in lanes.items() if _may_stand(run, lane.assignment)}
-    standing = {each.worker: each for each in standing_plan(epoch, workers, lanes)}
+    standing = {each.worker: each for each in default_plan(epoch, workers, lanes)}
     if run.config.search.schedule == "barrier":
         return plan or list(standing.values())
     for worker, waiting in tx.last_plan().items():

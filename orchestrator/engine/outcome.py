@@ -15,7 +15,7 @@ from orchestrator.engine.scorer import hold
 from orchestrator.search.evidence import Diagnostics, DirectionStats
 from orchestrator.search.lanes import Outcome, advance, displaces, retains
 from orchestrator.search.objective import Objective
-from orchestrator.search.stop_rules import moved
+from orchestrator.search.stop_rules import differs_from_parent
 from orchestrator.store.run.history import Trial
 from orchestrator.store.run.transaction import Transaction
 
@@ -125,7 +125,7 @@ def _is_idle(
     before = before and replace(before, score=lane.candidate.score)
     after = replace((duel and duel.failure) or evaluation, score=candidate.score)
     confirmed = duel and duel.beat_lane
-    if not (confirmed or moved(after, before, tx.noise_at(lane.candidate.score))):
+    if not (confirmed or differs_from_parent(after, before, tx.noise_at(lane.candidate.score))):
         return True
     twin = tx.earliest_twin(candidate)
     # A twin that another Worker found in this epoch may or may not exist yet, so it cannot count.
@@ -167,7 +167,7 @@ def record_outcome(
     if result.outcome.counts:
         direction, epoch = lane.assignment.direction, trial.rank.epoch
         stats = tx.tally(direction) or DirectionStats(direction, epoch, epoch)
-        tx.set_tally(stats.with_trial(objective, epoch, result.score, improved))
+        tx.set_direction_stats(stats.with_trial(objective, epoch, result.score, improved))
         tx.set_lane(advance(lane, trial.id, kept, improved, result.idle))
     diagnostics = Diagnostics(result.detail, result.metrics)
     tx.end_trial(trial, result.outcome, result.score, diagnostics, result.idle)

@@ -7,7 +7,13 @@ import structlog
 from evaluators.settings import suggestion
 from orchestrator.config.run import WorkersConfig
 from orchestrator.engine.run import AgentSlot, Run
-from orchestrator.search.practices.rules import ActivePractice, Audience, Role, choose, stray
+from orchestrator.search.practices.rules import (
+    ActivePractice,
+    Audience,
+    Role,
+    choose_practices,
+    with_unknown_phase,
+)
 from orchestrator.store.practices import ActivePractices
 from orchestrator.store.run.history import History
 from orchestrator.store.run.transaction import Transaction
@@ -22,7 +28,9 @@ def practices_for(
 ) -> Sequence[ActivePractice]:
     """Return the practices in force that apply to this agent and fit its context."""
     size = min(run.config.practices.size, slot.limits.size // _SHARE_OF_CONTEXT)
-    return choose(ActivePractices.of(history).in_force(), _audience(run, slot, phases), size)
+    return choose_practices(
+        ActivePractices.of(history).in_force(), _audience(run, slot, phases), size
+    )
 
 
 def report_unused_practices(
@@ -35,7 +43,9 @@ def report_unused_practices(
     if not (run.config.practices.use or run.config.practices.proposals):
         return
     practices = ActivePractices.of(tx)
-    for unused in stray(practices.in_force(), _audience(run, run.workers[worker], phases)):
+    for unused in with_unknown_phase(
+        practices.in_force(), _audience(run, run.workers[worker], phases)
+    ):
         phase = str(unused.practice.phase)
         cause = "the Workers have no runbook"
         if phases:

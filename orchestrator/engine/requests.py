@@ -7,7 +7,6 @@ from pathlib import Path
 import anyio
 import structlog
 
-from evaluators.settings import InputError
 from orchestrator.config.load import RunSpec, changed_run_spec
 from orchestrator.config.run import BudgetConfig
 from orchestrator.engine import revision
@@ -19,14 +18,14 @@ from orchestrator.engine.run import Run
 from orchestrator.engine.startup import open_scorer
 from orchestrator.engine.stop_rules import should_stop
 from orchestrator.engine.stored_settings import stored_form, stored_run_spec, with_frozen_prices
-from orchestrator.errors import first_of
+from orchestrator.errors import InputError, first_of
 from orchestrator.search.stop_rules import RULES_ON_SCORES
 from orchestrator.store.run.history import History
 from orchestrator.store.run.requests import (
     ControlReply,
     ControlRequest,
     pending_requests,
-    set_answer,
+    set_reply,
 )
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.run_store import RunStore
@@ -127,7 +126,7 @@ async def _answer(
 ) -> ControlReply:
     def record(tx: Transaction) -> ControlReply:
         answer = serve(tx, **request.arguments)
-        set_answer(tx, request, answer)
+        set_reply(tx, request, answer)
         return answer
 
     return await store.write(record)

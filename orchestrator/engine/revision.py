@@ -23,10 +23,10 @@ from orchestrator.search.revision import (
     successive_bests,
     with_descendants,
 )
-from orchestrator.search.scores import ScoreEstimate, near, pooled_spread
+from orchestrator.search.scores import ScoreEstimate, pooled_spread, samples_near
 from orchestrator.store.run import revision
 from orchestrator.store.run.history import History, StoredSettings
-from orchestrator.store.run.requests import ControlReply, ControlRequest, set_answer
+from orchestrator.store.run.requests import ControlReply, ControlRequest, set_reply
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.run_store import RunStore
 from orchestrator.text import number
@@ -50,7 +50,7 @@ def revise(tx: Transaction, task: Task, *, new_judge: bool = False) -> str:
             return entry.estimate.repeats.count > 0 or entry.estimate.review == "approved"
         score = best.estimate.score or 0.0
         noise, margin = (
-            pooled_spread(near(samples, score)),
+            pooled_spread(samples_near(samples, score)),
             least_gain.of(score) if least_gain else 0,
         )
         return proven_despite_noise(entry, best, noise, margin)
@@ -63,7 +63,7 @@ def revise(tx: Transaction, task: Task, *, new_judge: bool = False) -> str:
             tx.set_lane(changed)
     for tally in recounted(objective, revision.past_trials(tx), ancestry, noisy):
         if tally != tx.tally(tally.direction):
-            tx.set_tally(tally)
+            tx.set_direction_stats(tally)
     tx.reopen_if_ended_by_score()
     if best.score is None:
         return "no candidate is valid now"
@@ -80,7 +80,7 @@ async def rescore(store: RunStore, request: ControlRequest, scratch: Path) -> Co
     task = await anyio.to_thread.run_sync(fingerprinted, fixed)
     if (files.digest, task.judge_version) == (stored.task.digest, stored.judge_version):
         withdrawn = ControlReply("the unfinished rescore is withdrawn, and the run keeps its judge")
-        await store.write(lambda tx: set_answer(tx, request, withdrawn))
+        await store.write(lambda tx: set_reply(tx, request, withdrawn))
         return withdrawn
     run_spec = replace(run_spec, config=config, task=task)
 
@@ -105,7 +105,7 @@ async def rescore(store: RunStore, request: ControlRequest, scratch: Path) -> Co
         if held := tx.held():
             done += f", of which {len(held):,} are held for review"
         answer = ControlReply(f"{done}; {revise(tx, task, new_judge=True)}")
-        set_answer(tx, request, answer)
+        set_reply(tx, request, answer)
         return answer
 
     return await store.write(change_over)

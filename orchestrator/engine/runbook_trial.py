@@ -16,7 +16,7 @@ from orchestrator.engine.outcome import record_interruption
 from orchestrator.engine.practices import report_unused_practices
 from orchestrator.engine.run import Run
 from orchestrator.runbook import messages
-from orchestrator.runbook.runner import held_back
+from orchestrator.runbook.runner import count_stop_attempt
 from orchestrator.runbook.state import Event, State
 from orchestrator.search.contexts.builder import Context
 from orchestrator.search.lanes import Lane
@@ -152,7 +152,7 @@ class RunbookTrial(ActiveTrial):
         if tx.candidate(checkpoint.parent).disqualified:
             return False
         retries = run.config.workers.runbook_retries
-        state, event = held_back(checkpoint.state, _SESSION, retries, math.inf)
+        state, event = count_stop_attempt(checkpoint.state, _SESSION, retries, math.inf)
         runbooks.commit(tx.connection, checkpoint.id, state.but(revision=state.revision + 1), event)
         return not state.holds[_SESSION].released
 
@@ -166,11 +166,11 @@ class RunbookTrial(ActiveTrial):
         moved: bool = False,
     ) -> None:
         """Store the workspace, and the seconds used since the checkpoint `before`."""
-        runbooks.keep_seconds(tx, before.id, before.seconds + max(0.0, seconds))
+        runbooks.save_seconds(tx, before.id, before.seconds + max(0.0, seconds))
         # A workspace that could not be read comes as the trial's first files, with a violation.
         if files and not (files.violation and files.tree.digest == self.tree.digest):
             like = tx.tree(self.lane.candidate.tree)
-            runbooks.keep_workspace(tx, before.id, files.tree, like, moved=moved)
+            runbooks.save_workspace(tx, before.id, files.tree, like, moved=moved)
 
     def _saved_workspace(self, history: History) -> Tree | None:
         workspace = self._checkpoint(history).workspace

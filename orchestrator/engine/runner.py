@@ -13,7 +13,6 @@ from pathlib import Path
 import anyio
 import structlog
 
-from evaluators.settings import InputError
 from orchestrator.concurrency import background_tasks
 from orchestrator.config.load import RunSpec, changed_run_spec, reloaded_task, task_folder
 from orchestrator.engine.control import REVISING, Control, Stop
@@ -25,7 +24,7 @@ from orchestrator.engine.scratch import SCRATCH_PREFIX, scratch_folder
 from orchestrator.engine.startup import open_run
 from orchestrator.engine.startup.drift import record_fingerprints
 from orchestrator.engine.stored_settings import stored_form, stored_run_spec, with_frozen_prices
-from orchestrator.errors import RunBusy, RunSuspended, StorageError
+from orchestrator.errors import InputError, RunBusy, RunSuspended, StorageError
 from orchestrator.signals import pause_on_signals
 from orchestrator.store.database import Database
 from orchestrator.store.lease import Owner, take_lease, wait_for_remote_lease

@@ -13,10 +13,10 @@ from evaluators.environment.environment import Environment
 from evaluators.files.outputs import carried_differ
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import Evaluation, EvaluatorProtocol
-from evaluators.machine.hardware_id import own_kind
-from evaluators.settings import InputError
+from evaluators.machine.hardware_id import local_hardware_kind
 from evaluators.task import Task
 from orchestrator.engine.scratch import require_disk_space
+from orchestrator.errors import InputError
 from orchestrator.search.lanes import SEED, Candidate
 from orchestrator.search.objective import Objective
 from orchestrator.search.scores import Purpose, Sample, ScoreEstimate, split_for
@@ -150,7 +150,7 @@ class Scorer:
     async def own_hardware(self) -> str:
         """Return this machine's kind, as it is stored with measurements."""
         if self._hardware is None:
-            ask = partial(own_kind, with_gpus=bool(self.task.spec.evaluator.gpus))
+            ask = partial(local_hardware_kind, with_gpus=bool(self.task.spec.evaluator.gpus))
             self._hardware = await anyio.to_thread.run_sync(ask)
         return self._hardware
 

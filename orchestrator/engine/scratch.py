@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 from sandbox import remove_abandoned, remove_folder
 
 SCRATCH_PREFIX = "sla-run-"

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from evaluators.settings import InputError
 from orchestrator.config.load import RunSpec
 from orchestrator.config.run import BudgetConfig, RunConfig
+from orchestrator.errors import InputError
 from orchestrator.gateway import require_prices, with_prices
 from orchestrator.store.run.history import History, StoredSettings
 

@@ -10,7 +10,7 @@ from orchestrator.gateway.budget import Budget, SpendRecorder
 from orchestrator.gateway.callbacks import CallbackChannel
 from orchestrator.gateway.errors import Halt
 from orchestrator.gateway.grant import Grant
-from orchestrator.gateway.http_client import Clients
+from orchestrator.gateway.http_client import HttpClients
 from orchestrator.gateway.meter import Meter
 from orchestrator.gateway.prices import require_prices
 from orchestrator.gateway.proxy import ProxyGrant
@@ -124,7 +124,7 @@ async def open_gateway(
     proxy_grants: dict[str, ProxyGrant] = {}
     try:
         async with (
-            aclosing(Clients()) as clients,
+            aclosing(HttpClients()) as clients,
             listen(by_token, proxy_grants, avoid_ports) as port,
         ):
             meter = Meter(recorder, budget, clients, retries or RetryPolicy(), concurrency, fail)

@@ -131,7 +131,7 @@ class ProviderCall:
         return self._upstream.redact_error(str(error) or type(error).__name__)
 
 
-class Clients:
+class HttpClients:
     """The HTTP clients for providers.
 
     The proxy variables apply to every address but this machine's own.

@@ -19,7 +19,7 @@ from orchestrator.gateway.errors import (
     RateLimited,
     Unavailable,
 )
-from orchestrator.gateway.http_client import Clients, ProviderCall, Relay, RetryAdjusted
+from orchestrator.gateway.http_client import HttpClients, ProviderCall, Relay, RetryAdjusted
 from orchestrator.gateway.prices import cost
 from orchestrator.gateway.retries import RateLimits, RetryPolicy
 from orchestrator.gateway.token_bound import MOST_BYTES_PER_TOKEN, PromptBounds
@@ -63,7 +63,7 @@ class Meter:
         self,
         recorder: SpendRecorder,
         budget: Budget,
-        clients: Clients,
+        clients: HttpClients,
         retries: RetryPolicy,
         concurrency: int | None,
         on_recorder_error: Callable[[Exception], None],

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from evaluators.settings import InputError
 from orchestrator.config.model import ModelConfig, Prices, PriceTier, Rates
+from orchestrator.errors import InputError
 from orchestrator.gateway.dialects.base import dialect_class
 from orchestrator.usage import Usage
 

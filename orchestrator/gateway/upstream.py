@@ -3,8 +3,8 @@
 import os
 from urllib.parse import urlsplit
 
-from evaluators.settings import InputError
 from orchestrator.config.model import ModelConfig
+from orchestrator.errors import InputError
 from orchestrator.gateway.dialects.base import dialect_class
 
 _DEFAULT_OUTPUT_TOKENS = 16_384

@@ -16,8 +16,8 @@ import structlog
 from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from evaluators.settings import InputError
 from orchestrator.config.model import ModelConfig
+from orchestrator.errors import InputError
 from orchestrator.gateway import Upstream
 
 __all__ = ["serve_local"]

@@ -15,7 +15,7 @@ import numpy as np
 from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
 
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 
 FORMAT_VERSION = 1  # part of the cache's keys: raise it when the output changes
 DESCRIPTION_FILES = (

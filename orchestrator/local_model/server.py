@@ -15,7 +15,7 @@ import httpx2
 import xllamacpp
 
 from evaluators.machine.hardware_id import usable_cores
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 from orchestrator.local_model.weights import find_gguf
 
 _DEFAULT_CONTEXT_TOKENS = 8192

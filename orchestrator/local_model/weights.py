@@ -11,7 +11,7 @@ from typing import Protocol
 import httpx2
 import huggingface_hub
 
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 from orchestrator.local_model.convert import DESCRIPTION_FILES, FORMAT_VERSION, SafetensorsModel
 
 _REPOSITORY = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(.+))?")

@@ -72,7 +72,7 @@ def obligations(state: State, command: str) -> str:
     )
 
 
-def standing(state: State) -> dict[str, Any]:
+def status_data(state: State) -> dict[str, Any]:
     """Return what `current` says, as data."""
 
     def listed(checks: Sequence[LabelledCheck]) -> list[dict[str, Any]]:

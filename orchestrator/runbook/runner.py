@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from evaluators.settings import InputError
 from evaluators.text import clip
+from orchestrator.errors import InputError
 from orchestrator.runbook.check_runner import Checker, labelled
 from orchestrator.runbook.executor import Approver, CheckExecutor, RunbookStore
 from orchestrator.runbook.spec import PhaseExit
@@ -125,7 +125,7 @@ class RunbookRunner:
         state.node.dynamic_before_transfer.read(text, source)
 
         def add(now: State) -> tuple[State, Event]:
-            after = now.visiting(added=now.visit.added | {agent: text}, blocked=None)
+            after = now.with_visit(added=now.visit.added | {agent: text}, blocked=None)
             if max(len(after.added_checks), len(after.visit.added)) > MAX_ADDED:
                 raise MoveRefused(f"a visit can have at most {MAX_ADDED} added checks")
             return after, Event(event="add_checks", phase=now.phase, text=f"{agent}: {text}")
@@ -168,8 +168,8 @@ class RunbookRunner:
             if new is None:
                 now = now.moved_to(pinned.runbook.initial)
             elif new.dynamic_before_transfer != now.node.dynamic_before_transfer:
-                now = now.visiting(added={})  # they were accepted under other rules
-            return now.but(pinned=pinned).visiting(blocked=None), event
+                now = now.with_visit(added={})  # they were accepted under other rules
+            return now.but(pinned=pinned).with_visit(blocked=None), event
 
         return MoveResult(await self._commit(decide, state), [event])
 
@@ -191,7 +191,7 @@ class RunbookRunner:
 
         if (await self.store.read()).status != "open":
             return True
-        state = await self._commit(lambda now: held_back(now, session, retries, seconds))
+        state = await self._commit(lambda now: count_stop_attempt(now, session, retries, seconds))
         return state.holds[session].released
 
     async def _enter(self, state: State, attestation: str = "") -> MoveResult:
@@ -203,7 +203,7 @@ class RunbookRunner:
 
         def entered(now: State) -> tuple[State, Event | None]:
             same_visit = now.visit.number == state.visit.number
-            return now.visiting(entered=True) if same_visit else now, logged
+            return now.with_visit(entered=True) if same_visit else now, logged
 
         return MoveResult(await self._commit(entered), [logged] if logged else [])
 
@@ -252,7 +252,9 @@ class RunbookRunner:
             self._busy = False
 
 
-def held_back(now: State, session: str, retries: int, seconds: float) -> tuple[State, Event | None]:
+def count_stop_attempt(
+    now: State, session: str, retries: int, seconds: float
+) -> tuple[State, Event | None]:
     """Count an agent's attempt to stop while the run is open, and release it past a cap."""
     held = now.holds.get(session, StopHookState(since=time.time()))
     if held.released:
@@ -286,7 +288,7 @@ def _gates_key(state: State) -> object:
 
 def _with_attempts(state: State, target: str, more: int) -> State:
     attempts = state.visit.attempts
-    return state.visiting(attempts=attempts | {target: attempts.get(target, 0) + more})
+    return state.with_visit(attempts=attempts | {target: attempts.get(target, 0) + more})
 
 
 def _after_move(state: State, move: Event, target: str) -> State:
@@ -294,7 +296,7 @@ def _after_move(state: State, move: Event, target: str) -> State:
         return state.moved_to(target)
     if all(obstacle.unanswered for obstacle in move.obstacles):  # nothing has failed
         state = _with_attempts(state, target, -1)
-    return state.visiting(blocked=move.but(results=move.obstacles))
+    return state.with_visit(blocked=move.but(results=move.obstacles))
 
 
 def _describe_proposal(state: State, proposal: RunbookProposal) -> str:

@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 from orchestrator.runbook.checks import Check
 from orchestrator.runbook.spec import Phase, PhaseExit, Runbook, parse_runbook
 
@@ -158,7 +158,7 @@ class State(StateModel):
         # A person's check that the agent itself added is no excuse to stop.
         return "waiting" if for_a_person and any(o.purpose != ADDED for o in obstacles) else "open"
 
-    def visiting(self, **changes: object) -> Self:
+    def with_visit(self, **changes: object) -> Self:
         """Return a copy with these fields of the visit changed."""
         return self.but(visit=self.visit.but(**changes))
 
@@ -166,7 +166,7 @@ class State(StateModel):
         return self.but(phase=phase, visit=Visit(number=self.visit.number + 1))
 
 
-def beginning(pinned: PinnedRunbook) -> tuple[State, Event]:
+def initial_state(pinned: PinnedRunbook) -> tuple[State, Event]:
     """Return the state and the event to store for a new run.
 
     `RunbookRunner.enter` then runs the first phase's in_hook.

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from evaluators.settings import InputError
 from evaluators.task_spec import TaskSpec
+from orchestrator.errors import InputError
 from orchestrator.runbook.check_runner import phase_gates, strength_of, summary_of
 from orchestrator.runbook.checks import Check
 from orchestrator.runbook.state import PinnedRunbook, State

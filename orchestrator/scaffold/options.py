@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 
 # NaN counts, so that a loss that diverged is not passed over for an earlier one.
 _NUMBER = r"([-+]?(?:(?:\d+(?:,\d{3}\b)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf)))"

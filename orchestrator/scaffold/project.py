@@ -15,7 +15,7 @@ from pathspec import GitIgnoreSpec
 from evaluators.edit_rules import ignore_rules
 from evaluators.files.snapshot import folders_above
 from evaluators.files.tree import File, Tree
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 from orchestrator.scaffold import score_warnings
 from orchestrator.scaffold.options import ProjectOptions
 from orchestrator.scaffold.source import ProjectSource, read_source

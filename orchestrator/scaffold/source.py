@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evaluators.edit_rules import ignore_rules
-from evaluators.files.snapshot import TreeTooLarge, check_size, read_tree, sound_part
+from evaluators.files.snapshot import TreeTooLarge, check_size, read_tree, safe_files
 from evaluators.files.tree import File, Mode, Tree
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 from orchestrator.git import GitFailed, git, git_bytes
 
 _MODES: dict[str, Mode] = {"100755": "executable", "120000": "link"}
@@ -71,7 +71,7 @@ def _from_repository(folder: Path) -> ProjectSource:
     commit = git(folder, "rev-parse", "HEAD")
     reader = _CommitReader()
     reader.read(folder, commit, prefix="")
-    sound = sound_part(reader.files)
+    sound = safe_files(reader.files)
     if not sound.tree:
         raise InputError(f"--from: git tracks no file in {folder}; commit the project first")
     warnings = _left_out({**reader.dropped, **sound.dropped})

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evaluators.files.tree import File, Tree
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 from orchestrator.scaffold.options import ProjectOptions
 
 _CORES = '"$(nproc)"'

@@ -128,7 +128,7 @@ def find_object(reply: str, name: str) -> Any:
     raise UnusablePlan(f'it held no complete JSON object with "{name}"')
 
 
-def standing_plan(epoch: int, workers: int, lanes: Mapping[int, Lane]) -> list[Assignment]:
+def default_plan(epoch: int, workers: int, lanes: Mapping[int, Lane]) -> list[Assignment]:
     """Return the plan in which each lane keeps its assignment.
 
     A Worker without a lane gets an open assignment of its own.

@@ -137,7 +137,7 @@ def looks_better(objective: Objective, score: float, than: float, margin: float)
     return objective.gain(score, than) > margin
 
 
-def near(samples: Sequence[Sample], score: float) -> Sequence[Sample]:
+def samples_near(samples: Sequence[Sample], score: float) -> Sequence[Sample]:
     """Return the samples whose means are close to `score`, or all if none is.
 
     Only those say something about the noise at this score, since a timing's noise shrinks with the

@@ -45,7 +45,9 @@ def rule_reached(
     return None
 
 
-def moved(evaluation: Evaluation, parent: Evaluation | None, noise: float | None = None) -> bool:
+def differs_from_parent(
+    evaluation: Evaluation, parent: Evaluation | None, noise: float | None = None
+) -> bool:
     """Return whether the judge could tell a candidate from its parent."""
     if parent is None or evaluation.status != parent.status:
         return True

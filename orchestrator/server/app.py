@@ -8,9 +8,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 
-from evaluators.settings import InputError
 from orchestrator.api.records import Records
-from orchestrator.errors import RunBusy, StorageError
+from orchestrator.errors import InputError, RunBusy, StorageError
 from orchestrator.server import dashboard
 from orchestrator.server.auth import Auth
 from orchestrator.server.routes import control, monitor, runs, sql

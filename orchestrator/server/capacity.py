@@ -51,9 +51,7 @@ class Capacity:
     def is_full(self, held: Collection[Allocation]) -> bool:
         return len(held) >= self.runs or any(allocation.alone for allocation in held)
 
-    def share_for(
-        self, request: ResourceRequest, held: Collection[Allocation]
-    ) -> Allocation | None:
+    def allocate(self, request: ResourceRequest, held: Collection[Allocation]) -> Allocation | None:
         """Return the run's allocation, or None if it must wait.
 
         A run that can never fit gets every GPU, and then reports what it lacks.

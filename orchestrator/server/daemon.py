@@ -17,10 +17,9 @@ from anyio.to_thread import run_sync
 from fastapi import FastAPI
 
 from evaluators.machine.slots import Kind
-from evaluators.settings import InputError
 from orchestrator.concurrency import block_on
 from orchestrator.engine.scratch import scratch_folder
-from orchestrator.errors import StorageError, first_of
+from orchestrator.errors import InputError, StorageError, first_of
 from orchestrator.server.app import create_app
 from orchestrator.server.capacity import Capacity
 from orchestrator.server.notifications import Notifier

@@ -7,7 +7,7 @@ from prometheus_client.registry import Collector
 
 from orchestrator.store.database import Database
 from orchestrator.store.lease import run_names
-from orchestrator.store.queue import waiting
+from orchestrator.store.queue import queue_entries
 from orchestrator.store.read.status import RunInspector, RunStatus
 
 _STATUSES = ("queued", "running", "paused", "finished")
@@ -34,7 +34,7 @@ class Metrics(Collector):
     def collect(self) -> Iterator[Metric]:
         database = self._database
         with database.reading() as connection:
-            names, queued = run_names(connection), waiting(connection)
+            names, queued = run_names(connection), queue_entries(connection)
             runs = [RunInspector(connection, database.content, name).status() for name in names]
         unstarted = sum(entry.daemon is None for entry in queued)
         yield GaugeMetricFamily("sla_queue_waiting", "Runs that wait for a daemon", unstarted)

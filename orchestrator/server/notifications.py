@@ -16,7 +16,7 @@ from anyio.to_thread import run_sync
 from orchestrator.engine.control import REVISING
 from orchestrator.store import queue
 from orchestrator.store.database import Database
-from orchestrator.store.queue import EventBatch, Position
+from orchestrator.store.queue import Notification, RunPosition
 from orchestrator.text import clip
 
 Target = Callable[[bytes], Awaitable[None]]
@@ -52,11 +52,11 @@ class Notifier:
             for position in await run_sync(self._runs_with_events):
                 tasks.start_soon(self._notify_run, position)
 
-    def _runs_with_events(self) -> list[Position]:
+    def _runs_with_events(self) -> list[RunPosition]:
         with self._database.reading() as connection:
             return queue.unnotified(connection, _STOPS, _STALE_SECONDS)
 
-    async def _notify_run(self, position: Position) -> None:
+    async def _notify_run(self, position: RunPosition) -> None:
         events = await run_sync(queue.begin_notifying, self._database, position, _CLAIM_SECONDS)
         if events is None:
             return
@@ -97,7 +97,7 @@ async def pipe_to_command(command: str, message: bytes) -> None:
             raise NotDelivered(f"the command ended with status {status}")
 
 
-def _latest_best_and_stop(events: Sequence[EventBatch]) -> list[EventBatch]:
+def _latest_best_and_stop(events: Sequence[Notification]) -> list[Notification]:
     """Return the latest new best and the latest stop, in the order in which they happened."""
     latest = {
         event.kind == "best": event
@@ -107,7 +107,7 @@ def _latest_best_and_stop(events: Sequence[EventBatch]) -> list[EventBatch]:
     return sorted(latest.values(), key=lambda event: event.step)
 
 
-def _message(event: EventBatch, position: Position) -> bytes:
+def _message(event: Notification, position: RunPosition) -> bytes:
     what = "has a new best" if event.kind == "best" else f"has {event.kind}"
     # Chat services show `text`, and would take markup in it for links and mentions.
     text = html.escape(clip(f"{event.run} {what}: {event.detail}", _TEXT_SIZE), quote=False)
@@ -115,7 +115,7 @@ def _message(event: EventBatch, position: Position) -> bytes:
     return json.dumps(asdict(event) | totals | {"text": text}).encode()
 
 
-async def _deliver(target: Target, event: EventBatch, message: bytes) -> None:
+async def _deliver(target: Target, event: Notification, message: bytes) -> None:
     """Send a message to one target with retries, and log a warning if every attempt fails."""
     for pause in (0, *RETRY_SECONDS):
         await anyio.sleep(pause)

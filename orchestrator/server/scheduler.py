@@ -10,10 +10,10 @@ from pathlib import Path
 import structlog
 
 from evaluators.machine.slots import Kind
-from evaluators.settings import InputError
 from orchestrator.api.run import run_spec_of
 from orchestrator.api.run_process import ChildArgs, ChildExit, RunProcess
 from orchestrator.config.load import changed_run_spec
+from orchestrator.errors import InputError
 from orchestrator.server.capacity import Allocation, Capacity, ResourceRequest
 from orchestrator.store import queue
 from orchestrator.store.database import Database
@@ -88,7 +88,7 @@ class QueueScheduler:
 
     def _waiting(self) -> list[QueueEntry]:
         with self._database.reading() as connection:
-            return queue.waiting(connection)
+            return queue.queue_entries(connection)
 
     def _has_just_recovered(self) -> bool:
         """Return whether there was a long gap between ticks a moment ago.
@@ -119,7 +119,7 @@ class QueueScheduler:
             request = self._request_of(entry)
             if self._is_for_another_daemon(request):
                 continue
-            if (allocation := self._capacity.share_for(request, held)) is None:
+            if (allocation := self._capacity.allocate(request, held)) is None:
                 return
             if claimed := queue.claim(self._database, entry.run, self._daemon):
                 self._start(claimed, allocation)
@@ -169,13 +169,13 @@ class QueueScheduler:
         entry, status = child.entry, child.process.status
         # With overrides yet to be applied, a finished run is one that is being extended.
         if now is None or (now.is_finished and not now.overrides):
-            queue.take_out(self._database, entry, self._daemon)
+            queue.dequeue(self._database, entry, self._daemon)
             log.info("left the queue", run=entry.run)
         elif status == ChildExit.BUSY or child.process.signals:
-            queue.put_back(self._database, entry, self._daemon, entry.failures)
+            queue.requeue(self._database, entry, self._daemon, entry.failures)
             log.info("back in the queue", run=entry.run)
         elif status in (ChildExit.FINISHED, ChildExit.PAUSED):
-            queue.take_out(self._database, entry, self._daemon)
+            queue.dequeue(self._database, entry, self._daemon)
             log.info("left the queue", run=entry.run)
         elif status == ChildExit.REFUSED:
             self._give_up(entry, _cause_of_failure(child.process))
@@ -188,11 +188,11 @@ class QueueScheduler:
             self._give_up(entry, f"it failed {failures} times in a row. The last: {cause}")
             return
         seconds = RETRY_SECONDS[failures - 1]
-        queue.put_back(self._database, entry, self._daemon, failures, seconds)
+        queue.requeue(self._database, entry, self._daemon, failures, seconds)
         log.warning(f"failed; trying again in {seconds} s", run=entry.run, cause=cause)
 
     def _give_up(self, entry: QueueEntry, cause: str) -> None:
-        queue.take_out(self._database, entry, self._daemon, cause)
+        queue.dequeue(self._database, entry, self._daemon, cause)
         log.error("paused", run=entry.run, cause=cause)
 
 

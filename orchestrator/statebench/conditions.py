@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from evaluators.statebench.case import Case, State
-from evaluators.statebench.metrics import Outcome
+from evaluators.statebench.metrics import CaseOutcome
 from evaluators.statebench.parse import read_choice, read_state
 from orchestrator.gateway import Prompt
 
@@ -14,7 +14,7 @@ Ask = Callable[[Prompt], Awaitable[str]]
 class NoAnswer(Exception):
     """Raised when a case ends without a state to judge."""
 
-    def __init__(self, outcome: Outcome, detail: str) -> None:
+    def __init__(self, outcome: CaseOutcome, detail: str) -> None:
         super().__init__(detail)
         self.outcome = outcome
 

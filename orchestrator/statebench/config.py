@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field
 from evaluators.settings import Count, Document, InputError, SettingsModel, read_document
 from evaluators.statebench.case import Recipe
 from evaluators.statebench.plan import Plan, Several, one_of
-from orchestrator.config.model import ModelConfig, expand
+from orchestrator.config.model import ModelConfig, expand_shorthand
 from orchestrator.config.ready import file_or_ready
 from orchestrator.config.run import Dollars
 from orchestrator.gateway import require_prices, with_prices
@@ -96,7 +96,9 @@ def _parse(document: Document, overrides: Sequence[str], folder: Path) -> SweepC
     for override in overrides:
         if isinstance(shorthand := document.data.get("model"), str):
             with suppress(ValueError):  # parsing reports it, with its line
-                document = replace(document, data=document.data | {"model": expand(shorthand)})
+                document = replace(
+                    document, data=document.data | {"model": expand_shorthand(shorthand)}
+                )
         document = document.with_overrides([override])
         if override.partition("=")[0].strip() in ("model", "model.name"):
             folder = Path.cwd()

@@ -8,11 +8,10 @@ from itertools import count
 import anyio
 import structlog
 
-from evaluators.settings import InputError
 from evaluators.statebench.case import Case, Recipe, State, estimated_tokens
-from evaluators.statebench.metrics import Outcome
+from evaluators.statebench.metrics import CaseOutcome
 from orchestrator.concurrency import background_tasks
-from orchestrator.errors import RunSuspended, StorageError
+from orchestrator.errors import InputError, RunSuspended, StorageError
 from orchestrator.gateway import (
     CallFailed,
     Completion,
@@ -179,7 +178,7 @@ class CaseRunner:
                 raise NoAnswer("cut_off", "the reply reached the output cap or the context's end")
             return answer.text
 
-        outcome: Outcome
+        outcome: CaseOutcome
         state: State
         try:
             state = await final_state(case, condition, self.stretch, ask)

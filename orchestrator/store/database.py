@@ -19,8 +19,7 @@ from sqlalchemy.exc import (
     ProgrammingError,
 )
 
-from evaluators.settings import InputError
-from orchestrator.errors import StorageError
+from orchestrator.errors import InputError, StorageError
 from orchestrator.store import migrate
 from orchestrator.store.content import BlobStore
 

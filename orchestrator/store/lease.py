@@ -18,8 +18,7 @@ import structlog
 from sqlalchemy import ColumnElement, Connection, Double, Row, Table, select, update
 from sqlalchemy import literal_column as sql
 
-from evaluators.settings import InputError
-from orchestrator.errors import RunBusy
+from orchestrator.errors import InputError, RunBusy
 from orchestrator.store.database import Database
 from orchestrator.store.schema.search import runs
 

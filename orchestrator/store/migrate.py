@@ -4,7 +4,7 @@ import threading
 
 from sqlalchemy import Connection, inspect
 
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 from orchestrator.package_data import shipped_folder
 
 REVISION = "0001"  # the newest in migrations/versions; knowing it spares importing Alembic

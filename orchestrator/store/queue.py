@@ -52,7 +52,7 @@ class QueueEntry:
 
 
 @dataclass(frozen=True)
-class Position:
+class RunPosition:
     """How far a run has got."""
 
     run: str
@@ -63,7 +63,7 @@ class Position:
 
 
 @dataclass(frozen=True)
-class EventBatch:
+class Notification:
     """One event of a run, or one new best, for notifications and the event stream."""
 
     run: str
@@ -101,7 +101,7 @@ def is_yet_to_start(connection: Connection, run_id: int) -> bool:
     return connection.scalar(query) is not None
 
 
-def waiting(connection: Connection, *conditions: ColumnElement[bool]) -> list[QueueEntry]:
+def queue_entries(connection: Connection, *conditions: ColumnElement[bool]) -> list[QueueEntry]:
     """Return the queue's running and waiting runs, in the order in which they were queued."""
     query = select(
         queue,
@@ -122,7 +122,7 @@ def claim(database: Database, run: str, daemon: Owner) -> QueueEntry | None:
     """Claim a run for a daemon, or return None if another daemon was quicker."""
     with database.writing() as connection:
         row = queue.c.run_id == find_run(connection, run, lock=True).id
-        for entry in waiting(connection, row):
+        for entry in queue_entries(connection, row):
             if entry.is_ready:
                 held = {"daemon": daemon.to_json(), "heartbeat": database_clock(connection)}
                 connection.execute(update(queue).where(row).values(held))
@@ -136,7 +136,7 @@ def renew_claims(database: Database, daemon: Owner, run_ids: Sequence[int]) -> N
         connection.execute(update(queue).where(*ours).values(heartbeat=database_clock(connection)))
 
 
-def put_back(
+def requeue(
     database: Database, entry: QueueEntry, daemon: Owner, failures: int, seconds: float = 0
 ) -> None:
     """Release a claim. The run keeps its place, and may start again after `seconds`."""
@@ -145,9 +145,7 @@ def put_back(
         _release(connection, entry, daemon, failures=failures, not_before=later)
 
 
-def take_out(
-    database: Database, entry: QueueEntry, daemon: Owner, fault: str | None = None
-) -> None:
+def dequeue(database: Database, entry: QueueEntry, daemon: Owner, fault: str | None = None) -> None:
     """Remove a claimed run from the queue.
 
     `fault` says why the run cannot go on, where the run process could not record that itself.
@@ -167,11 +165,11 @@ def take_out(
                 tx.set_stopped("paused", "fault", fault)
 
 
-def positions(connection: Connection) -> list[Position]:
-    return [Position(*row) for row in connection.execute(_POSITIONS.order_by(runs.c.id))]
+def positions(connection: Connection) -> list[RunPosition]:
+    return [RunPosition(*row) for row in connection.execute(_POSITIONS.order_by(runs.c.id))]
 
 
-def events_since(connection: Connection, at: Position, seq: int) -> list[EventBatch]:
+def events_since(connection: Connection, at: RunPosition, seq: int) -> list[Notification]:
     """Return a run's events and new bests after `seq` and up to `at`, oldest first."""
 
     def rows_of(table: Table, order: str) -> Iterable[Row[Any]]:
@@ -181,17 +179,17 @@ def events_since(connection: Connection, at: Position, seq: int) -> list[EventBa
     # A revision writes the whole curve in one transaction, and its last point is the best.
     last = {row.seq: (row.candidate, row.score) for row in rows_of(bests, "position")}
     found = [
-        EventBatch(
+        Notification(
             at.run, when, "best", f"candidate {candidate} scores {number(score)}", candidate, score
         )
         for when, (candidate, score) in last.items()
         if candidate != SEED
     ]
-    found += [EventBatch(at.run, row.seq, row.kind, row.detail) for row in rows_of(events, "id")]
+    found += [Notification(at.run, row.seq, row.kind, row.detail) for row in rows_of(events, "id")]
     return sorted(found, key=lambda event: event.step)
 
 
-def unnotified(connection: Connection, kinds: Collection[str], seconds: float) -> list[Position]:
+def unnotified(connection: Connection, kinds: Collection[str], seconds: float) -> list[RunPosition]:
     """Return the queued runs that have a new best, or an event of these kinds, to notify of.
 
     Only runs that were active in the last `seconds` are included.
@@ -203,10 +201,12 @@ def unnotified(connection: Connection, kinds: Collection[str], seconds: float) -
     since = database_clock(connection) - seconds
     recent = (runs.c.heartbeat > since) | (queue.c.heartbeat > since)
     query = _POSITIONS.join_from(runs, queue).where(recent, best | event)
-    return [Position(*row) for row in connection.execute(query)]
+    return [RunPosition(*row) for row in connection.execute(query)]
 
 
-def begin_notifying(database: Database, at: Position, seconds: float) -> list[EventBatch] | None:
+def begin_notifying(
+    database: Database, at: RunPosition, seconds: float
+) -> list[Notification] | None:
     """Claim the sending of a run's notifications up to `at`, and return the events to send.
 
     The result is None if another daemon is sending them or has sent them. The claim expires after
@@ -222,7 +222,7 @@ def begin_notifying(database: Database, at: Position, seconds: float) -> list[Ev
         return None if told is None else events_since(connection, at, told)
 
 
-def end_notifying(database: Database, at: Position) -> None:
+def end_notifying(database: Database, at: RunPosition) -> None:
     row = update(queue).where(queue.c.run_id == at.run_id)
     with database.writing() as connection:
         connection.execute(row.values(told_seq=at.step, telling_until=0.0))

@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import Connection, func, insert, select, update
 
 from evaluators.files.tree import Tree
-from orchestrator.runbook.state import CheckRunResult, Event, PinnedRunbook, State, beginning
+from orchestrator.runbook.state import CheckRunResult, Event, PinnedRunbook, State, initial_state
 from orchestrator.store.database import Database
 from orchestrator.store.run.history import History, Trial
 from orchestrator.store.run.transaction import Transaction
@@ -147,8 +147,8 @@ def history_of(connection: Connection, id: int, tail: int | None) -> list[tuple[
 
 def begin(tx: Transaction, trial: Trial, pinned: PinnedRunbook) -> None:
     """Start a runbook run for a trial."""
-    state, event = beginning(pinned)
-    state = state.visiting(entered=not state.node.in_hook)
+    state, event = initial_state(pinned)
+    state = state.with_visit(entered=not state.node.in_hook)
     create(tx.connection, TrialOwner(tx.run_id, trial.id), state, event)
 
 
@@ -173,7 +173,7 @@ def checkpoint_of(history: History, trial: Trial) -> RunbookCheckpoint | None:
     )
 
 
-def keep_workspace(
+def save_workspace(
     tx: Transaction, id: int, tree: Tree, like: Tree, *, moved: bool = False
 ) -> None:
     """Save a trial's workspace. `like` is a stored tree that it resembles."""
@@ -181,7 +181,7 @@ def keep_workspace(
     _update(tx, id, workspace=digest, **({"moved_with": digest} if moved else {}))
 
 
-def keep_seconds(tx: Transaction, id: int, seconds: float) -> None:
+def save_seconds(tx: Transaction, id: int, seconds: float) -> None:
     """Save how much time the trial has used."""
     _update(tx, id, seconds=seconds)
 

@@ -12,7 +12,7 @@ from sqlalchemy.exc import IntegrityError
 
 from evaluators.settings import InputError, suggestion
 from evaluators.statebench.case import Case, State, bucket_of
-from evaluators.statebench.metrics import CaseResult, Outcome
+from evaluators.statebench.metrics import CaseOutcome, CaseResult
 from orchestrator.store.database import Database
 from orchestrator.store.lease import (
     Lease,
@@ -121,7 +121,12 @@ class SweepStore(LeasedStore):
         await self._write(lambda connection: connection.execute(noted))
 
     async def finish_case(
-        self, case_id: int, outcome: Outcome, detail: str | None, expected: State, answered: State
+        self,
+        case_id: int,
+        outcome: CaseOutcome,
+        detail: str | None,
+        expected: State,
+        answered: State,
     ) -> None:
         rows = [
             {"position": position, "variable": name, "expected": expected[name], "answered": value}

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evaluators.settings import InputError
-from orchestrator.errors import StorageError
+from orchestrator.errors import InputError, StorageError
 from orchestrator.store.database import PLANNER_SETTINGS_OFF, Database
 
 

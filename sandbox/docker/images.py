@@ -66,7 +66,9 @@ def obtain_image(engine: Engine, containers: DockerOptions) -> Image:
 
 
 @contextmanager
-def folder_of(engine: Engine, image: Image, path: str) -> Iterator[tarfile.TarFile | None]:
+def copy_folder_from_image(
+    engine: Engine, image: Image, path: str
+) -> Iterator[tarfile.TarFile | None]:
     """Copy a folder out of an image, as an archive whose first member is that folder.
 
     The result is None if the image has nothing at `path`.

@@ -16,7 +16,7 @@ from orchestrator.gateway import Upstream
 from orchestrator.search.contexts.builder import Context
 from tests.support.provider import Reply, ScriptedProvider
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 FUNCTION = {"name": "shell", "arguments": '{"command":"ls"}'}
 CALL = {"id": "call_1", "type": "function", "function": FUNCTION}

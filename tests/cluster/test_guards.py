@@ -25,7 +25,7 @@ from orchestrator.cluster.tenancy import Tenant, tenancy
 from orchestrator.cluster.trees import Shelf, TreeCache
 from orchestrator.cluster.wire import Disconnected, Malformed
 from orchestrator.config.load import load_run_spec, read_config
-from orchestrator.engine.startup.cluster import _taken_for_the_run
+from orchestrator.engine.startup.cluster import _reserved_node
 from orchestrator.gateway import server
 from orchestrator.gateway.server import listen
 from sandbox import SandboxUnavailable, select_backend
@@ -202,7 +202,7 @@ async def test_an_exclusive_task_is_refused_a_node_that_another_run_has(project)
     with pytest.raises(InputError, match="another run is using it"):
         async with (
             tenancy(Tenant(False, False), 0),
-            _taken_for_the_run(setup, None, [], trials=False, evaluations=True),
+            _reserved_node(setup, None, [], trials=False, evaluations=True),
         ):
             pass
 

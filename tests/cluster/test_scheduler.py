@@ -14,7 +14,7 @@ from orchestrator.cluster.peer import Refused
 from orchestrator.cluster.scheduler import open_scheduler
 from orchestrator.config.cluster import ClusterConfig
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 async def first_worker(scheduler):

@@ -181,7 +181,7 @@ def test_a_fingerprint_is_bounded_and_ignores_bytecode(tmp_path, monkeypatch):
     assert Fingerprint.of(tmp_path) == before
     os.utime(tmp_path / "a", (1, 1))
     assert Fingerprint.of(tmp_path) != before
-    monkeypatch.setattr(fingerprint, "MOST_ENTRIES", 3)
+    monkeypatch.setattr(fingerprint, "MAX_ENTRIES", 3)
     for name in "bcdef":
         (tmp_path / name).touch()
     assert "the first 3 entries" in str(Fingerprint.of(tmp_path))

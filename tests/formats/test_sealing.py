@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import orchestrator
-from evaluators.formats.convert import choice_of
+from evaluators.formats.convert import sealing_of
 from evaluators.formats.load import load_task
 from evaluators.formats.options import ImportOptions
 from orchestrator.api.seal import decide_sealing
@@ -203,7 +203,7 @@ def test_the_seed_shows_what_cannot_be_sealed(project, evaluator, seed, cause):
         load(openevolve(project.folder / "t", evaluator, seed)), SandboxConfig(), []
     )
     assert task.spec.evaluator.integrity == "shared"
-    assert cause in choice_of(task).cause
+    assert cause in sealing_of(task).cause
 
 
 SPOILER = "open('spoilt', 'w')"

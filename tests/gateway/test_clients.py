@@ -6,7 +6,7 @@ from pydantic_ai import Agent
 from tests.gateway.rig import APIS, KEY, rig
 from tests.support.provider import Reply
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 def model_for(api, variables):

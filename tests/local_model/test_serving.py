@@ -19,7 +19,7 @@ from orchestrator.local_model.convert import SafetensorsModel
 from tests.gateway.rig import MemoryLedger, until
 from tests.local_model.tiny import CONTEXT, hub, write_checkpoint
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 SCHEMA = {
     "type": "object",

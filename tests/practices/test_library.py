@@ -12,7 +12,7 @@ from orchestrator.search.practices.rules import (
     ActivePractice,
     Audience,
     Practice,
-    choose,
+    choose_practices,
     general_text,
     phase_texts,
 )
@@ -68,14 +68,18 @@ def test_golden_rules_come_first_and_every_phase_keeps_the_size():
 
     in_force = [rule("a"), rule("b", phase="verify"), rule("c", phase="repair")]
     in_force += [rule("z", golden=True)]
-    chosen = choose(in_force, Audience("workers", "t", "m", phases=["verify", "repair"]), 350)
+    chosen = choose_practices(
+        in_force, Audience("workers", "t", "m", phases=["verify", "repair"]), 350
+    )
     held = [(each.practice.name, each.held) for each in chosen]
     assert held == [("z", True), ("b", True), ("c", True), ("a", False)]
     assert len(general_text(chosen) + phase_texts(chosen)["repair"]) <= 350
     assert "ccc" not in general_text(chosen) + phase_texts(chosen)["verify"]
-    without_repair = choose(in_force, Audience("workers", "t", "m", phases=["verify"]), 350)
+    without_repair = choose_practices(
+        in_force, Audience("workers", "t", "m", phases=["verify"]), 350
+    )
     assert [each.practice.name for each in without_repair] == ["z", "b", "a"]
-    without_runbook = choose(in_force, Audience("workers", "t", None), 350)
+    without_runbook = choose_practices(in_force, Audience("workers", "t", None), 350)
     assert [each.practice.name for each in without_runbook] == ["z", "a"]
 
 

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 import anyio
+import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import initialize, invariant, precondition, rule
 
@@ -28,6 +29,8 @@ from orchestrator.store.run.history import History
 from tests.evaluators.tasks import make_task
 from tests.properties.owned_run import OwnedRun, explore
 from tests.store.histories import tree_of
+
+pytestmark = pytest.mark.slow
 
 WORKERS = (1, 2, 3)
 PLANS = st.lists(st.sampled_from(["a", "a", "b", None]), min_size=3, max_size=3).filter(any)

@@ -19,6 +19,8 @@ from orchestrator.usage import Charge, Usage
 from tests.evaluators.tasks import make_task
 from tests.properties.owned_run import OwnedRun, explore
 
+pytestmark = pytest.mark.slow
+
 PRICES = Prices(input=3, output=15, cached=0.3, cache_write=3.75)
 FATES = st.sampled_from(["answered", "answered in full", "cut", "refused"])
 

@@ -5,7 +5,7 @@ import pytest
 
 from orchestrator.runbook.executor import LocalCheckExecutor
 from orchestrator.runbook.runner import RunbookRunner
-from orchestrator.runbook.state import PinnedRunbook, beginning
+from orchestrator.runbook.state import PinnedRunbook, initial_state
 from orchestrator.store import runbooks
 from orchestrator.store.database import Database
 from orchestrator.store.runbooks import DatabaseRunbookStore
@@ -34,7 +34,7 @@ def pinned(text, **options):
 def start(tmp_path):
     def start(text, **options):
         return RunbookRunner(
-            MemoryLedger(*beginning(pinned(text, **options))), LocalCheckExecutor(tmp_path)
+            MemoryLedger(*initial_state(pinned(text, **options))), LocalCheckExecutor(tmp_path)
         )
 
     return start
@@ -48,7 +48,7 @@ def stored(db, tmp_path):
         def stored(text):
             owner = runbooks.StandaloneOwner("one", str(tmp_path), str(tmp_path))
             with database.writing() as connection:
-                id = runbooks.create(connection, owner, *beginning(pinned(text)))
+                id = runbooks.create(connection, owner, *initial_state(pinned(text)))
             return DatabaseRunbookStore(database, id)
 
         yield stored

@@ -15,6 +15,8 @@ from tests.support.agent_clis import MODELS, MODULES, for_each_cli
 from tests.support.projects import wait_until
 from tests.support.provider import Reply, ScriptedProvider
 
+pytestmark = pytest.mark.slow
+
 cli = for_each_cli()
 SLA = [sys.executable, "-m", "orchestrator", "runbook"]
 

@@ -1,6 +1,6 @@
 from contextlib import closing
 
-from orchestrator.runbook.state import beginning
+from orchestrator.runbook.state import initial_state
 from orchestrator.store import runbooks
 from orchestrator.store.database import Database
 from orchestrator.store.user_sql import read_only_query
@@ -9,7 +9,7 @@ from tests.store.histories import Recorder
 
 
 def test_a_runbook_can_belong_to_a_trial(db):
-    state, event = beginning(pinned("nodes: [a]"))
+    state, event = initial_state(pinned("nodes: [a]"))
     with closing(Database(db, create=True)) as database:
         with Recorder(database).step() as step:
             trial = runbooks.TrialOwner(step.run_id, 7)

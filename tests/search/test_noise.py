@@ -7,7 +7,7 @@ from benchmarks.noise import decide, simulate
 from orchestrator.search.lanes import Candidate, TrialKey
 from orchestrator.search.objective import Objective
 from orchestrator.search.revision import ScoredCandidate, proven_despite_noise
-from orchestrator.search.scores import Sample, ScoreEstimate, near, pooled_spread
+from orchestrator.search.scores import Sample, ScoreEstimate, pooled_spread, samples_near
 
 
 @pytest.mark.parametrize("earlier_duels", [0, 10])
@@ -30,7 +30,7 @@ def test_a_steady_drift_promotes_no_equivalent_code(drift, jitter):
 
     objective, pool = Objective("seconds", True), [Sample.of(measure() for _ in range(5))]
     for _ in range(200):
-        won, duel = decide(objective, near(pool, clock), 2 * clock, measure, measure)
+        won, duel = decide(objective, samples_near(pool, clock), 2 * clock, measure, measure)
         pool += duel.samples
         assert not won
 
@@ -48,9 +48,9 @@ def test_a_real_gain_below_the_margin_is_not_promoted():
 
 def test_the_noise_of_a_slow_seed_does_not_hide_gains_in_fast_code():
     slow, fast = Sample.of([1.0, 1.05, 0.95]), Sample.of([0.0100, 0.0101, 0.0099])
-    assert pooled_spread(near([slow, fast], 0.01)) == pytest.approx(0.0001)
+    assert pooled_spread(samples_near([slow, fast], 0.01)) == pytest.approx(0.0001)
     around_zero = [Sample.of([-1, 0, 1]), Sample.of([4, 5, 6])]
-    assert near(around_zero, 0.1) == around_zero
+    assert samples_near(around_zero, 0.1) == around_zero
 
 
 def test_a_sample_keeps_mean_and_spread():

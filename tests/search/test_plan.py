@@ -10,9 +10,9 @@ from orchestrator.search.plan import (
     DIRECTION_LENGTH,
     PROPOSAL_SIZE,
     UnusablePlan,
+    default_plan,
     normalise_direction,
     read_plan,
-    standing_plan,
 )
 
 
@@ -94,7 +94,7 @@ def test_without_a_plan_lanes_keep_their_directions_and_others_get_their_own():
     lane = assign(
         None, Assignment(1, 2, "sieve", "x"), Candidate(0, "", 1, TrialKey(0, 0, 0), None)
     )
-    standing = standing_plan(5, 3, {2: lane})
+    standing = default_plan(5, 3, {2: lane})
     assert [(a.epoch, a.direction) for a in standing] == [
         (5, "open-1"),
         (5, "sieve"),

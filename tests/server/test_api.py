@@ -17,6 +17,8 @@ from orchestrator.server.routes import monitor
 from orchestrator.store.database import Database
 from tests.support.projects import Project, solution
 
+pytestmark = pytest.mark.slow
+
 TOKEN = "the-token-of-these-tests"
 BEARER = {"authorization": f"Bearer {TOKEN}"}
 HERE = "http://127.0.0.1:8765"

@@ -12,7 +12,7 @@ import pytest
 from orchestrator.api.run import submit
 from orchestrator.store.database import Database
 from orchestrator.store.lease import find_run, live_owner
-from orchestrator.store.queue import waiting
+from orchestrator.store.queue import queue_entries
 from tests.support.projects import Project, wait_until
 from tests.support.provider import ScriptedProvider
 
@@ -203,7 +203,7 @@ def test_a_live_run_is_paused_resumed_and_stopped_over_http(project, serve, gate
     wait_until(lambda: gate.arrivals == 2)
     assert outcomes(project, "r") == ["kept"] * 3 + [None]
     with closing(Database(project.db)) as database, database.reading() as connection:
-        assert waiting(connection)[0].overrides == []  # a crash would not apply them again
+        assert queue_entries(connection)[0].overrides == []  # a crash would not apply them again
     assert len(project.rows("SELECT * FROM v_events WHERE kind = 'paused'")) == 1
 
     with daemon.http.stream("GET", "/api/events?run=r") as stream:

@@ -75,7 +75,7 @@ def daemon(project, database, runs=4, gpus=None):
 
 def waiting(database):
     with database.reading() as connection:
-        return run_queue.waiting(connection)
+        return run_queue.queue_entries(connection)
 
 
 def age(database, table):
@@ -98,7 +98,7 @@ def test_a_distant_daemon_keeps_a_run_until_its_claim_and_its_lease_expire(
     ours.tick()
     assert list(ours.children) == ["r"]
 
-    run_queue.take_out(database, theirs, DISTANT, "a late word from one that was only asleep")
+    run_queue.dequeue(database, theirs, DISTANT, "a late word from one that was only asleep")
     assert waiting(database)[0].daemon.pid == os.getpid()
     assert project.column("SELECT status FROM v_runs") == ["queued"]
 
@@ -179,10 +179,10 @@ def test_runs_start_in_order_on_gpus_of_their_own(project, database, children):
 
 def test_a_run_with_exclusive_evaluations_has_the_daemon_to_itself():
     capacity = Capacity(4, None)
-    usual, alone = (capacity.share_for(ResourceRequest(alone=alone), []) for alone in (False, True))
-    assert capacity.share_for(ResourceRequest(), [usual])
-    assert not capacity.share_for(ResourceRequest(alone=True), [usual])
-    assert not capacity.share_for(ResourceRequest(), [alone])
+    usual, alone = (capacity.allocate(ResourceRequest(alone=alone), []) for alone in (False, True))
+    assert capacity.allocate(ResourceRequest(), [usual])
+    assert not capacity.allocate(ResourceRequest(alone=True), [usual])
+    assert not capacity.allocate(ResourceRequest(), [alone])
 
 
 def test_what_is_not_sent_to_a_cluster_needs_the_daemons_hardware(tmp_path):

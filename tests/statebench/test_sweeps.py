@@ -18,6 +18,8 @@ from orchestrator.cli.statebench import print_report
 from tests.statebench.interpreter import solve, statements
 from tests.support.provider import Reply, ScriptedProvider
 
+pytestmark = pytest.mark.slow
+
 
 def forgetful(request):
     """Answer correctly for up to six updates of three registers, and then get `a` wrong."""

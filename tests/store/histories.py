@@ -120,7 +120,7 @@ class Recorder:
                     tx.set_best(kept)
             direction, epoch = lane.assignment.direction, trial.rank.epoch
             tally = tx.tally(direction) or DirectionStats(direction, epoch, epoch)
-            tx.set_tally(tally.with_trial(OBJECTIVE, epoch, score, improved))
+            tx.set_direction_stats(tally.with_trial(OBJECTIVE, epoch, score, improved))
             tx.set_lane(advance(lane, trial.id, kept, improved))
             tx.end_trial(replace(trial, candidate=candidate), outcome, score, Diagnostics(text))
 

@@ -16,6 +16,8 @@ from tests.store.histories import (
     work_of,
 )
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("statistics", ["none", "from before the run"])
 def test_after_10000_trials_contexts_and_reads_are_as_small_as_after_500(database, statistics):
@@ -48,9 +50,9 @@ def test_among_thousands_of_directions_old_dead_ends_and_runners_up_are_still_sh
     recorder = Recorder(database)
     recorder.fill(10_000, text="many words " * 100)
     with recorder.step() as tx:
-        tx.set_tally(DirectionStats("hopeless", 1, 2, not_better=40, best_score=3.0))
-        tx.set_tally(DirectionStats("tried-once", 1, 2, not_better=1, best_score=3.0))
-        tx.set_tally(DirectionStats("so-close", 3, 4, improved=2, best_score=9_999.5))
+        tx.set_direction_stats(DirectionStats("hopeless", 1, 2, not_better=40, best_score=3.0))
+        tx.set_direction_stats(DirectionStats("tried-once", 1, 2, not_better=1, best_score=3.0))
+        tx.set_direction_stats(DirectionStats("so-close", 3, 4, improved=2, best_score=9_999.5))
     contexts = ContextBuilder(Task.from_files(TASK_FILES), Templates(Tree()), WORKERS, TRIALS)
     text = contexts.for_advisor(ContextLimits(150_000, compact=False), recorder.evidence(), []).text
 

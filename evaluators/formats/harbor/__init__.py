@@ -18,7 +18,7 @@ from evaluators.formats.harbor.workdir import Workdir, read_workdir
 from evaluators.task_spec import checked_variables, checked_workdir
 from sandbox import Dockerfile, DockerOptions, Limits, SandboxError
 from sandbox.docker.engine import Engine
-from sandbox.docker.images import Image, folder_of, obtain_image
+from sandbox.docker.images import Image, copy_folder_from_image, obtain_image
 
 JUDGE_PATHS: tuple[str, ...] = ("tests", "solution")
 _PROGRAMS = Path(__file__).parent / "programs"
@@ -162,7 +162,7 @@ def _user(folder: Path, task: TaskFile, image: Image) -> str:
 def _workdir(folder: Path, task: TaskFile, engine: Engine, image: Image) -> tuple[str, Workdir]:
     try:
         path = checked_workdir(task.environment.workdir or image.workdir)
-        with folder_of(engine, image, path) as archive:
+        with copy_folder_from_image(engine, image, path) as archive:
             if archive and not archive.getmembers()[0].isdir():
                 raise ValueError(f"{path} is not a folder in the image")
             found = read_workdir(archive)

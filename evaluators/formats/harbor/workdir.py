@@ -5,7 +5,7 @@ import shlex
 import tarfile
 from dataclasses import dataclass
 
-from evaluators.files.snapshot import check_size, folders_above, sound_part
+from evaluators.files.snapshot import check_size, folders_above, safe_files
 from evaluators.files.tree import File, Tree
 
 
@@ -33,7 +33,7 @@ def read_workdir(archive: tarfile.TarFile | None) -> Workdir:
             files[path] = File(content.read(), "executable" if member.mode & 0o100 else "file")
         elif not member.isdir():
             lost.add(path)
-    sound = sound_part(files)
+    sound = safe_files(files)
     links = [p for p in sound.dropped if files[p].mode == "link" and p.isprintable()]
     # A tree holds no empty folder, and the instructions may well say to fill one.
     filled = {above for path in (*sound.tree, *members) for above in folders_above(path)}
@@ -42,7 +42,7 @@ def read_workdir(archive: tarfile.TarFile | None) -> Workdir:
     empty |= {above for path in links if (above := path.rpartition("/")[0])} - holding
     keepers = {f"{folder}/.gitkeep": File(b"") for folder in empty}
     return Workdir(
-        sound_part({**sound.tree, **keepers}).tree,
+        safe_files({**sound.tree, **keepers}).tree,
         [shlex.join(["ln", "-s", "--", members[path].linkname, path]) for path in links],
         sorted(lost.union(sound.dropped).difference(links)),
     )

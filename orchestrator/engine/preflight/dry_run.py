@@ -7,7 +7,6 @@ import anyio
 
 from evaluators.environment.environment import Environment
 from evaluators.files.tree import Tree
-from evaluators.settings import InputError
 from evaluators.task import Task
 from orchestrator.agents import ShellAgent
 from orchestrator.agents.base import (
@@ -22,7 +21,7 @@ from orchestrator.agents.session import AgentSession
 from orchestrator.config.run import AdvisorConfig
 from orchestrator.engine.preflight.stub_provider import REPLY, ToolCall, stub_provider
 from orchestrator.engine.run import AgentSlot
-from orchestrator.errors import first_of
+from orchestrator.errors import InputError, first_of
 from orchestrator.gateway import CallFailed, Upstream, open_gateway
 from orchestrator.search.contexts.builder import Context
 from orchestrator.text import clip

@@ -10,7 +10,7 @@ from orchestrator.gateway.prices import cost
 from orchestrator.search.contexts.builder import Context, ContextBuilder
 from orchestrator.search.evidence import Diagnostics, DirectionStats, Evidence, FinishedTrial
 from orchestrator.search.lanes import SEED, Candidate, Lane, Outcome, TrialKey
-from orchestrator.search.plan import standing_plan
+from orchestrator.search.plan import default_plan
 from orchestrator.text import size_of
 from orchestrator.usage import Usage
 
@@ -118,7 +118,7 @@ def sample_context(contexts: ContextBuilder, slot: AgentSlot) -> Context:
     """Build a context as after one trial, so that the templates for outcomes are rendered too."""
     tree = contexts.task.seed
     seed = Candidate(SEED, tree.digest, 1.0, TrialKey(0, 0, 0), None)
-    (assignment,) = standing_plan(1, 1, {})
+    (assignment,) = default_plan(1, 1, {})
     lane = Lane(assignment, seed, since_epoch=1)
     attempt = FinishedTrial(assignment, 1, Outcome.KEPT, 1.0, 1.0, Diagnostics("valid"), "a report")
     if not isinstance(slot.config, AdvisorConfig):

@@ -9,11 +9,10 @@ from pathlib import Path
 import anyio
 
 from evaluators.environment.environment import Environment
-from evaluators.environment.fingerprint import combined, fingerprints
+from evaluators.environment.fingerprint import combined_digest, fingerprints
 from evaluators.files.tree import Tree
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import EvaluatorProtocol
-from evaluators.settings import InputError
 from orchestrator.agents import WORKERS, Agent
 from orchestrator.agents.command import CommandAgent
 from orchestrator.cluster.roster import Node, Roster
@@ -25,6 +24,7 @@ from orchestrator.config.load import RunSpec
 from orchestrator.engine.preflight import distinct_stacks, dry_run
 from orchestrator.engine.scratch import require_disk_space, scratch_folder
 from orchestrator.engine.startup.environment import environment_for, make_slot
+from orchestrator.errors import InputError
 from orchestrator.gateway import Upstream
 from orchestrator.store.run.scores import hardware_of_scores
 from orchestrator.store.run_store import RunStore
@@ -120,7 +120,7 @@ async def _node_runtime(
             for slot in distinct_stacks([make_slot(run_spec, r, agent, upstreams) for r in roles]):
                 await dry_run(slot, task, environment)
         remarks = []
-        if combined(await anyio.to_thread.run_sync(fingerprints, task)) != task.fingerprint:
+        if combined_digest(await anyio.to_thread.run_sync(fingerprints, task)) != task.fingerprint:
             remarks.append(
                 "Its copy of environment.read or environment.python differs in names, sizes or "
                 "times from the one that this run's scores stand for."

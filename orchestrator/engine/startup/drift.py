@@ -5,7 +5,7 @@ import shlex
 import structlog
 from anyio import to_thread
 
-from evaluators.environment.fingerprint import combined, fingerprints
+from evaluators.environment.fingerprint import combined_digest, fingerprints
 from evaluators.machine.hardware_id import may_be_timed
 from evaluators.task import Task
 from orchestrator.engine.scorer import Scorer
@@ -24,7 +24,7 @@ async def record_fingerprints(task: Task, store: RunStore, run: str) -> None:
     if not parts:
         return
     await store.write(lambda tx: tx.add_event("fingerprint", "\n".join(map(str, parts))))
-    if combined(parts) != task.fingerprint:
+    if combined_digest(parts) != task.fingerprint:
         warning = (
             f"something in {', '.join(str(part.path) for part in parts)} has changed since this "
             "run's scores were measured, so new ones may not compare with them. "

@@ -11,7 +11,6 @@ from evaluators.environment.environment import Environment, image_of, prepare_en
 from evaluators.environment.setup import set_up
 from evaluators.files.tree import Tree
 from evaluators.formats.load import judge_paths
-from evaluators.settings import InputError
 from evaluators.task import Task
 from orchestrator.agents import Agent
 from orchestrator.config.load import RunSpec, task_folder
@@ -23,6 +22,7 @@ from orchestrator.engine.startup.host_paths import (
     check_host_paths,
     refuse_exposure,
 )
+from orchestrator.errors import InputError
 from orchestrator.gateway import Upstream
 from orchestrator.search.contexts.builder import limits_for
 from sandbox import DockerOptions, readable, select_backend

@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from evaluators.environment.host_paths import HostPaths, bundled_judges_in, refusal
+from evaluators.environment.host_paths import HostPaths, bundled_judges_in, environment_error
 from evaluators.files.snapshot import overlap
-from evaluators.settings import InputError
 from evaluators.task import Task, bundled_tasks
+from orchestrator.errors import InputError
 from sandbox import own_packages
 
 _SYSTEM_PREFIX = Path("/usr")  # which every sandbox sees anyway, less what is hidden
@@ -34,7 +34,7 @@ def check_host_paths(task: Task, secrets: Sequence[Path], scratch: Path) -> list
         )
         if is_ours or bundled_judges_in(prefix):
             cause = f"sla, with its bundled judges, is installed in {prefix}; use one without it"
-            raise refusal(task, "python", cause)
+            raise environment_error(task, "python", cause)
         for path in interpreter.read:
             if path.resolve() != _SYSTEM_PREFIX:
                 _refuse_overlap(task, "python", path, guarded)
@@ -68,9 +68,11 @@ def _refuse_overlap(task: Task, key: str, path: Path, guarded: Iterable[Path]) -
     real = path.resolve()
     for secret in map(Path.resolve, guarded):
         if overlap(real, secret):
-            raise refusal(task, key, f"{path} would expose {secret}; name less, or move one")
+            raise environment_error(
+                task, key, f"{path} would expose {secret}; name less, or move one"
+            )
     if _holds_home(real):
-        raise refusal(task, key, f"{path} would expose your whole home folder; name less")
+        raise environment_error(task, key, f"{path} would expose your whole home folder; name less")
 
 
 def _holds_home(path: Path) -> bool:

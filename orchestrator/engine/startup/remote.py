@@ -10,11 +10,11 @@ import structlog
 
 from evaluators.environment.environment import Environment
 from evaluators.judge.result import EvaluatorProtocol
-from evaluators.settings import InputError
 from orchestrator.agents import Agent
 from orchestrator.config.load import RunSpec
 from orchestrator.engine.control import REVISING, Control, Stop
 from orchestrator.engine.run import LiveProgress
+from orchestrator.errors import InputError
 from orchestrator.store.run.requests import pending_requests
 from orchestrator.store.run_store import RunStore
 

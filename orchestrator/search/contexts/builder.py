@@ -23,7 +23,12 @@ from orchestrator.search.evidence import (
 from orchestrator.search.lanes import Lane
 from orchestrator.search.merges import worth_showing
 from orchestrator.search.patch import patch
-from orchestrator.search.practices.rules import ActivePractice, general_text, phase_texts, room_for
+from orchestrator.search.practices.rules import (
+    ActivePractice,
+    bytes_needed,
+    general_text,
+    phase_texts,
+)
 from orchestrator.text import BYTES_PER_TOKEN, clip, fence, size_of
 
 SUMMARY_SIZE = 40_000  # of an Advisor's context, apart from the task and the best's code
@@ -221,7 +226,7 @@ class ContextBuilder:
         The task's description may take a third of the size; code gets what is left.
         """
         description = clip(self.task.description.strip(), limits.size // 3)
-        size = limits.size - room_for(practices)
+        size = limits.size - bytes_needed(practices)
         context = self._render(name, values, description, _NO_CODE)
         code = _NO_CODE
         if trees:

@@ -15,8 +15,8 @@ from jinja2.exceptions import TemplateSyntaxError
 from jinja2.sandbox import SandboxedEnvironment
 
 from evaluators.files.tree import Tree
-from evaluators.settings import InputError
 from orchestrator import text
+from orchestrator.errors import InputError
 from orchestrator.package_data import PROMPTS
 
 _CACHE_BREAK = "\0"  # no text that reaches a template holds one

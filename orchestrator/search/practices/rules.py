@@ -104,7 +104,7 @@ class ActivePractice:
         )
 
 
-def choose(
+def choose_practices(
     in_force: Iterable[ActivePractice], audience: Audience, size: int
 ) -> tuple[ActivePractice, ...]:
     """Return the practices in scope, by precedence, with `held` set on those that fit.
@@ -113,11 +113,13 @@ def choose(
     """
     chosen: list[ActivePractice] = []
     for rule in sorted((rule for rule in in_force if rule.is_for(audience)), key=_precedence):
-        chosen.append(replace(rule, held=room_for([*chosen, rule]) <= size))
+        chosen.append(replace(rule, held=bytes_needed([*chosen, rule]) <= size))
     return tuple(chosen)
 
 
-def stray(in_force: Iterable[ActivePractice], audience: Audience) -> list[ActivePractice]:
+def with_unknown_phase(
+    in_force: Iterable[ActivePractice], audience: Audience
+) -> list[ActivePractice]:
     """Return the practices that would be in scope if the audience's runbook had their phase."""
     return [
         rule
@@ -128,7 +130,7 @@ def stray(in_force: Iterable[ActivePractice], audience: Audience) -> list[Active
     ]
 
 
-def room_for(rules: Sequence[ActivePractice]) -> int:
+def bytes_needed(rules: Sequence[ActivePractice]) -> int:
     """Return the bytes that the practices take, in the phase where they take most."""
     return size_of(general_text(rules)) + max(map(size_of, phase_texts(rules).values()), default=0)
 

@@ -11,7 +11,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from evaluators.files.tree import Tree
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 from orchestrator.search.lanes import Outcome
 from orchestrator.search.patch import patch
 from orchestrator.server.dependencies import RunName, TheDatabase

@@ -11,13 +11,12 @@ from fastapi.responses import JSONResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from evaluators.settings import InputError
-from orchestrator.errors import StorageError
+from orchestrator.errors import InputError, StorageError
 from orchestrator.server.dependencies import RunName, TheDatabase
 from orchestrator.server.metrics import Metrics
 from orchestrator.store.database import Database
 from orchestrator.store.lease import find_run
-from orchestrator.store.queue import Position, events_since, positions, waiting
+from orchestrator.store.queue import RunPosition, events_since, positions, queue_entries
 
 health = APIRouter(tags=["watching"])
 router = APIRouter(tags=["watching"])
@@ -52,7 +51,7 @@ def metrics(database: TheDatabase) -> Response:
 def queue(database: TheDatabase) -> list[Queued]:
     """The runs that daemons have, and those that wait, in order."""
     with database.reading() as connection:
-        entries = waiting(connection)
+        entries = queue_entries(connection)
     return [Queued(e.run, str(e.daemon) if e.daemon else None, e.failures) for e in entries]
 
 
@@ -98,7 +97,7 @@ class EventFeed:
                     self._seqs[position.run] = position.step
         return found
 
-    def _progress(self, position: Position, *, has_events: bool) -> list[ServerSentEvent]:
+    def _progress(self, position: RunPosition, *, has_events: bool) -> list[ServerSentEvent]:
         """Return a `progress` event, if anything has changed.
 
         Only these events have an id, so that a client never resumes in the middle of a transaction.

@@ -10,9 +10,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import PlainTextResponse
 
-from evaluators.settings import InputError
 from orchestrator.analysis.comparison import Comparison
 from orchestrator.api.compare import compare as compare_runs
+from orchestrator.errors import InputError
 from orchestrator.server.dependencies import Location, RunName, TheRecords
 from orchestrator.store.read.status import (
     CandidateDetails,

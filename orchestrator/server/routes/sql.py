@@ -10,7 +10,7 @@ import sys
 from fastapi import APIRouter, Depends, HTTPException, Response
 from pydantic import Field
 
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 from orchestrator.server.dependencies import Body, Location, require_token
 
 router = APIRouter(prefix="/api", tags=["inspecting"])

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, Table, func, lite
 from evaluators.task_spec import BestKnown
 from orchestrator.store.content import BlobStore
 from orchestrator.store.lease import find_run
-from orchestrator.store.queue import waiting
+from orchestrator.store.queue import queue_entries
 from orchestrator.store.read.status import Guidance, RunInspector, RunStatus
 from orchestrator.store.run.history import History
 from orchestrator.store.schema import search as t
@@ -80,7 +80,9 @@ def run_header(browser: RunBrowser) -> RunHeader:
         inspector.task.spec.best_known,
         inspector.guidance(),
         has_runbooks=bool(browser.rows(runbooks)),
-        waiting=any(not entry.daemon for entry in waiting(browser.connection, browser.owns(queue))),
+        waiting=any(
+            not entry.daemon for entry in queue_entries(browser.connection, browser.owns(queue))
+        ),
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 from orchestrator.runbook.state import Event, State
 from orchestrator.store.lease import find_run
 from orchestrator.store.read.run import timestamp

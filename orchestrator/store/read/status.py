@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, select, text
 
 from evaluators.files.tree import Tree
-from evaluators.settings import InputError
 from evaluators.task import Task
+from orchestrator.errors import InputError
 from orchestrator.search.lanes import SEED
 from orchestrator.store.content import BlobStore, get_blob
 from orchestrator.store.lease import find_run, status_of

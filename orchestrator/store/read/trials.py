@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, func, select
 
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 from orchestrator.store.read.run import RunBrowser, timestamp
 from orchestrator.store.runbooks import TrialOwner, of_trial
 from orchestrator.store.schema import search as t

@@ -20,7 +20,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import IntegrityError
 
 from evaluators.files.tree import Tree
-from evaluators.settings import InputError
+from orchestrator.errors import InputError
 from orchestrator.store.content import BlobStore
 from orchestrator.store.database import Database
 from orchestrator.store.run.history import COUNTED, StoredSettings

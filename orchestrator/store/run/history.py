@@ -15,7 +15,7 @@ from orchestrator.search.evidence import (
     FinishedTrial,
 )
 from orchestrator.search.lanes import SEED, Assignment, Candidate, Lane, Outcome, TrialKey
-from orchestrator.search.scores import near, pooled_spread
+from orchestrator.search.scores import pooled_spread, samples_near
 from orchestrator.store.run.lineage import Directions, Lineage
 from orchestrator.store.schema import search as t
 
@@ -143,7 +143,7 @@ class History(Lineage, Directions):
         """Return a finished trial by its id."""
         return self._finished_trials(self._find(t.trials, id=trial))[0]
 
-    def attempts_of(self, epoch: int) -> list[FinishedTrial]:
+    def finished_trials_of(self, epoch: int) -> list[FinishedTrial]:
         """Return the counted trials of an epoch, latest first."""
         of = t.trials.c
         query = select(t.trials).where(self._counted(), of.epoch == epoch)
@@ -172,7 +172,7 @@ class History(Lineage, Directions):
             best_diagnostics=Diagnostics.of(evaluation),
             progress=[(row.epoch, row.best_score) for row in epochs],
             lanes=self.lanes(workers),
-            tallies=self.recent_tallies(),
+            tallies=self.recent_direction_stats(),
             attempts=sorted(latest, key=lambda attempt: attempt.rank, reverse=True),
             noise=self.noise_at(best.score),
             best_repeats=estimate.repeats.count if estimate else 0,
@@ -181,7 +181,7 @@ class History(Lineage, Directions):
 
     def noise_at(self, score: float | None) -> float | None:
         """Return the standard deviation of one measurement near a score, if repeats show it."""
-        return None if score is None else pooled_spread(near(self.noise_samples(), score))
+        return None if score is None else pooled_spread(samples_near(self.noise_samples(), score))
 
     def _finished_trials(self, rows: Sequence[Row[Any]]) -> list[FinishedTrial]:
         """Convert rows of `trials`, giving those from before a revision their current scores."""

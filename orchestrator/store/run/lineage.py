@@ -177,7 +177,7 @@ class Directions(RowReader):
         row = self._latest(t.tallies, direction=direction)
         return row and _stats_of(row)
 
-    def recent_tallies(self) -> list[DirectionStats]:
+    def recent_direction_stats(self) -> list[DirectionStats]:
         current, latest = self._current_tallies(), t.tallies.c.last_epoch
         newest = current.order_by(latest.desc()).limit(MOST_DIRECTIONS)
         rows = self.connection.execute(newest).all()

@@ -57,7 +57,7 @@ def add_request(
         return request
 
 
-def answer_to(database: Database, request: int) -> ControlReply | None:
+def reply_to(database: Database, request: int) -> ControlReply | None:
     """Return the reply to a request, or None if it has not been served yet."""
     with database.reading() as connection:
         row = connection.execute(select(requests).where(requests.c.id == request)).one()
@@ -70,7 +70,7 @@ def pending_requests(history: History) -> list[ControlRequest]:
     return [ControlRequest(row.id, row.kind, json.loads(row.arguments)) for row in rows]
 
 
-def set_answer(tx: "Transaction", request: ControlRequest, answer: ControlReply) -> None:
+def set_reply(tx: "Transaction", request: ControlRequest, answer: ControlReply) -> None:
     """Store the reply to a request, and add it to the run's events."""
     done = {"done_seq": tx.seq, "answer": answer.text, "refused": answer.refused}
     tx.connection.execute(update(requests).where(requests.c.id == request.id).values(done))

@@ -336,7 +336,7 @@ class Transaction(History, CallWriter):
         tokens = self._settled_tokens()
         self._insert(t.bests, position=0, candidate=best.id, score=best.score, tokens=tokens)
 
-    def set_tally(self, stats: DirectionStats) -> None:
+    def set_direction_stats(self, stats: DirectionStats) -> None:
         previous = self._largest(t.tallies, "seq", direction=stats.direction)
         row = {"direction": stats.direction, "seq": previous}
         self._update(t.tallies, row, replaced_seq=self.seq)

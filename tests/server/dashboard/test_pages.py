@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 import orchestrator
 from evaluators.files.tree import File, Tree
 from orchestrator.api.compare import report
-from orchestrator.runbook.state import PinnedRunbook, beginning
+from orchestrator.runbook.state import PinnedRunbook, initial_state
 from orchestrator.server.dashboard.routes import changes, file_text
 from orchestrator.store.database import Database
 from orchestrator.store.runbooks import TrialOwner, create
@@ -175,7 +175,7 @@ def test_a_shared_judge_a_merge_and_a_trials_runbook(dashboard, tmp_path):
             shared = File(TASK.replace("timeout: 60s", "integrity: shared").encode())
             task = Tree({**TASK_FILES, "task.yaml": shared})
             step.set_settings(replace(step.settings(), task=task))
-            begun = beginning(
+            begun = initial_state(
                 PinnedRunbook(text="nodes: {build: {next: ship}, ship: Go.}", source="b")
             )
             create(step.connection, TrialOwner(step.run_id, 2), *begun)

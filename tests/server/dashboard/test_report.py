@@ -10,6 +10,8 @@ from orchestrator.api.run import fork
 from orchestrator.cli import app
 from tests.server.dashboard.conftest import FILE_NAME, MARKUP
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_report_stands_alone_with_its_curves_lineage_and_evidence(open_page, copied, tmp_path):
     file = tmp_path / "report.html"
