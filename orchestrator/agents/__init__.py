@@ -30,9 +30,10 @@ class Agent(Protocol):
         """The paths that its sandboxes need to see besides the task's."""
 
     async def run(self, session: AgentSession) -> AgentResult:
-        """Carry out `session.request`, and return the reply and the files.
+        """Carry out `session.request`, and return the result.
 
-        If this fails or is cancelled, `session.saved` is taken as its result.
+        A result without files gets the snapshot that `session.sandbox` took. If this is cancelled,
+        or raises `AgentFault`, `CallFailed` or `SandboxError`, the result is `session.saved`.
         """
 
 
@@ -56,6 +57,8 @@ async def run_agent(agent: Agent, session: AgentSession, stop: anyio.CancelScope
             session.saved = session.saved.with_note(str(first_of(group)))
             session.save(reason=EndReason.NODE_LOST, fault=None)
     result = returned or session.saved
+    if result.files is None:
+        result = replace(result, files=session.saved.files)
     if result.reason != EndReason.NODE_LOST:
         if stop.cancelled_caught:
             result = replace(result, reason=EndReason.RUN_STOPPED)

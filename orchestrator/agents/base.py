@@ -49,7 +49,7 @@ class AgentRequest:
     context: Context
     variables: Mapping[str, str] = field(default_factory=dict)
     tree: Tree = field(default_factory=Tree)  # the trial's first files; empty for the Advisor
-    saved: Tree | None = None  # the files that an earlier invocation of this trial left
+    resume_from: Tree | None = None  # the files that an earlier invocation left
     reply_schema: dict[str, Any] | None = None
     commands: Sequence["SandboxCommand"] = ()
     model: ModelAccess | None = None

@@ -87,7 +87,7 @@ class Codex(CodingAgent):
                 # Unlisted, a candidate's skill would still be loaded by `$name` in the context.
                 "config": [
                     {"path": f"{session.workspace}/{path}", "enabled": False}
-                    for path in session.files
+                    for path in session.initial_files
                     if path.endswith("/SKILL.md")
                 ],
             },

@@ -50,7 +50,7 @@ class AgentSession:
     workspace: Path | None = None  # its path inside the latest sandbox
     # It stops while the agent is made to wait.
     clock: PausableClock = field(default_factory=PausableClock)
-    # It holds twice the size, so that `clip` cuts out the seam between its head and its tail.
+    # It holds twice the size, so that `clip` cuts out the place where its head and tail meet.
     _transcript: HeadAndTail = field(default_factory=lambda: HeadAndTail(2 * TRANSCRIPT_SIZE))
     _limit: anyio.CancelScope | None = None  # set while the agent works
     _seconds: float = 0.0
@@ -68,9 +68,9 @@ class AgentSession:
         return self.request.tree
 
     @property
-    def files(self) -> Tree:
+    def initial_files(self) -> Tree:
         """The files that a new workspace holds."""
-        return self.tree if self.request.saved is None else self.request.saved
+        return self.tree if self.request.resume_from is None else self.request.resume_from
 
     @property
     def model(self) -> ModelAccess:
@@ -118,7 +118,7 @@ class AgentSession:
             self._transcript.add(clean(entry).encode())
 
     def without_token(self, text: str) -> str:
-        """Return the text with the invocation's tokens masked."""
+        """Return the text with the tokens for the model and the proxy masked."""
         request = self.request
         for token in (request.model and request.model.token, request.proxy_token):
             text = text.replace(token, "[token]") if token else text
@@ -181,10 +181,10 @@ class AgentSession:
         """
         prepared = self.environment.prepared
         if prepared is None or isinstance(self.role, AdvisorConfig):
-            async with self.environment.workspace(self.files) as folder:
+            async with self.environment.workspace(self.initial_files) as folder:
                 yield folder, frozenset()
             return
-        async with self.environment.prepared_workspace(self.files) as folder:
+        async with self.environment.prepared_workspace(self.initial_files) as folder:
             for name in (*_RESERVED_IN_HOME, *(command.name for command in self.request.commands)):
                 await anyio.to_thread.run_sync(remove_folder, folder.parent / "home" / name)
             yield folder, prepared.made

@@ -68,7 +68,7 @@ class RunbookTrial(ActiveTrial):
             request = replace(
                 self.request(context),
                 role=self.slot.config.model_copy(update={"timeout": seconds}),
-                saved=await run.store.read(self._saved_workspace),
+                resume_from=await run.store.read(self._saved_workspace),
                 commands=[RunbookCommand(context.for_phases)],
             )
             runbook = _StoredRunbook(self, checkpoint)

@@ -30,7 +30,7 @@ log = structlog.get_logger()
 
 
 async def run_trial(run: Run, worker: int) -> TrialResult:
-    """Run a Worker's next trial, from its context to its stored outcome."""
+    """Run a Worker's next trial, and store its outcome unless it is suspended."""
     # 1. Context: store the trial and what its Worker is to see.
     active = await _start_trial(run, worker)
     # 2. Agent: let the Worker edit a copy of its lane's candidate.
@@ -109,12 +109,13 @@ def save_snapshot(
     violation = files.violation if files else None
     if files and not violation:
         was_cut = work.fault or work.reason.is_interruption
-        # A carried file alone makes a new candidate, whose gain would hide the fault.
+        # Untouched files differ from the lane's candidate if the judge's outputs were carried in.
+        # Their gain would hide that the Worker was cut off before it did anything.
         if not (was_cut and files.tree.digest == active.tree.digest):
             trial = active.add_submission(tx, files)
     elif violation and trial.candidate is not None:
         notes.append(f"the last files were not scored: {violation}")
-    elif files and files.tree.digest != lane.candidate.tree:  # kept for people to see
+    elif files and files.tree.digest != lane.candidate.tree:  # stored for people, never scored
         trial = replace(trial, candidate=tx.add_candidate(files.tree, lane, trial.rank))
     trial = replace(trial, notes="; ".join(notes), fault=work.fault)
     tx.set_work(trial, clip(work.reply.strip(), REPORT_SIZE))

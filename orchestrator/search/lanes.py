@@ -13,14 +13,14 @@ NO_WORKER = 1_000_000  # in the rank of a merge or a person's candidate, after e
 class Outcome(StrEnum):
     """How a trial ended."""
 
-    KEPT = "kept"
-    DISCARDED = "discarded"
-    INVALID = "invalid"
-    FAILED = "failed"
-    UNCHANGED = "unchanged"
-    HELD = "held"
-    ERROR = "error"
-    INTERRUPTED = "interrupted"
+    KEPT = "kept"  # valid, and its lane retains it
+    DISCARDED = "discarded"  # valid, but no better than its lane's candidate
+    INVALID = "invalid"  # the judge rejected it, or it broke an edit rule
+    FAILED = "failed"  # it crashed or passed a limit while it was judged
+    UNCHANGED = "unchanged"  # the Worker changed no file
+    HELD = "held"  # it scored past the task's bound, and awaits a person
+    ERROR = "error"  # the provider, the agent's program or the machine failed
+    INTERRUPTED = "interrupted"  # a stop, a crash or a lost node cut it off
 
     @property
     def measured(self) -> bool:
