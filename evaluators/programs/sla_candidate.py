@@ -21,10 +21,6 @@ else:
     import sla_wire
 
 _MAX_DETAIL = 20_000
-_LOADED_BY_JSON = (
-    *("collections", "copyreg", "enum", "functools", "json"),
-    *("keyword", "operator", "re", "reprlib", "types"),
-)
 
 
 class Unanswered(Exception):
@@ -40,7 +36,7 @@ def load(workspace: str, path: str) -> ModuleType:
     name = os.path.splitext(path)[0].replace("/", ".")
     package = name.rpartition(".")[0]
     if name not in sys.modules and package:
-        sys.path.insert(1, os.path.dirname(file))
+        sla_wire.add_to_path(1, os.path.dirname(file))
         if os.path.isfile(os.path.join(os.path.dirname(file), "__init__.py")):
             __import__(package)
     if getattr(sys.modules.get(name), "__file__", None) == file:
@@ -102,15 +98,8 @@ def restore_pythonpath() -> None:
     os.environ.pop("PYTHONPATH", None)
     if paths := os.environ.pop("SLA_PYTHONPATH", ""):
         os.environ["PYTHONPATH"] = paths
-        sys.path[1:1] = map(os.path.abspath, paths.split(":"))
-
-
-def forget_shadowed_modules(workspace: str) -> None:
-    """Let the candidate import its own file where `json` has loaded a module of that name."""
-    for name in _LOADED_BY_JSON:
-        path = os.path.join(workspace, name)
-        if os.path.isfile(f"{path}.py") or os.path.isfile(f"{path}/__init__.py"):
-            sys.modules.pop(name, None)
+        for folder in reversed(paths.split(":")):
+            sla_wire.add_to_path(1, os.path.abspath(folder))
 
 
 def main() -> None:
@@ -118,8 +107,7 @@ def main() -> None:
     workspace, process = os.getcwd(), os.getpid()
     # Only now, so that no file of the candidate's can run before the clock does.
     restore_pythonpath()
-    sys.path.insert(0, workspace)
-    forget_shadowed_modules(workspace)
+    sla_wire.add_to_path(0, workspace)
     channel.send({})
     while True:
         request = channel.receive()

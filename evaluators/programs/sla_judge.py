@@ -109,7 +109,7 @@ def _file_as_json(content: object) -> object:
 
 def load_judge(path: str) -> Any:
     file = os.path.abspath(path)
-    sys.path.insert(0, os.path.dirname(file))
+    sla_wire.add_to_path(0, os.path.dirname(file))
     name = os.path.splitext(os.path.basename(file))[0]
     spec = spec_from_file_location(name, file)
     if spec is None or spec.loader is None:

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 MAX_HEADER = 1 << 20
 MAX_BODY = 256 << 20
 MAX_DEPTH = 100
+_LOADED_BY_JSON = (
+    *("collections", "copyreg", "enum", "functools", "json"),
+    *("keyword", "operator", "re", "reprlib", "types"),
+)
 _EXACT_INTEGER = 2**53  # the largest that every language's JSON reader keeps
 _ARRAY_KINDS = "biufcSUmM"  # NumPy's kinds that hold no pointers
 
@@ -155,3 +159,12 @@ class Channel:
         if not header:
             os._exit(0)
         return json.loads(header), self._incoming.readline()
+
+
+def add_to_path(position: int, folder: str) -> None:
+    """Add a task's folder to `sys.path`. Its modules replace any that `json` has loaded."""
+    sys.path.insert(position, folder)
+    for name in _LOADED_BY_JSON:
+        path = os.path.join(folder, name)
+        if os.path.isfile(f"{path}.py") or os.path.isfile(f"{path}/__init__.py"):
+            sys.modules.pop(name, None)

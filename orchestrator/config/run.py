@@ -91,7 +91,7 @@ class RoleConfig(SettingsModel):
 
 
 class AdvisorConfig(RoleConfig):
-    """The `advisor` section."""
+    """Says which agent plans, and with what limits."""
 
     agent: AdvisorName = "builtin"
     retries: int = Field(default=2, ge=0, le=10)
@@ -104,7 +104,7 @@ class AdvisorConfig(RoleConfig):
 
 
 class WorkersConfig(RoleConfig):
-    """The `workers` section."""
+    """Says which agent does the trials, how many at once, and with what limits."""
 
     agent: WorkerName = "builtin"
     count: Annotated[Count, Field(le=1000)] = 3
@@ -159,13 +159,13 @@ class ContextConfig(SettingsModel):
 
 
 class GatewayConfig(SettingsModel):
-    """The `gateway` section."""
+    """Says how the gateway treats the provider."""
 
     concurrency: Count | None = None
 
 
 class SandboxConfig(SettingsModel):
-    """The `sandbox` section."""
+    """Says which kind of sandbox the run uses."""
 
     kind: SandboxKind = "auto"
     image: ImageName | None = None

@@ -17,7 +17,7 @@ from orchestrator.store.run.transaction import Transaction
 
 @dataclass
 class ActiveTrial(ABC):
-    """What `PlainTrial` and `RunbookTrial` share."""
+    """Holds a trial while its Worker works. `PlainTrial` and `RunbookTrial` extend it."""
 
     run: Run
     lane: Lane

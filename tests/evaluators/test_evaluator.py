@@ -175,8 +175,12 @@ async def test_evaluations_take_turns_and_waiting_is_free(evaluator_for):
     assert all(earlier[1] <= later[0] for earlier, later in pairwise(sorted(spans)))
 
 
-@pytest.mark.parametrize("name", ["operator", "keyword", "types", "json"])
-async def test_a_candidate_imports_its_own_file_named_like_a_standard_module(evaluate, name):
-    files = {"solution.py": f"import {name}\ndef f(): return {name}.OWN", f"{name}.py": "OWN = 7"}
-    evaluation = await evaluate("def evaluate(c): return c.call('solution.py:f')", files)
-    assert (evaluation.status, evaluation.score) == ("valid", 7)
+@pytest.mark.parametrize("name", ["operator", "types", "json"])
+@pytest.mark.parametrize("folder", ["", "src/"])
+async def test_a_file_named_like_a_standard_module_is_imported_in_its_place(evaluate, name, folder):
+    candidate = {f"{folder}main.py": f"from {name} import OWN\ndef f(): return OWN"}
+    judge = f"from {name} import OWN\ndef evaluate(c): return OWN * c.call('{folder}main.py:f')"
+    evaluation = await evaluate(
+        judge, candidate | {f"{folder}{name}.py": "OWN = 7"}, {f"private/{name}.py": "OWN = 3"}
+    )
+    assert (evaluation.status, evaluation.score) == ("valid", 21)

@@ -46,7 +46,7 @@ class LogEntry:
 
 
 class Conversation:
-    """The messages so far.
+    """Holds the messages of one invocation.
 
     They are only ever appended, so that each request is a cached prefix of the next.
     """

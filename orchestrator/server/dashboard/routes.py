@@ -127,7 +127,7 @@ def get_events(
 def get_runbooks(
     database: TheDatabase, size: Size, run: RunName | None = None, until: Until = None
 ) -> runbooks.RunbookPage:
-    """Those of a run's trials, or without `run` those that stand alone."""
+    """List the runbooks of a run's trials, or without `run` the standalone ones."""
     with database.reading() as connection:
         return runbooks.runbook_page(connection, run, size, until)
 
@@ -149,7 +149,7 @@ def get_changes(database: TheDatabase, run: RunName, a: str, b: str) -> list[Fil
 def get_file(
     database: TheDatabase, run: RunName, candidate: str, path: str, measurement: Until = None
 ) -> FileText:
-    """With `measurement`, counted from 1, one of the judge's outputs."""
+    """Return a candidate's file or, with `measurement` (from 1), one of the judge's outputs."""
     with _browse(database, run) as browser:
         inspector, summary = browser.report, browser.report.summary(candidate)
         if measurement is None:

@@ -43,7 +43,7 @@ def healthz(database: TheDatabase) -> JSONResponse:
 
 @router.get("/metrics", response_class=Response)
 def metrics(database: TheDatabase) -> Response:
-    """For Prometheus."""
+    """Return the metrics in Prometheus's text format."""
     return Response(generate_latest(Metrics(database)), media_type=CONTENT_TYPE_LATEST)
 
 
