@@ -63,7 +63,7 @@ class RunProcess:
         self.signals: set[int] = set()  # those that it has been sent
         visible = {} if gpus is None else {"CUDA_VISIBLE_DEVICES": ",".join(gpus)}
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-X", "utf8", "-m", "orchestrator", "run-process"],
+            [sys.executable, "-P", "-X", "utf8", "-m", "orchestrator", "sit"],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -108,9 +108,9 @@ def submit(
         print("Queued; `sla serve` on the same database runs it.", file=sys.stderr)
 
 
-@app.command(hidden=True)
+@app.command("sit", hidden=True)  # a released name
 def run_process() -> None:
-    """What `sla serve` and experiments start for each run."""
+    """Be the run process of one run, for `sla serve` or an experiment."""
     from orchestrator.api.run_process import run_child
     from orchestrator.cli.live_progress import log_plainly
 

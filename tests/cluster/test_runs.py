@@ -145,7 +145,9 @@ def test_the_budget_is_hard_and_timed_scores_keep_to_one_kind_of_node(
         # Any node may now be asked, but the first scores have decided the kind.
         project.resume("budget.tokens=8000", "cluster.evaluate_on=null")
         assert len(set(project.column("SELECT hardware FROM v_measurements"))) == 1
-        monkeypatch.setattr("orchestrator.engine.scorer.own_kind", lambda with_gpus: "an abacus")
+        monkeypatch.setattr(
+            "orchestrator.engine.scorer.local_hardware_kind", lambda with_gpus: "an abacus"
+        )
         project.resume("budget.tokens=8001", "cluster.address=null")
 
     assert project.rows("SELECT stop_reason, tokens FROM v_runs") == [
