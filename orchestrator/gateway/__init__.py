@@ -21,7 +21,7 @@ from orchestrator.gateway.gateway import Gateway, open_gateway
 from orchestrator.gateway.grant import Grant
 from orchestrator.gateway.prices import require_prices, with_prices
 from orchestrator.gateway.proxy import ProxyGrant
-from orchestrator.gateway.retries import RetryPolicy
+from orchestrator.gateway.retries import Outage, RetryPolicy
 from orchestrator.gateway.upstream import Upstream
 
 __all__ = [
@@ -31,6 +31,7 @@ __all__ = [
     "Gateway",
     "Grant",
     "Halt",
+    "Outage",
     "Prompt",
     "ProxyGrant",
     "RetryPolicy",

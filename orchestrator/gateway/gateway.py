@@ -14,7 +14,7 @@ from orchestrator.gateway.http_client import HttpClients
 from orchestrator.gateway.meter import Meter
 from orchestrator.gateway.prices import require_prices
 from orchestrator.gateway.proxy import ProxyGrant
-from orchestrator.gateway.retries import RetryPolicy
+from orchestrator.gateway.retries import Outage, RetryPolicy
 from orchestrator.gateway.server import listen
 from orchestrator.gateway.upstream import Upstream
 
@@ -45,6 +45,11 @@ class Gateway:
     def spent_usd(self) -> float:
         """The cost of that spend, as far as its models have prices."""
         return self._budget.spent_usd
+
+    @property
+    def outage(self) -> Outage | None:
+        """The outage that calls are waiting out, or the oldest if there are several."""
+        return self._meter.outage
 
     def set_limits(self, tokens: int | None, usd: float | None) -> None:
         """Change the budget for later calls. Calls in flight keep their reservations."""

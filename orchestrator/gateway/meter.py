@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 import anyio
 import structlog
@@ -21,7 +22,7 @@ from orchestrator.gateway.errors import (
 )
 from orchestrator.gateway.http_client import HttpClients, ProviderCall, Relay, RetryAdjusted
 from orchestrator.gateway.prices import cost
-from orchestrator.gateway.retries import RateLimits, RetryPolicy
+from orchestrator.gateway.retries import Outage, RateLimits, RetryPolicy
 from orchestrator.gateway.token_bound import MOST_BYTES_PER_TOKEN, PromptBounds
 from orchestrator.gateway.upstream import Upstream
 from orchestrator.usage import Charge, Usage
@@ -69,6 +70,7 @@ class Meter:
         on_recorder_error: Callable[[Exception], None],
     ) -> None:
         self._recorder = recorder
+        self.outage: Outage | None = None
         self._budget = budget
         self._clients = clients
         self._retries = retries
@@ -133,6 +135,7 @@ class Meter:
                 if provider_call.answered:
                     caller.failure = None
                     caller.answers += 1
+                    self.outage = None
                     caller.silent_since = None
                     self._reached.add(upstream)
                     if usage:
@@ -212,6 +215,7 @@ class Meter:
             )
             message = f"{upstream}: {failure}, on attempt {attempt}.{asked} {advice}"
             raise self._pause(message) from None
+        self.outage = self.outage or Outage(str(failure), datetime.now(UTC))
         _warn("retrying a model call", cause=str(failure), seconds=round(delay, 1))
         if isinstance(failure, RateLimited):
             self._rate_limits.impose(upstream.base_url, failure, delay)

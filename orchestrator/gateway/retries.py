@@ -11,6 +11,14 @@ from orchestrator.gateway.errors import RateLimited, Unavailable, Unreachable
 
 
 @dataclass(frozen=True)
+class Outage:
+    """Calls are waiting for a provider that is failing or limiting their rate."""
+
+    cause: str
+    since: datetime
+
+
+@dataclass(frozen=True)
 class RetryPolicy:
     """The numbers of attempts, and the exponential back-off between them in seconds."""
 
