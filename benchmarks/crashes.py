@@ -12,13 +12,16 @@ from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
-from tests.crash.harness import Result, run_to_the_end
+from tests.crash.agents import CHECKPOINT_SECONDS
+from tests.crash.harness import Pace, Result, run_to_the_end
 from tests.crash.launcher import launcher
 from tests.support.databases import running_postgres
 
 KINDS = [
     ("epochs", 5, "barrier"),
+    ("trials", 45, "long"),
     ("trials", 30, "rolling"),
+    ("trials", 45, "long"),
     ("epochs", 5, "barrier"),
     ("tokens", 40_000, "barrier"),  # a few epochs, as a killed call is charged at its reservation
 ]
@@ -29,6 +32,7 @@ def campaign(kills: int, first_seed: int, new_database: Callable[[Path], str]) -
     kill_phases: list[set[str]] = []
     endings: Counter[str] = Counter()
     outcomes: Counter[str] = Counter()
+    kept, lost = list[float](), list[float]()
 
     def run(seed: int, **details: object) -> Result:
         with tempfile.TemporaryDirectory() as name, tempfile.TemporaryDirectory() as scratch:
@@ -44,7 +48,12 @@ def campaign(kills: int, first_seed: int, new_database: Callable[[Path], str]) -
             if rule == "epochs":
                 undisturbed = run(seed, budget=budget)
             disturbance = {"pace": undisturbed.pace, "most_kills": kills - len(kill_phases)}
-            killed = run(seed, budget=budget, schedule=schedule, **disturbance)
+            if schedule == "long":
+                disturbance |= {"long": True, "pace": Pace(undisturbed.pace.start_up, epoch=5)}
+            else:
+                disturbance |= {"schedule": schedule}
+            killed = run(seed, budget=budget, **disturbance)
+            kept, lost = kept + killed.gains_kept, lost + killed.gains_lost
             assert killed.state.runs[0].stop_reason == rule
             assert rule != "epochs" or killed.state.lineage() == undisturbed.state.lineage()
             kill_phases += killed.kills
@@ -56,6 +65,10 @@ def campaign(kills: int, first_seed: int, new_database: Callable[[Path], str]) -
                 break
 
     print(f"  {kills} kills and no fault; runs: {dict(endings)}; trials: {dict(outcomes)}")
+    print(
+        f"  in long trials, with checkpoints every {CHECKPOINT_SECONDS} s: {len(kept)} gains kept, "
+        f"{len(lost)} lost, of which the oldest had stood for {max(lost, default=0):.2f} s"
+    )
     for phase, times in sorted(Counter(phase for kill in kill_phases for phase in kill).items()):
         print(f"  {times:5} {phase}")
 

@@ -72,11 +72,11 @@ class PausableSandbox:
         env: Mapping[str, str] | None = None,
         timeout: float | None = None,
     ) -> RunResult:
-        await self._until_thawed()
+        await self.until_thawed()
         return await self._sandbox.run(argv, stdin=stdin, env=env, timeout=timeout)
 
     async def start(self, argv: Sequence[str], *, env: Mapping[str, str] | None = None) -> Process:
-        await self._until_thawed()
+        await self.until_thawed()
         return await self._sandbox.start(argv, env=env)
 
     async def freeze(self) -> None:
@@ -92,7 +92,11 @@ class PausableSandbox:
         self._retired = True
         await self._apply_state()
 
-    async def _until_thawed(self) -> None:
+    @property
+    def is_frozen(self) -> bool:
+        return self._thawed is not None
+
+    async def until_thawed(self) -> None:
         while self._thawed:
             await self._thawed.wait()
 

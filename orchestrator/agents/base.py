@@ -56,6 +56,20 @@ class AgentRequest:
     callback_token: str = ""  # authorises the commands
     proxy_token: str | None = None  # authorises connections to `workers.hosts`
 
+    @property
+    def initial_files(self) -> Tree:
+        """The files that a new workspace holds."""
+        return self.tree if self.resume_from is None else self.resume_from
+
+    def is_new(self, files: CheckedFiles) -> bool:
+        """Return whether a snapshot was readable, and differs from the initial files."""
+        return is_readable(files, self.tree) and bool(files.tree.changes_from(self.initial_files))
+
+
+def is_readable(files: CheckedFiles, start: Tree) -> bool:
+    """Return whether a snapshot was read. If not, it holds the first files and a violation."""
+    return not files.violation or bool(files.tree.changes_from(start))
+
 
 class EndReason(StrEnum):
     """Why an invocation ended."""
@@ -66,6 +80,8 @@ class EndReason(StrEnum):
     RUN_STOPPED = "run_stopped"
     NODE_LOST = "node_lost"
     FAULT = "fault"
+    INTERRUPTED = "interrupted"  # the run process crashed, or was sent a signal
+    OUTAGE = "outage"  # the agent's program gave up waiting for the provider
 
     @property
     def is_limit(self) -> bool:
@@ -74,7 +90,13 @@ class EndReason(StrEnum):
 
     @property
     def is_interruption(self) -> bool:
-        return self in (EndReason.RUN_STOPPED, EndReason.NODE_LOST)
+        """Whether something outside the trial ended it."""
+        return self == EndReason.RUN_STOPPED or self.runs_again
+
+    @property
+    def runs_again(self) -> bool:
+        """Whether the trial counts only if it left a gain, and otherwise runs again."""
+        return self in (EndReason.NODE_LOST, EndReason.INTERRUPTED, EndReason.OUTAGE)
 
 
 @dataclass(frozen=True)
@@ -129,6 +151,12 @@ class EngineClient(Protocol):
     async def judge(self, files: CheckedFiles) -> str:
         """Have the judge score files in mid-trial, and return the answer for the Worker."""
 
+    async def has_called(self) -> bool:
+        """Return whether the agent has begun a call to its model."""
+
+    async def checkpoint(self, files: Tree | None, transcript: str) -> None:
+        """Store the transcript so far, and the files if they have changed."""
+
     async def serve(self, handler: CommandHandler) -> None:
         """Pass the sandbox's commands to `handler`, until cancelled."""
 
@@ -142,6 +170,7 @@ class LocalEngineClient:
     grant: Grant | None = None
     trial_judge: Callable[[CheckedFiles], Awaitable[str]] | None = None
     trial_runbook: RunbookClient | None = None
+    save_checkpoint: Callable[[Tree | None, str], Awaitable[None]] | None = None
 
     @property
     def runbook(self) -> RunbookClient:
@@ -160,6 +189,13 @@ class LocalEngineClient:
         assert self.trial_judge is not None
         return await self.trial_judge(files)
 
+    async def has_called(self) -> bool:
+        return self.grant is not None and self.grant.has_called
+
+    async def checkpoint(self, files: Tree | None, transcript: str) -> None:
+        if self.save_checkpoint:
+            await self.save_checkpoint(files, transcript)
+
     async def serve(self, handler: CommandHandler) -> None:
         await self.channel.serve(handler)
 
@@ -173,7 +209,7 @@ class CommandContext:
     task: Task
     environment: Environment
     box: PausableSandbox
-    snapshot: Callable[[], CheckedFiles]  # blocks, and needs the sandbox frozen
+    snapshot: Callable[[], CheckedFiles]  # blocks; freeze the sandbox for a consistent one
     lending_gpus: Callable[[], AbstractAsyncContextManager[None]]
     seconds_used: Callable[[], float]
 

@@ -69,6 +69,7 @@ class Claude(CodingAgent):
                     _read_model_block(block, events)
             case {"type": "user", "message": {"content": list(blocks)}}:
                 events.note("output", _text_of(blocks))
+                events.acted()
             case {"type": "system", "subtype": "compact_boundary"}:
                 events.note("agent", "the conversation was compacted")
             case {"type": "result", "is_error": False}:

@@ -87,7 +87,7 @@ class Codex(CodingAgent):
                 # Unlisted, a candidate's skill would still be loaded by `$name` in the context.
                 "config": [
                     {"path": f"{session.workspace}/{path}", "enabled": False}
-                    for path in session.initial_files
+                    for path in session.request.initial_files
                     if path.endswith("/SKILL.md")
                 ],
             },
@@ -104,6 +104,7 @@ class Codex(CodingAgent):
                 events.note("command", command)
             case {"type": "item.completed", "item": item}:
                 _read_item(item, events)
+                events.acted()
             case {"type": "error", "message": str(message)}:
                 events.note("warning", message)
             case {"type": "turn.completed"}:

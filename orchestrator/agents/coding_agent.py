@@ -21,6 +21,7 @@ import anyio
 from orchestrator.agents.base import AgentFault, AgentResult
 from orchestrator.agents.command import run_program
 from orchestrator.agents.session import AgentSession
+from orchestrator.concurrency import background_tasks
 from orchestrator.config.run import AdvisorConfig, RoleConfig
 from orchestrator.errors import InputError
 from orchestrator.text import clip
@@ -33,6 +34,7 @@ _VERSION_SECONDS = 60
 # The gateway waits out a busy provider. These are for a stream that breaks after it has begun.
 RETRIES = 2
 
+_SECONDS_TO_FIRST_CALL = 45.0
 _SECONDS_TO_EXIT = 2.0
 _LONGEST_LINE = 16 << 20
 _ENTRY_SIZE = 32 << 10
@@ -183,6 +185,10 @@ class EventLog:
     def note(self, speaker: str, text: str) -> None:
         self._session.record(speaker, clip(text, _ENTRY_SIZE))
 
+    def acted(self) -> None:
+        """Note that a tool has run, and so may have changed the files."""
+        self._session.request_checkpoint()
+
     def end(self, failure: str | None = None) -> None:
         """Note that the turn is over, and give the program a moment to exit."""
         self.ended, self.failure = True, failure
@@ -238,8 +244,11 @@ class CodingAgent(ABC):
             arguments, variables = self.prepare(session, box)
             env = {**session.variables_in(box), "SHELL": "/bin/bash", **variables}
             try:
-                with events.exit_deadline:
-                    await run_program(session, box, [str(program), *arguments], env, events.feed)
+                async with background_tasks() as tasks:
+                    tasks.start_soon(self._require_first_call, session)
+                    with events.exit_deadline:
+                        argv = [str(program), *arguments]
+                        await run_program(session, box, argv, env, events.feed)
             except AgentFault:
                 if events.failure is None:  # which says more than an exit status
                     raise
@@ -249,6 +258,14 @@ class CodingAgent(ABC):
         if not events.ended:
             raise AgentFault(f"{self.product.title} exited without finishing its turn")
         return session.saved
+
+    async def _require_first_call(self, session: AgentSession) -> None:
+        """Raise AgentFault if the program hangs before it has called the model."""
+        seconds = min(_SECONDS_TO_FIRST_CALL, session.role.timeout * 0.9)
+        with session.clock.move_on_after(seconds):
+            await anyio.sleep_forever()
+        if not await session.engine.has_called():
+            raise AgentFault(f"{self.product.title} did not call the model within {seconds:g} s")
 
 
 def _refuse_machine_settings(product: CliSpec) -> None:

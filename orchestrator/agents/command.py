@@ -4,11 +4,10 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-import anyio
-
 from evaluators.files.tree import File
 from orchestrator.agents.base import AgentFault, AgentResult
 from orchestrator.agents.session import AgentSession
+from orchestrator.concurrency import background_tasks
 from orchestrator.config.run import RoleConfig
 from orchestrator.errors import InputError
 from orchestrator.text import clip
@@ -51,20 +50,19 @@ async def run_program(
         await process.send(session.context.text.encode())
         await process.close_input()
 
-    try:
-        async with anyio.create_task_group() as tasks:
+    def stderr() -> str:
+        return session.without_token(process.stderr.decode(errors="replace"))
+
+    with session.recording("stderr", stderr):
+        async with background_tasks() as tasks:
             tasks.start_soon(feed)
             while data := await process.receive():
                 on_output(data)
-            tasks.cancel_scope.cancel()
         status = await process.wait()
-    finally:
-        stderr = session.without_token(process.stderr.decode(errors="replace"))
-        session.record("stderr", stderr)
     if status.limit:
         raise AgentFault(f"the agent passed its limit on {status.limit}")
     if status.returncode:
-        said = clip(stderr.strip(), _STDERR_SHOWN) or "it printed no error"
+        said = clip(stderr().strip(), _STDERR_SHOWN) or "it printed no error"
         raise AgentFault(f"the agent exited with status {status.returncode}: {said}")
 
 
@@ -92,13 +90,17 @@ class CommandAgent:
 
     async def run(self, session: AgentSession) -> AgentResult:
         output = HeadAndTail(_OUTPUT_KEPT)
+
+        def stdout() -> str:
+            return bytes(output).decode(errors="replace")
+
         async with session.sandbox(self.read) as box:
             argv = [self._install_script(word, box.home) for word in self._argv]
             try:
-                await run_program(session, box, argv, session.variables_in(box), output.add)
+                with session.recording("stdout", stdout):
+                    await run_program(session, box, argv, session.variables_in(box), output.add)
             finally:
-                session.save(reply=bytes(output).decode(errors="replace"))
-                session.record("stdout", session.saved.reply)
+                session.save(reply=stdout())
         return session.saved
 
     async def locate(self, session: AgentSession) -> None:

@@ -59,7 +59,8 @@ class RewriteWorker:
             files = await anyio.to_thread.run_sync(
                 session.task.apply_edit_rules, tree, session.tree
             )
-        return AgentResult(report, files)
+            session.save(reply=report, files=files)
+        return session.saved
 
 
 def apply_reply(

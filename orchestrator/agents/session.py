@@ -1,6 +1,6 @@
 """`AgentSession`, through which an agent opens its sandbox and saves its work."""
 
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -19,11 +19,13 @@ from orchestrator.agents.base import (
     EngineClient,
     ModelAccess,
 )
+from orchestrator.agents.checkpoints import Checkpointer
 from orchestrator.agents.sandbox_commands import (
     PROGRAM_IN_HOME,
     serve_commands,
     with_commands_on_path,
 )
+from orchestrator.concurrency import background_tasks
 from orchestrator.config.run import AdvisorConfig, RoleConfig, WorkersConfig
 from orchestrator.gateway.proxy import proxy_variables
 from orchestrator.search.contexts.builder import Context
@@ -52,8 +54,10 @@ class AgentSession:
     clock: PausableClock = field(default_factory=PausableClock)
     # It holds twice the size, so that `clip` cuts out the place where its head and tail meet.
     _transcript: HeadAndTail = field(default_factory=lambda: HeadAndTail(2 * TRANSCRIPT_SIZE))
+    _streams: list[tuple[str, Callable[[], str]]] = field(default_factory=list)
     _limit: anyio.CancelScope | None = None  # set while the agent works
     _seconds: float = 0.0
+    _checkpointer: Checkpointer | None = None  # set while a Worker's sandbox is open
 
     @property
     def role(self) -> RoleConfig:
@@ -66,11 +70,6 @@ class AgentSession:
     @property
     def tree(self) -> Tree:
         return self.request.tree
-
-    @property
-    def initial_files(self) -> Tree:
-        """The files that a new workspace holds."""
-        return self.tree if self.request.resume_from is None else self.request.resume_from
 
     @property
     def model(self) -> ModelAccess:
@@ -109,13 +108,27 @@ class AgentSession:
 
     @property
     def transcript(self) -> str:
-        return clip(bytes(self._transcript).decode(errors="ignore").rstrip(), TRANSCRIPT_SIZE)
+        streams = "".join(self._entry(speaker, read()) for speaker, read in self._streams[::-1])
+        text = bytes(self._transcript).decode(errors="ignore") + streams
+        return clip(text.rstrip(), TRANSCRIPT_SIZE)
 
     def record(self, speaker: str, text: str) -> None:
         """Add to the transcript, which is for people and never enters a context."""
-        if text.strip():
-            entry = self.without_token(f"[{speaker}]\n{text.rstrip()}\n\n")
-            self._transcript.add(clean(entry).encode())
+        self._transcript.add(self._entry(speaker, text).encode())
+
+    @contextmanager
+    def recording(self, speaker: str, read: Callable[[], str]) -> Iterator[None]:
+        """Record a stream when the block ends. Until then, checkpoints hold its text so far."""
+        self._streams.append((speaker, read))
+        try:
+            yield
+        finally:
+            self._streams.remove((speaker, read))
+            self.record(speaker, read())
+
+    def _entry(self, speaker: str, text: str) -> str:
+        entry = f"[{speaker}]\n{text.rstrip()}\n\n"
+        return clean(self.without_token(entry)) if text.strip() else ""
 
     def without_token(self, text: str) -> str:
         """Return the text with the tokens for the model and the proxy masked."""
@@ -159,11 +172,35 @@ class AgentSession:
                     environment.backend.open(spec) as opened,
                     environment.exclusive_access.register(opened, self.clock) as box,
                     serve_commands(command_context(box)),
+                    self._checkpoints(command_context(box)),
                 ):
                     yield box
             finally:
                 with anyio.CancelScope(shield=True):
                     self.save(files=await anyio.to_thread.run_sync(snapshot))
+
+    async def checkpoint(self) -> None:
+        """Take an extra checkpoint, if that is cheap. Call this when the agent has acted."""
+        if self._checkpointer:
+            await self._checkpointer.take_if_cheap()
+
+    def request_checkpoint(self) -> None:
+        """Do as `checkpoint` does, without waiting for it."""
+        if self._checkpointer:
+            self._checkpointer.request()
+
+    @asynccontextmanager
+    async def _checkpoints(self, context: CommandContext) -> AsyncIterator[None]:
+        """Take a Worker's checkpoints for as long as the block lasts."""
+        async with background_tasks() as tasks:
+            if isinstance(self.role, WorkersConfig):
+                interval = self.role.checkpoint
+                self._checkpointer = Checkpointer(context, lambda: self.transcript, interval)
+                tasks.start_soon(self._checkpointer.run)
+            try:
+                yield
+            finally:
+                self._checkpointer = None
 
     @asynccontextmanager
     async def _gpus(self) -> AsyncIterator[Sequence[Gpu]]:
@@ -181,10 +218,10 @@ class AgentSession:
         """
         prepared = self.environment.prepared
         if prepared is None or isinstance(self.role, AdvisorConfig):
-            async with self.environment.workspace(self.initial_files) as folder:
+            async with self.environment.workspace(self.request.initial_files) as folder:
                 yield folder, frozenset()
             return
-        async with self.environment.prepared_workspace(self.initial_files) as folder:
+        async with self.environment.prepared_workspace(self.request.initial_files) as folder:
             for name in (*_RESERVED_IN_HOME, *(command.name for command in self.request.commands)):
                 await anyio.to_thread.run_sync(remove_folder, folder.parent / "home" / name)
             yield folder, prepared.made

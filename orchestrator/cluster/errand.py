@@ -65,6 +65,12 @@ class Errand:
     async def judge(self, files: CheckedFiles) -> str:
         return str(await self._call("judge", files))
 
+    async def has_called(self) -> bool:
+        return bool(await self._call("has_called"))
+
+    async def checkpoint(self, files: Tree | None, transcript: str) -> None:
+        await self._call("checkpoint", files, transcript)
+
     async def runbook_read(self) -> State:
         return cast(State, await self._call("runbook_read"))
 

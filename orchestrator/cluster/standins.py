@@ -113,7 +113,7 @@ class RemoteEvaluator:
 
 def _services(engine: LocalEngineClient) -> list[Service]:
     """Return the calls that this invocation may make."""
-    services: list[Service] = []
+    services: list[Service] = [engine.checkpoint, engine.has_called]
     if engine.grant:
         services += [engine.ask, engine.broke_off]
     if engine.trial_judge:

@@ -110,6 +110,7 @@ class WorkersConfig(RoleConfig):
     count: Annotated[Count, Field(le=1000)] = 3
     trials: Count = 3
     tokens: Count | None = None
+    checkpoint: Duration = 60
     models: list[ModelConfig] | None = Field(default=None, min_length=1)
     gpus: int = Field(default=0, ge=0, le=1000)
     hosts: list[HostName] = Field(default_factory=list, max_length=100)

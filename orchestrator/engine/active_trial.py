@@ -1,4 +1,4 @@
-"""`ActiveTrial`: a trial whose Worker is at work, and may ask the judge a few times."""
+"""Holds an open trial, and answers its Worker's submissions to the judge."""
 
 import json
 from abc import ABC, abstractmethod
@@ -16,22 +16,53 @@ from orchestrator.store.run.transaction import Transaction
 
 
 @dataclass
-class ActiveTrial(ABC):
+class OpenTrial:
+    """A trial that has no outcome yet, with the point that it started from."""
+
+    lane: Lane
+    trial: Trial
+    tree: Tree  # the lane's files, which the edit rules compare with
+    resume_from: Tree | None = field(default=None, kw_only=True)  # an earlier attempt's files
+
+    @property
+    def initial_files(self) -> Tree:
+        return self.tree if self.resume_from is None else self.resume_from
+
+    def is_worth_keeping(self, files: CheckedFiles) -> bool:
+        """Return whether a Worker that was cut off had done anything to these files.
+
+        Untouched files can differ from the lane's candidate, if the judge's outputs were carried
+        in. Their gain would hide that the Worker never got to work.
+        """
+        return files.tree.digest not in (self.tree.digest, self.initial_files.digest)
+
+    def add_submission(self, tx: Transaction, files: CheckedFiles) -> Trial:
+        """Store files as a candidate of the trial, unless the lane or the trial has them already.
+
+        Returns the trial with its latest submission as its `candidate`.
+        """
+        known = [self.lane.candidate, *tx.submissions(self.trial)]
+        trial = tx.open_trial(self.trial.id)
+        if files.tree.digest in {candidate.tree for candidate in known}:
+            return trial
+        candidate = tx.add_candidate(files.tree, self.lane, trial.rank, trial.id)
+        return replace(trial, candidate=candidate)
+
+    def close(self, tx: Transaction, work: AgentResult) -> AgentResult:
+        """Store this kind of trial's own records with its snapshot, and return the final work."""
+        return work
+
+
+@dataclass
+class ActiveTrial(OpenTrial, ABC):
     """Holds a trial while its Worker works. `PlainTrial` and `RunbookTrial` extend it."""
 
     run: Run
-    lane: Lane
-    trial: Trial
-    tree: Tree  # the files that the trial started from
     submissions_used: int = field(default=0, kw_only=True)
 
     @abstractmethod
     async def run_agent(self) -> AgentResult:
         """Let the Worker work until it is done or cut off."""
-
-    @abstractmethod
-    def close(self, tx: Transaction, work: AgentResult) -> AgentResult:
-        """Store this kind of trial's own records with its snapshot, and return the final work."""
 
     def is_suspended(self, work: AgentResult) -> bool:
         """Return whether the trial stays open, to be continued later."""
@@ -45,15 +76,12 @@ class ActiveTrial(ABC):
         """Return the request for an invocation of this trial's Worker."""
         rank = self.trial.rank._asdict()
         variables = {f"SLA_{name.upper()}": str(number) for name, number in rank.items()}
-        return AgentRequest(self.slot.config, context, variables, self.tree)
+        return AgentRequest(self.slot.config, context, variables, self.tree, self.resume_from)
 
     def show_progress(self, stage: str = "") -> None:
         activity = self.run.progress.workers[self.trial.rank.worker]
         activity.direction = self.lane.assignment.direction
         activity.doing = f"trial {self.trial.rank.trial}{stage and f': {stage}'}"
-
-    def add_submission(self, tx: Transaction, files: CheckedFiles) -> Trial:
-        return add_submission(tx, self.lane, self.trial, files)
 
     @property
     def judge(self) -> Callable[[CheckedFiles], Awaitable[str]] | None:
@@ -99,15 +127,3 @@ def starting_point(run: Run, history: History, worker: int) -> tuple[Lane, int, 
     assert lane is not None
     number = history.trials_done_by(worker, lane.assignment.epoch) + 1
     return lane, number, history.with_carried_outputs(lane.candidate.tree, run.task.spec.carry)
-
-
-def add_submission(tx: Transaction, lane: Lane, trial: Trial, files: CheckedFiles) -> Trial:
-    """Store files as a candidate of the trial, unless the lane or the trial has them already.
-
-    Returns the trial with its latest submission as its `candidate`.
-    """
-    known = [lane.candidate, *tx.submissions(trial)]
-    trial = tx.open_trial(trial.id)
-    if files.tree.digest in {candidate.tree for candidate in known}:
-        return trial
-    return replace(trial, candidate=tx.add_candidate(files.tree, lane, trial.rank, trial.id))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from orchestrator.engine.practices import practices_for
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.search.contexts.builder import Context, PeerState
-from orchestrator.search.evidence import MOST_ATTEMPTS, RECENT_ATTEMPTS, Evidence
+from orchestrator.search.evidence import MOST_ATTEMPTS, RECENT_ATTEMPTS, Evidence, UnfinishedWork
 from orchestrator.search.lanes import Lane
 from orchestrator.store.run.history import History
 
@@ -41,7 +41,12 @@ def advisor_context(
 
 
 def worker_context(
-    run: Run, history: History, slot: AgentSlot, lane: Lane, phases: Collection[str] = ()
+    run: Run,
+    history: History,
+    slot: AgentSlot,
+    lane: Lane,
+    phases: Collection[str] = (),
+    unfinished: UnfinishedWork | None = None,
 ) -> Context:
     """Build a Worker's context. `phases` are those of the trial's runbook."""
     previous = history.attempt(lane.last_trial) if lane.last_trial else None
@@ -61,6 +66,7 @@ def worker_context(
         port=port,
         company=peers,
         practices=practices_for(run, history, slot, phases),
+        unfinished=unfinished,
     )
 
 

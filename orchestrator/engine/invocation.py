@@ -1,13 +1,15 @@
 """Runs one invocation of an agent, with its own access to the gateway, and says why it ended."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
+import anyio
 import structlog
 
 from evaluators.edit_rules import CheckedFiles
+from evaluators.files.tree import Tree
 from orchestrator.agents import run_agent
 from orchestrator.agents.base import (
     AgentRequest,
@@ -17,14 +19,17 @@ from orchestrator.agents.base import (
     ModelAccess,
     RunbookClient,
 )
-from orchestrator.agents.session import AgentSession
+from orchestrator.agents.session import TRANSCRIPT_SIZE, AgentSession
 from orchestrator.agents.submit_command import SubmitCommand
 from orchestrator.config.run import WorkersConfig
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.engine.scratch import is_full
+from orchestrator.errors import RunBusy, StorageError
 from orchestrator.gateway import Grant
 from orchestrator.search.contexts.builder import SMALLEST_CONTEXT, Context
-from orchestrator.text import size_of
+from orchestrator.store.run.transaction import Transaction
+from orchestrator.store.run_store import RunStore
+from orchestrator.text import clip, size_of
 
 _SILENCE = 300.0  # seconds after which a time-out is the provider's doing, not the agent's
 log = structlog.get_logger()
@@ -39,29 +44,61 @@ async def invoke(
     tokens: int | None = None,
     judge: Callable[[CheckedFiles], Awaitable[str]] | None = None,
     runbook: RunbookClient | None = None,
+    trial: int | None = None,
 ) -> AgentResult:
-    """Run the slot's agent on a request. Its calls are charged to `invocation`, up to `tokens`."""
+    """Run the slot's agent on a request. Its calls are charged to `invocation`, up to `tokens`.
+
+    A Worker's checkpoints are stored for `trial`.
+    """
     gateway, grant = run.gateway, None
-    async with gateway.callback_channel() as channel, AsyncExitStack() as stack:
+    checkpoint = partial(_store_checkpoint, run.store, invocation, trial)
+    async with AsyncExitStack() as stack:
+        channel = await stack.enter_async_context(gateway.callback_channel())
         request = replace(request, callback_token=channel.token)
         if upstream := slot.upstream:
             grant = await stack.enter_async_context(gateway.grant(invocation, upstream, tokens))
             request = replace(request, model=ModelAccess(grant.token, upstream.without_key()))
         if judge:
             request = replace(request, commands=[*request.commands, SubmitCommand()])
-        engine = LocalEngineClient(gateway.port, channel, grant, judge, runbook)
+        engine = LocalEngineClient(gateway.port, channel, grant, judge, runbook, checkpoint)
         session = AgentSession(run.task, run.environment, request, engine)
         if isinstance(slot.config, WorkersConfig) and slot.config.hosts:
             opening = gateway.proxy_grant(slot.config.hosts, partial(session.record, "network"))
             proxy = await stack.enter_async_context(opening)
             session.request = replace(request, proxy_token=proxy.token)
-        with run.control.agent_scope() as stop:
-            result = await run_agent(slot.agent, session, stop)
+        async with _checkpoint_on_error(session):
+            with run.control.agent_scope() as stop:
+                result = await run_agent(slot.agent, session, stop)
+            await stack.aclose()
     if result.reason == EndReason.NODE_LOST:
         return result
     if grant and grant.overflowed and grant.unanswered:
         await _shrink_contexts(run, slot, request.context)
     return _with_true_reason(result, run, slot, request, grant, tokens)
+
+
+async def _store_checkpoint(
+    store: RunStore, invocation: int, trial: int | None, files: Tree | None, transcript: str
+) -> None:
+    def record(tx: Transaction) -> None:
+        tx.set_checkpoint_transcript(invocation, clip(transcript, TRANSCRIPT_SIZE))
+        if trial and files is not None:
+            tx.add_checkpoint(trial, files)
+
+    await store.write(record)
+
+
+@asynccontextmanager
+async def _checkpoint_on_error(session: AgentSession) -> AsyncIterator[None]:
+    """Store what the agent has saved if the block is cancelled, as by SIGTERM, or fails."""
+    try:
+        yield
+    except BaseException:
+        files = session.saved.files
+        tree = files.tree if files and session.request.is_new(files) else None
+        with anyio.CancelScope(shield=True), suppress(StorageError, RunBusy):
+            await session.engine.checkpoint(tree, session.transcript)
+        raise
 
 
 def _with_true_reason(

@@ -7,11 +7,12 @@ for one with none. Both end in `record_outcome`, which applies the rules of `sea
 import json
 from dataclasses import dataclass, replace
 
+import anyio
+
 from evaluators.judge.result import Evaluation
 from orchestrator.agents.base import EndReason
 from orchestrator.engine.duel import DuelResult, run_duels
-from orchestrator.engine.run import Run
-from orchestrator.engine.scorer import hold
+from orchestrator.engine.scorer import Scorer, hold
 from orchestrator.search.evidence import Diagnostics, DirectionStats
 from orchestrator.search.lanes import Outcome, advance, displaces, retains
 from orchestrator.search.objective import Objective
@@ -32,43 +33,46 @@ class TrialResult:
     idle: bool = False  # it moved neither the score nor a metric
 
 
+STOPPED_EARLY = "the run stopped before the Worker had finished"
 SUSPENDED = TrialResult(Outcome.INTERRUPTED, "it will go on from its runbook's phase")
 ABANDONED = TrialResult(Outcome.INTERRUPTED, "it could not go on")
 
 
-async def decide_outcome(run: Run, trial: Trial, evaluation: Evaluation) -> TrialResult:
+async def decide_outcome(
+    scorer: Scorer, acceptance_lock: anyio.Lock, trial: Trial, evaluation: Evaluation
+) -> TrialResult:
     """Decide and record the outcome of a trial whose candidate got this evaluation."""
     candidate = trial.candidate
     assert candidate is not None
-    async with run.acceptance_lock:
-        noisy = run.task.spec.evaluator.noisy
-        duel = await run_duels(run.scorer, candidate, trial.rank.worker) if noisy else None
+    async with acceptance_lock:
+        noisy = scorer.task.spec.evaluator.noisy
+        duel = await run_duels(scorer, candidate, trial.rank.worker) if noisy else None
 
         def record(tx: Transaction) -> TrialResult:
-            facts = (tx, run.objective, candidate, evaluation, duel)
+            facts = (tx, scorer.objective, candidate, evaluation, duel)
             result = classify(*facts)
             if result.outcome.counts and result.outcome != Outcome.HELD and not result.idle:
                 result = replace(result, idle=_is_idle(*facts))
-            return record_outcome(tx, run.objective, trial, result, duel)
+            return record_outcome(tx, scorer.objective, trial, result, duel)
 
-        return await run.store.write(record)
+        return await scorer.store.write(record)
 
 
 def decide_without_judge(
-    tx: Transaction, objective: Objective, trial: Trial, reason: EndReason, violation: str | None
+    tx: Transaction, objective: Objective, trial: Trial, violation: str | None
 ) -> TrialResult:
     """Decide and record the outcome of a trial that changed nothing or broke an edit rule."""
     if violation:
         result = TrialResult(Outcome.INVALID, violation)
     else:
-        outcome = Outcome.INTERRUPTED if reason.is_interruption else Outcome.UNCHANGED
+        outcome = Outcome.INTERRUPTED if _end_reason(trial).is_interruption else Outcome.UNCHANGED
         result = TrialResult(outcome, "", idle=True)
     return record_outcome(tx, objective, trial, result)
 
 
 def record_interruption(tx: Transaction, trial: Trial) -> None:
     """End a trial that a stop or a crash left open with nothing to score."""
-    stopped = Diagnostics("the run stopped before the Worker had finished")
+    stopped = Diagnostics(STOPPED_EARLY)
     tx.end_trial(trial, Outcome.INTERRUPTED, None, stopped)
 
 
@@ -151,9 +155,12 @@ def record_outcome(
     if duel:
         improved = result.score is not None and duel.beat_lane
     result = replace(result, detail="; ".join(filter(None, [result.detail, trial.notes])))
-    if trial.fault and not improved and result.outcome != Outcome.HELD:
-        # Work that a fault cut short can be a gain, but is never evidence against its idea.
-        result = TrialResult(Outcome.ERROR, trial.fault)
+    # Work that trouble cut short can be a gain, but is never evidence against its idea.
+    if not improved and result.outcome != Outcome.HELD:
+        if _end_reason(trial).runs_again:
+            result = TrialResult(Outcome.INTERRUPTED, trial.notes)
+        elif trial.fault:
+            result = TrialResult(Outcome.ERROR, trial.fault)
 
     kept = None
     if result.score is not None and trial.candidate is not None and retains(lane, improved):
@@ -172,3 +179,7 @@ def record_outcome(
     diagnostics = Diagnostics(result.detail, result.metrics)
     tx.end_trial(trial, result.outcome, result.score, diagnostics, result.idle)
     return result
+
+
+def _end_reason(trial: Trial) -> EndReason:
+    return EndReason(trial.end_reason or EndReason.INTERRUPTED)

@@ -12,7 +12,7 @@ from orchestrator.config.run import BudgetConfig
 from orchestrator.engine import revision
 from orchestrator.engine.control import REVISING, Stop
 from orchestrator.engine.merges import score_open_unassigned, score_unassigned
-from orchestrator.engine.recovery import interrupt_open_trials
+from orchestrator.engine.recovery import finish_trials_of_stopped_run, interrupt_open_trials
 from orchestrator.engine.revision import rescore
 from orchestrator.engine.run import Run
 from orchestrator.engine.startup import open_scorer
@@ -35,7 +35,7 @@ from sandbox import SandboxError
 GUIDANCE_SIZE = 8000  # bytes, of all that is in force
 _POLL_SECONDS = 1.0
 _CORRECTIONS = ("disqualify", "approve")
-_MAY_NEED_THE_JUDGE = (*_CORRECTIONS, "rescore", "candidate")
+_MAY_NEED_THE_JUDGE = (*_CORRECTIONS, "rescore", "candidate", "stop")
 _STOPS = {
     "pause": Stop("paused", "user", "a person paused it"),
     "stop": Stop("finished", "user", "a person stopped it"),
@@ -87,7 +87,7 @@ async def _serve_live(run: Run, request: ControlRequest) -> None:
     control, kind = run.control, request.kind
     if kind == "rescore":
         if not control.stop:
-            log.warning("a mended judge will be applied once the running trials finish")
+            log.warning("a fixed judge will be applied once the running trials finish")
             control.drain(Stop("paused", REVISING, "a fixed judge is due"))
         return
     if kind in _STOPS:
@@ -139,7 +139,7 @@ def _refuse(tx: Transaction, why: str, **arguments: object) -> ControlReply:
 def _stop_idle_run(tx: Transaction, stop: Stop) -> ControlReply:
     if tx.status() == "finished":
         return ControlReply("the run has finished already")
-    interrupt_open_trials(tx, resumable=stop.status == "paused")
+    interrupt_open_trials(tx, resumable=True)  # after a stop, `_score_what_waits` ends the rest
     tx.set_stopped(stop.status, stop.reason, stop.detail)
     return ControlReply(f"the run is {stop.status}")
 
@@ -153,13 +153,18 @@ async def _rescore(store: RunStore, request: ControlRequest, scratch: Path) -> C
 
 
 async def _score_what_waits(store: RunStore, scratch: Path) -> None:
-    """Score the unassigned candidates and the holdouts that requests have left unscored."""
+    """Score the unassigned candidates, the holdouts, and a finished run's open trials."""
     run_spec = await store.read(stored_run_spec)
     offers = await store.read(History.open_offers)
     holdout = run_spec.task.spec.evaluator.holdout
     bests = await store.read(History.bests_without_holdout) if holdout else []
-    if offers or bests:
+    trials = await store.read(
+        lambda history: history.status() == "finished" and history.open_trials()
+    )
+    if offers or bests or trials:
         async with open_scorer(run_spec, store, scratch) as scorer:
+            if trials:
+                await finish_trials_of_stopped_run(scorer)
             await score_open_unassigned(scorer, anyio.Lock())
             await scorer.score_holdouts()
 

@@ -6,10 +6,11 @@ from functools import partial
 
 from evaluators.edit_rules import CheckedFiles
 from evaluators.files.tree import Tree
-from orchestrator.agents.base import AgentResult, EndReason
+from evaluators.task import Task
+from orchestrator.agents.base import AgentResult, EndReason, is_readable
 from orchestrator.agents.runbook_command import COMMAND, RunbookCommand
 from orchestrator.config.load import pinned_runbook
-from orchestrator.engine.active_trial import ActiveTrial, add_submission, starting_point
+from orchestrator.engine.active_trial import ActiveTrial, OpenTrial, starting_point
 from orchestrator.engine.contexts import worker_context
 from orchestrator.engine.invocation import invoke
 from orchestrator.engine.outcome import record_interruption
@@ -43,7 +44,7 @@ class RunbookTrial(ActiveTrial):
             pinned = pinned_runbook(tx.settings().prompts, run.config, run.task)
             runbooks.begin(tx, trial, pinned)
             report_unused_practices(run, tx, worker, pinned.runbook.nodes)
-            return cls(run, lane, trial, tree)
+            return cls(lane, trial, tree, run)
 
         return await run.store.write(begin)
 
@@ -54,7 +55,7 @@ class RunbookTrial(ActiveTrial):
         def find(history: History) -> "RunbookTrial | None":
             for trial, _ in suspended_trials(history, worker):
                 lane, _number, tree = starting_point(run, history, worker)
-                return cls(run, lane, trial, tree, submissions_used=len(history.submissions(trial)))
+                return cls(lane, trial, tree, run, submissions_used=len(history.submissions(trial)))
             return None
 
         return await run.store.read(find)
@@ -80,6 +81,7 @@ class RunbookTrial(ActiveTrial):
                 tokens=tokens,
                 judge=self.judge,
                 runbook=runbook,
+                trial=self.trial.id,
             )
             reply = work.reply.strip() or reply
             if not await run.store.write(
@@ -144,6 +146,8 @@ class RunbookTrial(ActiveTrial):
         """Store what an invocation left, and return whether another is to follow."""
         tx.set_transcript(invocation, work.transcript)
         self.save_progress(tx, before, work.files, work.seconds)
+        if work.files is None:
+            adopt_last_checkpoint(tx, self.trial, before)
         checkpoint, run = self._checkpoint(tx), self.run
         if work.reason != EndReason.DONE or run.control.halted:
             return False
@@ -167,8 +171,8 @@ class RunbookTrial(ActiveTrial):
     ) -> None:
         """Store the workspace, and the seconds used since the checkpoint `before`."""
         runbooks.save_seconds(tx, before.id, before.seconds + max(0.0, seconds))
-        # A workspace that could not be read comes as the trial's first files, with a violation.
-        if files and not (files.violation and files.tree.digest == self.tree.digest):
+        if files and is_readable(files, self.tree):
+            tx.add_checkpoint(self.trial.id, files.tree)
             like = tx.tree(self.lane.candidate.tree)
             runbooks.save_workspace(tx, before.id, files.tree, like, moved=moved)
 
@@ -255,6 +259,12 @@ def suspended_trials(
     return [(trial, checkpoint) for trial, checkpoint in found if checkpoint]
 
 
+def adopt_last_checkpoint(tx: Transaction, trial: Trial, checkpoint: RunbookCheckpoint) -> None:
+    """Make the trial's last checkpoint its saved workspace, which is never newer."""
+    for tree in tx.checkpoints(trial.id)[:1]:
+        runbooks.save_workspace(tx, checkpoint.id, tree, tx.tree(tx.start_of(trial).tree))
+
+
 def is_resumable(run: Run, trial: Trial, checkpoint: RunbookCheckpoint, history: History) -> bool:
     """Return whether a suspended trial can go on, under the runbook that it began with."""
     workers, (epoch, worker, number) = run.config.workers, trial.rank
@@ -271,22 +281,23 @@ def is_resumable(run: Run, trial: Trial, checkpoint: RunbookCheckpoint, history:
 
 
 def submit_saved_workspace(
-    run: Run, trial: Trial, checkpoint: RunbookCheckpoint, tx: Transaction
+    task: Task, trial: Trial, checkpoint: RunbookCheckpoint, tx: Transaction
 ) -> Trial | None:
     """Make a trial's saved workspace its submission, as work that was cut short.
 
     With nothing to judge, the trial ends here and None is returned.
     """
     if checkpoint.workspace and (lane := _own_lane(tx, trial, checkpoint)):
-        start = tx.with_carried_outputs(lane.candidate.tree, run.task.spec.carry)
-        files = run.task.apply_edit_rules(tx.tree(checkpoint.workspace), start)
+        start = tx.with_carried_outputs(lane.candidate.tree, task.spec.carry)
+        files = task.apply_edit_rules(tx.tree(checkpoint.workspace), start)
         if not files.violation and files.tree.digest != start.digest:
-            trial = add_submission(tx, lane, trial, files)
+            trial = OpenTrial(lane, trial, start).add_submission(tx, files)
     if trial.candidate is None:
         abandon_trial(tx, trial, checkpoint)
         return None
     notes = "" if checkpoint.state.status == "finished" else unfinished(checkpoint.state)
     trial = replace(trial, notes=notes, fault="the trial was interrupted, and could not go on")
+    trial = replace(trial, end_reason=EndReason.FAULT.value)
     tx.set_work(trial, report="")
     runbooks.close(tx, checkpoint.id)
     return trial

@@ -11,6 +11,7 @@ import structlog
 
 from evaluators.environment.environment import Environment
 from evaluators.files.outputs import carried_differ
+from evaluators.files.tree import Tree
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import Evaluation, EvaluatorProtocol
 from evaluators.machine.hardware_id import local_hardware_kind
@@ -90,6 +91,15 @@ class Scorer:
                 start = reused or ScoreEstimate(known.score)
                 await self.store.write(lambda tx: self._set_first_estimate(tx, candidate, start))
             return known
+
+    async def preview(self, tree: Tree) -> Evaluation:
+        """Evaluate files that are no candidate, and store nothing."""
+        known = await self.store.read(
+            lambda h: h.evaluation_of_tree(tree.digest, self.task.judge_version)
+        )
+        if known and known.status != "error":
+            return known
+        return await self._evaluator.evaluate(tree, seed=secrets.randbits(31))
 
     async def repeat(self, candidate: Candidate) -> Evaluation:
         """Measure a candidate again, and refine its estimate."""

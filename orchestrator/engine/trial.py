@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import structlog
 
 from evaluators.files.tree import Tree
-from orchestrator.agents.base import AgentResult
-from orchestrator.engine.active_trial import ActiveTrial, starting_point
+from orchestrator.agents.base import AgentResult, EndReason
+from orchestrator.engine.active_trial import ActiveTrial, OpenTrial, starting_point
+from orchestrator.engine.checkpoints import score_checkpoints, unfinished_work
 from orchestrator.engine.contexts import worker_context
 from orchestrator.engine.epoch import apply_waiting_assignment
 from orchestrator.engine.invocation import invoke
@@ -21,6 +22,7 @@ from orchestrator.engine.run import Run
 from orchestrator.engine.runbook_trial import RunbookTrial
 from orchestrator.search.contexts.builder import Context
 from orchestrator.search.lanes import Lane
+from orchestrator.search.objective import Objective
 from orchestrator.store.run.history import History, Trial
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.text import clip, number
@@ -39,14 +41,16 @@ async def run_trial(run: Run, worker: int) -> TrialResult:
     if active.is_suspended(work):
         log_outcome(run, active.trial, SUSPENDED)
         return SUSPENDED
+    if work.reason != EndReason.DONE:
+        work = await score_checkpoints(run.scorer, active, work)
     # 3. Snapshot: store the files that it left. If there is nothing to score, that is the end.
-    trial, result = await run.store.write(lambda tx: save_snapshot(tx, active, work))
+    trial, result = await run.store.write(lambda tx: save_snapshot(tx, run.objective, active, work))
     if result is None:
         # 4. Judge: score those files.
         active.show_progress("scoring")
         trial, evaluation = await run.scorer.score_trial(trial)
         # 5. Outcome: compare the score with the lane's and the best, and record what follows.
-        result = await decide_outcome(run, trial, evaluation)
+        result = await decide_outcome(run.scorer, run.acceptance_lock, trial, evaluation)
     log_outcome(run, trial, result)
     return result
 
@@ -70,24 +74,33 @@ class PlainTrial(ActiveTrial):
     async def start(cls, run: Run, worker: int) -> "PlainTrial":
         """Build the Worker's context, and store it with a new trial."""
 
-        def prepare(history: History) -> tuple[Lane, int, Tree, Context]:
+        def prepare(history: History) -> tuple[Lane, int, Tree, Tree | None, Context]:
             lane, number, tree = starting_point(run, history, worker)
-            return lane, number, tree, worker_context(run, history, run.workers[worker], lane)
+            slot = run.workers[worker]
+            left = unfinished_work(history, lane, number) if slot.agent.has_tools else None
+            context = worker_context(run, history, slot, lane, unfinished=left)
+            return lane, number, tree, left.files if left else None, context
 
-        lane, number, tree, context = await run.store.read(prepare)
+        lane, number, tree, resume_from, context = await run.store.read(prepare)
 
         def begin(tx: Transaction) -> "PlainTrial":
             report_unused_practices(run, tx, worker, phases=())
             trial = tx.add_trial(lane, number)
             invocation = tx.add_invocation(context, trial.rank.epoch, trial)
-            return cls(run, lane, trial, tree, context, invocation)
+            return cls(lane, trial, tree, run, context, invocation, resume_from=resume_from)
 
         return await run.store.write(begin)
 
     async def run_agent(self) -> AgentResult:
         request, tokens = self.request(self.context), self.run.config.workers.tokens
         return await invoke(
-            self.run, self.slot, self.invocation, request, tokens=tokens, judge=self.judge
+            self.run,
+            self.slot,
+            self.invocation,
+            request,
+            tokens=tokens,
+            judge=self.judge,
+            trial=self.trial.id,
         )
 
     def close(self, tx: Transaction, work: AgentResult) -> AgentResult:
@@ -96,7 +109,7 @@ class PlainTrial(ActiveTrial):
 
 
 def save_snapshot(
-    tx: Transaction, active: ActiveTrial, work: AgentResult
+    tx: Transaction, objective: Objective, active: OpenTrial, work: AgentResult
 ) -> tuple[Trial, TrialResult | None]:
     """Store the Worker's last files and its report.
 
@@ -109,19 +122,17 @@ def save_snapshot(
     violation = files.violation if files else None
     if files and not violation:
         was_cut = work.fault or work.reason.is_interruption
-        # Untouched files differ from the lane's candidate if the judge's outputs were carried in.
-        # Their gain would hide that the Worker was cut off before it did anything.
-        if not (was_cut and files.tree.digest == active.tree.digest):
+        if not was_cut or active.is_worth_keeping(files):
             trial = active.add_submission(tx, files)
     elif violation and trial.candidate is not None:
         notes.append(f"the last files were not scored: {violation}")
     elif files and files.tree.digest != lane.candidate.tree:  # stored for people, never scored
         trial = replace(trial, candidate=tx.add_candidate(files.tree, lane, trial.rank))
-    trial = replace(trial, notes="; ".join(notes), fault=work.fault)
+    trial = replace(trial, notes="; ".join(notes), fault=work.fault, end_reason=work.reason.value)
     tx.set_work(trial, clip(work.reply.strip(), REPORT_SIZE))
     if tx.submissions(trial):
         return trial, None
-    return trial, decide_without_judge(tx, active.run.objective, trial, work.reason, violation)
+    return trial, decide_without_judge(tx, objective, trial, violation)
 
 
 def log_outcome(run: Run, trial: Trial, result: TrialResult) -> None:

@@ -36,6 +36,7 @@ class Grant:
         self._slots = anyio.Semaphore(_CALLS_AT_ONCE, fast_acquire=True)
         self._calls: dict[anyio.CancelScope, anyio.Event] = {}
         self._revoked = False
+        self.has_called = False
 
     @property
     def upstream(self) -> Upstream:
@@ -103,6 +104,7 @@ class Grant:
         """Wrap one call, so that its failure is recorded and `revoke` can cancel it."""
         if self._revoked:
             raise UnknownToken("the invocation has ended")
+        self.has_called = True
         scope = anyio.CancelScope()
         ended = self._calls[scope] = anyio.Event()
         try:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from evaluators.files.tree import Tree
 from evaluators.judge.result import Evaluation
 from orchestrator.search.lanes import Assignment, Candidate, Lane, Outcome, TrialKey
 from orchestrator.search.merges import LostGain
@@ -42,6 +43,7 @@ class FinishedTrial:
     diagnostics: Diagnostics
     report: str  # the Worker's claim
     twin: TrialKey | None = None  # an earlier trial that gave the very same files
+    was_cut_off: bool = False  # by a limit, so its files may have been half edited
 
     @property
     def rank(self) -> TrialKey:
@@ -65,6 +67,15 @@ class FinishedTrial:
         withheld = evaluation and evaluation.status == "valid" and candidate.score is None
         diagnostics = Diagnostics.of(None if withheld else evaluation)
         return replace(self, outcome=outcome, score=candidate.score, diagnostics=diagnostics)
+
+
+@dataclass(frozen=True)
+class UnfinishedWork:
+    """The files that an interrupted attempt at a trial left, and what the judge made of them."""
+
+    files: Tree
+    score: float | None
+    diagnostics: Diagnostics
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from evaluators.files.tree import File, Tree, digest_of
 from orchestrator.store.schema.search import blobs
 
 if sys.version_info >= (3, 14):
-    from compression import zstd
+    from compression import zstd as zstd
 else:
-    from backports import zstd
+    from backports import zstd as zstd
 
 _TREES_CACHED = 16
 _SMALLEST_DIFFERENCED = 2048

@@ -229,6 +229,22 @@ def wrap_program(monkeypatch, shell_script):
     monkeypatch.setattr(coding_agent, "run_program", wrapped)
 
 
+def test_a_program_that_hangs_before_its_first_call_is_an_early_error(cli, project, monkeypatch):
+    def wait_briefly(agent, session):
+        is_first = session.request.variables.get("SLA_TRIAL") and not project.has_rows(errors)
+        monkeypatch.setattr(coding_agent, "_SECONDS_TO_FIRST_CALL", 0.5 if is_first else 600)
+        return require_first_call(agent, session)
+
+    errors = "select 1 from v_trials where outcome = 'error'"
+    require_first_call = coding_agent.CodingAgent._require_first_call
+    monkeypatch.setattr(coding_agent.CodingAgent, "_require_first_call", wait_briefly)
+    wrap_program(monkeypatch, "sleep 600")
+    with one_command(cli, submit(3)) as provider:
+        cli.run(project, provider)
+    assert project.column("select outcome from v_trials") == ["error", "kept"]
+    assert "did not call the model within" in project.column("select detail from v_trials")[0]
+
+
 def test_a_program_that_hangs_after_its_result_is_ended(cli, project, monkeypatch):
     wrap_program(monkeypatch, '"$@"; sleep 600')
     with one_command(cli, submit(3)) as provider:

@@ -16,24 +16,30 @@ if not isinstance(value, int):
 return value + sum(len(candidate.read(f"bonus{worker}")) for worker in (1, 2, 3))
 """
 
-WORKER = """
+# By hand, since importing an HTTP client would take most of the program's time.
+_ASK = """
 import random, socket, subprocess
+def ask(content):
+    host, port = os.environ["OPENAI_BASE_URL"].split("/")[2].split(":")
+    content = f"place: {epoch} {worker} {trial}\\n{content}"
+    body = json.dumps({"model": "m", "messages": [{"role": "user", "content": content}]})
+    with socket.create_connection((host.encode(), int(port))) as gateway:
+        gateway.sendall(
+            f"POST /v1/chat/completions HTTP/1.0\\r\\nContent-Length: {len(body)}\\r\\n"
+            f"Authorization: Bearer {os.environ['OPENAI_API_KEY']}\\r\\n\\r\\n{body}".encode())
+        answer = json.loads(gateway.makefile("rb").read().partition(b"\\r\\n\\r\\n")[2])
+    return answer["choices"][0]["message"]["content"]
+"""
+
+WORKER = (
+    _ASK
+    + """
 subprocess.Popen(["sleep", "600"], start_new_session=True, stdin=subprocess.DEVNULL,
                  stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 before, value = open("solution.py").read(), current()
-submit("1000  # a draft, which must not be scored if the daemon dies now")
+submit("1000  # a draft, which no checkpoint comes in time to see")
 
-# By hand, since importing an HTTP client would take most of this program's time.
-host, port = os.environ["OPENAI_BASE_URL"].split("/")[2].split(":")
-content = f"place: {epoch} {worker} {trial}\\n{context}"
-body = json.dumps({"model": "m", "messages": [{"role": "user", "content": content}]})
-with socket.create_connection((host.encode(), int(port))) as gateway:
-    gateway.sendall(
-        f"POST /v1/chat/completions HTTP/1.0\\r\\nContent-Length: {len(body)}\\r\\n"
-        f"Authorization: Bearer {os.environ['OPENAI_API_KEY']}\\r\\n\\r\\n{body}".encode())
-    answer = json.loads(gateway.makefile("rb").read().partition(b"\\r\\n\\r\\n")[2])
-
-name, draw = answer["choices"][0]["message"]["content"].split()
+name, draw = ask(context).split()
 choice = random.Random(draw).choice(
     [value + 1, value + 2, value, value - 1, "'text'", "1 / 0", None, *["bonus"] * 5])
 if choice in (None, "bonus"):
@@ -42,6 +48,25 @@ if choice in (None, "bonus"):
 else:
     submit(f"{choice}  # {name}")
 """
+)
+
+CHECKPOINT_SECONDS = 0.5
+# Each gain is the time at which it was saved, so a trial that runs again cannot make it anew.
+LONG_WORKER = (
+    _ASK
+    + """
+for _ in range(3):
+    gain = time.time()
+    submit(gain)
+    ask(f"saved {gain}")
+    time.sleep(random.uniform(0.2, 2.5))
+    if random.random() < 0.5:
+        ask("editing")
+        submit("(")
+        time.sleep(random.uniform(0.2, 1))
+submit(time.time())
+"""
+)
 
 
 def script(seed):

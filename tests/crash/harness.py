@@ -6,7 +6,9 @@ import signal
 import time
 from dataclasses import dataclass
 
+from sandbox import remove_folder
 from tests.crash import agents
+from tests.crash.gains import GainLog
 from tests.crash.state import State
 from tests.support.projects import TASK, Project
 from tests.support.provider import ScriptedProvider
@@ -14,6 +16,7 @@ from tests.support.provider import ScriptedProvider
 AMPLE_TOKENS = 10_000_000
 _SHARE_IN_START_UP = 0.25
 _PATIENCE_SECONDS = 300
+_SECONDS_TO_STORE = 1.5  # a checkpoint, on a loaded machine
 _STARTED = re.compile(r"\bevent=seed\b")
 
 
@@ -30,12 +33,27 @@ class Result:
     state: State
     kills: list[set[str]]  # the phases that each one fell in
     pace: Pace | None  # if there was no kill
+    gains_kept: list[float]  # for how long each had stood when a kill or an edit came
+    gains_lost: list[float]
 
 
 def run_to_the_end(
-    launch, folder, db, scratch, *, seed, budget, pace=None, most_kills=0, schedule="barrier"
+    launch,
+    folder,
+    db,
+    scratch,
+    *,
+    seed,
+    budget,
+    pace=None,
+    most_kills=0,
+    schedule="barrier",
+    long=False,
 ):
-    """Every promise is checked after each kill, and again at the end."""
+    """Check every promise after each kill, and again at the end.
+
+    Half of the kills also delete the scratch folder. With `long`, trials take many checkpoints.
+    """
     project, chance = Project(folder, db, scratch), random.Random(seed)
     budget = {"tokens": AMPLE_TOKENS, **budget}
     state, kills = State(), []
@@ -43,10 +61,14 @@ def run_to_the_end(
     project.write("task/task.yaml", TASK.replace("[solution.py]", "[solution.py, bonus*]"))
     for worker in range(1, agents.WORKERS + 1):
         project.write(f"task/seed/bonus{worker}", "")
-    with ScriptedProvider(agents.script(seed)) as provider:
+    workers = project.agent("w", agents.WORKER, count=agents.WORKERS, trials=agents.TRIALS)
+    if long:
+        workers |= project.agent("w", agents.LONG_WORKER, checkpoint=agents.CHECKPOINT_SECONDS)
+    gains = GainLog()
+    with ScriptedProvider(gains.watching(agents.script(seed))) as provider:
         config = project.configure(
             advisor={"agent": "builtin"},
-            workers=project.agent("w", agents.WORKER, count=agents.WORKERS, trials=agents.TRIALS),
+            workers=workers,
             provider=provider,
             model={"max_output_tokens": 600},
             budget=budget,
@@ -63,6 +85,7 @@ def run_to_the_end(
                     search = _wait(daemon, _PATIENCE_SECONDS)
                     assert not daemon.alive, f"the run hangs:\n{daemon.output}"
             finally:
+                gains.note_kill()
                 status, survivors = daemon.kill()
             assert status in (0, -signal.SIGKILL), daemon.output
             assert not survivors, f"processes were left: {survivors}"
@@ -75,13 +98,20 @@ def run_to_the_end(
             if status == 0:
                 break
             kills.append(state.phases(earlier))
+            if len(kills) % 2:
+                for left in scratch.iterdir():
+                    remove_folder(left)
 
     assert announced or kills, f"the log was not understood:\n{daemon.output}"
     assert all(trial.outcome for trial in state.trials), "a trial was left running"
     assert all(offer.outcome for offer in state.offers), "a merge was left unscored"
     assert all(call.settled_seq for call in state.calls), "a reservation was left open"
     assert list(scratch.iterdir()) == [], "scratch folders were left"
-    return Result(state, kills, None if most_kills else Pace(start_up, search / len(state.epochs)))
+    assert not state.checkpoint_files, "checkpoints were left"
+    kept, lost = gains.ages(state)
+    assert max(lost, default=0) <= agents.CHECKPOINT_SECONDS + _SECONDS_TO_STORE, "a gain was lost"
+    pace = None if most_kills else Pace(start_up, search / len(state.epochs))
+    return Result(state, kills, pace, kept, lost)
 
 
 def _wait_for_a_random_moment(daemon, chance, pace):
@@ -93,7 +123,7 @@ def _wait_for_a_random_moment(daemon, chance, pace):
 
 
 def _wait(daemon, seconds, for_start=False):
-    """Gives the time waited, which is less if the daemon exits."""
+    """Return the time waited, which is less if the daemon exits."""
     began = time.monotonic()
     while daemon.alive and (left := began + seconds - time.monotonic()) > 0:
         if for_start and _STARTED.search(daemon.output):

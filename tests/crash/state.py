@@ -15,13 +15,13 @@ from tests.crash.agents import TRIALS
 _TABLES = (
     *("runs", "events", "epochs", "assignments", "trials", "candidates", "parents"),
     *("measurements", "estimates", "bests", "invocations", "calls", "outcome_counts"),
-    *("gains", "offers"),
+    *("gains", "offers", "checkpoint_files"),
 )
 _COUNTED = ("kept", "discarded", "invalid", "failed", "unchanged")
 
 
 class State:
-    """Each table's rows, as an attribute. It is read without `sla`, which would mend things."""
+    """Each table's rows, as an attribute. It is read without `sla`, which would repair things."""
 
     def __init__(self, db=None):
         self.__dict__ = {table: [] for table in _TABLES}
@@ -54,7 +54,7 @@ class State:
         assert {o for o in earlier.offers if o.outcome} <= set(self.offers), "merges were lost"
         now = {trial.id: trial for trial in self.trials}
         for trial in earlier.trials:
-            if trial.candidate is not None:
+            if trial.candidate is not None and trial.end_reason == "done":
                 assert now[trial.id].candidate == trial.candidate, "a snapshot was lost"
                 assert now[trial.id].outcome != "interrupted", "a snapshot was not scored"
 
@@ -120,6 +120,8 @@ class State:
         return sum(event.kind == "running" for event in self.events)
 
     def _phase_of(self, trial):
+        if trial.end_reason is None and any(c.trial == trial.id for c in self.checkpoint_files):
+            return "trial: after a checkpoint"
         if trial.candidate is not None:
             measured = any(e.candidate == trial.candidate for e in self.estimates)
             return "trial: scored, not concluded" if measured else "trial: snapshot with the judge"

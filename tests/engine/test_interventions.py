@@ -126,7 +126,7 @@ def test_a_live_run_takes_up_a_new_judge_between_trials(project):
         wait_until(lambda: len(provider.requests) == 2)
         project.judge(MENDED)
         assert "is live" in orchestrator.rescore("r", db=project.db)
-        assert any("mended judge" in line for line in daemon.stderr)
+        assert any("fixed judge" in line for line in daemon.stderr)
         release.set()
         daemon.communicate()
     assert (daemon.returncode, project.column(SCORES)) == (0, [0, None, 4, 6])

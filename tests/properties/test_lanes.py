@@ -18,11 +18,12 @@ from evaluators.edit_rules import CheckedFiles
 from evaluators.judge.result import Evaluation
 from orchestrator.agents.base import AgentResult, EndReason
 from orchestrator.config.run import SearchConfig
+from orchestrator.engine.active_trial import OpenTrial
 from orchestrator.engine.epoch import open_epoch
 from orchestrator.engine.outcome import decide_outcome
 from orchestrator.engine.recovery import interrupt_open_trials
 from orchestrator.engine.scorer import Scorer
-from orchestrator.engine.trial import PlainTrial, save_snapshot
+from orchestrator.engine.trial import save_snapshot
 from orchestrator.search.lanes import SEED, Assignment
 from orchestrator.search.objective import Objective
 from orchestrator.store.run.history import History
@@ -147,7 +148,7 @@ class Lanes(OwnedRun):
         if worker in self.saved:
             trial, *ending = self.saved.pop(worker)
             scored = self.loop.call(self.run.scorer.score_trial, trial)
-            self.loop.call(decide_outcome, self.run, *scored)
+            self.loop.call(decide_outcome, self.run.scorer, self.run.acceptance_lock, *scored)
             self._expect(trial, *ending)
         elif worker in self.running:
             self._save(*self.running.pop(worker), result, faulted)
@@ -167,8 +168,8 @@ class Lanes(OwnedRun):
             left = AgentResult(
                 files=submission, reason=EndReason.FAULT, fault="the provider broke off"
             )
-        active = PlainTrial(self.run, lane, trial, tree_of("start"), context=None, invocation=0)
-        saved, _ = self.write(lambda tx: save_snapshot(tx, active, left))
+        active = OpenTrial(lane, trial, tree_of("start"))
+        saved, _ = self.write(lambda tx: save_snapshot(tx, self.run.objective, active, left))
         work = None if isinstance(result, str) else Work(tree.digest, result, tuple(trial.rank))
         if result in ("unchanged", "protected"):
             self._expect(trial, result, work, faulted)

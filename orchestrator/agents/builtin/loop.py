@@ -146,6 +146,7 @@ class _Loop:
                 self._repair(reply, CUT_OFF)
             elif reply.tool_calls:
                 await self._run_calls(reply)
+                await self._session.checkpoint()
             elif malformed := find_malformed_reply(text, self._guard.has_used_tools):
                 self._repair(reply, malformed)
             else:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -19,6 +19,7 @@ from orchestrator.search.evidence import (
     RECENT_ATTEMPTS,
     Evidence,
     FinishedTrial,
+    UnfinishedWork,
 )
 from orchestrator.search.lanes import Lane
 from orchestrator.search.merges import worth_showing
@@ -168,6 +169,7 @@ class ContextBuilder:
         port: tuple[Tree, Tree] | None = None,
         company: PeerState | None = None,
         practices: Sequence[ActivePractice] = (),
+        unfinished: UnfinishedWork | None = None,
     ) -> Context:
         """Build a Worker's context for one trial.
 
@@ -183,7 +185,17 @@ class ContextBuilder:
             "port": self._diff(*port, limits.size // 5) if port else "",
             "company": self._peers(company, trees[0], limits.size // 4) if company else "",
         }
-        return self._fit(name, values, limits, () if has_tools else trees, practices)
+        # This is added outside the templates, so that a user's cannot drop it unseen.
+        notice = self._unfinished(unfinished, trees[0], limits.size // 4) if unfinished else ""
+        limits = replace(limits, size=limits.size - size_of(notice))
+        context = self._fit(name, values, limits, () if has_tools else trees, practices)
+        return replace(context, rest=context.rest + notice)
+
+    def _unfinished(self, work: UnfinishedWork, parent: Tree, max_bytes: int) -> str:
+        """Render the section that tells a Worker of the files that it takes over."""
+        changes = self._diff(parent, work.files, max_bytes // 2)
+        values = {"work": work, "changes": changes, "quote_size": min(2000, max_bytes // 8)}
+        return "\n" + clip("".join(self.templates.render("unfinished", **values)), max_bytes)
 
     def _record(self, evidence: Evidence, max_bytes: int) -> str:
         """Render the pages of the raw record that fit, preferring those asked for last."""

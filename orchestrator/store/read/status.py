@@ -293,7 +293,9 @@ class RunInspector:
                 row.epoch,
                 row.trial,
                 row.text + row.context,
-                get_blob(self._connection, row.transcript).decode() if row.transcript else "",
+                get_blob(self._connection, row.transcript).decode()
+                if row.transcript
+                else self._history.checkpoint_transcript(row.seq),
             )
             for row in rows
         ]

@@ -16,6 +16,7 @@ from orchestrator.search.evidence import (
 )
 from orchestrator.search.lanes import SEED, Assignment, Candidate, Lane, Outcome, TrialKey
 from orchestrator.search.scores import pooled_spread, samples_near
+from orchestrator.store.run.checkpoints import CheckpointReader
 from orchestrator.store.run.lineage import Directions, Lineage
 from orchestrator.store.schema import search as t
 
@@ -41,15 +42,16 @@ class Trial:
     candidate: int | None = None  # once its snapshot is committed
     notes: str = ""  # the engine's remarks on the snapshot
     fault: str | None = None  # what cut the agent short
+    end_reason: str | None = None  # an `EndReason`, once its Worker has ended
 
 
-class History(Lineage, Directions):
+class History(Lineage, Directions, CheckpointReader):
     """A read-only view of one run, now or as of an earlier transaction.
 
     `RunStore.read` passes one to its function, and every `Transaction` is one. Settings, epochs,
     lanes and trials are read here. The base classes read the rest: `Scores` (scores.py) candidates
-    and evaluations, `Lineage` (lineage.py) gains and merges, and `Directions` (lineage.py) the
-    statistics of each direction.
+    and evaluations, `Lineage` (lineage.py) gains and merges, `Directions` (lineage.py) the
+    statistics of each direction, and `CheckpointReader` (checkpoints.py) checkpoints.
     """
 
     def status(self) -> str:
@@ -127,6 +129,22 @@ class History(Lineage, Directions):
         rows = self._find(t.trials, epoch=epoch, worker=worker)
         return sum(self._has_happened(row.end_seq) and row.outcome in COUNTED for row in rows)
 
+    def uncounted_attempts(self, lane: Lane, number: int) -> list[tuple[Outcome, Candidate | None]]:
+        """Return the outcome and the files of each attempt at a lane's trial, latest first.
+
+        Attempts that started from another candidate than the lane's are left out.
+        """
+        epoch, worker, attempts = lane.assignment.epoch, lane.assignment.worker, []
+        for row in self._find(t.trials, ("-id",), epoch=epoch, worker=worker, number=number):
+            if row.outcome and row.parent == lane.candidate.id:
+                last = max(row.candidate or 0, self._largest(t.candidates, "id", trial=row.id))
+                attempts.append((Outcome(row.outcome), self.candidate(last) if last else None))
+        return attempts
+
+    def start_of(self, trial: Trial) -> Candidate:
+        """Return the candidate that a trial started from."""
+        return self.candidate(self._one(t.trials, id=trial.id).parent)
+
     def open_trials(self) -> list[Trial]:
         rows = self._find(t.trials, before="end_seq")
         return [self._open_trial(row) for row in sorted(rows, key=lambda row: row.id)]
@@ -200,6 +218,7 @@ class History(Lineage, Directions):
                 Diagnostics(row.detail, row.metrics),
                 row.report,
                 twin=self.earliest_twin(candidate) if candidate else None,
+                was_cut_off=row.end_reason not in (None, "done"),
             )
             if candidate and row.seq < revised:
                 parent_score = self.candidate(row.parent).score
@@ -213,7 +232,7 @@ class History(Lineage, Directions):
         # The work is saved in the transaction that adds its candidate, which may lie after `as_of`.
         if row.candidate is None or not self._find(t.candidates, id=row.candidate):
             return Trial(row.id, rank)
-        return Trial(row.id, rank, row.candidate, row.notes, row.fault)
+        return Trial(row.id, rank, row.candidate, row.notes, row.fault, row.end_reason)
 
     def _recent_epochs(self, count: int = MOST_EPOCHS) -> Sequence[Row[Any]]:
         return self._find(t.epochs, ("-epoch",), count)

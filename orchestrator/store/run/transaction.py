@@ -27,6 +27,7 @@ from orchestrator.search.stop_rules import RULES_ON_SCORES
 from orchestrator.store.content import insert_if_absent, put_blob
 from orchestrator.store.practices import ActivePractices
 from orchestrator.store.run import spend
+from orchestrator.store.run.checkpoints import CheckpointWriter
 from orchestrator.store.run.history import History, StoredSettings, Trial
 from orchestrator.store.run.rows import RowWriter
 from orchestrator.store.run.spend import charge_columns
@@ -80,13 +81,14 @@ class CallWriter(RowWriter):
         self._increment(t.runs, {}, tokens=tokens, usd=usd, unpriced_calls=int(unpriced))
 
 
-class Transaction(History, CallWriter):
+class Transaction(History, CallWriter, CheckpointWriter):
     """One atomic change to a run, as passed to the function given to `RunStore.write`.
 
     Every row that it adds carries its `seq`. It can also read, and sees its own writes. The writes
     of the search are defined here, and the other methods in its base classes:
 
     - `CallWriter` (above): reserving and settling model calls.
+    - `CheckpointWriter` (checkpoints.py): the files and transcripts of running trials.
     - `History` (history.py): settings, epochs, lanes, trials and the Advisor's evidence.
     - `Lineage` (lineage.py): gains, merges and users' candidates.
     - `Directions` (lineage.py): the statistics of each direction.
@@ -187,6 +189,7 @@ class Transaction(History, CallWriter):
     def set_transcript(self, invocation: int, transcript: str) -> None:
         digest = put_blob(self.connection, transcript.encode(errors="replace"))
         self._update(t.invocations, {"seq": invocation}, transcript=digest, transcript_seq=self.seq)
+        self.drop_checkpoint_transcript(invocation)
 
     def add_trial(self, lane: Lane, number: int) -> Trial:
         rank = TrialKey(lane.assignment.epoch, lane.assignment.worker, number)
@@ -249,6 +252,7 @@ class Transaction(History, CallWriter):
     def set_work(self, trial: Trial, report: str) -> None:
         """Store what the Worker left, before it is scored."""
         work = {"candidate": trial.candidate, "notes": trial.notes, "fault": trial.fault}
+        work["end_reason"] = trial.end_reason
         self._update(t.trials, {"id": trial.id}, report=report, work_seq=self.seq, **work)
 
     def end_trial(
@@ -259,7 +263,11 @@ class Transaction(History, CallWriter):
         diagnostics: Diagnostics,
         idle: bool = False,
     ) -> None:
-        """Store a trial's outcome, and add it to the run's counts."""
+        """Store a trial's outcome, add it to the run's counts, and delete its checkpoints."""
+        self.drop_checkpoints(trial.id)
+        for unended in self._find(t.invocations, before="transcript_seq", trial=trial.id):
+            if transcript := self.checkpoint_transcript(unended.seq):
+                self.set_transcript(unended.seq, transcript)
         tokens, usd = spend.settled(self.connection, self.run_id)
         self._update(
             t.trials,

@@ -171,8 +171,24 @@ trials = history(
     Column("active_seconds", Double),  # this and the next two: the run's
     Column("settled_tokens", BigInteger),
     Column("settled_usd", Double),
+    Column("end_reason", Text),  # why its Worker ended; filled in with the last snapshot
     Index("trials_by_rank", "run_id", "epoch", "worker", "number"),
     Index("trials_by_end", "run_id", "end_seq"),
+)
+
+# These two have no `seq`, since their rows are deleted when their trial ends.
+checkpoint_files = history(
+    "checkpoint_files",
+    key("trial"),
+    key("number"),
+    key("position"),
+    required("path", Text),
+    Column("mode", Text),  # this and the next two are null for a deleted file
+    Column("digest", Text),
+    Column("data", LargeBinary),
+)
+checkpoint_transcripts = history(
+    "checkpoint_transcripts", key("invocation"), required("data", LargeBinary)
 )
 
 candidates = history(

@@ -1,0 +1,88 @@
+"""Gets what can be had from the checkpoints of a trial whose Worker was cut off.
+
+The last checkpoint is scored like any submission. If it is no gain, the earlier ones get a chance.
+If the trial does not count, it runs again from the files that it left.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import anyio
+
+from evaluators.edit_rules import CheckedFiles
+from evaluators.files.tree import Tree
+from orchestrator.agents.base import AgentResult
+from orchestrator.engine.active_trial import OpenTrial
+from orchestrator.engine.scorer import Scorer
+from orchestrator.search.evidence import Diagnostics, UnfinishedWork
+from orchestrator.search.lanes import Lane, Outcome
+from orchestrator.store.run.history import History
+from orchestrator.store.run.transaction import Transaction
+
+# After so many errors in a row without new files, the files themselves may be the cause.
+_ERRORS_BEFORE_FRESH_START = 3
+_EARLIER_FILES = "the Worker's last files were no gain, so an earlier checkpoint's were scored"
+
+
+async def score_checkpoints(scorer: Scorer, opened: OpenTrial, work: AgentResult) -> AgentResult:
+    """Make a cut-off trial's latest gain one of its submissions, if its checkpoints hold one.
+
+    Returns the work, with the last checkpoint's files if it had none of its own.
+    """
+    store, trial, start = scorer.store, opened.trial, opened.tree
+    trees = await store.read(lambda history: history.checkpoints(trial.id))
+    if not trees:
+        return work
+
+    async def check(tree: Tree) -> CheckedFiles:
+        return await anyio.to_thread.run_sync(scorer.task.apply_edit_rules, tree, start)
+
+    last = work.files or await check(trees[0])
+    work = replace(work, files=last)
+    seen = {start.digest, opened.initial_files.digest, last.tree.digest}
+    earlier = [tree for tree in trees if tree.digest not in seen]
+    if not earlier:
+        return work
+
+    def submit(files: CheckedFiles, tx: Transaction) -> None:
+        tx.set_work(opened.add_submission(tx, files), report="")
+
+    def submit_last(tx: Transaction) -> None:
+        if opened.is_worth_keeping(last):
+            tx.add_checkpoint(trial.id, last.tree)
+            if not last.violation:
+                submit(last, tx)
+
+    await store.write(submit_last)
+    for candidate in await store.read(lambda history: history.submissions(trial)):
+        seen.add(candidate.tree)
+        if _is_gain(scorer, opened.lane, (await scorer.score(candidate)).score):
+            return work
+    for tree in earlier:
+        files = await check(tree)
+        if files.violation or files.tree.digest in seen:
+            continue
+        seen.add(files.tree.digest)
+        # Only a gain becomes a candidate, so that checkpoints stay out of the lineage.
+        if _is_gain(scorer, opened.lane, (await scorer.preview(files.tree)).score):
+            await store.write(partial(submit, files))
+            return work.with_note(_EARLIER_FILES)
+    return work
+
+
+def _is_gain(scorer: Scorer, lane: Lane, score: float | None) -> bool:
+    objective = scorer.objective
+    return objective.better(score, lane.candidate.score) and not objective.is_past_bound(score)
+
+
+def unfinished_work(history: History, lane: Lane, number: int) -> UnfinishedWork | None:
+    """Return what the last attempt at this trial left, if it was cut off and did not count."""
+    errors = 0
+    for outcome, left in history.uncounted_attempts(lane, number):
+        if left and not left.disqualified:
+            diagnostics = Diagnostics.of(history.evaluation(left.id))
+            return UnfinishedWork(history.tree(left.tree), left.score, diagnostics)
+        errors += outcome == Outcome.ERROR
+        if left or errors == _ERRORS_BEFORE_FRESH_START:
+            break
+    return None

@@ -1,0 +1,28 @@
+"""Checkpoints give back their files exactly, and take little room."""
+
+
+def test_the_latest_checkpoints_come_back_whole_and_leave_nothing_behind(database):
+    chance, stored = random.Random(0), []
+    files = {"a": File(b"a"), "b/c": File(b"c")}
+    recorder = Recorder(database, seed=Tree(files))
+    recorder.plan("one")
+    with recorder.step() as tx:
+        trial = tx.add_trial(tx.lane(1), 1)
+        blobs = tx.connection.scalar(select(func.count()).select_from(t.blobs))
+    for _ in range(60):
+        before, path = Tree(files), chance.choice(["a", "b/c", "new", "\u00e9 x"])
+        files[path] = File(chance.choice([b"a", b"c", b""]), chance.choice(["file", "executable"]))
+        if chance.random() < 0.3:
+            del files[path]
+        if Tree(files).digest != before.digest:
+            stored.append(Tree(files).digest)
+        with recorder.step() as tx:
+            tx.add_checkpoint(trial.id, Tree(files))
+            latest = [tree.digest for tree in tx.checkpoints(trial.id)]
+            rows = tx.connection.scalar(select(func.count()).select_from(t.checkpoint_files))
+        assert latest == stored[::-1][:CHECKPOINTS_KEPT]
+        assert rows < 4 + CHECKPOINTS_KEPT
+    with recorder.step() as tx:
+        tx.end_trial(trial, Outcome.INTERRUPTED, None, Diagnostics())
+        assert not tx.has_checkpoints(trial.id)
+        assert tx.connection.scalar(select(func.count()).select_from(t.blobs)) == blobs
