@@ -279,3 +279,10 @@ def test_nodes_that_fail_their_check_get_no_work_and_the_run_says_why(project, c
     assert "waiting for a node for trials" in said
     assert ["no-such-program" in each for each in events(project, "node-refused")] == [True] * 2
     assert set(project.column("SELECT outcome FROM v_trials")) == {"interrupted"}
+
+
+def test_a_nodes_checkpoints_reach_the_database(project, cluster):
+    code = "submit(7); time.sleep(1.5); submit('('); time.sleep(600)"
+    workers = project.agent("w", code, count=1, checkpoint=0.2, timeout=4)
+    project.run(workers=workers, budget={"trials": 1}, cluster=cluster.settings())
+    assert project.rows("SELECT outcome, score FROM v_trials") == [("kept", 7)]

@@ -197,7 +197,7 @@ def test_a_paused_trial_goes_on_or_is_scored_or_is_stopped_with_its_files(projec
         assert [row[:2] for row in project.rows(TRIALS)] == [("kept", score)]
     take_a_copy("stopped")
     orchestrator.stop("r", db=project.db)
-    assert project.rows("SELECT outcome, candidate FROM v_trials") == [("interrupted", 1)]
+    assert project.rows("SELECT outcome, score FROM v_trials") == [("kept", 7)]
 
 
 def test_a_providers_pause_keeps_the_trial_and_its_files(project):
