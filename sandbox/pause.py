@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 
 import anyio
 
 from sandbox.base import Process, RunResult, Sandbox, SandboxError
+from sandbox.stops import Gap, watch_for_stops
 
 
 class PausableClock:
-    """A clock for time-outs that can be stopped and started again."""
+    """A clock for time-outs that can be stopped and started again.
+
+    It also leaves out the time for which this process was stopped.
+    """
 
     def __init__(self) -> None:
         self._stopped_at: float | None = None
@@ -21,13 +25,20 @@ class PausableClock:
     def move_on_after(self, seconds: float | None) -> Iterator[anyio.CancelScope]:
         """Cancel the block once the clock has run for `seconds`."""
         now = anyio.current_time() if self._stopped_at is None else self._stopped_at
+
+        def extend(gap: Gap) -> None:
+            if self._stopped_at is None:
+                self._ends[scope] += gap.stopped
+                self._set_deadlines()
+
         with anyio.CancelScope() as scope:
             self._ends[scope] = (
                 math.inf if seconds is None else now - self._paused_seconds + seconds
             )
             self._set_deadlines()
             try:
-                yield scope
+                with nullcontext() if seconds is None else watch_for_stops(extend):
+                    yield scope
             finally:
                 del self._ends[scope]
 

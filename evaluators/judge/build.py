@@ -19,6 +19,7 @@ from evaluators.environment.shell import run_commands
 from evaluators.files.snapshot import TreeTooLarge
 from evaluators.files.tree import Tree
 from evaluators.task import Task
+from sandbox import remove_folder
 
 
 class BuildFailed(Exception):
@@ -36,6 +37,13 @@ async def built(tree: Tree, task: Task, environment: Environment) -> AsyncIterat
         return
     async with environment.builds.holding(tree, lambda: _build(tree, task, environment)):
         yield
+
+
+async def build_again(tree: Tree, task: Task, environment: Environment) -> None:
+    """Build a tree whose build is cached, only to learn whether building still works."""
+    if environment.builds.of(tree):
+        unused = await _build(tree, task, environment)
+        await to_thread.run_sync(remove_folder, unused.folder)
 
 
 async def _build(tree: Tree, task: Task, environment: Environment) -> PreparedWorkspace:

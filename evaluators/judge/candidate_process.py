@@ -4,6 +4,7 @@ A candidate sees hidden inputs, so none of its own words go into the messages ma
 """
 
 import builtins
+import hashlib
 import posixpath
 import re
 import signal
@@ -63,6 +64,12 @@ class CandidateProcess:
         self._launch = launch
         self._injector = injector
         self._diagnostics = ""
+        self._answers: list[str] = []
+
+    @property
+    def answers(self) -> str:
+        """A short hash of each answer so far, by which to tell whether two evaluations differ."""
+        return "".join(self._answers)
 
     @property
     def output(self) -> str:
@@ -84,6 +91,7 @@ class CandidateProcess:
             raise CandidateEnded(self._explain_exit(await self._channel.process.wait())) from None
         except BadMessage:
             raise CandidateEnded("The candidate disturbed the channel for its answers.") from None
+        self._note_answer(str(reply.get("failure")).encode(errors="replace"), answer)
         if "failure" in reply:
             self._record(str(reply.get("detail", "")))
             raise CandidateCallFailed(self._explain_failure(reply, file, function))
@@ -92,6 +100,7 @@ class CandidateProcess:
     async def run(self, argv: Sequence[str], stdin: bytes) -> RunResult:
         async with self._timed():
             result = await self._sandbox.run(argv, stdin=stdin)
+        self._note_answer(b"%d" % result.returncode, result.stdout, result.stderr)
         self._record(result.stderr + (result.stdout if result.returncode else b""))
         if result.limit:
             raise CandidateEnded(self._explain_exit(ExitStatus(result.returncode, result.limit)))
@@ -101,14 +110,17 @@ class CandidateProcess:
 
     async def read(self, path: str) -> bytes:
         try:
-            return await to_thread.run_sync(read_file, self._workspace, path, MAX_READ)
+            content = await to_thread.run_sync(read_file, self._workspace, path, MAX_READ)
         except (OSError, ValueError) as error:
+            self._note_answer()
             self._record(f"reading {path!r}: {error}")
             name = self._safe_name(path, "a file")
             raise CandidateCallFailed(
                 f"The judge could not read {name}, which must be a regular "
                 f"file of at most {MAX_READ // MIB} MiB inside the candidate's folder."
             ) from None
+        self._note_answer(content)
+        return content
 
     async def restart(self) -> None:
         """Start again from the tree alone, with none of the candidate's processes or files."""
@@ -126,6 +138,10 @@ class CandidateProcess:
         await self._sandbox.freeze()
         self.running = False
         self.seconds += time.perf_counter() - started
+
+    def _note_answer(self, *parts: bytes) -> None:
+        digests = b"".join(hashlib.sha256(part).digest() for part in parts)
+        self._answers.append(hashlib.sha256(digests).hexdigest()[:8])
 
     def _record(self, text: str | bytes) -> None:
         if text:

@@ -14,7 +14,7 @@ from evaluators.environment.environment import Environment
 from evaluators.errors import first_of
 from evaluators.files.outputs import require_carried
 from evaluators.files.tree import File, Tree
-from evaluators.judge.build import BuildFailed, built
+from evaluators.judge.build import BuildFailed, build_again, built
 from evaluators.judge.candidate_process import (
     MAX_OUTPUT,
     CandidateEnded,
@@ -23,6 +23,7 @@ from evaluators.judge.candidate_process import (
 )
 from evaluators.judge.channel import BadMessage, ChannelClosed, ProgramChannel
 from evaluators.judge.fault_injection import FaultInjector
+from evaluators.judge.interruptions import uninterrupted
 from evaluators.judge.limiter import EvaluationLimiter, EvaluationSlot
 from evaluators.judge.protocol import serve_judge
 from evaluators.judge.result import MAX_FEEDBACK, Evaluation
@@ -48,37 +49,50 @@ class Evaluator:
         self._settings = task.spec.evaluator
         self._limiter = EvaluationLimiter(task, environment)
 
-    async def evaluate(self, tree: Tree, *, split: str = "search", seed: int) -> Evaluation:
+    async def evaluate(
+        self, tree: Tree, *, split: str = "search", seed: int, rebuild: bool = False
+    ) -> Evaluation:
         """Wait for a slot, build the tree, and run each stage and then the full evaluation.
 
-        A fault of the machine is returned with the status `error`, not raised.
+        A fault of the machine is returned with the status `error`, not raised. With `rebuild`, the
+        build runs even if it is cached.
         """
         async with self._limiter.slot() as slot:
-            try:
-                evaluation = await self._build_and_run(tree, slot, split, seed)
-            except* (SandboxError, OSError) as faults:
-                feedback = "The machine could not run this evaluation."
-                log = clip(str(first_of(faults)), MAX_OUTPUT, unit="chars")
-                evaluation = Evaluation("error", feedback=feedback, log=log)
-            return replace(evaluation, seconds=slot.seconds)
+
+            async def measure() -> Evaluation:
+                started = slot.seconds
+                try:
+                    evaluation = await self._build_and_run(tree, slot, split, seed, rebuild)
+                except* (SandboxError, OSError) as faults:
+                    feedback = "The machine could not run this evaluation."
+                    log = clip(str(first_of(faults)), MAX_OUTPUT, unit="chars")
+                    evaluation = Evaluation("error", feedback=feedback, log=log)
+                return replace(evaluation, seconds=slot.seconds - started)
+
+            return await uninterrupted(measure)
 
     async def _build_and_run(
-        self, tree: Tree, slot: EvaluationSlot, split: str, seed: int
+        self, tree: Tree, slot: EvaluationSlot, split: str, seed: int, rebuild: bool
     ) -> Evaluation:
         try:
+            if rebuild:
+                await build_again(tree, self._task, self._environment)
             async with built(tree, self._task, self._environment):
                 return await self._run_stages(tree, slot, split, seed)
         except BuildFailed as failure:
-            return Evaluation("failed", feedback=str(failure))
+            return Evaluation("failed", feedback=str(failure), build_failed=True)
 
     async def _run_stages(
         self, tree: Tree, slot: EvaluationSlot, split: str, seed: int
     ) -> Evaluation:
+        answers = ""
         for stage in self._settings.stages:
             checked = await self._run_stage(tree, slot, split, seed, stage)
+            answers += checked.answers
             if stopped := _stage_failure(stage, checked, self._task.spec.direction, split):
-                return stopped
-        return await self._run_stage(tree, slot, split, seed, None)
+                return replace(stopped, answers=answers)
+        full = await self._run_stage(tree, slot, split, seed, None)
+        return replace(full, answers=answers + full.answers)
 
     async def _run_stage(
         self, tree: Tree, slot: EvaluationSlot, split: str, seed: int, stage: Stage | None
@@ -191,7 +205,7 @@ class Evaluator:
         outputs = {"judge": printed, "candidate": output}
         sections = [f"The {side}'s output:\n{text}" for side, text in outputs.items() if text]
         log = "\n\n".join(filter(None, [evaluation.log, *sections]))
-        return replace(evaluation, feedback=feedback.strip(), log=log)
+        return replace(evaluation, feedback=feedback.strip(), log=log, answers=candidate.answers)
 
 
 def _stage_failure(

@@ -32,12 +32,16 @@ class Evaluation:
     files: Tree = field(default_factory=Tree)  # the judge's outputs; not for agents
     node: str = ""  # the machine that measured it, if not this one
     hardware: str = ""  # that machine's kind
+    build_failed: bool = False
+    answers: str = ""  # a short hash of each of the candidate's answers, in order; not stored
 
 
 class EvaluatorProtocol(Protocol):
     """Anything that has a task's judge score a tree, on this machine or on another."""
 
-    async def evaluate(self, tree: Tree, *, split: str = "search", seed: int) -> Evaluation: ...
+    async def evaluate(
+        self, tree: Tree, *, split: str = "search", seed: int, rebuild: bool = False
+    ) -> Evaluation: ...
 
 
 def read_judge_result(result: object, *, needs_score: bool = True) -> Evaluation:

@@ -16,6 +16,7 @@ from evaluators.files.tree import Tree
 from evaluators.task import Task, bundled_tasks
 from orchestrator.concurrency import block_on
 from orchestrator.config.load import pinned_runbook, reloaded_task
+from orchestrator.engine import failed_candidates
 from orchestrator.engine.requests import with_limits
 from orchestrator.engine.runner import handle_requests
 from orchestrator.engine.stored_settings import stored_run_spec
@@ -102,8 +103,17 @@ def approve(run: str, candidate: int | str, *, db: str | Path | None = None) -> 
     return _request_about_candidate(run, candidate, db, "approve", {})
 
 
-def rescore(run: str, *, task: str | Path | None = None, db: str | Path | None = None) -> str:
-    """Score every candidate with a fixed judge, from the run's task folder or from `task`."""
+def rescore(
+    run: str, *, task: str | Path | None = None, failed: bool = False, db: str | Path | None = None
+) -> str:
+    """Score every candidate with a fixed judge, from the run's task folder or from `task`.
+
+    With `failed`, measure only the failed and invalid candidates again, with the run's own judge.
+    """
+    if failed and task is not None:
+        raise InputError("--failed uses the run's own judge, so it does not go with --task")
+    if failed:
+        return _rescore_failed(run, db)
     with closing(Database(db)) as database:
         with database.reading() as connection:
             history = History(connection, database.content, find_run(connection, run).id)
@@ -141,6 +151,16 @@ def await_request(
         if time.monotonic() > deadline:
             return ControlReply("the run is live, and will do this once it can; see v_events")
         time.sleep(_POLL_SECONDS)
+
+
+def _rescore_failed(run: str, db: str | Path | None) -> str:
+    with closing(Database(db)) as database:
+        with database.reading() as connection:
+            found = find_run(connection, run)
+            if not failed_candidates.find(History(connection, database.content, found.id)):
+                raise InputError(failed_candidates.NOTHING_TO_DO)
+        request = add_request(database, run, failed_candidates.REQUEST, {"since": found.seq})
+        return await_request(database, run, request, wait=0).text
 
 
 def _request(run: str, db: str | Path | None, kind: str, **arguments: Any) -> str:

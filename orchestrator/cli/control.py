@@ -93,13 +93,16 @@ def rescore(
     task: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Default: the run's own task folder.")
     ] = None,
+    failed: Annotated[
+        bool, typer.Option("--failed", help="Only failed and invalid ones, with the same judge.")
+    ] = False,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
     """Score every candidate again with a fixed judge. The old scores are kept."""
     from orchestrator.api import control
 
-    _send_and_print(run, lambda: control.rescore(run, task=task, db=db), as_json)
+    _send_and_print(run, lambda: control.rescore(run, task=task, failed=failed, db=db), as_json)
 
 
 def _list_guidance(run: str, db: str | None, as_json: bool) -> None:

@@ -113,12 +113,14 @@ class Errand:
         self._working.cancel()
 
     async def _evaluate(
-        self, tree: Tree, split: str, seed: int, incumbents: Collection[str]
+        self, tree: Tree, split: str, seed: int, incumbents: Collection[str], rebuild: bool
     ) -> Evaluation:
         assert self._site.evaluator is not None
         self._site.environment.builds.incumbents = incumbents
         async with self._reporting():
-            return await self._site.evaluator.evaluate(tree, split=split, seed=seed)
+            return await self._site.evaluator.evaluate(
+                tree, split=split, seed=seed, rebuild=rebuild
+            )
 
     @asynccontextmanager
     async def _reporting(self) -> AsyncIterator[None]:

@@ -99,12 +99,16 @@ class RemoteEvaluator:
         self._cluster = cluster
         self._builds = builds
 
-    async def evaluate(self, tree: Tree, *, split: str = "search", seed: int) -> Evaluation:
+    async def evaluate(
+        self, tree: Tree, *, split: str = "search", seed: int, rebuild: bool = False
+    ) -> Evaluation:
         try:
             async with self._cluster.visit("evaluation") as (node, wire):
                 peer, kept = Peer(OnTheDaemon(), {}), self._builds.incumbents
                 async with peer.talking(wire, self._cluster.door.patience):
-                    found = await peer.call("evaluate", tree, split, seed, kept, expect=Evaluation)
+                    found = await peer.call(
+                        "evaluate", tree, split, seed, kept, rebuild, expect=Evaluation
+                    )
                 return replace(_sound(found), node=node.machine.name, hardware=node.hardware)
         except NodeLost as loss:
             feedback = "The machine could not run this evaluation."

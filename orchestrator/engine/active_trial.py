@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from evaluators.edit_rules import CheckedFiles
 from evaluators.files.tree import Tree
 from orchestrator.agents.base import AgentRequest, AgentResult
+from orchestrator.engine.judge_check import JudgeBroken
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.search.contexts.builder import Context
 from orchestrator.search.lanes import Candidate, Lane
@@ -108,7 +109,10 @@ class ActiveTrial(OpenTrial, ABC):
         candidate = await self.run.store.write(commit)
         if candidate.disqualified:
             return self._answer("invalid", "these files, or those they build on, are disqualified")
-        evaluation = await self.run.scorer.score(candidate)
+        try:
+            evaluation = await self.run.scorer.score(candidate)
+        except JudgeBroken:
+            return self._answer("error", "the judge is out of order; these files are scored later")
         self.submissions_used += evaluation.status != "error"
         score = (await self.run.store.read(lambda h: h.candidate(candidate.id))).score
         if evaluation.status == "valid" and score is None:

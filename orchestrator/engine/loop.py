@@ -7,6 +7,8 @@ import anyio
 from evaluators.machine.slots import slot
 from orchestrator.engine.control import Stop
 from orchestrator.engine.epoch import plan_epoch, plan_is_outdated
+from orchestrator.engine.judge_check import JudgeBroken
+from orchestrator.engine.judge_pause import pause_if_judge_breaks, recover_from_broken_judge
 from orchestrator.engine.merges import merge_lost_gains, score_unassigned
 from orchestrator.engine.recovery import finish_open_trials, finish_unresumable_trial
 from orchestrator.engine.run import Run
@@ -21,13 +23,14 @@ _WORTH_A_LAST_MERGE = ("tokens", "usd", "trials", "epochs")  # merging spends no
 
 async def search(run: Run) -> None:
     """Run epochs until the run pauses or ends."""
-    await _finish_what_was_left(run)
-    if run.config.search.schedule == "rolling":
-        await _rolling_epochs(run)
-    else:
-        await _epochs(run)
-    await score_unassigned(run)
-    await merge_lost_gains(run, despite=_WORTH_A_LAST_MERGE)
+    async with pause_if_judge_breaks(run):
+        await _finish_what_was_left(run)
+        if run.config.search.schedule == "rolling":
+            await _rolling_epochs(run)
+        else:
+            await _epochs(run)
+        await score_unassigned(run)
+        await merge_lost_gains(run, despite=_WORTH_A_LAST_MERGE)
 
 
 async def _epochs(run: Run) -> None:
@@ -61,8 +64,12 @@ async def run_worker(run: Run, worker: int, trials: float = math.inf) -> None:
                 break
             run.require_disk_space()
             run.trials_running += 1
-            result = await finish_unresumable_trial(run, worker) or await run_trial(run, worker)
-            run.trials_running -= 1
+            try:
+                result = await finish_unresumable_trial(run, worker) or await run_trial(run, worker)
+            except JudgeBroken:
+                break  # the trial stays open, and the other Workers finish theirs
+            finally:
+                run.trials_running -= 1
             if result.is_best:
                 await run.scorer.score_holdouts()
         if result.outcome.counts:
@@ -90,6 +97,7 @@ def _trials_left(run: Run, history: History) -> dict[int, int]:
 async def _finish_what_was_left(run: Run) -> None:
     """Finish the trials and merges left open by a pause, crash or fork. A new run has none."""
     run.resize_workers()
+    await recover_from_broken_judge(run)
     await finish_open_trials(run)
     await score_unassigned(run)
     if await run.store.read(lambda history: plan_is_outdated(run, history)):

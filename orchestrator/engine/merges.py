@@ -1,6 +1,7 @@
 """Makes and scores the candidates that no Worker made: merges, and people's own files."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from functools import partial
 
 import anyio
@@ -10,6 +11,7 @@ from evaluators.files.outputs import with_carried
 from evaluators.files.tree import Tree
 from evaluators.task import Task
 from orchestrator.engine.duel import run_duels
+from orchestrator.engine.judge_check import JudgeBroken
 from orchestrator.engine.outcome import classify
 from orchestrator.engine.run import Run
 from orchestrator.engine.scorer import Scorer
@@ -28,10 +30,11 @@ log = structlog.get_logger()
 async def merge_lost_gains(run: Run, despite: Collection[str] = ()) -> None:
     """Merge lost gains into the best, largest first, and score each merge.
 
-    A stop ends this, unless its reason is in `despite`.
+    A broken judge ends this, and so does a stop, unless its reason is in `despite`.
     """
     while run.config.search.is_merging and not (
-        run.control.stop and run.control.stop.reason not in despite
+        run.scorer.judge_check.fault
+        or (run.control.stop and run.control.stop.reason not in despite)
     ):
         if not (next_up := await run.store.read(partial(_next_merge, run))):
             return
@@ -52,9 +55,10 @@ async def score_unassigned(run: Run) -> None:
 
 
 async def score_open_unassigned(scorer: Scorer, acceptance_lock: anyio.Lock) -> None:
-    for offer in await scorer.store.read(History.open_offers):
-        if await _judge(scorer, acceptance_lock, offer) == Outcome.KEPT:
-            await scorer.score_holdouts()
+    with suppress(JudgeBroken):  # the rest stay open
+        for offer in await scorer.store.read(History.open_offers):
+            if await _judge(scorer, acceptance_lock, offer) == Outcome.KEPT:
+                await scorer.score_holdouts()
 
 
 def _next_merge(run: Run, history: History) -> tuple[Candidate, LostGain, list[Tree]] | None:

@@ -1,6 +1,7 @@
 """Serves control requests, such as pause, steer or rescore, whether or not the run is live."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -9,8 +10,9 @@ import structlog
 
 from orchestrator.config.load import RunSpec, changed_run_spec
 from orchestrator.config.run import BudgetConfig
-from orchestrator.engine import revision
+from orchestrator.engine import failed_candidates, revision
 from orchestrator.engine.control import REVISING, Stop
+from orchestrator.engine.judge_check import JudgeBroken
 from orchestrator.engine.merges import score_open_unassigned, score_unassigned
 from orchestrator.engine.recovery import finish_trials_of_stopped_run, interrupt_open_trials
 from orchestrator.engine.revision import rescore
@@ -35,7 +37,7 @@ from sandbox import SandboxError
 GUIDANCE_SIZE = 8000  # bytes, of all that is in force
 _POLL_SECONDS = 1.0
 _CORRECTIONS = ("disqualify", "approve")
-_MAY_NEED_THE_JUDGE = (*_CORRECTIONS, "rescore", "candidate", "stop")
+_MAY_NEED_THE_JUDGE = (*_CORRECTIONS, "rescore", failed_candidates.REQUEST, "candidate", "stop")
 _STOPS = {
     "pause": Stop("paused", "user", "a person paused it"),
     "stop": Stop("finished", "user", "a person stopped it"),
@@ -51,7 +53,10 @@ async def serve_pending(store: RunStore, scratch: Path) -> tuple[list[ControlRep
     served: list[tuple[str, ControlReply]] = []
     while requests := await store.read(pending_requests):
         rescores = [request for request in requests if request.kind == "rescore"]
+        of_failed = [request for request in requests if request.kind == failed_candidates.REQUEST]
         for request in requests:
+            if request in of_failed:
+                continue
             if request.kind in _STOPS:
                 serve: Callable[..., ControlReply] = partial(
                     _stop_idle_run, stop=_STOPS[request.kind]
@@ -65,6 +70,8 @@ async def serve_pending(store: RunStore, scratch: Path) -> tuple[list[ControlRep
             served.append((request.kind, await _answer(store, request, serve)))
         if rescores:
             served.append(("rescore", await _rescore(store, rescores[-1], scratch)))
+        if of_failed:
+            served.append((of_failed[0].kind, await _rescore_failed(store, of_failed, scratch)))
     if any(kind in _MAY_NEED_THE_JUDGE and not answer.refused for kind, answer in served):
         await _score_what_waits(store, scratch)
     return [answer for _, answer in served], any(kind in _STOPS for kind, _ in served)
@@ -89,6 +96,11 @@ async def _serve_live(run: Run, request: ControlRequest) -> None:
         if not control.stop:
             log.warning("a fixed judge will be applied once the running trials finish")
             control.drain(Stop("paused", REVISING, "a fixed judge is due"))
+        return
+    if kind == failed_candidates.REQUEST:
+        if not control.stop:
+            log.warning("failed candidates will be measured again once the running trials finish")
+            control.drain(Stop("paused", REVISING, "failed candidates are due to be measured"))
         return
     if kind in _STOPS:
         (control.halt if kind == "stop" else control.drain)(_STOPS[kind])
@@ -147,9 +159,20 @@ def _stop_idle_run(tx: Transaction, stop: Stop) -> ControlReply:
 async def _rescore(store: RunStore, request: ControlRequest, scratch: Path) -> ControlReply:
     try:
         return await rescore(store, request, scratch)
-    except* (InputError, SandboxError) as group:
+    except* (InputError, SandboxError, JudgeBroken) as group:
         why = f"the fixed judge was not applied: {first_of(group)}"
     return await _answer(store, request, partial(_refuse, why=why))
+
+
+async def _rescore_failed(
+    store: RunStore, requests: Sequence[ControlRequest], scratch: Path
+) -> ControlReply:
+    try:
+        async with open_scorer(await store.read(stored_run_spec), store, scratch) as scorer:
+            return await failed_candidates.rescore_failed(scorer, requests)
+    except* (InputError, SandboxError, JudgeBroken) as group:
+        why = f"the failed candidates stay as they are: {first_of(group)}"
+    return [await _answer(store, request, partial(_refuse, why=why)) for request in requests][-1]
 
 
 async def _score_what_waits(store: RunStore, scratch: Path) -> None:
@@ -164,9 +187,13 @@ async def _score_what_waits(store: RunStore, scratch: Path) -> None:
     if offers or bests or trials:
         async with open_scorer(run_spec, store, scratch) as scorer:
             if trials:
-                await finish_trials_of_stopped_run(scorer)
+                with suppress(JudgeBroken):
+                    await finish_trials_of_stopped_run(scorer)
             await score_open_unassigned(scorer, anyio.Lock())
             await scorer.score_holdouts()
+        if fault := scorer.judge_check.fault:  # so that a resume scores what is left
+            stop = fault.stop
+            await store.write(lambda tx: tx.set_stopped(stop.status, stop.reason, stop.detail))
 
 
 def add_guidance(tx: Transaction, text: str) -> ControlReply:

@@ -16,12 +16,14 @@ from orchestrator.engine.startup import open_scorer
 from orchestrator.search.lanes import SEED, Candidate
 from orchestrator.search.objective import Objective
 from orchestrator.search.revision import (
+    Ancestry,
     ScoredCandidate,
     proven_despite_noise,
     recounted,
     rewound,
     successive_bests,
     with_descendants,
+    with_own_gains,
 )
 from orchestrator.search.scores import ScoreEstimate, pooled_spread, samples_near
 from orchestrator.store.run import revision
@@ -39,8 +41,16 @@ log = structlog.get_logger()
 
 def revise(tx: Transaction, task: Task, *, new_judge: bool = False) -> str:
     """Work out the best, the lanes and the directions afresh, and say what the best is now."""
-    objective, noisy = Objective.of(task.spec), task.spec.evaluator.noisy
     ancestry = revision.ancestry(tx)
+    revise_bests(tx, task, ancestry, new_judge=new_judge)
+    return revise_lanes(tx, task, ancestry)
+
+
+def revise_bests(
+    tx: Transaction, task: Task, ancestry: Ancestry, *, new_judge: bool = False
+) -> None:
+    """Work out which candidates were the best in turn. This is the first half of `revise`."""
+    objective, noisy = Objective.of(task.spec), task.spec.evaluator.noisy
     samples, least_gain = tx.noise_samples(), task.spec.evaluator.min_improvement
 
     def is_proven(entry: ScoredCandidate, best: ScoredCandidate) -> bool:
@@ -55,16 +65,28 @@ def revise(tx: Transaction, task: Task, *, new_judge: bool = False) -> str:
         )
         return proven_despite_noise(entry, best, noise, margin)
 
-    bests = successive_bests(objective, ancestry, is_proven)
-    best = (bests[-1] if bests else ancestry[SEED]).candidate
-    revision.replace_bests(tx, bests)
-    for lane in tx.lanes(revision.most_workers(tx)).values():
-        if (changed := rewound(lane, ancestry, best)) != lane:
+    revision.replace_bests(tx, successive_bests(objective, ancestry, is_proven))
+    tx.reopen_if_ended_by_score()
+
+
+def revise_lanes(
+    tx: Transaction, task: Task, ancestry: Ancestry, gains: Sequence[Candidate] = ()
+) -> str:
+    """Work out the lanes and the directions, and say what the best is now.
+
+    `gains` have only now been found to be gains. A lane with no open trial may take one up.
+    """
+    objective, noisy, best = Objective.of(task.spec), task.spec.evaluator.noisy, tx.best()
+    busy = {trial.rank.worker for trial in tx.open_trials()}
+    for worker, lane in tx.lanes(revision.most_workers(tx)).items():
+        changed = rewound(lane, ancestry, best)
+        if worker not in busy:
+            changed = with_own_gains(objective, changed, gains)
+        if changed != lane:
             tx.set_lane(changed)
     for tally in recounted(objective, revision.past_trials(tx), ancestry, noisy):
         if tally != tx.tally(tally.direction):
             tx.set_direction_stats(tally)
-    tx.reopen_if_ended_by_score()
     if best.score is None:
         return "no candidate is valid now"
     return f"the best is now candidate {best.id}, with {objective.metric} {number(best.score)}"
@@ -89,7 +111,7 @@ async def rescore(store: RunStore, request: ControlRequest, scratch: Path) -> Co
     async with open_scorer(run_spec, store, scratch) as scorer:
         estimates = await _score_all(scorer, sorted(distinct, key=lambda candidate: candidate.id))
         if task.spec.evaluator.noisy:
-            estimates |= await _confirm_leaders(scorer, distinct, estimates)
+            estimates |= await measure_leaders_again(scorer, distinct, estimates)
 
     def change_over(tx: Transaction) -> ControlReply:
         tx.set_settings(
@@ -133,16 +155,14 @@ async def _score_all(scorer: Scorer, candidates: Sequence[Candidate]) -> dict[st
     async with anyio.create_task_group() as tasks:
         for _ in range(scorer.task.spec.evaluator.concurrency):
             tasks.start_soon(work)
+    await scorer.judge_check.check_remaining()
     return estimates
 
 
 async def _evaluation(scorer: Scorer, candidate: Candidate) -> Evaluation:
     """Evaluate a candidate with the new judge, unless an interrupted rescore already has."""
     task, store = scorer.task, scorer.store
-    tree = await store.read(lambda history: history.tree(candidate.tree))
-    # The fixed task may protect files that this candidate has changed, or forbid ones it added.
-    admitted = task.apply_edit_rules(tree, task.seed)
-    if admitted.violation or set(admitted.tree.changes_from(tree)) - set(task.spec.carry):
+    if await breaks_edit_rules(scorer, candidate):
         return Evaluation("invalid")
     known = await store.read(lambda h: h.evaluation_of_tree(candidate.tree, task.judge_version))
     if known is None or known.status == "error":
@@ -152,7 +172,14 @@ async def _evaluation(scorer: Scorer, candidate: Candidate) -> Evaluation:
     return known
 
 
-async def _confirm_leaders(
+async def breaks_edit_rules(scorer: Scorer, candidate: Candidate) -> bool:
+    """Return whether the task, which may be a fixed one, forbids what a candidate has changed."""
+    task, tree = scorer.task, await scorer.store.read(lambda history: history.tree(candidate.tree))
+    admitted = task.apply_edit_rules(tree, task.seed)
+    return bool(admitted.violation or set(admitted.tree.changes_from(tree)) - set(task.spec.carry))
+
+
+async def measure_leaders_again(
     scorer: Scorer, candidates: Sequence[Candidate], estimates: Mapping[str, ScoreEstimate]
 ) -> dict[str, ScoreEstimate]:
     """Measure the leaders again, since the luckiest of many single scores is not the best."""

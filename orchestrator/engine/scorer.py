@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from weakref import WeakValueDictionary
@@ -16,6 +17,7 @@ from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import Evaluation, EvaluatorProtocol
 from evaluators.machine.hardware_id import local_hardware_kind
 from evaluators.task import Task
+from orchestrator.engine.judge_check import JudgeBroken, JudgeCheck
 from orchestrator.engine.scratch import require_disk_space
 from orchestrator.errors import InputError
 from orchestrator.search.lanes import SEED, Candidate
@@ -55,6 +57,8 @@ class Scorer:
         self._by_tree: WeakValueDictionary[str, anyio.Lock] = WeakValueDictionary()
         self._holdout_lock = anyio.Lock()
         self._hardware: str | None = None
+        self._is_scoring_seed = False  # then there is nothing to check the judge against
+        self.judge_check = JudgeCheck(store, task.judge_version, self._evaluate)
 
     async def score_trial(self, trial: Trial) -> tuple[Trial, Evaluation]:
         """Score a trial's submissions, and choose the best valid one, or else the last.
@@ -117,18 +121,15 @@ class Scorer:
         purpose: Purpose,
         then: Callable[[Transaction, Evaluation], None] | None = None,
     ) -> Evaluation:
-        """Take and store one new measurement. `then` runs in the transaction that stores it."""
-        tree = await self.store.read(lambda history: history.tree(candidate.tree))
-        if self.task.spec.evaluator.build:
-            self._builds.incumbents = await self.store.read(lambda h: h.incumbents(self.workers))
-        for tries_left in reversed(range(_TRIES_ON_MACHINE_FAULT)):
-            seed = secrets.randbits(31)
-            evaluation = await self._evaluator.evaluate(tree, split=split_for(purpose), seed=seed)
-            if evaluation.status != "valid":
-                require_disk_space(self._scratch)  # else it stays unscored until the run is resumed
-            if evaluation.status != "error" or not tries_left:
-                break
-            await anyio.sleep(0.5)
+        """Take and store one new measurement. `then` runs in the transaction that stores it.
+
+        If the judge is broken, this raises JudgeBroken and stores none.
+        """
+        self.judge_check.require_no_fault()
+        seed = secrets.randbits(31)
+        evaluation = await self._evaluate(candidate, purpose, seed)
+        if not self._is_scoring_seed:
+            seed, evaluation = await self.judge_check.verdict(candidate, purpose, seed, evaluation)
         if not evaluation.node:
             evaluation = replace(evaluation, hardware=await self.own_hardware())
         if candidate.id == SEED and purpose == "first":
@@ -145,17 +146,23 @@ class Scorer:
     async def score_seed(self) -> Evaluation:
         """Score the seed, and learn how much scores vary, once for each version of the judge."""
         seed = await self.store.read(lambda history: history.candidate(SEED))
+        self._is_scoring_seed = True
         first = await self.score(seed)
         if first.score is not None and not await self.store.read(History.noise_samples):
             await self._sample_noise(seed, first.score)
+        self._is_scoring_seed = False
         return first
 
     async def score_holdouts(self) -> None:
-        """Score every new best on the holdout split, also one that a crash left unscored."""
+        """Score every new best on the holdout split, also one that a crash left unscored.
+
+        A broken judge leaves them for the next start.
+        """
         if self.task.spec.evaluator.holdout:
             async with self._holdout_lock:
-                for best in await self.store.read(History.bests_without_holdout):
-                    await self.measure(best, "holdout")
+                with suppress(JudgeBroken):
+                    for best in await self.store.read(History.bests_without_holdout):
+                        await self.measure(best, "holdout")
 
     async def own_hardware(self) -> str:
         """Return this machine's kind, as it is stored with measurements."""
@@ -163,6 +170,24 @@ class Scorer:
             ask = partial(local_hardware_kind, with_gpus=bool(self.task.spec.evaluator.gpus))
             self._hardware = await anyio.to_thread.run_sync(ask)
         return self._hardware
+
+    async def _evaluate(
+        self, candidate: Candidate, purpose: Purpose, seed: int, *, rebuild: bool = False
+    ) -> Evaluation:
+        """Evaluate a candidate, and try again after a fault of the machine. Nothing is stored."""
+        tree = await self.store.read(lambda history: history.tree(candidate.tree))
+        if self.task.spec.evaluator.build:
+            self._builds.incumbents = await self.store.read(lambda h: h.incumbents(self.workers))
+        for tries_left in reversed(range(_TRIES_ON_MACHINE_FAULT)):
+            evaluation = await self._evaluator.evaluate(
+                tree, split=split_for(purpose), seed=seed, rebuild=rebuild
+            )
+            if evaluation.status != "valid":
+                require_disk_space(self._scratch)  # else it stays unscored until the run is resumed
+            if evaluation.status != "error" or not tries_left:
+                break
+            await anyio.sleep(0.5)
+        return evaluation
 
     def _set_first_estimate(
         self, tx: Transaction, candidate: Candidate, estimate: ScoreEstimate

@@ -99,6 +99,15 @@ def rewound(lane: Lane, ancestry: Ancestry, best: Candidate) -> Lane:
     return Lane(lane.assignment, best, lane.since_epoch)
 
 
+def with_own_gains(objective: Objective, lane: Lane, gains: Iterable[Candidate]) -> Lane:
+    """Return the lane at the best of the gains that it made, if that beats what it holds."""
+    for gain in gains:
+        is_own = gain.rank.worker == lane.assignment.worker and gain.rank.epoch >= lane.since_epoch
+        if is_own and not lane.fixed and objective.better(gain.score, lane.candidate.score):
+            lane = Lane(lane.assignment, gain, lane.since_epoch, fresh=False)
+    return lane
+
+
 def recounted(
     objective: Objective, trials: Iterable[PastTrial], ancestry: Ancestry, noisy: bool
 ) -> list[DirectionStats]:

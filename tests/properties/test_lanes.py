@@ -83,15 +83,15 @@ class Lanes(OwnedRun):
         self.sign = -1 if minimize else 1
         self.results = {tree_of("seed").digest: 0 if valid_seed else "invalid"}
         self.model = Model(Work(tree_of("seed").digest, 0 if valid_seed else float("-inf")))
-        self.epoch, self.names, self.outcomes, self.judged = 0, count(), {}, []
+        self.epoch, self.names, self.outcomes, self.judged = 0, count(), {}, {}
         self.running, self.saved = {}, {}  # by Worker
         self.crash()
         self._measure(SEED)
         self.plan(plan)
 
-    async def evaluate(self, tree, split, seed):
-        assert tree.digest not in self.judged, "a stored score was thrown away"
-        self.judged.append(tree.digest)
+    async def evaluate(self, tree, split, seed, rebuild):
+        # Only a check of the judge, which repeats a measurement's seed, sees a tree again.
+        assert self.judged.setdefault(tree.digest, seed) == seed, "a stored score was thrown away"
         result = self.results[tree.digest]
         if isinstance(result, str):
             return Evaluation(result)

@@ -235,6 +235,7 @@ def test_the_stream_goes_on_from_the_last_event(app, client, monkeypatch):
         ("fork", {"run": RUN, "name": RUN}, "exists"),
         ("approve", {"run": RUN, "candidate": 1}, "not held"),
         ("rescore", {"run": RUN}, "has already"),
+        ("rescore", {"run": RUN, "failed": True, "task": "other"}, "does not go with"),
         ("sql", {"query": "SELECT '\0'"}, "query"),
     ],
 )

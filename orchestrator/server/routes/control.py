@@ -74,6 +74,9 @@ class Disqualification(OfCandidate):
 
 class Rescoring(OfRun):
     task: Path | None = Field(default=None, description="Default: the run's own task folder.")
+    failed: bool = Field(
+        default=False, description="Only failed and invalid candidates, with the same judge."
+    )
 
 
 @router.post("/submit", dependencies=[Depends(require_token)])
@@ -150,4 +153,4 @@ def approve(db: Location, body: OfCandidate) -> Result:
 @router.post("/rescore", dependencies=[Depends(require_token)])
 def rescore(db: Location, body: Rescoring) -> Result:
     """Score every candidate again with a fixed judge. Unless the run is live, this waits."""
-    return Result(body.run, control.rescore(body.run, task=body.task, db=db))
+    return Result(body.run, control.rescore(body.run, task=body.task, failed=body.failed, db=db))

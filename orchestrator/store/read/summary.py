@@ -25,6 +25,7 @@ _CAVEATS = (
     "disqualify",
     "approve",
     "rescore",
+    "rescore-failed",
     "environment-changed",
     "hardware-changed",
     "unmarked-noise",

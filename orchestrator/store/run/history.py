@@ -220,7 +220,9 @@ class History(Lineage, Directions, CheckpointReader):
                 twin=self.earliest_twin(candidate) if candidate else None,
                 was_cut_off=row.end_reason not in (None, "done"),
             )
-            if candidate and row.seq < revised:
+            # `rescore --failed` corrects a trial's row, which a reader of the past must not see.
+            is_ahead = candidate and candidate.score is None and row.score is not None
+            if candidate and (row.seq < revised or is_ahead):
                 parent_score = self.candidate(row.parent).score
                 attempt = replace(attempt, parent_score=parent_score)
                 attempt = attempt.as_now_scored(candidate, self.evaluation(candidate.id))

@@ -1,17 +1,20 @@
 """A revision changes scores after the fact. Unlike the search, it reads and writes a whole run."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import bindparam, func, insert, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
-from orchestrator.search.lanes import Outcome
+from orchestrator.search.lanes import Candidate, Outcome
 from orchestrator.search.revision import Ancestry, PastTrial, ScoredCandidate
 from orchestrator.search.scores import ScoreEstimate
 from orchestrator.store.run.history import COUNTED, History
 from orchestrator.store.run.scores import candidate_of, estimate_of
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.schema import search as t
+
+_FAILURES = (Outcome.INVALID.value, Outcome.FAILED.value)
 
 
 def estimates(history: History) -> dict[int, ScoreEstimate]:
@@ -67,6 +70,42 @@ def disqualify(tx: Transaction, tree: str, candidates: Iterable[int]) -> None:
     each = (of.run_id == tx.run_id, of.id == bindparam("which"), of.disqualified_seq.is_(None))
     marking = update(t.candidates).where(*each).values(disqualified_seq=tx.seq)
     tx.connection.execute(marking, [{"which": candidate} for candidate in candidates])
+
+
+def correct_trial(tx: Transaction, candidate: Candidate, outcome: Outcome) -> bool:
+    """Give a candidate's new result to the trial that failed with it. Return whether one did."""
+    of, (epoch, worker, number) = t.trials.c, candidate.rank
+    place = (of.run_id == tx.run_id, of.epoch == epoch, of.worker == worker, of.number == number)
+    failed = (*place, of.candidate == candidate.id, of.outcome.in_(_FAILURES))
+    trial = tx.connection.execute(select(of.outcome, of.notes).where(*failed)).first()
+    if trial is None:
+        return False
+    # A held score is told to no one, and its feedback could give it away.
+    evaluation = None if candidate.held else tx.evaluation(candidate.id)
+    feedback, metrics = (evaluation.feedback, evaluation.metrics) if evaluation else ("", {})
+    corrected = {
+        "outcome": outcome.value,
+        "score": candidate.score,
+        "detail": "; ".join(filter(None, [feedback, trial.notes])),
+        "metrics": json.dumps(metrics),
+        "idle": False,
+    }
+    tx.connection.execute(update(t.trials).where(*failed).values(corrected))
+    tx.count_outcome(outcome)
+    tx.count_outcome(Outcome(trial.outcome), -1)
+    counts = t.outcome_counts.c
+    tx.connection.execute(
+        delete(t.outcome_counts).where(counts.run_id == tx.run_id, counts.trials == 0)
+    )
+    return True
+
+
+def correct_offer(tx: Transaction, candidate: Candidate, outcome: Outcome) -> None:
+    """Give a new outcome to the merge or user's offer that failed with a candidate, if one did."""
+    of = t.offers.c
+    own = (of.run_id == tx.run_id, of.epoch == candidate.rank.epoch, of.candidate == candidate.id)
+    failed = update(t.offers).where(*own, of.outcome.in_((*_FAILURES, Outcome.ERROR.value)))
+    tx.connection.execute(failed.values(outcome=outcome.value))
 
 
 def replace_bests(tx: Transaction, bests: Sequence[ScoredCandidate]) -> None:

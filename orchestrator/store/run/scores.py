@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Row, literal_column, select
 
@@ -16,6 +16,14 @@ from orchestrator.store.schema import search as t
 
 _BESTS_AWAITING_HOLDOUT = 20  # the latest; a crash can leave only a few
 _LATEST_FIRST = ("-seq", "-position")
+
+
+class Reference(NamedTuple):
+    """A candidate on which to check the judge, with the seed of a measurement that it has had."""
+
+    candidate: Candidate
+    seed: int
+    is_valid: bool  # if not, all that is known is that the judge did not crash on it
 
 
 class Scores(RowReader):
@@ -76,6 +84,23 @@ class Scores(RowReader):
         """Return a tree's evaluation without its output files, which `outputs` returns."""
         row = self._measurement(tree, judge_version, purpose)
         return evaluation_of(row) if row else None
+
+    def evaluation_since(self, tree: str, seq: int) -> Evaluation | None:
+        """Return a tree's evaluation, if it was stored after the transaction `seq`."""
+        row = self._measurement(tree, self.judge_version(), "first")
+        return evaluation_of(row) if row and row.seq > seq else None
+
+    def reference(self, judge_version: str, purpose: Purpose) -> Reference | None:
+        """Return the latest best that this judge has scored on the purpose's split, or the seed."""
+        is_holdout = purpose == "holdout"
+        for number in [*self._latest_bests(_BESTS_AWAITING_HOLDOUT), SEED]:
+            candidate = self.candidate(number)
+            row = self._measurement(
+                candidate.tree, judge_version, purpose if is_holdout else "first"
+            )
+            if row and (row.status == "valid" or (number == SEED and not is_holdout)):
+                return Reference(candidate, row.seed, row.status == "valid")
+        return None
 
     def outputs(self, tree: str, purpose: Purpose = "first") -> Tree:
         row = self._measurement(tree, self.judge_version(), purpose)

@@ -284,7 +284,7 @@ class Transaction(History, CallWriter, CheckpointWriter):
             settled_tokens=tokens,
             settled_usd=usd,
         )
-        self._count(outcome)
+        self.count_outcome(outcome)
         if outcome.counts:
             self._increment(t.runs, {}, counted_trials=1)
 
@@ -366,9 +366,9 @@ class Transaction(History, CallWriter, CheckpointWriter):
             self._insert(t.parents, candidate=candidate, position=position, parent=parent)
         return candidate
 
-    def _count(self, outcome: Outcome) -> None:
-        if not self._increment(t.outcome_counts, {"outcome": outcome.value}, trials=1):
-            row = {"run_id": self.run_id, "outcome": outcome.value, "trials": 1}
+    def count_outcome(self, outcome: Outcome, trials: int = 1) -> None:
+        if not self._increment(t.outcome_counts, {"outcome": outcome.value}, trials=trials):
+            row = {"run_id": self.run_id, "outcome": outcome.value, "trials": trials}
             self.connection.execute(insert(t.outcome_counts), row)
 
 
