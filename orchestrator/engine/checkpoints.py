@@ -47,13 +47,8 @@ async def score_checkpoints(scorer: Scorer, opened: OpenTrial, work: AgentResult
     def submit(files: CheckedFiles, tx: Transaction) -> None:
         tx.set_work(opened.add_submission(tx, files), report="")
 
-    def submit_last(tx: Transaction) -> None:
-        if opened.is_worth_keeping(last):
-            tx.add_checkpoint(trial.id, last.tree)
-            if not last.violation:
-                submit(last, tx)
-
-    await store.write(submit_last)
+    if opened.is_worth_keeping(last) and not last.violation:
+        await store.write(partial(submit, last))
     for candidate in await store.read(lambda history: history.submissions(trial)):
         seen.add(candidate.tree)
         if _is_gain(scorer, opened.lane, (await scorer.score(candidate)).score):

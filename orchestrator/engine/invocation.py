@@ -70,11 +70,13 @@ async def invoke(
             with run.control.agent_scope() as stop:
                 result = await run_agent(slot.agent, session, stop)
             await stack.aclose()
-    if result.reason == EndReason.NODE_LOST:
-        return result
-    if grant and grant.overflowed and grant.unanswered:
-        await _shrink_contexts(run, slot, request.context)
-    return _with_true_reason(result, run, slot, request, grant, tokens)
+    if result.reason != EndReason.NODE_LOST:
+        if grant and grant.overflowed and grant.unanswered:
+            await _shrink_contexts(run, slot, request.context)
+        result = _with_true_reason(result, run, slot, request, grant, tokens)
+    if trial and result.reason != EndReason.DONE:
+        await _checkpoint(session)  # its checkpoints are scored before its snapshot is stored
+    return result
 
 
 async def _store_checkpoint(
@@ -94,11 +96,15 @@ async def _checkpoint_on_error(session: AgentSession) -> AsyncIterator[None]:
     try:
         yield
     except BaseException:
-        files = session.saved.files
-        tree = files.tree if files and session.request.is_new(files) else None
         with anyio.CancelScope(shield=True), suppress(StorageError, RunBusy):
-            await session.engine.checkpoint(tree, session.transcript)
+            await _checkpoint(session)
         raise
+
+
+async def _checkpoint(session: AgentSession) -> None:
+    files = session.saved.files
+    tree = files.tree if files and session.request.is_new(files) else None
+    await session.engine.checkpoint(tree, session.transcript)
 
 
 def _with_true_reason(

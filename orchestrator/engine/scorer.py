@@ -103,7 +103,10 @@ class Scorer:
         )
         if known and known.status != "error":
             return known
-        return await self._evaluator.evaluate(tree, seed=secrets.randbits(31))
+        evaluation = await self._evaluate_tree(tree, "first", secrets.randbits(31))
+        if evaluation.judge_crashed or evaluation.status == "error":
+            await self.judge_check.check(after=evaluation)
+        return evaluation
 
     async def repeat(self, candidate: Candidate) -> Evaluation:
         """Measure a candidate again, and refine its estimate."""
@@ -174,8 +177,13 @@ class Scorer:
     async def _evaluate(
         self, candidate: Candidate, purpose: Purpose, seed: int, *, rebuild: bool = False
     ) -> Evaluation:
-        """Evaluate a candidate, and try again after a fault of the machine. Nothing is stored."""
         tree = await self.store.read(lambda history: history.tree(candidate.tree))
+        return await self._evaluate_tree(tree, purpose, seed, rebuild=rebuild)
+
+    async def _evaluate_tree(
+        self, tree: Tree, purpose: Purpose, seed: int, *, rebuild: bool = False
+    ) -> Evaluation:
+        """Evaluate files, and try again after a fault of the machine. Nothing is stored."""
         if self.task.spec.evaluator.build:
             self._builds.incumbents = await self.store.read(lambda h: h.incumbents(self.workers))
         for tries_left in reversed(range(_TRIES_ON_MACHINE_FAULT)):
