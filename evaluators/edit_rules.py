@@ -1,23 +1,29 @@
 """The edit rules turn what a Worker left into a candidate's files."""
 
 import re
-from collections.abc import Iterable, Mapping, Set
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from evaluators.files.outputs import OUTPUTS_FOLDER, with_carried
+from evaluators.files.outputs import OUTPUTS_FOLDER, clashing_paths, with_carried
 from evaluators.files.snapshot import (
+    Snapshot,
     TreeTooLarge,
-    check_size,
+    check_files,
     folders_above,
     paths_and_folders,
     read_tree,
     safe_files,
 )
 from evaluators.files.tree import File, Tree
+from sandbox import descriptors
+from sandbox.file_groups import quoted
 
 # A marker has a line to itself, in a comment of any language.
 _MARKER = re.compile(rb"[^\w\"'`]*EVOLVE-BLOCK-(START|END)\b.*")
@@ -38,6 +44,10 @@ USUAL_CACHES = (
     ".DS_Store",
 )
 _MAX_NAMED = 10
+_MAX_NAMED_IN_FOLDER = 3
+_MAX_PROTECTED_GROWTH = 1 << 20  # bytes; a smaller change is stored, for people to see
+_TRIES_WITHOUT_DESCRIPTORS = 20
+_CARRIED = "only the judge writes carried files"
 
 
 @dataclass(frozen=True)
@@ -69,46 +79,63 @@ class EditRules:
             by_setup = path in made or not made.isdisjoint(folders_above(path))
             return by_setup or self.ignored.match_file(path)
 
+        refuse = partial(self._reason_to_drop, parent)
         try:
-            found = read_tree(folder, ignore=is_ignored, base=parent)
+            found = _patiently(
+                lambda: read_tree(folder, ignore=is_ignored, refuse=refuse, base=parent)
+            )
         except TreeTooLarge as error:
             return _too_large(parent, error)
         if "." in found.dropped:
             return CheckedFiles(parent, violation=f"the workspace {found.dropped['.']}")
-        return self._check(found.tree, parent, found.dropped)
+        return self._check(found, parent)
 
     def apply_edit_rules(self, tree: Tree, parent: Tree) -> CheckedFiles:
         """Apply the rules to a tree that was edited in memory."""
+        files, dropped = {}, {}
+        for path, file in tree.items():
+            if path in parent or not self.ignored.match_file(path):
+                if why := self._reason_to_drop(parent, path, partial(len, file.content)):
+                    dropped[path] = why
+                else:
+                    files[path] = file
+        sound = safe_files(files)
         try:
-            check_size(len(tree), sum(len(file.content) for file in tree.values()))
+            check_files({path: len(file.content) for path, file in sound.tree.items()})
         except TreeTooLarge as error:
             return _too_large(parent, error)
-        files = {p: f for p, f in tree.items() if p in parent or not self.ignored.match_file(p)}
-        return self._check(files, parent, {})
+        return self._check(Snapshot(sound.tree, {**dropped, **sound.dropped}), parent)
 
-    def _check(
-        self, files: Mapping[str, File], parent: Tree, dropped: Mapping[str, str]
-    ) -> CheckedFiles:
-        """Drop the files that a candidate cannot hold, and report changes to protected ones."""
-        left, files = Tree(files), with_carried(files, parent, self.carry)
-        undone = dict.fromkeys(files.changes_from(left), "only the judge writes carried files")
-        outside = {p for p in files if p not in parent and not self.editable.match_file(p)}
-        sound = safe_files({path: file for path, file in files.items() if path not in outside})
-        reasons = {**dropped, **undone, **dict.fromkeys(outside, "not editable"), **sound.dropped}
-        notes = [f"dropped {_quoted(path)}: {why}" for path, why in sorted(reasons.items())]
+    def _reason_to_drop(self, parent: Tree, path: str, size: Callable[[], int]) -> str | None:
+        """Return why no candidate can hold a file, if its path and size are enough to tell."""
+        known = parent.get(path)
+        if self.carry and (path in self.carry or clashing_paths([path], self.carry)):
+            return None if known and size() == len(known.content) else _CARRIED
+        if known is None:
+            return None if self.editable.match_file(path) else "not editable"
+        if self.editable.match_file(path) or size() <= len(known.content) + _MAX_PROTECTED_GROWTH:
+            return None
+        return "a large file in the place of a protected one"
+
+    def _check(self, found: Snapshot, parent: Tree) -> CheckedFiles:
+        """Put back the carried files, and report what was dropped and changes to protected ones."""
+        files = with_carried(found.tree, parent, self.carry)
+        undone = dict.fromkeys(files.changes_from(found.tree), _CARRIED)
+        sound = safe_files(files) if undone else Snapshot(files, {})
+        dropped = {**found.dropped, **undone, **sound.dropped}
         violations = [
-            f"{'changed' if path in sound.tree else 'deleted'} the protected file {_quoted(path)}"
+            f"{'changed' if path in sound.tree or path in dropped else 'deleted'} "
+            f"the protected file {quoted(path)}"
             for path, file in parent.items()
             if sound.tree.get(path) != file and not self.editable.match_file(path)
         ]
         violations += [
-            f"{violation} {_quoted(path)}"
+            f"{violation} {quoted(path)}"
             for path, file in self.in_blocks.items()
             if (violation := edit_outside_blocks(file, sound.tree.get(path)))
         ]
-        return CheckedFiles(
-            sound.tree, _first_few(notes), "; ".join(_first_few(violations)) or None
-        )
+        notes = _first_few(_notes_on(dropped), found.unlisted)
+        return CheckedFiles(sound.tree, notes, "; ".join(_first_few(violations)) or None)
 
 
 def ignore_rules(gitignore: bytes = b"", patterns: Iterable[str] = ()) -> GitIgnoreSpec:
@@ -156,10 +183,33 @@ def _too_large(parent: Tree, error: TreeTooLarge) -> CheckedFiles:
     return CheckedFiles(parent, violation=f"the workspace holds {error}")
 
 
-def _quoted(path: str) -> str:
-    return repr(path if len(path) <= 120 else f"{path[:58]}...{path[-58:]}")
+def _patiently(read: Callable[[], Snapshot]) -> Snapshot:
+    """Read a workspace, waiting a few seconds for descriptors rather than lose its work."""
+    for _ in range(_TRIES_WITHOUT_DESCRIPTORS):
+        try:
+            return read()
+        except OSError as error:
+            if not descriptors.ran_out(error):
+                raise
+        time.sleep(0.25)
+    return read()
 
 
-def _first_few(lines: list[str]) -> tuple[str, ...]:
-    more = [f"and {len(lines) - _MAX_NAMED:,} more"] if len(lines) > _MAX_NAMED else []
-    return (*lines[:_MAX_NAMED], *more)
+def _notes_on(dropped: Mapping[str, str]) -> list[str]:
+    """Say what was dropped, in one note for a folder that lost many files for one reason."""
+    alike = defaultdict(list)
+    for path, why in sorted(dropped.items()):
+        alike[path.partition("/")[0], why].append(path)
+    notes = []
+    for (folder, why), paths in alike.items():
+        if len(paths) > _MAX_NAMED_IN_FOLDER:
+            files = f"{len(paths):,} files in {quoted(f'{folder}/')}, such as {quoted(paths[0])}"
+            notes.append(f"dropped {files}: {why}")
+        else:
+            notes += [f"dropped {quoted(path)}: {why}" for path in paths]
+    return notes
+
+
+def _first_few(lines: list[str], unlisted: int = 0) -> tuple[str, ...]:
+    more = len(lines[_MAX_NAMED:]) + unlisted
+    return (*lines[:_MAX_NAMED], *([f"and {more:,} more"] if more else []))

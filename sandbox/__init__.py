@@ -25,6 +25,7 @@ from sandbox.base import (
     UnusableImage,
 )
 from sandbox.directories import remove_folder
+from sandbox.disk_watch import OutOfDisk
 from sandbox.docker.engine import remove_abandoned
 from sandbox.output import HeadAndTail
 from sandbox.probe import readable
@@ -38,6 +39,7 @@ __all__ = [
     "ExitStatus",
     "HeadAndTail",
     "Limits",
+    "OutOfDisk",
     "Process",
     "RunResult",
     "Sandbox",

@@ -20,6 +20,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from sandbox.disk_use import SandboxStorage
+
 MIB = 1 << 20
 GIB = 1 << 30
 
@@ -159,6 +161,10 @@ class Sandbox(Protocol):
     @property
     def home(self) -> Path:
         """The home folder, which the host may fill before the first command."""
+
+    @property
+    def storage(self) -> SandboxStorage:
+        """The places where it can keep data, for `disk_watch.py` to measure."""
 
     @property
     def gateway_url(self) -> str | None:

@@ -67,6 +67,7 @@ class PausableSandbox:
 
     def __init__(self, sandbox: Sandbox, clock: PausableClock) -> None:
         self.home = sandbox.home
+        self.storage = sandbox.storage
         self.gateway_url = sandbox.gateway_url
         self._sandbox = sandbox
         self._clock = clock

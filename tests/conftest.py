@@ -7,6 +7,7 @@ from evaluators.machine.hardware_id import usable_cores
 
 pytest_plugins = [
     "tests.support.databases",
+    "tests.support.disks",
     "tests.support.docker",
     "tests.support.projects",
     "tests.support.sandboxes",

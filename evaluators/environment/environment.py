@@ -21,6 +21,7 @@ from evaluators.machine.gpus import GpuPool
 from evaluators.task import Task
 from sandbox import remove_folder
 from sandbox.base import Dockerfile, Gpu, Limits, SandboxBackend, SandboxError, SandboxSpec
+from sandbox.disk_watch import DiskWatcher
 from sandbox.runtime import copy_modules
 
 _PROGRAMS = Path(__file__).parents[1] / "programs"
@@ -40,6 +41,7 @@ class Environment:
     virtualenv: Path | None  # None with an image or an interpreter that holds the requirements
     programs: Path  # a copy, as sandboxes cannot see the harness's installation
     host_paths: HostPaths
+    disk: DiskWatcher
     prepared: PreparedWorkspace | None = None  # what the task's setup left
     builds: BuildCache = field(default_factory=BuildCache)
     gpus: GpuPool = field(default_factory=GpuPool)
@@ -178,6 +180,7 @@ async def prepare_environment(task: Task, backend: SandboxBackend, scratch: Path
         virtualenv,
         programs,
         host_paths,
+        DiskWatcher(scratch),
         gpus=gpus,
         workdir=workdir,
     )

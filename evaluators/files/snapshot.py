@@ -11,14 +11,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evaluators.files.tree import File, Mode, Tree
+from sandbox import descriptors
+from sandbox.file_groups import FileGroups, name_largest
 
 MAX_BYTES = 512 << 20
 MAX_FILES = 100_000
 MAX_DEPTH = 64
 MAX_PATH_BYTES = 1024
+_MAX_LISTED = 250_000  # dropped paths that are held in memory
 _MAX_LINK_HOPS = 40
+_BAD_LINK = "a link that does not lead to a place inside the folder"
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _UNTRUSTED = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK  # opening a pipe must not wait
+
+# Takes a file's path and a function that gives its size. Returns why to drop the file, or None.
+Refuse = Callable[[str, Callable[[], int]], str | None]
 
 
 class TreeTooLarge(Exception):
@@ -31,6 +38,7 @@ class Snapshot:
 
     tree: Tree
     dropped: Mapping[str, str]  # path: why it is not in the tree
+    unlisted: int = 0  # further dropped paths, too many to hold
 
 
 def check_path(path: str) -> None:
@@ -61,9 +69,21 @@ def _space_as_plain(character: str) -> str:
 def check_size(files: int, size: int) -> None:
     """Raise TreeTooLarge if this many files or bytes are over the limits."""
     if files > MAX_FILES:
-        raise TreeTooLarge(f"more than {MAX_FILES:,} files and folders")
+        raise TreeTooLarge(f"more than {MAX_FILES:,} files and folders (the limit)")
     if size > MAX_BYTES:
-        raise TreeTooLarge(f"more than {MAX_BYTES >> 20} MiB of files")
+        raise TreeTooLarge(f"more than {MAX_BYTES >> 20} MiB of files (the limit)")
+
+
+def check_files(sizes: Mapping[str, int], folders: int = 0) -> None:
+    """Raise TreeTooLarge, naming the files that weigh most, if these are over the limits."""
+    try:
+        check_size(len(sizes) + folders, sum(sizes.values()))
+    except TreeTooLarge as error:
+        groups = FileGroups()
+        for path, size in sizes.items():
+            groups.add(path, size)
+        names = name_largest(groups.values(), by_count=len(sizes) + folders > MAX_FILES)
+        raise TreeTooLarge(f"{error}, mostly {names}") from None
 
 
 def safe_files(files: Mapping[str, File]) -> Snapshot:
@@ -75,7 +95,7 @@ def safe_files(files: Mapping[str, File]) -> Snapshot:
             if any(folder in files for folder in folders_above(path)):
                 raise ValueError("a file has the name of its folder")
             if file.mode == "link" and not _stays_inside(path, files):
-                raise ValueError("a link that does not lead to a place inside the folder")
+                raise ValueError(_BAD_LINK)
             kept[path] = file
         except ValueError as error:
             dropped[path] = str(error)
@@ -211,28 +231,40 @@ def read_tree(
     folder: Path,
     *,
     ignore: Callable[[str], bool] = lambda _path: False,
+    refuse: Refuse = lambda _path, _size: None,
     base: Tree | None = None,
 ) -> Snapshot:
     """Read a folder, sharing unchanged files with `base`. Raises TreeTooLarge past the limits.
 
-    `ignore` is asked about each path; that of a folder ends in a slash.
+    `ignore` is asked about each path; that of a folder ends in a slash. `refuse` is then asked
+    about each file, and may give a reason to drop it. What is ignored or dropped is never read, and
+    counts toward no limit.
     """
-    reader = _FolderReader(ignore, base or Tree())
+    reader = _FolderReader(ignore, refuse, base or Tree())
     try:
         reader.read_folder(folder, None, prefix="")
     except OSError as error:
+        if descriptors.ran_out(error):
+            raise
         return Snapshot(Tree(), {".": f"cannot be read: {error.strerror}"})
     sound = safe_files(reader.files)
-    return Snapshot(sound.tree, dict(sorted({**reader.dropped, **sound.dropped}.items())))
+    parents = {path.rpartition("/")[0] + "/" for path in sound.tree}
+    folders = {above for parent in parents for above in folders_above(parent)}
+    check_files({path: reader.sizes[path] for path in sound.tree}, len(folders))
+    dropped = dict(sorted({**reader.dropped, **sound.dropped}.items()))
+    return Snapshot(sound.tree, dropped, reader.unlisted)
 
 
 class _FolderReader:
-    def __init__(self, ignore: Callable[[str], bool], base: Tree) -> None:
+    def __init__(self, ignore: Callable[[str], bool], refuse: Refuse, base: Tree) -> None:
         self.files: dict[str, File] = {}
+        self.sizes: dict[str, int] = {}
         self.dropped: dict[str, str] = {}
+        self.unlisted = 0
         self._ignore = ignore
+        self._refuse = refuse
         self._base = base
-        self._entries = self._size = 0
+        self._regular_files = self._size = 0
 
     def read_folder(self, name: str | Path, within: int | None, prefix: str) -> None:
         with _opened(name, _FOLDER, within) as descriptor, os.scandir(descriptor) as entries:
@@ -241,36 +273,54 @@ class _FolderReader:
                 try:
                     self._read_entry(entry, descriptor, path)
                 except ValueError as error:
-                    self.dropped[path] = str(error)
+                    self._drop(path, str(error))
                 except OSError as error:
-                    self.dropped[path] = f"cannot be read: {error.strerror}"
+                    if descriptors.ran_out(error):  # which says nothing about the file
+                        raise
+                    self._drop(path, f"cannot be read: {error.strerror}")
+
+    def _drop(self, path: str, why: str) -> None:
+        if len(self.dropped) < _MAX_LISTED or path in self._base:
+            self.dropped[path] = why
+        else:
+            self.unlisted += 1
 
     def _read_entry(self, entry: os.DirEntry[str], within: int, path: str) -> None:
         is_folder = entry.is_dir(follow_symlinks=False)
         if self._ignore(f"{path}/" if is_folder else path):
             return
-        self._entries += 1
-        check_size(self._entries, self._size)
         check_path(path)
         if is_folder:
             self.read_folder(entry.name, within, f"{path}/")
             return
+        if why := self._refuse(path, lambda: entry.stat(follow_symlinks=False).st_size):
+            raise ValueError(why)
         if entry.is_symlink():
             file = File(os.fsencode(os.readlink(entry.name, dir_fd=within)), "link")
+            if file.content.startswith(b"/") or len(file.content) > MAX_PATH_BYTES:
+                raise ValueError(_BAD_LINK)  # other links can be judged only among all the files
+            self.sizes[path] = len(file.content)
         elif entry.is_file(follow_symlinks=False):
-            file = self._read_file(entry.name, within)
+            file = self._read_file(entry.name, within, path)
         else:
             raise ValueError("not a regular file")
         known = self._base.get(path)
         self.files[path] = known if known is not None and known == file else file
+        if len(self.files) > MAX_FILES + _MAX_LISTED:
+            check_files(self.sizes)
 
-    def _read_file(self, name: str, within: int) -> File:
+    def _read_file(self, name: str, within: int, path: str) -> File:
+        """Read a file. Past the limits only its size is taken, for the message that will follow."""
         with _opened(name, _UNTRUSTED, within) as descriptor:
             status = os.fstat(descriptor)
             if not stat.S_ISREG(status.st_mode):
                 raise ValueError("not a regular file")
-            self._size += status.st_size
-            check_size(self._entries, self._size)
-            mode: Mode = "executable" if status.st_mode & stat.S_IXUSR else "file"
-            with open(descriptor, "rb", closefd=False) as stream:
-                return File(stream.read(status.st_size), mode)
+            size = self._size + status.st_size
+            file = File(b"")
+            if size <= MAX_BYTES and self._regular_files < MAX_FILES:
+                mode: Mode = "executable" if status.st_mode & stat.S_IXUSR else "file"
+                with open(descriptor, "rb", closefd=False) as stream:
+                    file = File(stream.read(status.st_size), mode)
+        self.sizes[path], self._size = status.st_size, size
+        self._regular_files += 1
+        return file

@@ -129,7 +129,7 @@ def _read_part(folder: Path, part: str, ignored: GitIgnoreSpec) -> dict[str, Fil
     try:
         found = read_tree(Path(os.path.realpath(folder / part)), ignore=ignored.match_file)
     except TreeTooLarge as error:
-        raise InputError(f"{folder / part}: holds {error}, which is the limit") from None
+        raise InputError(f"{folder / part}: holds {error}") from None
     for path, why in found.dropped.items():
         raise InputError(f"{str(folder / part / path)!r}: {why}; replace or remove it")
     for path, file in found.tree.items():

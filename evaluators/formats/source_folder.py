@@ -97,7 +97,7 @@ def read_folder(folder: Path) -> Tree:
     try:
         found = read_tree(folder.resolve(), ignore=ignore_rules(b"", _RUN_LEFTOVERS).match_file)
     except TreeTooLarge as error:
-        raise InputError(f"{folder}: holds {error}, which is the limit") from None
+        raise InputError(f"{folder}: holds {error}") from None
     for path, why in found.dropped.items():
         if why.startswith("cannot be read"):
             raise InputError(f"{str(folder / path)!r}: {why}")

@@ -49,9 +49,9 @@ async def build_again(tree: Tree, task: Task, environment: Environment) -> None:
 async def _build(tree: Tree, task: Task, environment: Environment) -> PreparedWorkspace:
     settings = task.spec.evaluator
     protected = Tree({path: file for path, file in tree.items() if not task.is_editable(path)})
-    async with environment.prepared_workspace(tree) as workspace:
+    async with environment.disk.watch() as watch, environment.prepared_workspace(tree) as workspace:
         spec = environment.spec(workspace, limits=settings.generous_limits)
-        async with environment.backend.open(spec) as sandbox:
+        async with environment.backend.open(spec) as sandbox, watch.enforce(sandbox.storage):
             failure = await run_commands(
                 sandbox, settings.build, settings.build_timeout, "evaluator.build_timeout"
             )

@@ -24,6 +24,7 @@ from evaluators.judge.fault_injection import FaultInjector
 from evaluators.programs.sla_wire import MAX_BODY
 from evaluators.task import Task
 from evaluators.text import clip
+from sandbox import descriptors
 from sandbox.base import MIB, ExitStatus, RunResult, Sandbox
 
 MAX_READ = MAX_BODY // 2  # leaves room for base64
@@ -112,6 +113,8 @@ class CandidateProcess:
         try:
             content = await to_thread.run_sync(read_file, self._workspace, path, MAX_READ)
         except (OSError, ValueError) as error:
+            if descriptors.ran_out(error):
+                raise
             self._note_answer()
             self._record(f"reading {path!r}: {error}")
             name = self._safe_name(path, "a file")

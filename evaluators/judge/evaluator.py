@@ -6,6 +6,7 @@ The two never talk directly: this process passes on the judge's requests.
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 
 import anyio
 
@@ -24,12 +25,14 @@ from evaluators.judge.candidate_process import (
 from evaluators.judge.channel import BadMessage, ChannelClosed, ProgramChannel
 from evaluators.judge.fault_injection import FaultInjector
 from evaluators.judge.interruptions import uninterrupted
+from evaluators.judge.full_disk import judge_watch, with_disk_checked
 from evaluators.judge.limiter import EvaluationLimiter, EvaluationSlot
 from evaluators.judge.protocol import serve_judge
 from evaluators.judge.result import MAX_FEEDBACK, Evaluation
 from evaluators.task import Task
 from evaluators.task_spec import Direction, Stage
 from evaluators.text import clip
+from sandbox import descriptors
 from sandbox.base import Gpu, SandboxError, SandboxSpec
 
 _LAUNCH_TIMEOUT = 60.0
@@ -62,9 +65,12 @@ class Evaluator:
             async def measure() -> Evaluation:
                 started = slot.seconds
                 try:
-                    evaluation = await self._build_and_run(tree, slot, split, seed, rebuild)
+                    build_and_run = partial(self._build_and_run, tree, slot, split, seed, rebuild)
+                    evaluation = await with_disk_checked(build_and_run, self._environment.disk)
                 except* (SandboxError, OSError) as faults:
                     feedback = "The machine could not run this evaluation."
+                    if descriptors.ran_out(faults):
+                        feedback = f"{feedback} {descriptors.explanation()}."
                     log = clip(str(first_of(faults)), MAX_OUTPUT, unit="chars")
                     evaluation = Evaluation("error", feedback=feedback, log=log)
                 return replace(evaluation, seconds=slot.seconds - started)
@@ -114,8 +120,10 @@ class Evaluator:
         files = {f"private/{path}": file for path, file in self._task.private.items()}
         limits = self._settings.generous_limits
         async with (
+            judge_watch(environment.disk) as watch,
             environment.workspace(Tree({**files, "public": File(b"../public", "link")})) as folder,
             environment.backend.open(environment.spec(folder, limits=limits)) as sandbox,
+            watch.enforce(sandbox.storage),
         ):
             if self._settings.command:
                 argv = [*environment.program("sla_command"), *self._settings.command]
@@ -136,6 +144,7 @@ class Evaluator:
         environment = self._environment
         limits = self._settings.limits
         async with (
+            environment.disk.watch() as watch,
             environment.candidate_workspace(tree) as folder,
             environment.backend.open(
                 replace(
@@ -143,6 +152,7 @@ class Evaluator:
                     writable_image=bool(environment.workdir),
                 )
             ) as sandbox,
+            watch.enforce(sandbox.storage),
         ):
             argv = environment.program("sla_candidate")
             channel = ProgramChannel(await sandbox.start(argv, env={"PYTHONPATH": ""}))

@@ -17,7 +17,7 @@ from orchestrator.agents.session import AgentSession
 from orchestrator.config.agents import AGENTS
 from orchestrator.errors import first_of
 from orchestrator.gateway import CallFailed
-from sandbox import SandboxError
+from sandbox import OutOfDisk, SandboxError, descriptors
 
 
 class Agent(Protocol):
@@ -52,7 +52,15 @@ async def run_agent(agent: Agent, session: AgentSession, stop: anyio.CancelScope
         try:
             returned = await agent.run(session)
         except* (AgentFault, CallFailed, SandboxError) as group:
-            session.save(reason=EndReason.FAULT, fault=str(first_of(group)))
+            fault = descriptors.explanation() if descriptors.ran_out(group) else first_of(group)
+            session.save(reason=EndReason.FAULT, fault=str(fault))
+        except* OSError as group:
+            if not descriptors.ran_out(group):
+                raise first_of(group) from None
+            session.save(reason=EndReason.FAULT, fault=descriptors.explanation())
+        except* OutOfDisk as group:
+            session.saved = session.saved.with_note(str(first_of(group)))
+            session.save(reason=EndReason.OUT_OF_DISK)
         except* NodeLost as group:
             session.saved = session.saved.with_note(str(first_of(group)))
             session.save(reason=EndReason.NODE_LOST, fault=None)

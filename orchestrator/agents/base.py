@@ -77,6 +77,7 @@ class EndReason(StrEnum):
     DONE = "done"
     TIMEOUT = "timeout"
     OUT_OF_TOKENS = "out_of_tokens"
+    OUT_OF_DISK = "out_of_disk"
     RUN_STOPPED = "run_stopped"
     NODE_LOST = "node_lost"
     FAULT = "fault"
@@ -85,8 +86,8 @@ class EndReason(StrEnum):
 
     @property
     def is_limit(self) -> bool:
-        """Whether the trial used up the time or the tokens that the user allows it."""
-        return self in (EndReason.TIMEOUT, EndReason.OUT_OF_TOKENS)
+        """Whether the trial used up the time, tokens or disk space that the user allows it."""
+        return self in (EndReason.TIMEOUT, EndReason.OUT_OF_TOKENS, EndReason.OUT_OF_DISK)
 
     @property
     def is_interruption(self) -> bool:

@@ -20,6 +20,7 @@ from orchestrator.agents.base import (
     ModelAccess,
 )
 from orchestrator.agents.checkpoints import Checkpointer
+from orchestrator.agents.disk_limit import open_watched
 from orchestrator.agents.sandbox_commands import (
     PROGRAM_IN_HOME,
     serve_commands,
@@ -149,7 +150,12 @@ class AgentSession:
         request, environment = self.request, self.environment
         calls_out = (request.model and gateway) or request.commands or request.proxy_token
         port = self.engine.port if calls_out else None
-        async with self._gpus() as gpus, self._new_workspace() as (folder, made):
+        disk = self.role.disk if isinstance(self.role, WorkersConfig) else None
+        async with (
+            self._gpus() as gpus,
+            environment.disk.watch(disk, "workers.disk") as watch,
+            self._new_workspace() as (folder, made),
+        ):
             spec = environment.spec(folder, limits=limits, gateway_port=port, read=read, gpus=gpus)
             if request.proxy_token:
                 proxy = proxy_variables(request.proxy_token, self.engine.port)
@@ -169,7 +175,7 @@ class AgentSession:
             )
             try:
                 async with (
-                    environment.backend.open(spec) as opened,
+                    open_watched(environment.backend, spec, watch, keep=self.tree) as opened,
                     environment.exclusive_access.register(opened, self.clock) as box,
                     serve_commands(command_context(box)),
                     self._checkpoints(command_context(box)),

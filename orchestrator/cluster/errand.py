@@ -127,6 +127,7 @@ class Errand:
         """Turn an error into a refusal, after which the work is done again on another node."""
         try:
             yield
+            await self._site.environment.disk.wait_for_room()
             self._site.require_disk_space()
         except Exception as group:
             error = first_of(group)

@@ -87,7 +87,8 @@ class RemoteAgent:
             result: AgentResult = await node.call(
                 "work", session.request, tunnel, self._cluster.dask_ports, expect=AgentResult
             )
-        if result.reason != EndReason.TIMEOUT:  # the other reasons are not for a node to give
+        # The other reasons are not for a node to give.
+        if result.reason not in (EndReason.TIMEOUT, EndReason.OUT_OF_DISK):
             result = replace(result, reason=EndReason.FAULT if result.fault else EndReason.DONE)
         return replace(result, files=result.files and await _admitted(result.files, session))
 

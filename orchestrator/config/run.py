@@ -14,7 +14,7 @@ from orchestrator.config.cluster import ClusterConfig
 from orchestrator.config.hosts import Host
 from orchestrator.config.model import ModelConfig
 from orchestrator.config.practices import PracticesConfig
-from sandbox import KINDS, Limits
+from sandbox import GIB, KINDS, Limits
 
 _CODING_AGENTS = [name for name, kind in AGENTS.items() if kind.api]
 _RUNBOOK_RETRIES = 3
@@ -111,6 +111,7 @@ class WorkersConfig(RoleConfig):
     trials: Count = 3
     tokens: Count | None = None
     checkpoint: Duration = 60
+    disk: Size = 50 * GIB
     models: list[ModelConfig] | None = Field(default=None, min_length=1)
     gpus: int = Field(default=0, ge=0, le=1000)
     hosts: list[HostName] = Field(default_factory=list, max_length=100)

@@ -21,6 +21,7 @@ from orchestrator.engine.run import AgentSlot
 from orchestrator.engine.scorer import check_seed
 from orchestrator.engine.scratch import scratch_folder
 from orchestrator.engine.startup.environment import docker_options, environment_for, make_slot
+from orchestrator.engine.startup.open_files import raise_open_files
 from orchestrator.engine.stored_settings import config_with_frozen_prices, with_frozen_prices
 from orchestrator.errors import InputError
 from orchestrator.gateway import Upstream, require_prices
@@ -48,6 +49,8 @@ async def examine(run_spec: RunSpec | None) -> Diagnosis:
             return diagnosis
         config = config_with_frozen_prices(run_spec.config)
         run_spec = replace(run_spec, config=config)
+        if warning := raise_open_files(config):
+            diagnosis.add("open files", "warning", warning)
         by_role = _make_slots(diagnosis, run_spec)
         environment = await _check_environment(diagnosis, run_spec, by_role, scratch)
         await _check_judge(diagnosis, run_spec.task, environment)

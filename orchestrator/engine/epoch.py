@@ -103,7 +103,7 @@ async def _ask_advisor(
 
 
 async def _invoke(run: Run, slot: AgentSlot, epoch: int, context: Context) -> AgentResult:
-    run.require_disk_space()
+    await run.require_disk_space()
     invocation = await run.store.write(lambda tx: tx.add_invocation(context, epoch))
     variables, schema = {"SLA_EPOCH": str(epoch)}, plan_schema(run.contexts.workers)
     request = AgentRequest(slot.config, context, variables, reply_schema=schema)

@@ -23,7 +23,7 @@ from orchestrator.agents.session import TRANSCRIPT_SIZE, AgentSession
 from orchestrator.agents.submit_command import SubmitCommand
 from orchestrator.config.run import WorkersConfig
 from orchestrator.engine.run import AgentSlot, Run
-from orchestrator.engine.scratch import is_full
+from sandbox.disk_watch import is_full
 from orchestrator.errors import RunBusy, StorageError
 from orchestrator.gateway import Grant
 from orchestrator.search.contexts.builder import SMALLEST_CONTEXT, Context
@@ -70,6 +70,7 @@ async def invoke(
             with run.control.agent_scope() as stop:
                 result = await run_agent(slot.agent, session, stop)
             await stack.aclose()
+            await run.environment.disk.wait_for_room()
     if result.reason != EndReason.NODE_LOST:
         if grant and grant.overflowed and grant.unanswered:
             await _shrink_contexts(run, slot, request.context)
@@ -139,6 +140,8 @@ def _with_true_reason(
             fault = "workers.tokens leaves no room for even the first call; raise it"
             return ended(EndReason.FAULT, fault)
         return ended(EndReason.OUT_OF_TOKENS).with_note("the Worker used up its trial's tokens")
+    if result.reason == EndReason.OUT_OF_DISK:
+        return ended(EndReason.OUT_OF_DISK, fault)
     if not was_cut:
         return ended(EndReason.FAULT if fault else EndReason.DONE, fault)
     # The last moments of a trial's time may be too few for any provider.

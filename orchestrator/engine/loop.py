@@ -62,8 +62,8 @@ async def run_worker(run: Run, worker: int, trials: float = math.inf) -> None:
         async with slot("workers", wanted=lambda: may_start_trial(run, worker)):
             if not may_start_trial(run, worker):
                 break
-            run.require_disk_space()
             run.trials_running += 1
+            await run.require_disk_space()
             try:
                 result = await finish_unresumable_trial(run, worker) or await run_trial(run, worker)
             except JudgeBroken:

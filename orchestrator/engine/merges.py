@@ -38,7 +38,7 @@ async def merge_lost_gains(run: Run, despite: Collection[str] = ()) -> None:
     ):
         if not (next_up := await run.store.read(partial(_next_merge, run))):
             return
-        run.require_disk_space()
+        await run.require_disk_space()
         run.progress.doing = "merging"
         best, gain, trees = next_up
         result = await anyio.to_thread.run_sync(partial(_merge, run.task, *trees))

@@ -94,7 +94,8 @@ class Run:
         self.contexts = replace(self.contexts, workers=count, search=self.config.search)
         self.scorer.workers = count
 
-    def require_disk_space(self) -> None:
+    async def require_disk_space(self) -> None:
         """Raise if a disk is full, before anything is paid for that could not be kept."""
+        await self.environment.disk.wait_for_room()
         self.store.require_disk_space()
         require_disk_space(self.environment.scratch)

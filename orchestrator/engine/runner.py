@@ -33,7 +33,7 @@ from orchestrator.store.run.history import History
 from orchestrator.store.run.requests import pending_requests
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.run_store import RunStore
-from sandbox import remove_abandoned
+from sandbox import descriptors, remove_abandoned
 
 log = structlog.get_logger()
 
@@ -180,18 +180,20 @@ async def _record_stop(store: RunStore, stop: Stop, progress: LiveProgress) -> N
 
 
 async def _pause_after_error(error: Exception, store: RunStore, progress: LiveProgress) -> None:
-    """Record a pause, and raise the error again unless it is a storage error or a full disk."""
+    """Record a pause, and raise the error again unless it is of storage or of open files."""
     is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
     is_storage = is_full or isinstance(error, StorageError)
-    stop = Stop("paused", "storage" if is_storage else "fault", str(error))
+    lacks_files = descriptors.ran_out(error)
+    detail = descriptors.explanation() if lacks_files else str(error)
+    stop = Stop("paused", "storage" if is_storage else "fault", detail)
     try:
         await _record_stop(store, stop, progress)
     except (StorageError, RunBusy):
-        if is_storage:
+        if is_storage or lacks_files:
             raise RunSuspended(
-                f"the run has paused: {error}. What was stored is safe; fix that, then resume it"
+                f"the run has paused: {detail}. What was stored is safe; fix that, then resume it"
             ) from None
-    if not is_storage:
+    if not (is_storage or lacks_files):
         raise error
 
 

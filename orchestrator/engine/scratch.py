@@ -4,7 +4,6 @@ import errno
 import fcntl
 import hashlib
 import os
-import shutil
 import socket
 import tempfile
 from collections.abc import Iterator
@@ -13,9 +12,9 @@ from pathlib import Path
 
 from orchestrator.errors import InputError
 from sandbox import remove_abandoned, remove_folder
+from sandbox.disk_watch import is_full
 
 SCRATCH_PREFIX = "sla-run-"
-_LEAST_FREE = 1 << 20
 
 
 @contextmanager
@@ -62,11 +61,6 @@ def _locked(folder: Path) -> Iterator[bool]:
         yield held
     finally:
         os.close(handle)
-
-
-def is_full(folder: Path) -> bool:
-    """Return whether the disk is full, when a program's failure says nothing about it."""
-    return shutil.disk_usage(folder).free < _LEAST_FREE
 
 
 def require_disk_space(folder: Path) -> None:

@@ -21,6 +21,7 @@ from orchestrator.gateway.json_body import Json, encode
 from orchestrator.gateway.retries import retry_after
 from orchestrator.gateway.upstream import Upstream
 from orchestrator.usage import Usage
+from sandbox import descriptors
 
 Relay = Callable[[bytes], Awaitable[None]]  # passes a stream's events on to the agent
 
@@ -128,6 +129,8 @@ class ProviderCall:
         return diagnose(429, error, retry_after(response.headers))
 
     def _describe(self, error: Exception) -> str:
+        if descriptors.ran_out(error):
+            return descriptors.explanation()
         return self._upstream.redact_error(str(error) or type(error).__name__)
 
 

@@ -43,7 +43,7 @@ def read_source(folder: Path, data: Iterable[Path]) -> ProjectSource:
         raise InputError(f"--from: {error}") from None
     except TreeTooLarge as error:
         raise InputError(
-            f"--from: {folder} holds {error}, which is the limit; "
+            f"--from: {folder} holds {error}; "
             "start from a subfolder, or keep data outside it and give that with --read"
         ) from None
 

@@ -26,7 +26,7 @@ from orchestrator.server.notifications import Notifier
 from orchestrator.server.options import Options, take_token
 from orchestrator.server.scheduler import QueueScheduler
 from orchestrator.store.database import Database
-from sandbox import SandboxUnavailable
+from sandbox import SandboxUnavailable, descriptors
 from sandbox.gpus import find_gpus
 
 _TICK_SECONDS = 0.5
@@ -41,6 +41,7 @@ def serve(db: str | None, options: Options, announce: Callable[[str], None]) -> 
 
     `announce` is called with the link that signs a browser in.
     """
+    descriptors.raise_limit()
     is_token_given = bool(os.environ.get("SLA_TOKEN", "").strip())
     token = take_token()
     capacity = Capacity(options.runs, _gpus_to_share(options.gpus))

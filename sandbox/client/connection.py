@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import anyio
 
+from sandbox import descriptors
 from sandbox.base import ExitStatus, SandboxError
 from sandbox.output import HeadAndTail
 from sandbox.supervisor import frames
@@ -115,6 +116,8 @@ class SupervisorConnection(ABC):
 
     def __init__(self) -> None:
         self.on_connect: Callable[[FrameStream], None] = self.forget
+        self.in_memory = 0  # the bytes in the sandbox's own /tmp and /dev/shm
+        self.host_fault: str | None = None  # why the host failed the sandbox's commands
         self._decoder = frames.Decoder()
         self._channels: dict[int, FrameStream] = {}
         self._next_number = 0
@@ -175,10 +178,12 @@ class SupervisorConnection(ABC):
             await channel.wait()
 
     def raise_if_crashed(self) -> None:
-        """Raise SandboxError if the supervisor crashed.
+        """Raise SandboxError if the supervisor crashed, or the host failed its commands.
 
         A supervisor that was killed counts as the death of its commands instead.
         """
+        if self.host_fault:
+            raise SandboxError(self.host_fault)
         if self._lost and self.crashed:
             raise SandboxError(f"the sandbox's supervisor failed: {self._failure_reason()}")
 
@@ -194,6 +199,8 @@ class SupervisorConnection(ABC):
             if kind == frames.CONNECT:
                 self._channels[number] = FrameStream(self, number)
                 self.on_connect(self._channels[number])
+            elif kind == frames.STORED:
+                self.in_memory = frames.SIZE.unpack(payload)[0]
             elif channel := self._channels.get(number):
                 channel.handle(kind, payload)
                 if kind == frames.DONE:
@@ -232,7 +239,9 @@ class GatewayRelay:
     async def _forward(self, channel: FrameStream, port: int) -> None:
         try:
             replies, requests = await asyncio.open_connection("127.0.0.1", port)
-        except OSError:
+        except OSError as error:
+            if descriptors.ran_out(error):
+                self._connection.host_fault = descriptors.explanation()
             await channel.end()
         else:
             requests.transport.set_write_buffer_limits(0)  # so that nothing is unsent at the end

@@ -1,20 +1,23 @@
 """Implement `Sandbox` and `Process` on top of a connection to a supervisor."""
 
 import os
+import secrets
 import signal
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from string import Template
 
 import anyio
 
 from sandbox.base import ExitStatus, Limits, RunResult, SandboxSpec
 from sandbox.client.connection import SupervisorConnection
+from sandbox.directories import SandboxDirs
+from sandbox.disk_use import SandboxStorage
 from sandbox.output import HeadAndTail
 from sandbox.pause import PausableClock
 from sandbox.supervisor import frames
+from sandbox.supervisor.processes import MARKS_PER_SANDBOX
 
 
 class SupervisedSandbox:
@@ -24,11 +27,14 @@ class SupervisedSandbox:
         self,
         connection: SupervisorConnection,
         spec: SandboxSpec,
-        home: Path,
+        dirs: SandboxDirs,
+        first_mark: int,
         env: Mapping[str, str],
-        before_first_command: Callable[[], None],
     ) -> None:
-        self.home = home
+        self.home = dirs.home
+        self.storage = SandboxStorage(
+            dirs.workspace, dirs.home, dirs.temporary, first_mark, lambda: connection.in_memory
+        )
         port = spec.gateway_port
         self.gateway_url = None if port is None else f"http://127.0.0.1:{port}"
         self._connection = connection
@@ -40,7 +46,7 @@ class SupervisedSandbox:
             self._env["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.uuid for gpu in spec.gpus)
         self._clock = PausableClock()
         self._output_limit = spec.limits.output
-        self._before_first_command: Callable[[], None] | None = before_first_command
+        self._before_first_command: Callable[[], None] | None = dirs.hand_over_home
 
     async def run(
         self,
@@ -153,6 +159,11 @@ class SupervisedProcess:
             self._connection.send_frame(frames.KILL, self._input.number)
             with anyio.CancelScope(shield=True):
                 await self._connection.wait_for(self._input)
+
+
+def new_first_mark() -> int:
+    """Return the first of the marks by which a new sandbox's processes can be found."""
+    return (1 + secrets.randbits(30)) * MARKS_PER_SANDBOX
 
 
 def process_ceiling(limits: Limits) -> int:

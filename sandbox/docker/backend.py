@@ -21,7 +21,7 @@ from sandbox.base import (
     UnusableImage,
 )
 from sandbox.client.connection import GatewayRelay
-from sandbox.client.sandbox import SupervisedSandbox, process_ceiling
+from sandbox.client.sandbox import SupervisedSandbox, new_first_mark, process_ceiling
 from sandbox.directories import SandboxDirs, remove_folder, sandbox_dirs, unprivileged_uids
 from sandbox.docker import foreign_image
 from sandbox.docker.connection import ContainerConnection
@@ -29,7 +29,6 @@ from sandbox.docker.engine import SCRATCH_LABEL, Engine
 from sandbox.docker.images import Image, obtain_image
 from sandbox.mounts import MountPlan, PathAccess, resolved
 from sandbox.runtime import SYSTEM_PATH, copy_supervisor, supervisor_argv
-from sandbox.supervisor.processes import MARKS_PER_SANDBOX
 
 if TYPE_CHECKING:
     from sandbox.supervisor.confinement import SupervisorSettings
@@ -120,13 +119,14 @@ class DockerBackend:
             plan = MountPlan(
                 read=resolved(read), write=resolved(write), hide=self._hide, aliases=dirs.aliases
             )
+            settings = _settings(spec, dirs, plan)
             connection = ContainerConnection(self._engine)
             relay = GatewayRelay(connection, spec.gateway_port)
             try:
                 await connection.launch(self._configuration(spec, dirs, plan))
-                await connection.set_up(_settings(spec, dirs, plan))
+                await connection.set_up(settings)
                 variables = {**self._variables, **dirs.variables}
-                yield SupervisedSandbox(connection, spec, dirs.home, variables, dirs.hand_over_home)
+                yield SupervisedSandbox(connection, spec, dirs, settings["first_mark"], variables)
             finally:
                 with anyio.CancelScope(shield=True):
                     try:
@@ -227,9 +227,10 @@ def _settings(spec: SandboxSpec, dirs: SandboxDirs, plan: MountPlan) -> "Supervi
         "network": spec.network,
         "memory_folders": plan.memory_folders,
         "own_cgroup": True,
-        "first_mark": MARKS_PER_SANDBOX,
+        "first_mark": new_first_mark(),
         "memory": spec.limits.memory,
         "processes": spec.limits.processes,
         "process_ceiling": None,  # the cgroup enforces it
         "file_size": spec.limits.file_size,
+        "open_files": None,  # a container has the engine's limit
     }

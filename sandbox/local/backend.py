@@ -1,7 +1,6 @@
 """Open sandboxes on this machine's kernel, with bubblewrap, Landlock, both or neither."""
 
 import os
-import secrets
 import shutil
 import signal
 import tempfile
@@ -15,6 +14,7 @@ from typing import TYPE_CHECKING
 
 import anyio
 
+from sandbox import descriptors
 from sandbox.base import (
     DockerOptions,
     Limits,
@@ -25,7 +25,7 @@ from sandbox.base import (
     SandboxUnavailable,
 )
 from sandbox.client.connection import GatewayRelay
-from sandbox.client.sandbox import SupervisedSandbox, process_ceiling
+from sandbox.client.sandbox import SupervisedSandbox, new_first_mark, process_ceiling
 from sandbox.directories import (
     SandboxDirs,
     remove_folder,
@@ -137,7 +137,7 @@ class LocalBackend:
     async def open(self, spec: SandboxSpec) -> AsyncIterator[Sandbox]:
         new_root = bool(self._tier.bubblewrap)
         async with sandbox_dirs(spec, self._scratch, self._tier.uids, new_root=new_root) as dirs:
-            first_mark = (1 + secrets.randbits(30)) * processes.MARKS_PER_SANDBOX
+            first_mark = new_first_mark()
             settings = self._settings(spec, dirs, first_mark)
             connection = self._new_connection(settings)
             relay = GatewayRelay(connection, spec.gateway_port)
@@ -145,7 +145,7 @@ class LocalBackend:
                 await connection.launch()
                 await connection.set_up(settings)
                 variables = {"PATH": self._runtime.path, **dirs.variables}
-                yield SupervisedSandbox(connection, spec, dirs.home, variables, dirs.hand_over_home)
+                yield SupervisedSandbox(connection, spec, dirs, first_mark, variables)
             finally:
                 with anyio.CancelScope(shield=True):
                     await connection.close()
@@ -182,6 +182,7 @@ class LocalBackend:
             "processes": spec.limits.processes,
             "process_ceiling": self._process_ceiling(spec.limits),
             "file_size": spec.limits.file_size,
+            "open_files": descriptors.ordinary_limit(),
         }
 
     def _new_connection(

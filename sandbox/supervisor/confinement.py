@@ -31,6 +31,7 @@ if TYPE_CHECKING:
         processes: int
         process_ceiling: int | None  # RLIMIT_NPROC, for a fork bomb between two measurements
         file_size: int
+        open_files: int | None  # the soft RLIMIT_NOFILE, if the host has raised its own
 
 
 CANNOT_START = 127
@@ -88,6 +89,9 @@ class Confinement:
             _lower_rlimit(resource.RLIMIT_NPROC, self._settings["process_ceiling"])
         if LINUX:
             _lower_rlimit(RLIMIT_LOCKS, mark)
+        if (soft := self._settings["open_files"]) is not None:
+            hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
 
     def _drop_privileges(self) -> None:
         """Switch to the sandbox's uid and workspace, then apply Landlock and seccomp."""

@@ -21,9 +21,11 @@ CONNECT = 8  # from the supervisor: a program connected to the gateway's port
 DATA = 9
 ACK = 10  # COUNT bytes of DATA were consumed
 END = 11  # no more DATA
+STORED = 12  # from the supervisor: its folders in memory now hold SIZE bytes
 
 HEADER = struct.Struct("!BII")
 COUNT = struct.Struct("!I")
+SIZE = struct.Struct("!Q")
 EXIT_STATUS = struct.Struct("!id")  # return code, seconds
 
 CHUNK = 1 << 16

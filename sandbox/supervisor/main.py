@@ -75,6 +75,7 @@ class Supervisor:
         self._commands: dict[int, SupervisedCommand] = {}  # by pid
         self._has_children = False
         self._next_measurement = 0.0
+        self._stored = 0
         self._oom_kills = oom_kills() if settings["own_cgroup"] else 0
         self._ticks_at_freeze: int | None = None
         self._listener: GatewayListener | None = None
@@ -189,6 +190,7 @@ class Supervisor:
             command.limit = "file size"
         elif returncode != 0 and not command.limit:
             self._enforce_limits()  # a fork bomb's first process often dies of a refused fork
+        self._measure_memory_folders()
         del self._commands[pid]
         self._streams.close_sink(command.channel)
         self._streams.finish(command.channel + 1)
@@ -217,14 +219,20 @@ class Supervisor:
         return self._oom_kills > before
 
     def _over_memory(self, found: list[ProcessStat]) -> bool:
-        available = self._settings["memory"]
-        for folder in self._settings["memory_folders"]:
-            usage = os.statvfs(folder)
-            available -= (usage.f_blocks - usage.f_bfree) * usage.f_frsize
+        available = self._settings["memory"] - self._measure_memory_folders()
         return (
             sum(each.resident for each in found) > available
             and sum(each.proportional() for each in found) > available
         )
+
+    def _measure_memory_folders(self) -> int:
+        """Return the bytes in the folders that are held in memory, and tell the host of changes."""
+        usages = map(os.statvfs, self._settings["memory_folders"])
+        stored = sum((each.f_blocks - each.f_bfree) * each.f_frsize for each in usages)
+        if stored != self._stored:
+            self._stored = stored
+            self._streams.send_frame(frames.STORED, 0, frames.SIZE.pack(stored))
+        return stored
 
     def _ran_while_frozen(self, found: list[ProcessStat]) -> bool:
         """Return whether the processes have used CPU time since the freeze.

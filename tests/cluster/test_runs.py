@@ -55,6 +55,21 @@ def events(project, kind):
     return project.column(f"SELECT detail FROM events WHERE kind = '{kind}' ORDER BY id")
 
 
+def test_a_node_holds_a_trial_to_its_disk_limit(project, cluster):
+    code = """
+        submit(3)
+        open("core", "wb").truncate(600 << 20)
+        open("log", "wb").write(bytes(2 << 20))
+        time.sleep(100)
+    """
+    workers = project.agent("worker", code, count=1, disk="1MiB")
+    project.run(workers=workers, cluster=cluster.settings(), budget={"trials": 1})
+    [(outcome, score, detail)] = project.rows("SELECT outcome, score, detail FROM v_trials")
+    assert (outcome, score) == ("kept", 3)
+    assert "workers.disk allows (1 MiB). Largest: 'log'" in detail
+    assert "dropped 'core': not editable" in detail
+
+
 def test_a_run_on_two_nodes_has_the_lineage_of_a_local_one(project_on_postgres, cluster, sent):
     project = project_on_postgres
     project.write("task/seed/notes.txt", "protected")

@@ -7,7 +7,6 @@ import subprocess
 import sys
 import threading
 from contextlib import closing, suppress
-from pathlib import Path
 
 import pytest
 from sqlalchemy import event, text, update
@@ -137,25 +136,6 @@ def test_sqlite_on_a_network_file_system_is_refused(tmp_path, monkeypatch):
         Database(tmp_path / "my home/sla.db", create=True)
     assert not (tmp_path / "my home").exists()
     Database(tmp_path / "my home/local/sla.db", create=True).close()
-
-
-@pytest.fixture
-def small_disk(scratch):
-    """A real file system of 16 MiB in a mount namespace of its own, which ends with its holder.
-
-    Gives the command prefix that enters it, its path there, and a way in from outside.
-    """
-    point = scratch / "disk"
-    point.mkdir()
-    as_user = ["--map-current-user", "--keep-caps"] if os.geteuid() else []
-    mount = 'mount -t tmpfs -o size=16m,mode=711 small "$0" && echo mounted && exec cat'
-    argv = ["unshare", *as_user, "--mount", "sh", "-c", mount, point]
-    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        if not holder.stdout.readline():
-            missing("a small file system cannot be mounted here")
-        enter = ["--user", "--preserve-credentials"] if as_user else []
-        prefix = ["nsenter", "--target", str(holder.pid), "--mount", *enter]
-        yield prefix, point, Path(f"/proc/{holder.pid}/root{point}")
 
 
 @pytest.mark.parametrize("full", ["SLA_DB", "SLA_SCRATCH"])

@@ -62,6 +62,8 @@ def test_limits_are_checked_before_reading(folder, monkeypatch):
     assert not read_tree(folder, ignore=lambda path: path == "sparse").tree
     monkeypatch.setattr(snapshot, "MAX_FILES", 3)
     (folder / "a/b/c/d").mkdir(parents=True)
+    assert not read_tree(folder, ignore=lambda path: path == "sparse").tree
+    (folder / "a/b/c/file").touch()
     with pytest.raises(TreeTooLarge, match="3 files"):
         read_tree(folder, ignore=lambda path: path == "sparse")
 

@@ -1,5 +1,6 @@
 """Tasks are loaded and checked, and their edit rules apply."""
 
+import os
 import shutil
 
 import pytest
@@ -126,6 +127,51 @@ def test_dropped_files_are_reported_briefly(submit):
 def test_a_tree_past_the_limit_is_a_violation(submit, monkeypatch):
     monkeypatch.setattr(snapshot, "MAX_BYTES", 1 << 20)
     assert "more than 1 MiB" in submit({"src/big": File(bytes(2 << 20))}).violation
+
+
+def test_the_files_that_pass_a_limit_are_named(submit, monkeypatch):
+    monkeypatch.setattr(snapshot, "MAX_BYTES", 1 << 20)
+    many = {f"src/{n}.log": File(b"") for n in range(30)}
+    large = {"src/big": File(bytes(2 << 20)), "perf.data": File(bytes(3 << 20))}
+    assert submit(many | large).violation.endswith("mostly 'src/big' (2 MiB)")
+    monkeypatch.setattr(snapshot, "MAX_FILES", 20)
+    assert ".log' and 29 more like it" in submit(many | large).violation
+
+
+def test_dropped_files_count_toward_no_limit(submit, monkeypatch):
+    monkeypatch.setattr(snapshot, "MAX_BYTES", 1 << 20)
+    monkeypatch.setattr(snapshot, "MAX_FILES", 10)
+    large = dict.fromkeys(["perf.data", "target/big"], File(bytes(2 << 20)))
+    many = {f"out/{n}/file": File(b"") for n in range(30)}
+    links = {f"src/link{n}": File(b"../../x", "link") for n in range(30)}
+    checked = submit({"src/a.py": File(b"a = 2"), **large, **many, **links})
+    assert (checked.violation, checked.tree["src/a.py"].content) == (None, b"a = 2")
+    assert len(checked.tree) == 3
+    assert checked.notes[:2] == (
+        "dropped 30 files in 'out/', such as 'out/0/file': not editable",
+        "dropped 'perf.data': not editable",
+    )
+
+
+def test_a_large_file_in_place_of_a_protected_one_is_named_and_not_kept(submit, monkeypatch):
+    monkeypatch.setattr(snapshot, "MAX_BYTES", 1 << 20)
+    checked = submit({"Makefile": File(bytes(2 << 20))})
+    assert checked.violation == "changed the protected file 'Makefile'"
+    assert "Makefile" not in checked.tree
+
+
+def test_dropped_files_are_never_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(snapshot, "_MAX_LISTED", 5)
+    task = make_task(files=SEED, editable=["src/"], carry=["src/best"])
+    parent = Tree({**task.seed, "src/best": File(b"1")})
+    write_tree(parent, tmp_path)
+    for name in ["src/best", "src/odd\nname", *(f"core{n}" for n in range(7))]:
+        with open(tmp_path / name, "wb") as sparse:
+            sparse.truncate(1 << 40)
+    os.mkfifo(tmp_path / "src/pipe")
+    checked = task.snapshot(tmp_path, parent)
+    assert (checked.tree, checked.violation) == (parent, None)
+    assert len(checked.notes) - 1 + int(checked.notes[-1].split()[1]) == 10
 
 
 def test_paths_that_cannot_be_written_are_dropped():

@@ -97,7 +97,7 @@ def _read_part(folder: Path) -> Tree:
     try:
         found = read_tree(folder, ignore=lambda path: path.endswith((".git/", "__pycache__/")))
     except TreeTooLarge as error:
-        raise InputError(f"{folder}: holds {error}, which is the limit") from None
+        raise InputError(f"{folder}: holds {error}") from None
     for path, why in found.dropped.items():
         raise InputError(f"{str(folder / path)!r}: {why}; replace or remove it")
     return found.tree

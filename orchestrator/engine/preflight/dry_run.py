@@ -26,6 +26,7 @@ from orchestrator.gateway import CallFailed, Upstream, open_gateway
 from orchestrator.search.contexts.builder import Context
 from orchestrator.text import clip
 from orchestrator.usage import Charge
+from sandbox import OutOfDisk
 
 _CONTEXT = Context("This is a rehearsal.\n", "Do as the reply says.\n")
 _FILE = "rehearsal.txt"
@@ -52,6 +53,13 @@ def distinct_stacks(slots: Sequence[AgentSlot]) -> list[AgentSlot]:
 
 async def dry_run(slot: AgentSlot, task: Task, environment: Environment) -> str:
     """Try the slot's agent, and return what was shown to work, or raise InputError."""
+    try:
+        return await _rehearse(slot, task, environment)
+    except OutOfDisk as ending:
+        raise InputError(f"in a rehearsal, before any call to the model, {ending}") from None
+
+
+async def _rehearse(slot: AgentSlot, task: Task, environment: Environment) -> str:
     agent = slot.agent
     tree = Tree() if isinstance(slot.config, AdvisorConfig) else task.seed
     role = slot.config.model_copy(update={"timeout": _SECONDS})
@@ -99,7 +107,7 @@ async def _run_on_stub(
             with anyio.move_on_after(_SECONDS) as limit:
                 try:
                     session.saved = await slot.agent.run(session)
-                except* (AgentFault, CallFailed) as group:
+                except* (AgentFault, CallFailed, OutOfDisk) as group:
                     fault = grant.fault or str(first_of(group))
     return f"it had not finished after {_SECONDS} s" if limit.cancelled_caught else fault
 

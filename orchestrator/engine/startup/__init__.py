@@ -17,6 +17,7 @@ from orchestrator.engine.run import Activity, LiveProgress, Run
 from orchestrator.engine.scorer import Scorer
 from orchestrator.engine.startup.drift import warn_of_other_hardware
 from orchestrator.engine.startup.environment import environment_for, make_slot
+from orchestrator.engine.startup.open_files import raise_open_files
 from orchestrator.engine.startup.remote import pause_without_nodes, remote_executors
 from orchestrator.gateway import Halt, Upstream, open_gateway
 from orchestrator.local_model import serve_local
@@ -40,6 +41,9 @@ async def open_run(
     """
     config, task = run_spec.config, run_spec.task
     workers = config.workers
+    if warning := raise_open_files(config):
+        log.warning(warning)
+        await store.write(lambda tx: tx.add_event("open-files", warning))
     templates = Templates(run_spec.prompts)
     contexts = ContextBuilder(
         task, templates, workers.count, workers.trials, workers.hosts, config.search

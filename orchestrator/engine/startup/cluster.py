@@ -28,6 +28,7 @@ from orchestrator.errors import InputError
 from orchestrator.gateway import Upstream
 from orchestrator.store.run.scores import hardware_of_scores
 from orchestrator.store.run_store import RunStore
+from sandbox import descriptors
 
 
 @asynccontextmanager
@@ -105,6 +106,7 @@ async def _node_runtime(
 ) -> AsyncIterator[Site]:
     """Set up a node's sandbox, agent and evaluator, with the checks of a run on one machine."""
     config, task = run_spec.config, run_spec.task
+    descriptors.raise_limit()
     if trials and agent is None:
         agent = await anyio.to_thread.run_sync(WORKERS[config.workers.agent], config.workers)
     agent = agent if trials else None
