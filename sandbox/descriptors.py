@@ -38,14 +38,17 @@ def ordinary_limit() -> int | None:
     return min(int(before), limit()) if before.isdecimal() else None
 
 
-def ran_out(error: BaseException | None) -> bool:
+def ran_out(error: BaseException) -> bool:
     """Return whether an error, or one that led to it, is a lack of descriptors."""
-    if error is None:
-        return False
-    if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
-        return True
-    inner = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
-    return any(map(ran_out, (*inner, error.__cause__ or error.__context__)))
+    errors = [error]
+    for each in errors:
+        if isinstance(each, OSError) and each.errno in (errno.EMFILE, errno.ENFILE):
+            return True
+        inner = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+        # An error that is taken out of its group and raised again leads back to that group.
+        causes = (*inner, each.__cause__ or each.__context__)
+        errors += [cause for cause in causes if cause is not None and cause not in errors]
+    return False
 
 
 def explanation() -> str:

@@ -24,8 +24,8 @@ from evaluators.judge.candidate_process import (
 )
 from evaluators.judge.channel import BadMessage, ChannelClosed, ProgramChannel
 from evaluators.judge.fault_injection import FaultInjector
-from evaluators.judge.interruptions import uninterrupted
 from evaluators.judge.full_disk import judge_watch, with_disk_checked
+from evaluators.judge.interruptions import uninterrupted
 from evaluators.judge.limiter import EvaluationLimiter, EvaluationSlot
 from evaluators.judge.protocol import serve_judge
 from evaluators.judge.result import MAX_FEEDBACK, Evaluation

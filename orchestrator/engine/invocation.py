@@ -23,13 +23,13 @@ from orchestrator.agents.session import TRANSCRIPT_SIZE, AgentSession
 from orchestrator.agents.submit_command import SubmitCommand
 from orchestrator.config.run import WorkersConfig
 from orchestrator.engine.run import AgentSlot, Run
-from sandbox.disk_watch import is_full
 from orchestrator.errors import RunBusy, StorageError
 from orchestrator.gateway import Grant
 from orchestrator.search.contexts.builder import SMALLEST_CONTEXT, Context
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.run_store import RunStore
 from orchestrator.text import clip, size_of
+from sandbox.disk_watch import is_full
 
 _SILENCE = 300.0  # seconds after which a time-out is the provider's doing, not the agent's
 log = structlog.get_logger()

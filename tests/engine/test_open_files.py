@@ -58,7 +58,7 @@ def test_too_low_a_hard_limit_is_named_and_blamed_on_nobody(project):
     workers = project.agent("worker", "time.sleep(1); submit(1)", count=16, trials=1)
     config = project.configure(workers=workers, budget={"epochs": 1})
     needs = (
-        "workers.count: 16 needs up to 224 open files (file descriptors), but the hard limit is 48"
+        "workers.count: 16 needs up to 192 open files (file descriptors), but the hard limit is 48"
     )
     assert needs in sla_with_limits(project, 48, 48, "doctor", config)[1]
     status, printed = sla_with_limits(project, 48, 48, "run", config)

@@ -1,5 +1,16 @@
 """Checkpoints give back their files exactly, and take little room."""
 
+import random
+
+from sqlalchemy import func, select
+
+from evaluators.files.tree import File, Tree
+from orchestrator.search.evidence import Diagnostics
+from orchestrator.search.lanes import Outcome
+from orchestrator.store.run.checkpoints import CHECKPOINTS_KEPT
+from orchestrator.store.schema import search as t
+from tests.store.histories import Recorder
+
 
 def test_the_latest_checkpoints_come_back_whole_and_leave_nothing_behind(database):
     chance, stored = random.Random(0), []

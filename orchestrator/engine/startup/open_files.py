@@ -3,8 +3,8 @@
 from orchestrator.config.run import RunConfig
 from sandbox import descriptors
 
-_FOR_THE_RUN = 64
-_FOR_A_WORKER = 10
+_FOR_THE_RUN = 64  # it holds 12; the rest is for the Advisor, evaluations and snapshots
+_FOR_A_WORKER = 8  # 6 during a model call, and some for a slot of `sla serve` and for `submit`
 
 
 def raise_open_files(config: RunConfig) -> str | None:
