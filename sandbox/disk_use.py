@@ -5,12 +5,12 @@ Its folders are untrusted and may be changing, so nothing here follows a link in
 
 import os
 import stat
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sandbox.file_groups import FileGroups, GroupKey, group_key
+from sandbox.file_groups import FileGroups
 from sandbox.supervisor import processes
 
 BLOCK = 4096  # the least that a file counts for, since even an empty one takes an inode
@@ -44,14 +44,14 @@ class SandboxStorage:
                 groups.add(f"(deleted)/{name}", size)
         return groups
 
-    def remove(self, groups: Collection[GroupKey], keep: Collection[str]) -> int:
-        """Delete the workspace's files in these groups, apart from `keep`, and return how many."""
-        removed = 0
+    def remove(self, is_unwanted: Callable[[str, int], bool]) -> list[str]:
+        """Delete the workspace's files that are unwanted by path and size, and return the paths."""
+        removed = []
         for path, status, parent in _entries(str(self.workspace), None, ""):
-            if path not in keep and group_key(path, _size(status)) in groups:
+            if is_unwanted(path, _size(status)):
                 with suppress(OSError):  # a folder stays
                     os.unlink(path.rpartition("/")[2], dir_fd=parent)
-                    removed += 1
+                    removed.append(path)
         return removed
 
     def _deleted_files(self) -> dict[int, tuple[str, int]]:

@@ -9,7 +9,7 @@ import errno
 import math
 import os
 import time
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
@@ -20,7 +20,7 @@ from anyio import to_thread
 
 from sandbox.base import GIB, MIB, SandboxError
 from sandbox.disk_use import BLOCK, SandboxStorage
-from sandbox.file_groups import FileGroup, FileGroups, name_largest, size_text
+from sandbox.file_groups import FileGroup, FileGroups, group_key, name_largest, size_text
 
 _FASTEST_WRITES = 4 * GIB  # a second; it sets how soon the free space is read again
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.01, 0.25  # seconds
@@ -104,18 +104,24 @@ class DiskWatch:
         if failure:
             raise failure
 
-    def remove_bulk(self, keep: Collection[str]) -> int:
-        """Delete the workspace's files that ended the sandbox, if any did, and return how many.
+    def remove_bulk(self, first_sizes: Mapping[str, int]) -> list[str]:
+        """Delete the workspace's files that ended the sandbox, and return their paths.
 
-        These are the groups that each hold a twentieth or more of what it wrote.
+        These are the new files of each group that holds a twentieth of what it wrote, and any file
+        of `first_sizes` that has grown by half of that total.
         """
-        if not (self.verdict and self._storage):
-            return 0
+        assert self._storage
         # It went on writing for a moment after the last walk.
         groups = self._storage.measure(open_files=False).since(self._at_start)
-        least = max(self._total, groups.size, 1) / 20
-        bulk = {key for key, group in groups.items() if group.size >= least}
-        return self._storage.remove(bulk, keep)
+        total = max(self._total, groups.size, BLOCK)
+        bulk = {key for key, group in groups.items() if group.size >= total / 20}
+
+        def is_bulk(path: str, size: int) -> bool:
+            if path in first_sizes:
+                return size - first_sizes[path] > total / 2 + BLOCK
+            return group_key(path, size) in bulk
+
+        return self._storage.remove(is_bulk)
 
     @property
     def headroom(self) -> float:

@@ -175,7 +175,7 @@ class AgentSession:
             )
             try:
                 async with (
-                    open_watched(environment.backend, spec, watch, keep=self.tree) as opened,
+                    open_watched(environment.backend, spec, watch, self.tree) as opened,
                     environment.exclusive_access.register(opened, self.clock) as box,
                     serve_commands(command_context(box)),
                     self._checkpoints(command_context(box)),

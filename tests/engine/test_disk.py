@@ -40,11 +40,12 @@ def test_a_trial_past_its_limit_counts_and_keeps_its_gain(project):
     }
     for _, _, detail in project.rows(TRIALS):
         assert "more than workers.disk allows (2 MiB). Largest: 'dump.bin'" in detail
-        assert "1 of its new files were dropped" in detail
+        assert "What it wrote to 1 of the workspace's files was dropped" in detail
 
 
-def test_a_builtin_worker_is_held_to_the_limit(project):
-    command = "echo 'def value(): return 7' > solution.py; head -c 3M /dev/zero > ~/x; sleep 100"
+def test_a_builtin_worker_is_held_to_the_limit_and_a_swollen_file_is_put_back(project):
+    project.write("task/seed/log", "protected")
+    command = "echo 'def value(): return 7' > solution.py; head -c 3M /dev/zero >> log; sleep 100"
     reply = Reply(tool_calls=[("shell", {"command": command})])
     with ScriptedProvider(lambda request: reply) as provider:
         workers = {"disk": "2MiB", "count": 1}
