@@ -6,9 +6,10 @@ import anyio
 
 from orchestrator.agents.base import CommandContext, is_readable
 
-# Extra checkpoints are taken only while all checkpoints together have cost less than this.
+# Extra checkpoints are taken only while all checkpoints together cost less than this.
 _FREE_SECONDS = 0.5
 _SHARE_OF_TIME = 0.01
+_SECONDS_PER_FILE = 50e-6  # to predict the first checkpoint's cost
 
 
 class Checkpointer:
@@ -27,7 +28,7 @@ class Checkpointer:
         self._lock = anyio.Lock(fast_acquire=True)
         self._requested = anyio.Event()
         self._began = self._last_full = anyio.current_time()
-        self._cost = 0.0
+        self._cost, self._next_cost = 0.0, _SECONDS_PER_FILE * len(context.request.tree)
         self._sent_tree, self._sent_transcript = context.request.initial_files, ""
 
     async def run(self) -> None:
@@ -36,12 +37,12 @@ class Checkpointer:
             with anyio.CancelScope(deadline=self._last_full + self._interval) as waiting:
                 await self._requested.wait()
             self._requested = anyio.Event()
-            if waiting.cancel_called:
+            if not waiting.cancel_called:
+                await self.take_if_cheap()
+            elif anyio.current_time() >= self._last_full + self._interval:
                 with anyio.move_on_after(self._interval):  # an exclusive evaluation wants quiet
                     await self._context.box.until_thawed()
                 await self._take(always_with_transcript=True)
-            else:
-                await self.take_if_cheap()
 
     def request(self) -> None:
         """Ask for `take_if_cheap`, without waiting for it."""
@@ -50,20 +51,19 @@ class Checkpointer:
     async def take_if_cheap(self) -> None:
         """Take a checkpoint if the files have changed, unless checkpoints have cost too much."""
         allowed = _FREE_SECONDS + _SHARE_OF_TIME * (anyio.current_time() - self._began)
-        if self._cost < allowed and not self._context.box.is_frozen:
+        if self._cost + self._next_cost < allowed and not self._context.box.is_frozen:
             await self._take(always_with_transcript=False)
 
     async def _take(self, *, always_with_transcript: bool) -> None:
         async with self._lock:
             began = anyio.current_time()
-            if always_with_transcript:
-                self._last_full = began
             files = await anyio.to_thread.run_sync(self._context.snapshot)
             tree = files.tree if is_readable(files, self._context.request.tree) else self._sent_tree
             has_changed = bool(tree.changes_from(self._sent_tree))
             if has_changed or always_with_transcript:
-                transcript = self._transcript()
+                transcript, self._last_full = self._transcript(), began
                 if has_changed or transcript != self._sent_transcript:
                     await self._context.engine.checkpoint(tree if has_changed else None, transcript)
                     self._sent_tree, self._sent_transcript = tree, transcript
-            self._cost += anyio.current_time() - began
+            self._next_cost = anyio.current_time() - began
+            self._cost += self._next_cost
