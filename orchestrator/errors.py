@@ -1,8 +1,21 @@
 """These errors are reported to the user in a sentence, without a traceback."""
 
+import errno
+
 from evaluators.errors import InputError, first_of
 
-__all__ = ["InputError", "RunBusy", "RunSuspended", "StorageError", "first_of"]
+__all__ = [
+    "OUTAGE_MESSAGE",
+    "InputError",
+    "RunBusy",
+    "RunSuspended",
+    "StorageError",
+    "first_of",
+    "is_disk_full",
+    "may_pass",
+]
+
+OUTAGE_MESSAGE = "the provider was unavailable"  # opens the detail of a pause after an outage
 
 
 class StorageError(Exception):
@@ -15,3 +28,13 @@ class RunSuspended(StorageError):
 
 class RunBusy(Exception):
     """Another process owns the run."""
+
+
+def is_disk_full(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def may_pass(reason: str | None, detail: str | None) -> bool:
+    """Return whether the cause of a run's pause may pass without a person's help."""
+    is_outage = reason == "provider" and (detail or "").startswith(OUTAGE_MESSAGE)
+    return is_outage or reason in ("storage", "judge")

@@ -14,6 +14,7 @@ import structlog
 from evaluators.environment.fingerprint import fingerprinted
 from evaluators.files.tree import Tree
 from evaluators.task import Task, bundled_tasks
+from orchestrator.api.run import parse_tokens
 from orchestrator.concurrency import block_on
 from orchestrator.config.load import pinned_runbook, reloaded_task
 from orchestrator.engine import failed_candidates
@@ -63,6 +64,11 @@ def change_settings(run: str, overrides: Sequence[str], *, db: str | Path | None
         history = History(connection, database.content, find_run(connection, run).id)
         with_limits(stored_run_spec(history), overrides)  # a busy run may be slow to refuse
     return _request(run, db, "set", overrides=list(overrides))
+
+
+def reconcile(run: str, estimated: int | str, *, db: str | Path | None = None) -> str:
+    """Replace the run's estimated charges by the provider's own count of their tokens."""
+    return _request(run, db, "reconcile", tokens=parse_tokens(estimated, "--estimated"))
 
 
 def offer(

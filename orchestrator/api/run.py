@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 from evaluators.environment.fingerprint import fingerprinted
 from evaluators.settings import Count, InputError
 from orchestrator.api.seal import decide_sealing, import_warnings
-from orchestrator.concurrency import block_on
+from orchestrator.concurrency import block_on, log_to_stderr_by_default
 from orchestrator.config.load import (
     ConfigSource,
     RunSpec,
@@ -23,6 +23,7 @@ from orchestrator.config.load import (
     task_folder,
 )
 from orchestrator.config.run import RunConfig
+from orchestrator.config.unused import setting_warnings
 from orchestrator.engine.recovery import interrupt_open_trials
 from orchestrator.engine.run import LiveProgress
 from orchestrator.engine.runner import run_search
@@ -79,7 +80,9 @@ def submit(
     check_name(name)
     run_spec = with_frozen_prices(load_run_spec(config, overrides))
     with closing(Database(db, create=True)) as database:
-        return create(database, run_spec, name, for_daemons=True)
+        name = create(database, run_spec, name, for_daemons=True)
+    _warn_of_settings(run_spec.config)
+    return name
 
 
 def resubmit(run: str, *, db: str | Path | None = None, overrides: Sequence[str] = ()) -> None:
@@ -96,6 +99,7 @@ def resubmit(run: str, *, db: str | Path | None = None, overrides: Sequence[str]
             changes = [*overrides, *_changes_with_absolute_paths(before.config, after.config)]
         with database.writing() as connection:
             enqueue(connection, run, changes)
+    _warn_of_settings(after.config)
 
 
 def fork(
@@ -115,7 +119,7 @@ def fork(
     check_name(name)
     if at_epoch is not None and at_tokens is not None:
         raise InputError("give --at-epoch or --at-tokens, not both")
-    tokens = None if at_tokens is None else _parse_tokens(at_tokens)
+    tokens = None if at_tokens is None else parse_tokens(at_tokens, "--at-tokens")
     with closing(Database(db)) as database, database.writing() as connection:
         parent = find_run(connection, run)
         seq = fork_point(connection, parent, at_epoch, tokens)
@@ -221,6 +225,12 @@ def _search(
         return RunInspector(connection, database.content, name).status()
 
 
+def _warn_of_settings(config: RunConfig) -> None:
+    log_to_stderr_by_default()
+    for warning in setting_warnings(config):
+        log.warning(warning)
+
+
 def _refuse_database_in_task(database: Database, run_spec: RunSpec) -> None:
     """Refuse a database inside the task's folders.
 
@@ -291,9 +301,9 @@ def _changes_with_absolute_paths(before: RunConfig, after: RunConfig) -> list[st
     ]
 
 
-def _parse_tokens(tokens: int | str) -> int:
-    """Parse zero, or a count as settings write it."""
+def parse_tokens(tokens: int | str, option: str) -> int:
+    """Parse the value of an option: zero, or a count as settings write it."""
     try:
         return 0 if str(tokens).strip() == "0" else int(TypeAdapter(Count).validate_python(tokens))
     except ValidationError:
-        raise InputError("--at-tokens: give a count, such as 250k or 5M") from None
+        raise InputError(f"{option}: give a count, such as 250k or 5M, or 0") from None

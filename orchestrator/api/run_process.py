@@ -23,7 +23,7 @@ from typing import Any, Literal, Self
 import structlog
 
 from evaluators.machine.slots import Kind, Slots, shared_slots
-from orchestrator.errors import InputError, RunBusy, StorageError
+from orchestrator.errors import InputError, RunBusy, StorageError, is_disk_full, may_pass
 from orchestrator.text import clip
 from sandbox import SandboxError, SandboxUnavailable
 
@@ -54,6 +54,7 @@ class ChildExit(IntEnum):
     REFUSED = 2  # bad input, or no usable sandbox
     PAUSED = 3  # by a person, or for a cause that a person must fix
     BUSY = 4  # another process owns the run
+    POSTPONED = 5  # by trouble with the provider, the storage or the judge, which may pass
 
 
 class RunProcess:
@@ -183,15 +184,19 @@ def run_child() -> ChildExit:
     except (InputError, SandboxUnavailable) as error:
         return fail(error, ChildExit.REFUSED)
     except StorageError as error:
-        return fail(error)
+        return fail(error, ChildExit.POSTPONED)
     except Exception as error:
+        if is_disk_full(error):
+            return fail(error, ChildExit.POSTPONED)
         if args.parent == "daemon":
             fail(f"{type(error).__name__}: {error}")
         elif isinstance(error, SandboxError | OSError):
             return fail(error)
         raise
-    if args.parent == "daemon" and run.stop_reason in ("signal", "storage"):
+    if args.parent == "daemon" and run.stop_reason == "signal":
         return fail(run.stop_detail)  # so that the daemon tries again
+    if args.parent == "daemon" and may_pass(run.stop_reason, run.stop_detail):
+        return fail(run.stop_detail, ChildExit.POSTPONED)
     return ChildExit.FINISHED if run.status == "finished" else ChildExit.PAUSED
 
 

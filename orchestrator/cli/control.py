@@ -66,6 +66,21 @@ def steer(
 
 
 @app.command()
+def reconcile(
+    run: RunName,
+    estimated: Annotated[
+        str, typer.Option(metavar="TOKENS", help="What those calls really used, as in 0 or 250k.")
+    ],
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Replace a run's estimated charges by the provider's own figure."""
+    from orchestrator.api import control
+
+    _send_and_print(run, lambda: control.reconcile(run, estimated, db=db), as_json)
+
+
+@app.command()
 def disqualify(
     run: RunName,
     candidate: Candidate,

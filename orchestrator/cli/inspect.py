@@ -36,8 +36,13 @@ def status(
     if as_json:
         print_json(statuses if run is None else statuses[0])
     elif run is None:
+        from orchestrator.cli.run_status import describe_wait
+
         columns = ["run", "status", "stop_reason", "best_score", "tokens", "trials"]
         print_table(columns, ([getattr(each, name) for name in columns] for each in statuses))
+        if waits := {each.run: wait for each in statuses if (wait := describe_wait(each))}:
+            print()
+            print_fields(waits)
     else:
         from orchestrator.cli.run_status import print_lanes, print_status
 

@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 from structlog.typing import EventDict
 
-from orchestrator.cli.output import dollars, duration, printable, shown
+from orchestrator.cli.output import describe_outage, dollars, duration, printable, shown
 
 if TYPE_CHECKING:
     from orchestrator.engine.run import LiveProgress
@@ -84,7 +84,10 @@ def _panel(progress: "LiveProgress") -> RenderableType:
     )
     if progress.running_since is None:
         return heading
-    return Group(heading, Text(best, "green"), _budget(progress), _workers(progress))
+    lines = [heading, Text(best, "green")]
+    if outage := progress.outage:
+        lines.append(Text(printable(describe_outage(outage.cause, outage.since)), "yellow"))
+    return Group(*lines, _budget(progress), _workers(progress))
 
 
 def _budget(progress: "LiveProgress") -> Table:

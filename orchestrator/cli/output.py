@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, is_dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -36,6 +36,16 @@ def dollars(usd: float) -> str:
 
 def duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
+
+
+def moment(time: datetime) -> str:
+    """Format a time in this machine's time zone."""
+    return f"{time.astimezone():%Y-%m-%d %H:%M:%S %Z}"
+
+
+def describe_outage(cause: str, since: datetime) -> str:
+    waited = duration(max((datetime.now(UTC) - since).total_seconds(), 0))
+    return f"waiting for the provider since {moment(since)} ({waited}): {cause}"
 
 
 @contextmanager

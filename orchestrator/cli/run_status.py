@@ -1,9 +1,13 @@
 """Prints a run's status, its lanes, and the commands to try next."""
 
+from datetime import datetime
+
 from orchestrator.cli.output import (
     command_line,
+    describe_outage,
     dollars,
     duration,
+    moment,
     print_fields,
     print_table,
     shown,
@@ -41,6 +45,8 @@ def print_status(status: RunStatus) -> None:
             "run": status.run,
             "task": f"{status.task} ({status.direction} {status.metric})",
             "status": ": ".join(filter(None, [status.status, status.stop_detail])),
+            "outage": _describe_outage(status),
+            "retry": _describe_retry(status),
             "best": best,
             "measured": _describe_repeats(status),
             "holdout": status.holdout_score,
@@ -67,6 +73,10 @@ def print_lanes(status: RunStatus) -> None:
 
 def print_next_steps(status: RunStatus, db: str | None) -> None:
     steps = {}
+    if status.stop_reason == "estimated":
+        words = ("reconcile", status.run, "--estimated", "TOKENS")
+        steps["To correct the ledger:"] = command_line(*words, db=db)
+        steps["To end it instead:"] = command_line("stop", status.run, db=db)
     if status.status != "finished":
         steps["To go on:"] = command_line("resume", status.run, db=db)
     if status.best_candidate not in (None, SEED):
@@ -75,6 +85,24 @@ def print_next_steps(status: RunStatus, db: str | None) -> None:
     if steps:
         print()
         print_fields(steps)
+
+
+def describe_wait(status: RunStatus) -> str | None:
+    """Say in one line what a run is waiting for, if anything."""
+    return _describe_outage(status) or _describe_retry(status)
+
+
+def _describe_outage(status: RunStatus) -> str | None:
+    if status.outage_cause is None or status.outage_since is None:
+        return None
+    return describe_outage(status.outage_cause, datetime.fromisoformat(status.outage_since))
+
+
+def _describe_retry(status: RunStatus) -> str | None:
+    if status.retry_at is None:
+        return None
+    due = moment(datetime.fromisoformat(status.retry_at))
+    return f"`sla serve` will try it again by itself, from {due}"
 
 
 def _describe_repeats(status: RunStatus) -> str | None:

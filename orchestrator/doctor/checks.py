@@ -15,6 +15,7 @@ from evaluators.task import Task
 from orchestrator.agents import ADVISORS, WORKERS, Agent
 from orchestrator.config.load import RunSpec
 from orchestrator.config.model import ModelConfig
+from orchestrator.config.unused import setting_warnings
 from orchestrator.doctor.findings import Diagnosis
 from orchestrator.engine.preflight import distinct_stacks, dry_run, estimate_epochs, render_samples
 from orchestrator.engine.run import AgentSlot
@@ -51,6 +52,8 @@ async def examine(run_spec: RunSpec | None) -> Diagnosis:
         run_spec = replace(run_spec, config=config)
         if warning := raise_open_files(config):
             diagnosis.add("open files", "warning", warning)
+        for warning in setting_warnings(config):
+            diagnosis.add("settings", "warning", warning)
         by_role = _make_slots(diagnosis, run_spec)
         environment = await _check_environment(diagnosis, run_spec, by_role, scratch)
         await _check_judge(diagnosis, run_spec.task, environment)

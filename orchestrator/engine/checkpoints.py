@@ -1,9 +1,11 @@
-"""Gets what can be had from the checkpoints of a trial whose Worker was cut off.
+"""Stores checkpoints, and scores those of a trial whose Worker was cut off.
 
 The last checkpoint is scored like any submission. If it is no gain, the earlier ones get a chance.
 If the trial does not count, it runs again from the files that it left.
 """
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +14,10 @@ import anyio
 from evaluators.edit_rules import CheckedFiles
 from evaluators.files.tree import Tree
 from orchestrator.agents.base import AgentResult
+from orchestrator.agents.session import TRANSCRIPT_SIZE, AgentSession
+from orchestrator.errors import RunBusy, StorageError
+from orchestrator.store.run_store import RunStore
+from orchestrator.text import clip
 from orchestrator.engine.active_trial import OpenTrial
 from orchestrator.engine.scorer import Scorer
 from orchestrator.search.evidence import Diagnostics, UnfinishedWork
@@ -22,6 +28,35 @@ from orchestrator.store.run.transaction import Transaction
 # After so many errors in a row without new files, the files themselves may be the cause.
 _ERRORS_BEFORE_FRESH_START = 3
 _EARLIER_FILES = "the Worker's last files were no gain, so an earlier checkpoint's were scored"
+
+
+async def store_checkpoint(
+    store: RunStore, invocation: int, trial: int | None, files: Tree | None, transcript: str
+) -> None:
+    def record(tx: Transaction) -> None:
+        tx.set_checkpoint_transcript(invocation, clip(transcript, TRANSCRIPT_SIZE))
+        if trial and files is not None:
+            tx.add_checkpoint(trial, files)
+
+    await store.write(record)
+
+
+@asynccontextmanager
+async def checkpoint_on_error(session: AgentSession) -> AsyncIterator[None]:
+    """Store what the agent has saved if the block is cancelled, as by SIGTERM, or fails."""
+    try:
+        yield
+    except BaseException:
+        with anyio.CancelScope(shield=True), suppress(StorageError, RunBusy):
+            await take_last_checkpoint(session)
+        raise
+
+
+async def take_last_checkpoint(session: AgentSession) -> None:
+    """Store the snapshot and the transcript of an agent that has ended."""
+    files = session.saved.files
+    tree = files.tree if files and session.request.is_new(files) else None
+    await session.engine.checkpoint(tree, session.transcript)
 
 
 async def score_checkpoints(scorer: Scorer, opened: OpenTrial, work: AgentResult) -> AgentResult:

@@ -22,6 +22,8 @@ from orchestrator.agents.base import (
 from orchestrator.agents.session import TRANSCRIPT_SIZE, AgentSession
 from orchestrator.agents.submit_command import SubmitCommand
 from orchestrator.config.run import WorkersConfig
+from orchestrator.engine.checkpoints import checkpoint_on_error, store_checkpoint, take_last_checkpoint
+from orchestrator.engine.overflow import shrink_contexts
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.errors import RunBusy, StorageError
 from orchestrator.gateway import Grant
@@ -32,7 +34,6 @@ from orchestrator.text import clip, size_of
 from sandbox.disk_watch import is_full
 
 _SILENCE = 300.0  # seconds after which a time-out is the provider's doing, not the agent's
-log = structlog.get_logger()
 
 
 async def invoke(
@@ -51,7 +52,7 @@ async def invoke(
     A Worker's checkpoints are stored for `trial`.
     """
     gateway, grant = run.gateway, None
-    checkpoint = partial(_store_checkpoint, run.store, invocation, trial)
+    checkpoint = partial(store_checkpoint, run.store, invocation, trial)
     async with AsyncExitStack() as stack:
         channel = await stack.enter_async_context(gateway.callback_channel())
         request = replace(request, callback_token=channel.token)
@@ -66,46 +67,18 @@ async def invoke(
             opening = gateway.proxy_grant(slot.config.hosts, partial(session.record, "network"))
             proxy = await stack.enter_async_context(opening)
             session.request = replace(request, proxy_token=proxy.token)
-        async with _checkpoint_on_error(session):
+        async with checkpoint_on_error(session):
             with run.control.agent_scope() as stop:
                 result = await run_agent(slot.agent, session, stop)
             await stack.aclose()
             await run.environment.disk.wait_for_room()
     if result.reason != EndReason.NODE_LOST:
         if grant and grant.overflowed and grant.unanswered:
-            await _shrink_contexts(run, slot, request.context)
+            await shrink_contexts(run, slot, request.context)
         result = _with_true_reason(result, run, slot, request, grant, tokens)
     if trial and result.reason != EndReason.DONE:
-        await _checkpoint(session)  # its checkpoints are scored before its snapshot is stored
+        await take_last_checkpoint(session)  # its checkpoints are scored before its snapshot is stored
     return result
-
-
-async def _store_checkpoint(
-    store: RunStore, invocation: int, trial: int | None, files: Tree | None, transcript: str
-) -> None:
-    def record(tx: Transaction) -> None:
-        tx.set_checkpoint_transcript(invocation, clip(transcript, TRANSCRIPT_SIZE))
-        if trial and files is not None:
-            tx.add_checkpoint(trial, files)
-
-    await store.write(record)
-
-
-@asynccontextmanager
-async def _checkpoint_on_error(session: AgentSession) -> AsyncIterator[None]:
-    """Store what the agent has saved if the block is cancelled, as by SIGTERM, or fails."""
-    try:
-        yield
-    except BaseException:
-        with anyio.CancelScope(shield=True), suppress(StorageError, RunBusy):
-            await _checkpoint(session)
-        raise
-
-
-async def _checkpoint(session: AgentSession) -> None:
-    files = session.saved.files
-    tree = files.tree if files and session.request.is_new(files) else None
-    await session.engine.checkpoint(tree, session.transcript)
 
 
 def _with_true_reason(
@@ -151,12 +124,3 @@ def _with_true_reason(
         return ended(EndReason.FAULT, fault)
     note = f"the agent ran out of time after {timeout:g} s"
     return ended(EndReason.TIMEOUT, fault).with_note(note)
-
-
-async def _shrink_contexts(run: Run, slot: AgentSlot, overflowed: Context) -> None:
-    """Make the slot's later contexts smaller than one that did not fit its model."""
-    size = max(size_of(overflowed.text) * 2 // 3, SMALLEST_CONTEXT)
-    slot.limits = replace(slot.limits, size=size, compact=slot.limits.compact or size < 8000)
-    detail = f"a context did not fit the model, so contexts are now cut to {size:,} bytes"
-    log.warning(detail, hint="set model.context_tokens")
-    await run.store.write(lambda tx: tx.add_event("context-overflow", detail))

@@ -14,6 +14,13 @@ from orchestrator.engine import failed_candidates, revision
 from orchestrator.engine.control import REVISING, Stop
 from orchestrator.engine.judge_check import JudgeBroken
 from orchestrator.engine.merges import score_open_unassigned, score_unassigned
+from orchestrator.engine.reconcile import (
+    ESTIMATED,
+    RULES_ON_SPEND,
+    reconcile,
+    reconcile_idle_run,
+    stays_paused,
+)
 from orchestrator.engine.recovery import finish_trials_of_stopped_run, interrupt_open_trials
 from orchestrator.engine.revision import rescore
 from orchestrator.engine.run import Run
@@ -22,6 +29,7 @@ from orchestrator.engine.stop_rules import should_stop
 from orchestrator.engine.stored_settings import stored_form, stored_run_spec, with_frozen_prices
 from orchestrator.errors import InputError, first_of
 from orchestrator.search.stop_rules import RULES_ON_SCORES
+from orchestrator.store.run.estimated import Amount
 from orchestrator.store.run.history import History
 from orchestrator.store.run.requests import (
     ControlReply,
@@ -112,11 +120,26 @@ async def _serve_live(run: Run, request: ControlRequest) -> None:
         async with run.acceptance_lock:
             answer = await _answer(run.store, request, _CHANGES[kind])
             control.reconsider(RULES_ON_SCORES)
+    elif kind == "reconcile":
+        answer = await _reconcile_live(run, request)
     else:
         answer = await _answer(run.store, request, _CHANGES[kind])
     if kind == "set" and not answer.refused:
         await _apply_limits(run)
     log.warning(answer.text)
+
+
+async def _reconcile_live(run: Run, request: ControlRequest) -> ControlReply:
+    def record(tx: Transaction) -> tuple[ControlReply, Amount]:
+        answer, refund = reconcile(tx, **request.arguments)
+        set_reply(tx, request, answer)
+        return answer, refund
+
+    answer, refund = await run.store.write(record)
+    if refund.tokens:
+        run.gateway.refund(refund.tokens, refund.usd)
+        run.control.reconsider(RULES_ON_SPEND)
+    return answer
 
 
 async def _apply_limits(run: Run) -> None:
@@ -231,7 +254,9 @@ def change_limits(tx: Transaction, overrides: Sequence[str]) -> ControlReply:
     except InputError as error:
         return ControlReply(str(error), refused=True)
     tx.set_settings(stored_form(after))
-    if tx.status() == "finished" and after.config.budget != before.config.budget:
+    budgets = before.config.budget, after.config.budget
+    has_ended = tx.status() == "finished" or tx.stop_reason() == ESTIMATED
+    if has_ended and budgets[0] != budgets[1] and not stays_paused(tx, *budgets):
         tx.set_stopped("paused", "extended", "its budget was changed after it had ended")
     return ControlReply(f"set {', '.join(overrides)}")
 
@@ -254,4 +279,5 @@ _CHANGES: dict[str, Callable[..., ControlReply]] = {
     "withdraw": withdraw_guidance,
     "candidate": add_candidate,
     "set": change_limits,
+    "reconcile": reconcile_idle_run,
 }

@@ -13,7 +13,7 @@ from orchestrator.config.run import BudgetConfig, RoleConfig, RunConfig
 from orchestrator.engine.control import Control
 from orchestrator.engine.scorer import Scorer
 from orchestrator.engine.scratch import require_disk_space
-from orchestrator.gateway import Gateway, Upstream
+from orchestrator.gateway import Gateway, Outage, Upstream
 from orchestrator.search.contexts.builder import ContextBuilder, ContextLimits
 from orchestrator.search.objective import Objective
 from orchestrator.store.run_store import RunStore
@@ -45,6 +45,7 @@ class LiveProgress:
     usd: Callable[[], float] = lambda: 0.0
     earlier_seconds: float = 0.0
     running_since: float | None = None
+    outage: Outage | None = None
 
     @property
     def seconds(self) -> float:

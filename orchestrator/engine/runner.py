@@ -3,7 +3,6 @@
 A new run and a resumed one take the same path, which `_search_under_lease` lays out.
 """
 
-import errno
 import math
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -15,8 +14,12 @@ import structlog
 
 from orchestrator.concurrency import background_tasks
 from orchestrator.config.load import RunSpec, changed_run_spec, reloaded_task, task_folder
+from orchestrator.config.unused import setting_warnings
 from orchestrator.engine.control import REVISING, Control, Stop
 from orchestrator.engine.loop import search
+from orchestrator.engine.outages import show_outages
+from orchestrator.engine.overflow import restore_context_sizes
+from orchestrator.engine.reconcile import paused_if_estimated, stays_paused
 from orchestrator.engine.recovery import interrupt_open_trials
 from orchestrator.engine.requests import serve_pending, serve_while_running
 from orchestrator.engine.run import LiveProgress, Run
@@ -24,7 +27,7 @@ from orchestrator.engine.scratch import SCRATCH_PREFIX, scratch_folder
 from orchestrator.engine.startup import open_run
 from orchestrator.engine.startup.drift import record_fingerprints
 from orchestrator.engine.stored_settings import stored_form, stored_run_spec, with_frozen_prices
-from orchestrator.errors import InputError, RunBusy, RunSuspended, StorageError
+from orchestrator.errors import InputError, RunBusy, RunSuspended, StorageError, is_disk_full
 from orchestrator.signals import pause_on_signals
 from orchestrator.store.database import Database
 from orchestrator.store.lease import Owner, take_lease, wait_for_remote_lease
@@ -98,6 +101,7 @@ def _own_run(
         lease = take_lease(database, name, Owner.this_process(scratch))
         progress.run, progress.trials = name, lease.counted_trials
         progress.earlier_seconds, progress.running_since = lease.active_seconds, None
+        progress.outage = None
         if lease.dead_owner:
             _clear_scratch_of(lease.dead_owner)
         with RunStore(database, lease) as store:
@@ -141,21 +145,40 @@ async def _open_and_search(
     """Apply the overrides, open the run, mark it as running, and search until it stops."""
     before = await store.read(stored_run_spec)
     run_spec = with_frozen_prices(changed_run_spec(before, overrides)) if overrides else before
-    if await store.read(History.status) == "finished" and run_spec == before:
-        log.info("the run has finished; `--set` with a larger budget extends it")
+    if await _has_nothing_to_do(store, before, run_spec):
         return
+    for warning in setting_warnings(run_spec.config):
+        log.warning(warning)
     if store.lease.status != "queued":
         _warn_if_task_changed(run_spec)
     progress.metric, progress.budget = run_spec.task.spec.metric, run_spec.config.budget
 
+    await store.reload_spend()
     async with open_run(run_spec, store, control, progress, scratch) as run:
+        await restore_context_sizes(run)
         await _record_start(run, run_spec if run_spec != before else None)
         await record_fingerprints(run_spec.task, store, progress.run)
         progress.running_since = time.monotonic()
         async with background_tasks() as tasks:
             tasks.start_soon(_enforce_time_budget, run)
             tasks.start_soon(serve_while_running, run)
+            tasks.start_soon(show_outages, run)
             await search(run)
+
+
+async def _has_nothing_to_do(store: RunStore, before: RunSpec, after: RunSpec) -> bool:
+    """Return whether the run has ended, or as good as, and its new settings do not change that."""
+    if await store.read(History.status) == "finished" and after == before:
+        log.info("the run has finished; `--set` with a larger budget extends it")
+        return True
+    # What is left of the budget might pay for a small call, but not for a trial.
+    budgets = before.config.budget, after.config.budget
+    if await store.read(lambda history: stays_paused(history, *budgets)):
+        if after != before:
+            await store.write(lambda tx: tx.set_settings(stored_form(after)))
+        log.warning("the run stays paused until `sla reconcile`, or a larger budget, gives it room")
+        return True
+    return False
 
 
 async def _record_start(run: Run, changed_spec: RunSpec | None) -> None:
@@ -174,15 +197,15 @@ async def _record_stop(store: RunStore, stop: Stop, progress: LiveProgress) -> N
     def record(tx: Transaction) -> None:
         interrupt_open_trials(tx, resumable=stop.status == "paused")
         tx.set_active_seconds(progress.seconds)
-        tx.set_stopped(stop.status, stop.reason, stop.detail)
+        final = paused_if_estimated(tx, stop, progress.run)
+        tx.set_stopped(final.status, final.reason, final.detail)
 
     await store.write(record)
 
 
 async def _pause_after_error(error: Exception, store: RunStore, progress: LiveProgress) -> None:
     """Record a pause, and raise the error again unless it is of storage or of open files."""
-    is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-    is_storage = is_full or isinstance(error, StorageError)
+    is_storage = is_disk_full(error) or isinstance(error, StorageError)
     lacks_files = descriptors.ran_out(error)
     detail = descriptors.explanation() if lacks_files else str(error)
     stop = Stop("paused", "storage" if is_storage else "fault", detail)

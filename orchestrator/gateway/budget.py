@@ -85,6 +85,12 @@ class Budget:
         self.spent_usd += used.usd or 0
         self._changed.set()
 
+    def refund(self, tokens: int, usd: float) -> None:
+        """Take back spend that was settled at more than it turned out to be."""
+        self.spent -= tokens
+        self.spent_usd = max(self.spent_usd - usd, 0.0)
+        self._changed.set()
+
     def halt(self, halt: Halt) -> None:
         """Close the budget and report why, unless it is closed already."""
         if self._refusal is None:

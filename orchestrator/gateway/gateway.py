@@ -55,6 +55,10 @@ class Gateway:
         """Change the budget for later calls. Calls in flight keep their reservations."""
         self._budget.set_limits(tokens, usd)
 
+    def refund(self, tokens: int, usd: float) -> None:
+        """Lower the settled spend, after estimated charges have been corrected."""
+        self._budget.refund(tokens, usd)
+
     @asynccontextmanager
     async def grant(
         self, invocation: int, upstream: Upstream, tokens: int | None = None

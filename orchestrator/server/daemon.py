@@ -25,12 +25,13 @@ from orchestrator.server.capacity import Capacity
 from orchestrator.server.notifications import Notifier
 from orchestrator.server.options import Options, take_token
 from orchestrator.server.scheduler import QueueScheduler
-from orchestrator.store.database import Database
+from orchestrator.store.database import Database, WaitWarning
 from sandbox import SandboxUnavailable, descriptors
 from sandbox.gpus import find_gpus
 
 _TICK_SECONDS = 0.5
 _FAULT_BACKOFF_SECONDS = 2
+_LOCK_SECONDS = 10  # each tick tries again, and a longer wait would hold up the daemon's exit
 _INTERRUPT_SECONDS = 30
 _LAST_NOTIFICATIONS_SECONDS = 10
 log = structlog.get_logger()
@@ -54,6 +55,7 @@ def serve(db: str | None, options: Options, announce: Callable[[str], None]) -> 
         closing(Database(db)) as for_requests,  # slow requests may use up its connections
         scratch_folder() as scratch,
     ):
+        database.lock_seconds = _LOCK_SECONDS
         app = create_app(for_requests, token, [options.host, *options.allowed_hosts])
         scheduler = QueueScheduler(database, capacity, slots, scratch)
         notifier = Notifier(database, options.webhook, options.command)
@@ -80,11 +82,13 @@ async def _schedule_until_drained(
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     handled = [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
 
+    warning = WaitWarning()
+
     async def tick() -> None:
-        await _log_errors(lambda: run_sync(scheduler.tick, limiter=own_thread))
+        await _log_errors(lambda: run_sync(scheduler.tick, limiter=own_thread), warning)
 
     async def notify() -> None:
-        await _log_errors(notifier.tell)
+        await _log_errors(notifier.tell, warning)
 
     with anyio.open_signal_receiver(*handled) as signals:
         on_ready()
@@ -126,13 +130,13 @@ async def _repeat(work: Callable[[], Awaitable[None]], until: anyio.Event) -> No
     await work()
 
 
-async def _log_errors(work: Callable[[], Awaitable[None]]) -> None:
+async def _log_errors(work: Callable[[], Awaitable[None]], warning: WaitWarning) -> None:
     """Call `work`, and log an error rather than raise it: every run would end with the daemon."""
     try:
         await work()
     except Exception as group:
         if isinstance(error := first_of(group), StorageError):
-            log.warning("waiting for the database", cause=str(error))
+            warning.log_if_due(error)
         else:
             traceback.print_exception(error)
         await anyio.sleep(_FAULT_BACKOFF_SECONDS)

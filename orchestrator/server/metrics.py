@@ -1,6 +1,7 @@
 """Exposes metrics to Prometheus. They are read from the database, so a restart resets none."""
 
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -22,6 +23,8 @@ _RUN_GAUGES: dict[str, tuple[str, Callable[[RunStatus], float | None]]] = {
     "active_seconds": ("Time spent running", lambda run: run.active_seconds),
     "epochs": ("Epochs begun", lambda run: run.epochs),
     "open_trials": ("Trials that are running", lambda run: run.outcomes.get("running", 0)),
+    "estimated_tokens": ("Tokens charged at a reservation", lambda run: run.estimated_tokens),
+    "outage_seconds": ("How long it has waited for its provider", lambda run: _waited(run)),
 }
 
 
@@ -53,3 +56,9 @@ class Metrics(Collector):
                 if (value := value_of(run)) is not None:
                     gauge.add_metric([run.run], value)
             yield gauge
+
+
+def _waited(run: RunStatus) -> float:
+    if run.outage_since is None:
+        return 0
+    return max((datetime.now(UTC) - datetime.fromisoformat(run.outage_since)).total_seconds(), 0)

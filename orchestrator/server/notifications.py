@@ -1,4 +1,4 @@
-"""Notifies a webhook or a command of a run's new best, its pause or its end."""
+"""Notifies a webhook or a command of a run's new best, an outage, its pause or its end."""
 
 import html
 import json
@@ -14,16 +14,27 @@ import structlog
 from anyio.to_thread import run_sync
 
 from orchestrator.engine.control import REVISING
-from orchestrator.store import queue
+from orchestrator.errors import may_pass
+from orchestrator.store import notifications
 from orchestrator.store.database import Database
-from orchestrator.store.queue import Notification, RunPosition
+from orchestrator.store.notifications import Notification, RunPosition
+from orchestrator.store.queue import is_queued
+from orchestrator.store.run.outage import OUTAGE_BEGAN, OUTAGE_ENDED
 from orchestrator.text import clip
 
 Target = Callable[[bytes], Awaitable[None]]
 RETRY_SECONDS = (1, 5)
 _STOPS = ("paused", "finished")
+_OUTAGES = (OUTAGE_BEGAN, OUTAGE_ENDED)
+_PHRASES = {
+    "best": "has a new best",
+    "paused": "has paused",
+    "finished": "has finished",
+    OUTAGE_BEGAN: "is waiting for its provider",
+    OUTAGE_ENDED: "is no longer waiting for its provider",
+}
 _ATTEMPT_SECONDS = 10
-_CLAIM_SECONDS = 90  # enough for two messages with all their tries
+_CLAIM_SECONDS = 120  # enough for three messages with all their tries
 _STALE_SECONDS = 24 * 3600  # a webhook added later is not told of every old run
 _TEXT_SIZE = 1500
 log = structlog.get_logger()
@@ -54,17 +65,28 @@ class Notifier:
 
     def _runs_with_events(self) -> list[RunPosition]:
         with self._database.reading() as connection:
-            return queue.unnotified(connection, _STOPS, _STALE_SECONDS)
+            return notifications.unnotified(connection, _STOPS + _OUTAGES, _STALE_SECONDS)
+
+    def _will_be_retried(self, event: Notification, position: RunPosition) -> bool:
+        reason, _, detail = event.detail.partition(": ")
+        if event.kind != "paused" or not may_pass(reason, detail):
+            return False
+        with self._database.reading() as connection:
+            return is_queued(connection, position.run_id)
 
     async def _notify_run(self, position: RunPosition) -> None:
-        events = await run_sync(queue.begin_notifying, self._database, position, _CLAIM_SECONDS)
+        events = await run_sync(
+            notifications.begin_notifying, self._database, position, _CLAIM_SECONDS
+        )
         if events is None:
             return
-        for event in _latest_best_and_stop(events):
+        for event in _latest_of_each_sort(events):
+            is_retried = await run_sync(self._will_be_retried, event, position)
+            message = _message(event, position, is_retried)
             async with anyio.create_task_group() as tasks:
                 for target in self._targets:
-                    tasks.start_soon(_deliver, target, event, _message(event, position))
-        await run_sync(queue.end_notifying, self._database, position)
+                    tasks.start_soon(_deliver, target, event, message)
+        await run_sync(notifications.end_notifying, self._database, position)
 
 
 async def post_to_webhook(url: str, message: bytes) -> None:
@@ -97,18 +119,23 @@ async def pipe_to_command(command: str, message: bytes) -> None:
             raise NotDelivered(f"the command ended with status {status}")
 
 
-def _latest_best_and_stop(events: Sequence[Notification]) -> list[Notification]:
-    """Return the latest new best and the latest stop, in the order in which they happened."""
-    latest = {
-        event.kind == "best": event
-        for event in events
-        if event.kind in ("best", *_STOPS) and not event.detail.startswith(f"{REVISING}:")
-    }
+def _latest_of_each_sort(events: Sequence[Notification]) -> list[Notification]:
+    """Return the latest new best, stop and news of an outage, in the order of their happening."""
+    latest: dict[str, Notification] = {}
+    for event in events:
+        if event.kind == "best":
+            latest["best"] = event
+        elif event.kind in _OUTAGES:
+            latest["outage"] = event
+        elif event.kind in _STOPS and not event.detail.startswith(f"{REVISING}:"):
+            latest["stop"] = event
+            if "outage" in latest and latest["outage"].kind == OUTAGE_BEGAN:
+                del latest["outage"]  # the run is not waiting any more
     return sorted(latest.values(), key=lambda event: event.step)
 
 
-def _message(event: Notification, position: RunPosition) -> bytes:
-    what = "has a new best" if event.kind == "best" else f"has {event.kind}"
+def _message(event: Notification, position: RunPosition, is_retried: bool) -> bytes:
+    what = _PHRASES[event.kind] + ", and will be tried again" * is_retried
     # Chat services show `text`, and would take markup in it for links and mentions.
     text = html.escape(clip(f"{event.run} {what}: {event.detail}", _TEXT_SIZE), quote=False)
     totals = {"tokens": position.tokens, "trials": position.trials}

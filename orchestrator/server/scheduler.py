@@ -21,6 +21,8 @@ from orchestrator.store.lease import LEASE_SECONDS, Owner
 from orchestrator.store.queue import QueueEntry
 
 RETRY_SECONDS = (1, 5, 30, 120)  # after each failure in a row; one more pauses the run
+# After each pause in a row for trouble that may pass. The last is repeated without end.
+POSTPONE_SECONDS = (2, 5, 10, 20, 40, 80, 160, 300)
 log = structlog.get_logger()
 
 
@@ -177,6 +179,9 @@ class QueueScheduler:
         elif status in (ChildExit.FINISHED, ChildExit.PAUSED):
             queue.dequeue(self._database, entry, self._daemon)
             log.info("left the queue", run=entry.run)
+        elif status == ChildExit.POSTPONED or _still_cannot_start(now):
+            earlier = 0 if now.trials > entry.trials else entry.retries
+            self._postpone(entry, earlier + 1, _cause_of_failure(child.process))
         elif status == ChildExit.REFUSED:
             self._give_up(entry, _cause_of_failure(child.process))
         else:
@@ -191,9 +196,22 @@ class QueueScheduler:
         queue.requeue(self._database, entry, self._daemon, failures, seconds)
         log.warning(f"failed; trying again in {seconds} s", run=entry.run, cause=cause)
 
+    def _postpone(self, entry: QueueEntry, retries: int, cause: str) -> None:
+        seconds = POSTPONE_SECONDS[min(retries, len(POSTPONE_SECONDS)) - 1]
+        queue.postpone(self._database, entry, self._daemon, retries, seconds, cause)
+        log.warning(f"paused; trying again in {seconds} s", run=entry.run, cause=cause)
+
     def _give_up(self, entry: QueueEntry, cause: str) -> None:
         queue.dequeue(self._database, entry, self._daemon, cause)
         log.error("paused", run=entry.run, cause=cause)
+
+
+def _still_cannot_start(entry: QueueEntry) -> bool:
+    """Return whether a retry ended before the run had left its pause for storage or the judge.
+
+    A full disk or a judge's missing data fails the checks at start-up in many ways.
+    """
+    return entry.retries > 0 and entry.stop_reason in ("storage", "judge")
 
 
 def _cause_of_failure(process: RunProcess) -> str:

@@ -1,5 +1,6 @@
 """`Database` opens a SQLite file or a Postgres database, and starts transactions on it."""
 
+import math
 import os
 import re
 import sqlite3
@@ -37,9 +38,16 @@ _LOCK_WAIT_SECONDS = 60
 # A writer that is cut off or asleep must not hold its run's row, and so its lease, forever.
 _WRITE_TIMEOUTS = f"""SELECT set_config('idle_in_transaction_session_timeout', '30s', true),
     set_config('lock_timeout', '{_LOCK_WAIT_SECONDS}s', true)"""
-_RECONNECT_SECONDS = 300.0
+RECONNECT_SECONDS = 300.0
+LOCK_ATTEMPT_SECONDS = 1.0  # SQLite's own wait is deaf to signals, so it is kept this short
+_QUIET_LOCK_SECONDS = 5.0
+_WARNING_SECONDS = 60.0
 T = TypeVar("T")
 log = structlog.get_logger()
+
+
+class DatabaseLocked(StorageError):
+    """Another client holds SQLite's write lock."""
 
 
 class Database:
@@ -50,6 +58,7 @@ class Database:
         is_sqlite = self.url.get_backend_name() == "sqlite"
         self.file = Path(str(self.url.database)) if is_sqlite else None
         self.content = BlobStore()
+        self.lock_seconds: float = _LOCK_WAIT_SECONDS  # how long `writing` waits by default
         if self.file:
             _prepare_file(self.file, create)
         self.engine = _sqlite_engine(self.url) if self.file else _postgres_engine(self.url)
@@ -81,15 +90,26 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """Yield a connection in a transaction, which is committed unless the block raises."""
+    def writing(self, wait: float | None = None) -> Iterator[Connection]:
+        """Yield a connection in a transaction, which is committed unless the block raises.
+
+        It waits up to `wait` seconds for SQLite's write lock, and then raises `DatabaseLocked`.
+        """
         with self._connect() as connection, connection.begin():
             if self.file:
                 # Lock now: a transaction that asks for the lock later cannot wait for it.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+                self._take_write_lock(connection, self.lock_seconds if wait is None else wait)
             else:
                 connection.exec_driver_sql(_WRITE_TIMEOUTS)
             yield connection
+
+    def _take_write_lock(self, connection: Connection, seconds: float) -> None:
+        start, warning = time.monotonic(), WaitWarning(after=_QUIET_LOCK_SECONDS)
+        while not _try_write_lock(connection, min(seconds, LOCK_ATTEMPT_SECONDS)):
+            locked = DatabaseLocked(f"{self}: database is locked by another client's transaction")
+            if time.monotonic() - start >= seconds:
+                raise locked
+            warning.log_if_due(locked)
 
     @contextmanager
     def _connect(self) -> Iterator[Connection]:
@@ -113,30 +133,55 @@ class Database:
             migrate.upgrade(connection)
 
 
-class ReconnectPolicy:
-    """Retries a transaction for up to 5 minutes after a Postgres connection is lost.
+class WaitWarning:
+    """Logs one wait for the database, `after` some seconds and then once a minute."""
 
-    A SQLite file has no connection to lose, so it gets no retries. Once the time has run out, later
-    transactions get none either.
+    def __init__(self, after: float = 0) -> None:
+        self._due = time.monotonic() + after
+
+    def log_if_due(self, error: StorageError) -> None:
+        # Unconfigured, structlog prints to stdout, which belongs to the program that embeds us.
+        if time.monotonic() >= self._due and structlog.is_configured():
+            log.warning("waiting for the database", cause=str(error))
+            self._due = time.monotonic() + _WARNING_SECONDS
+
+
+class ReconnectPolicy:
+    """Retries a transaction while the database is away.
+
+    A lost Postgres connection gets 5 minutes. SQLite's write lock is waited for without limit,
+    since not even a pause could be stored, and SQLite's other errors get no retries. Once the time
+    has run out, later transactions get none either.
     """
 
     def __init__(self, database: Database) -> None:
-        self._seconds = 0.0 if database.file else _RECONNECT_SECONDS
+        self._is_sqlite = database.file is not None
+        self._seconds = math.inf if self._is_sqlite else RECONNECT_SECONDS
+
+    @property
+    def seconds(self) -> float:
+        """The longest that a transaction may wait from now on."""
+        return self._seconds
 
     def shorten(self, seconds: float) -> None:
         """Lower the time limit, even for a wait that is under way."""
-        self._seconds = min(self._seconds, seconds)
+        # Other runs hold the lock for moments, which must not cost this one its last writes.
+        self._seconds = min(self._seconds, seconds + _QUIET_LOCK_SECONDS * self._is_sqlite)
 
     def retry(self, attempt: Callable[[], T]) -> T:
         start, pause = time.monotonic(), 0.05
+        warning = WaitWarning(after=_QUIET_LOCK_SECONDS if self._is_sqlite else 0)
         while True:
             try:
                 return attempt()
             except StorageError as error:
+                if self._is_sqlite and not isinstance(error, DatabaseLocked):
+                    raise
                 if time.monotonic() - start >= self._seconds:
                     self._seconds = 0
                     raise
-                log.warning("waiting for the database", cause=str(error))
+                warning.log_if_due(error)
+            if not self._is_sqlite:  # where the attempt itself has waited
                 time.sleep(pause)
                 pause = min(pause * 2, 2.0)
 
@@ -166,6 +211,25 @@ def _files_of(file: Path) -> list[Path]:
     return [Path(f"{file}{end}") for end in ("", "-wal", "-shm")]
 
 
+def _try_write_lock(connection: Connection, seconds: float) -> bool:
+    """Begin a SQLite transaction with the write lock, or return False after `seconds`."""
+    connection.exec_driver_sql(f"PRAGMA busy_timeout = {round(seconds * 1000)}")
+    try:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    except OperationalError as error:
+        if _is_busy(error):
+            return False
+        raise
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {_LOCK_WAIT_SECONDS * 1000}")
+    return True
+
+
+def _is_busy(error: OperationalError) -> bool:
+    primary_code = getattr(error.orig, "sqlite_errorcode", 0) & 0xFF
+    return bool(primary_code == sqlite3.SQLITE_BUSY)
+
+
 def _switch_to_wal(connection: Connection) -> None:
     """Turn on write-ahead logging, retrying because SQLite does not wait for this one lock."""
     deadline = time.monotonic() + _LOCK_WAIT_SECONDS
@@ -174,8 +238,7 @@ def _switch_to_wal(connection: Connection) -> None:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             return
         except OperationalError as error:
-            busy = getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY
-            if not busy or time.monotonic() > deadline:
+            if not _is_busy(error) or time.monotonic() > deadline:
                 raise
             time.sleep(0.02)
 

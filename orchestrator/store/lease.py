@@ -10,6 +10,7 @@ import os
 import secrets
 import socket
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -19,10 +20,12 @@ from sqlalchemy import ColumnElement, Connection, Double, Row, Table, select, up
 from sqlalchemy import literal_column as sql
 
 from orchestrator.errors import InputError, RunBusy
-from orchestrator.store.database import Database
+from orchestrator.store.database import RECONNECT_SECONDS, Database
 from orchestrator.store.schema.search import runs
+from orchestrator.store.schema.views import CLOCKS
 
 LEASE_SECONDS = 30.0
+_WAITING_FILE = "waiting-for-the-database"
 log = structlog.get_logger()
 
 
@@ -71,6 +74,23 @@ class Owner:
             pass
         return _start_time(self.pid) not in (None, self.started)
 
+    @property
+    def is_waiting(self) -> bool:
+        """Return whether the process is on this machine, and has just tried the database in vain.
+
+        It cannot renew its lease meanwhile, so a file in its scratch folder stands in for that.
+        """
+        try:
+            age = time.time() - Path(self.scratch, _WAITING_FILE).stat().st_mtime
+        except OSError:
+            return False
+        return self.is_on_this_machine and age <= LEASE_SECONDS
+
+    def set_waiting(self, is_waiting: bool) -> None:
+        with suppress(OSError):  # then the lease expires as usual
+            file = Path(self.scratch, _WAITING_FILE)
+            file.touch() if is_waiting else file.unlink()
+
 
 @dataclass(frozen=True)
 class LeasedTable:
@@ -98,6 +118,7 @@ class Lease:
 class RunLease(Lease):
     """A run's lease, with the run's state when the lease was taken."""
 
+    owner: Owner
     status: str
     stop_reason: str | None
     tokens: int
@@ -116,9 +137,7 @@ def database_clock(connection: Connection) -> ColumnElement[float]:
 
     Leases use it because machines that share a database need not agree on the time.
     """
-    if connection.dialect.name == "sqlite":
-        return sql("((julianday('now') - 2440587.5) * 86400.0)", Double)
-    return sql("CAST(extract(epoch FROM clock_timestamp()) AS double precision)", Double)
+    return sql(CLOCKS[connection.dialect.name], Double)
 
 
 def run_names(connection: Connection) -> list[str]:
@@ -155,10 +174,11 @@ def live_owner(run: Row[Any]) -> Owner | None:
 
 def live_holder(stored: str | None, heartbeat: float, now: float) -> Owner | None:
     """Return a lease's holder, unless the lease has expired or the holder is known to be dead."""
-    if stored is None or now - heartbeat > LEASE_SECONDS:
+    if stored is None:
         return None
     owner = Owner.from_json(stored)
-    return None if owner.known_dead else owner
+    has_expired = now - heartbeat > LEASE_SECONDS and not owner.is_waiting
+    return None if has_expired or owner.known_dead else owner
 
 
 def wait_for_remote_lease(database: Database, name: str) -> None:
@@ -181,14 +201,18 @@ def wait_for_remote_lease(database: Database, name: str) -> None:
 
 def take_lease(database: Database, name: str, owner: Owner) -> RunLease:
     """Take a run's lease, or raise `RunBusy`."""
-    with database.writing() as connection:
+    with database.writing(wait=RECONNECT_SECONDS) as connection:
         run = find_run(connection, name, lock=True)
         token = lease_row(connection, _RUNS, run, owner)
+        if run.outage_cause is not None:  # it was the last owner that waited
+            ours = update(runs).filter_by(id=run.id)
+            connection.execute(ours.values(outage_cause=None, outage_since=None))
     return RunLease(
         _RUNS,
         run.id,
         token,
         run.seq,
+        owner=owner,
         status=run.status,
         stop_reason=run.stop_reason,
         tokens=run.tokens,
@@ -212,9 +236,9 @@ def lease_row(connection: Connection, of: LeasedTable, row: Row[Any], owner: Own
     return token
 
 
-def release_lease(database: Database, lease: Lease) -> None:
+def release_lease(database: Database, lease: Lease, wait: float | None = None) -> None:
     ours = update(lease.of.table).filter_by(id=lease.row_id, lease=lease.token)
-    with database.writing() as connection:
+    with database.writing(wait) as connection:
         connection.execute(ours.values(lease=None, owner=None))
 
 

@@ -10,7 +10,7 @@ import anyio
 from sqlalchemy import Connection, select, update
 
 from orchestrator.errors import RunBusy, StorageError
-from orchestrator.store.database import Database, ReconnectPolicy
+from orchestrator.store.database import LOCK_ATTEMPT_SECONDS, Database, ReconnectPolicy
 from orchestrator.store.lease import LEASE_SECONDS, Lease, database_clock, release_lease
 
 T = TypeVar("T")
@@ -19,7 +19,7 @@ T = TypeVar("T")
 class LeasedStore:
     """The base of `RunStore` and `SweepStore`: a database as the holder of a lease uses it.
 
-    Transactions run one at a time, off the event loop, and are retried if the connection is lost.
+    Transactions run one at a time, off the event loop, and are retried while the database is away.
     As a context manager, the store releases the lease on exit.
     """
 
@@ -38,8 +38,9 @@ class LeasedStore:
 
     def __exit__(self, *exception: object) -> None:
         self._thread.shutdown()
+        wait = min(self._reconnect.seconds, LEASE_SECONDS)
         with suppress(StorageError):  # the lease will expire
-            release_lease(self.database, self.lease)
+            release_lease(self.database, self.lease, wait)
 
     def shorten_retries(self) -> None:
         """Stop waiting long for a database that is down, because the work is being interrupted."""
@@ -54,7 +55,8 @@ class LeasedStore:
         results: list[T] = []
 
         def attempt() -> None:
-            with self.database.writing() as connection:
+            wait = min(self._reconnect.seconds, LOCK_ATTEMPT_SECONDS)
+            with self.database.writing(wait) as connection:
                 if self._pass_fence(connection):
                     results.append(change(connection))
                 elif not (results and self._was_committed(connection)):

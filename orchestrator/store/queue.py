@@ -1,22 +1,20 @@
-"""The queue holds the runs that daemons are to keep going, and which daemon has claimed each.
-
-It also tracks which of a run's events the daemons have sent notifications for.
-"""
+"""The queue holds the runs that daemons are to keep going, and which daemon has claimed each."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Table, exists, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, exists, insert, select, update
 
-from orchestrator.errors import RunBusy
-from orchestrator.search.lanes import SEED
+from orchestrator.errors import RunBusy, may_pass
 from orchestrator.store.database import Database
 from orchestrator.store.lease import Owner, database_clock, find_run, live_holder, live_owner
 from orchestrator.store.schema.queue import queue
-from orchestrator.store.schema.search import bests, events, requests, runs, settings
-from orchestrator.text import number
+from orchestrator.store.schema.search import events, requests, runs, settings
+
+if TYPE_CHECKING:
+    from orchestrator.store.run.transaction import Transaction
 
 # A person's pause or stop takes a run out of the queue, whichever process served it.
 _PAUSED_OR_STOPPED = exists().where(
@@ -24,7 +22,11 @@ _PAUSED_OR_STOPPED = exists().where(
     requests.c.kind.in_(["pause", "stop"]),
     requests.c.done_seq > queue.c.queued_seq,
 )
-_WANTED = queue.c.wanted & ~_PAUSED_OR_STOPPED
+# So does resuming it in the foreground while a retry is due: from then on it is that person's.
+_RESUMED_BY_HAND = queue.c.retry_seq.is_not(None) & exists().where(
+    events.c.run_id == queue.c.run_id, events.c.seq > queue.c.retry_seq, events.c.kind == "running"
+)
+_WANTED = queue.c.wanted & ~_PAUSED_OR_STOPPED & ~_RESUMED_BY_HAND
 # Overrides are stored as the run starts. Applied again, they would undo later changes.
 _OVERRIDES_APPLIED = exists().where(
     settings.c.run_id == queue.c.run_id,
@@ -33,7 +35,6 @@ _OVERRIDES_APPLIED = exists().where(
     events.c.seq == settings.c.seq,
     events.c.kind == "running",
 )
-_POSITIONS = select(runs.c.name, runs.c.id, runs.c.seq, runs.c.tokens, runs.c.counted_trials)
 
 
 @dataclass(frozen=True)
@@ -49,29 +50,9 @@ class QueueEntry:
     is_finished: bool
     daemon: Owner | None  # the live daemon that has claimed it
     is_ready: bool  # nobody has it, and it is not waiting to be tried again
-
-
-@dataclass(frozen=True)
-class RunPosition:
-    """How far a run has got."""
-
-    run: str
-    run_id: int
-    step: int  # the seq of its latest transaction
-    tokens: int
-    trials: int
-
-
-@dataclass(frozen=True)
-class Notification:
-    """One event of a run, or one new best, for notifications and the event stream."""
-
-    run: str
-    step: int  # the seq of the transaction that stored it
-    kind: str  # `best`, or a kind from `v_events`
-    detail: str
-    candidate: int | None = None
-    score: float | None = None
+    retries: int  # in a row, after trouble that may pass
+    not_before: float
+    stop_reason: str | None
 
 
 def enqueue(connection: Connection, name: str, overrides: Sequence[str] = ()) -> None:
@@ -88,9 +69,16 @@ def enqueue(connection: Connection, name: str, overrides: Sequence[str] = ()) ->
         "overrides": json.dumps(list(overrides)),
         "failures": 0,
         "not_before": 0.0,
+        "retries": 0,
+        "retry_seq": None,
     }
     if not connection.execute(update(queue).where(row).values(values)).rowcount:
         connection.execute(insert(queue), values | {"run_id": run.id, "told_seq": run.seq})
+
+
+def is_queued(connection: Connection, run_id: int) -> bool:
+    query = select(queue.c.run_id).where(queue.c.run_id == run_id, _WANTED)
+    return connection.scalar(query) is not None
 
 
 def is_yet_to_start(connection: Connection, run_id: int) -> bool:
@@ -101,6 +89,18 @@ def is_yet_to_start(connection: Connection, run_id: int) -> bool:
     return connection.scalar(query) is not None
 
 
+def next_try(connection: Connection, run: Row[Any]) -> float | None:
+    """Return when a daemon is to resume a paused run by itself, or None if none will."""
+    row = connection.execute(select(queue).where(queue.c.run_id == run.id, _WANTED)).first()
+    if row is None:
+        return None
+    # A run that needs a person is in the queue too, until its daemon has seen its process end.
+    was_cut_off = run.status == "running" or run.stop_reason in ("signal", "revising")
+    if was_cut_off or row.not_before > run.now or may_pass(run.stop_reason, run.stop_detail):
+        return float(max(row.not_before, run.heartbeat or 0))
+    return None
+
+
 def queue_entries(connection: Connection, *conditions: ColumnElement[bool]) -> list[QueueEntry]:
     """Return the queue's running and waiting runs, in the order in which they were queued."""
     query = select(
@@ -108,6 +108,7 @@ def queue_entries(connection: Connection, *conditions: ColumnElement[bool]) -> l
         runs.c.name,
         runs.c.counted_trials,
         runs.c.status,
+        runs.c.stop_reason,
         runs.c.owner,
         runs.c.heartbeat.label("run_heartbeat"),
         _OVERRIDES_APPLIED.label("applied"),
@@ -125,7 +126,7 @@ def claim(database: Database, run: str, daemon: Owner) -> QueueEntry | None:
         for entry in queue_entries(connection, row):
             if entry.is_ready:
                 held = {"daemon": daemon.to_json(), "heartbeat": database_clock(connection)}
-                connection.execute(update(queue).where(row).values(held))
+                connection.execute(update(queue).where(row).values(held | {"retry_seq": None}))
                 return entry
     return None
 
@@ -145,87 +146,48 @@ def requeue(
         _release(connection, entry, daemon, failures=failures, not_before=later)
 
 
+def postpone(
+    database: Database, entry: QueueEntry, daemon: Owner, retries: int, seconds: float, cause: str
+) -> None:
+    """Release a claim on a run whose trouble may pass, so that it starts again after `seconds`.
+
+    `cause` is stored where the run process could not do that itself.
+    """
+    with database.writing() as connection:
+        run = find_run(connection, entry.run, lock=True)
+        seq = run.seq
+        if not live_owner(run):
+            if run.status == "running":
+                _next_transaction(database, connection, run).set_stopped("paused", "storage", cause)
+                seq += 1
+            elif run.stop_reason in ("storage", "judge"):
+                connection.execute(update(runs).filter_by(id=run.id).values(stop_detail=cause))
+        due = {"retries": retries, "retry_seq": seq, "not_before": run.now + seconds}
+        _release(connection, entry, daemon, failures=0, **due)
+
+
 def dequeue(database: Database, entry: QueueEntry, daemon: Owner, fault: str | None = None) -> None:
     """Remove a claimed run from the queue.
 
     `fault` says why the run cannot go on, where the run process could not record that itself.
     """
-    # Imported here, since `sla status` must start quickly.
-    from orchestrator.store.run.transaction import Transaction
-
     with database.writing() as connection:
         run = find_run(connection, entry.run, lock=True)
         if _release(connection, entry, daemon, wanted=False) and fault and not live_owner(run):
-            # The new seq also fences off an owner that was only asleep.
-            connection.execute(update(runs).where(runs.c.id == run.id).values(seq=run.seq + 1))
-            tx = Transaction(connection, database.content, run.id, run.seq + 1)
+            tx = _next_transaction(database, connection, run)
             if run.status == "finished":
                 tx.add_event("resume-refused", fault)
             else:
                 tx.set_stopped("paused", "fault", fault)
 
 
-def positions(connection: Connection) -> list[RunPosition]:
-    return [RunPosition(*row) for row in connection.execute(_POSITIONS.order_by(runs.c.id))]
+def _next_transaction(database: Database, connection: Connection, run: Row[Any]) -> "Transaction":
+    """Begin a change to a run with no live owner. Its seq fences off one that was only asleep."""
+    # Imported here, since `sla status` must start quickly.
+    from orchestrator.store.run.transaction import Transaction
 
-
-def events_since(connection: Connection, at: RunPosition, seq: int) -> list[Notification]:
-    """Return a run's events and new bests after `seq` and up to `at`, oldest first."""
-
-    def rows_of(table: Table, order: str) -> Iterable[Row[Any]]:
-        later = (table.c.run_id == at.run_id, table.c.seq > seq, table.c.seq <= at.step)
-        return connection.execute(select(table).where(*later).order_by(table.c[order]))
-
-    # A revision writes the whole curve in one transaction, and its last point is the best.
-    last = {row.seq: (row.candidate, row.score) for row in rows_of(bests, "position")}
-    found = [
-        Notification(
-            at.run, when, "best", f"candidate {candidate} scores {number(score)}", candidate, score
-        )
-        for when, (candidate, score) in last.items()
-        if candidate != SEED
-    ]
-    found += [Notification(at.run, row.seq, row.kind, row.detail) for row in rows_of(events, "id")]
-    return sorted(found, key=lambda event: event.step)
-
-
-def unnotified(connection: Connection, kinds: Collection[str], seconds: float) -> list[RunPosition]:
-    """Return the queued runs that have a new best, or an event of these kinds, to notify of.
-
-    Only runs that were active in the last `seconds` are included.
-    """
-    best = exists().where(bests.c.run_id == queue.c.run_id, bests.c.seq > queue.c.told_seq)
-    event = exists().where(
-        events.c.run_id == queue.c.run_id, events.c.seq > queue.c.told_seq, events.c.kind.in_(kinds)
-    )
-    since = database_clock(connection) - seconds
-    recent = (runs.c.heartbeat > since) | (queue.c.heartbeat > since)
-    query = _POSITIONS.join_from(runs, queue).where(recent, best | event)
-    return [RunPosition(*row) for row in connection.execute(query)]
-
-
-def begin_notifying(
-    database: Database, at: RunPosition, seconds: float
-) -> list[Notification] | None:
-    """Claim the sending of a run's notifications up to `at`, and return the events to send.
-
-    The result is None if another daemon is sending them or has sent them. The claim expires after
-    `seconds` unless `end_notifying` ends it.
-    """
-    with database.writing() as connection:
-        now = database_clock(connection)
-        free = update(queue).where(
-            queue.c.run_id == at.run_id, queue.c.told_seq < at.step, queue.c.telling_until < now
-        )
-        taken = free.values(telling_until=now + seconds).returning(queue.c.told_seq)
-        told = connection.scalar(taken)
-        return None if told is None else events_since(connection, at, told)
-
-
-def end_notifying(database: Database, at: RunPosition) -> None:
-    row = update(queue).where(queue.c.run_id == at.run_id)
-    with database.writing() as connection:
-        connection.execute(row.values(told_seq=at.step, telling_until=0.0))
+    connection.execute(update(runs).where(runs.c.id == run.id).values(seq=run.seq + 1))
+    return Transaction(connection, database.content, run.id, run.seq + 1)
 
 
 def _release(connection: Connection, entry: QueueEntry, daemon: Owner, **values: Any) -> bool:
@@ -252,4 +214,7 @@ def _entry(row: Row[Any]) -> QueueEntry:
         row.status == "finished",
         daemon,
         is_ready=not has_owner and row.now >= row.not_before,
+        retries=row.retries,
+        not_before=row.not_before,
+        stop_reason=row.stop_reason,
     )

@@ -1,12 +1,14 @@
 """The run process reads and writes its run through a `RunStore`."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Self, TypeVar
 
 from sqlalchemy import Connection
 
 from orchestrator.errors import StorageError
-from orchestrator.store.database import Database, DiskReserve
+from orchestrator.store.database import Database, DatabaseLocked, DiskReserve
 from orchestrator.store.lease import RunLease
 from orchestrator.store.leased_store import LeasedStore
 from orchestrator.store.run.history import History
@@ -31,6 +33,7 @@ class RunStore(LeasedStore):
         super().__init__(database, lease)
         self._disk_reserve = DiskReserve(database.file, lease.run_id) if database.file else None
         self._disk_error: StorageError | None = None
+        self._is_waiting = False
 
     def __enter__(self) -> Self:
         if self._disk_reserve:
@@ -70,6 +73,11 @@ class RunStore(LeasedStore):
     async def settle(self, call: int, charge: Charge) -> None:
         await self.write(lambda tx: tx.settle_call(call, charge))
 
+    async def reload_spend(self) -> None:
+        """Bring the lease's totals up to date, since a request may have corrected them."""
+        tokens, usd = await self.read(History.spent)
+        self.lease = replace(self.lease, tokens=tokens, usd=usd)
+
     def require_disk_space(self) -> None:
         """Raise the error that used up the disk reserve, if any, so that no new work begins."""
         if self._disk_error:
@@ -77,11 +85,26 @@ class RunStore(LeasedStore):
 
     def _retry(self, attempt: Callable[[], T]) -> T:
         """Retry as usual, but answer the first storage error by freeing the disk reserve."""
+        marked = partial(self._mark_while_failing, attempt)
         try:
-            return super()._retry(attempt)
+            return super()._retry(marked)
         except StorageError as error:
-            if not self._disk_reserve or self._disk_error:
+            if not self._disk_reserve or self._disk_error or isinstance(error, DatabaseLocked):
                 raise
             self._disk_error = error
             self._disk_reserve.drop()
-        return attempt()
+        return super()._retry(marked)
+
+    def _mark_while_failing(self, attempt: Callable[[], T]) -> T:
+        """Call `attempt`, and keep the lease alive on this machine for as long as it fails."""
+        seq = self._seq
+        try:
+            result = attempt()
+        except StorageError:
+            self._is_waiting = True
+            self.lease.owner.set_waiting(True)
+            raise
+        if self._is_waiting and self._seq != seq:  # only a write renews the lease
+            self._is_waiting = False
+            self.lease.owner.set_waiting(False)
+        return result

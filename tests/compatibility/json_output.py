@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from orchestrator.cli import app
 from tests.compatibility.comparison import group
 from tests.support.projects import JUDGE, fenced, is_advisor, plan, solution
-from tests.support.provider import ScriptedProvider
+from tests.support.provider import Reply, ScriptedProvider
 
 # Each line builds on those before it. Stored descriptions use the lines as keys, so never edit one.
 COMMANDS = """\
@@ -57,6 +57,7 @@ approve r 5
 disqualify r 5 --reason "It cheats."
 rescore r --task mended
 steer r --candidate offered
+reconcile r --estimated 10
 submit run.yaml --name queued
 pause queued
 stop queued
@@ -127,6 +128,7 @@ def describe_json_output(project):
 def _script():
     """Return a script whose trials fail three times, gain, pass the task's bound, and then gain."""
     values, later = iter([-1, -2, -3, 1, 1000]), count(2)
+    usages = iter([{}])  # the first plan reports none, which leaves a charge to reconcile
 
     def script(request):
         if "holding a postmortem" in request.text:
@@ -136,7 +138,7 @@ def _script():
             found = [finding | {"name": name, "practice": f"Keep it {name}."} for name in names]
             return json.dumps({"findings": found})
         if is_advisor(request):
-            return plan("climb")
+            return Reply(plan("climb"), usage=next(usages, None))
         return fenced(next(values, None) or next(later)) if "value()" in request.text else "1"
 
     return script

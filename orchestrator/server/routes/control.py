@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from fastapi import APIRouter, Depends, Request
-from pydantic import Field
+from pydantic import Field, StrictInt
 
 from evaluators.settings import Count
 from orchestrator.api import control, run
@@ -56,6 +56,10 @@ class Steering(OfRun):
 
 class Withdrawal(OfRun):
     number: int = Field(ge=1, le=2**62)
+
+
+class Reconciliation(OfRun):
+    estimated: StrictInt | str = Field(description="The tokens that those calls really used.")
 
 
 class Fork(Change):
@@ -121,6 +125,12 @@ def withdraw(db: Location, body: Withdrawal) -> Result:
 def change_settings(request: Request, db: Location, body: Change) -> Result:
     """Change the budget or `workers.count`, also of a live run."""
     return Result(body.run, control.change_settings(body.run, body.allowed_for(request), db=db))
+
+
+@router.post("/reconcile")
+def reconcile(db: Location, body: Reconciliation) -> Result:
+    """Replace the estimated charges by the provider's own figure."""
+    return Result(body.run, control.reconcile(body.run, body.estimated, db=db))
 
 
 @router.post("/fork")

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterable
 from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
 from typing import Annotated
 
 import anyio
@@ -16,7 +17,8 @@ from orchestrator.server.dependencies import RunName, TheDatabase
 from orchestrator.server.metrics import Metrics
 from orchestrator.store.database import Database
 from orchestrator.store.lease import find_run
-from orchestrator.store.queue import RunPosition, events_since, positions, queue_entries
+from orchestrator.store.notifications import RunPosition, events_since, positions
+from orchestrator.store.queue import QueueEntry, queue_entries
 
 health = APIRouter(tags=["watching"])
 router = APIRouter(tags=["watching"])
@@ -28,6 +30,7 @@ class Queued:
     run: str
     daemon: str | None  # None while it waits
     failures: int
+    retry_at: str | None  # while it waits to be tried again; ISO 8601
 
 
 @health.get("/healthz")
@@ -52,7 +55,14 @@ def queue(database: TheDatabase) -> list[Queued]:
     """The runs that daemons have, and those that wait, in order."""
     with database.reading() as connection:
         entries = queue_entries(connection)
-    return [Queued(e.run, str(e.daemon) if e.daemon else None, e.failures) for e in entries]
+    return [_queued(entry) for entry in entries]
+
+
+def _queued(entry: QueueEntry) -> Queued:
+    if entry.daemon:
+        return Queued(entry.run, str(entry.daemon), entry.failures, None)
+    due = datetime.fromtimestamp(entry.not_before, UTC).isoformat(timespec="seconds")
+    return Queued(entry.run, None, entry.failures, due if entry.not_before else None)
 
 
 class EventFeed:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, Table, func, literal, select
@@ -14,6 +13,7 @@ from orchestrator.store.queue import queue_entries
 from orchestrator.store.read.status import Guidance, RunInspector, RunStatus
 from orchestrator.store.run.history import History
 from orchestrator.store.schema import search as t
+from orchestrator.store.schema.columns import timestamp
 from orchestrator.store.schema.queue import queue
 from orchestrator.store.schema.runbooks import runbook_runs
 
@@ -97,11 +97,6 @@ def events_of_kinds(browser: RunBrowser, kinds: Sequence[str]) -> list[RunEvent]
     """Return the run's events of these kinds, oldest first."""
     query = select(t.events).where(browser.owns(t.events), t.events.c.kind.in_(kinds))
     return _events(browser, query.order_by(t.events.c.id))
-
-
-def timestamp(time: datetime) -> float:
-    """Return a stored time as seconds since 1970. SQLite forgets that its times are UTC."""
-    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
 
 
 def _events(browser: RunBrowser, query: Select[*tuple[Any, ...]]) -> list[RunEvent]:

@@ -8,8 +8,8 @@ from sqlalchemy import Connection, Row, select
 from orchestrator.errors import InputError
 from orchestrator.runbook.state import Event, State
 from orchestrator.store.lease import find_run
-from orchestrator.store.read.run import timestamp
 from orchestrator.store.runbooks import history_of
+from orchestrator.store.schema.columns import timestamp
 from orchestrator.store.schema.runbooks import runbook_runs
 from orchestrator.store.schema.search import trials
 

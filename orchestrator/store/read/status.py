@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, fields, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
@@ -13,10 +14,11 @@ from orchestrator.errors import InputError
 from orchestrator.search.lanes import SEED
 from orchestrator.store.content import BlobStore, get_blob
 from orchestrator.store.lease import find_run, status_of
-from orchestrator.store.queue import is_yet_to_start
+from orchestrator.store.queue import is_yet_to_start, next_try
 from orchestrator.store.run.history import History
 from orchestrator.store.run.requests import pending_requests
 from orchestrator.store.schema import search as t
+from orchestrator.store.schema.columns import timestamp
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,9 @@ class RunStatus:
     truncated_contexts: int
     budget: dict[str, float]
     lanes: list[LaneStatus]
+    outage_cause: str | None = None  # while a running run waits for its provider
+    outage_since: str | None = None  # this and the next are ISO 8601, in UTC
+    retry_at: str | None = None  # when a daemon is to resume a paused run by itself
 
 
 @dataclass(frozen=True)
@@ -155,6 +160,8 @@ class RunInspector:
         if running := len(history.open_trials()):
             outcomes["running" if state[0] == "running" else "open"] = running
         measured = self.summary(best.id)
+        is_waiting = state[0] == "running" and run.outage_cause is not None
+        retry_at = next_try(self._connection, run) if state[0] == "paused" else None
         return RunStatus(
             run.name,
             *state,
@@ -188,6 +195,9 @@ class RunInspector:
                 )
                 for worker, lane in history.lanes(config["workers"]["count"]).items()
             ],
+            outage_cause=run.outage_cause if is_waiting else None,
+            outage_since=_iso(timestamp(run.outage_since)) if is_waiting else None,
+            retry_at=None if retry_at is None else _iso(retry_at),
         )
 
     def guidance(self) -> list[Guidance]:
@@ -307,6 +317,10 @@ class RunInspector:
 
     def _view(self, query: str, **values: Any) -> list[Row[*tuple[Any, ...]]]:
         return list(self._connection.execute(text(query), {"run": self._run.name, **values}))
+
+
+def _iso(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
 
 
 def _summary_of(row: Row[*tuple[Any, ...]]) -> CandidateSummary:

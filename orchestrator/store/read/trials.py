@@ -6,9 +6,10 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, Select, func, select
 
 from orchestrator.errors import InputError
-from orchestrator.store.read.run import RunBrowser, timestamp
+from orchestrator.store.read.run import RunBrowser
 from orchestrator.store.runbooks import TrialOwner, of_trial
 from orchestrator.store.schema import search as t
+from orchestrator.store.schema.columns import timestamp
 
 _DIRECTIONS_LISTED = 50
 _trial, _assignment = t.trials.c, t.assignments.c

@@ -22,9 +22,9 @@ from sqlalchemy.exc import IntegrityError
 from evaluators.files.tree import Tree
 from orchestrator.errors import InputError
 from orchestrator.store.content import BlobStore
-from orchestrator.store.database import Database
+from orchestrator.store.database import RECONNECT_SECONDS, Database
 from orchestrator.store.run.history import COUNTED, StoredSettings
-from orchestrator.store.run.spend import add_inherited_calls
+from orchestrator.store.run.spend import add_settled_calls
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.schema import metadata
 from orchestrator.store.schema import search as t
@@ -60,7 +60,7 @@ def create_run(
 
     `also` is called with the connection and the name, and writes in the same transaction.
     """
-    with database.writing() as connection:
+    with database.writing(wait=RECONNECT_SECONDS) as connection:
         row = {
             "name": name,
             "status": "queued",
@@ -185,7 +185,7 @@ def _recount(connection: Connection, run: int) -> None:
         ),
     }
     connection.execute(update(t.runs).where(t.runs.c.id == run).values(totals))
-    add_inherited_calls(connection, run)
+    add_settled_calls(connection, run)
     of = t.trials.c
     ended = select(of.run_id, of.outcome, count).where(of.run_id == run, of.outcome.is_not(None))
     by_outcome = ended.group_by(of.run_id, of.outcome)

@@ -57,6 +57,15 @@ class History(Lineage, Directions, CheckpointReader):
     def status(self) -> str:
         return str(self._run().status)
 
+    def stop_reason(self) -> str | None:
+        reason: str | None = self._run().stop_reason
+        return reason
+
+    def spent(self) -> tuple[int, float]:
+        """Return the run's tokens and dollars, with the reservations of open calls."""
+        run = self._run()
+        return run.tokens, run.usd
+
     def settings(self) -> StoredSettings:
         row = self._latest(t.settings)
         assert row is not None

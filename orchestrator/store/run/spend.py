@@ -71,8 +71,8 @@ def add_call(connection: Connection, run: int, call: int) -> None:
     connection.execute(_ADD_CALL, {"run": run, "call": call})
 
 
-def add_inherited_calls(connection: Connection, run: int) -> None:
-    """Add all the settled calls of a new fork to its totals."""
+def add_settled_calls(connection: Connection, run: int) -> None:
+    """Add all the settled calls of a run that has no totals yet, such as a new fork."""
     connection.execute(_add_to_spend(f"{_OF_CALLS} settled_seq IS NOT NULL"), {"run": run})
 
 

@@ -19,7 +19,7 @@ def views_for(dialect: str) -> dict[str, str]:
     found = views.VIEWS | {"v_lineage": views.LINEAGE[dialect]}
     for part in (experiments, practices, queue, runbooks, statebench):
         found |= part.VIEWS
-    return found
+    return {name: query.replace(":now", views.CLOCKS[dialect]) for name, query in found.items()}
 
 
 def drop_views(connection: Connection) -> None:

@@ -1,5 +1,6 @@
 """All tables are built from these column types and helpers."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import (
@@ -33,6 +34,11 @@ class FreeText(TypeDecorator[str]):
 
 
 Time = DateTime(timezone=True)
+
+
+def timestamp(time: datetime) -> float:
+    """Return a stored time as seconds since 1970. SQLite forgets that its times are UTC."""
+    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
 
 
 def key(name: str, kind: Any = BigInteger) -> Column[Any]:

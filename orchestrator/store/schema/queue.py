@@ -1,6 +1,6 @@
 """This is the table of the daemons' queue."""
 
-from sqlalchemy import Boolean, Column, Double, ForeignKey, Integer, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Double, ForeignKey, Integer, Table, Text
 
 from orchestrator.store.schema.columns import metadata, required
 
@@ -21,6 +21,9 @@ queue = Table(
     # Notifications: the last seq that they have covered, and when a sender's claim expires.
     required("told_seq"),
     required("telling_until", Double, default=0.0),
+    # Retries in a row after trouble that may pass, and the run's seq while one is due.
+    Column("retries", BigInteger, nullable=False, server_default="0"),
+    Column("retry_seq", BigInteger),
 )
 
 VIEWS: dict[str, str] = {}

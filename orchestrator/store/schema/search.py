@@ -68,6 +68,9 @@ runs = Table(
     required("unplanned_epochs", default=0),
     required("counted_trials", default=0),
     required("active_seconds", Double, default=0.0),
+    # The outage that the owner is waiting out. It means nothing once that owner has gone.
+    Column("outage_cause", FreeText),
+    Column("outage_since", Time),
 )
 
 # Cached from `trials`, like the totals above.
@@ -357,6 +360,9 @@ invocations = history(
     Column("transcript", Text),
     Index("invocations_by_trial", "run_id", "trial", "epoch"),
 )
+
+# The size to which contexts are cut for a model, since a larger one overflowed. The latest holds.
+context_limits = history("context_limits", key("model", Text), key("seq"), required("size"))
 
 # Until it is settled, a call stands at its reservation.
 calls = history(

@@ -1,5 +1,13 @@
 """Users query these views, which each migration recreates. Columns may only be appended."""
 
+# The database's time, in seconds since 1970. It takes the place of `:now` in a view.
+CLOCKS = {
+    "sqlite": "((julianday('now') - 2440587.5) * 86400.0)",
+    "postgresql": "CAST(extract(epoch FROM clock_timestamp()) AS double precision)",
+}
+# SQL cannot see that a process has died, but it can see that its lease of 30 s has expired.
+_IS_LIVE = "r.status = 'running' AND r.owner IS NOT NULL AND :now - r.heartbeat <= 30"
+
 
 def _latest(column: str, table: str, condition: str = "1 = 1") -> str:
     return f"""(SELECT x.{column} FROM {table} x
@@ -23,7 +31,10 @@ VIEWS = {
             r.tokens, CASE WHEN r.unpriced_calls = 0 THEN r.usd END AS usd,
             (SELECT p.name FROM runs p WHERE p.id = r.parent_run) AS parent_run,
             r.fork_tokens, r.variant, {_latest("config", "settings")} AS config, r.sandbox,
-            r.stop_detail, r.counted_trials AS trials, r.active_seconds, r.created_at
+            r.stop_detail, r.counted_trials AS trials, r.active_seconds, r.created_at,
+            CASE WHEN {_IS_LIVE} THEN r.outage_cause END AS outage_cause,
+            CASE WHEN {_IS_LIVE} THEN r.outage_since END AS outage_since,
+            r.estimated_tokens
         FROM runs r""",
     "v_candidates": f"""
         SELECT r.name AS run, c.id AS candidate, p.parent,

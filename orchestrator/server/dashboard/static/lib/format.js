@@ -27,6 +27,7 @@ export const duration = orDash((seconds) => {
 
 const clock = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 export const moment = orDash((seconds) => clock.format(seconds * 1000));
+export const isoMoment = (text) => clock.format(new Date(text));
 
 export const plural = (amount, noun) => `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 export const sentence = (text) => text.replace(/^./, (c) => c.toUpperCase()).replace(/[^.?!]$/, "$&.");

@@ -44,6 +44,8 @@ export async function runsPage() {
 }
 
 const warnings = (status) => [
+  status.outage_since && [" ", h("span", { title: status.outage_cause }, badge(`outage since ${format.isoMoment(status.outage_since)}`, "warn"))],
+  status.retry_at && [" ", badge("will be retried", "info")],
   status.integrity === "shared" && [" ", badge("shared judge", "bad")],
   status.sandbox === "none" && [" ", badge("no sandbox", "bad")],
   status.held.length > 0 && [" ", badge(`${status.held.length} held`, "held")],

@@ -2,7 +2,7 @@
 
 import { address, go } from "../lib/address.js";
 import { post } from "../lib/api.js";
-import { candidateName } from "../lib/format.js";
+import { candidateName, count } from "../lib/format.js";
 import { action, field } from "./dialog.js";
 
 const LIMITS = { tokens: "Tokens", usd: "Dollars", time: "Time", trials: "Trials", epochs: "Epochs", target: "Target score", patience: "Patience, in epochs" };
@@ -18,7 +18,7 @@ const overridesIn = (values) =>
 
 export function runActions({ run, status, waiting }) {
   const isActive = status.status === "running" || waiting;
-  return [isActive ? pause(run) : resume(run, status), steer(run), fork(run, status)];
+  return [isActive ? pause(run) : resume(run, status), status.stop_reason === "estimated" && reconcile(run, status), steer(run), fork(run, status)];
 }
 
 const pause = (run) => action("Pause", {
@@ -34,6 +34,13 @@ const resume = (run, status) => action("Resume", {
     : "It goes on from where it stopped. A limit that you leave empty stays as it is.",
   fields: () => budgetFields(status),
   act: (values) => post("resume", { run, overrides: overridesIn(values) }),
+});
+
+const reconcile = (run, status) => action("Reconcile", {
+  title: "Correct the estimated charges",
+  explanation: `${count(status.estimated_tokens)} tokens are upper bounds, for calls whose usage was never reported. The provider's own figure for those calls replaces them. This cannot be undone.`,
+  fields: () => field("Tokens really used", "estimated", { required: true }),
+  act: ({ estimated }) => post("reconcile", { run, estimated }),
 });
 
 const steer = (run) => action("Steer", {

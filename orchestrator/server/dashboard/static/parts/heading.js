@@ -2,7 +2,7 @@
 
 import { address } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { plural, sentence, tokens } from "../lib/format.js";
+import { isoMoment, plural, sentence, tokens } from "../lib/format.js";
 import { runActions } from "./actions.js";
 import { badge, candidateLink, link, withCode } from "./widgets.js";
 
@@ -18,7 +18,10 @@ const TABS = {
 const TAB_OF = { candidate: "lineage", trial: "trials", epoch: "lanes" };
 const HELD_LISTED = 20;
 
-export const stateBadge = (status, waiting) => badge(waiting && status.status !== "running" ? "waiting" : status.status);
+export function stateBadge(status, waiting) {
+  const isQueued = waiting && status.status !== "running" && !status.retry_at;
+  return badge(isQueued ? "waiting" : status.status);
+}
 
 export function runHeading(view) {
   const { run, status, parent_run: parent } = view;
@@ -46,14 +49,17 @@ function notices({ run, status, waiting }) {
   const notice = (tone, title, ...text) =>
     h("p", { class: "notice", "data-tone": tone }, h("strong", {}, title), " ", text);
   const held = status.held.slice(0, HELD_LISTED).map((id) => [" ", candidateLink(run, id)]);
-  const stopped = status.stop_detail && !waiting && status.status !== "running";
+  const stopped = status.stop_detail && (!waiting || status.retry_at) && status.status !== "running";
   return [
     status.integrity === "shared" && notice("bad", "Shared judge.",
       "Candidates run where the judge does, so one could forge its score. Read the winner before you trust it."),
     status.sandbox === "none" && notice("bad", "No sandbox.", "Agents and candidates can reach the judge and this machine."),
     held.length > 0 && notice("warn", `${plural(status.held.length, "score")} held for review.`,
       "Past the task's bound:", held, status.held.length > HELD_LISTED && " …"),
-    stopped && status.status === "paused" && notice("warn", "Paused.", withCode(sentence(status.stop_detail))),
+    stopped && status.status === "paused" && notice("warn", "Paused.", withCode(sentence(status.stop_detail)),
+      status.retry_at && ` The daemon will try it again by itself, from ${isoMoment(status.retry_at)}.`),
+    status.outage_since && notice("warn", `Waiting for the provider since ${isoMoment(status.outage_since)}.`,
+      sentence(status.outage_cause)),
     status.pending.length > 0 && notice("info", "Requested:", `${status.pending.join(", ")}. The run will act on it as soon as it can.`),
   ];
 }

@@ -1,0 +1,79 @@
+"""Warns of settings that are accepted but cannot act, and of a budget that cannot end the run."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from evaluators.settings import SettingsModel
+from orchestrator.config.run import RunConfig
+
+_SANDBOX_LIMITS = ("memory", "processes", "disk")
+
+
+def setting_warnings(config: RunConfig) -> list[str]:
+    """Return a sentence for each cause that leaves settings without effect.
+
+    Only settings that differ from their defaults are named.
+    """
+    changed, warnings = list(_changed_keys(config)), []
+    limits = [key for key in changed if key.startswith("budget.")]
+    if not config.models and set(limits) <= {"budget.tokens", "budget.usd"}:
+        warnings.append(
+            f"the run will never end by itself: it calls no model, so {' and '.join(limits)} "
+            "cannot be reached. Add budget.trials, budget.epochs or budget.time"
+        )
+        changed = [key for key in changed if key not in limits]
+    for patterns, cause in _without_effect(config):
+        if keys := [key for key in changed if any(fnmatchcase(key, each) for each in patterns)]:
+            verb = "has" if len(keys) == 1 else "have"
+            warnings.append(f"{', '.join(keys)} {verb} no effect, since {cause}")
+            changed = [key for key in changed if key not in keys]
+    return warnings
+
+
+def _changed_keys(config: RunConfig) -> Iterator[str]:
+    """Yield the keys, such as `model` or `workers.count`, that differ from their defaults."""
+    for name, value in config:
+        default = RunConfig.model_fields[name].default
+        if isinstance(default, SettingsModel):
+            yield from (f"{name}.{key}" for key, each in value if each != getattr(default, key))
+        elif value != default:
+            yield name
+
+
+def _without_effect(config: RunConfig) -> Iterator[tuple[list[str], str]]:
+    """Yield patterns of the keys that cannot act in this run, each with the cause."""
+    yield from _of_models(config)
+    yield from _of_agents(config)
+    budget, cluster = config.budget, config.cluster
+    if budget.patience and budget.epochs and budget.patience >= budget.epochs:
+        yield ["budget.patience"], "budget.epochs is reached no later"
+    if not (config.practices.use or config.practices.proposals):
+        yield ["practices.*"], "practices.use names none"
+    if cluster.address is None:
+        yield ["cluster.*"], "there is no cluster.address"
+    elif cluster.tls:
+        yield ["cluster.insecure"], "the cluster has TLS"
+
+
+def _of_models(config: RunConfig) -> Iterator[tuple[list[str], str]]:
+    if not config.models:
+        yield ["gateway.*", "budget.tokens", "budget.usd"], "the run calls no model"
+    elif all(m.prices and not (m.prices.input or m.prices.output) for m in config.models):
+        yield ["budget.usd"], "the run's models cost nothing"
+    if all(role.agent == "none" or role.model for _, role in config.roles):
+        yield ["model"], "each role that has an agent names its own model"
+
+
+def _of_agents(config: RunConfig) -> Iterator[tuple[list[str], str]]:
+    advisor, workers = config.advisor.agent, config.workers.agent
+    if advisor == "none":
+        own = [f"advisor.{key}" for key, _ in config.advisor if key != "agent"]
+        yield [*own, "search.lost_gains"], "the run has no Advisor"
+        if workers != "rewrite":
+            yield ["context.form"], "only an Advisor and `rewrite` Workers have a compact form"
+    elif advisor == "builtin":
+        yield [f"advisor.{key}" for key in _SANDBOX_LIMITS], "a `builtin` Advisor has no sandbox"
+    if workers == "rewrite":
+        # A cluster deals out its nodes by `workers.memory`.
+        limits = [k for k in _SANDBOX_LIMITS if not (k == "memory" and config.cluster.takes_trials)]
+        yield [f"workers.{key}" for key in limits], "`rewrite` Workers have no sandbox"
