@@ -23,7 +23,14 @@ from typing import Any, Literal, Self
 import structlog
 
 from evaluators.machine.slots import Kind, Slots, shared_slots
-from orchestrator.errors import InputError, RunBusy, StorageError, is_disk_full, may_pass
+from orchestrator.errors import (
+    InputError,
+    RunBusy,
+    RunSuspended,
+    StorageError,
+    is_disk_full,
+    may_pass,
+)
 from orchestrator.text import clip
 from sandbox import SandboxError, SandboxUnavailable
 
@@ -183,6 +190,9 @@ def run_child() -> ChildExit:
         return fail(error, ChildExit.BUSY)
     except (InputError, SandboxUnavailable) as error:
         return fail(error, ChildExit.REFUSED)
+    except RunSuspended as error:  # its advice is for a person, and a daemon needs none
+        cause = error.__cause__ if args.parent == "daemon" else None
+        return fail(cause or error, ChildExit.POSTPONED)
     except StorageError as error:
         return fail(error, ChildExit.POSTPONED)
     except Exception as error:

@@ -17,7 +17,7 @@ from orchestrator.config.load import RunSpec, changed_run_spec, reloaded_task, t
 from orchestrator.config.unused import setting_warnings
 from orchestrator.engine.control import REVISING, Control, Stop
 from orchestrator.engine.loop import search
-from orchestrator.engine.outages import show_outages
+from orchestrator.engine.outage_display import show_outages
 from orchestrator.engine.overflow import restore_context_sizes
 from orchestrator.engine.reconcile import paused_if_estimated, stays_paused
 from orchestrator.engine.recovery import interrupt_open_trials
@@ -215,7 +215,7 @@ async def _pause_after_error(error: Exception, store: RunStore, progress: LivePr
         if is_storage or lacks_files:
             raise RunSuspended(
                 f"the run has paused: {detail}. What was stored is safe; fix that, then resume it"
-            ) from None
+            ) from error
     if not (is_storage or lacks_files):
         raise error
 

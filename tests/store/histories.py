@@ -22,7 +22,7 @@ from orchestrator.store.lease import Owner, take_lease
 from orchestrator.store.read.status import RunInspector
 from orchestrator.store.run.create import create_run
 from orchestrator.store.run.history import History, StoredSettings, Trial
-from orchestrator.store.run.spend import add_inherited_calls
+from orchestrator.store.run.spend import add_settled_calls
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.schema import search as t
 from orchestrator.usage import Charge, Usage
@@ -154,7 +154,7 @@ class Recorder:
                 tx.connection.execute(target.insert().from_select(list(columns), rows))
             totals = {"tokens": trials * 100, "counted_trials": trials, "seq": trials * 10 + 10}
             tx.connection.execute(update(t.runs).where(t.runs.c.id == run).values(totals))
-            add_inherited_calls(tx.connection, run)
+            add_settled_calls(tx.connection, run)
             counts = {"run_id": run, "outcome": "kept", "trials": trials}
             tx.connection.execute(t.outcome_counts.insert(), counts)
         self.seq = trials * 10 + 10

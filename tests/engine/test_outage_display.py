@@ -20,7 +20,7 @@ import orchestrator
 from orchestrator.api.run import resume_with_progress
 from orchestrator.cli import app
 from orchestrator.cli.live_progress import _panel
-from orchestrator.engine import outages
+from orchestrator.engine import outage_display
 from orchestrator.engine.run import LiveProgress
 from orchestrator.gateway import Outage
 from orchestrator.server.metrics import Metrics
@@ -40,7 +40,7 @@ def sla(project, *words):
 
 def test_an_outage_is_shown_everywhere_until_it_ends(project, monkeypatch):
     for name in ("SHOWN_AFTER", "EVENT_AFTER", "_POLL_SECONDS"):
-        monkeypatch.setattr(outages, name, 0.02)
+        monkeypatch.setattr(outage_display, name, 0.02)
     seen, finish, progress = threading.Event(), threading.Event(), LiveProgress()
     told = project.folder / "told"
 
@@ -95,7 +95,7 @@ def test_an_outage_is_shown_everywhere_until_it_ends(project, monkeypatch):
 
 @pytest.mark.anyio
 async def test_a_blip_writes_nothing_and_a_flapping_provider_brings_one_pair_of_events(monkeypatch):
-    monkeypatch.setattr(outages, "_POLL_SECONDS", 0)
+    monkeypatch.setattr(outage_display, "_POLL_SECONDS", 0)
     rows, events = [], []
 
     async def write(change):
@@ -105,7 +105,7 @@ async def test_a_blip_writes_nothing_and_a_flapping_provider_brings_one_pair_of_
     run = SimpleNamespace(
         gateway=SimpleNamespace(outage=None),
         progress=LiveProgress(),
-        control=SimpleNamespace(halted=False),
+        control=SimpleNamespace(stop=None),
         store=SimpleNamespace(write=write),
     )
 
@@ -116,7 +116,7 @@ async def test_a_blip_writes_nothing_and_a_flapping_provider_brings_one_pair_of_
                 await anyio.lowlevel.checkpoint()
 
     async with anyio.create_task_group() as tasks:
-        tasks.start_soon(outages.show_outages, run)
+        tasks.start_soon(outage_display.show_outages, run)
         await outage_of(-60)  # it never gets old, however slow this machine is
         assert (rows, events) == ([], [])
         for _ in range(3):

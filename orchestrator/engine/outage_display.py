@@ -56,7 +56,7 @@ async def _follow(run: Run, first: Outage, event_after: float) -> bool:
     run.progress.outage = None
     if shown is not None:
         await run.store.write(partial(set_outage, cause=None, since=None))
-    if shown is not None and not run.control.halted:  # a halt ends the wait, not the outage
+    if shown is not None and not run.control.stop:  # a stop ends the wait, not the outage
         waited = timedelta(seconds=round(_seconds_since(since)))
         log.info("no longer waiting for the provider", waited=str(waited))
         if has_event:
