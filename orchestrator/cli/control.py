@@ -74,7 +74,7 @@ def reconcile(
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Replace a run's estimated charges by the provider's own figure."""
+    """Replace estimated charges by the provider's figure."""
     from orchestrator.api import control
 
     _send_and_print(run, lambda: control.reconcile(run, estimated, db=db), as_json)
