@@ -15,15 +15,15 @@ from evaluators.edit_rules import CheckedFiles
 from evaluators.files.tree import Tree
 from orchestrator.agents.base import AgentResult
 from orchestrator.agents.session import TRANSCRIPT_SIZE, AgentSession
-from orchestrator.errors import RunBusy, StorageError
-from orchestrator.store.run_store import RunStore
-from orchestrator.text import clip
 from orchestrator.engine.active_trial import OpenTrial
 from orchestrator.engine.scorer import Scorer
+from orchestrator.errors import RunBusy, StorageError
 from orchestrator.search.evidence import Diagnostics, UnfinishedWork
 from orchestrator.search.lanes import Lane, Outcome
 from orchestrator.store.run.history import History
 from orchestrator.store.run.transaction import Transaction
+from orchestrator.store.run_store import RunStore
+from orchestrator.text import clip
 
 # After so many errors in a row without new files, the files themselves may be the cause.
 _ERRORS_BEFORE_FRESH_START = 3

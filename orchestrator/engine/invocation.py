@@ -1,15 +1,11 @@
 """Runs one invocation of an agent, with its own access to the gateway, and says why it ended."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
 
-import anyio
-import structlog
-
 from evaluators.edit_rules import CheckedFiles
-from evaluators.files.tree import Tree
 from orchestrator.agents import run_agent
 from orchestrator.agents.base import (
     AgentRequest,
@@ -19,18 +15,17 @@ from orchestrator.agents.base import (
     ModelAccess,
     RunbookClient,
 )
-from orchestrator.agents.session import TRANSCRIPT_SIZE, AgentSession
+from orchestrator.agents.session import AgentSession
 from orchestrator.agents.submit_command import SubmitCommand
 from orchestrator.config.run import WorkersConfig
-from orchestrator.engine.checkpoints import checkpoint_on_error, store_checkpoint, take_last_checkpoint
+from orchestrator.engine.checkpoints import (
+    checkpoint_on_error,
+    store_checkpoint,
+    take_last_checkpoint,
+)
 from orchestrator.engine.overflow import shrink_contexts
 from orchestrator.engine.run import AgentSlot, Run
-from orchestrator.errors import RunBusy, StorageError
 from orchestrator.gateway import Grant
-from orchestrator.search.contexts.builder import SMALLEST_CONTEXT, Context
-from orchestrator.store.run.transaction import Transaction
-from orchestrator.store.run_store import RunStore
-from orchestrator.text import clip, size_of
 from sandbox.disk_watch import is_full
 
 _SILENCE = 300.0  # seconds after which a time-out is the provider's doing, not the agent's
@@ -77,7 +72,9 @@ async def invoke(
             await shrink_contexts(run, slot, request.context)
         result = _with_true_reason(result, run, slot, request, grant, tokens)
     if trial and result.reason != EndReason.DONE:
-        await take_last_checkpoint(session)  # its checkpoints are scored before its snapshot is stored
+        await take_last_checkpoint(
+            session
+        )  # its checkpoints are scored before its snapshot is stored
     return result
 
 

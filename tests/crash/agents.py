@@ -51,12 +51,12 @@ else:
 )
 
 CHECKPOINT_SECONDS = 0.5
-# Each gain is the time at which it was saved, so a trial that runs again cannot make it anew.
+# Each gain is the millisecond in which it was saved, so a trial that runs again cannot make it anew.
 LONG_WORKER = (
     _ASK
     + """
 for _ in range(3):
-    gain = time.time()
+    gain = time.time_ns() // 10**6
     submit(gain)
     ask(f"saved {gain}")
     time.sleep(random.uniform(0.2, 2.5))
@@ -64,7 +64,7 @@ for _ in range(3):
         ask("editing")
         submit("(")
         time.sleep(random.uniform(0.2, 1))
-submit(time.time())
+submit(time.time_ns() // 10**6)
 """
 )
 

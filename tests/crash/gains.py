@@ -19,9 +19,9 @@ class GainLog:
                 place, now = tuple(map(int, said.groups()[:3])), time.time()
                 gains = self._open.setdefault(place, [])
                 if gains and gains[-1][2] is None:
-                    gains[-1][2] = float(said[5]) if said[5] else now
+                    gains[-1][2] = int(said[5]) / 1000 if said[5] else now
                 if said[5]:
-                    gains.append([float(said[5]), now, None])
+                    gains.append([int(said[5]), now, None])
             return script(request)
 
         return answer
@@ -45,6 +45,6 @@ class GainLog:
                     and trial.outcome == "kept"
                 ]
                 for gain, saved_at, overwritten_at in gains:
-                    is_kept = any(gain <= score <= killed_at + 0.5 for score in scores)
+                    is_kept = any(gain <= score <= 1000 * killed_at + 500 for score in scores)
                     (kept if is_kept else lost).append((overwritten_at or killed_at) - saved_at)
         return kept, lost

@@ -1,9 +1,10 @@
-"""Adds checkpoints, and why each trial's Worker ended."""
+"""Adds checkpoints, outages, retries of queued runs, and the context sizes that models hold."""
 
 from alembic import op
 from sqlalchemy import (
     BigInteger,
     Column,
+    DateTime,
     ForeignKey,
     Integer,
     LargeBinary,
@@ -45,4 +46,16 @@ def upgrade() -> None:
         """UPDATE trials SET end_reason = 'done' WHERE work_seq IS NOT NULL AND EXISTS (
             SELECT 1 FROM invocations i WHERE i.run_id = trials.run_id AND i.trial = trials.id
                 AND i.transcript_seq IS NOT NULL)"""
+    )
+    op.add_column("runs", Column("outage_cause", Text))
+    op.add_column("runs", Column("outage_since", DateTime(timezone=True)))
+    op.add_column("queue", Column("retries", BigInteger, nullable=False, server_default="0"))
+    op.add_column("queue", Column("retry_seq", BigInteger))
+    op.create_table(
+        "context_limits",
+        _run_id(),
+        Column("model", Text, nullable=False),
+        Column("seq", BigInteger, autoincrement=False, nullable=False),
+        Column("size", BigInteger, nullable=False),
+        PrimaryKeyConstraint("run_id", "model", "seq"),
     )
