@@ -51,7 +51,7 @@ else:
 )
 
 CHECKPOINT_SECONDS = 0.5
-# Each gain is the millisecond in which it was saved, so a trial that runs again cannot make it anew.
+# Each gain is the millisecond at which it was saved, so no later attempt can make it anew.
 LONG_WORKER = (
     _ASK
     + """
