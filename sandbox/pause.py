@@ -13,11 +13,13 @@ from sandbox.stops import Gap, watch_for_stops
 class PausableClock:
     """A clock for time-outs that can be stopped and started again.
 
-    It also leaves out the time for which this process was stopped.
+    If it is stopped for several reasons, it runs once it has been started for each. It also leaves
+    out the time for which this process was stopped.
     """
 
     def __init__(self) -> None:
         self._stopped_at: float | None = None
+        self._reasons: set[str] = set()
         self._paused_seconds = 0.0
         self._ends: dict[anyio.CancelScope, float] = {}  # in this clock's own time
 
@@ -42,16 +44,23 @@ class PausableClock:
             finally:
                 del self._ends[scope]
 
-    def stop(self) -> None:
+    def stop(self, reason: str = "") -> None:
+        self._reasons.add(reason)
         if self._stopped_at is None:
             self._stopped_at = anyio.current_time()
             self._set_deadlines()
 
-    def start(self) -> None:
-        if self._stopped_at is not None:
+    def start(self, reason: str = "") -> None:
+        self._reasons.discard(reason)
+        if self._stopped_at is not None and not self._reasons:
             self._paused_seconds += anyio.current_time() - self._stopped_at
             self._stopped_at = None
             self._set_deadlines()
+
+    def set_back(self, seconds: float) -> None:
+        """Give every time-out that many more seconds."""
+        self._paused_seconds += seconds
+        self._set_deadlines()
 
     def _set_deadlines(self) -> None:
         for scope, end in self._ends.items():

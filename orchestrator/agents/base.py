@@ -111,6 +111,7 @@ class AgentResult:
     # What went wrong with the provider, the agent's program or the machine. It can also
     # accompany a timeout or a pause.
     fault: str | None = None
+    lost_to_outage: bool = False  # the fault is an outage, so the same work may be tried again
     transcript: str = ""
     seconds: float = 0.0  # used of the role's timeout
 

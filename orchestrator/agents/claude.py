@@ -4,7 +4,13 @@ import json
 from pathlib import Path
 from typing import Any
 
-from orchestrator.agents.coding_agent import RETRIES, CliSpec, CodingAgent, EventLog
+from orchestrator.agents.coding_agent import (
+    CALL_TIMEOUT_MS,
+    RETRIES,
+    CliSpec,
+    CodingAgent,
+    EventLog,
+)
 from orchestrator.agents.session import AgentSession
 from sandbox import Sandbox
 
@@ -23,6 +29,12 @@ _SWITCHES = (
     "DISABLE_AUTOUPDATER",
     "DISABLE_ERROR_REPORTING",
     "DISABLE_TELEMETRY",
+)
+# Each ends a call after minutes of silence, which the gateway may need for an outage.
+_IDLE_TIMERS = (
+    "API_FORCE_IDLE_TIMEOUT",
+    "CLAUDE_ENABLE_BYTE_WATCHDOG",
+    "CLAUDE_ENABLE_STREAM_WATCHDOG",
 )
 
 
@@ -47,18 +59,17 @@ class Claude(CodingAgent):
         arguments = [*_OPTIONS, *tools, f"--model={upstream.config.name}"]
         if effort := upstream.config.reasoning_effort:
             arguments.append(f"--effort={effort}")
-        milliseconds = round(session.role.timeout * 1000)
         numbers = {
             **dict.fromkeys(_SWITCHES, 1),
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": upstream.max_output_tokens,
             "CLAUDE_CODE_MAX_CONTEXT_TOKENS": upstream.context_tokens,
             "CLAUDE_CODE_AUTO_COMPACT_WINDOW": upstream.context_tokens,
             "CLAUDE_CODE_MAX_RETRIES": RETRIES,
-            # The gateway may hold a call for long, and an experiment may take the whole trial.
-            "API_TIMEOUT_MS": milliseconds,
-            "BASH_MAX_TIMEOUT_MS": milliseconds,
+            "API_TIMEOUT_MS": CALL_TIMEOUT_MS,
+            "BASH_MAX_TIMEOUT_MS": round(session.role.timeout * 1000),  # for a long experiment
         }
-        return arguments, {name: str(value) for name, value in numbers.items() if value}
+        variables = {name: str(value) for name, value in numbers.items() if value}
+        return arguments, variables | dict.fromkeys(_IDLE_TIMERS, "0")
 
     def read_event(self, event: Any, events: EventLog) -> None:
         match event:

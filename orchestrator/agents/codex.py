@@ -5,7 +5,13 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from orchestrator.agents.coding_agent import RETRIES, CliSpec, CodingAgent, EventLog
+from orchestrator.agents.coding_agent import (
+    CALL_TIMEOUT_MS,
+    RETRIES,
+    CliSpec,
+    CodingAgent,
+    EventLog,
+)
 from orchestrator.agents.session import AgentSession
 from sandbox import Sandbox
 
@@ -67,7 +73,7 @@ class Codex(CodingAgent):
             "wire_api": "responses",
             "request_max_retries": RETRIES,
             "stream_max_retries": RETRIES,
-            "stream_idle_timeout_ms": round(session.role.timeout * 1000),
+            "stream_idle_timeout_ms": CALL_TIMEOUT_MS,
         }
         return {
             "model": upstream.config.name,

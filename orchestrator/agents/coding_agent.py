@@ -24,6 +24,7 @@ from orchestrator.agents.session import AgentSession
 from orchestrator.concurrency import background_tasks
 from orchestrator.config.run import AdvisorConfig, RoleConfig
 from orchestrator.errors import InputError
+from orchestrator.gateway import RetryPolicy
 from orchestrator.text import clip
 from sandbox import Sandbox, SandboxError
 
@@ -31,8 +32,10 @@ _PROCESSORS = {"x86_64": "x64", "aarch64": "arm64"}  # in npm's words
 _NATIVE_HEADERS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
 _LARGEST_SHIM = 1 << 16
 _VERSION_SECONDS = 60
-# The gateway waits out a busy provider. These are for a stream that breaks after it has begun.
-RETRIES = 2
+# The gateway waits out a busy provider, and decides when a call has failed too often. The programs
+# only have to ask again for a stream that breaks after it has begun, and never to time out.
+RETRIES = RetryPolicy.unexplained_failures
+CALL_TIMEOUT_MS = 2**31 - 1  # the most that a JavaScript timer takes: 24 days
 
 _SECONDS_TO_FIRST_CALL = 45.0
 _SECONDS_TO_EXIT = 2.0

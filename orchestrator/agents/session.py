@@ -107,6 +107,13 @@ class AgentSession:
             self._seconds = max(self._seconds, self.role.timeout - left)
         return self._seconds
 
+    async def discount_outage(self, waiting: bool, wasted: float) -> None:
+        """Stop the clock while a call waits for the provider, and give back failed attempts."""
+        self.clock.set_back(wasted)
+        self._seconds = max(self._seconds - wasted, 0)
+        self.seconds_used()
+        (self.clock.stop if waiting else self.clock.start)("outage")
+
     @property
     def transcript(self) -> str:
         streams = "".join(self._entry(speaker, read()) for speaker, read in self._streams[::-1])

@@ -33,6 +33,7 @@ class Errand:
         self.port = 0
         self._site = site
         self._working = anyio.CancelScope()
+        self._session: AgentSession | None = None
         self._rings_in, self._rings = anyio.create_memory_object_stream[
             tuple[CommandRequest, Any]
         ]()
@@ -42,6 +43,7 @@ class Errand:
                 "work": self._work,
                 "stop": self._stop,
                 "ring": self._ring,
+                "discount_outage": self._discount_outage,
                 "evaluate": self._evaluate,
             },
             cache,
@@ -105,12 +107,16 @@ class Errand:
     ) -> AgentResult:
         site = self._site
         assert site.agent is not None
-        session = AgentSession(site.task, site.environment, request, self)
+        session = self._session = AgentSession(site.task, site.environment, request, self)
         async with self._reporting(), _gateway_through(tunnel, dask_ports) as self.port:
             return await run_agent(site.agent, session, self._working)
 
     async def _stop(self) -> None:
         self._working.cancel()
+
+    async def _discount_outage(self, waiting: bool, wasted: float) -> None:
+        if self._session:
+            await self._session.discount_outage(waiting, wasted)
 
     async def _evaluate(
         self, tree: Tree, split: str, seed: int, incumbents: Collection[str], rebuild: bool

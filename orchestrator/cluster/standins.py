@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import anyio
@@ -84,6 +84,8 @@ class RemoteAgent:
         async with door.tunnel(engine.port) as tunnel, node.talking(wire, door.patience) as tasks:
             tasks.start_soon(engine.serve, ring)
             tasks.start_soon(stop_when_told)
+            if engine.grant:
+                tasks.start_soon(engine.grant.waits.follow, partial(node.call, "discount_outage"))
             result: AgentResult = await node.call(
                 "work", session.request, tunnel, self._cluster.dask_ports, expect=AgentResult
             )

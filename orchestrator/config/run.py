@@ -164,6 +164,8 @@ class GatewayConfig(SettingsModel):
     """Says how the gateway treats the provider."""
 
     concurrency: Count | None = None
+    outage_timeout: Duration = 12 * 3600
+    idle_timeout: Duration = 10 * 60
 
 
 class SandboxConfig(SettingsModel):

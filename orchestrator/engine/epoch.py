@@ -94,6 +94,8 @@ async def _ask_advisor(
         try:
             return await run.store.read(partial(_plan_in, run, result.reply, epoch))
         except UnusablePlan as problem:
+            if result.lost_to_outage and not run.control.stop:
+                continue  # the next invocation starts when the provider is back
             if result.fault:
                 raise _AdvisorFault(result.fault) from None
             asked = pages_asked_for(result.reply, epoch - 1)[:_PAGES_AT_ONCE]

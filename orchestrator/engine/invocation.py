@@ -24,6 +24,7 @@ from orchestrator.engine.checkpoints import (
     take_last_checkpoint,
 )
 from orchestrator.engine.overflow import shrink_contexts
+from orchestrator.engine.outages import waiting_out_outages
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.gateway import Grant
 from sandbox.disk_watch import is_full
@@ -64,7 +65,8 @@ async def invoke(
             session.request = replace(request, proxy_token=proxy.token)
         async with checkpoint_on_error(session):
             with run.control.agent_scope() as stop:
-                result = await run_agent(slot.agent, session, stop)
+                async with waiting_out_outages(run.control, grant, session, stop):
+                    result = await run_agent(slot.agent, session, stop)
             await stack.aclose()
             await run.environment.disk.wait_for_room()
     if result.reason != EndReason.NODE_LOST:
@@ -72,9 +74,8 @@ async def invoke(
             await shrink_contexts(run, slot, request.context)
         result = _with_true_reason(result, run, slot, request, grant, tokens)
     if trial and result.reason != EndReason.DONE:
-        await take_last_checkpoint(
-            session
-        )  # its checkpoints are scored before its snapshot is stored
+        # Its checkpoints are scored before its snapshot is stored, and that can be interrupted.
+        await take_last_checkpoint(session)
     return result
 
 
@@ -92,15 +93,16 @@ def _with_true_reason(
     """
 
     def ended(reason: EndReason, fault: str | None = None) -> AgentResult:
-        return replace(result, reason=reason, fault=fault)
+        lost = bool(fault and grant and grant.lost_to_outage)
+        return replace(result, reason=reason, fault=fault, lost_to_outage=lost)
 
-    stop, timeout = run.control.stop, slot.config.timeout
+    stop, halted, timeout = run.control.stop, run.control.halted, slot.config.timeout
     was_cut = result.reason in (EndReason.TIMEOUT, EndReason.RUN_STOPPED)
     # A program that gives up on a provider's error may still exit with status 0.
     fault = (grant and grant.fault) or result.fault
     if is_full(run.environment.scratch):
         return ended(EndReason.FAULT, "the disk is full")
-    if stop and run.control.halted and (fault or was_cut):
+    if stop and (result.reason == EndReason.RUN_STOPPED or (halted and (fault or was_cut))):
         if stop.status == "paused":
             return ended(EndReason.RUN_STOPPED, fault or stop.detail)
         note = f"the Worker was stopped because {stop.detail}"

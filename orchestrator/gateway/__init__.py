@@ -1,14 +1,15 @@
 """The gateway carries every model call. It holds the provider's key and enforces the budget.
 
-A call is charged in `Meter._attempt`, in `meter.py`. That method reserves the most that the call
+A call is charged in `Meter.attempt`, in `meter.py`. That method reserves the most that the call
 could cost, forwards it, and settles the reservation at what the provider reports.
 
 An agent's call takes this path:
 
 1. `server.py` receives it on loopback, and finds its `Grant` (`grant.py`) by its token.
 2. The model's `Dialect` (`dialects/base.py`) validates the request.
-3. `Meter.call` (`meter.py`) charges it to the run's `Budget` (`budget.py`), and retries it.
-4. `ProviderCall` (`http_client.py`) sends it, with the key that `Upstream` (`upstream.py`) holds.
+3. `Retrier.call` (`retrier.py`) makes attempts at it, and waits out a failing provider.
+4. `Meter.attempt` (`meter.py`) charges each attempt to the run's `Budget` (`budget.py`).
+5. `ProviderCall` (`http_client.py`) sends it, with the key that `Upstream` (`upstream.py`) holds.
 
 `open_gateway` starts the server. The same port serves the commands that an agent runs in its
 sandbox (`callbacks.py`), and an HTTP proxy for `workers.hosts` (`proxy.py`).
@@ -21,10 +22,11 @@ from orchestrator.gateway.gateway import Gateway, open_gateway
 from orchestrator.gateway.grant import Grant
 from orchestrator.gateway.prices import require_prices, with_prices
 from orchestrator.gateway.proxy import ProxyGrant
-from orchestrator.gateway.retries import Outage, RetryPolicy
+from orchestrator.gateway.retries import OUTAGE_MESSAGE, Outage, RetryPolicy
 from orchestrator.gateway.upstream import Upstream
 
 __all__ = [
+    "OUTAGE_MESSAGE",
     "CallFailed",
     "Completion",
     "ContextOverflow",

@@ -5,6 +5,8 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
+# A proxy gave up waiting, so the model behind it may have done the work.
+TIMED_OUT_UPSTREAM = (504, 524)
 # Providers disagree on the status for each of these, so the error's text decides.
 _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|balance|credit)|credit balance|billing_hard_limit", re.IGNORECASE
@@ -19,7 +21,14 @@ _CAP_TOO_HIGH = re.compile(
     r"max_(completion_|output_)?tokens.{0,80}(too large|range|less than|>)", re.I
 )
 _OVER_THE_RATE_ALONE = re.compile(r"request too large for", re.IGNORECASE)
-_RATE_LIMIT_CODES = ("rate_limit_exceeded", "rate_limit_error", 429)
+_RATE_LIMIT_CODES = ("rate_limit_exceeded", "rate_limit_error", "429")
+_OVERLOAD_CODES = (
+    *("overloaded_error", "overloaded", "server_is_overloaded", "slow_down"),
+    *("service_unavailable", "service_unavailable_error", "UNAVAILABLE", "503", "529"),
+)
+_SERVER_ERROR_CODES = ("api_error", "server_error", "internal_error", "internal_server_error")
+_REFUSAL_CODE = re.compile(r"invalid|policy|filter|permission|authentication|not_found|^4\d\d$")
+_NO_ERROR = "no error is named"
 _MAX_DETAIL_CHARACTERS = 500
 
 
@@ -93,6 +102,16 @@ class Halted(CallFailed):
     code = "insufficient_quota"
 
 
+class KeepsFailing(CallFailed):
+    """An invocation's calls keep failing, though probes do not. Its status stops retries."""
+
+    status = 400
+
+
+class NotAnAnswer(CallFailed):
+    """The provider reported success, but sent neither an answer nor an error."""
+
+
 class ContentFiltered(CallFailed):
     """The provider's filter ended the reply, which says nothing about what was asked for."""
 
@@ -116,6 +135,14 @@ class RateLimited(Unavailable):
     """The provider refused the call because calls are coming too fast."""
 
 
+class ServerError(Unavailable):
+    """The provider failed before it answered, perhaps because of something in the request."""
+
+
+class BrokeOff(Unavailable):
+    """The reply was cut, fell silent or timed out, so the provider may bill for the call."""
+
+
 class Unreachable(Unavailable):
     """No connection to the provider was made, so the call was never sent."""
 
@@ -135,6 +162,9 @@ def diagnose(status: int, error: str, retry_after: float | None = None) -> CallF
             f"the key was rejected (HTTP {status}). "
             "Put a valid key in the variable that model.api_key_env names, then resume"
         )
+    codes = _codes(error)
+    if status != 429 and any(code in _OVERLOAD_CODES for code in codes):
+        return Unavailable(f"the provider is overloaded ({cause})", retry_after)
     if status == 403:
         return Misconfigured(f"access was denied ({cause}). Check the key's rights, then resume")
     if status in (404, 405) or 300 <= status < 400 or _UNKNOWN_MODEL.search(error):
@@ -150,22 +180,46 @@ def diagnose(status: int, error: str, retry_after: float | None = None) -> CallF
         return RateLimited(f"the provider is limiting the rate of calls ({cause})", retry_after)
     if status == 413 or _OVERFLOW.search(error):
         return ContextOverflow(f"the request does not fit the model's context ({cause})")
-    if status == 408 or status >= 500:
+    if status in (503, 529):
         return Unavailable(f"the provider failed ({cause})", retry_after)
+    if status in TIMED_OUT_UPSTREAM:
+        return BrokeOff(f"the provider failed ({cause})", retry_after)
+    if status == 408 or status >= 500:
+        return ServerError(f"the provider failed ({cause})", retry_after)
     if _CAP_TOO_HIGH.search(error):
         return Misconfigured(
             f"the output cap was rejected ({cause}). Lower model.max_output_tokens, then resume"
         )
-    if status >= 400:
+    refuses = any(_REFUSAL_CODE.search(code) for code in codes if code != "408")
+    if not refuses and (
+        any(code in _SERVER_ERROR_CODES for code in codes) or (status < 300 and _is_error(error))
+    ):
+        return ServerError(f"the provider failed ({cause})", retry_after)
+    if status >= 400 or refuses:
         return BadRequest(f"the provider refused the request ({cause})")
-    return CallFailed(f"the provider's reply holds no answer ({cause})")
+    return NotAnAnswer(f"the provider's reply holds no answer ({cause})")
 
 
 def names_a_rate_limit(error: str) -> bool:
     """Return whether an error body's code or type is that of a rate limit."""
-    match _parsed(_without_the_response(error)):
-        case {"error": dict(named)} | dict(named):
-            return any(named.get(field) in _RATE_LIMIT_CODES for field in ("code", "type"))
+    return any(code in _RATE_LIMIT_CODES for code in _codes(_without_the_response(error)))
+
+
+def _codes(error: str) -> list[str]:
+    """Return the code, type and status by which an error body names its error."""
+    match _parsed(error):
+        case {"error": dict(named)} | [{"error": dict(named)}] | dict(named):
+            return [str(named[field]) for field in ("code", "type", "status") if named.get(field)]
+    return []
+
+
+def _is_error(body: str) -> bool:
+    """Return whether a body or an event says that the call has failed."""
+    match _parsed(body):
+        case {"type": "error"} | {"object": "error"} | {"choices": [{"finish_reason": "error"}]}:
+            return True
+        case {"error": error} | [{"error": error}]:
+            return bool(error) and error != _NO_ERROR
     return False
 
 
@@ -176,7 +230,7 @@ def _without_the_response(error: str) -> str:
     """
     match _parsed(error):
         case {"response": dict(response)} | ({"object": "response"} as response):
-            return json.dumps({"error": response.get("error") or "no error is named"})
+            return json.dumps({"error": response.get("error") or _NO_ERROR})
     return error
 
 

@@ -14,6 +14,7 @@ from orchestrator.gateway.http_client import HttpClients
 from orchestrator.gateway.meter import Meter
 from orchestrator.gateway.prices import require_prices
 from orchestrator.gateway.proxy import ProxyGrant
+from orchestrator.gateway.retrier import Retrier
 from orchestrator.gateway.retries import Outage, RetryPolicy
 from orchestrator.gateway.server import listen
 from orchestrator.gateway.upstream import Upstream
@@ -26,13 +27,13 @@ class Gateway:
         self,
         port: int,
         budget: Budget,
-        meter: Meter,
+        retrier: Retrier,
         by_token: dict[str, Grant | CallbackChannel],
         proxy_grants: dict[str, ProxyGrant],
     ) -> None:
         self.port = port
         self._budget = budget
-        self._meter = meter
+        self._retrier = retrier
         self._by_token = by_token
         self._proxy_grants = proxy_grants
 
@@ -49,7 +50,7 @@ class Gateway:
     @property
     def outage(self) -> Outage | None:
         """The outage that calls are waiting out, or the oldest if there are several."""
-        return self._meter.outage
+        return self._retrier.outage()
 
     def set_limits(self, tokens: int | None, usd: float | None) -> None:
         """Change the budget for later calls. Calls in flight keep their reservations."""
@@ -69,7 +70,7 @@ class Gateway:
         """
         if self._budget.usd is not None:
             require_prices(upstream.config)
-        grant = Grant(self._meter, invocation, upstream, tokens)
+        grant = Grant(self._retrier, invocation, upstream, tokens)
         self._by_token[grant.token] = grant
         try:
             yield grant
@@ -113,13 +114,15 @@ async def open_gateway(
     spent_usd: float = 0,
     concurrency: int | None = None,
     retries: RetryPolicy | None = None,
+    answered: Collection[Upstream] = (),
     avoid_ports: Collection[int | None] = (),
 ) -> AsyncIterator[Gateway]:
     """Serve a gateway on loopback, on a port that is not among `avoid_ports`.
 
     `tokens` and `usd` are the limits, and `spent_tokens` and `spent_usd` what the run has used
     already. `on_halt` is called once, when a limit or a fault stops all calls. If `recorder`
-    raises, the body of the `async with` is cancelled and that error is raised.
+    raises, the body of the `async with` is cancelled and that error is raised. `answered` holds
+    the models that have answered this run before, whose outages are waited out from the start.
     """
     body = anyio.CancelScope()
     recorder_errors: list[Exception] = []
@@ -136,9 +139,10 @@ async def open_gateway(
             aclosing(HttpClients()) as clients,
             listen(by_token, proxy_grants, avoid_ports) as port,
         ):
-            meter = Meter(recorder, budget, clients, retries or RetryPolicy(), concurrency, fail)
+            meter = Meter(recorder, budget, clients, concurrency, fail)
+            retrier = Retrier(meter, budget, retries or RetryPolicy(), answered)
             with body:
-                yield Gateway(port, budget, meter, by_token, proxy_grants)
+                yield Gateway(port, budget, retrier, by_token, proxy_grants)
     finally:
         if recorder_errors:
             raise recorder_errors[0]

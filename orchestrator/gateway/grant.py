@@ -2,16 +2,26 @@
 
 import secrets
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import anyio
 
 from orchestrator.gateway.budget import Budget
 from orchestrator.gateway.dialects.base import Completion, Dialect, Prompt, ProviderRequest
-from orchestrator.gateway.errors import CallFailed, ContextOverflow, Unavailable, UnknownToken
+from orchestrator.gateway.errors import (
+    CallFailed,
+    ContextOverflow,
+    Halted,
+    NotAnAnswer,
+    Unavailable,
+    UnknownToken,
+)
 from orchestrator.gateway.http_client import Relay
-from orchestrator.gateway.meter import Caller, Meter
+from orchestrator.gateway.meter import Caller
+from orchestrator.gateway.retrier import Retrier
+from orchestrator.gateway.retries import OUTAGE_MESSAGE, Outage
 from orchestrator.gateway.upstream import Upstream
+from orchestrator.gateway.waits import WaitTracker
 
 # More calls wait unread, so that one agent can fill neither the process's memory nor the queue.
 _CALLS_AT_ONCE = 16
@@ -27,10 +37,10 @@ class Grant:
     """
 
     def __init__(
-        self, meter: Meter, invocation: int, upstream: Upstream, tokens: int | None
+        self, retrier: Retrier, invocation: int, upstream: Upstream, tokens: int | None
     ) -> None:
         self.token = f"sla-{secrets.token_urlsafe(32)}"
-        self._meter = meter
+        self._retrier = retrier
         cap = Budget(tokens, 0, on_halt=lambda halt: None, name="trial's token cap")
         self._caller = Caller(invocation, upstream, cap)
         self._slots = anyio.Semaphore(_CALLS_AT_ONCE, fast_acquire=True)
@@ -72,12 +82,36 @@ class Grant:
     def broke_off(self) -> bool:
         """Whether the last call failed on the provider's side, so that another might succeed."""
         failure = self._caller.failure
-        return type(failure) is CallFailed or isinstance(failure, Unavailable)
+        return type(failure) is CallFailed or isinstance(failure, Unavailable | NotAnAnswer)
+
+    @property
+    def lost_to_outage(self) -> bool:
+        """Whether the last call was given up, by the agent or the run, during an outage.
+
+        It is never so for a provider that has not answered yet, whose failures need a person.
+        """
+        failure = self._caller.failure
+        timed_out = isinstance(failure, Halted) and str(failure).startswith(OUTAGE_MESSAGE)
+        no_room_to_retry = self._caller.cap.closed and not self.capped
+        failed = timed_out or no_room_to_retry or isinstance(failure, Unavailable)
+        return failed and self._retrier.waits_for(self.upstream)
+
+    @property
+    def outage(self) -> Outage | None:
+        """The outage that one of this grant's calls is waiting out."""
+        return self._retrier.outage(self._caller)
+
+    @property
+    def waits(self) -> WaitTracker:
+        return self._caller.waits
 
     @property
     def capped(self) -> bool:
-        """Whether a call did not fit this grant's cap, so that it and later ones are refused."""
-        return self._caller.cap.closed
+        """Whether a call did not fit this grant's cap, so that it and later ones are refused.
+
+        A retry that does not fit, after a broken attempt was charged for, is a fault instead.
+        """
+        return self._caller.cap.closed and not self._caller.was_charged_in_vain
 
     @property
     def spent_tokens(self) -> int:
@@ -95,9 +129,15 @@ class Grant:
             )
         return self.dialect.parse_completion(prompt, reply)
 
+    async def wait_for_provider(self) -> None:
+        """Wait while the model's calls are held, until it is back or the gateway halts."""
+        with suppress(Halted):
+            async with self.calling():
+                await self._retrier.wait_until_back(self._caller)
+
     async def forward(self, request: ProviderRequest, relay: Relay | None) -> str:
         """Make a metered call. Use it only inside `calling`."""
-        return await self._meter.call(self._caller, request, relay)
+        return await self._retrier.call(self._caller, request, relay)
 
     @asynccontextmanager
     async def calling(self) -> AsyncIterator[None]:
@@ -128,3 +168,5 @@ class Grant:
         with anyio.CancelScope(shield=True):
             for ended in list(self._calls.values()):
                 await ended.wait()
+        if self.lost_to_outage:
+            self._retrier.note_abandoned(self._caller)

@@ -10,9 +10,12 @@ import httpx2
 
 from orchestrator.gateway.dialects.base import ProviderRequest
 from orchestrator.gateway.errors import (
+    TIMED_OUT_UPSTREAM,
+    BrokeOff,
     CallFailed,
     Misconfigured,
-    RateLimited,
+    NotAnAnswer,
+    Unavailable,
     Unreachable,
     diagnose,
     names_a_rate_limit,
@@ -26,11 +29,8 @@ from sandbox import descriptors
 Relay = Callable[[bytes], Awaitable[None]]  # passes a stream's events on to the agent
 
 _MAX_REPLY_BYTES = 32 * 2**20
-# A proxy gave up waiting, so the model behind it may have done the work.
-_TIMED_OUT_UPSTREAM = (504, 524)
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
-# A refusal may still follow these. They are held back, so that the agent never sees a retry.
-_OPENING_EVENTS = ("response.created", "response.queued", "response.in_progress")
+_CONNECT_SECONDS = 20
 
 
 class RetryAdjusted(Exception):
@@ -40,8 +40,9 @@ class RetryAdjusted(Exception):
 class ProviderCall:
     """One HTTP request to a provider. Its `usage` can be read however the request ends."""
 
-    def __init__(self, client: httpx2.AsyncClient, upstream: Upstream) -> None:
+    def __init__(self, client: httpx2.AsyncClient, upstream: Upstream, idle_seconds: float) -> None:
         self._client = client
+        self._idle_seconds = idle_seconds
         self._upstream = upstream
         self._parser = upstream.dialect.response_parser()
         self._billable = False
@@ -50,6 +51,11 @@ class ProviderCall:
     def usage(self) -> Usage | None:
         """What the provider may bill for this call, or None if that is unknown."""
         return self._parser.usage if self._billable else Usage()
+
+    @property
+    def usage_so_far(self) -> Usage | None:
+        """What a stream had counted before it ended. The output may have grown since."""
+        return self._parser.usage_so_far
 
     @property
     def answered(self) -> bool:
@@ -65,13 +71,14 @@ class ProviderCall:
             params=request.query or None,
             content=encode(body),
             headers={**upstream.headers(), **request.headers},
+            timeout=httpx2.Timeout(self._idle_seconds, connect=_CONNECT_SECONDS),
         )
         await anyio.lowlevel.checkpoint_if_cancelled()
         self._billable = True
         try:
             async with aclosing(await self._client.send(post, stream=True)) as response:
                 if not response.is_success:
-                    self._billable = response.status_code in _TIMED_OUT_UPSTREAM
+                    self._billable = response.status_code in TIMED_OUT_UPSTREAM
                     raise await self._refusal(body, response)
                 if relay and "text/event-stream" in response.headers.get("content-type", ""):
                     await self._relay_events(response, relay)
@@ -83,50 +90,74 @@ class ProviderCall:
         except httpx2.RequestError as error:
             if self.answered:  # only the end of the stream is missing
                 return ""
-            raise CallFailed(f"the provider's reply broke off ({self._describe(error)})") from None
+            raise self._broken(error) from None
         if not self._parser.take_body(reply):
-            raise self._failure(response, reply, begun=False)
+            raise self._failure(response, reply)
         if relay:
             raise CallFailed("the provider did not stream its reply, though it was asked to")
         return upstream.redact_answer(reply)
 
     async def _refusal(self, sent: Json, response: httpx2.Response) -> Exception:
         """Return the exception for a reply with an error status."""
-        error = await _read(response)
+        try:
+            error = await _read(response)
+        except httpx2.RequestError:
+            error = ""  # the status says enough
         if response.status_code == 400 and self._upstream.dialect.adapt(sent, error):
             return RetryAdjusted()
         redacted = self._upstream.redact_error(error)
-        return diagnose(response.status_code, redacted, retry_after(response.headers))
+        failure = diagnose(response.status_code, redacted, retry_after(response.headers))
+        self._billable = isinstance(failure, BrokeOff)
+        return failure
 
     async def _relay_events(self, response: httpx2.Response, relay: Relay) -> None:
-        """Pass a stream's events on as they come, with the key redacted."""
-        buffered, begun = "", False
+        """Pass a stream's events on as they come, with the key redacted.
+
+        Those before the answer are held back, so that the agent never sees an attempt that is
+        retried.
+        """
+        buffered = ""
         async for event in httpx2.EventSource(response, max_event_size=_MAX_REPLY_BYTES):
             if not self._parser.take_event(event.data):
-                failure = self._failure(response, event.data, begun=begun)
-                if buffered and not isinstance(failure, RateLimited):
+                failure = self._failure(response, event.data)
+                if buffered and not isinstance(failure, Unavailable | NotAnAnswer):
                     await relay(self._upstream.redact_answer(buffered).encode())
                 raise failure
             lines = [] if event.event == "message" else [f"event: {event.event}"]
             lines += [f"data: {line}" for line in event.data.split("\n")]
             buffered += "\n".join(lines) + "\n\n"
-            begun = begun or event.event not in _OPENING_EVENTS
-            if begun:
+            if self._parser.begun or self.answered or len(buffered) > _MAX_REPLY_BYTES:
                 await relay(self._upstream.redact_answer(buffered).encode())
                 buffered = ""
         if not self.answered:
-            raise CallFailed("the provider's stream ended before its answer did")
+            raise BrokeOff("the provider's stream ended before its answer did")
 
-    def _failure(self, response: httpx2.Response, error: str, *, begun: bool) -> CallFailed:
+    def _failure(self, response: httpx2.Response, error: str) -> CallFailed:
         """Return the failure for an error that came with a success status.
 
-        A rate limit that comes before any of the answer is treated as an HTTP 429.
+        An overload, a rate limit or a server error costs nothing if it comes before any of the
+        answer, unless the provider reports usage with it.
         """
         error = self._upstream.redact_error(error)
-        if begun or not names_a_rate_limit(error):
-            return diagnose(response.status_code, error)
-        self._billable = self._parser.usage is not None
-        return diagnose(429, error, retry_after(response.headers))
+        status = 429 if names_a_rate_limit(error) else response.status_code
+        failure = diagnose(status, error, retry_after(response.headers))
+        if self._parser.begun and isinstance(failure, Unavailable | NotAnAnswer):
+            return BrokeOff(f"the provider's reply broke off: {failure}")
+        if isinstance(failure, Unavailable) or (status == 429 and not self._parser.begun):
+            if (usage := self._parser.usage) and usage.tokens:
+                # It was billed, so it is not retried blindly.
+                return BrokeOff(str(failure), retry_after(response.headers))
+            self._billable = False
+        return failure
+
+    def _broken(self, error: httpx2.RequestError) -> CallFailed:
+        """Return the failure for a reply that could not be read to its end."""
+        if isinstance(error, httpx2.ReadTimeout):
+            return BrokeOff(
+                f"the provider was silent for {self._idle_seconds:g} s (gateway.idle_timeout)"
+            )
+        kind = CallFailed if isinstance(error, httpx2.SSEError) else BrokeOff
+        return kind(f"the provider's reply broke off ({self._describe(error)})")
 
     def _describe(self, error: Exception) -> str:
         if descriptors.ran_out(error):
@@ -149,7 +180,6 @@ class HttpClients:
             try:
                 self._clients[remote] = httpx2.AsyncClient(
                     trust_env=remote,
-                    timeout=httpx2.Timeout(1800, connect=20),
                     # A reused connection that has gone stale looks like a call of unknown cost.
                     limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
                 )

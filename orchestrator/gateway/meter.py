@@ -1,9 +1,8 @@
-"""This module charges every call: it reserves, forwards and settles, and retries if need be."""
+"""This module charges every attempt at a call: it reserves, forwards and settles."""
 
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, nullcontext
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from dataclasses import dataclass, field, replace
 
 import anyio
 import structlog
@@ -11,20 +10,12 @@ import structlog
 from orchestrator.config.model import Prices
 from orchestrator.gateway.budget import ROUNDING_USD, Budget, SpendRecorder
 from orchestrator.gateway.dialects.base import ProviderRequest
-from orchestrator.gateway.errors import (
-    CallFailed,
-    ContextOverflow,
-    Halt,
-    Halted,
-    Misconfigured,
-    RateLimited,
-    Unavailable,
-)
-from orchestrator.gateway.http_client import HttpClients, ProviderCall, Relay, RetryAdjusted
+from orchestrator.gateway.errors import CallFailed, ContextOverflow, Halt, Halted
+from orchestrator.gateway.http_client import HttpClients, ProviderCall, Relay
 from orchestrator.gateway.prices import cost
-from orchestrator.gateway.retries import Outage, RateLimits, RetryPolicy
 from orchestrator.gateway.token_bound import MOST_BYTES_PER_TOKEN, PromptBounds
 from orchestrator.gateway.upstream import Upstream
+from orchestrator.gateway.waits import WaitTracker
 from orchestrator.usage import Charge, Usage
 
 _SMALLEST_CONTEXT_TOKENS = 2048
@@ -32,7 +23,7 @@ _SMALLEST_CONTEXT_TOKENS = 2048
 
 @dataclass
 class Caller:
-    """The state that the meter keeps for one grant."""
+    """The state that the meter and the retrier keep for one grant."""
 
     invocation: int
     upstream: Upstream
@@ -41,6 +32,10 @@ class Caller:
     silent_since: float | None = None  # while a call waits for more from the provider
     answers: int = 0
     prompts: PromptBounds = field(default_factory=PromptBounds)
+    waits: WaitTracker = field(default_factory=WaitTracker)
+    unexplained_failures: int = 0  # in a row, of kinds that the request itself may have caused
+    was_charged_in_vain: bool = False  # for an attempt that broke off, since its last answer
+    last_cause: str = ""  # of a failed attempt
 
 
 @dataclass
@@ -51,13 +46,15 @@ class _Reservation:
     used: Charge = field(default_factory=lambda: Charge(Usage()))
 
 
-class Meter:
-    """Charges each model call to its grant's cap and to the run's budget.
+class HeldBack(Exception):
+    """An attempt was not sent, because the provider failed while it waited for its turn."""
 
-    A gateway has one meter, which all grants share. `call` limits concurrency and retries, and
-    `_attempt` does the charging. Every attempt is recorded at its upper bound before it is sent, so
-    neither concurrent calls nor a crash can take spend past the budget. A failure that retries
-    cannot fix halts the budget, which pauses the run.
+
+class Meter:
+    """Charges each attempt at a model call to its grant's cap and to the run's budget.
+
+    A gateway has one meter, which all grants share. Every attempt is recorded at its upper bound
+    before it is sent, so neither concurrent calls nor a crash can take spend past the budget.
     """
 
     def __init__(
@@ -65,50 +62,31 @@ class Meter:
         recorder: SpendRecorder,
         budget: Budget,
         clients: HttpClients,
-        retries: RetryPolicy,
         concurrency: int | None,
         on_recorder_error: Callable[[Exception], None],
     ) -> None:
         self._recorder = recorder
-        self.outage: Outage | None = None
         self._budget = budget
         self._clients = clients
-        self._retries = retries
         self._on_recorder_error = on_recorder_error
-        self._reached: set[Upstream] = set()
-        self._rate_limits = RateLimits()
         self._slots = anyio.Semaphore(concurrency) if concurrency else nullcontext()
 
-    async def call(self, caller: Caller, request: ProviderRequest, relay: Relay | None) -> str:
-        """Make a call, with retries. Return the reply's body, or pass its events to `relay`."""
-        upstream = caller.upstream
-        self._budget.refuse_if_halted()
-        caller.cap.refuse_if_halted()
-        _refuse_if_oversized(request, upstream)
-        attempt = 0
-        async with self._slots:
-            while True:
-                attempt += 1
-                await self._wait_out_rate_limit(caller)
-                try:
-                    return await self._attempt(caller, request, relay)
-                except RetryAdjusted:
-                    continue
-                except Misconfigured as failure:
-                    raise self._pause(f"{upstream}: {failure}") from None
-                except Unavailable as failure:
-                    caller.failure = failure
-                    await self._back_off(upstream, failure, attempt)
-
-    async def _attempt(self, caller: Caller, request: ProviderRequest, relay: Relay | None) -> str:
+    async def attempt(
+        self,
+        caller: Caller,
+        request: ProviderRequest,
+        relay: Relay | None,
+        idle_seconds: float,
+        may_send: Callable[[], bool] = lambda: True,
+    ) -> str:
         """Reserve the call's upper bound, forward it once, and settle its charge.
 
-        The charge is the usage that the provider reports. It is nothing if the provider refused the
-        call or never got it, and the whole reservation if the usage is unknown.
+        Return the reply's body, or pass its events to `relay`. `may_send` is asked once the call
+        has waited for its turn and its reservation.
         """
         upstream, prompts = caller.upstream, caller.prompts
         model = upstream.config
-        provider_call = ProviderCall(self._clients.for_upstream(upstream), upstream)
+        provider_call = ProviderCall(self._clients.for_upstream(upstream), upstream, idle_seconds)
         output_before = prompts.output
 
         async def relay_and_note(event: bytes) -> None:
@@ -116,7 +94,9 @@ class Meter:
             if relay:
                 await relay(event)
 
-        async with self._reserving(caller, request) as reservation:
+        async with self._slots, self._reserving(caller, request) as reservation:
+            if not may_send():
+                raise HeldBack
             held = reservation.held
             with self._recording():
                 call_id = await self._recorder.reserve(caller.invocation, model.name, held)
@@ -127,7 +107,7 @@ class Meter:
                 return await provider_call.run(request, held.usage.output, relay and relay_and_note)
             finally:
                 usage = provider_call.usage
-                charge = held if usage is None else _priced(usage, model.prices)
+                charge = _charge(provider_call, request, held, model.prices)
                 with self._recording():
                     await self._recorder.settle(call_id, charge)
                 reservation.used = charge
@@ -135,9 +115,7 @@ class Meter:
                 if provider_call.answered:
                     caller.failure = None
                     caller.answers += 1
-                    self.outage = None
                     caller.silent_since = None
-                    self._reached.add(upstream)
                     if usage:
                         prompts.learn(request.segments, usage.prompt, output_before)
                 self._check_usage(upstream, request, held, charge)
@@ -186,59 +164,52 @@ class Meter:
             self._budget.usd is not None and (charge.usd or 0) > (held.usd or 0) + ROUNDING_USD
         )
         if used.tokens > held.usage.tokens or over_in_usd:
-            self._pause(
+            cause = (
                 f"{upstream} reported {used.tokens:,} tokens ({used.output:,} of output) for a "
                 f"call that was reserved at {held.usage.tokens:,} ({held.usage.output:,}), so the "
                 "budget cannot be kept. Check that the server honours the output cap and adds no "
                 "long prompt of its own, then resume"
             )
+            self.pause(Halted(cause))
         elif charge.estimated:
-            _warn("no usage reported; charged the reservation", tokens=used.tokens)
+            warn("no usage reported; charged an upper bound", tokens=used.tokens)
         elif prompt and request.text_bytes > MOST_BYTES_PER_TOKEN * max(
             prompt, _SMALLEST_CONTEXT_TOKENS
         ):
-            _warn(
+            warn(
                 "the server seems to have truncated a prompt; set model.context_tokens",
                 prompt_bytes=request.text_bytes,
                 prompt_tokens=prompt,
             )
 
-    async def _back_off(self, upstream: Upstream, failure: Unavailable, attempt: int) -> None:
-        """Sleep before the next attempt, or pause the run if no attempts are left."""
-        delay = self._retries.delay(failure, attempt, ever_reached=upstream in self._reached)
-        if delay is None:
-            asked = f" It asks for {failure.retry_after:,.0f} s." if failure.retry_after else ""
-            advice = (
-                "Its server may have run out of memory; resuming starts it again"
-                if upstream.config.api == "local"
-                else "Check model.base_url and the provider's status, then resume"
-            )
-            message = f"{upstream}: {failure}, on attempt {attempt}.{asked} {advice}"
-            raise self._pause(message) from None
-        self.outage = self.outage or Outage(str(failure), datetime.now(UTC))
-        _warn("retrying a model call", cause=str(failure), seconds=round(delay, 1))
-        if isinstance(failure, RateLimited):
-            self._rate_limits.impose(upstream.base_url, failure, delay)
-        await self._budget.sleep_unless_halted(delay)
+    def pause(self, refusal: Halted) -> Halted:
+        """Halt the budget with a fault, and return the refusal for the caller to raise."""
+        self._budget.halt(Halt("fault", str(refusal)))
+        return refusal
 
-    async def _wait_out_rate_limit(self, caller: Caller) -> None:
-        """Wait while the provider is rate limiting, whichever caller hit the limit."""
-        while limit := self._rate_limits.in_force(caller.upstream.base_url):
-            caller.failure, seconds = limit
-            await self._budget.sleep_unless_halted(seconds)
-            self._budget.refuse_if_halted()
 
-    def _pause(self, message: str) -> CallFailed:
-        """Halt the budget with a fault, and return the error for the caller to raise."""
-        self._budget.halt(Halt("fault", message))
-        return Halted(message)
+def _charge(
+    call: ProviderCall, request: ProviderRequest, held: Charge, prices: Prices | None
+) -> Charge:
+    """Return the usage that the provider reported, or else the most that it may bill.
+
+    A broken stream's output stays at the cap: the model may have reasoned unseen, or have gone on
+    after the connection broke.
+    """
+    if call.usage is not None:
+        return _priced(call.usage, prices)
+    counted = call.usage_so_far
+    if counted is None or counted.prompt < request.text_bytes // MOST_BYTES_PER_TOKEN:
+        return held
+    bound = replace(counted, output=max(counted.output, held.usage.output))
+    return replace(_priced(bound, prices), estimated=True)
 
 
 def _priced(usage: Usage, prices: Prices | None) -> Charge:
     return Charge(usage, cost(prices, usage) if prices else None)
 
 
-def _refuse_if_oversized(request: ProviderRequest, upstream: Upstream) -> None:
+def refuse_if_oversized(request: ProviderRequest, upstream: Upstream) -> None:
     """Refuse a prompt that cannot possibly fit the model's context.
 
     Otherwise one absurd request would end the run by failing to fit the budget.
@@ -250,7 +221,7 @@ def _refuse_if_oversized(request: ProviderRequest, upstream: Upstream) -> None:
         )
 
 
-def _warn(event: str, **fields: object) -> None:
+def warn(event: str, **fields: object) -> None:
     # Unconfigured, structlog prints to stdout, which belongs to the program that embeds us.
     if structlog.is_configured():
         structlog.get_logger().warning(event, **fields)

@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from orchestrator.gateway.errors import RateLimited, Unavailable, Unreachable
+from orchestrator.gateway.errors import BrokeOff, RateLimited, Unavailable, Unreachable
+
+# The start of a run's stop detail when it has paused for an outage, which may pass by itself.
+OUTAGE_MESSAGE = "the provider was unavailable"
 
 
 @dataclass(frozen=True)
@@ -20,11 +23,18 @@ class Outage:
 
 @dataclass(frozen=True)
 class RetryPolicy:
-    """The numbers of attempts, and the exponential back-off between them in seconds."""
+    """The limits on waiting for a provider, and the back-off between attempts, in seconds.
 
+    A provider that has answered before gets `outage_timeout`. Any other, or any at all if that is
+    None, gets a number of attempts.
+    """
+
+    outage_timeout: float | None = None
+    idle_timeout: float = 1800  # the silence after which a reply counts as broken
     attempts: int = 8
     attempts_when_rate_limited: int = 30
     attempts_when_never_reached: int = 4  # more likely a wrong address than an outage
+    unexplained_failures: int = 6  # of one invocation in a row, while every probe is answered
     first_delay: float = 0.5
     longest_delay: float = 60
     longest_retry_after: float = 900
@@ -36,12 +46,24 @@ class RetryPolicy:
             attempts = self.attempts_when_rate_limited
         elif isinstance(failure, Unreachable) and not ever_reached:
             attempts = self.attempts_when_never_reached
-        if attempt >= attempts:
+        asked = failure.retry_after or 0
+        if attempt >= attempts or asked > self.longest_retry_after:
             return None
-        if failure.retry_after is not None:
-            return failure.retry_after if failure.retry_after <= self.longest_retry_after else None
-        back_off = min(self.first_delay * 2.0 ** (attempt - 1), self.longest_delay)
-        return back_off * random.uniform(1, 1.25)  # so that Workers do not return all at once
+        return max(asked, self.back_off(attempt))
+
+    def back_off(self, attempt: int) -> float:
+        """Return the least wait after this attempt, whatever the provider asks for."""
+        seconds = min(self.first_delay * 2.0 ** min(attempt - 1, 64), self.longest_delay)
+        return seconds * random.uniform(1, 1.25)  # so that Workers do not return all at once
+
+    def delay_after_probe(self, failure: Unavailable, outage_seconds: float) -> float:
+        """Return a wait that grows with the outage, and further if the probe was charged for."""
+        longest = self.longest_delay * (10 if isinstance(failure, BrokeOff) else 1)
+        return min(outage_seconds / 10, longest)
+
+    def delay_after_relapses(self, relapses: int) -> float:
+        """Return a wait that grows fast, since each relapse may have cost a whole call."""
+        return min(self.first_delay * 4.0 ** min(relapses, 32), 60 * self.longest_delay)
 
 
 class RateLimits:

@@ -37,6 +37,7 @@ from orchestrator.gateway.proxy import ProxyGrant, protocol_with_proxy
 _PORTS = range(20_000, 32_000)
 MAX_REQUEST_BYTES = 32 * 2**20
 _USUAL_BYTES_PER_TOKEN = 4
+KEEP_ALIVE_SECONDS = 30.0
 _ARGUMENTS = TypeAdapter(tuple[str, ...])
 
 
@@ -194,6 +195,8 @@ class _RequestHandler:
         )
         async with background_tasks() as tasks:
             tasks.start_soon(self._cancel_on_disconnect, tasks.cancel_scope)
+            if request.streamed:
+                tasks.start_soon(self._keep_alive, grant)
             return await grant.forward(request, self._relay if request.streamed else None)
         raise ClientDisconnect
 
@@ -202,11 +205,18 @@ class _RequestHandler:
             pass
         scope.cancel()
 
+    async def _keep_alive(self, grant: Grant) -> None:
+        """Keep the agent's client from timing out while its call waits out an outage."""
+        while True:
+            await anyio.sleep(KEEP_ALIVE_SECONDS)
+            if grant.outage:
+                await self._relay(grant.dialect.keep_alive)
+
     async def _relay(self, event: bytes) -> None:
         if not self._streaming:  # not before, so that an early failure keeps its status
+            self._streaming = True
             headers = [(b"content-type", b"text/event-stream"), (b"cache-control", b"no-cache")]
             await self._send({"type": "http.response.start", "status": 200, "headers": headers})
-            self._streaming = True
         await self._send({"type": "http.response.body", "body": event, "more_body": True})
 
     async def _end_stream(self, last_event: bytes) -> None:

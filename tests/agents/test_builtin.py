@@ -4,6 +4,7 @@ import json
 import secrets
 import subprocess
 import sys
+from functools import partial
 from importlib import import_module
 from itertools import count, pairwise
 from pathlib import Path
@@ -13,6 +14,8 @@ import pytest
 import orchestrator
 from orchestrator.agents.builtin import BuiltinWorker, loop
 from orchestrator.config.run import WorkersConfig
+from orchestrator.engine import startup
+from orchestrator.gateway import RetryPolicy
 from tests.support.projects import is_advisor, plan, solution
 from tests.support.provider import Reply, ScriptedProvider
 
@@ -312,10 +315,12 @@ def test_a_refusal_is_an_error_and_is_not_retried(project, api):
 
 
 @each_dialect
-def test_a_reply_that_breaks_off_never_runs_and_is_asked_for_twice_more(project, api):
+def test_a_reply_that_breaks_off_never_runs_and_is_asked_for_again(project, api, monkeypatch):
+    monkeypatch.setattr(startup, "RetryPolicy", partial(RetryPolicy, first_delay=0.001))
     broken = Reply("So", tool_calls=[save(9)], cut=True)
-    one_trial(project, in_turn(*[broken] * 5, calls(save(1)), "Done."), api)
-    assert outcomes(project) == [("error", None), ("kept", 1)]
+    script = in_turn(*[broken] * 5, "Done.")
+    one_trial(project, lambda request: "OK." if request.is_probe else script(request), api)
+    assert outcomes(project) == [("unchanged", None)]
 
 
 def test_a_model_that_goes_round_in_circles_is_warned_then_stopped(project):

@@ -193,7 +193,7 @@ def test_codex_runs_commands_from_javascript_as_its_newer_models_ask(project, mo
 
 def test_a_broken_stream_is_tried_again(cli, project):
     replies = iter([Reply("Let me", cut=True), cli.shell(submit(2))])
-    with ScriptedProvider(lambda request: next(replies, "Done.")) as provider:
+    with ScriptedProvider(lambda r: "OK." if r.is_probe else next(replies, "Done.")) as provider:
         cli.run(project, provider)
     assert project.column("select outcome from v_trials") == ["kept"]
     assert ledger(project) >= provider.tokens_served

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 
@@ -301,3 +302,21 @@ def test_a_nodes_checkpoints_reach_the_database(project, cluster):
     workers = project.agent("w", code, count=1, checkpoint=0.2, timeout=4)
     project.run(workers=workers, budget={"trials": 1}, cluster=cluster.settings())
     assert project.rows("SELECT outcome, score FROM v_trials") == [("kept", 7)]
+
+
+def test_an_outage_stops_the_clock_of_a_trial_on_a_node(project_on_postgres, cluster):
+    def script(request):
+        times.append(time.monotonic())
+        if len(times) == 2:
+            return Reply(status=429, headers={"retry-after": "4"})
+        return fenced(len(times))
+
+    times = []
+    with ScriptedProvider(script) as provider:
+        status = project_on_postgres.run(
+            workers={"agent": "rewrite", "count": 1, "timeout": 3},
+            provider=provider,
+            budget={"tokens": "1M", "trials": 2},
+            cluster=cluster.settings(),
+        )
+    assert status.outcomes == {"kept": 2}

@@ -31,7 +31,8 @@ def test_work_cut_short_by_a_fault_can_be_a_gain_but_not_a_loss(project):
 
 
 def test_a_failure_shaped_like_success_uses_no_trial_and_reaches_no_context(project):
-    replies = iter([Reply(body={"error": {"message": "ODD_FAULT"}}), fenced(1), fenced(2)])
+    refusal = {"error": {"type": "invalid_request_error", "message": "ODD_FAULT"}}
+    replies = iter([Reply(body=refusal), fenced(1), fenced(2)])
     with ScriptedProvider(lambda r: plan("a") if is_advisor(r) else next(replies)) as provider:
         project.run(
             advisor={"agent": "builtin"},

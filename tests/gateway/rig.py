@@ -14,6 +14,7 @@ APIS = ["openai-chat", "openai-responses", "anthropic"]
 KEY = "sk-real-0123456789abcdef"
 QUESTION = Prompt("Be brief.", "Hello?")
 MESSAGES = [{"role": "user", "content": "Hello?"}]
+FAST_RETRIES = RetryPolicy(outage_timeout=60, first_delay=0.001, longest_delay=0.001)
 
 
 class MemoryLedger:
@@ -71,7 +72,17 @@ class Rig:
 
 @asynccontextmanager
 async def rig(
-    script, *, tokens=None, usd=None, cap=None, concurrency=None, ledger=None, key=KEY, **model
+    script,
+    *,
+    tokens=None,
+    usd=None,
+    cap=None,
+    concurrency=None,
+    ledger=None,
+    key=KEY,
+    retries=FAST_RETRIES,
+    answered=False,
+    **model,
 ):
     ledger = ledger or MemoryLedger()
     halts = []
@@ -89,7 +100,8 @@ async def rig(
                 spent_usd=ledger.usd,
                 concurrency=concurrency,
                 on_halt=halts.append,
-                retries=RetryPolicy(first_delay=0.001, longest_delay=0.001),
+                retries=retries,
+                answered=[upstream] if answered else [],
             ) as gateway,
             gateway.grant(1, upstream, cap) as grant,
             httpx2.AsyncClient(

@@ -171,22 +171,23 @@ async def test_unknown_usage_is_charged_at_the_reservation(usage, stream):
     assert r.grant.fault is None
 
 
-@pytest.mark.parametrize("stream", [False, True])
-async def test_a_cut_reply_is_charged_at_the_reservation_and_is_a_failure(stream):
+async def test_a_cut_stream_is_charged_at_the_reservation_and_is_a_failure():
     async with rig(in_turn(Reply("Hi.", cut=True))) as r:
-        response = await r.post(stream=stream)
+        response = await r.post(stream=True)
     assert_the_reservation_stands(r)
     assert "broke off" in r.grant.fault
     assert "broke off" in response.text
     assert "[DONE]" not in response.text
 
 
-async def test_a_running_count_in_an_unfinished_stream_is_not_believed():
+async def test_a_running_count_in_an_unfinished_stream_is_believed_only_for_the_prompt():
     usage = '"usage": {"prompt_tokens": 5, "completion_tokens": 1}'
     body = f'data: {{"choices": [{{"delta": {{"content": "a"}}}}], {usage}}}\n\n'
     async with rig(in_turn(Reply(body=body, headers={"content-type": "text/event-stream"}))) as r:
         await r.post(stream=True)
-    assert_the_reservation_stands(r)
+    [charge] = r.ledger.charges
+    assert (charge.usage.prompt, charge.usage.output) == (5, r.upstream.max_output_tokens)
+    assert charge.estimated
     assert "ended before" in r.grant.fault
 
 

@@ -115,11 +115,7 @@ async def test_anthropics_deltas_overwrite_and_never_add():
     ("reply", "failed"),
     [
         (Reply("Hi.", usage={}), False),
-        (Reply("Hi.", cut=True), True),
-        (Reply(body={"error": {"message": "fell over"}}), True),
         (Reply(body={"output": [], "content": [], "status": "queued"}), True),
-        (events({"type": "ping"}, {"type": "error", "error": {"message": "Overloaded"}}), True),
-        (events({"type": "ping"}), True),
     ],
 )
 async def test_without_usage_the_reservation_stands(api, reply, failed, stream):
@@ -129,11 +125,26 @@ async def test_without_usage_the_reservation_stands(api, reply, failed, stream):
     assert bool(r.grant.fault) == ("provider_error" in response.text) == failed
 
 
+@pytest.mark.parametrize("api", NEWER)
+@pytest.mark.parametrize(
+    ("reply", "stream"), [(Reply("Hi.", cut=True), False), (events({"type": "ping"}), True)]
+)
+async def test_a_reply_that_is_cut_unseen_is_charged_at_the_reservation_and_retried(
+    api, reply, stream
+):
+    async with rig(in_turn(reply, "Hi."), api=api) as r:
+        await r.post(stream=stream)
+    assert [charge.estimated for charge in r.ledger.charges] == [True, False, False]
+    assert r.ledger.charges[0].usage.tokens > r.upstream.max_output_tokens + 1024
+    assert r.grant.fault is None
+
+
 @pytest.mark.parametrize("code", ["server_error", "context_length_exceeded"])
 async def test_a_failed_response_is_diagnosed_by_its_error_alone(code):
     usage = {"input_tokens": 9, "output_tokens": 2}
     failed = {"instructions": "Mind the credit balance.", "error": {"code": code}, "usage": usage}
-    reply = events({"type": "response.created"}, {"type": "response.failed", "response": failed})
+    opening = {"type": "response.created"}, {"type": "response.output_item.added"}
+    reply = events(*opening, {"type": "response.failed", "response": failed})
     async with rig(in_turn(reply), api=RESPONSES) as r:
         assert "event: response.failed" in (await r.post(stream=True)).text
     assert r.grant.overflowed == (code == "context_length_exceeded")

@@ -147,7 +147,8 @@ async def test_server_errors_are_retried_and_only_a_time_out_is_charged():
     async with rig(in_turn(Reply(status=500), Reply(status=529), Reply(status=504), "Hi.")) as r:
         assert (await r.grant.ask(QUESTION)).text == "Hi."
     assert [charge.usage.tokens for charge in r.ledger.charges[:2]] == [0, 0]
-    assert [charge.estimated for charge in r.ledger.charges] == [False, False, True, False]
+    assert [charge.estimated for charge in r.ledger.charges] == [False, False, True, False, False]
+    assert r.provider.requests[3].is_probe
 
 
 @pytest.mark.parametrize(
@@ -195,12 +196,9 @@ async def test_a_failed_connection_is_charged_nothing_and_pauses_the_run():
 @pytest.mark.parametrize(
     "reply",
     [
-        Reply(body={"error": {"message": "upstream fell over"}}),
         Reply(body={"choices": []}),
-        Reply(body={"choices": [{"message": {"content": ""}, "finish_reason": "error"}]}),
         Reply(body="<html>Welcome</html>"),
         Reply(body=""),
-        Reply(body='data: {"error": {"message": "upstream fell over"}}\n\n', headers=EVENTS),
         Reply(body="data: [DONE]\n\n", headers=EVENTS),
     ],
 )
@@ -209,6 +207,24 @@ async def test_a_failure_shaped_like_success_is_a_failure(reply, stream):
         assert (await r.post(stream=stream)).status_code == 502
     assert "no answer" in r.grant.fault
     assert [charge.estimated for charge in r.ledger.charges] == [True]
+
+
+@pytest.mark.parametrize(
+    ("reply", "stream"),
+    [
+        (Reply(body={"error": {"message": "upstream fell over"}}), False),
+        (Reply(body={"error": {"message": "upstream fell over"}}), True),
+        (Reply(body={"choices": [{"message": {"content": ""}, "finish_reason": "error"}]}), False),
+        (
+            Reply(body='data: {"error": {"message": "upstream fell over"}}\n\n', headers=EVENTS),
+            True,
+        ),
+    ],
+)
+async def test_an_error_shaped_like_success_is_retried_for_free(reply, stream):
+    async with rig(in_turn(reply, "Hi.")) as r:
+        assert (await r.post(stream=stream)).status_code == 200
+    assert (len(r.provider.requests), r.ledger.tokens) == (2, r.provider.tokens_served)
 
 
 @pytest.mark.parametrize(

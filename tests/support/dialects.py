@@ -73,6 +73,11 @@ class Chat:
             end.append(chunk(usage=completion.usage))
         return answer, [*end, "[DONE]"]
 
+    def failed_events(self, request, error):
+        """Return the events of a stream that opens, and fails before any of the answer."""
+        opening = {"index": 0, "delta": {"role": "assistant", "content": ""}}
+        return [self._envelope(request, "chat.completion.chunk", [opening], None), {"error": error}]
+
     def _calls(self, completion):
         return [
             {"index": i, "id": id, "type": "function", "function": {"name": name, "arguments": a}}
@@ -145,6 +150,13 @@ class Responses:
         numbered = [{**event, "sequence_number": n} for n, event in enumerate([*answer, end])]
         return numbered[:-1], numbered[-1:]
 
+    def failed_events(self, request, error):
+        return [
+            {"type": "response.created", "response": {"id": "failing"}},
+            {"type": "response.in_progress", "response": {"id": "failing"}},
+            {"type": "response.failed", "response": {"id": "failing", "error": error}},
+        ]
+
     def _item_events(self, item):
         field, delta = {
             "message": ("content", "output_text"),
@@ -206,6 +218,14 @@ class Messages:
         stop = {"stop_reason": head["stop_reason"], "stop_sequence": None}
         end = [{"type": "message_delta", "delta": stop, "usage": late}, {"type": "message_stop"}]
         return answer, end
+
+    def failed_events(self, request, error):
+        usage = {"input_tokens": len(request.text) // 4, "output_tokens": 1}
+        return [
+            {"type": "message_start", "message": {"id": "failing", "content": [], "usage": usage}},
+            {"type": "ping"},
+            {"type": "error", "error": error},
+        ]
 
     def _blocks(self, completion):
         """Yield each block while it is still empty, and the text that fills it."""

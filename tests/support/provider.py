@@ -2,6 +2,9 @@
 
 import itertools
 import json
+import os
+import socket
+import struct
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -38,6 +41,11 @@ class Request:
         return "\n".join(texts(self.dialect.prompt(self.body)))
 
     @property
+    def is_probe(self):
+        """Return whether this is the gateway's question to a provider that has been failing."""
+        return self.text == "Say OK."
+
+    @property
     def tool_results(self):
         """Return the text of each tool result, oldest first."""
         return ["\n".join(texts(result)) for result in self.dialect.tool_results(self.body)]
@@ -61,6 +69,8 @@ class Reply:
     delay: float = 0  # seconds before the first byte
     cut: bool = False  # disconnect after the text, before the finish and the usage
     hold: threading.Event | None = None  # wait for it: after a stream's text, or before a body
+    reset: bool = False  # do the work, and reset the connection in place of a reply
+    error: str | None = None  # the type of an error under status 200, after a stream's opening
 
 
 class ScriptedProvider:
@@ -164,7 +174,13 @@ class _Handler(BaseHTTPRequestHandler):
     def _answer(self, request):
         provider = self.server.provider
         reply = provider.reply_to(request)
-        if reply.body is not None:
+        if reply.reset:
+            provider.complete(request, reply)
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            os.close(self.connection.detach())  # the server itself would end it in good order
+        elif reply.error:
+            self._send_error(request, reply)
+        elif reply.body is not None:
             self._send_body(reply, reply.body)
         elif reply.status != 200:
             self._send_body(reply, {"type": "error", "error": {"message": reply.text}})
@@ -191,6 +207,16 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.cut:
             return
         for event in end:
+            self._send_event(event)
+        self.wfile.write(b"0\r\n\r\n")
+
+    def _send_error(self, request, reply):
+        error = {"type": reply.error, "code": reply.error, "message": reply.text}
+        if not request.body.get("stream"):
+            self._send_body(reply, {"type": "error", "error": error})
+            return
+        self._start(reply, {"content-type": "text/event-stream", "transfer-encoding": "chunked"})
+        for event in request.dialect.failed_events(request, error):
             self._send_event(event)
         self.wfile.write(b"0\r\n\r\n")
 

@@ -21,7 +21,7 @@ from orchestrator.agents.builtin.conversation import Conversation, LogEntry
 from orchestrator.agents.builtin.model import ModelClient
 from orchestrator.agents.builtin.tools import TOOLS, BadCall, ToolCall, ToolRunner, parse_call
 from orchestrator.agents.session import AgentSession
-from orchestrator.gateway import ContextOverflow
+from orchestrator.gateway import ContextOverflow, RetryPolicy
 from orchestrator.text import BYTES_PER_TOKEN, clean, clip
 
 MOST_REPAIRS = 3
@@ -38,7 +38,6 @@ _CALL_IN_TEXT = re.compile(
 _USE_REWRITE = "Turn on the server's parsing of tool calls, or set `workers.agent: rewrite`"
 _LARGEST_OUTPUT = 24_000
 _SMALLEST_OUTPUT = 1000
-_RETRIES = 2
 _REPEATING = (
     "\n[Your latest calls all repeat earlier ones. Do something new, or give your report; "
     "otherwise the trial will be ended.]"
@@ -159,7 +158,7 @@ class _Loop:
     async def _ask(self) -> ModelResponse:
         if self._conversation.is_full:
             self._shrink("is nearly full")
-        retries = _RETRIES
+        retries = RetryPolicy.unexplained_failures  # the gateway waits between them
         while True:
             try:
                 return await self._client.reply_to(self._conversation.messages)

@@ -12,6 +12,7 @@ from orchestrator.agents import ADVISORS, WORKERS
 from orchestrator.config.cluster import host_and_port
 from orchestrator.config.load import RunSpec
 from orchestrator.engine.control import Control, Stop
+from orchestrator.engine.outages import answered_before
 from orchestrator.engine.preflight import preflight
 from orchestrator.engine.run import Activity, LiveProgress, Run
 from orchestrator.engine.scorer import Scorer
@@ -19,7 +20,7 @@ from orchestrator.engine.startup.drift import warn_of_other_hardware
 from orchestrator.engine.startup.environment import environment_for, make_slot
 from orchestrator.engine.startup.open_files import raise_open_files
 from orchestrator.engine.startup.remote import pause_without_nodes, remote_executors
-from orchestrator.gateway import Halt, Upstream, open_gateway
+from orchestrator.gateway import Halt, RetryPolicy, Upstream, open_gateway
 from orchestrator.local_model import serve_local
 from orchestrator.search.contexts.builder import ContextBuilder
 from orchestrator.search.contexts.templates import Templates
@@ -100,6 +101,8 @@ async def open_run(
                 usd=config.budget.usd,
                 spent_usd=store.lease.usd,
                 concurrency=config.gateway.concurrency,
+                retries=RetryPolicy(config.gateway.outage_timeout, config.gateway.idle_timeout),
+                answered=await store.read(partial(answered_before, upstreams.values())),
                 on_halt=on_halt,
                 avoid_ports=[host_and_port(address)[1]] if address else (),
             )

@@ -54,6 +54,7 @@ class AnthropicDialect:
     route = "/messages"
     counting_route = "/messages/count_tokens"
     agent_streams = True
+    keep_alive = event({"type": "ping"})
 
     def __init__(self, model: ModelConfig) -> None:
         self._model = model
@@ -210,12 +211,15 @@ class AnthropicResponseParser:
 
     def __init__(self) -> None:
         self.usage: Usage | None = None
+        self.usage_so_far: Usage | None = None
+        self.begun = False
         self.complete = False
         self._counts: Json = {}
 
     def take_body(self, body: str) -> bool:
         message = parse_object(body) or {}
         self.usage = _usage(message.get("usage"))
+        self.begun = bool(message.get("content"))
         match message:
             case {"content": list(), "stop_reason": str()}:
                 self.complete = not message.get("error")
@@ -227,16 +231,23 @@ class AnthropicResponseParser:
                 return not data.strip() or (self.complete and data.strip() == "[DONE]")
             case {"type": "message_start", "message": {"usage": dict(counts)}}:
                 self._counts = {**counts, "output_tokens": None}  # a placeholder, at this point
+                self.usage_so_far = _usage({**counts, "output_tokens": 0})
             case {"type": "message_delta", "delta": dict(delta)} as update:
                 # The counts are cumulative, and one that is absent or null has not changed.
                 if isinstance(newer := update.get("usage"), dict):
                     self._counts |= {name: n for name, n in newer.items() if n is not None}
+                self.usage_so_far = _usage(self._counts) or self.usage_so_far
+                self.begun = True
                 self.complete = self.complete or bool(delta.get("stop_reason"))
                 if self.complete:
                     self.usage = _usage(self._counts)
             case {"type": "error"} | {"error": dict() | str()}:
                 self.complete = False
                 return False
+            case {"type": "content_block_start", "content_block": {"type": "text", "text": ""}}:
+                pass
+            case {"type": kind} if kind not in ("message_start", "ping"):
+                self.begun = True
         return True
 
 

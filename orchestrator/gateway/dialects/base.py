@@ -35,6 +35,7 @@ class Dialect(Protocol):
     default_key_env: str
     route: str  # below the gateway's /v1
     agent_streams: bool  # whether the built-in Worker asks for streamed replies
+    keep_alive: bytes  # what a stream may carry at any point, and clients ignore
 
     def __init__(self, model: ModelConfig) -> None: ...
 
@@ -103,6 +104,8 @@ class ResponseParser(Protocol):
     """Reads one reply, and keeps what is known so far of its usage and completeness."""
 
     usage: Usage | None  # only ever the final count
+    usage_so_far: Usage | None  # what an unfinished stream has counted
+    begun: bool  # some of the answer has arrived, and not only events that open a stream
     complete: bool  # a whole answer has arrived
 
     def take_body(self, body: str) -> bool:

@@ -64,6 +64,7 @@ class OpenAIChatDialect:
     counting_route = None
     # Chat servers differ most in how they stream tool calls and usage, and none needs to.
     agent_streams = False
+    keep_alive = b": waiting\n\n"
 
     def __init__(self, model: ModelConfig) -> None:
         self._model = model
@@ -203,21 +204,23 @@ class ChatResponseParser:
     def __init__(self) -> None:
         self.usage: Usage | None = None
         self.complete = False
-        self._begun = False
-        self._running_usage: Usage | None = None  # some servers count in every chunk
+        self.usage_so_far: Usage | None = None  # some servers count in every chunk
+        self.begun = False
+        self._has_choices = False
 
     def take_body(self, body: str) -> bool:
         reply = parse_object(body) or {}
         self.usage = _usage(reply.get("usage"))
         match reply:
-            case {"choices": [{"message": dict()} as choice, *_]}:
+            case {"choices": [{"message": dict(message)} as choice, *_]}:
+                self.begun = _has_content(message)
                 self.complete = not reply.get("error") and choice.get("finish_reason") != "error"
         return self.complete
 
     def take_event(self, data: str) -> bool:
         if data.strip() == "[DONE]":
-            self.complete = self._begun
-            self.usage = self.usage or self._running_usage
+            self.complete = self._has_choices
+            self.usage = self.usage or self.usage_so_far
             return self.complete
         chunk = parse_object(data)
         if chunk is None:
@@ -225,14 +228,15 @@ class ChatResponseParser:
         finish_reason = None
         match chunk:
             case {"choices": [dict(choice), *_]}:
-                self._begun = True
+                self._has_choices = True
+                self.begun = self.begun or _has_content(choice.get("delta"))
                 finish_reason = choice.get("finish_reason")
         if chunk.get("error") or finish_reason == "error":
             self.complete = False
             return False
         self.complete = self.complete or bool(finish_reason)
         if usage := _usage(chunk.get("usage")):
-            self._running_usage = usage
+            self.usage_so_far = usage
             if self.complete:
                 self.usage = usage
         return True
@@ -249,6 +253,11 @@ def openai_client(client_options: AgentClientOptions) -> "AsyncOpenAI":
         timeout=None,
         max_retries=0,
     )
+
+
+def _has_content(message: Any) -> bool:
+    """Return whether a message, or a part of one, holds more than its role."""
+    return isinstance(message, dict) and any(message[name] for name in message if name != "role")
 
 
 def _usage(reported: Any) -> Usage | None:

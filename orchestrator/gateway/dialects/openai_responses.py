@@ -57,6 +57,10 @@ _ITEMS = {
     *("apply_patch_call", "apply_patch_call_output", "local_shell_call", "local_shell_call_output"),
 }
 _CONTENT = {"input_text", "output_text", "text", "reasoning_text", "refusal", "input_image"}
+_EVENTS_WITHOUT_CONTENT = (
+    *("response.created", "response.queued", "response.in_progress"),
+    *("response.content_part.added", "keepalive", "ping"),
+)
 
 
 class OpenAIResponsesDialect:
@@ -67,6 +71,7 @@ class OpenAIResponsesDialect:
     route = "/responses"
     counting_route = "/responses/input_tokens"
     agent_streams = True
+    keep_alive = b": waiting\n\n"
 
     def __init__(self, model: ModelConfig) -> None:
         self._model = model
@@ -205,11 +210,14 @@ class OpenAIResponsesParser:
 
     def __init__(self) -> None:
         self.usage: Usage | None = None
+        self.usage_so_far: Usage | None = None  # this API counts only at the end
+        self.begun = False
         self.complete = False
 
     def take_body(self, body: str) -> bool:
         response = parse_object(body) or {}
         self.usage = _usage(response.get("usage"))
+        self.begun = bool(response.get("output"))
         self.complete = (
             isinstance(response.get("output"), list)
             and response.get("status", "completed") in ("completed", "incomplete")
@@ -231,6 +239,10 @@ class OpenAIResponsesParser:
             case {"type": "error" | "response.failed"} | {"error": dict() | str()}:
                 self.complete = False
                 return False
+            case {"type": "response.output_item.added", "item": {"type": "message", "content": []}}:
+                pass
+            case {"type": kind} if kind not in _EVENTS_WITHOUT_CONTENT:
+                self.begun = True
         return True
 
 

@@ -17,6 +17,7 @@ from orchestrator.search.evidence import (
 from orchestrator.search.lanes import SEED, Assignment, Candidate, Lane, Outcome, TrialKey
 from orchestrator.search.scores import pooled_spread, samples_near
 from orchestrator.store.run.checkpoints import CheckpointReader
+from orchestrator.store.run import spend
 from orchestrator.store.run.lineage import Directions, Lineage
 from orchestrator.store.schema import search as t
 
@@ -72,6 +73,18 @@ class History(Lineage, Directions, CheckpointReader):
         return StoredSettings(
             row.config, self.tree(row.task), self.tree(row.prompts), row.judge_version
         )
+
+    def config_at_last_answer(self, model: str) -> str | None:
+        """Return the config under which a model last reported usage, if it ever has."""
+        totals = spend.by_role(self.connection, self.run_id, with_open=False)
+        if not any(each.model == model and each.tokens > each.estimated for each in totals):
+            return None  # without reading every call
+        of = t.calls.c
+        answers = self._rows(t.calls).where(of.model == model, ~of.estimated, of.tokens > 0)
+        call = self.connection.execute(answers.order_by(of.seq.desc()).limit(1)).one()
+        earlier = self._rows(t.settings).where(t.settings.c.seq <= call.seq)
+        row = self.connection.execute(earlier.order_by(t.settings.c.seq.desc()).limit(1)).first()
+        return row and row.config
 
     def last_epoch(self) -> int:
         return self._largest(t.epochs, "epoch")

@@ -1,0 +1,139 @@
+"""Whole runs in which the provider fails for a while."""
+
+import signal
+import time
+from functools import partial
+
+import pytest
+
+from orchestrator.engine import startup
+from orchestrator.gateway import OUTAGE_MESSAGE, RetryPolicy, server
+from tests.support.agent_clis import for_each_cli
+from tests.support.projects import fenced, is_advisor, plan, solution, wait_until
+from tests.support.provider import Reply, ScriptedProvider
+from tests.support.storm import run_through_a_storm
+
+cli = for_each_cli()
+
+OVERLOADED = Reply("Overloaded", status=529)
+REWRITE = {"agent": "rewrite", "count": 1, "trials": 1}
+TWO_TRIALS = {"tokens": "1M", "trials": 2}
+
+
+@pytest.fixture
+def short_back_off(monkeypatch):
+    policy = partial(RetryPolicy, first_delay=0.01, longest_delay=0.05)
+    monkeypatch.setattr(startup, "RetryPolicy", policy)
+
+
+def down_for(seconds, script, failure=OVERLOADED):
+    """Return a script that answers once, fails for that long, and then answers again."""
+    times = []
+
+    def failing(request):
+        times.append(time.monotonic())
+        is_down = len(times) > 1 and times[-1] - times[1] < seconds
+        return failure if is_down else script(request)
+
+    return failing
+
+
+def down_after_one_answer():
+    return down_for(float("inf"), lambda request: fenced(1))
+
+
+@pytest.mark.usefixtures("short_back_off")
+def test_an_outage_counts_against_neither_an_advisors_timeout_nor_a_trials(project):
+    def script(request):
+        if len(provider.requests) == 1:
+            return "An answer, but no plan."
+        role = is_advisor(request)
+        if time.monotonic() - first_asked.setdefault(role, time.monotonic()) < 2.2:
+            return OVERLOADED
+        return plan("a") if role else fenced(1)
+
+    first_asked = {}
+    with ScriptedProvider(script) as provider:
+        status = project.run(
+            advisor={"agent": "builtin", "timeout": 2, "retries": 1},
+            workers=REWRITE | {"timeout": 2},
+            provider=provider,
+            budget={"tokens": "1M", "trials": 1},
+        )
+    assert (status.outcomes, status.unplanned_epochs) == ({"kept": 1}, 0)
+    assert status.tokens == provider.tokens_served
+
+
+@pytest.mark.usefixtures("short_back_off")
+def test_a_model_that_answered_before_a_resume_is_waited_for_at_that_address(project_on_each_db):
+    project = project_on_each_db
+    with ScriptedProvider(down_after_one_answer()) as provider:
+        gateway = {"outage_timeout": 0.2}
+        first = project.run(workers=REWRITE, provider=provider, gateway=gateway, budget=TWO_TRIALS)
+        second = project.resume()
+    with ScriptedProvider(lambda request: OVERLOADED) as other:
+        moved = project.resume(f"model.base_url={other.base_url}")
+    assert {each.stop_reason for each in (first, second, moved)} == {"provider"}
+    assert first.stop_detail.startswith(OUTAGE_MESSAGE)
+    assert second.stop_detail.startswith(OUTAGE_MESSAGE)
+    assert "Check model.base_url" in moved.stop_detail
+
+
+@pytest.mark.parametrize("how", ["ctrl-c", "pause"])
+def test_a_pause_does_not_wait_for_the_provider(project, how):
+    with ScriptedProvider(down_after_one_answer()) as provider:
+        config = project.configure(workers=REWRITE, provider=provider, budget=TWO_TRIALS)
+        process = project.start("run", config, "--name", "r")
+        wait_until(lambda: len(provider.requests) > 1)
+        if how == "pause":
+            project.sla("pause", "r")
+        else:
+            process.send_signal(signal.SIGINT)
+        process.communicate()
+    assert process.returncode == 3
+    reason = "user" if how == "pause" else "signal"
+    assert project.rows("SELECT stop_reason, trials FROM v_runs") == [(reason, 1)]
+
+
+@pytest.mark.usefixtures("short_back_off")
+def test_an_advisor_that_gives_up_on_an_outage_uses_none_of_its_retries(project):
+    script = """
+        from urllib.request import Request, urlopen
+        body = json.dumps({"messages": [{"role": "user", "content": "hi"}]}).encode()
+        key = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
+        request = Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, key)
+        urlopen(request).read()
+        urlopen(request, timeout=0.7).read()
+        plan("a")
+    """
+    with ScriptedProvider(down_for(2, lambda request: fenced(1))) as provider:
+        status = project.run(
+            advisor=project.agent("advisor", script, retries=0),
+            workers=REWRITE,
+            provider=provider,
+            budget={"tokens": "1M", "trials": 1},
+        )
+    assert (status.outcomes, status.unplanned_epochs) == ({"kept": 1}, 0)
+    assert any(request.is_probe for request in provider.requests)
+
+
+@pytest.mark.usefixtures("short_back_off")
+def test_a_coding_agent_keeps_its_conversation_through_an_outage(cli, project, monkeypatch):
+    def script(request):
+        if request.is_probe or request.tool_results:
+            return "Done."
+        return cli.shell(f"printf '{solution(2)}' > solution.py")
+
+    monkeypatch.setattr(server, "KEEP_ALIVE_SECONDS", 0.1)
+    with ScriptedProvider(down_for(1, script, Reply(error="overloaded_error"))) as provider:
+        cli.run(project, provider)
+    assert project.rows("SELECT outcome, report FROM v_trials") == [("kept", "Done.")]
+    assert project.column("SELECT tokens FROM v_runs") == [provider.tokens_served]
+
+
+@pytest.mark.timeout(600)
+def test_a_short_storm_loses_no_trial(project, monkeypatch):
+    monkeypatch.setattr(startup, "RetryPolicy", partial(RetryPolicy, first_delay=0.05))
+    result = run_through_a_storm(project, agent="builtin", seed=1, trials=16, pace=0.03, steps=6)
+    assert sum(result.outcomes.values()) == 16
+    assert result.storm.faults
