@@ -82,7 +82,7 @@ class EndReason(StrEnum):
     NODE_LOST = "node_lost"
     FAULT = "fault"
     INTERRUPTED = "interrupted"  # the run process crashed, or was sent a signal
-    OUTAGE = "outage"  # the agent's program gave up waiting for the provider
+    OUTAGE = "outage"  # the agent's program, or the run, gave up waiting for the provider
 
     @property
     def is_limit(self) -> bool:
@@ -111,7 +111,6 @@ class AgentResult:
     # What went wrong with the provider, the agent's program or the machine. It can also
     # accompany a timeout or a pause.
     fault: str | None = None
-    lost_to_outage: bool = False  # the fault is an outage, so the same work may be tried again
     transcript: str = ""
     seconds: float = 0.0  # used of the role's timeout
 

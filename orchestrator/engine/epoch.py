@@ -6,10 +6,11 @@ from functools import partial
 
 import structlog
 
-from orchestrator.agents.base import AgentRequest, AgentResult
+from orchestrator.agents.base import AgentRequest, AgentResult, EndReason
 from orchestrator.engine.contexts import advisor_context
 from orchestrator.engine.control import Stop
 from orchestrator.engine.invocation import invoke
+from orchestrator.engine.outages import OUTAGES_BEFORE_ERROR
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.search.contexts.builder import Context
 from orchestrator.search.lanes import SEED, Assignment, Lane, assign, sampling_lane
@@ -86,6 +87,7 @@ async def _ask_advisor(
     """Invoke the Advisor until it gives a plan instead of asking for pages of the record."""
     turns = PAGE_TURNS if run.config.search.evidence == "record" else 0
     pages: list[int] = []
+    outages = 0
     while True:
         build_context = partial(
             advisor_context, run, slot=slot, rejected=rejected, pages=pages, turns=turns
@@ -94,7 +96,9 @@ async def _ask_advisor(
         try:
             return await run.store.read(partial(_plan_in, run, result.reply, epoch))
         except UnusablePlan as problem:
-            if result.lost_to_outage and not run.control.stop:
+            outages += result.reason == EndReason.OUTAGE
+            may_retry = outages <= OUTAGES_BEFORE_ERROR and not run.control.stop
+            if result.reason == EndReason.OUTAGE and may_retry:
                 continue  # the next invocation starts when the provider is back
             if result.fault:
                 raise _AdvisorFault(result.fault) from None

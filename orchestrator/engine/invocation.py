@@ -23,8 +23,8 @@ from orchestrator.engine.checkpoints import (
     store_checkpoint,
     take_last_checkpoint,
 )
-from orchestrator.engine.overflow import shrink_contexts
 from orchestrator.engine.outages import waiting_out_outages
+from orchestrator.engine.overflow import shrink_contexts
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.gateway import Grant
 from sandbox.disk_watch import is_full
@@ -93,8 +93,9 @@ def _with_true_reason(
     """
 
     def ended(reason: EndReason, fault: str | None = None) -> AgentResult:
-        lost = bool(fault and grant and grant.lost_to_outage)
-        return replace(result, reason=reason, fault=fault, lost_to_outage=lost)
+        if fault and grant and grant.lost_to_outage:
+            return replace(result, reason=EndReason.OUTAGE, fault=fault).with_note(fault)
+        return replace(result, reason=reason, fault=fault)
 
     stop, halted, timeout = run.control.stop, run.control.halted, slot.config.timeout
     was_cut = result.reason in (EndReason.TIMEOUT, EndReason.RUN_STOPPED)

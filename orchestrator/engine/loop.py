@@ -10,6 +10,7 @@ from orchestrator.engine.epoch import plan_epoch, plan_is_outdated
 from orchestrator.engine.judge_check import JudgeBroken
 from orchestrator.engine.judge_pause import pause_if_judge_breaks, recover_from_broken_judge
 from orchestrator.engine.merges import merge_lost_gains, score_unassigned
+from orchestrator.engine.outages import OUTAGES_BEFORE_ERROR
 from orchestrator.engine.recovery import finish_open_trials, finish_unresumable_trial
 from orchestrator.engine.run import Run
 from orchestrator.engine.stop_rules import has_stalled, may_start_trial, should_stop
@@ -57,7 +58,7 @@ async def _next_epoch(run: Run) -> None:
 
 async def run_worker(run: Run, worker: int, trials: float = math.inf) -> None:
     """Run one Worker's trials until that many have counted, or the run has no more use for it."""
-    errors = 0
+    errors = outages = 0
     while trials > 0:
         async with slot("workers", wanted=lambda: may_start_trial(run, worker)):
             if not may_start_trial(run, worker):
@@ -73,10 +74,12 @@ async def run_worker(run: Run, worker: int, trials: float = math.inf) -> None:
             if result.is_best:
                 await run.scorer.score_holdouts()
         if result.outcome.counts:
-            trials, errors = trials - 1, 0
+            trials, errors, outages = trials - 1, 0, 0
             await should_stop(run, between_epochs=False)
             run.control.notify()
-        elif result.outcome == Outcome.INTERRUPTED:
+        elif result.by_outage and (outages := outages + 1) <= OUTAGES_BEFORE_ERROR:
+            continue  # the next invocation starts when the provider is back
+        elif result.outcome == Outcome.INTERRUPTED and not result.by_outage:
             continue  # its node was lost, or its parent disqualified
         elif (errors := errors + 1) < ERRORS_BEFORE_PAUSE:
             await run.control.back_off(errors)

@@ -16,6 +16,8 @@ from orchestrator.store.run.history import History
 # A stopping run waits this long for a provider, so that one failed call cuts no trial short.
 PATIENCE_WHEN_STOPPING = timedelta(seconds=5)
 _POLL_SECONDS = 0.2
+# If a provider answers probes but fails one agent this often in a row, that is no outage.
+OUTAGES_BEFORE_ERROR = 10
 
 
 @asynccontextmanager

@@ -31,6 +31,7 @@ class TrialResult:
     metrics: str = "{}"
     is_best: bool = False
     idle: bool = False  # it moved neither the score nor a metric
+    by_outage: bool = False  # an outage interrupted it
 
 
 STOPPED_EARLY = "the run stopped before the Worker had finished"
@@ -158,7 +159,8 @@ def record_outcome(
     # Work that trouble cut short can be a gain, but is never evidence against its idea.
     if not improved and result.outcome != Outcome.HELD:
         if _end_reason(trial).runs_again:
-            result = TrialResult(Outcome.INTERRUPTED, trial.notes)
+            by_outage = _end_reason(trial) == EndReason.OUTAGE
+            result = TrialResult(Outcome.INTERRUPTED, trial.notes, by_outage=by_outage)
         elif trial.fault:
             result = TrialResult(Outcome.ERROR, trial.fault)
 

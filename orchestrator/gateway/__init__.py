@@ -15,6 +15,7 @@ An agent's call takes this path:
 sandbox (`callbacks.py`), and an HTTP proxy for `workers.hosts` (`proxy.py`).
 """
 
+from orchestrator.errors import OUTAGE_MESSAGE
 from orchestrator.gateway.budget import SpendRecorder
 from orchestrator.gateway.dialects.base import Completion, Prompt
 from orchestrator.gateway.errors import CallFailed, ContextOverflow, Halt
@@ -22,7 +23,7 @@ from orchestrator.gateway.gateway import Gateway, open_gateway
 from orchestrator.gateway.grant import Grant
 from orchestrator.gateway.prices import require_prices, with_prices
 from orchestrator.gateway.proxy import ProxyGrant
-from orchestrator.gateway.retries import OUTAGE_MESSAGE, Outage, RetryPolicy
+from orchestrator.gateway.retries import Outage, RetryPolicy
 from orchestrator.gateway.upstream import Upstream
 
 __all__ = [

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 
 import anyio
 
+from orchestrator.errors import OUTAGE_MESSAGE
 from orchestrator.gateway.budget import Budget
 from orchestrator.gateway.dialects.base import Completion, Dialect, Prompt, ProviderRequest
 from orchestrator.gateway.errors import (
@@ -19,7 +20,7 @@ from orchestrator.gateway.errors import (
 from orchestrator.gateway.http_client import Relay
 from orchestrator.gateway.meter import Caller
 from orchestrator.gateway.retrier import Retrier
-from orchestrator.gateway.retries import OUTAGE_MESSAGE, Outage
+from orchestrator.gateway.retries import Outage
 from orchestrator.gateway.upstream import Upstream
 from orchestrator.gateway.waits import WaitTracker
 

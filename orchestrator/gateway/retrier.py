@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 
 import anyio
 
+from orchestrator.errors import OUTAGE_MESSAGE
 from orchestrator.gateway.availability import Availability
 from orchestrator.gateway.budget import Budget
 from orchestrator.gateway.dialects.base import Prompt, ProviderRequest
@@ -27,7 +28,7 @@ from orchestrator.gateway.errors import (
 )
 from orchestrator.gateway.http_client import Relay, RetryAdjusted
 from orchestrator.gateway.meter import Caller, HeldBack, Meter, refuse_if_oversized, warn
-from orchestrator.gateway.retries import OUTAGE_MESSAGE, Outage, RateLimits, RetryPolicy
+from orchestrator.gateway.retries import Outage, RateLimits, RetryPolicy
 from orchestrator.gateway.upstream import Upstream
 
 _PROBE = Prompt("", "Say OK.")

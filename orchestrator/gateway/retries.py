@@ -9,9 +9,6 @@ from email.utils import parsedate_to_datetime
 
 from orchestrator.gateway.errors import BrokeOff, RateLimited, Unavailable, Unreachable
 
-# The start of a run's stop detail when it has paused for an outage, which may pass by itself.
-OUTAGE_MESSAGE = "the provider was unavailable"
-
 
 @dataclass(frozen=True)
 class Outage:

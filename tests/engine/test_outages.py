@@ -118,6 +118,43 @@ def test_an_advisor_that_gives_up_on_an_outage_uses_none_of_its_retries(project)
 
 
 @pytest.mark.usefixtures("short_back_off")
+def test_a_worker_that_gives_up_on_an_outage_goes_on_from_its_files(project):
+    script = """
+        from urllib.request import Request, urlopen
+        if current() == -1:
+            submit(5)
+            sys.exit()
+        submit(-1)
+        body = json.dumps({"messages": [{"role": "user", "content": "hi"}]}).encode()
+        key = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
+        request = Request(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body, key)
+        urlopen(request).read()
+        urlopen(request, timeout=0.7).read()
+    """
+    with ScriptedProvider(down_for(2, lambda request: "Hello.")) as provider:
+        workers, budget = project.agent("w", script, count=1), {"tokens": "1M", "trials": 1}
+        project.run(workers=workers, provider=provider, budget=budget)
+    outcomes = project.rows("SELECT outcome, score FROM v_trials ORDER BY trial")
+    assert outcomes == [("interrupted", None), ("kept", 5)]
+
+
+@pytest.mark.usefixtures("short_back_off")
+def test_a_coding_agent_that_gives_up_goes_on_from_its_checkpoint(cli, project):
+    def script(request):
+        is_resumed = "unfinished work" in request.text
+        if request.is_probe or (is_resumed and request.tool_results):
+            return "Done."
+        if request.tool_results:
+            return Reply("I will now", cut=True)
+        return cli.shell(f"sed -i 's/{'-1/5' if is_resumed else '0/-1'}/' solution.py")
+
+    with ScriptedProvider(script) as provider:
+        cli.run(project, provider)
+    outcomes = project.rows("SELECT outcome, score FROM v_trials ORDER BY trial")
+    assert outcomes == [("interrupted", None), ("kept", 5)]
+
+
+@pytest.mark.usefixtures("short_back_off")
 def test_a_coding_agent_keeps_its_conversation_through_an_outage(cli, project, monkeypatch):
     def script(request):
         if request.is_probe or request.tool_results:

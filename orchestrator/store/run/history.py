@@ -16,8 +16,8 @@ from orchestrator.search.evidence import (
 )
 from orchestrator.search.lanes import SEED, Assignment, Candidate, Lane, Outcome, TrialKey
 from orchestrator.search.scores import pooled_spread, samples_near
-from orchestrator.store.run.checkpoints import CheckpointReader
 from orchestrator.store.run import spend
+from orchestrator.store.run.checkpoints import CheckpointReader
 from orchestrator.store.run.lineage import Directions, Lineage
 from orchestrator.store.schema import search as t
 
