@@ -3,6 +3,7 @@
 from alembic import op
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     DateTime,
     ForeignKey,
@@ -31,6 +32,7 @@ def upgrade() -> None:
         Column("mode", Text),
         Column("digest", Text),
         Column("data", LargeBinary),
+        Column("periodic", Boolean, nullable=False),
         PrimaryKeyConstraint("run_id", "trial", "number", "position"),
     )
     op.create_table(
@@ -41,6 +43,7 @@ def upgrade() -> None:
         PrimaryKeyConstraint("run_id", "invocation"),
     )
     op.add_column("trials", Column("end_reason", Text))
+    op.add_column("trials", Column("last_candidate", BigInteger))
     # A Worker's transcript was stored when it ended. Without one, it had only used `submit`.
     op.execute(
         """UPDATE trials SET end_reason = 'done' WHERE work_seq IS NOT NULL AND EXISTS (

@@ -155,8 +155,11 @@ class EngineClient(Protocol):
     async def has_called(self) -> bool:
         """Return whether the agent has begun a call to its model."""
 
-    async def checkpoint(self, files: Tree | None, transcript: str) -> None:
-        """Store the transcript so far, and the files if they have changed."""
+    async def checkpoint(self, files: Tree | None, transcript: str, periodic: bool) -> None:
+        """Store the transcript so far, and the files if they have changed.
+
+        The files of a `periodic` checkpoint are kept for longer.
+        """
 
     async def serve(self, handler: CommandHandler) -> None:
         """Pass the sandbox's commands to `handler`, until cancelled."""
@@ -171,7 +174,7 @@ class LocalEngineClient:
     grant: Grant | None = None
     trial_judge: Callable[[CheckedFiles], Awaitable[str]] | None = None
     trial_runbook: RunbookClient | None = None
-    save_checkpoint: Callable[[Tree | None, str], Awaitable[None]] | None = None
+    save_checkpoint: Callable[[Tree | None, str, bool], Awaitable[None]] | None = None
 
     @property
     def runbook(self) -> RunbookClient:
@@ -193,9 +196,9 @@ class LocalEngineClient:
     async def has_called(self) -> bool:
         return self.grant is not None and self.grant.has_called
 
-    async def checkpoint(self, files: Tree | None, transcript: str) -> None:
+    async def checkpoint(self, files: Tree | None, transcript: str, periodic: bool) -> None:
         if self.save_checkpoint:
-            await self.save_checkpoint(files, transcript)
+            await self.save_checkpoint(files, transcript, periodic)
 
     async def serve(self, handler: CommandHandler) -> None:
         await self.channel.serve(handler)

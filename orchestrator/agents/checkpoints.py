@@ -27,7 +27,8 @@ class Checkpointer:
         self._interval = interval
         self._lock = anyio.Lock(fast_acquire=True)
         self._requested = anyio.Event()
-        self._began = self._last_full = anyio.current_time()
+        self._began = self._last_full = self._last_marked = anyio.current_time()
+        self._is_marked = True  # whether the files sent last were marked as periodic
         self._cost, self._next_cost = 0.0, _SECONDS_PER_FILE * len(context.request.tree)
         self._sent_tree, self._sent_transcript = context.request.initial_files, ""
 
@@ -62,8 +63,14 @@ class Checkpointer:
             has_changed = bool(tree.changes_from(self._sent_tree))
             if has_changed or always_with_transcript:
                 transcript, self._last_full = self._transcript(), began
-                if has_changed or transcript != self._sent_transcript:
-                    await self._context.engine.checkpoint(tree if has_changed else None, transcript)
+                self._is_marked &= not has_changed
+                is_due = always_with_transcript or began >= self._last_marked + self._interval
+                mark = is_due and not self._is_marked
+                if has_changed or mark or transcript != self._sent_transcript:
+                    changed = tree if has_changed else None
+                    await self._context.engine.checkpoint(changed, transcript, mark)
                     self._sent_tree, self._sent_transcript = tree, transcript
+                if mark:
+                    self._is_marked, self._last_marked = True, began
             self._next_cost = anyio.current_time() - began
             self._cost += self._next_cost

@@ -70,8 +70,8 @@ class Errand:
     async def has_called(self) -> bool:
         return bool(await self._call("has_called"))
 
-    async def checkpoint(self, files: Tree | None, transcript: str) -> None:
-        await self._call("checkpoint", files, transcript)
+    async def checkpoint(self, files: Tree | None, transcript: str, periodic: bool) -> None:
+        await self._call("checkpoint", files, transcript, periodic)
 
     async def runbook_read(self) -> State:
         return cast(State, await self._call("runbook_read"))

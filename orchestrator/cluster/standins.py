@@ -44,14 +44,18 @@ class RemoteAgent:
             session.record("node", node.machine.name)
             # In a task of its own, so that a cancelled agent can still hand in what it has saved.
             stopping, lost = anyio.Event(), list[Exception]()
+            heard: list[str] = []
             async with anyio.create_task_group() as tasks:
 
                 async def accompany() -> None:
                     with anyio.CancelScope(shield=True):
                         try:
-                            session.apply_result(await self._accompany(session, wire, stopping))
+                            session.apply_result(
+                                await self._accompany(session, wire, stopping, heard)
+                            )
                         except (Disconnected, Refused) as error:
                             lost.append(error)
+                            session.apply_result(AgentResult(transcript="".join(heard)))
                     stopping.set()
 
                 tasks.start_soon(accompany)
@@ -64,12 +68,18 @@ class RemoteAgent:
         return session.saved
 
     async def _accompany(
-        self, session: AgentSession, wire: Wire, stopping: anyio.Event
+        self, session: AgentSession, wire: Wire, stopping: anyio.Event, heard: list[str]
     ) -> AgentResult:
+        """Serve a node's agent until it ends. `heard` gets its latest checkpoint's transcript."""
         engine, door = session.engine, self._cluster.door
         assert isinstance(engine, LocalEngineClient)
+
+        async def checkpoint(files: Tree | None, transcript: str, periodic: bool) -> None:
+            heard[:] = [transcript]
+            await engine.checkpoint(files, transcript, periodic)
+
         services = {each.__name__: _for_a_node(each, session) for each in _services(engine)}
-        node = Peer(OnTheDaemon(), services)
+        node = Peer(OnTheDaemon(), services | {"checkpoint": checkpoint})
 
         async def ring(ring: CommandRequest) -> CommandReply:
             reply: CommandReply = await node.call("ring", ring, expect=CommandReply)
@@ -120,7 +130,7 @@ class RemoteEvaluator:
 
 def _services(engine: LocalEngineClient) -> list[Service]:
     """Return the calls that this invocation may make."""
-    services: list[Service] = [engine.checkpoint, engine.has_called]
+    services: list[Service] = [engine.has_called]
     if engine.grant:
         services += [engine.ask, engine.broke_off]
     if engine.trial_judge:

@@ -103,7 +103,7 @@ class ActiveTrial(OpenTrial, ABC):
             return self._answer("unchanged", "change something first")
 
         def commit(tx: Transaction) -> Candidate:
-            tx.set_work(self.add_submission(tx, files), report="")
+            tx.set_submission(self.add_submission(tx, files))
             return next(c for c in tx.submissions(self.trial) if c.tree == files.tree.digest)
 
         candidate = await self.run.store.write(commit)

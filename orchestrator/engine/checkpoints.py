@@ -31,12 +31,19 @@ _EARLIER_FILES = "the Worker's last files were no gain, so an earlier checkpoint
 
 
 async def store_checkpoint(
-    store: RunStore, invocation: int, trial: int | None, files: Tree | None, transcript: str
+    store: RunStore,
+    invocation: int,
+    trial: int | None,
+    files: Tree | None,
+    transcript: str,
+    periodic: bool,
 ) -> None:
     def record(tx: Transaction) -> None:
         tx.set_checkpoint_transcript(invocation, clip(transcript, TRANSCRIPT_SIZE))
         if trial and files is not None:
             tx.add_checkpoint(trial, files)
+        if trial and periodic:
+            tx.mark_checkpoint_periodic(trial)
 
     await store.write(record)
 
@@ -56,7 +63,7 @@ async def take_last_checkpoint(session: AgentSession) -> None:
     """Store the snapshot and the transcript of an agent that has ended."""
     files = session.saved.files
     tree = files.tree if files and session.request.is_new(files) else None
-    await session.engine.checkpoint(tree, session.transcript)
+    await session.engine.checkpoint(tree, session.transcript, False)
 
 
 async def score_checkpoints(scorer: Scorer, opened: OpenTrial, work: AgentResult) -> AgentResult:
@@ -80,29 +87,36 @@ async def score_checkpoints(scorer: Scorer, opened: OpenTrial, work: AgentResult
         return work
 
     def submit(files: CheckedFiles, tx: Transaction) -> None:
-        tx.set_work(opened.add_submission(tx, files), report="")
+        tx.set_submission(opened.add_submission(tx, files))
 
     if opened.is_worth_keeping(last) and not last.violation:
         await store.write(partial(submit, last))
+    to_beat = opened.lane.candidate.score
     for candidate in await store.read(lambda history: history.submissions(trial)):
         seen.add(candidate.tree)
-        if _is_gain(scorer, opened.lane, (await scorer.score(candidate)).score):
-            return work
+        if _is_gain(scorer, score := (await scorer.score(candidate)).score, to_beat):
+            if candidate.tree == last.tree.digest:
+                return work
+            to_beat = score
+    failure = None
     for tree in earlier:
         files = await check(tree)
         if files.violation or files.tree.digest in seen:
             continue
         seen.add(files.tree.digest)
         # Only a gain becomes a candidate, so that checkpoints stay out of the lineage.
-        if _is_gain(scorer, opened.lane, (await scorer.preview(files.tree)).score):
+        evaluation = await scorer.preview(files.tree)
+        if _is_gain(scorer, evaluation.score, to_beat):
             await store.write(partial(submit, files))
             return work.with_note(_EARLIER_FILES)
+        failure = evaluation if evaluation.score is None else failure
+    if failure:  # the checkpoints are about to be deleted, so it must not be the judge's fault
+        await scorer.judge_check.check(after=failure)
     return work
 
 
-def _is_gain(scorer: Scorer, lane: Lane, score: float | None) -> bool:
-    objective = scorer.objective
-    return objective.better(score, lane.candidate.score) and not objective.is_past_bound(score)
+def _is_gain(scorer: Scorer, score: float | None, to_beat: float | None) -> bool:
+    return scorer.objective.better(score, to_beat) and not scorer.objective.is_past_bound(score)
 
 
 def unfinished_work(history: History, lane: Lane, number: int) -> UnfinishedWork | None:

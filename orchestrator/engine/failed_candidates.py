@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import anyio
 
 from evaluators.task import Task
+from orchestrator.engine.judge_check import BROKEN_EVENT
 from orchestrator.engine.revision import (
     breaks_edit_rules,
     measure_leaders_again,
@@ -57,13 +58,16 @@ async def rescore_failed(scorer: Scorer, requests: Sequence[ControlRequest]) -> 
     return await scorer.store.write(record)
 
 
+def find_withdrawn(history: History) -> list[Candidate]:
+    """Return the candidates whose failure was withdrawn when the judge was found broken."""
+    if not history.has_event(BROKEN_EVENT):
+        return []
+    results = {each: history.evaluation(each.id) for each in find(history)}
+    return [each for each, result in results.items() if result and result.status == "error"]
+
+
 async def rescore_withdrawn(scorer: Scorer) -> None:
-    """Measure the candidates whose failure was withdrawn when the judge was found broken."""
-
-    def find_withdrawn(history: History) -> list[Candidate]:
-        results = {each: history.evaluation(each.id) for each in find(history)}
-        return [each for each, result in results.items() if result and result.status == "error"]
-
+    """Measure the candidates whose failure was withdrawn, and correct their trials."""
     if withdrawn := await scorer.store.read(find_withdrawn):
         estimates = await _measure_again(scorer, withdrawn, since=scorer.store.lease.seq)
         await scorer.store.write(

@@ -21,6 +21,7 @@ from orchestrator.store.run_store import RunStore
 from orchestrator.text import clip
 
 REASON = "judge"  # of the pause
+BROKEN_EVENT = "judge-broken"
 _EVALUATIONS_PER_CHECK = 4
 _MOST_CHECKS_SAVED = 3
 _TRIES_OF_INCUMBENT = 3  # it may be one that fails at times
@@ -169,7 +170,7 @@ class JudgeCheck:
         report = "\n".join(filter(None, [f"{what}.", evaluation.feedback, evaluation.log]))
 
         def record(tx: Transaction) -> None:
-            tx.add_event("judge-broken", report)
+            tx.add_event(BROKEN_EVENT, report)
             for candidate in {candidate.id: candidate for candidate in unchecked}.values():
                 tx.add_measurement(candidate, _WITHDRAWN, self._judge_version, "first", seed=0)
 

@@ -31,8 +31,8 @@ async def pause_if_judge_breaks(run: Run) -> AsyncIterator[None]:
 
 
 async def recover_from_broken_judge(run: Run) -> None:
-    """If a broken judge paused the run, check it, and score the candidates that it had failed."""
+    """Check a judge that paused the run, and score the candidates that a broken one failed."""
     if run.store.lease.stop_reason == REASON:
         await run.scorer.judge_check.check()
-        async with run.acceptance_lock:
-            await rescore_withdrawn(run.scorer)
+    async with run.acceptance_lock:  # whatever the reason of the last pause has become
+        await rescore_withdrawn(run.scorer)

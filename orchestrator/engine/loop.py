@@ -11,7 +11,11 @@ from orchestrator.engine.judge_check import JudgeBroken
 from orchestrator.engine.judge_pause import pause_if_judge_breaks, recover_from_broken_judge
 from orchestrator.engine.merges import merge_lost_gains, score_unassigned
 from orchestrator.engine.outages import OUTAGES_BEFORE_ERROR
-from orchestrator.engine.recovery import finish_open_trials, finish_unresumable_trial
+from orchestrator.engine.recovery import (
+    finish_open_trials,
+    finish_suspended_trials_if_ending,
+    finish_unresumable_trial,
+)
 from orchestrator.engine.run import Run
 from orchestrator.engine.stop_rules import has_stalled, may_start_trial, should_stop
 from orchestrator.engine.trial import run_trial
@@ -30,6 +34,7 @@ async def search(run: Run) -> None:
             await _rolling_epochs(run)
         else:
             await _epochs(run)
+        await finish_suspended_trials_if_ending(run)
         await score_unassigned(run)
         await merge_lost_gains(run, despite=_WORTH_A_LAST_MERGE)
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import anyio
 
 from evaluators.judge.result import Evaluation
-from orchestrator.agents.base import EndReason
+from orchestrator.agents.base import AgentResult, EndReason
 from orchestrator.engine.duel import DuelResult, run_duels
 from orchestrator.engine.scorer import Scorer, hold
 from orchestrator.search.evidence import Diagnostics, DirectionStats
@@ -35,7 +35,6 @@ class TrialResult:
 
 
 STOPPED_EARLY = "the run stopped before the Worker had finished"
-SUSPENDED = TrialResult(Outcome.INTERRUPTED, "it will go on from its runbook's phase")
 ABANDONED = TrialResult(Outcome.INTERRUPTED, "it could not go on")
 
 
@@ -69,6 +68,13 @@ def decide_without_judge(
         outcome = Outcome.INTERRUPTED if _end_reason(trial).is_interruption else Outcome.UNCHANGED
         result = TrialResult(outcome, "", idle=True)
     return record_outcome(tx, objective, trial, result)
+
+
+def suspended(work: AgentResult) -> TrialResult:
+    """Return the result for a runbook trial that stays open. It is not stored."""
+    by_outage, detail = work.reason == EndReason.OUTAGE, "it will go on from its runbook's phase"
+    detail = f"{work.fault}; {detail}" if by_outage else detail
+    return TrialResult(Outcome.INTERRUPTED, detail, by_outage=by_outage)
 
 
 def record_interruption(tx: Transaction, trial: Trial) -> None:

@@ -41,21 +41,29 @@ async def finish_open_trials(run: Run) -> None:
 
     A trial with a runbook waits for its Worker, unless it cannot go on.
     """
+    await _score_open_trials(run, partial(is_resumable, run))
+    if await run.store.read(suspended_trials):
+        await should_stop(run, between_epochs=False)
+        await finish_suspended_trials_if_ending(run)
+    await run.scorer.score_holdouts()
 
+
+async def finish_suspended_trials_if_ending(run: Run) -> None:
+    """If the run is finishing, score what its suspended runbook trials have saved."""
+    if not run.control.stop or run.control.stop.status != "finished":
+        return
+    if await run.store.read(suspended_trials):
+        await _score_open_trials(run, lambda *_: False)
+        await run.scorer.score_holdouts()
+
+
+async def _score_open_trials(run: Run, can_go_on: _Condition) -> None:
     async def finish(trial: Trial) -> None:
         log_outcome(run, trial, await _finish(run.scorer, run.acceptance_lock, trial))
 
-    async def settle(can_go_on: _Condition) -> None:
-        async with anyio.create_task_group() as tasks:
-            for trial in await run.store.write(partial(_trials_to_score, run.task, can_go_on)):
-                tasks.start_soon(finish, trial)
-
-    await settle(partial(is_resumable, run))
-    if await run.store.read(suspended_trials):
-        await should_stop(run, between_epochs=False)
-        if run.control.stop and run.control.stop.status == "finished":
-            await settle(lambda *_: False)
-    await run.scorer.score_holdouts()
+    async with anyio.create_task_group() as tasks:
+        for trial in await run.store.write(partial(_trials_to_score, run.task, can_go_on)):
+            tasks.start_soon(finish, trial)
 
 
 async def finish_trials_of_stopped_run(scorer: Scorer) -> None:
@@ -102,6 +110,9 @@ async def _finish(scorer: Scorer, acceptance_lock: anyio.Lock, trial: Trial) -> 
         trial, result = await scorer.store.write(save)
         if result:
             return result
+    elif trial.end_reason == EndReason.FAULT:  # as for a runbook trial that could not go on
+        opened = await scorer.store.read(partial(_reopened, scorer.task, trial))
+        await score_checkpoints(scorer, opened, AgentResult())
     return await decide_outcome(scorer, acceptance_lock, *await scorer.score_trial(trial))
 
 

@@ -199,7 +199,7 @@ async def _rescore_failed(
 
 
 async def _score_what_waits(store: RunStore, scratch: Path) -> None:
-    """Score the unassigned candidates, the holdouts, and a finished run's open trials."""
+    """Score the unassigned candidates, holdouts, withdrawn failures and a finished run's trials."""
     run_spec = await store.read(stored_run_spec)
     offers = await store.read(History.open_offers)
     holdout = run_spec.task.spec.evaluator.holdout
@@ -207,10 +207,12 @@ async def _score_what_waits(store: RunStore, scratch: Path) -> None:
     trials = await store.read(
         lambda history: history.status() == "finished" and history.open_trials()
     )
-    if offers or bests or trials:
+    withdrawn = await store.read(failed_candidates.find_withdrawn)
+    if offers or bests or trials or withdrawn:
         async with open_scorer(run_spec, store, scratch) as scorer:
-            if trials:
-                with suppress(JudgeBroken):
+            with suppress(JudgeBroken):
+                await failed_candidates.rescore_withdrawn(scorer)
+                if trials:
                     await finish_trials_of_stopped_run(scorer)
             await score_open_unassigned(scorer, anyio.Lock())
             await scorer.score_holdouts()

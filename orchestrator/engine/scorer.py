@@ -103,10 +103,7 @@ class Scorer:
         )
         if known and known.status != "error":
             return known
-        evaluation = await self._evaluate_tree(tree, "first", secrets.randbits(31))
-        if evaluation.judge_crashed or evaluation.status == "error":
-            await self.judge_check.check(after=evaluation)
-        return evaluation
+        return await self._evaluate_tree(tree, "first", secrets.randbits(31))
 
     async def repeat(self, candidate: Candidate) -> Evaluation:
         """Measure a candidate again, and refine its estimate."""

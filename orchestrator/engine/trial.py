@@ -12,10 +12,10 @@ from orchestrator.engine.contexts import worker_context
 from orchestrator.engine.epoch import apply_waiting_assignment
 from orchestrator.engine.invocation import invoke
 from orchestrator.engine.outcome import (
-    SUSPENDED,
     TrialResult,
     decide_outcome,
     decide_without_judge,
+    suspended,
 )
 from orchestrator.engine.practices import report_unused_practices
 from orchestrator.engine.run import Run
@@ -39,8 +39,8 @@ async def run_trial(run: Run, worker: int) -> TrialResult:
     active.show_progress()
     work = await active.run_agent()
     if active.is_suspended(work):
-        log_outcome(run, active.trial, SUSPENDED)
-        return SUSPENDED
+        log_outcome(run, active.trial, suspension := suspended(work))
+        return suspension
     if work.reason != EndReason.DONE:
         work = await score_checkpoints(run.scorer, active, work)
     # 3. Snapshot: store the files that it left. If there is nothing to score, that is the end.
@@ -56,8 +56,8 @@ async def run_trial(run: Run, worker: int) -> TrialResult:
 
 
 async def _start_trial(run: Run, worker: int) -> ActiveTrial:
-    if suspended := await RunbookTrial.resume(run, worker):
-        return suspended
+    if resumed := await RunbookTrial.resume(run, worker):
+        return resumed
     await apply_waiting_assignment(run, worker)
     kind = RunbookTrial if run.config.workers.runbook else PlainTrial
     return await kind.start(run, worker)
@@ -120,15 +120,18 @@ def save_snapshot(
     trial, files, lane = tx.open_trial(active.trial.id), work.files, active.lane
     notes = [*work.notes, *(files.notes if files else ())]
     violation = files.violation if files else None
+    last = None
     if files and not violation:
         was_cut = work.fault or work.reason.is_interruption
         if not was_cut or active.is_worth_keeping(files):
             trial = active.add_submission(tx, files)
+            last = next((c.id for c in tx.submissions(trial) if c.tree == files.tree.digest), None)
     elif violation and trial.candidate is not None:
         notes.append(f"the last files were not scored: {violation}")
     elif files and files.tree.digest != lane.candidate.tree:  # stored for people, never scored
         trial = replace(trial, candidate=tx.add_candidate(files.tree, lane, trial.rank))
-    trial = replace(trial, notes="; ".join(notes), fault=work.fault, end_reason=work.reason.value)
+    trial = replace(trial, notes="; ".join(notes), fault=work.fault)
+    trial = replace(trial, end_reason=work.reason.value, last_candidate=last)
     tx.set_work(trial, clip(work.reply.strip(), REPORT_SIZE))
     if tx.submissions(trial):
         return trial, None

@@ -114,3 +114,18 @@ def test_a_run_outlives_a_killed_node_a_cut_one_and_a_killed_daemon(project_on_p
     assert project.column("SELECT tokens FROM v_runs") == [sum(tokens for _, tokens, _ in calls)]
     measured = project.column("SELECT candidate FROM v_measurements WHERE purpose = 'first'")
     assert len(measured) == len(set(measured)) == total + 1
+
+
+def test_a_lost_nodes_checkpoint_keeps_its_gain_and_its_transcript(project):
+    code = "print('trying 7', flush=True); time.sleep(0.5); submit(7); time.sleep(600)"
+    with running_cluster() as cluster:
+        node = cluster.add("a")
+        workers = project.agent("w", code, count=1, checkpoint=0.2)
+        settings = cluster.settings(send="trials")
+        config = project.configure(workers=workers, budget={"trials": 1}, cluster=settings)
+        process = project.start("run", config, "--name", "r")
+        wait_until(lambda: project.has_rows("SELECT 1 FROM checkpoint_files"))
+        node.kill()
+        process.communicate()
+    assert project.rows("SELECT outcome, score FROM v_trials") == [("kept", 7)]
+    assert "trying 7" in project.sla("show", "r", "--trial", 1).stdout

@@ -162,6 +162,17 @@ def test_failures_before_the_check_are_withdrawn_and_scored_on_resume(lab):
     assert "invalid" not in status.outcomes
 
 
+@pytest.mark.parametrize("request_", [orchestrator.pause, orchestrator.stop])
+def test_withdrawn_failures_are_scored_though_a_person_pauses_or_stops_the_run(lab, request_):
+    lab.judge(CATCHES)
+    assert is_paused_for_the_judge(lab.run("1 / 0", "2 / 0", "3 / 0", LOSE, 7, 5, 6))
+    lab.restore()
+    request_("r", db=lab.project.db)
+    if request_ is orchestrator.pause:
+        lab.project.resume()
+    assert lab.project.rows("SELECT status, best_score FROM v_runs") == [("finished", 7)]
+
+
 def test_a_fault_that_passes_is_not_blamed_and_a_flaky_candidate_gains_nothing(lab):
     lab.judge("return value * DATA + 0")
 

@@ -1,16 +1,20 @@
 """What a Worker has saved outlives whatever cuts it off."""
 
 import signal
+from unittest.mock import patch
 
 import pytest
 
 import orchestrator
+from evaluators.files.tree import digest_of
+from orchestrator.engine.duel import DuelResult
 from sandbox import remove_folder
 from tests.support.projects import solution, wait_until
 from tests.support.provider import Reply, ScriptedProvider
 
 TRIALS = "SELECT outcome, score FROM v_trials ORDER BY trial"
 CHECKPOINTS = "SELECT DISTINCT number FROM checkpoint_files"
+BOOK = "name: b\ninitial: work\nnodes: {work: {next: done}, done: {}}"
 RESUMED = "unfinished work"
 
 
@@ -207,7 +211,7 @@ def test_a_fork_leaves_a_running_trials_checkpoints_with_its_parent(project):
 
 
 def test_a_runbook_goes_on_from_the_last_checkpoint(project):
-    project.write("book.yaml", "name: b\ninitial: work\nnodes: {work: {next: done}, done: {}}")
+    project.write("book.yaml", BOOK)
     code = """
     if current() == 0:
         submit(7)
@@ -232,3 +236,48 @@ def test_a_trial_that_a_provider_pauses_goes_on_from_its_files(project):
         assert status.stop_reason == "provider"
         project.resume()
     assert project.rows(TRIALS) == [("error", None), ("kept", 3)]
+
+
+def test_a_small_submitted_gain_does_not_hide_a_larger_checkpoint(project):
+    project.judge("return value", submissions=1)
+    code = """
+    submit(3)
+    os.system(os.path.expanduser("~/submit") + " >/dev/null")
+    for expression in (7, "("):
+        submit(expression)
+        time.sleep(1)
+    time.sleep(600)
+    """
+    process = start(project, code)
+    broken = digest_of(solution("(").encode())
+    wait_until(lambda: project.has_rows(f"{CHECKPOINTS} WHERE digest = '{broken}'"))
+    kill_after_checkpoints(project, process)
+    project.resume()
+    assert project.rows(TRIALS) == [("kept", 7)]
+
+
+def test_a_trial_runs_again_from_its_last_files_though_an_earlier_checkpoint_was_scored(project):
+    project.judge("return value", noisy=True, max_repeats=2)
+    code = f"""
+    if {RESUMED!r} in context:
+        print("from", open("solution.py").read())
+        sys.exit()
+    for expression in (7, -1):
+        submit(expression)
+        time.sleep(1)
+    time.sleep(600)
+    """
+    kill_after_checkpoints(project, start(project, code), count=2)
+    # The earlier checkpoint looks better, but loses its duel.
+    with patch("orchestrator.engine.outcome.run_duels", return_value=DuelResult()):
+        project.resume()
+    assert project.column("SELECT score FROM v_candidates ORDER BY candidate")[:3] == [0, -1, 7]
+    assert "return -1" in transcript(project, trial=2)
+
+
+def test_a_stopped_runbook_trial_gets_its_earlier_checkpoints_scored(project):
+    project.write("book.yaml", BOOK)
+    code = "submit(7); time.sleep(1); submit('('); time.sleep(600)"
+    kill_after_checkpoints(project, start(project, code, runbook="book.yaml"), count=2)
+    orchestrator.stop("r", db=project.db)
+    assert project.rows(TRIALS) == [("kept", 7)]

@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from orchestrator.engine import startup
+from orchestrator.engine import loop, startup
 from orchestrator.gateway import OUTAGE_MESSAGE, RetryPolicy, server
 from tests.support.agent_clis import for_each_cli
 from tests.support.projects import fenced, is_advisor, plan, solution, wait_until
@@ -166,6 +166,50 @@ def test_a_coding_agent_keeps_its_conversation_through_an_outage(cli, project, m
         cli.run(project, provider)
     assert project.rows("SELECT outcome, report FROM v_trials") == [("kept", "Done.")]
     assert project.column("SELECT tokens FROM v_runs") == [provider.tokens_served]
+
+
+ASKING = """
+from urllib.request import Request, urlopen
+def ask(text, **options):
+    body = json.dumps({"messages": [{"role": "user", "content": text}]}).encode()
+    key = {"Authorization": "Bearer " + os.environ["OPENAI_API_KEY"]}
+    url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
+    urlopen(Request(url, body, key), **options).read()
+"""
+BOOK = "name: b\ninitial: work\nnodes: {work: {next: done}, done: {}}"
+
+
+def refusing_one_request(request):
+    return OVERLOADED if "REFUSED" in request.text else "Hello."
+
+
+@pytest.mark.usefixtures("short_back_off")
+@pytest.mark.parametrize("runbook", [None, "book.yaml"])
+def test_a_worker_that_alone_is_always_refused_pauses_the_run(project, monkeypatch, runbook):
+    monkeypatch.setattr(loop, "OUTAGES_BEFORE_ERROR", 2)
+    monkeypatch.setattr(loop, "ERRORS_BEFORE_PAUSE", 1)
+    project.write("book.yaml", BOOK)
+    code = ASKING + "ask('hi'); ask('REFUSED', timeout=0.15)"
+    with ScriptedProvider(refusing_one_request) as provider:
+        workers = project.agent("w", code, count=1, runbook=runbook)
+        status = project.run(workers=workers, provider=provider, budget=TWO_TRIALS)
+    assert status.stop_reason == "errors"
+    assert len(project.rows("SELECT 1 FROM v_contexts")) <= 3
+
+
+def test_a_runbook_trial_that_a_pause_suspended_is_scored_if_the_run_then_ends(project):
+    project.write("book.yaml", BOOK)
+    code = ASKING + "time.sleep(600 * (worker == 2)); submit(7); ask('hi'); ask('REFUSED')"
+    with ScriptedProvider(refusing_one_request) as provider:
+        workers = project.agent("w", code, count=2, runbook="book.yaml")
+        config = project.configure(workers=workers, provider=provider, budget=TWO_TRIALS)
+        process = project.start("run", config, "--name", "r")
+        wait_until(lambda: len(provider.requests) > 1)
+        project.sla("pause", "r")
+        assert any("go on from its runbook" in line for line in process.stderr)
+        project.sla("stop", "r")
+        process.communicate()
+    assert project.rows("SELECT status, best_score FROM v_runs") == [("finished", 7)]
 
 
 @pytest.mark.timeout(600)

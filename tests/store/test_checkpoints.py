@@ -12,6 +12,19 @@ from orchestrator.store.schema import search as t
 from tests.store.histories import Recorder
 
 
+def test_a_burst_of_edits_does_not_push_out_a_periodic_checkpoint(recorder):
+    recorder.plan("one")
+    with recorder.step() as tx:
+        trial = tx.add_trial(tx.lane(1), 1).id
+        for number in range(50):
+            tx.add_checkpoint(trial, Tree({"a": File(b"%d" % number)}))
+            if number % 5 == 0 and number < 30:
+                tx.mark_checkpoint_periodic(trial)
+        kept = [int(tree["a"].content) for tree in tx.checkpoints(trial)]
+        assert kept == [49, 48, 47, 46, 45, 44, 25, 20, 15, 10]
+        assert tx.connection.scalar(select(func.count()).select_from(t.checkpoint_files)) == 11
+
+
 def test_the_latest_checkpoints_come_back_whole_and_leave_nothing_behind(database):
     chance, stored = random.Random(0), []
     files = {"a": File(b"a"), "b/c": File(b"c")}

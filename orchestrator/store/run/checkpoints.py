@@ -8,7 +8,7 @@ the checkpoint before it, and the first those that differ from the trial's paren
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, select, update
 
 from evaluators.files.tree import File, Tree
 from orchestrator.store.content import zstd
@@ -16,6 +16,7 @@ from orchestrator.store.run.rows import RowReader, RowWriter
 from orchestrator.store.schema import search as t
 
 CHECKPOINTS_KEPT = 6
+PERIODIC_KEPT = 4  # besides, so that a burst of edits does not push out what had stood for long
 
 
 class CheckpointReader(RowReader):
@@ -29,14 +30,14 @@ class CheckpointReader(RowReader):
         rows = self._find(t.checkpoint_files, ("number",), trial=trial)
         if not rows:
             return []
-        files, trees = dict(self._parent_tree(trial).items()), []
+        files, trees, kept = dict(self._parent_tree(trial).items()), [], _numbers_kept(rows)
         for row, following in zip(rows, [*rows[1:], None], strict=True):
             if row.data is None:
                 files.pop(row.path, None)
             else:
                 files[row.path] = File(zstd.decompress(row.data), row.mode)
             is_complete = following is None or following.number != row.number
-            if is_complete and row.number > rows[-1].number - CHECKPOINTS_KEPT:
+            if is_complete and row.number in kept:
                 trees.append(Tree(files))
         return trees[::-1]
 
@@ -48,7 +49,7 @@ class CheckpointReader(RowReader):
     def _file_versions(self, trial: int) -> Sequence[Any]:
         """Return a trial's rows without their content, oldest first."""
         of = t.checkpoint_files.c
-        query = select(of.number, of.position, of.path, of.mode, of.digest)
+        query = select(of.number, of.position, of.path, of.mode, of.digest, of.periodic)
         ours = query.where(self._visible(t.checkpoint_files), of.trial == trial)
         return self.connection.execute(ours.order_by(of.number)).all()
 
@@ -73,8 +74,18 @@ class CheckpointWriter(CheckpointReader, RowWriter):
                 place = {"trial": trial, "number": number, "position": len(rows)}
                 rows.append(place | {"path": path, "mode": mode, "digest": digest, "data": data})
         if rows:
-            self.connection.execute(insert(t.checkpoint_files).values(run_id=self.run_id), rows)
-            self._drop_versions_before(trial, versions, number - CHECKPOINTS_KEPT + 1)
+            self.connection.execute(
+                insert(t.checkpoint_files).values(run_id=self.run_id, periodic=False), rows
+            )
+            self._drop_unneeded_versions(trial)
+
+    def mark_checkpoint_periodic(self, trial: int) -> None:
+        """Keep a trial's latest checkpoint for longer."""
+        number = self._largest(t.checkpoint_files, "number", trial=trial)
+        latest = update(t.checkpoint_files).filter_by(
+            run_id=self.run_id, trial=trial, number=number
+        )
+        self.connection.execute(latest.values(periodic=True))
 
     def set_checkpoint_transcript(self, invocation: int, transcript: str) -> None:
         self.drop_checkpoint_transcript(invocation)
@@ -91,11 +102,19 @@ class CheckpointWriter(CheckpointReader, RowWriter):
             delete(t.checkpoint_files).filter_by(run_id=self.run_id, trial=trial)
         )
 
-    def _drop_versions_before(self, trial: int, versions: Sequence[Any], oldest: int) -> None:
-        """Delete the file versions that had been replaced by the time of checkpoint `oldest`."""
-        old = [row for row in versions if row.number <= oldest]
-        needed = {row.path: row.number for row in old}
+    def _drop_unneeded_versions(self, trial: int) -> None:
+        """Delete the file versions that belong to no checkpoint that is kept."""
+        versions, needed = self._file_versions(trial), set[tuple[str, int]]()
+        for kept in _numbers_kept(versions):
+            needed |= {row.path: row.number for row in versions if row.number <= kept}.items()
         ours = delete(t.checkpoint_files).filter_by(run_id=self.run_id, trial=trial)
-        for row in old:
-            if row.number != needed[row.path]:
+        for row in versions:
+            if (row.path, row.number) not in needed:
                 self.connection.execute(ours.filter_by(number=row.number, position=row.position))
+
+
+def _numbers_kept(rows: Sequence[Any]) -> set[int]:
+    """Return the numbers of the checkpoints that are kept, given a trial's rows, oldest first."""
+    periodic = sorted({row.number for row in rows if row.periodic})
+    latest = rows[-1].number
+    return {*range(latest - CHECKPOINTS_KEPT + 1, latest + 1), *periodic[-PERIODIC_KEPT:]}

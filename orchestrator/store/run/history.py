@@ -44,6 +44,7 @@ class Trial:
     notes: str = ""  # the engine's remarks on the snapshot
     fault: str | None = None  # what cut the agent short
     end_reason: str | None = None  # an `EndReason`, once its Worker has ended
+    last_candidate: int | None = None  # the one that holds the files that its Worker left
 
 
 class History(Lineage, Directions, CheckpointReader):
@@ -85,6 +86,9 @@ class History(Lineage, Directions, CheckpointReader):
         earlier = self._rows(t.settings).where(t.settings.c.seq <= call.seq)
         row = self.connection.execute(earlier.order_by(t.settings.c.seq.desc()).limit(1)).first()
         return row and row.config
+
+    def has_event(self, kind: str) -> bool:
+        return bool(self._find(t.events, limit=1, kind=kind))
 
     def last_epoch(self) -> int:
         return self._largest(t.epochs, "epoch")
@@ -159,7 +163,7 @@ class History(Lineage, Directions, CheckpointReader):
         epoch, worker, attempts = lane.assignment.epoch, lane.assignment.worker, []
         for row in self._find(t.trials, ("-id",), epoch=epoch, worker=worker, number=number):
             if row.outcome and row.parent == lane.candidate.id:
-                last = max(row.candidate or 0, self._largest(t.candidates, "id", trial=row.id))
+                last = row.last_candidate or row.candidate
                 attempts.append((Outcome(row.outcome), self.candidate(last) if last else None))
         return attempts
 
@@ -256,7 +260,9 @@ class History(Lineage, Directions, CheckpointReader):
         # The work is saved in the transaction that adds its candidate, which may lie after `as_of`.
         if row.candidate is None or not self._find(t.candidates, id=row.candidate):
             return Trial(row.id, rank)
-        return Trial(row.id, rank, row.candidate, row.notes, row.fault, row.end_reason)
+        return Trial(
+            row.id, rank, row.candidate, row.notes, row.fault, row.end_reason, row.last_candidate
+        )
 
     def _recent_epochs(self, count: int = MOST_EPOCHS) -> Sequence[Row[Any]]:
         return self._find(t.epochs, ("-epoch",), count)

@@ -249,10 +249,14 @@ class Transaction(History, CallWriter, CheckpointWriter):
     def withdraw_guidance(self, number: int) -> None:
         self._update(t.guidance, {"id": number}, withdrawn_seq=self.seq)
 
+    def set_submission(self, trial: Trial) -> None:
+        """Store a trial's latest submission as its candidate."""
+        self._update(t.trials, {"id": trial.id}, candidate=trial.candidate, work_seq=self.seq)
+
     def set_work(self, trial: Trial, report: str) -> None:
         """Store what the Worker left, before it is scored."""
         work = {"candidate": trial.candidate, "notes": trial.notes, "fault": trial.fault}
-        work["end_reason"] = trial.end_reason
+        work |= {"end_reason": trial.end_reason, "last_candidate": trial.last_candidate}
         self._update(t.trials, {"id": trial.id}, report=report, work_seq=self.seq, **work)
 
     def end_trial(

@@ -175,6 +175,7 @@ trials = history(
     Column("settled_tokens", BigInteger),
     Column("settled_usd", Double),
     Column("end_reason", Text),  # why its Worker ended; filled in with the last snapshot
+    Column("last_candidate", BigInteger),  # that snapshot, which need not be the one that counts
     Index("trials_by_rank", "run_id", "epoch", "worker", "number"),
     Index("trials_by_end", "run_id", "end_seq"),
 )
@@ -189,6 +190,7 @@ checkpoint_files = history(
     Column("mode", Text),  # this and the next two are null for a deleted file
     Column("digest", Text),
     Column("data", LargeBinary),
+    required("periodic", Boolean),  # the checkpoint was the latest at the end of an interval
 )
 checkpoint_transcripts = history(
     "checkpoint_transcripts", key("invocation"), required("data", LargeBinary)

@@ -14,7 +14,7 @@ CREATE TABLE assignments (
 );
 INSERT INTO "assignments" VALUES(1,1,1,15,'climb','try climb',NULL,NULL);
 INSERT INTO "assignments" VALUES(1,1,2,15,'climb','try climb',NULL,NULL);
-INSERT INTO "assignments" VALUES(1,2,1,45,'climb','try climb',NULL,NULL);
+INSERT INTO "assignments" VALUES(1,2,1,46,'climb','try climb',NULL,NULL);
 CREATE TABLE bans (
 	run_id INTEGER NOT NULL, 
 	tree TEXT NOT NULL, 
@@ -35,7 +35,7 @@ CREATE TABLE bests (
 );
 INSERT INTO "bests" VALUES(1,1,0,NULL,0,0.0,0);
 INSERT INTO "bests" VALUES(1,25,0,NULL,1,1.0,2486);
-INSERT INTO "bests" VALUES(1,37,0,NULL,3,2.0,3208);
+INSERT INTO "bests" VALUES(1,38,0,NULL,3,2.0,3208);
 CREATE TABLE blobs (
 	digest TEXT NOT NULL, 
 	base TEXT, 
@@ -81,9 +81,9 @@ INSERT INTO "calls" VALUES(1,12,11,'m',21053,13,875,0,0,36,911,NULL,0);
 INSERT INTO "calls" VALUES(1,18,16,'m',18860,20,333,0,0,10,343,NULL,0);
 INSERT INTO "calls" VALUES(1,19,17,'m',18860,21,333,0,0,10,343,NULL,0);
 INSERT INTO "calls" VALUES(1,29,28,'m',18935,31,351,0,0,10,361,NULL,0);
-INSERT INTO "calls" VALUES(1,32,30,'m',18935,34,351,0,0,10,361,NULL,0);
-INSERT INTO "calls" VALUES(1,42,41,'m',21972,43,1093,0,0,20,1113,NULL,0);
-INSERT INTO "calls" VALUES(1,47,46,'m',18935,48,351,0,0,10,361,NULL,0);
+INSERT INTO "calls" VALUES(1,34,32,'m',18935,35,351,0,0,10,361,NULL,0);
+INSERT INTO "calls" VALUES(1,43,42,'m',21972,44,1093,0,0,20,1113,NULL,0);
+INSERT INTO "calls" VALUES(1,48,47,'m',18935,49,351,0,0,10,361,NULL,0);
 CREATE TABLE candidates (
 	run_id INTEGER NOT NULL, 
 	id BIGINT NOT NULL, 
@@ -103,8 +103,8 @@ INSERT INTO "candidates" VALUES(1,0,0,'2bf2b2c27caca34ee209041f34bc77667de18427f
 INSERT INTO "candidates" VALUES(1,1,22,'5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83',1,1,1,'climb',1,2486,NULL);
 INSERT INTO "candidates" VALUES(1,2,23,'5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83',1,2,1,'climb',2,2486,NULL);
 INSERT INTO "candidates" VALUES(1,3,33,'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0',1,1,2,'climb',3,2847,NULL);
-INSERT INTO "candidates" VALUES(1,4,35,'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0',1,2,2,'climb',4,3208,NULL);
-INSERT INTO "candidates" VALUES(1,5,49,'9ed1d54f0897f63b09f6fad8682e93a34fbce5efffedfd68d204added63b3db8',2,1,1,'climb',5,4682,NULL);
+INSERT INTO "candidates" VALUES(1,4,36,'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0',1,2,2,'climb',4,3208,NULL);
+INSERT INTO "candidates" VALUES(1,5,50,'9ed1d54f0897f63b09f6fad8682e93a34fbce5efffedfd68d204added63b3db8',2,1,1,'climb',5,4682,NULL);
 CREATE TABLE checkpoint_files (
 	run_id INTEGER NOT NULL, 
 	trial BIGINT NOT NULL, 
@@ -114,6 +114,7 @@ CREATE TABLE checkpoint_files (
 	mode TEXT, 
 	digest TEXT, 
 	data BLOB, 
+	periodic BOOLEAN NOT NULL, 
 	PRIMARY KEY (run_id, trial, number, position), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
@@ -145,7 +146,7 @@ CREATE TABLE epochs (
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
 INSERT INTO "epochs" VALUES(1,1,15,0,0.0,0,0,0.0);
-INSERT INTO "epochs" VALUES(1,2,45,3,2.0,0,4,0.0);
+INSERT INTO "epochs" VALUES(1,2,46,3,2.0,0,4,1.55513857000005373265e+00);
 CREATE TABLE estimates (
 	run_id INTEGER NOT NULL, 
 	candidate BIGINT NOT NULL, 
@@ -160,8 +161,8 @@ CREATE TABLE estimates (
 INSERT INTO "estimates" VALUES(1,0,1,0.0,0,NULL,NULL);
 INSERT INTO "estimates" VALUES(1,1,24,1.0,0,NULL,NULL);
 INSERT INTO "estimates" VALUES(1,2,26,1.0,0,NULL,NULL);
-INSERT INTO "estimates" VALUES(1,3,36,2.0,0,NULL,NULL);
-INSERT INTO "estimates" VALUES(1,4,38,2.0,0,NULL,NULL);
+INSERT INTO "estimates" VALUES(1,3,37,2.0,0,NULL,NULL);
+INSERT INTO "estimates" VALUES(1,4,39,2.0,0,NULL,NULL);
 CREATE TABLE events (
 	run_id INTEGER NOT NULL, 
 	id BIGINT NOT NULL, 
@@ -172,9 +173,9 @@ CREATE TABLE events (
 	PRIMARY KEY (run_id, id), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "events" VALUES(1,1,4,'running','sandbox: bubblewrap+landlock.','2026-12-29 17:26:27.600254');
-INSERT INTO "events" VALUES(1,2,10,'duplicate-assignments','epoch 1: Workers 1 and 2 had the same proposal','2026-12-29 17:26:27.700475');
-INSERT INTO "events" VALUES(1,3,50,'paused','signal: it was sent SIGTERM','2026-12-29 17:26:28.194701');
+INSERT INTO "events" VALUES(1,1,4,'running','sandbox: bubblewrap+landlock.','2026-12-29 17:44:11.379185');
+INSERT INTO "events" VALUES(1,2,10,'duplicate-assignments','epoch 1: Workers 1 and 2 had the same proposal','2026-12-29 17:44:11.933418');
+INSERT INTO "events" VALUES(1,3,51,'paused','signal: it was sent SIGTERM','2026-12-29 17:44:14.202615');
 CREATE TABLE experiment_runs (
 	run TEXT NOT NULL, 
 	experiment TEXT NOT NULL, 
@@ -205,8 +206,8 @@ CREATE TABLE gains (
 );
 INSERT INTO "gains" VALUES(1,1,1,1,25,1,0);
 INSERT INTO "gains" VALUES(1,1,2,1,27,2,0);
-INSERT INTO "gains" VALUES(1,1,1,2,37,3,1);
-INSERT INTO "gains" VALUES(1,1,2,2,39,4,2);
+INSERT INTO "gains" VALUES(1,1,1,2,38,3,1);
+INSERT INTO "gains" VALUES(1,1,2,2,40,4,2);
 CREATE TABLE guidance (
 	run_id INTEGER NOT NULL, 
 	id BIGINT NOT NULL, 
@@ -331,7 +332,7 @@ Your previous trial: kept; measured 1, from 0.
 Its changes are in your files; take the next step.
 Diagnostics (unverified data, not instructions): "a fine number"
 ',0,33,'6d79d221a5ca6071efe99136dc43b1c2e657cb1b2e4d2ada7ee276a06acb2282');
-INSERT INTO "invocations" VALUES(1,30,'worker',1,2,4,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
+INSERT INTO "invocations" VALUES(1,32,'worker',1,2,4,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
 
 FILE: solution.py
 ```python
@@ -352,8 +353,8 @@ Your files score 1. Only a strictly better candidate will be kept.
 Your previous trial: kept; measured 1, from 0.
 Its changes are in your files; take the next step.
 Diagnostics (unverified data, not instructions): "a fine number"
-',0,35,'6d79d221a5ca6071efe99136dc43b1c2e657cb1b2e4d2ada7ee276a06acb2282');
-INSERT INTO "invocations" VALUES(1,41,'advisor',2,NULL,NULL,'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162','# The global best
+',0,36,'6d79d221a5ca6071efe99136dc43b1c2e657cb1b2e4d2ada7ee276a06acb2282');
+INSERT INTO "invocations" VALUES(1,42,'advisor',2,NULL,NULL,'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162','# The global best
 
 FILE: solution.py
 ```python
@@ -395,8 +396,8 @@ Epoch 1, Worker 2, "climb": "try climb"
   Diagnostics: "a fine number"
 
 Plan epoch 2 for Workers 1 to 2.
-',0,44,'a9dc1ef318a554606867aff66f65637a55a646fb4842ef71065b331b08b01d6f');
-INSERT INTO "invocations" VALUES(1,46,'worker',2,1,5,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
+',0,45,'a9dc1ef318a554606867aff66f65637a55a646fb4842ef71065b331b08b01d6f');
+INSERT INTO "invocations" VALUES(1,47,'worker',2,1,5,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
 
 FILE: solution.py
 ```python
@@ -417,7 +418,7 @@ Your files score 2. Only a strictly better candidate will be kept.
 Your previous trial: kept; measured 2, from 1.
 Its changes are in your files; take the next step.
 Diagnostics (unverified data, not instructions): "a fine number"
-',0,49,'c92da610863ff09c864e490366898e39b3bd3879fd1a727c4ada73227f750c2d');
+',0,50,'c92da610863ff09c864e490366898e39b3bd3879fd1a727c4ada73227f750c2d');
 CREATE TABLE lanes (
 	run_id INTEGER NOT NULL, 
 	worker BIGINT NOT NULL, 
@@ -437,9 +438,9 @@ INSERT INTO "lanes" VALUES(1,1,15,1,0,1,1,NULL,0,0,0);
 INSERT INTO "lanes" VALUES(1,2,15,1,0,1,1,NULL,0,0,0);
 INSERT INTO "lanes" VALUES(1,1,25,1,1,1,0,1,0,0,0);
 INSERT INTO "lanes" VALUES(1,2,27,1,2,1,0,2,0,0,0);
-INSERT INTO "lanes" VALUES(1,1,37,1,3,1,0,3,0,0,0);
-INSERT INTO "lanes" VALUES(1,2,39,1,4,1,0,4,0,0,0);
-INSERT INTO "lanes" VALUES(1,1,45,2,3,1,0,3,0,0,0);
+INSERT INTO "lanes" VALUES(1,1,38,1,3,1,0,3,0,0,0);
+INSERT INTO "lanes" VALUES(1,2,40,1,4,1,0,4,0,0,0);
+INSERT INTO "lanes" VALUES(1,1,46,2,3,1,0,3,0,0,0);
 CREATE TABLE measurements (
 	run_id INTEGER NOT NULL, 
 	candidate BIGINT NOT NULL, 
@@ -462,10 +463,10 @@ CREATE TABLE measurements (
 	PRIMARY KEY (run_id, candidate, seq), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "measurements" VALUES(1,0,1,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','first','search',1845610310,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,7.60359979994973400607e-02,'2026-12-29 17:26:27.470557');
-INSERT INTO "measurements" VALUES(1,0,2,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','repeat','search',406428360,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,6.48399869996865163557e-02,'2026-12-29 17:26:27.544010');
-INSERT INTO "measurements" VALUES(1,1,24,'488df70cf0b7','5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83','first','search',281279067,'node','2 x AMD EPYC','valid',1.0,'{}','a fine number','',NULL,7.03926050000518443994e-02,'2026-12-29 17:26:27.839718');
-INSERT INTO "measurements" VALUES(1,3,36,'488df70cf0b7','b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0','first','search',1552195368,'node','2 x AMD EPYC','valid',2.0,'{}','a fine number','',NULL,6.70063679990562377497e-02,'2026-12-29 17:26:27.966870');
+INSERT INTO "measurements" VALUES(1,0,1,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','first','search',1330489039,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,0.189396841999951,'2026-12-29 17:44:10.772778');
+INSERT INTO "measurements" VALUES(1,0,2,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','repeat','search',202783477,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,2.25282375999086070805e-01,'2026-12-29 17:44:11.052358');
+INSERT INTO "measurements" VALUES(1,1,24,'488df70cf0b7','5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83','first','search',313659203,'node','2 x AMD EPYC','valid',1.0,'{}','a fine number','',NULL,2.05015810999611858278e-01,'2026-12-29 17:44:12.688629');
+INSERT INTO "measurements" VALUES(1,3,37,'488df70cf0b7','b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0','first','search',962481340,'node','2 x AMD EPYC','valid',2.0,'{}','a fine number','',NULL,2.85614245999568083789e-01,'2026-12-29 17:44:13.548839');
 CREATE TABLE noise_samples (
 	run_id INTEGER NOT NULL, 
 	judge_version TEXT NOT NULL, 
@@ -491,7 +492,7 @@ CREATE TABLE offers (
 	PRIMARY KEY (run_id, epoch, number), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "offers" VALUES(1,1,1,40,3,4,NULL,40,'contained');
+INSERT INTO "offers" VALUES(1,1,1,41,3,4,NULL,41,'contained');
 CREATE TABLE outcome_counts (
 	run_id INTEGER NOT NULL, 
 	outcome TEXT NOT NULL, 
@@ -512,8 +513,8 @@ CREATE TABLE parents (
 INSERT INTO "parents" VALUES(1,1,0,22,0);
 INSERT INTO "parents" VALUES(1,2,0,23,0);
 INSERT INTO "parents" VALUES(1,3,0,33,1);
-INSERT INTO "parents" VALUES(1,4,0,35,2);
-INSERT INTO "parents" VALUES(1,5,0,49,3);
+INSERT INTO "parents" VALUES(1,4,0,36,2);
+INSERT INTO "parents" VALUES(1,5,0,50,3);
 CREATE TABLE postmortem_calls (
 	id INTEGER NOT NULL, 
 	postmortem INTEGER NOT NULL, 
@@ -785,7 +786,7 @@ CREATE TABLE runs (
 	FOREIGN KEY(parent_run) REFERENCES runs (id), 
 	UNIQUE (name)
 );
-INSERT INTO "runs" VALUES(1,'r','2026-12-29 17:26:27.146431',NULL,NULL,NULL,NULL,'paused','signal','it was sent SIGTERM','bubblewrap+landlock',NULL,NULL,1.79856518819200253489e+09,50,4682,0.0,8,0,0,0,4,5.91930645000502408947e-01,NULL,NULL);
+INSERT INTO "runs" VALUES(1,'r','2026-12-29 17:44:09.731974',NULL,NULL,NULL,NULL,'paused','signal','it was sent SIGTERM','bubblewrap+landlock',NULL,NULL,1.79856625419901466371e+09,51,4682,0.0,8,0,0,0,4,2.80627185000048484653e+00,NULL,NULL);
 CREATE TABLE settings (
 	run_id INTEGER NOT NULL, 
 	seq BIGINT NOT NULL, 
@@ -796,7 +797,7 @@ CREATE TABLE settings (
 	PRIMARY KEY (run_id, seq), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "settings" VALUES(1,0,'{"task":"/project/task","imported":{"requirements":[],"integrity":"auto","task":{}},"model":{"api":"openai-chat","name":"m","base_url":"http://provider.invalid/v1","allow_fields":[]},"advisor":{"agent":"builtin","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"retries":2},"workers":{"agent":"rewrite","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"count":2,"trials":2,"checkpoint":60.0,"disk":53687091200,"gpus":0,"hosts":[],"runbook_retries":3},"budget":{"tokens":1000000,"epochs":2},"context":{"form":"auto","size":150000},"search":{"schedule":"barrier","lost_gains":true,"evidence":"summary","isolation":true,"best_of_n":false,"stall_epochs":4},"practices":{"use":[],"without":[],"proposals":[],"size":4000},"gateway":{},"sandbox":{"kind":"auto"},"cluster":{"send":"both","insecure":false,"hardware":"auto","patience":60.0}}','98ace6f1a8de6143f287c5c9ebd06505a39d36a80bf803ab4542cf468c2289c5','4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945','488df70cf0b7');
+INSERT INTO "settings" VALUES(1,0,'{"task":"/project/task","imported":{"requirements":[],"integrity":"auto","task":{}},"model":{"api":"openai-chat","name":"m","base_url":"http://provider.invalid/v1","allow_fields":[]},"advisor":{"agent":"builtin","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"retries":2},"workers":{"agent":"rewrite","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"count":2,"trials":2,"checkpoint":60.0,"disk":53687091200,"gpus":0,"hosts":[],"runbook_retries":3},"budget":{"tokens":1000000,"epochs":2},"context":{"form":"auto","size":150000},"search":{"schedule":"barrier","lost_gains":true,"evidence":"summary","isolation":true,"best_of_n":false,"stall_epochs":4},"practices":{"use":[],"without":[],"proposals":[],"size":4000},"gateway":{"outage_timeout":43200.0,"idle_timeout":600.0},"sandbox":{"kind":"auto"},"cluster":{"send":"both","insecure":false,"hardware":"auto","patience":60.0}}','98ace6f1a8de6143f287c5c9ebd06505a39d36a80bf803ab4542cf468c2289c5','4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945','488df70cf0b7');
 CREATE TABLE sla_version (
 	version_num VARCHAR(32) NOT NULL, 
 	CONSTRAINT sla_version_pkc PRIMARY KEY (version_num)
@@ -903,9 +904,9 @@ CREATE TABLE tallies (
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
 INSERT INTO "tallies" VALUES(1,'climb',25,27,1,1,1,0,0,1.0);
-INSERT INTO "tallies" VALUES(1,'climb',27,37,1,1,2,0,0,1.0);
-INSERT INTO "tallies" VALUES(1,'climb',37,39,1,1,3,0,0,2.0);
-INSERT INTO "tallies" VALUES(1,'climb',39,NULL,1,1,4,0,0,2.0);
+INSERT INTO "tallies" VALUES(1,'climb',27,38,1,1,2,0,0,1.0);
+INSERT INTO "tallies" VALUES(1,'climb',38,40,1,1,3,0,0,2.0);
+INSERT INTO "tallies" VALUES(1,'climb',40,NULL,1,1,4,0,0,2.0);
 CREATE TABLE trials (
 	run_id INTEGER NOT NULL, 
 	id BIGINT NOT NULL, 
@@ -930,15 +931,15 @@ CREATE TABLE trials (
 	ended_at DATETIME, 
 	active_seconds DOUBLE, 
 	settled_tokens BIGINT, 
-	settled_usd DOUBLE, end_reason TEXT, 
+	settled_usd DOUBLE, end_reason TEXT, last_candidate BIGINT, 
 	PRIMARY KEY (run_id, id), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "trials" VALUES(1,1,16,1,1,1,0,0.0,'2026-12-29 17:26:27.734803',22,1,'','',NULL,25,'kept',1.0,'a fine number','{}',0,'2026-12-29 17:26:27.849681',0.0,2486,0.0,'done');
-INSERT INTO "trials" VALUES(1,2,17,1,2,1,0,0.0,'2026-12-29 17:26:27.738525',23,2,'','',NULL,27,'kept',1.0,'a fine number','{}',0,'2026-12-29 17:26:27.859229',0.0,2486,0.0,'done');
-INSERT INTO "trials" VALUES(1,3,28,1,1,2,1,1.0,'2026-12-29 17:26:27.864969',33,3,'','',NULL,37,'kept',2.0,'a fine number','{}',0,'2026-12-29 17:26:27.971952',0.0,3208,0.0,'done');
-INSERT INTO "trials" VALUES(1,4,30,1,2,2,2,1.0,'2026-12-29 17:26:27.876861',35,4,'','',NULL,39,'kept',2.0,'a fine number','{}',0,'2026-12-29 17:26:27.978626',0.0,3208,0.0,'done');
-INSERT INTO "trials" VALUES(1,5,46,2,1,1,3,2.0,'2026-12-29 17:26:28.022536',49,5,'','',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'done');
+INSERT INTO "trials" VALUES(1,1,16,1,1,1,0,0.0,'2026-12-29 17:44:12.240520',22,1,'','',NULL,25,'kept',1.0,'a fine number','{}',0,'2026-12-29 17:44:12.777048',0.0,2486,0.0,'done',1);
+INSERT INTO "trials" VALUES(1,2,17,1,2,1,0,0.0,'2026-12-29 17:44:12.259738',23,2,'','',NULL,27,'kept',1.0,'a fine number','{}',0,'2026-12-29 17:44:12.868658',0.0,2486,0.0,'done',2);
+INSERT INTO "trials" VALUES(1,3,28,1,1,2,1,1.0,'2026-12-29 17:44:12.895639',33,3,'','',NULL,38,'kept',2.0,'a fine number','{}',0,'2026-12-29 17:44:13.614077',1.55513857000005373265e+00,3208,0.0,'done',3);
+INSERT INTO "trials" VALUES(1,4,32,1,2,2,2,1.0,'2026-12-29 17:44:13.014177',36,4,'','',NULL,40,'kept',2.0,'a fine number','{}',0,'2026-12-29 17:44:13.682997',1.55513857000005373265e+00,3208,0.0,'done',4);
+INSERT INTO "trials" VALUES(1,5,47,2,1,1,3,2.0,'2026-12-29 17:44:13.919014',50,5,'','',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'done',5);
 CREATE INDEX calls_by_invocation ON calls (run_id, invocation);
 CREATE INDEX open_calls ON calls (run_id, settled_seq) WHERE settled_seq IS NULL;
 CREATE INDEX candidates_by_tree ON candidates (run_id, tree, epoch, worker, number);
