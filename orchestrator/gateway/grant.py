@@ -138,6 +138,7 @@ class Grant:
 
     async def forward(self, request: ProviderRequest, relay: Relay | None) -> str:
         """Make a metered call. Use it only inside `calling`."""
+        self.has_called = True
         return await self._retrier.call(self._caller, request, relay)
 
     @asynccontextmanager
@@ -145,7 +146,6 @@ class Grant:
         """Wrap one call, so that its failure is recorded and `revoke` can cancel it."""
         if self._revoked:
             raise UnknownToken("the invocation has ended")
-        self.has_called = True
         scope = anyio.CancelScope()
         ended = self._calls[scope] = anyio.Event()
         try:

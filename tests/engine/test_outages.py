@@ -2,8 +2,10 @@
 
 import signal
 import time
+from contextlib import suppress
 from functools import partial
 
+import psutil
 import pytest
 
 from orchestrator.engine import loop, startup
@@ -145,9 +147,16 @@ def test_a_coding_agent_that_gives_up_goes_on_from_its_checkpoint(cli, project):
         if request.is_probe or (is_resumed and request.tool_results):
             return "Done."
         if request.tool_results:
-            return Reply("I will now", cut=True)
+            refused.append(request)
+            if len(refused) == 2:  # its program ends while the gateway waits
+                for process in psutil.Process().children(recursive=True):
+                    with suppress(psutil.NoSuchProcess):
+                        if process.name() == cli.name:
+                            process.kill()
+            return OVERLOADED
         return cli.shell(f"sed -i 's/{'-1/5' if is_resumed else '0/-1'}/' solution.py")
 
+    refused = []
     with ScriptedProvider(script) as provider:
         cli.run(project, provider)
     outcomes = project.rows("SELECT outcome, score FROM v_trials ORDER BY trial")
