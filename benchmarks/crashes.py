@@ -54,7 +54,7 @@ def campaign(kills: int, first_seed: int, new_database: Callable[[Path], str]) -
                 disturbance |= {"schedule": schedule}
             killed = run(seed, budget=budget, **disturbance)
             kept, lost = kept + killed.gains_kept, lost + killed.gains_lost
-            assert killed.state.runs[0].stop_reason == rule
+            assert killed.state.runs[0].stop_reason == killed.state.reason_for(rule, limit)
             assert rule != "epochs" or killed.state.lineage() == undisturbed.state.lineage()
             kill_phases += killed.kills
             endings[f"{schedule}, {rule}"] += 1

@@ -108,6 +108,9 @@ def test_a_killed_experiment_resumes_and_stops_after_a_whole_repeat(project):
         held.set()
         first = project.rows("select * from v_trials where run = 'e.up.1'")
 
+        paused = json.loads(project.sla("experiment", "e.yaml", "--json", status=3).stdout)
+        assert paused["runs"][1]["stop_reason"] == "estimated"  # the lost call is most of its spend
+        project.sla("stop", "e.down.1")
         status = json.loads(project.sla("experiment", "e.yaml", "--json").stdout)
         assert [run["status"] for run in status["runs"]] == ["finished"] * 2 + ["waiting"] * 2
         assert (status["status"], status["stop_reason"]) == ("finished", "tokens")

@@ -16,6 +16,7 @@ from tests.support.provider import ScriptedProvider
 AMPLE_TOKENS = 10_000_000
 _SHARE_IN_START_UP = 0.25
 _PATIENCE_SECONDS = 300
+_PAUSED = 3
 _SECONDS_TO_STORE = 1.5  # a checkpoint, on a loaded machine
 _STARTED = re.compile(r"\bevent=seed\b")
 
@@ -87,7 +88,7 @@ def run_to_the_end(
             finally:
                 gains.note_kill()
                 status, survivors = daemon.kill()
-            assert status in (0, -signal.SIGKILL), daemon.output
+            assert status in (0, _PAUSED, -signal.SIGKILL), daemon.output
             assert not survivors, f"processes were left: {survivors}"
 
             earlier, state = state, State(db)
@@ -95,7 +96,8 @@ def run_to_the_end(
             announced = state.check_holds_what_was_announced(daemon.output)
             state.check_counts_once(schedule)
             state.check_ledger(provider.tokens_served, budget["tokens"])
-            if status == 0:
+            if status != -signal.SIGKILL:
+                assert status == 0 or state.runs[0].stop_reason == "estimated", daemon.output
                 break
             kills.append(state.phases(earlier))
             if len(kills) % 2:

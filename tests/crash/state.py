@@ -37,6 +37,11 @@ class State:
     def tokens(self):
         return sum(call.tokens for call in self.calls)
 
+    def reason_for(self, rule, limit):
+        """Return the stop reason of a run that has reached this limit."""
+        estimated = sum(call.tokens for call in self.calls if call.estimated)
+        return "estimated" if rule == "tokens" and estimated > 0.05 * limit else rule
+
     def check_keeps(self, earlier):
         """Nothing that was finished has gone or changed."""
         for table in (

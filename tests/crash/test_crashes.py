@@ -42,7 +42,7 @@ def test_kills_do_not_stretch_a_token_budget(launch, undisturbed, tmp_path, scra
     db, budget = str(tmp_path / "sla.db"), {"tokens": 9000}
     killed = run_to_the_end(launch, tmp_path, db, scratch, seed=SEED, budget=budget, **disturbance)
     assert killed.kills
-    assert killed.state.runs[0].stop_reason == "tokens"
+    assert killed.state.runs[0].stop_reason == killed.state.reason_for("tokens", 9000)
 
 
 def test_rolling_epochs_lose_nothing_either(launch, undisturbed, tmp_path, scratch):
