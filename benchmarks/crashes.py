@@ -17,6 +17,7 @@ from tests.crash.harness import Pace, Result, run_to_the_end
 from tests.crash.launcher import launcher
 from tests.support.databases import running_postgres
 
+SECONDS_TO_STORE = 1.5  # a checkpoint, on a loaded machine
 KINDS = [
     ("epochs", 5, "barrier"),
     ("trials", 45, "long"),
@@ -56,6 +57,7 @@ def campaign(kills: int, first_seed: int, new_database: Callable[[Path], str]) -
             kept, lost = kept + killed.gains_kept, lost + killed.gains_lost
             assert killed.state.runs[0].stop_reason == killed.state.reason_for(rule, limit)
             assert rule != "epochs" or killed.state.lineage() == undisturbed.state.lineage()
+            assert max(lost, default=0) <= CHECKPOINT_SECONDS + SECONDS_TO_STORE, "a gain was lost"
             kill_phases += killed.kills
             endings[f"{schedule}, {rule}"] += 1
             outcomes.update(trial.outcome for trial in killed.state.trials)

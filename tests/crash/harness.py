@@ -10,14 +10,13 @@ from sandbox import remove_folder
 from tests.crash import agents
 from tests.crash.gains import GainLog
 from tests.crash.state import State
-from tests.support.projects import TASK, Project
+from tests.support.projects import TASK, Project, wait_until
 from tests.support.provider import ScriptedProvider
 
 AMPLE_TOKENS = 10_000_000
 _SHARE_IN_START_UP = 0.25
 _PATIENCE_SECONDS = 300
 _PAUSED = 3
-_SECONDS_TO_STORE = 1.5  # a checkpoint, on a loaded machine
 _STARTED = re.compile(r"\bevent=seed\b")
 
 
@@ -54,6 +53,7 @@ def run_to_the_end(
     """Check every promise after each kill, and again at the end.
 
     Half of the kills also delete the scratch folder. With `long`, trials take many checkpoints.
+    Without a `pace`, a kill comes as soon as there is one.
     """
     project, chance = Project(folder, db, scratch), random.Random(seed)
     budget = {"tokens": AMPLE_TOKENS, **budget}
@@ -65,7 +65,7 @@ def run_to_the_end(
     workers = project.agent("w", agents.WORKER, count=agents.WORKERS, trials=agents.TRIALS)
     if long:
         workers |= project.agent("w", agents.LONG_WORKER, checkpoint=agents.CHECKPOINT_SECONDS)
-    gains = GainLog()
+    gains, stored = GainLog(), []
     with ScriptedProvider(gains.watching(agents.script(seed))) as provider:
         config = project.configure(
             advisor={"agent": "builtin"},
@@ -79,7 +79,9 @@ def run_to_the_end(
         while True:
             daemon = launch(arguments, {"SLA_SCRATCH": str(scratch)}, folder / "log")
             try:
-                if len(kills) < most_kills:
+                if len(kills) < most_kills and pace is None:
+                    wait_until(lambda: project.has_rows("SELECT 1 FROM checkpoint_files"))
+                elif len(kills) < most_kills:
                     _wait_for_a_random_moment(daemon, chance, pace)
                 else:
                     start_up = _wait(daemon, _PATIENCE_SECONDS, for_start=True)
@@ -100,6 +102,7 @@ def run_to_the_end(
                 assert status == 0 or state.runs[0].stop_reason == "estimated", daemon.output
                 break
             kills.append(state.phases(earlier))
+            stored += state.checkpointed_gains() if long else []
             if len(kills) % 2:
                 for left in scratch.iterdir():
                     remove_folder(left)
@@ -110,8 +113,9 @@ def run_to_the_end(
     assert all(call.settled_seq for call in state.calls), "a reservation was left open"
     assert list(scratch.iterdir()) == [], "scratch folders were left"
     assert not state.checkpoint_files, "checkpoints were left"
+    scores = {trial.id: trial.score for trial in state.trials if trial.outcome == "kept"}
+    assert all(scores.get(t, 0) >= gain for t, gain in stored), "a checkpoint's gain was lost"
     kept, lost = gains.ages(state)
-    assert max(lost, default=0) <= agents.CHECKPOINT_SECONDS + _SECONDS_TO_STORE, "a gain was lost"
     pace = None if most_kills else Pace(start_up, search / len(state.epochs))
     return Result(state, kills, pace, kept, lost)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psycopg
 
+from orchestrator.store.content import zstd
 from tests.crash.agents import TRIALS
 
 _TABLES = (
@@ -41,6 +42,11 @@ class State:
         """Return the stop reason of a run that has reached this limit."""
         estimated = sum(call.tokens for call in self.calls if call.estimated)
         return "estimated" if rule == "tokens" and estimated > 0.05 * limit else rule
+
+    def checkpointed_gains(self):
+        """Return each trial's id with each number that its checkpoints' solutions return."""
+        texts = [(row.trial, zstd.decompress(row.data)) for row in self.checkpoint_files]
+        return [(t, int(n[1])) for t, text in texts if (n := re.search(rb"return (\d+)\n", text))]
 
     def check_keeps(self, earlier):
         """Nothing that was finished has gone or changed."""

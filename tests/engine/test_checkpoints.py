@@ -1,5 +1,6 @@
 """What a Worker has saved outlives whatever cuts it off."""
 
+import os
 import signal
 from unittest.mock import patch
 
@@ -66,7 +67,7 @@ def test_sigterm_takes_a_checkpoint_at_once(project):
     """
     project.judge("return value", submissions=2)
     process = start(project, code, checkpoint="1h")
-    wait_until(lambda: list(project.scratch.glob("**/done")))
+    wait_until(lambda: any("done" in files for _, _, files in os.walk(project.scratch)))
     process.send_signal(signal.SIGTERM)
     process.communicate()
     assert process.returncode == 3
