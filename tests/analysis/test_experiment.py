@@ -110,7 +110,8 @@ def test_a_killed_experiment_resumes_and_stops_after_a_whole_repeat(project):
 
         paused = json.loads(project.sla("experiment", "e.yaml", "--json", status=3).stdout)
         assert paused["runs"][1]["stop_reason"] == "estimated"  # the lost call is most of its spend
-        project.sla("stop", "e.down.1")
+        [lost] = project.column("select sum(tokens) from v_calls where estimated")
+        project.sla("reconcile", "e.down.1", "--estimated", lost)
         status = json.loads(project.sla("experiment", "e.yaml", "--json").stdout)
         assert [run["status"] for run in status["runs"]] == ["finished"] * 2 + ["waiting"] * 2
         assert (status["status"], status["stop_reason"]) == ("finished", "tokens")
