@@ -1,6 +1,7 @@
 """Runbooks in Workers' trials, with real sandboxes and the real agent programs."""
 
 import json
+import os
 import sqlite3
 from contextlib import closing
 
@@ -150,6 +151,7 @@ if "Phase: build" in context:
     assert sh("sla runbook goto polish") == 2
     assert sh("sla runbook goto polish --attest built") == 0
     submit(1000)
+    open("edited", "w")
     time.sleep(600)
 assert "This trial was interrupted" in context and "Phase: polish" in context
 submit(current() + 1)
@@ -164,7 +166,11 @@ def cut_short_in_mid_phase(project, how, **sections):
     config = project.configure(workers=workers, budget={"trials": 1}, **sections)
     daemon = project.start("run", config, "--name", "r")
     polishing = "SELECT 1 FROM v_runbook_runs WHERE phase = 'polish'"
-    wait_until(lambda: daemon.poll() is not None or project.has_rows(polishing))
+
+    def has_edited():  # after the move, so only a checkpoint can hold that edit
+        return any("edited" in files for _, _, files in os.walk(project.scratch))
+
+    wait_until(lambda: daemon.poll() is not None or has_edited())
     getattr(daemon, how)()
     _, stderr = daemon.communicate()
     assert project.has_rows(polishing), stderr
@@ -191,13 +197,13 @@ def test_a_paused_trial_goes_on_or_is_scored_or_is_stopped_with_its_files(projec
         with closing(sqlite3.connect(paused)) as old, closing(sqlite3.connect(project.db)) as new:
             old.backup(new)
 
-    for override, score in [("workers.runbook=null", 8), ("workers.timeout=0.001s", 7)]:
+    for override, score in [("workers.runbook=null", 1001), ("workers.timeout=0.001s", 1000)]:
         take_a_copy(score)
         project.resume(override)
         assert [row[:2] for row in project.rows(TRIALS)] == [("kept", score)]
     take_a_copy("stopped")
     orchestrator.stop("r", db=project.db)
-    assert project.rows("SELECT outcome, score FROM v_trials") == [("kept", 7)]
+    assert project.rows("SELECT outcome, score FROM v_trials") == [("kept", 1000)]
 
 
 def test_a_providers_pause_keeps_the_trial_and_its_files(project):
