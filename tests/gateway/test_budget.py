@@ -13,7 +13,7 @@ from orchestrator.usage import Charge, Usage
 from tests.gateway.rig import QUESTION, MemoryLedger, in_turn, rig, until
 from tests.support.provider import Reply
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 async def spend_everything(r, callers, question):

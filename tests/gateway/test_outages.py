@@ -27,7 +27,7 @@ from orchestrator.usage import Usage
 from tests.gateway.rig import APIS, FAST_RETRIES, QUESTION, in_turn, rig, until
 from tests.support.provider import Reply
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 each_api = pytest.mark.parametrize("api", APIS)
 streamed_or_not = pytest.mark.parametrize("stream", [False, True])

@@ -15,7 +15,7 @@ from orchestrator.gateway.retries import retry_after
 from tests.gateway.rig import QUESTION, in_turn, rig, until
 from tests.support.provider import Reply
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 EVENTS = {"content-type": "text/event-stream"}
 
