@@ -120,6 +120,7 @@ ShellCommands = Annotated[
 ]
 ImageName = Annotated[str, AfterValidator(_image_name)]
 Direction = Annotated[Literal["minimize", "maximize"], BeforeValidator(_direction)]
+Measure = Literal["wall", "cpu", "instructions"]
 TaskPath = Annotated[str, AfterValidator(_task_path)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 
@@ -205,6 +206,7 @@ class EvaluatorSpec(SettingsModel):
     timeout: Duration = 60.0
     concurrency: Count = 1
     show_output: bool = False
+    measure: Measure | None = None  # set only if the judge scores by `candidate.measure`
     noisy: bool = False
     max_repeats: Annotated[Count, Field(le=1000)] = 8
     min_improvement: Margin | None = None

@@ -27,10 +27,10 @@ from evaluators.judge.fault_injection import FaultInjector
 from evaluators.judge.full_disk import judge_watch, with_disk_checked
 from evaluators.judge.interruptions import uninterrupted
 from evaluators.judge.limiter import EvaluationLimiter, EvaluationSlot
-from evaluators.judge.protocol import serve_judge
+from evaluators.judge.protocol import JudgeInputs, serve_judge
 from evaluators.judge.result import MAX_FEEDBACK, Evaluation
 from evaluators.task import Task
-from evaluators.task_spec import Direction, Stage
+from evaluators.task_spec import Direction, Measure, Stage
 from evaluators.text import clip
 from sandbox import descriptors
 from sandbox.base import Gpu, SandboxError, SandboxSpec
@@ -53,19 +53,28 @@ class Evaluator:
         self._limiter = EvaluationLimiter(task, environment)
 
     async def evaluate(
-        self, tree: Tree, *, split: str = "search", seed: int, rebuild: bool = False
+        self,
+        tree: Tree,
+        *,
+        split: str = "search",
+        seed: int,
+        rebuild: bool = False,
+        measure: Measure | None = None,
+        repeat: bool = False,
     ) -> Evaluation:
         """Wait for a slot, build the tree, and run each stage and then the full evaluation.
 
         A fault of the machine is returned with the status `error`, not raised. With `rebuild`, the
-        build runs even if it is cached.
+        build runs even if it is cached. `measure` takes the place of the task's, and `repeat` tells
+        the judge that these files have passed it before.
         """
+        inputs = JudgeInputs(split, seed, measure or self._settings.measure or "wall", repeat)
         async with self._limiter.slot() as slot:
 
-            async def measure() -> Evaluation:
+            async def attempt() -> Evaluation:
                 started = slot.seconds
                 try:
-                    build_and_run = partial(self._build_and_run, tree, slot, split, seed, rebuild)
+                    build_and_run = partial(self._build_and_run, tree, slot, inputs, rebuild)
                     evaluation = await with_disk_checked(build_and_run, self._environment.disk)
                 except* (SandboxError, OSError) as faults:
                     feedback = "The machine could not run this evaluation."
@@ -75,33 +84,33 @@ class Evaluator:
                     evaluation = Evaluation("error", feedback=feedback, log=log)
                 return replace(evaluation, seconds=slot.seconds - started)
 
-            return await uninterrupted(measure)
+            return await uninterrupted(attempt)
 
     async def _build_and_run(
-        self, tree: Tree, slot: EvaluationSlot, split: str, seed: int, rebuild: bool
+        self, tree: Tree, slot: EvaluationSlot, inputs: JudgeInputs, rebuild: bool
     ) -> Evaluation:
         try:
             if rebuild:
                 await build_again(tree, self._task, self._environment)
             async with built(tree, self._task, self._environment):
-                return await self._run_stages(tree, slot, split, seed)
+                return await self._run_stages(tree, slot, inputs)
         except BuildFailed as failure:
             return Evaluation("failed", feedback=str(failure), build_failed=True)
 
     async def _run_stages(
-        self, tree: Tree, slot: EvaluationSlot, split: str, seed: int
+        self, tree: Tree, slot: EvaluationSlot, inputs: JudgeInputs
     ) -> Evaluation:
         answers = ""
         for stage in self._settings.stages:
-            checked = await self._run_stage(tree, slot, split, seed, stage)
+            checked = await self._run_stage(tree, slot, inputs, stage)
             answers += checked.answers
-            if stopped := _stage_failure(stage, checked, self._task.spec.direction, split):
+            if stopped := _stage_failure(stage, checked, self._task.spec.direction, inputs.split):
                 return replace(stopped, answers=answers)
-        full = await self._run_stage(tree, slot, split, seed, None)
+        full = await self._run_stage(tree, slot, inputs, None)
         return replace(full, answers=answers + full.answers)
 
     async def _run_stage(
-        self, tree: Tree, slot: EvaluationSlot, split: str, seed: int, stage: Stage | None
+        self, tree: Tree, slot: EvaluationSlot, inputs: JudgeInputs, stage: Stage | None
     ) -> Evaluation:
         """Run one stage, or the full evaluation if `stage` is None, in new sandboxes."""
         async with (
@@ -111,7 +120,7 @@ class Evaluator:
             ),
             slot.measuring(),
         ):
-            evaluation = await self._measure(judge, candidate, split, seed, stage)
+            evaluation = await self._measure(judge, candidate, inputs, stage)
         return self._with_output(evaluation, judge, candidate)
 
     @asynccontextmanager
@@ -169,18 +178,15 @@ class Evaluator:
         self,
         judge: ProgramChannel,
         candidate: CandidateProcess,
-        split: str,
-        seed: int,
+        inputs: JudgeInputs,
         stage: Stage | None,
     ) -> Evaluation:
         """Serve the judge within the timeout, and decide whose fault any failure is."""
         timeout = (stage.timeout if stage else None) or self._settings.timeout
         with anyio.move_on_after(timeout) as deadline:
             try:
-                evaluation = await serve_judge(
-                    judge, candidate, split=split, seed=seed, stage=stage
-                )
-                if evaluation.status == "valid" and split == "search" and not stage:
+                evaluation = await serve_judge(judge, candidate, inputs, stage)
+                if evaluation.status == "valid" and inputs.split == "search" and not stage:
                     require_carried(evaluation.files, self._task.spec.carry)
             except CandidateEnded as ending:
                 return Evaluation("failed", feedback=str(ending))

@@ -1,6 +1,7 @@
 """This module serves a judge's requests. Nothing here assumes the judge's language."""
 
 import base64
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from anyio import to_thread
@@ -9,20 +10,25 @@ from evaluators.judge.candidate_process import CandidateCallFailed, CandidatePro
 from evaluators.judge.channel import BadMessage, ProgramChannel, parse_json
 from evaluators.judge.result import MAX_FEEDBACK, Evaluation, read_judge_result
 from evaluators.programs import sla_wire
-from evaluators.task_spec import Stage
+from evaluators.task_spec import Measure, Stage
 from evaluators.text import clip
 
 
+@dataclass(frozen=True)
+class JudgeInputs:
+    """What a judge is told about an evaluation before it begins."""
+
+    split: str
+    seed: int
+    measure: Measure
+    repeat: bool  # these files have passed this judge before
+
+
 async def serve_judge(
-    judge: ProgramChannel,
-    candidate: CandidateProcess,
-    *,
-    split: str,
-    seed: int,
-    stage: Stage | None,
+    judge: ProgramChannel, candidate: CandidateProcess, inputs: JudgeInputs, stage: Stage | None
 ) -> Evaluation:
     """Pass the judge's requests to the candidate until the judge gives its result."""
-    await judge.send({"seed": seed, "split": split, "stage": stage.name if stage else None})
+    await judge.send({**asdict(inputs), "stage": stage.name if stage else None})
     while True:
         request, body = await judge.receive()
         match request:

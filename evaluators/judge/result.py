@@ -9,6 +9,7 @@ from evaluators.files.outputs import read_outputs
 from evaluators.files.tree import Tree
 from evaluators.judge.channel import BadMessage
 from evaluators.settings import suggestion
+from evaluators.task_spec import Measure
 from evaluators.text import clip
 
 Status = Literal["valid", "invalid", "failed", "error"]
@@ -40,7 +41,14 @@ class EvaluatorProtocol(Protocol):
     """Anything that has a task's judge score a tree, on this machine or on another."""
 
     async def evaluate(
-        self, tree: Tree, *, split: str = "search", seed: int, rebuild: bool = False
+        self,
+        tree: Tree,
+        *,
+        split: str = "search",
+        seed: int,
+        rebuild: bool = False,
+        measure: Measure | None = None,
+        repeat: bool = False,
     ) -> Evaluation: ...
 
 

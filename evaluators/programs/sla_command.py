@@ -122,6 +122,8 @@ def main() -> None:
         "SLA_SEED": str(opening["seed"]),
         "SLA_SPLIT": opening["split"],
         "SLA_STAGE": opening["stage"] or "",
+        "SLA_MEASURE": opening["measure"],
+        "SLA_REPEAT": "1" if opening["repeat"] else "",
         "SLA_REQUESTS": os.path.join(folder, "requests"),
         "SLA_REPLIES": os.path.join(folder, "replies"),
     }

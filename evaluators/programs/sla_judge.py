@@ -36,6 +36,8 @@ class Candidate:
         self.seed: int = opening["seed"]
         self.split: str = opening["split"]
         self.stage: str | None = opening["stage"]
+        self.measure: str = opening["measure"]
+        self.repeat: bool = opening["repeat"]
         self.seconds = 0.0
         self._channel = channel
         self._lock = _thread.allocate_lock()  # a judge's threads must not swap answers

@@ -11,6 +11,7 @@ from anyio.abc import SocketListener, SocketStream
 from evaluators.edit_rules import CheckedFiles
 from evaluators.files.tree import Tree
 from evaluators.judge.result import Evaluation
+from evaluators.task_spec import Measure
 from orchestrator.agents import run_agent
 from orchestrator.agents.base import AgentRequest, AgentResult, RunbookClient
 from orchestrator.agents.session import AgentSession
@@ -119,13 +120,20 @@ class Errand:
             await self._session.discount_outage(waiting, wasted)
 
     async def _evaluate(
-        self, tree: Tree, split: str, seed: int, incumbents: Collection[str], rebuild: bool
+        self,
+        tree: Tree,
+        split: str,
+        seed: int,
+        incumbents: Collection[str],
+        rebuild: bool,
+        measure: Measure | None,
+        repeat: bool,
     ) -> Evaluation:
         assert self._site.evaluator is not None
         self._site.environment.builds.incumbents = incumbents
         async with self._reporting():
             return await self._site.evaluator.evaluate(
-                tree, split=split, seed=seed, rebuild=rebuild
+                tree, split=split, seed=seed, rebuild=rebuild, measure=measure, repeat=repeat
             )
 
     @asynccontextmanager

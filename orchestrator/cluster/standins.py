@@ -14,6 +14,7 @@ from evaluators.environment.prepared import BuildCache
 from evaluators.files.outputs import MAX_OUTPUT_BYTES
 from evaluators.files.tree import Tree
 from evaluators.judge.result import MAX_FEEDBACK, MAX_METRICS, Evaluation
+from evaluators.task_spec import Measure
 from evaluators.text import clip
 from orchestrator.agents.base import AgentResult, EndReason, LocalEngineClient, NodeLost
 from orchestrator.agents.session import AgentSession
@@ -113,14 +114,29 @@ class RemoteEvaluator:
         self._builds = builds
 
     async def evaluate(
-        self, tree: Tree, *, split: str = "search", seed: int, rebuild: bool = False
+        self,
+        tree: Tree,
+        *,
+        split: str = "search",
+        seed: int,
+        rebuild: bool = False,
+        measure: Measure | None = None,
+        repeat: bool = False,
     ) -> Evaluation:
         try:
             async with self._cluster.visit("evaluation") as (node, wire):
                 peer, kept = Peer(OnTheDaemon(), {}), self._builds.incumbents
                 async with peer.talking(wire, self._cluster.door.patience):
                     found = await peer.call(
-                        "evaluate", tree, split, seed, kept, rebuild, expect=Evaluation
+                        "evaluate",
+                        tree,
+                        split,
+                        seed,
+                        kept,
+                        rebuild,
+                        measure,
+                        repeat,
+                        expect=Evaluation,
                     )
                 return replace(_sound(found), node=node.machine.name, hardware=node.hardware)
         except NodeLost as loss:

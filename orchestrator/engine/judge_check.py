@@ -131,6 +131,7 @@ class JudgeCheck:
 
     async def _try_reference(self, reference: Reference, purpose: Purpose, rebuild: bool) -> None:
         candidate = reference.candidate
+        purpose = purpose if purpose == "holdout" else "first"  # a judge may check less in a repeat
         for _ in range(_TRIES_OF_INCUMBENT):
             found = await self._evaluate(candidate, purpose, reference.seed, rebuild=rebuild)
             if found.status == "valid" or not (reference.is_valid or _is_fault(found)):

@@ -183,9 +183,12 @@ class Scorer:
         """Evaluate files, and try again after a fault of the machine. Nothing is stored."""
         if self.task.spec.evaluator.build:
             self._builds.incumbents = await self.store.read(lambda h: h.incumbents(self.workers))
+        repeat = purpose not in ("first", "holdout") and await self.store.read(
+            lambda history: history.has_passed(tree.digest, self.task.judge_version)
+        )
         for tries_left in reversed(range(_TRIES_ON_MACHINE_FAULT)):
             evaluation = await self._evaluator.evaluate(
-                tree, split=split_for(purpose), seed=seed, rebuild=rebuild
+                tree, split=split_for(purpose), seed=seed, rebuild=rebuild, repeat=repeat
             )
             if evaluation.status != "valid":
                 require_disk_space(self._scratch)  # else it stays unscored until the run is resumed

@@ -184,3 +184,17 @@ async def test_a_file_named_like_a_standard_module_is_imported_in_its_place(eval
         judge, candidate | {f"{folder}{name}.py": "OWN = 7"}, {f"private/{name}.py": "OWN = 3"}
     )
     assert (evaluation.status, evaluation.score) == ("valid", 21)
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "expected"),
+    [
+        ({}, {}, "wall False"),
+        ({"measure": "cpu"}, {"repeat": True}, "cpu True"),
+        ({"measure": "instructions"}, {"measure": "wall"}, "wall False"),
+    ],
+)
+async def test_the_judge_is_told_the_measure(evaluator_for, settings, options, expected):
+    judge = "def evaluate(c): return {'score': 1, 'feedback': f'{c.measure} {c.repeat}'}"
+    evaluator = await evaluator_for(make_task(judge, evaluator=settings))
+    assert (await evaluator.evaluate(tree_of({}), seed=1, **options)).feedback == expected

@@ -89,7 +89,7 @@ class Lanes(OwnedRun):
         self._measure(SEED)
         self.plan(plan)
 
-    async def evaluate(self, tree, split, seed, rebuild):
+    async def evaluate(self, tree, split, seed, rebuild, repeat):
         # Only a check of the judge, which repeats a measurement's seed, sees a tree again.
         assert self.judged.setdefault(tree.digest, seed) == seed, "a stored score was thrown away"
         result = self.results[tree.digest]

@@ -85,6 +85,11 @@ class Scores(RowReader):
         row = self._measurement(tree, judge_version, purpose)
         return evaluation_of(row) if row else None
 
+    def has_passed(self, tree: str, judge_version: str) -> bool:
+        """Return whether this judge found a tree valid when it checked it in full."""
+        row = self._measurement(tree, judge_version, "first")
+        return row is not None and row.status == "valid"
+
     def evaluation_since(self, tree: str, seq: int) -> Evaluation | None:
         """Return a tree's evaluation, if it was stored after the transaction `seq`."""
         row = self._measurement(tree, self.judge_version(), "first")
