@@ -114,10 +114,8 @@ MachinePath = Annotated[str, Field(min_length=1, max_length=4000, pattern=r"^[^\
 Variables = Annotated[
     dict[str, Annotated[str, BeforeValidator(as_text)]], AfterValidator(checked_variables)
 ]
-ShellCommands = Annotated[
-    tuple[Annotated[str, Field(min_length=1, max_length=20_000), AfterValidator(_argument)], ...],
-    BeforeValidator(as_list),
-]
+ShellCommand = Annotated[str, Field(min_length=1, max_length=20_000), AfterValidator(_argument)]
+ShellCommands = Annotated[tuple[ShellCommand, ...], BeforeValidator(as_list)]
 ImageName = Annotated[str, AfterValidator(_image_name)]
 Direction = Annotated[Literal["minimize", "maximize"], BeforeValidator(_direction)]
 Measure = Literal["wall", "cpu", "instructions"]
@@ -332,6 +330,8 @@ class TaskSpec(SettingsModel):
     evolve_blocks: bool = False  # a file with EVOLVE-BLOCK markers may change only between them
     ignore: tuple[Pattern, ...] = ()
     carry: tuple[TaskPath, ...] = Field(default=(), max_length=MAX_OUTPUTS)
+    focus: Annotated[tuple[Pattern, ...], BeforeValidator(as_list)] = ()  # shown first, in order
+    profile: ShellCommand | None = None  # run on each new best; agents see its output
     environment: EnvironmentSpec = EnvironmentSpec()
     setup: ShellCommands = ()
     setup_timeout: Duration = 7200.0

@@ -27,6 +27,7 @@ from evaluators.judge.fault_injection import FaultInjector
 from evaluators.judge.full_disk import judge_watch, with_disk_checked
 from evaluators.judge.interruptions import uninterrupted
 from evaluators.judge.limiter import EvaluationLimiter, EvaluationSlot
+from evaluators.judge.profile import ProfileResult, run_profile
 from evaluators.judge.protocol import JudgeInputs, serve_judge
 from evaluators.judge.result import MAX_FEEDBACK, Evaluation
 from evaluators.task import Task
@@ -85,6 +86,11 @@ class Evaluator:
                 return replace(evaluation, seconds=slot.seconds - started)
 
             return await uninterrupted(attempt)
+
+    async def profile(self, tree: Tree) -> ProfileResult:
+        """Run the task's `profile`. It takes an evaluation's slot, so that it disturbs none."""
+        async with self._limiter.slot() as slot:
+            return await run_profile(tree, self._task, self._environment, slot.gpus)
 
     async def _build_and_run(
         self, tree: Tree, slot: EvaluationSlot, inputs: JudgeInputs, rebuild: bool

@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 from evaluators.files.outputs import read_outputs
 from evaluators.files.tree import Tree
 from evaluators.judge.channel import BadMessage
+from evaluators.judge.profile import ProfileResult
 from evaluators.settings import suggestion
 from evaluators.task_spec import Measure
 from evaluators.text import clip
@@ -50,6 +51,8 @@ class EvaluatorProtocol(Protocol):
         measure: Measure | None = None,
         repeat: bool = False,
     ) -> Evaluation: ...
+
+    async def profile(self, tree: Tree) -> ProfileResult: ...
 
 
 def read_judge_result(result: object, *, needs_score: bool = True) -> Evaluation:

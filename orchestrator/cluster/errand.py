@@ -10,6 +10,7 @@ from anyio.abc import SocketListener, SocketStream
 
 from evaluators.edit_rules import CheckedFiles
 from evaluators.files.tree import Tree
+from evaluators.judge.profile import ProfileResult
 from evaluators.judge.result import Evaluation
 from evaluators.task_spec import Measure
 from orchestrator.agents import run_agent
@@ -46,6 +47,7 @@ class Errand:
                 "ring": self._ring,
                 "discount_outage": self._discount_outage,
                 "evaluate": self._evaluate,
+                "profile": self._profile,
             },
             cache,
         )
@@ -135,6 +137,12 @@ class Errand:
             return await self._site.evaluator.evaluate(
                 tree, split=split, seed=seed, rebuild=rebuild, measure=measure, repeat=repeat
             )
+
+    async def _profile(self, tree: Tree, incumbents: Collection[str]) -> ProfileResult:
+        assert self._site.evaluator is not None
+        self._site.environment.builds.incumbents = incumbents
+        async with self._reporting():
+            return await self._site.evaluator.profile(tree)
 
     @asynccontextmanager
     async def _reporting(self) -> AsyncIterator[None]:

@@ -13,6 +13,7 @@ from evaluators.edit_rules import CheckedFiles
 from evaluators.environment.prepared import BuildCache
 from evaluators.files.outputs import MAX_OUTPUT_BYTES
 from evaluators.files.tree import Tree
+from evaluators.judge.profile import MAX_PROFILE, ProfileResult
 from evaluators.judge.result import MAX_FEEDBACK, MAX_METRICS, Evaluation
 from evaluators.task_spec import Measure
 from evaluators.text import clip
@@ -142,6 +143,17 @@ class RemoteEvaluator:
         except NodeLost as loss:
             feedback = "The machine could not run this evaluation."
             return Evaluation("error", feedback=feedback, log=str(loss))
+
+    async def profile(self, tree: Tree) -> ProfileResult:
+        try:
+            async with self._cluster.visit("evaluation") as (_, wire):
+                peer, kept = Peer(OnTheDaemon(), {}), self._builds.incumbents
+                async with peer.talking(wire, self._cluster.door.patience):
+                    found = await peer.call("profile", tree, kept, expect=ProfileResult)
+                output, failure = (clip(t, MAX_PROFILE) for t in (found.output, found.failure))
+                return ProfileResult(output, failure, found.is_fault)
+        except NodeLost as loss:
+            return ProfileResult(failure=str(loss), is_fault=True)
 
 
 def _services(engine: LocalEngineClient) -> list[Service]:

@@ -36,6 +36,7 @@ class SearchConfig(SettingsModel):
     isolation: bool = True
     best_of_n: bool = False
     stall_epochs: Count = 4
+    profile: bool = True  # run the task's `profile`, if it has one
 
     @property
     def is_merging(self) -> bool:

@@ -11,6 +11,7 @@ from orchestrator.engine.judge_check import JudgeBroken
 from orchestrator.engine.judge_pause import pause_if_judge_breaks, recover_from_broken_judge
 from orchestrator.engine.merges import merge_lost_gains, score_unassigned
 from orchestrator.engine.outages import OUTAGES_BEFORE_ERROR
+from orchestrator.engine.profiles import profile_bests
 from orchestrator.engine.recovery import (
     finish_open_trials,
     finish_suspended_trials_if_ending,
@@ -57,6 +58,7 @@ async def _epochs(run: Run) -> None:
 
 async def _next_epoch(run: Run) -> None:
     await merge_lost_gains(run)
+    await profile_bests(run)
     if not await should_stop(run, between_epochs=True) and not await has_stalled(run):
         await plan_epoch(run)
 
@@ -78,6 +80,7 @@ async def run_worker(run: Run, worker: int, trials: float = math.inf) -> None:
                 run.trials_running -= 1
             if result.is_best:
                 await run.scorer.score_holdouts()
+                await profile_bests(run)
         if result.outcome.counts:
             trials, errors, outages = trials - 1, 0, 0
             await should_stop(run, between_epochs=False)
@@ -108,6 +111,7 @@ async def _finish_what_was_left(run: Run) -> None:
     await recover_from_broken_judge(run)
     await finish_open_trials(run)
     await score_unassigned(run)
+    await profile_bests(run)
     if await run.store.read(lambda history: plan_is_outdated(run, history)):
         await _next_epoch(run)
 

@@ -85,6 +85,7 @@ class Run:
     # Held while the best and the lanes are compared and changed.
     acceptance_lock: anyio.Lock = field(default_factory=anyio.Lock)
     unassigned_lock: anyio.Lock = field(default_factory=anyio.Lock)
+    profile_lock: anyio.Lock = field(default_factory=anyio.Lock)
 
     def resize_workers(self) -> None:
         """Add slots for the Workers that were added since the last call."""

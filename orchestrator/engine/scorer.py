@@ -14,6 +14,7 @@ from evaluators.environment.environment import Environment
 from evaluators.files.outputs import carried_differ
 from evaluators.files.tree import Tree
 from evaluators.judge.evaluator import Evaluator
+from evaluators.judge.profile import ProfileResult
 from evaluators.judge.result import Evaluation, EvaluatorProtocol
 from evaluators.machine.hardware_id import local_hardware_kind
 from evaluators.task import Task
@@ -163,6 +164,11 @@ class Scorer:
                 with suppress(JudgeBroken):
                     for best in await self.store.read(History.bests_without_holdout):
                         await self.measure(best, "holdout")
+
+    async def profile(self, candidate: Candidate) -> ProfileResult:
+        """Run the task's `profile` on a candidate, where evaluations run. Nothing is stored."""
+        tree = await self.store.read(lambda history: history.tree(candidate.tree))
+        return await self._evaluator.profile(tree)
 
     async def own_hardware(self) -> str:
         """Return this machine's kind, as it is stored with measurements."""

@@ -32,6 +32,19 @@ class Diagnostics:
 
 
 @dataclass(frozen=True)
+class Profile:
+    """What the task's `profile` command printed for a candidate, or for one of its ancestors."""
+
+    output: str
+    candidate: Candidate  # the one that was profiled
+    generations: int = 0  # back from the candidate that was asked for
+
+    @property
+    def is_own(self) -> bool:
+        return not self.generations
+
+
+@dataclass(frozen=True)
 class FinishedTrial:
     """A finished trial that counts, as agents are shown it."""
 

@@ -19,6 +19,7 @@ from orchestrator.search.scores import pooled_spread, samples_near
 from orchestrator.store.run import spend
 from orchestrator.store.run.checkpoints import CheckpointReader
 from orchestrator.store.run.lineage import Directions, Lineage
+from orchestrator.store.run.profiles import ProfileReader
 from orchestrator.store.schema import search as t
 
 COUNTED = [outcome.value for outcome in Outcome if outcome.counts]
@@ -47,7 +48,7 @@ class Trial:
     last_candidate: int | None = None  # the one that holds the files that its Worker left
 
 
-class History(Lineage, Directions, CheckpointReader):
+class History(Lineage, ProfileReader, Directions, CheckpointReader):
     """A read-only view of one run, now or as of an earlier transaction.
 
     `RunStore.read` passes one to its function, and every `Transaction` is one. Settings, epochs,

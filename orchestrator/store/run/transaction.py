@@ -29,6 +29,7 @@ from orchestrator.store.practices import ActivePractices
 from orchestrator.store.run import spend
 from orchestrator.store.run.checkpoints import CheckpointWriter
 from orchestrator.store.run.history import History, StoredSettings, Trial
+from orchestrator.store.run.profiles import ProfileWriter
 from orchestrator.store.run.rows import RowWriter
 from orchestrator.store.run.spend import charge_columns
 from orchestrator.store.schema import search as t
@@ -81,7 +82,7 @@ class CallWriter(RowWriter):
         self._increment(t.runs, {}, tokens=tokens, usd=usd, unpriced_calls=int(unpriced))
 
 
-class Transaction(History, CallWriter, CheckpointWriter):
+class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter):
     """One atomic change to a run, as passed to the function given to `RunStore.write`.
 
     Every row that it adds carries its `seq`. It can also read, and sees its own writes. The writes
@@ -89,6 +90,7 @@ class Transaction(History, CallWriter, CheckpointWriter):
 
     - `CallWriter` (above): reserving and settling model calls.
     - `CheckpointWriter` (checkpoints.py): the files and transcripts of running trials.
+    - `ProfileWriter` (profiles.py): what the task's profiler printed for each best.
     - `History` (history.py): settings, epochs, lanes, trials and the Advisor's evidence.
     - `Lineage` (lineage.py): gains, merges and users' candidates.
     - `Directions` (lineage.py): the statistics of each direction.

@@ -271,6 +271,11 @@ measurements = history(
     Index("measurements_by_tree", "run_id", "tree", "judge_version", "purpose", "seq"),
 )
 
+# What the task's `profile` printed for a tree, under the task with this digest. Empty if it failed.
+profiles = history(
+    "profiles", key("task", Text), key("tree", Text), key("seq"), required("output", FreeText)
+)
+
 # What a candidate is taken to score, from its measurements. The latest row holds.
 estimates = history(
     "estimates",

@@ -292,6 +292,13 @@ CREATE TABLE public.preambles (
     digest text NOT NULL,
     text text NOT NULL
 );
+CREATE TABLE public.profiles (
+    run_id integer NOT NULL,
+    task text NOT NULL,
+    tree text NOT NULL,
+    seq bigint NOT NULL,
+    output text NOT NULL
+);
 CREATE TABLE public.proposals (
     id integer NOT NULL,
     postmortem integer NOT NULL,
@@ -1134,9 +1141,9 @@ INSERT INTO public.estimates VALUES (1, 1, 24, 1, 0, NULL, NULL);
 INSERT INTO public.estimates VALUES (1, 2, 26, 1, 0, NULL, NULL);
 INSERT INTO public.estimates VALUES (1, 3, 36, 2, 0, NULL, NULL);
 INSERT INTO public.estimates VALUES (1, 4, 38, 2, 0, NULL, NULL);
-INSERT INTO public.events VALUES (1, 1, 4, 'running', 'sandbox: bubblewrap+landlock.', '2026-12-29 19:21:11.179186+00');
-INSERT INTO public.events VALUES (1, 2, 10, 'duplicate-assignments', 'epoch 1: Workers 1 and 2 had the same proposal', '2026-12-29 19:21:11.410647+00');
-INSERT INTO public.events VALUES (1, 3, 50, 'paused', 'signal: it was sent SIGTERM', '2026-12-29 19:21:12.548598+00');
+INSERT INTO public.events VALUES (1, 1, 4, 'running', 'sandbox: bubblewrap+landlock.', '2026-12-29 19:26:39.814649+00');
+INSERT INTO public.events VALUES (1, 2, 10, 'duplicate-assignments', 'epoch 1: Workers 1 and 2 had the same proposal', '2026-12-29 19:26:40.184097+00');
+INSERT INTO public.events VALUES (1, 3, 50, 'paused', 'signal: it was sent SIGTERM', '2026-12-29 19:26:41.717715+00');
 
 
 INSERT INTO public.gains VALUES (1, 1, 1, 1, 25, 1, 0);
@@ -1337,10 +1344,10 @@ INSERT INTO public.lanes VALUES (1, 2, 27, 1, 2, 1, false, 2, 0, 0, false);
 INSERT INTO public.lanes VALUES (1, 1, 37, 1, 3, 1, false, 3, 0, 0, false);
 INSERT INTO public.lanes VALUES (1, 2, 39, 1, 4, 1, false, 4, 0, 0, false);
 INSERT INTO public.lanes VALUES (1, 1, 45, 2, 3, 1, false, 3, 0, 0, false);
-INSERT INTO public.measurements VALUES (1, 0, 1, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'first', 'search', 191390886, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.10721813199961616, '2026-12-29 19:21:10.948505+00');
-INSERT INTO public.measurements VALUES (1, 0, 2, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'repeat', 'search', 1421431636, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.08051884100132156, '2026-12-29 19:21:11.054591+00');
-INSERT INTO public.measurements VALUES (1, 1, 24, '488df70cf0b7', '5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83', 'first', 'search', 1470432585, 'node', '2 x AMD EPYC', 'valid', 1, '{}', 'a fine number', '', NULL, 0.08973258699916187, '2026-12-29 19:21:11.737852+00');
-INSERT INTO public.measurements VALUES (1, 3, 36, '488df70cf0b7', 'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0', 'first', 'search', 1586339330, 'node', '2 x AMD EPYC', 'valid', 2, '{}', 'a fine number', '', NULL, 0.10667359999933979, '2026-12-29 19:21:12.053799+00');
+INSERT INTO public.measurements VALUES (1, 0, 1, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'first', 'search', 123843875, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.13961421900057758, '2026-12-29 19:26:39.473268+00');
+INSERT INTO public.measurements VALUES (1, 0, 2, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'repeat', 'search', 934488270, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.15208414399967296, '2026-12-29 19:26:39.672636+00');
+INSERT INTO public.measurements VALUES (1, 1, 24, '488df70cf0b7', '5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83', 'first', 'search', 772647540, 'node', '2 x AMD EPYC', 'valid', 1, '{}', 'a fine number', '', NULL, 0.1448354929980269, '2026-12-29 19:26:40.642691+00');
+INSERT INTO public.measurements VALUES (1, 3, 36, '488df70cf0b7', 'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0', 'first', 'search', 772295747, 'node', '2 x AMD EPYC', 'valid', 2, '{}', 'a fine number', '', NULL, 0.16275220700117643, '2026-12-29 19:26:41.14072+00');
 INSERT INTO public.noise_samples VALUES (1, '488df70cf0b7', 3, 0, 2, 0, 0);
 INSERT INTO public.offers VALUES (1, 1, 1, 40, 3, 4, NULL, 40, 'contained');
 INSERT INTO public.outcome_counts VALUES (1, 'kept', 4);
@@ -1431,8 +1438,9 @@ DELETE: path/to/file
 
 
 
-INSERT INTO public.runs VALUES (1, 'r', '2026-12-29 19:21:10.46921+00', NULL, NULL, NULL, NULL, 'paused', 'signal', 'it was sent SIGTERM', 'bubblewrap+landlock', NULL, NULL, 1798572072.538579, 50, 4682, 0, 8, 0, 0, 0, 4, 1.361189695999201, NULL, NULL);
-INSERT INTO public.settings VALUES (1, 0, '{"task":"/project/task","imported":{"requirements":[],"integrity":"auto","task":{}},"model":{"api":"openai-chat","name":"m","base_url":"http://provider.invalid/v1","allow_fields":[]},"advisor":{"agent":"builtin","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"retries":2},"workers":{"agent":"rewrite","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"count":2,"trials":2,"checkpoint":60.0,"disk":53687091200,"gpus":0,"hosts":[],"runbook_retries":3},"budget":{"tokens":1000000,"epochs":2},"context":{"form":"auto","size":150000},"search":{"schedule":"barrier","lost_gains":true,"evidence":"summary","isolation":true,"best_of_n":false,"stall_epochs":4},"practices":{"use":[],"without":[],"proposals":[],"size":4000},"gateway":{"outage_timeout":43200.0,"idle_timeout":600.0},"sandbox":{"kind":"auto"},"cluster":{"send":"both","insecure":false,"hardware":"auto","patience":60.0}}', '98ace6f1a8de6143f287c5c9ebd06505a39d36a80bf803ab4542cf468c2289c5', '4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '488df70cf0b7');
+
+INSERT INTO public.runs VALUES (1, 'r', '2026-12-29 19:26:38.87931+00', NULL, NULL, NULL, NULL, 'paused', 'signal', 'it was sent SIGTERM', 'bubblewrap+landlock', NULL, NULL, 1798572401.69436, 50, 4682, 0, 8, 0, 0, 0, 4, 1.884682977999546, NULL, NULL);
+INSERT INTO public.settings VALUES (1, 0, '{"task":"/project/task","imported":{"requirements":[],"integrity":"auto","task":{}},"model":{"api":"openai-chat","name":"m","base_url":"http://provider.invalid/v1","allow_fields":[]},"advisor":{"agent":"builtin","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"retries":2},"workers":{"agent":"rewrite","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"count":2,"trials":2,"checkpoint":60.0,"disk":53687091200,"gpus":0,"hosts":[],"runbook_retries":3},"budget":{"tokens":1000000,"epochs":2},"context":{"form":"auto","size":150000},"search":{"schedule":"barrier","lost_gains":true,"evidence":"summary","isolation":true,"best_of_n":false,"stall_epochs":4,"profile":true},"practices":{"use":[],"without":[],"proposals":[],"size":4000},"gateway":{"outage_timeout":43200.0,"idle_timeout":600.0},"sandbox":{"kind":"auto"},"cluster":{"send":"both","insecure":false,"hardware":"auto","patience":60.0}}', '98ace6f1a8de6143f287c5c9ebd06505a39d36a80bf803ab4542cf468c2289c5', '4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '488df70cf0b7');
 INSERT INTO public.sla_version VALUES ('0003');
 INSERT INTO public.spend VALUES (1, 'advisor', 'm', 3, 2821, 0, 0, 92, 2913, 0, 0, 3);
 INSERT INTO public.spend VALUES (1, 'worker', 'm', 5, 1719, 0, 0, 50, 1769, 0, 0, 5);
@@ -1445,11 +1453,11 @@ INSERT INTO public.tallies VALUES (1, 'climb', 25, 27, 1, 1, 1, 0, 0, 1);
 INSERT INTO public.tallies VALUES (1, 'climb', 27, 37, 1, 1, 2, 0, 0, 1);
 INSERT INTO public.tallies VALUES (1, 'climb', 37, 39, 1, 1, 3, 0, 0, 2);
 INSERT INTO public.tallies VALUES (1, 'climb', 39, NULL, 1, 1, 4, 0, 0, 2);
-INSERT INTO public.trials VALUES (1, 1, 16, 1, 1, 1, 0, 0, '2026-12-29 19:21:11.525129+00', 22, 1, '', '', NULL, 25, 'kept', 1, 'a fine number', '{}', false, '2026-12-29 19:21:11.781317+00', 0, 2486, 0, 'done', 1);
-INSERT INTO public.trials VALUES (1, 2, 17, 1, 2, 1, 0, 0, '2026-12-29 19:21:11.537208+00', 23, 2, '', '', NULL, 27, 'kept', 1, 'a fine number', '{}', false, '2026-12-29 19:21:11.82229+00', 0, 2486, 0, 'done', 2);
-INSERT INTO public.trials VALUES (1, 3, 28, 1, 1, 2, 1, 1, '2026-12-29 19:21:11.850343+00', 32, 3, '', '', NULL, 37, 'kept', 2, 'a fine number', '{}', false, '2026-12-29 19:21:12.082732+00', 0, 3208, 0, 'done', 3);
-INSERT INTO public.trials VALUES (1, 4, 31, 1, 2, 2, 2, 1, '2026-12-29 19:21:11.892995+00', 35, 4, '', '', NULL, 39, 'kept', 2, 'a fine number', '{}', false, '2026-12-29 19:21:12.11562+00', 0, 3208, 0, 'done', 4);
-INSERT INTO public.trials VALUES (1, 5, 46, 2, 1, 1, 3, 2, '2026-12-29 19:21:12.294582+00', 49, 5, '', '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'done', 5);
+INSERT INTO public.trials VALUES (1, 1, 16, 1, 1, 1, 0, 0, '2026-12-29 19:26:40.325491+00', 22, 1, '', '', NULL, 25, 'kept', 1, 'a fine number', '{}', false, '2026-12-29 19:26:40.695213+00', 0, 2486, 0, 'done', 1);
+INSERT INTO public.trials VALUES (1, 2, 17, 1, 2, 1, 0, 0, '2026-12-29 19:26:40.334955+00', 23, 2, '', '', NULL, 27, 'kept', 1, 'a fine number', '{}', false, '2026-12-29 19:26:40.765144+00', 0, 2486, 0, 'done', 2);
+INSERT INTO public.trials VALUES (1, 3, 28, 1, 1, 2, 1, 1, '2026-12-29 19:26:40.828772+00', 32, 3, '', '', NULL, 37, 'kept', 2, 'a fine number', '{}', false, '2026-12-29 19:26:41.197104+00', 0, 3208, 0, 'done', 3);
+INSERT INTO public.trials VALUES (1, 4, 31, 1, 2, 2, 2, 1, '2026-12-29 19:26:40.903106+00', 35, 4, '', '', NULL, 39, 'kept', 2, 'a fine number', '{}', false, '2026-12-29 19:26:41.222807+00', 0, 3208, 0, 'done', 4);
+INSERT INTO public.trials VALUES (1, 5, 46, 2, 1, 1, 3, 2, '2026-12-29 19:26:41.401535+00', 49, 5, '', '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'done', 5);
 SELECT pg_catalog.setval('public.postmortem_calls_id_seq', 1, false);
 SELECT pg_catalog.setval('public.postmortems_id_seq', 1, false);
 SELECT pg_catalog.setval('public.proposals_id_seq', 1, false);
@@ -1517,6 +1525,8 @@ ALTER TABLE ONLY public.practices
     ADD CONSTRAINT practices_pkey PRIMARY KEY (name, version);
 ALTER TABLE ONLY public.preambles
     ADD CONSTRAINT preambles_pkey PRIMARY KEY (digest);
+ALTER TABLE ONLY public.profiles
+    ADD CONSTRAINT profiles_pkey PRIMARY KEY (run_id, task, tree, seq);
 ALTER TABLE ONLY public.proposals
     ADD CONSTRAINT proposals_pkey PRIMARY KEY (id);
 ALTER TABLE ONLY public.queue
@@ -1629,6 +1639,8 @@ ALTER TABLE ONLY public.practice_readings
     ADD CONSTRAINT practice_readings_run_id_fkey FOREIGN KEY (run_id) REFERENCES public.runs(id) ON DELETE CASCADE;
 ALTER TABLE ONLY public.practice_rules
     ADD CONSTRAINT practice_rules_run_id_fkey FOREIGN KEY (run_id) REFERENCES public.runs(id) ON DELETE CASCADE;
+ALTER TABLE ONLY public.profiles
+    ADD CONSTRAINT profiles_run_id_fkey FOREIGN KEY (run_id) REFERENCES public.runs(id) ON DELETE CASCADE;
 ALTER TABLE ONLY public.proposals
     ADD CONSTRAINT proposals_postmortem_fkey FOREIGN KEY (postmortem) REFERENCES public.postmortems(id) ON DELETE CASCADE;
 ALTER TABLE ONLY public.queue

@@ -173,9 +173,9 @@ CREATE TABLE events (
 	PRIMARY KEY (run_id, id), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "events" VALUES(1,1,4,'running','sandbox: bubblewrap+landlock.','2026-12-29 19:21:06.583249');
-INSERT INTO "events" VALUES(1,2,10,'duplicate-assignments','epoch 1: Workers 1 and 2 had the same proposal','2026-12-29 19:21:06.773263');
-INSERT INTO "events" VALUES(1,3,50,'paused','signal: it was sent SIGTERM','2026-12-29 19:21:07.446323');
+INSERT INTO "events" VALUES(1,1,4,'running','sandbox: bubblewrap+landlock.','2026-12-29 19:26:33.325725');
+INSERT INTO "events" VALUES(1,2,10,'duplicate-assignments','epoch 1: Workers 1 and 2 had the same proposal','2026-12-29 19:26:33.656895');
+INSERT INTO "events" VALUES(1,3,50,'paused','signal: it was sent SIGTERM','2026-12-29 19:26:34.737757');
 CREATE TABLE experiment_runs (
 	run TEXT NOT NULL, 
 	experiment TEXT NOT NULL, 
@@ -463,10 +463,10 @@ CREATE TABLE measurements (
 	PRIMARY KEY (run_id, candidate, seq), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "measurements" VALUES(1,0,1,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','first','search',1443304246,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,0.0982416299993929,'2026-12-29 19:21:06.362398');
-INSERT INTO "measurements" VALUES(1,0,2,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','repeat','search',1294679572,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,1.02854556998863699845e-01,'2026-12-29 19:21:06.477975');
-INSERT INTO "measurements" VALUES(1,1,24,'488df70cf0b7','5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83','first','search',418743987,'node','2 x AMD EPYC','valid',1.0,'{}','a fine number','',NULL,1.02334220999182434752e-01,'2026-12-29 19:21:07.007817');
-INSERT INTO "measurements" VALUES(1,3,36,'488df70cf0b7','b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0','first','search',1316855202,'node','2 x AMD EPYC','valid',2.0,'{}','a fine number','',NULL,7.34295929996733320876e-02,'2026-12-29 19:21:07.198248');
+INSERT INTO "measurements" VALUES(1,0,1,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','first','search',2075682805,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,1.57514129001356195658e-01,'2026-12-29 19:26:33.012207');
+INSERT INTO "measurements" VALUES(1,0,2,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','repeat','search',1891500584,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,1.7952709000019240193e-01,'2026-12-29 19:26:33.204585');
+INSERT INTO "measurements" VALUES(1,1,24,'488df70cf0b7','5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83','first','search',778436638,'node','2 x AMD EPYC','valid',1.0,'{}','a fine number','',NULL,1.59082907999618328176e-01,'2026-12-29 19:26:34.023258');
+INSERT INTO "measurements" VALUES(1,3,36,'488df70cf0b7','b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0','first','search',88305382,'node','2 x AMD EPYC','valid',2.0,'{}','a fine number','',NULL,0.155543550999937,'2026-12-29 19:26:34.446985');
 CREATE TABLE noise_samples (
 	run_id INTEGER NOT NULL, 
 	judge_version TEXT NOT NULL, 
@@ -658,6 +658,15 @@ To remove a file:
 DELETE: path/to/file
 
 ');
+CREATE TABLE profiles (
+	run_id INTEGER NOT NULL, 
+	task TEXT NOT NULL, 
+	tree TEXT NOT NULL, 
+	seq BIGINT NOT NULL, 
+	output TEXT NOT NULL, 
+	PRIMARY KEY (run_id, task, tree, seq), 
+	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+);
 CREATE TABLE proposals (
 	id INTEGER NOT NULL, 
 	postmortem INTEGER NOT NULL, 
@@ -786,7 +795,7 @@ CREATE TABLE runs (
 	FOREIGN KEY(parent_run) REFERENCES runs (id), 
 	UNIQUE (name)
 );
-INSERT INTO "runs" VALUES(1,'r','2026-12-29 19:21:05.348804',NULL,NULL,NULL,NULL,'paused','signal','it was sent SIGTERM','bubblewrap+landlock',NULL,NULL,1.79857206744199538224e+09,50,4682,0.0,8,0,0,0,4,8.58815612999023869633e-01,NULL,NULL);
+INSERT INTO "runs" VALUES(1,'r','2026-12-29 19:26:32.242705',NULL,NULL,NULL,NULL,'paused','signal','it was sent SIGTERM','bubblewrap+landlock',NULL,NULL,1.79857239472998094555e+09,50,4682,0.0,8,0,0,0,4,1.40821409199998015537e+00,NULL,NULL);
 CREATE TABLE settings (
 	run_id INTEGER NOT NULL, 
 	seq BIGINT NOT NULL, 
@@ -797,7 +806,7 @@ CREATE TABLE settings (
 	PRIMARY KEY (run_id, seq), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "settings" VALUES(1,0,'{"task":"/project/task","imported":{"requirements":[],"integrity":"auto","task":{}},"model":{"api":"openai-chat","name":"m","base_url":"http://provider.invalid/v1","allow_fields":[]},"advisor":{"agent":"builtin","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"retries":2},"workers":{"agent":"rewrite","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"count":2,"trials":2,"checkpoint":60.0,"disk":53687091200,"gpus":0,"hosts":[],"runbook_retries":3},"budget":{"tokens":1000000,"epochs":2},"context":{"form":"auto","size":150000},"search":{"schedule":"barrier","lost_gains":true,"evidence":"summary","isolation":true,"best_of_n":false,"stall_epochs":4},"practices":{"use":[],"without":[],"proposals":[],"size":4000},"gateway":{"outage_timeout":43200.0,"idle_timeout":600.0},"sandbox":{"kind":"auto"},"cluster":{"send":"both","insecure":false,"hardware":"auto","patience":60.0}}','98ace6f1a8de6143f287c5c9ebd06505a39d36a80bf803ab4542cf468c2289c5','4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945','488df70cf0b7');
+INSERT INTO "settings" VALUES(1,0,'{"task":"/project/task","imported":{"requirements":[],"integrity":"auto","task":{}},"model":{"api":"openai-chat","name":"m","base_url":"http://provider.invalid/v1","allow_fields":[]},"advisor":{"agent":"builtin","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"retries":2},"workers":{"agent":"rewrite","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"count":2,"trials":2,"checkpoint":60.0,"disk":53687091200,"gpus":0,"hosts":[],"runbook_retries":3},"budget":{"tokens":1000000,"epochs":2},"context":{"form":"auto","size":150000},"search":{"schedule":"barrier","lost_gains":true,"evidence":"summary","isolation":true,"best_of_n":false,"stall_epochs":4,"profile":true},"practices":{"use":[],"without":[],"proposals":[],"size":4000},"gateway":{"outage_timeout":43200.0,"idle_timeout":600.0},"sandbox":{"kind":"auto"},"cluster":{"send":"both","insecure":false,"hardware":"auto","patience":60.0}}','98ace6f1a8de6143f287c5c9ebd06505a39d36a80bf803ab4542cf468c2289c5','4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945','488df70cf0b7');
 CREATE TABLE sla_version (
 	version_num VARCHAR(32) NOT NULL, 
 	CONSTRAINT sla_version_pkc PRIMARY KEY (version_num)
@@ -935,11 +944,11 @@ CREATE TABLE trials (
 	PRIMARY KEY (run_id, id), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "trials" VALUES(1,1,16,1,1,1,0,0.0,'2026-12-29 19:21:06.836613',22,1,'','',NULL,25,'kept',1.0,'a fine number','{}',0,'2026-12-29 19:21:07.028175',0.0,2486,0.0,'done',1);
-INSERT INTO "trials" VALUES(1,2,17,1,2,1,0,0.0,'2026-12-29 19:21:06.844850',23,2,'','',NULL,27,'kept',1.0,'a fine number','{}',0,'2026-12-29 19:21:07.047756',0.0,2486,0.0,'done',2);
-INSERT INTO "trials" VALUES(1,3,28,1,1,2,1,1.0,'2026-12-29 19:21:07.062689',33,3,'','',NULL,37,'kept',2.0,'a fine number','{}',0,'2026-12-29 19:21:07.205863',0.0,3208,0.0,'done',3);
-INSERT INTO "trials" VALUES(1,4,30,1,2,2,2,1.0,'2026-12-29 19:21:07.082153',35,4,'','',NULL,39,'kept',2.0,'a fine number','{}',0,'2026-12-29 19:21:07.218465',0.0,3208,0.0,'done',4);
-INSERT INTO "trials" VALUES(1,5,46,2,1,1,3,2.0,'2026-12-29 19:21:07.281316',49,5,'','',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'done',5);
+INSERT INTO "trials" VALUES(1,1,16,1,1,1,0,0.0,'2026-12-29 19:26:33.746197',22,1,'','',NULL,25,'kept',1.0,'a fine number','{}',0,'2026-12-29 19:26:34.075356',0.0,2486,0.0,'done',1);
+INSERT INTO "trials" VALUES(1,2,17,1,2,1,0,0.0,'2026-12-29 19:26:33.759810',23,2,'','',NULL,27,'kept',1.0,'a fine number','{}',0,'2026-12-29 19:26:34.120429',0.0,2486,0.0,'done',2);
+INSERT INTO "trials" VALUES(1,3,28,1,1,2,1,1.0,'2026-12-29 19:26:34.153152',33,3,'','',NULL,37,'kept',2.0,'a fine number','{}',0,'2026-12-29 19:26:34.467326',0.0,3208,0.0,'done',3);
+INSERT INTO "trials" VALUES(1,4,30,1,2,2,2,1.0,'2026-12-29 19:26:34.194436',35,4,'','',NULL,39,'kept',2.0,'a fine number','{}',0,'2026-12-29 19:26:34.480035',0.0,3208,0.0,'done',4);
+INSERT INTO "trials" VALUES(1,5,46,2,1,1,3,2.0,'2026-12-29 19:26:34.558495',49,5,'','',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'done',5);
 CREATE INDEX calls_by_invocation ON calls (run_id, invocation);
 CREATE INDEX open_calls ON calls (run_id, settled_seq) WHERE settled_seq IS NULL;
 CREATE INDEX candidates_by_tree ON candidates (run_id, tree, epoch, worker, number);

@@ -1,0 +1,99 @@
+"""This module runs a task's `profile` command on a tree, in a sandbox like a candidate's.
+
+No judge takes part, so the command sees no hidden input and agents may read all that it prints.
+"""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from evaluators.environment.environment import Environment
+from evaluators.errors import first_of
+from evaluators.files.tree import Tree
+from evaluators.judge.build import BuildFailed, built
+from evaluators.task import Task
+from evaluators.text import clean, clip
+from sandbox.base import MIB, Gpu, RunResult, SandboxError
+
+MAX_PROFILE = 16_000  # bytes
+_LONGEST_LINE = 400
+_HEADING_LINES = 10
+_TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_FILE_NAME = re.compile(r"[\w.+-]+")
+
+
+@dataclass(frozen=True)
+class ProfileResult:
+    """What the profiler printed, or why it gave nothing to show."""
+
+    output: str = ""
+    failure: str = ""
+    is_fault: bool = False  # of the machine, so another try may work
+
+
+async def run_profile(
+    tree: Tree, task: Task, environment: Environment, gpus: Sequence[Gpu]
+) -> ProfileResult:
+    """Build the tree and profile it. Failures of every kind are returned, not raised."""
+    try:
+        profile = await _build_and_run(tree, task, environment, gpus)
+    except* (SandboxError, OSError) as faults:
+        profile = ProfileResult(failure=clip(str(first_of(faults)), 1000), is_fault=True)
+    return profile
+
+
+async def _build_and_run(
+    tree: Tree, task: Task, environment: Environment, gpus: Sequence[Gpu]
+) -> ProfileResult:
+    settings = task.spec.evaluator
+    limits = replace(settings.generous_limits, output=MIB)
+    try:
+        async with (
+            built(tree, task, environment),
+            environment.disk.watch() as watch,
+            environment.candidate_workspace(tree) as folder,
+        ):
+            spec = environment.spec(folder, limits=limits, gpus=gpus)
+            spec = replace(spec, writable_image=bool(environment.workdir))
+            async with environment.backend.open(spec) as sandbox, watch.enforce(sandbox.storage):
+                argv = ["sh", "-ec", f"exec 2>&1; {task.spec.profile}"]
+                result = await sandbox.run(argv, timeout=settings.timeout)
+    except BuildFailed as failure:
+        return ProfileResult(failure=str(failure))
+    printed = _TERMINAL_CODE.sub("", clean(result.stdout.decode(errors="replace")))
+    for root in (folder, spec.aliases.get(folder, folder)):
+        printed = printed.replace(f"{root}/", "").replace(f"{root.parent}/public/", "../public/")
+    if ending := _bad_ending(result, settings.timeout):
+        return ProfileResult(failure=f"It {ending}. {clip(printed.strip(), 1000)}".strip())
+    if not printed.strip():
+        return ProfileResult(failure="It printed nothing.")
+    return ProfileResult(shortened(printed, tree, MAX_PROFILE))
+
+
+def _bad_ending(result: RunResult, timeout: float) -> str | None:
+    if result.limit == "time":
+        return f"did not finish within evaluator.timeout ({timeout:g} s)"
+    if result.limit:
+        return f"passed the limit on {result.limit}"
+    return f"exited with {result.returncode}" if result.returncode else None
+
+
+def shortened(printed: str, tree: Tree, max_bytes: int) -> str:
+    """Return a profiler's output, or else the first lines of its table, which are the hottest.
+
+    The table is taken to begin just above the first line that names one of the tree's files. What
+    the benchmark printed before it goes first.
+    """
+    lines = [clip(line.rstrip(), _LONGEST_LINE) for line in printed.strip("\r\n").splitlines()]
+    if len(whole := "\n".join(lines).encode()) <= max_bytes:
+        return whole.decode()
+    names = {posixpath.basename(path) for path in tree}
+    naming = (n for n, line in enumerate(lines) if names.intersection(_FILE_NAME.findall(line)))
+    start = max(next(naming, 0) - _HEADING_LINES, 0)
+    marker = "[... cut ...]"
+    table = "\n".join(([marker] if start else []) + lines[start:]).encode()
+    if len(table) <= max_bytes:
+        return table.decode()
+    head = table[: max(max_bytes - len(marker) - 1, 0)].decode(errors="ignore")
+    return f"{head.rpartition(chr(10))[0]}\n{marker}"

@@ -1,0 +1,64 @@
+"""This module builds the Advisor's context."""
+
+from collections.abc import Sequence
+
+from evaluators.files.tree import Tree
+from orchestrator.search.contexts.detail import COMPACT_DETAIL, FULL_DETAIL, by_assignment
+from orchestrator.search.contexts.renderer import NO_CODE, Context, ContextLimits, Renderer
+from orchestrator.search.evidence import (
+    Evidence,
+)
+from orchestrator.search.practices.rules import (
+    ActivePractice,
+)
+from orchestrator.text import clip, size_of
+
+SUMMARY_SIZE = 40_000  # of an Advisor's context, apart from the task and the best's code
+_REJECTION_SIZE = 300
+
+
+class AdvisorContexts(Renderer):
+    """The part of `ContextBuilder` that builds the Advisor's context."""
+
+    def for_advisor(
+        self,
+        limits: ContextLimits,
+        evidence: Evidence,
+        trees: Sequence[Tree],
+        rejected: str | None = None,
+        practices: Sequence[ActivePractice] = (),
+    ) -> Context:
+        """Build the Advisor's context, with the most detailed evidence that fits.
+
+        `rejected` says why the previous plan could not be used.
+        """
+        name = "advisor-compact" if limits.compact else "advisor"
+        max_bytes = min(SUMMARY_SIZE, limits.size // 2)
+        shared = {
+            "rejected": rejected and clip(" ".join(rejected.split()), _REJECTION_SIZE),
+            "guidance": [
+                clip(each, max_bytes // 3 // len(evidence.guidance)) for each in evidence.guidance
+            ],
+            "record": "",
+        }
+        if self.search.evidence == "record":
+            shared["record"] = self._record(evidence, limits.size // (4 if limits.compact else 2))
+            return self._fit(name, shared | FULL_DETAIL[0].of(evidence), limits, trees, practices)
+        for detail in COMPACT_DETAIL if limits.compact else FULL_DETAIL + COMPACT_DETAIL:
+            values = shared | detail.of(evidence)
+            if size_of(self._render(name, values, "", NO_CODE).text) <= max_bytes:
+                break
+        return self._fit(name, values, limits, trees, practices)
+
+    def _record(self, evidence: Evidence, max_bytes: int) -> str:
+        """Render the pages of the raw record that fit, preferring those asked for last."""
+        pages: dict[int, str] = {}
+        for epoch, attempts in reversed(list(evidence.pages.items())):
+            values = {"recent": by_assignment(attempts), "detail": FULL_DETAIL[0]}
+            page = self._render("attempts", values, "", NO_CODE).rest.strip()
+            page = f"## Page {epoch}\n\n{page or 'No trial of this epoch has counted.'}"
+            if pages and size_of(page) > max_bytes:
+                break
+            pages[epoch] = clip(page, max_bytes)
+            max_bytes -= size_of(pages[epoch]) + 2
+        return "\n\n".join(pages[epoch] for epoch in sorted(pages))
