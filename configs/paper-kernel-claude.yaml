@@ -11,6 +11,7 @@ workers:
   agent: claude
   count: 3
   trials: 3
+  trim: 0
 search:
   schedule: barrier
   merge: false

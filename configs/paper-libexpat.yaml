@@ -13,6 +13,7 @@ workers:
   agent: codex
   count: 3
   trials: 3
+  trim: 0
   memory: 8GiB  # as the task gives its agent
 search:
   schedule: barrier

@@ -12,6 +12,7 @@ workers:
   agent: codex
   count: 3
   trials: 3
+  trim: 0
 search:
   schedule: barrier
   merge: false

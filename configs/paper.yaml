@@ -5,6 +5,7 @@ model: anthropic/claude-opus-5-5
 workers:
   count: 3
   trials: 3
+  trim: 0
 search:
   schedule: barrier
   merge: false

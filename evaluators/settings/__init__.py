@@ -3,10 +3,11 @@
 from evaluators.errors import InputError
 from evaluators.settings.base import SettingsModel, suggestion
 from evaluators.settings.document import Document, decode_text, read_document
-from evaluators.settings.units import Count, Duration, Size
+from evaluators.settings.units import Count, CountOrZero, Duration, Size
 
 __all__ = [
     "Count",
+    "CountOrZero",
     "Document",
     "Duration",
     "InputError",

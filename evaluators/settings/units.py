@@ -75,6 +75,10 @@ def _count(value: object) -> int:
     return int(amount)
 
 
+def _count_or_zero(value: object) -> int:
+    return 0 if str(value).strip() == "0" else _count(value)
+
+
 def _size(value: object) -> int:
     return max(1, int(_amount(value, _SIZE_UNITS, "a size such as 512MiB or 4GB")))
 
@@ -93,5 +97,6 @@ def _duration(value: object) -> float:
 
 
 Count = Annotated[int, BeforeValidator(_count)]
+CountOrZero = Annotated[int, BeforeValidator(_count_or_zero)]
 Duration = Annotated[float, BeforeValidator(_duration)]  # seconds
 Size = Annotated[int, BeforeValidator(_size)]  # bytes

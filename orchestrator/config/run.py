@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from evaluators.formats.options import ImportOptions
-from evaluators.settings import Count, Duration, SettingsModel, Size
+from evaluators.settings import Count, CountOrZero, Duration, SettingsModel, Size
 from evaluators.task_spec import ImageName
 from orchestrator.config.agents import AGENTS, AdvisorName, WorkerName
 from orchestrator.config.cluster import ClusterConfig
@@ -111,6 +111,7 @@ class WorkersConfig(RoleConfig):
     count: Annotated[Count, Field(le=1000)] = 3
     trials: Count = 3
     tokens: Count | None = None
+    trim: CountOrZero = 48_000
     checkpoint: Duration = 60
     disk: Size = 50 * GIB
     models: list[ModelConfig] | None = Field(default=None, min_length=1)

@@ -73,6 +73,8 @@ def _of_agents(config: RunConfig) -> Iterator[tuple[list[str], str]]:
             yield ["context.form"], "only an Advisor and `rewrite` Workers have a compact form"
     elif advisor == "builtin":
         yield [f"advisor.{key}" for key in _SANDBOX_LIMITS], "a `builtin` Advisor has no sandbox"
+    if workers != "builtin" and config.workers.trim:
+        yield ["workers.trim"], "only `builtin` Workers are trimmed"
     if workers == "rewrite":
         # A cluster deals out its nodes by `workers.memory`.
         limits = [k for k in _SANDBOX_LIMITS if not (k == "memory" and config.cluster.takes_trials)]

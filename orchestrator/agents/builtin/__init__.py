@@ -18,6 +18,7 @@ class BuiltinWorker:
 
     def __init__(self, config: WorkersConfig) -> None:
         self.read = [Path(path) for path in config.read]
+        self.trim = config.trim
 
     def shell_call(self, command: str) -> tuple[str, dict[str, Any]]:
         return "shell", {"command": command}
@@ -27,4 +28,4 @@ class BuiltinWorker:
         await anyio.to_thread.run_sync(importlib.import_module, f"{__name__}.loop")
         from orchestrator.agents.builtin.loop import run_tool_loop
 
-        return await run_tool_loop(session, self.read)
+        return await run_tool_loop(session, self.read, self.trim)

@@ -1,4 +1,8 @@
-"""Keeps one invocation's messages, and replaces them with a log when the window is full."""
+"""Keeps one invocation's messages, and replaces them with a log when they have grown long.
+
+A message is never edited. Anthropic refuses signed reasoning once anything before it has changed,
+and other providers refuse a tool call that has lost its reasoning. A log in plain text has neither.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,12 +22,14 @@ from orchestrator.text import BYTES_PER_TOKEN, clip, size_of
 _TOOLS_SIZE = 1500
 _SMALLEST_LOG = 600
 _BRIEF_SIZE = 300
+_REMARK_SIZE = 1200  # the model's own words hold its findings, which it cannot read again
 _LOG_HEADING = """
 
 # Your work so far
 
 The conversation grew too long, so this log replaces it, without most of the older output. \
-The files are as you left them. Go on from its end, using your tools as before.
+The files are as you left them. Go on from its end, using your tools as before. \
+Later logs keep what you say, but not your reasoning, so say each finding in a line.
 
 """
 
@@ -41,6 +47,8 @@ class LogEntry:
 
     @property
     def brief(self) -> str:
+        if not self.result:
+            return clip(self.action, _REMARK_SIZE)
         last_line = clip(self.result.rpartition("\n")[2], 100)
         return clip(self.action, _BRIEF_SIZE) + (last_line and f"\nResult, at its end: {last_line}")
 
@@ -51,10 +59,17 @@ class Conversation:
     They are only ever appended, so that each request is a cached prefix of the next.
     """
 
-    def __init__(self, context: Context, input_tokens: int | None) -> None:
+    def __init__(
+        self, context: Context, input_tokens: int | None, trim: int = 0, log_apart: bool = False
+    ) -> None:
+        """With `log_apart`, a log is a message of its own, for caches that match whole messages."""
         self._context = context
         self._input_tokens = input_tokens
+        self._trim = trim
+        self._log_apart = log_apart
         self._steps: list[LogEntry] = []
+        self._unread = 0  # the last steps, whose results the model has yet to see
+        self._opening_tokens = self._opening_size / BYTES_PER_TOKEN
         self._tokens = 0.0  # of the next request, estimated
         self._begin("")
 
@@ -65,8 +80,11 @@ class Conversation:
     def add(
         self, reply: ModelResponse, answers: Sequence[ModelRequestPart], steps: Sequence[LogEntry]
     ) -> None:
+        if reply.usage.input_tokens and not self._steps:
+            self._opening_tokens = reply.usage.input_tokens
         self.messages += [reply, ModelRequest(answers)]
         self._steps += steps
+        self._unread = len(steps)
         size = sum(size_of(step.whole) for step in steps)
         self._work_size += size
         if reply.usage.input_tokens:
@@ -74,11 +92,28 @@ class Conversation:
             size = sum(size_of(step.result) for step in steps)
         self._tokens += size / BYTES_PER_TOKEN
 
+    def trim(self) -> bool:
+        """Drop the old output, if the work has passed `trim` tokens. Return whether it had.
+
+        A token written to a cache costs up to 25 times one read from it, so a trim pays only if
+        it is rare and keeps little: a quarter of the limit whole, and an eighth in brief.
+        """
+        if not self._trim or self._tokens - self._opening_tokens <= self._trim:
+            return False
+        limit = int(self._trim * BYTES_PER_TOKEN)
+        older, unread = self._steps[: -self._unread], self._steps[-self._unread :]
+        latest = [step.whole for step in unread]
+        unread_size = sum(map(size_of, latest))
+        if unread_size > self._work_size // 2:
+            return False  # too little would go
+        whole = max(limit // 4, unread_size)
+        self._begin(_log_of(older, latest, whole, whole + max(limit // 8, _SMALLEST_LOG)))
+        return True
+
     def shrink(self) -> str | None:
         """Begin again with a log of at most half the work's size, and return that log.
 
-        Returns None if the work is too short for that. Editing old messages instead would void
-        the signatures on the model's reasoning.
+        Returns None if the work is too short for that.
         """
         size = self._work_size // 2
         if self._input_tokens is not None:
@@ -86,7 +121,8 @@ class Conversation:
             size = min(size, max(room // 2, _SMALLEST_LOG))
         if size < _SMALLEST_LOG:
             return None
-        log = _log_of(self._steps, size)
+        *older, last = self._steps
+        log = _log_of(older, [clip(last.whole, size // 2)], size // 2, size)
         self._begin(log)
         return log
 
@@ -95,22 +131,24 @@ class Conversation:
         return size_of(self._context.text) + _TOOLS_SIZE
 
     def _begin(self, log: str) -> None:
-        request = self._context.rest + (log and _LOG_HEADING + log)
+        texts = [self._context.rest, *([_LOG_HEADING + log] if log else [])]
         opening: list[ModelRequestPart] = [
             SystemPromptPart(self._context.stable),
-            UserPromptPart(request),
+            *map(UserPromptPart, texts if self._log_apart else ["".join(texts)]),
         ]
         self.messages: list[ModelMessage] = [ModelRequest(opening)]
         self._work_size = size_of(log)
         self._tokens = (self._opening_size + self._work_size) / BYTES_PER_TOKEN
 
 
-def _log_of(steps: Sequence[LogEntry], size: int) -> str:
-    """Return the latest steps whole, earlier ones in brief, and a count of the rest."""
-    older = list(steps)
-    entries = [clip(older.pop().whole, size // 2)]
-    used = size_of(entries[0]) + 50  # for the count
-    while older and used + size_of(older[-1].whole) < size // 2:
+def _log_of(steps: Sequence[LogEntry], latest: Sequence[str], whole: int, size: int) -> str:
+    """Return a log that ends in `latest`.
+
+    The steps before are whole up to `whole` bytes, in brief up to `size`, and then only counted.
+    """
+    older, entries = list(steps), list(reversed(latest))
+    used = sum(map(size_of, entries)) + 50  # for the count
+    while older and used + size_of(older[-1].whole) < whole:
         entries.append(older.pop().whole)
         used += size_of(entries[-1]) + 2
     while older and used + size_of(older[-1].brief) < size:

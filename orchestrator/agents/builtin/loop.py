@@ -38,6 +38,7 @@ _CALL_IN_TEXT = re.compile(
 _USE_REWRITE = "Turn on the server's parsing of tool calls, or set `workers.agent: rewrite`"
 _LARGEST_OUTPUT = 24_000
 _SMALLEST_OUTPUT = 1000
+_TRIMMED = "The conversation passed workers.trim, so the model's copy lost its older tool output."
 _REPEATING = (
     "\n[Your latest calls all repeat earlier ones. Do something new, or give your report; "
     "otherwise the trial will be ended.]"
@@ -81,16 +82,25 @@ class LoopGuard:
         self.repeats = 0  # replies in a row without a new call, so that cycles count too
         self._malformed = 0
         self._seen: set[ToolCall] = set()
+        self._repeated: set[ToolCall] = set()
+        self._may_repeat: set[ToolCall] = set()
 
     @property
     def has_used_tools(self) -> bool:
         return bool(self._seen)
 
     def note_calls(self, calls: Iterable[ToolCall]) -> None:
-        new = set(calls) - self._seen
-        self._seen |= new
-        self.repeats = 0 if new else self.repeats + 1
+        made = set(calls)
+        is_new = made - self._seen or made & self._may_repeat
+        self._repeated |= made & self._seen
+        self._may_repeat -= made
+        self._seen |= made
+        self.repeats = 0 if is_new else self.repeats + 1
         self._malformed = 0
+
+    def note_trim(self) -> None:
+        """Let each call whose output is gone be made again. Once, so that a cycle still ends."""
+        self._may_repeat = self._seen - self._repeated
 
     def note_malformed(self, malformed: MalformedReply) -> None:
         self._malformed += 1
@@ -101,7 +111,7 @@ class LoopGuard:
             )
 
 
-async def run_tool_loop(session: AgentSession, read: Sequence[Path]) -> AgentResult:
+async def run_tool_loop(session: AgentSession, read: Sequence[Path], trim: int) -> AgentResult:
     """Let the model work in a new sandbox until it gives its report."""
     upstream = session.model.upstream
     input_tokens, output_size = upstream.input_tokens, _LARGEST_OUTPUT
@@ -113,7 +123,10 @@ async def run_tool_loop(session: AgentSession, read: Sequence[Path]) -> AgentRes
     )
     async with aclosing(client), session.sandbox(read, gateway=False) as box:
         tools = ToolRunner(box, session.request.variables, output_size)
-        await _Loop(session, client, tools, Conversation(session.context, input_tokens)).run()
+        # Many chat templates refuse two messages in a row from the user.
+        log_apart = upstream.config.api in ("anthropic", "openai-responses")
+        conversation = Conversation(session.context, input_tokens, trim, log_apart)
+        await _Loop(session, client, tools, conversation).run()
     return session.saved
 
 
@@ -158,6 +171,9 @@ class _Loop:
     async def _ask(self) -> ModelResponse:
         if self._conversation.is_full:
             self._shrink("is nearly full")
+        elif self._conversation.trim():
+            self._guard.note_trim()
+            self._session.record("harness", _TRIMMED)
         retries = RetryPolicy.unexplained_failures  # the gateway waits between them
         while True:
             try:
