@@ -12,6 +12,7 @@ import anyio
 import uv
 from anyio import to_thread
 
+from evaluators.environment.user_cache import can_write_in, user_cache
 from evaluators.errors import InputError
 from evaluators.files.tree import digest_of
 from evaluators.text import clip
@@ -66,6 +67,8 @@ async def _build(folder: Path, python: Path, requirements: Sequence[str], lock: 
 
 async def _uv(arguments: list[str], folder: Path, lock: int) -> str | None:
     """Run uv, and return what it said if it failed."""
+    if not can_write_in(Path(os.environ.get("UV_CACHE_DIR") or user_cache() / "uv")):
+        arguments = ["--no-cache", *arguments]
     finished = await anyio.run_process(
         [uv.find_uv_bin(), "--quiet", "--color=never", "--no-python-downloads", *arguments],
         stdin=subprocess.DEVNULL,

@@ -11,6 +11,7 @@ from typing import Protocol
 import httpx2
 import huggingface_hub
 
+from evaluators.environment.user_cache import can_write_in, user_cache
 from orchestrator.errors import InputError
 from orchestrator.local_model.convert import DESCRIPTION_FILES, FORMAT_VERSION, SafetensorsModel
 
@@ -105,10 +106,16 @@ def _safetensors(files: Sequence[str]) -> list[str]:
 
 
 def _cache_entry(label: str, identity: str) -> Path:
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "sla" / "models"
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = user_cache() / "sla" / "models"
     digest = hashlib.sha256(f"{FORMAT_VERSION} {identity}".encode()).hexdigest()[:12]
-    return folder / f"{label.replace('/', '--')}-{digest}.gguf"
+    entry = folder / f"{label.replace('/', '--')}-{digest}.gguf"
+    if not (os.path.exists(entry) or can_write_in(folder)):
+        raise InputError(
+            f"it must be stored in {folder}, which is read-only. "
+            "Set XDG_CACHE_HOME to a folder with room for it"
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    return entry
 
 
 def _convert(

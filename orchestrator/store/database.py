@@ -2,16 +2,15 @@
 
 import math
 import os
-import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import structlog
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, make_url
 from sqlalchemy.exc import (
     ArgumentError,
     DBAPIError,
@@ -21,23 +20,18 @@ from sqlalchemy.exc import (
 )
 
 from orchestrator.errors import InputError, StorageError
-from orchestrator.store import migrate
+from orchestrator.store import migrate, postgres
 from orchestrator.store.content import BlobStore
+from orchestrator.store.sqlite import SqliteFile
 
-MOUNTS = Path("/proc/self/mounts")
-_NETWORK_FILE_SYSTEMS = re.compile(
-    r"(fuse\.)?(nfs4?|cifs|smb3|smbfs|afs|ceph|ceph-fuse|lustre|gpfs|beegfs|panfs|wekafs|glusterfs"
-    r"|sshfs|s3fs|gcsfuse|rclone|juicefs)"
-)
 _RESERVE_SIZE = 2 << 20
 DEFAULT = ".sla/sla.db"
-# Each of our reads walks an index for a few rows. Postgres would rather read and sort a whole
-# run whenever its statistics predate that run.
-PLANNER_SETTINGS_OFF = ("enable_seqscan", "enable_bitmapscan", "enable_sort", "jit")
 _LOCK_WAIT_SECONDS = 60
+_READ_SETTINGS = postgres.transaction_settings()
 # A writer that is cut off or asleep must not hold its run's row, and so its lease, forever.
-_WRITE_TIMEOUTS = f"""SELECT set_config('idle_in_transaction_session_timeout', '30s', true),
-    set_config('lock_timeout', '{_LOCK_WAIT_SECONDS}s', true)"""
+_WRITE_SETTINGS = postgres.transaction_settings(
+    idle_in_transaction_session_timeout="30s", lock_timeout=f"{_LOCK_WAIT_SECONDS}s"
+)
 RECONNECT_SECONDS = 300.0
 LOCK_ATTEMPT_SECONDS = 1.0  # SQLite's own wait is deaf to signals, so it is kept this short
 _QUIET_LOCK_SECONDS = 5.0
@@ -59,10 +53,11 @@ class Database:
         self.file = Path(str(self.url.database)) if is_sqlite else None
         self.content = BlobStore()
         self.lock_seconds: float = _LOCK_WAIT_SECONDS  # how long `writing` waits by default
-        if self.file:
-            _prepare_file(self.file, create)
-        self.engine = _sqlite_engine(self.url) if self.file else _postgres_engine(self.url)
+        self.sqlite = SqliteFile(self.file, create, _LOCK_WAIT_SECONDS) if self.file else None
+        self.engine = self.sqlite.engine() if self.sqlite else postgres.postgres_engine(self.url)
         try:
+            if create:
+                self.refuse_if_read_only()
             self._migrate()
         except BaseException:
             self.close()
@@ -78,6 +73,8 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        if self.sqlite:
+            self.sqlite.close()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -87,6 +84,7 @@ class Database:
                 connection.exec_driver_sql("BEGIN")
             else:
                 connection.execution_options(isolation_level="REPEATABLE READ")
+                connection.exec_driver_sql(_READ_SETTINGS)
             yield connection
 
     @contextmanager
@@ -95,12 +93,25 @@ class Database:
 
         It waits up to `wait` seconds for SQLite's write lock, and then raises `DatabaseLocked`.
         """
+        self.refuse_if_read_only()
+        with self._transaction(wait) as connection:
+            yield connection
+
+    def refuse_if_read_only(self) -> None:
+        if self.sqlite and self.sqlite.is_read_only:
+            raise InputError(
+                f"{self} or its folder is read-only, and this command writes to the database. "
+                "Make a copy with `sla backup`, and name that with --db"
+            )
+
+    @contextmanager
+    def _transaction(self, wait: float | None = None) -> Iterator[Connection]:
         with self._connect() as connection, connection.begin():
             if self.file:
                 # Lock now: a transaction that asks for the lock later cannot wait for it.
                 self._take_write_lock(connection, self.lock_seconds if wait is None else wait)
             else:
-                connection.exec_driver_sql(_WRITE_TIMEOUTS)
+                connection.exec_driver_sql(_WRITE_SETTINGS)
             yield connection
 
     def _take_write_lock(self, connection: Connection, seconds: float) -> None:
@@ -117,19 +128,27 @@ class Database:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (IntegrityError, ProgrammingError):
-            raise  # these are bugs, not storage faults
         except DBAPIError as error:
+            if postgres.lacks_rights(error):
+                cause = str(error.orig).partition("\n")[0]
+                cure = "Connect as the role that owns sla's tables, or as a member of that role"
+                raise StorageError(f"{self}: {cause}. {cure}") from error
+            if isinstance(error, IntegrityError | ProgrammingError):
+                raise  # these are bugs, not storage faults
             raise StorageError(f"{self}: {error.orig}".strip()) from error
 
     def _migrate(self) -> None:
         with self.reading() as connection:
             if migrate.is_current(connection, str(self)):
                 return
-        if self.file:
+            if not self.sqlite:
+                postgres.refuse_without_create(connection, str(self))
+        if self.sqlite:
+            if self.sqlite.is_read_only:
+                self.sqlite.use_private_copy()
             with self._connect() as connection:
                 _switch_to_wal(connection)
-        with self.writing() as connection:
+        with self._transaction() as connection:
             migrate.upgrade(connection)
 
 
@@ -255,74 +274,3 @@ def _url_of(location: str) -> URL:
     if url.get_backend_name() in ("postgresql", "postgres"):
         return url.set(drivername="postgresql+psycopg")
     raise InputError(f"--db: give a file's path or a postgresql:// URL, not {url.drivername}://")
-
-
-def _prepare_file(file: Path, create: bool) -> None:
-    """Check that `file` can be the database, and create it if asked to."""
-    refuse_network_file_system(file)
-    try:
-        if create and not file.exists():
-            # It will hold the judge and its hidden data.
-            file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            file.touch(mode=0o600)
-        if not file.exists():
-            raise InputError(f"there is no database at {file}; name one with --db or SLA_DB")
-        if file.is_dir():
-            raise InputError(f"--db: {file} is a folder; name a file, such as {file / 'sla.db'}")
-    except OSError as error:
-        raise InputError(f"cannot use {file} as the database: {error.strerror}") from None
-
-
-def refuse_network_file_system(file: Path) -> None:
-    """Raise `InputError` if `file` is on a network file system.
-
-    SQLite's locks and shared memory do not hold across machines, so data could be lost.
-    """
-    kind, longest = "", -1
-    with suppress(OSError):  # only Linux has this file
-        for line in MOUNTS.read_text(errors="surrogateescape").splitlines():
-            _, escaped, mounted, *_ = line.split(" ")
-            point = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), escaped)
-            if file.is_relative_to(point) and len(point) >= longest:
-                kind, longest = mounted, len(point)
-    if _NETWORK_FILE_SYSTEMS.fullmatch(kind):
-        raise InputError(
-            f"{file} is on a network file system ({kind}), where SQLite can lose data. "
-            "Give --db a path on a local disk, or a Postgres URL"
-        )
-
-
-def _sqlite_engine(url: URL) -> Engine:
-    engine = create_engine(url, connect_args={"timeout": _LOCK_WAIT_SECONDS})
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: Any) -> None:
-        connection.isolation_level = None  # `reading` and `writing` begin the transactions
-        try:
-            connection.execute("PRAGMA synchronous = FULL")
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_NOTADB:
-                raise
-            raise InputError(f"{url.database} is not a SQLite database") from None
-        connection.execute("PRAGMA foreign_keys = ON")
-
-    return engine
-
-
-def _postgres_engine(url: URL) -> Engine:
-    # Keepalives turn a silently dropped connection into an error that can be retried.
-    options = {"connect_timeout": 10, "keepalives_idle": 10, "keepalives_interval": 5}
-    options["tcp_user_timeout"] = 30_000
-    unset = {key: value for key, value in options.items() if key not in url.query}
-    try:
-        engine = create_engine(url, connect_args=unset)
-    except ImportError:
-        raise InputError("Postgres needs the `postgres` extra: pip install '.[postgres]'") from None
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: Any) -> None:
-        for setting in PLANNER_SETTINGS_OFF:
-            connection.execute(f"SET {setting} = off")
-        connection.commit()
-
-    return engine

@@ -94,10 +94,9 @@ def begin_notifying(
         free = update(queue).where(
             queue.c.run_id == at.run_id, queue.c.told_seq < at.step, queue.c.telling_until < now
         )
-        taken = free.values(telling_until=now + seconds).returning(queue.c.told_seq)
-        told = connection.scalar(taken)
-        if told is None:
+        if not connection.execute(free.values(telling_until=now + seconds)).rowcount:
             return None
+        told = connection.execute(select(queue.c.told_seq).filter_by(run_id=at.run_id)).scalar_one()
         found = events_since(connection, at, told)
         return [event for event in found if not _repeats_last_pause(connection, at.run_id, event)]
 

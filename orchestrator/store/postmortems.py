@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 import anyio
-from sqlalchemy import Connection, Executable, Row, insert, select, update
+from sqlalchemy import Connection, Row, select, update
 
 from evaluators.files.outputs import with_carried
 from evaluators.files.tree import Tree
@@ -24,6 +24,7 @@ from orchestrator.search.practices.postmortem import (
 from orchestrator.search.practices.review import PairedRun
 from orchestrator.store.content import BlobStore
 from orchestrator.store.database import Database
+from orchestrator.store.inserts import insert_row
 from orchestrator.store.practices import add_proposal
 from orchestrator.store.run.history import COUNTED, History
 from orchestrator.store.run.spend import charge_columns
@@ -46,17 +47,17 @@ class PostmortemStore:
         """Store a new postmortem, with `tokens` as its limit, and return its id."""
         row = {"run_id": run_id, "task": task, "epoch": epoch, "token_limit": tokens}
         row |= {"context": context.text, "truncated": context.truncated}
-        begun = insert(postmortems).values(row | {"started_at": datetime.now(UTC)})
-        return await self._write(begun.returning(postmortems.c.id))
+        row |= {"started_at": datetime.now(UTC)}
+        return await self._write(lambda connection: insert_row(connection, postmortems, row))
 
     async def reserve(self, invocation: int, model: str, bound: Charge) -> int:
         row = {"postmortem": invocation, "model": model, "reserved_tokens": bound.usage.tokens}
-        reserved = insert(calls).values(charge_columns(bound) | row | {"estimated": True})
-        return await self._write(reserved.returning(calls.c.id))
+        reserved = charge_columns(bound) | row | {"estimated": True}
+        return await self._write(lambda connection: insert_row(connection, calls, reserved))
 
     async def settle(self, call: int, charge: Charge) -> None:
         settled = update(calls).where(calls.c.id == call).values(charge_columns(charge))
-        await self._write(settled.returning(calls.c.id))
+        await self._write(lambda connection: connection.execute(settled).rowcount)
 
     def finish(
         self,
@@ -71,10 +72,10 @@ class PostmortemStore:
             connection.execute(ending.values(reply=reply, refusals="\n".join(refusals)))
             return [add_proposal(connection, postmortem, finding) for finding in findings]
 
-    async def _write(self, statement: Executable) -> int:
+    async def _write(self, change: Callable[[Connection], int]) -> int:
         def write() -> int:
             with self.database.writing() as connection:
-                return int(connection.execute(statement).scalar_one())
+                return change(connection)
 
         with anyio.CancelScope(shield=True):
             written = await anyio.to_thread.run_sync(write)

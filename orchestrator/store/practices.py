@@ -10,6 +10,7 @@ from evaluators.settings import InputError, suggestion
 from orchestrator.config.practices import PracticesConfig
 from orchestrator.search.practices.postmortem import PostmortemFinding, Proposal
 from orchestrator.search.practices.rules import MOST_GOLDEN, ActivePractice, Practice
+from orchestrator.store.inserts import insert_row
 from orchestrator.store.run.history import History
 from orchestrator.store.run.rows import RowReader
 from orchestrator.store.schema import practices as t
@@ -183,8 +184,7 @@ class ActivePractices(RowReader):
 def add_proposal(connection: Connection, postmortem: int, finding: PostmortemFinding) -> Proposal:
     row = finding.model_dump(exclude={"check"}) | {"command": finding.check}
     row |= {"postmortem": postmortem, "status": "open", "trials": json.dumps(finding.trials)}
-    added = connection.execute(insert(proposals).returning(proposals.c.id), row)
-    return find_proposal(connection, added.scalar_one())
+    return find_proposal(connection, insert_row(connection, proposals, row))
 
 
 def all_proposals(connection: Connection, *conditions: ColumnElement[bool]) -> list[Proposal]:

@@ -13,6 +13,7 @@ from sqlalchemy import Connection, func, insert, select, update
 from evaluators.files.tree import Tree
 from orchestrator.runbook.state import CheckRunResult, Event, PinnedRunbook, State, initial_state
 from orchestrator.store.database import Database
+from orchestrator.store.inserts import insert_row
 from orchestrator.store.run.history import History, Trial
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.schema import search as t
@@ -87,7 +88,7 @@ def create(
 ) -> int:
     """Store a new runbook run with its first event, and return its id."""
     row = asdict(owner) | _columns(state) | {"started_at": datetime.now(UTC)}
-    id: int = connection.execute(insert(runs).returning(runs.c.id), row).scalar_one()
+    id = insert_row(connection, runs, row)
     _add_event(connection, id, state.revision, event)
     return id
 

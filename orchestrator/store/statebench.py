@@ -14,6 +14,7 @@ from evaluators.settings import InputError, suggestion
 from evaluators.statebench.case import Case, State, bucket_of
 from evaluators.statebench.metrics import CaseOutcome, CaseResult
 from orchestrator.store.database import Database
+from orchestrator.store.inserts import insert_row
 from orchestrator.store.lease import (
     Lease,
     LeasedTable,
@@ -105,8 +106,7 @@ class SweepStore(LeasedStore):
         def change(connection: Connection) -> tuple[int, list[Reply]]:
             case_id = connection.scalar(select(cases.c.id).filter_by(**identity))
             if case_id is None:
-                added = insert(cases).values(identity | row).returning(cases.c.id)
-                case_id = connection.execute(added).scalar_one()
+                case_id = insert_row(connection, cases, identity | row)
             stored = select(replies).filter_by(case_id=case_id).order_by(replies.c.step)
             return case_id, [(reply.text, reply.truncated) for reply in connection.execute(stored)]
 
@@ -144,9 +144,8 @@ class SweepStore(LeasedStore):
 
     async def reserve(self, invocation: int, model: str, bound: Charge) -> int:
         self._output_caps[invocation] = bound.usage.output
-        added = insert(calls).values(case_id=invocation, model=model, **charge_columns(bound))
-        call = await self._write(lambda c: c.execute(added.returning(calls.c.id)).scalar_one())
-        return int(call)
+        row = {"case_id": invocation, "model": model, **charge_columns(bound)}
+        return await self._write(lambda connection: insert_row(connection, calls, row))
 
     async def settle(self, call: int, charge: Charge) -> None:
         settled = update(calls).filter_by(id=call).values(charge_columns(charge))

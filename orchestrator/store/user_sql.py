@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.errors import InputError, StorageError
-from orchestrator.store.database import PLANNER_SETTINGS_OFF, Database
+from orchestrator.store.database import Database
+from orchestrator.store.postgres import PLANNER_SETTINGS_OFF
+from orchestrator.store.sqlite import SqliteFile
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,8 @@ def read_only_query(database: Database, query: str) -> Rows:
         raise InputError("the query is empty; try: SELECT * FROM v_runs")
     if "\0" in query:
         raise InputError("the query holds a NUL character")
-    running = _on_sqlite(database.file, query) if database.file else _on_postgres(database, query)
+    file = database.sqlite
+    running = _on_sqlite(file, query) if file else _on_postgres(database, query)
     try:
         with running as cursor:
             if cursor.description is None:
@@ -47,8 +50,8 @@ def read_only_query(database: Database, query: str) -> Rows:
 
 
 @contextmanager
-def _on_sqlite(file: Path, query: str) -> Iterator[Any]:
-    with closing(sqlite3.connect(f"{file.as_uri()}?mode=ro", uri=True)) as connection:
+def _on_sqlite(file: SqliteFile, query: str) -> Iterator[Any]:
+    with closing(file.connect(read_only=True)) as connection:
         connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)  # ATTACH and VACUUM INTO make files
         yield connection.execute(query)
 
@@ -59,14 +62,16 @@ def _on_postgres(database: Database, query: str) -> Iterator[Any]:
         connection.exec_driver_sql("SET TRANSACTION READ ONLY")
         for setting in PLANNER_SETTINGS_OFF:
             connection.exec_driver_sql(f"SET LOCAL {setting} TO DEFAULT")
-        cursor: Any = connection.connection.cursor()
-        # A prepared statement cannot be followed by a second that leaves the transaction.
-        yield cursor.execute(query, prepare=True)
+        driver: Any = connection.connection.driver_connection
+        # In a pipeline, a statement cannot be followed by a second that leaves the transaction.
+        with driver.pipeline():
+            cursor = driver.execute(query, prepare=False)
+        yield cursor
 
 
 def back_up(database: Database, target: Path) -> None:
     """Copy a SQLite database, which may be in use, to a new file."""
-    if database.file is None:
+    if database.sqlite is None:
         raise InputError("`backup` copies SQLite databases; for Postgres use pg_dump")
     if os.path.lexists(target):
         raise InputError(f"{target} exists; choose a new name")
@@ -77,7 +82,7 @@ def back_up(database: Database, target: Path) -> None:
         raise InputError(f"cannot write {target}: {error.strerror}") from None
     try:
         with (
-            closing(sqlite3.connect(database.file)) as source,
+            closing(database.sqlite.connect()) as source,
             closing(sqlite3.connect(partial)) as copy,
         ):
             source.backup(copy)

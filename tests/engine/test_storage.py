@@ -13,7 +13,6 @@ from sqlalchemy import event, text, update
 from sqlalchemy.exc import OperationalError
 
 from orchestrator import InputError, run
-from orchestrator.store import database as database_module
 from orchestrator.store.database import Database
 from orchestrator.store.lease import Owner, database_clock
 from orchestrator.store.schema.search import runs
@@ -131,7 +130,7 @@ def test_sqlite_on_a_network_file_system_is_refused(tmp_path, monkeypatch):
         f"/dev/a / ext4 rw 0 0\nhost:/x {tmp_path}/my\\040home nfs4 rw 0 0\n"
         f"/dev/b {tmp_path}/my\\040home/local xfs rw 0 0\n"
     )
-    monkeypatch.setattr(database_module, "MOUNTS", mounts)
+    monkeypatch.setattr("orchestrator.store.sqlite.MOUNTS", mounts)
     with pytest.raises(InputError, match=r"nfs4.*local disk, or a Postgres"):
         Database(tmp_path / "my home/sla.db", create=True)
     assert not (tmp_path / "my home").exists()

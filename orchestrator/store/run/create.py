@@ -23,6 +23,7 @@ from evaluators.files.tree import Tree
 from orchestrator.errors import InputError
 from orchestrator.store.content import BlobStore
 from orchestrator.store.database import RECONNECT_SECONDS, Database
+from orchestrator.store.inserts import insert_row
 from orchestrator.store.run.history import COUNTED, StoredSettings
 from orchestrator.store.run.spend import add_settled_calls
 from orchestrator.store.run.transaction import Transaction
@@ -68,7 +69,7 @@ def create_run(
             "created_at": datetime.now(UTC),
         }
         try:
-            run_id = connection.execute(insert(t.runs).returning(t.runs.c.id), row).scalar_one()
+            run_id = insert_row(connection, t.runs, row)
         except IntegrityError:
             raise InputError(
                 f"a run named {name!r} exists; continue it with --resume, or choose another --name"
@@ -106,7 +107,7 @@ def copy_run(
     row = {"name": name, "variant": variant, "parent_run": parent.id, "fork_seq": seq}
     row |= {"status": "paused", "created_at": datetime.now(UTC), "seq": seq + 1}
     try:
-        fork: int = connection.execute(insert(t.runs).returning(t.runs.c.id), row).scalar_one()
+        fork = insert_row(connection, t.runs, row)
     except IntegrityError:
         raise InputError(f"a run named {name!r} exists; choose another --name") from None
     for table in metadata.sorted_tables:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import insert, select, update
+from sqlalchemy import select, update
 
 from evaluators.files.tree import Tree
 from orchestrator.store.database import Database
+from orchestrator.store.inserts import insert_row
 from orchestrator.store.lease import find_run
 from orchestrator.store.run.history import History
 from orchestrator.store.schema.search import requests
@@ -51,10 +52,7 @@ def add_request(
             "arguments": json.dumps(arguments),
             "made_at": datetime.now(UTC),
         }
-        request: int = connection.execute(
-            insert(requests).returning(requests.c.id), row
-        ).scalar_one()
-        return request
+        return insert_row(connection, requests, row)
 
 
 def reply_to(database: Database, request: int) -> ControlReply | None:
