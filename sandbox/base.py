@@ -73,6 +73,9 @@ class SandboxSpec:
     # Second paths for some of the folders above, where `SandboxBackend.has_aliases`. Commands see
     # the workspace and the home at their aliases.
     aliases: Mapping[Path, Path] = field(default_factory=dict)
+    # Folders whose files show through the workspace or the home, the topmost first, where
+    # `SandboxBackend.has_layers`. They are never written: a file is copied when it is changed.
+    layers: Mapping[Path, Sequence[Path]] = field(default_factory=dict)
     in_home: Mapping[str, Path] = field(default_factory=dict)  # links to make there, by name
     # Set last, with `$NAME` standing for what the sandbox would otherwise have.
     env_templates: Mapping[str, str] = field(default_factory=dict)
@@ -143,6 +146,10 @@ class SandboxBackend(Protocol):
     @property
     def has_aliases(self) -> bool:
         """Whether it can show a folder at another path."""
+
+    @property
+    def has_layers(self) -> bool:
+        """Whether it can mount layers, if the kernel and the disk can: see `layers.py`."""
 
     @property
     def python(self) -> Path:

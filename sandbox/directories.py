@@ -33,6 +33,7 @@ class SandboxDirs:
     links: Mapping[str, Path]  # in its home
     home: Path
     aliases: Mapping[Path, Path]
+    layers: Mapping[Path, Sequence[Path]]
 
     @property
     def starting_folder(self) -> Path:
@@ -52,6 +53,10 @@ class SandboxDirs:
             "USER": "sandbox",  # its uid may have no name
         }
 
+    def overlay_work(self, folder: Path) -> Path:
+        """Return the empty folder that overlayfs needs in order to mount `folder` over layers."""
+        return self.private / f"overlay-{list(self.layers).index(folder)}"
+
     def hand_over_home(self) -> None:
         """Make the home's links, and give the home to the sandbox's uid.
 
@@ -65,11 +70,13 @@ class SandboxDirs:
     def prepare(self) -> None:
         try:
             self.private.chmod(0o711)
-            for folder in (self.home, self.temporary):
+            for folder in (self.home, self.temporary, *map(self.overlay_work, self.layers)):
                 folder.mkdir(0o700, exist_ok=True)
             if self.uid is not None:
                 for folder in (self.workspace, self.temporary):
                     hand_over(folder, self.uid)
+                if self.home in self.layers:  # a mount would not notice a later change of owner
+                    os.chown(self.home, self.uid, self.uid)
         except OSError as error:
             raise SandboxError(f"cannot prepare a sandbox: {error}") from error
 
@@ -100,8 +107,9 @@ async def sandbox_dirs(
             raise SandboxError(f"cannot prepare a sandbox: {error}") from error
         home = spec.home.resolve() if spec.home else private / "home"
         aliases = {path.resolve(): alias for path, alias in spec.aliases.items() if new_root}
+        layers = {path.resolve(): lower for path, lower in spec.layers.items() if lower}
         directories = SandboxDirs(
-            spec.workspace.resolve(), private, uid, spec.in_home, home, aliases
+            spec.workspace.resolve(), private, uid, spec.in_home, home, aliases, layers
         )
         try:
             await anyio.to_thread.run_sync(directories.prepare)

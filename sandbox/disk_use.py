@@ -5,13 +5,13 @@ Its folders are untrusted and may be changing, so nothing here follows a link in
 
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from sandbox.file_groups import FileGroups
-from sandbox.supervisor import processes
+from sandbox.supervisor import overlayfs, processes
 
 BLOCK = 4096  # the least that a file counts for, since even an empty one takes an inode
 _MAX_DEPTH = 100  # each level holds two descriptors
@@ -27,6 +27,7 @@ class SandboxStorage:
     temporary: Path
     first_mark: int  # of its processes: see `processes.RLIMIT_LOCKS`
     in_memory: Callable[[], int]  # the bytes in its own /tmp and /dev/shm, if it has them
+    layers: Mapping[Path, Sequence[Path]]  # beneath its folders; they take none of its space
 
     def measure(self, *, open_files: bool) -> FileGroups:
         """Add up the blocks of its folders, and of the deleted files that it holds open."""
@@ -59,11 +60,13 @@ class SandboxStorage:
         marks = range(self.first_mark, self.first_mark + processes.MARKS_PER_SANDBOX)
         found = {}
         with suppress(OSError):
-            device = self.temporary.stat().st_dev
+            devices = {self.temporary.stat().st_dev}
             pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
             for pid in (pid for pid in pids if processes.mark_of(pid) in marks):
+                if self.layers and len(devices) == 1:
+                    devices.update(_overlay_devices(pid))
                 for link, status in _open_files(pid):
-                    if status.st_nlink == 0 and status.st_dev == device:
+                    if status.st_nlink == 0 and status.st_dev in devices:
                         name = os.path.basename(link).removesuffix(" (deleted)")
                         found[status.st_ino] = name, _size(status)
         return found
@@ -71,6 +74,14 @@ class SandboxStorage:
 
 def _size(status: os.stat_result) -> int:
     return max(status.st_blocks * 512, BLOCK)
+
+
+def _overlay_devices(pid: int) -> Iterator[int]:
+    """Yield the device numbers that a process sees on the files of its folders with layers."""
+    with suppress(OSError), open(f"/proc/{pid}/mountinfo", "rb") as mounts:
+        for line in mounts:
+            if f" - overlay {overlayfs.SOURCE} ".encode() in line:
+                yield os.makedev(*map(int, line.split()[2].split(b":")))
 
 
 def _open_files(pid: int) -> Iterator[tuple[str, os.stat_result]]:

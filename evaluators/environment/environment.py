@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +11,8 @@ import anyio
 from anyio import to_thread
 
 from evaluators.environment.host_paths import HostPaths, environment_error
-from evaluators.environment.prepared import BuildCache, PreparedWorkspace
+from evaluators.environment.large_files import PARTS
+from evaluators.environment.prepared import BuildCache, PreparedWorkspace, parts_in
 from evaluators.environment.virtualenv import cached_virtualenv
 from evaluators.errors import InputError
 from evaluators.files.snapshot import write_tree
@@ -47,6 +48,8 @@ class Environment:
     gpus: GpuPool = field(default_factory=GpuPool)
     exclusive_access: ExclusiveAccess = field(default_factory=ExclusiveAccess)
     workdir: Path | None = None  # where every sandbox finds its workspace
+    copy_on_write: bool = False  # whether large prepared files are mounted rather than copied
+    _layers: dict[Path, tuple[Path, ...]] = field(default_factory=dict)  # by open workspace
 
     @asynccontextmanager
     async def workspace(self, tree: Tree) -> AsyncIterator[Path]:
@@ -59,9 +62,11 @@ class Environment:
             with anyio.CancelScope(shield=True):
                 await to_thread.run_sync(remove_folder, outer)
 
-    def prepared_workspace(self, tree: Tree) -> AbstractAsyncContextManager[Path]:
+    def prepared_workspace(
+        self, tree: Tree, clear_in_home: Collection[str] = ()
+    ) -> AbstractAsyncContextManager[Path]:
         """Open a workspace over a copy of what setup left, with a home that outlives a sandbox."""
-        return self._workspace_over(self.prepared, tree)
+        return self._workspace_over(self.prepared, tree, clear_in_home)
 
     def candidate_workspace(self, tree: Tree) -> AbstractAsyncContextManager[Path]:
         """Open a workspace over a copy of the tree's build, or else of what setup left, if any."""
@@ -70,15 +75,24 @@ class Environment:
 
     @asynccontextmanager
     async def _workspace_over(
-        self, start: PreparedWorkspace | None, tree: Tree
+        self, start: PreparedWorkspace | None, tree: Tree, clear_in_home: Collection[str] = ()
     ) -> AsyncIterator[Path]:
         async with self.workspace(Tree() if start else tree) as folder:
+            layers: tuple[Path, ...] = ()
             if start:
-                await start.copy_to(folder.parent, tree)
+                layers = await start.copy_to(folder.parent, tree, clear_in_home)
             else:
                 (folder.parent / "home").mkdir(0o700)
             await to_thread.run_sync(_backdate, folder.parent / "public")
-            yield folder
+            self._layers[folder] = layers
+            try:
+                yield folder
+            finally:
+                del self._layers[folder]
+
+    def layers_of(self, workspace: Path) -> tuple[Path, ...]:
+        """Return the layers of prepared files that a sandbox sees beneath an open workspace."""
+        return self._layers.get(workspace, ())
 
     def spec(
         self,
@@ -110,7 +124,13 @@ class Environment:
             return replace(spec, home=home)
         aliases = {path: _FIXED_PLACE / path.name for path in (spec.workspace, home, public)}
         env = {**spec.env, "SLA_PUBLIC": str(aliases[public])}
-        return replace(spec, home=home, aliases=aliases, env=env)
+        layers = {
+            home.with_name(part): [
+                layer / part for layer in self.layers_of(spec.workspace) if part in parts_in(layer)
+            ]
+            for part in PARTS
+        }
+        return replace(spec, home=home, aliases=aliases, env=env, layers=layers)
 
     def _with_workdir(self, spec: SandboxSpec) -> SandboxSpec:
         if not self.workdir:

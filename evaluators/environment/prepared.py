@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,12 +18,12 @@ from weakref import WeakValueDictionary
 import anyio
 from anyio import to_thread
 
+from evaluators.environment.large_files import LAYER, PARTS
 from evaluators.files.snapshot import folders_above, paths_and_folders, read_tree, write_tree
 from evaluators.files.tree import Tree
 from evaluators.text import clip
 from sandbox import SandboxError, remove_folder
 
-PARTS = ("workspace", "home")
 _LONGEST_PATH = 3000  # bytes; `cp` needs room for the folders above
 # Keeps times, holes and inner hard links; and where the file system can, shares the blocks.
 _COPY = ("cp", "-a", "--reflink=auto") if sys.platform == "linux" else ("cp", "-a")
@@ -41,17 +41,51 @@ class PreparedWorkspace:
     folder: Path  # holds the PARTS
     tree: Tree  # from which it was made
     made: frozenset[str] = frozenset()  # by setup: the topmost paths that are not the tree's
+    layers: tuple[Path, ...] = ()  # with the rest of the PARTS' files, the topmost first
+    in_layer: frozenset[str] = frozenset()  # the topmost paths in setup's, as `home/.cache`
 
-    async def copy_to(self, outer: Path, tree: Tree) -> None:
-        """Make a copy in which only the files that `tree` changes are newer than what was built."""
-        argv = [*_COPY, *(str(self.folder / part) for part in PARTS), str(outer)]
-        copied = await anyio.run_process(argv, stdin=subprocess.DEVNULL, check=False)
-        if copied.returncode:
-            raise SandboxError(
-                f"cannot copy the prepared files: {clip(copied.stderr, 1000, unit='chars')}"
-            )
+    async def copy_to(
+        self, outer: Path, tree: Tree, clear_in_home: Collection[str] = ()
+    ) -> tuple[Path, ...]:
+        """Make a copy, and return the layers that it must be mounted over.
+
+        In it, only the files that `tree` changes are newer than what was built.
+        """
+        replaced = [f"workspace/{path}" for path in tree.changes_from(self.tree)]
+        replaced += [f"home/{name}" for name in clear_in_home]
+        layers = self.layers
+        if self._has_in_layer(replaced):  # its files would show again beside the new ones
+            await _copy_parts(layers[0], outer)
+            layers = ()
+        await _copy_parts(self.folder, outer)
         os.utime(self.folder)  # it is still in use
         await to_thread.run_sync(apply_changes, outer / "workspace", tree, self.tree)
+        for name in clear_in_home:
+            await to_thread.run_sync(remove_folder, outer / "home" / name)
+        return layers
+
+    def _has_in_layer(self, paths: Iterable[str]) -> bool:
+        return any(not self.in_layer.isdisjoint([path, *folders_above(path)]) for path in paths)
+
+
+def own_layer(folder: Path) -> tuple[Path, ...]:
+    """Return the layer that `move_to_layer` made in `folder`, if it made one."""
+    return (folder / LAYER,) if (folder / LAYER).exists() else ()
+
+
+def parts_in(folder: Path) -> list[str]:
+    """Return the PARTS that a folder has. A layer need not have both."""
+    return [part for part in PARTS if (folder / part).exists()]
+
+
+async def _copy_parts(folder: Path, outer: Path) -> None:
+    parts = parts_in(folder) if folder.name == LAYER else PARTS
+    argv = [*_COPY, *(str(folder / part) for part in parts), str(outer)]
+    copied = await anyio.run_process(argv, stdin=subprocess.DEVNULL, check=False)
+    if copied.returncode:
+        raise SandboxError(
+            f"cannot copy the prepared files: {clip(copied.stderr, 1000, unit='chars')}"
+        )
 
 
 class BuildCache:
@@ -132,11 +166,11 @@ def _first_non_folder(workspace: Path, path: str) -> Path | None:
 
 
 def walk_parts(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
-    """Yield the relative path and status of everything in the PARTS, in a fixed order."""
-    pending = list(PARTS)
+    """Yield the relative path and status of everything in the PARTS and their layer, in order."""
+    pending = [*PARTS, *(layer.name for layer in own_layer(folder))]
     while pending:
         path = pending.pop()
-        if len(os.fsencode(path)) > _LONGEST_PATH:
+        if len(os.fsencode(path.removeprefix(f"{LAYER}/"))) > _LONGEST_PATH:
             raise PathTooLong(f"a path of over {_LONGEST_PATH:,} bytes")
         status = os.lstat(f"{folder}/{path}")
         yield path, status

@@ -14,10 +14,11 @@ from anyio import to_thread
 
 from evaluators.environment.environment import Environment, persistent_cache
 from evaluators.environment.fingerprint import combined_digest, fingerprints
+from evaluators.environment.large_files import LAYER, PARTS, made_paths, move_to_layer
 from evaluators.environment.prepared import (
-    PARTS,
     PathTooLong,
     PreparedWorkspace,
+    own_layer,
     restore_files,
     settle_mtimes,
     walk_parts,
@@ -25,10 +26,11 @@ from evaluators.environment.prepared import (
 from evaluators.environment.shell import run_commands
 from evaluators.environment.virtualenv import acquire
 from evaluators.errors import InputError
-from evaluators.files.snapshot import TreeTooLarge, folders_above
+from evaluators.files.snapshot import TreeTooLarge
 from evaluators.files.tree import Tree, digest_of
 from evaluators.task import Task
 from sandbox import GIB, Limits, SandboxError, remove_folder
+from sandbox.layers import why_no_layers
 
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _INDEXES = (
@@ -48,6 +50,10 @@ log = structlog.get_logger()
 
 async def set_up(task: Task, environment: Environment) -> Environment:
     """Return the environment with what setup left, which an earlier run or check may have made."""
+    if task.spec.setup or task.spec.evaluator.build:
+        if reason := await why_no_layers(environment.backend, environment.scratch):
+            log.info("prepared files are copied for each sandbox", reason=reason)
+        environment = replace(environment, copy_on_write=not reason)
     if not task.spec.setup:
         return environment
     cache = persistent_cache(environment.scratch)
@@ -60,7 +66,7 @@ async def set_up(task: Task, environment: Environment) -> Environment:
                 await _make(task, environment, folder)
             os.utime(folder)
         await to_thread.run_sync(_remove_unused, cache)
-        made = await to_thread.run_sync(_made_in, folder / "workspace", task.seed)
+        prepared = await to_thread.run_sync(_prepared, folder, task.seed)
     except OSError as error:
         raise SandboxError(f"cannot keep the result of setup in {cache}: {error}") from error
     if not environment.backend.has_aliases:
@@ -68,7 +74,7 @@ async def set_up(task: Task, environment: Environment) -> Environment:
             f"the {environment.backend.name} sandbox gives each copy of the prepared files a "
             "new path, which CMake's cache and virtual environments do not survive"
         )
-    return replace(environment, prepared=PreparedWorkspace(folder, task.seed, made))
+    return replace(environment, prepared=prepared)
 
 
 def _key(task: Task, environment: Environment) -> str:
@@ -79,6 +85,7 @@ def _key(task: Task, environment: Environment) -> str:
         task.spec.environment.model_dump(mode="json", exclude_defaults=True),
         *(host_paths.read, dict(host_paths.variables), combined_digest(fingerprints(task))),
         *(backend.image, backend.has_aliases, backend.name == "none", environment.python),
+        *([LAYER] if environment.copy_on_write else []),
     ]
     return digest_of(json.dumps(parts, sort_keys=True, default=str).encode())[:16]
 
@@ -100,7 +107,7 @@ async def _make(task: Task, environment: Environment, folder: Path) -> None:
         if failure:
             raise InputError(f"{task.settings_file}: setup: {failure}")
         try:
-            await to_thread.run_sync(_store, outer, task.seed, folder)
+            await to_thread.run_sync(_store, outer, task.seed, folder, environment.copy_on_write)
         except (PathTooLong, TreeTooLarge) as error:
             raise InputError(f"{task.settings_file}: setup: it left {error}") from None
 
@@ -123,7 +130,7 @@ def _download_settings(outer: Path) -> tuple[dict[str, str], list[Path]]:
     return variables, copies
 
 
-def _store(outer: Path, seed: Tree, folder: Path) -> None:
+def _store(outer: Path, seed: Tree, folder: Path, with_layer: bool) -> None:
     """Move what setup left into the cache.
 
     The receipt is written last, so a folder that a killed process left is never used.
@@ -133,6 +140,8 @@ def _store(outer: Path, seed: Tree, folder: Path) -> None:
         (outer / part).rename(folder / part)
     _restore(folder / "workspace", seed)
     settle_mtimes(folder)
+    if with_layer:
+        move_to_layer(folder, seed)
     (folder / _RECEIPT).write_text(_inventory(folder))
 
 
@@ -145,19 +154,12 @@ def _restore(workspace: Path, seed: Tree) -> None:
         )
 
 
-def _folders_of(tree: Tree) -> set[str]:
-    return {above for path in tree for above in folders_above(path)}
-
-
-def _made_in(workspace: Path, seed: Tree) -> frozenset[str]:
-    """Return the topmost paths in the workspace that are not the seed's."""
-    folders = _folders_of(seed)
-    beside = {
-        os.path.join(folder, name)
-        for folder in ("", *folders)
-        for name in os.listdir(workspace / folder)
-    }
-    return frozenset(beside - folders - seed.keys())
+def _prepared(folder: Path, seed: Tree) -> PreparedWorkspace:
+    """Describe the setup that is cached in `folder`."""
+    in_layer = frozenset(made_paths(folder / LAYER, seed))
+    split = (path.partition("/") for path in (*made_paths(folder, seed), *in_layer))
+    made = frozenset(path for part, _, path in split if part == "workspace")
+    return PreparedWorkspace(folder, seed, made, own_layer(folder), in_layer)
 
 
 def _inventory(folder: Path) -> str:

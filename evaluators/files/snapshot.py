@@ -5,7 +5,7 @@ A folder is untrusted: nothing here follows a link in one.
 
 import os
 import stat
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from pathlib import Path
 from evaluators.files.tree import File, Mode, Tree
 from sandbox import descriptors
 from sandbox.file_groups import FileGroups, name_largest
+from sandbox.layers import is_whiteout, locate
 
 MAX_BYTES = 512 << 20
 MAX_FILES = 100_000
@@ -208,8 +209,10 @@ def _create_file(name: str, file: File, within: int) -> None:
         stream.write(file.content)
 
 
-def read_file(folder: Path, path: str, limit: int) -> bytes:
-    """Read one regular file, following links only if they end inside the folder."""
+def read_file(folder: Path, path: str, limit: int, layers: Sequence[Path] = ()) -> bytes:
+    """Read one regular file, following links only if they end inside the folder or its layers."""
+    if layers:
+        folder, path = locate([folder, *layers], path)
     root = Path(os.path.realpath(folder))
     try:
         parts = Path(os.path.realpath(root / path)).relative_to(root).parts
@@ -293,6 +296,9 @@ class _FolderReader:
         if is_folder:
             self.read_folder(entry.name, within, f"{path}/")
             return
+        is_file = entry.is_file(follow_symlinks=False)
+        if not is_file and is_whiteout(entry.stat(follow_symlinks=False)):
+            return
         if why := self._refuse(path, lambda: entry.stat(follow_symlinks=False).st_size):
             raise ValueError(why)
         if entry.is_symlink():
@@ -300,7 +306,7 @@ class _FolderReader:
             if file.content.startswith(b"/") or len(file.content) > MAX_PATH_BYTES:
                 raise ValueError(_BAD_LINK)  # other links can be judged only among all the files
             self.sizes[path] = len(file.content)
-        elif entry.is_file(follow_symlinks=False):
+        elif is_file:
             file = self._read_file(entry.name, within, path)
         else:
             raise ValueError("not a regular file")

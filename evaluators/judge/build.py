@@ -8,10 +8,11 @@ from pathlib import Path
 from anyio import to_thread
 
 from evaluators.environment.environment import Environment
+from evaluators.environment.large_files import PARTS, move_to_layer
 from evaluators.environment.prepared import (
-    PARTS,
     PathTooLong,
     PreparedWorkspace,
+    own_layer,
     restore_files,
     settle_mtimes,
 )
@@ -66,4 +67,7 @@ async def _build(tree: Tree, task: Task, environment: Environment) -> PreparedWo
         folder = Path(tempfile.mkdtemp(prefix="built-", dir=environment.scratch))
         for part in PARTS:
             (workspace.parent / part).rename(folder / part)
-    return PreparedWorkspace(folder, tree)
+        if environment.copy_on_write:
+            await to_thread.run_sync(move_to_layer, folder, tree)
+        layers = (*own_layer(folder), *environment.layers_of(workspace))
+    return PreparedWorkspace(folder, tree, layers=layers)

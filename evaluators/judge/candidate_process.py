@@ -110,8 +110,9 @@ class CandidateProcess:
         return result
 
     async def read(self, path: str) -> bytes:
+        layers = self._sandbox.storage.layers.get(self._workspace, ())
         try:
-            content = await to_thread.run_sync(read_file, self._workspace, path, MAX_READ)
+            content = await to_thread.run_sync(read_file, self._workspace, path, MAX_READ, layers)
         except (OSError, ValueError) as error:
             if descriptors.ran_out(error):
                 raise

@@ -31,7 +31,7 @@ from orchestrator.config.run import AdvisorConfig, RoleConfig, WorkersConfig
 from orchestrator.gateway.proxy import proxy_variables
 from orchestrator.search.contexts.builder import Context
 from orchestrator.text import clean, clip
-from sandbox import HeadAndTail, Limits, Sandbox, remove_folder
+from sandbox import HeadAndTail, Limits, Sandbox
 from sandbox.base import Gpu
 from sandbox.pause import PausableClock
 
@@ -234,9 +234,8 @@ class AgentSession:
             async with self.environment.workspace(self.request.initial_files) as folder:
                 yield folder, frozenset()
             return
-        async with self.environment.prepared_workspace(self.request.initial_files) as folder:
-            for name in (*_RESERVED_IN_HOME, *(command.name for command in self.request.commands)):
-                await anyio.to_thread.run_sync(remove_folder, folder.parent / "home" / name)
+        ours = (*_RESERVED_IN_HOME, *(command.name for command in self.request.commands))
+        async with self.environment.prepared_workspace(self.request.initial_files, ours) as folder:
             yield folder, prepared.made
 
     def variables_in(self, box: Sandbox) -> dict[str, str]:

@@ -33,7 +33,12 @@ class SupervisedSandbox:
     ) -> None:
         self.home = dirs.home
         self.storage = SandboxStorage(
-            dirs.workspace, dirs.home, dirs.temporary, first_mark, lambda: connection.in_memory
+            dirs.workspace,
+            dirs.home,
+            dirs.temporary,
+            first_mark,
+            lambda: connection.in_memory,
+            dirs.layers,
         )
         port = spec.gateway_port
         self.gateway_url = None if port is None else f"http://127.0.0.1:{port}"

@@ -72,6 +72,7 @@ class DockerBackend:
 
     name = "docker"
     has_aliases = True
+    has_layers = False
 
     def __init__(
         self,
@@ -220,6 +221,7 @@ def _settings(spec: SandboxSpec, dirs: SandboxDirs, plan: MountPlan) -> "Supervi
         "uid": None,  # the whole container has it already
         "namespaces": True,
         "mounts": [],
+        "overlays": [],
         "ids": (os.geteuid(), os.getegid()),
         "landlock_abi": 0,
         "paths": [],

@@ -124,6 +124,7 @@ class LocalBackend:
         self.name = tier.name
         self.gaps = tier.gaps
         self.has_aliases = bool(tier.bubblewrap)
+        self.has_layers = bool(tier.bubblewrap) and tier.forked
         self.python = runtime.python
         self._tier = tier
         self._runtime = runtime
@@ -170,6 +171,10 @@ class LocalBackend:
             "uid": dirs.uid,
             "namespaces": namespaces,
             "mounts": plan.mounts() if namespaces else [],
+            "overlays": [
+                (str(folder), list(map(str, layers)), str(dirs.overlay_work(folder)))
+                for folder, layers in dirs.layers.items()
+            ],
             "ids": (os.geteuid(), os.getegid()),
             "landlock_abi": tier.landlock_abi,
             "paths": plan.rules(namespaces=namespaces) if tier.landlock_abi else [],

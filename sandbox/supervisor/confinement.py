@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         uid: int | None  # the sandbox's own, when the host runs as root
         namespaces: bool
         mounts: list[tuple[str, ...]]  # as bubblewrap's options, for a supervisor that makes them
+        overlays: list[tuple[str, list[str], str]]  # the arguments of `overlayfs.mount`
         ids: tuple[int, int]  # the host's user and group
         landlock_abi: int  # 0: none
         paths: list[tuple[str, int]]  # Landlock's rules

@@ -8,6 +8,7 @@ import stat
 import struct
 import sys
 
+from . import overlayfs
 from .syscalls import PR_CAPBSET_DROP, call, prctl, syscall
 
 TYPE_CHECKING = False
@@ -39,6 +40,7 @@ MOVE_MOUNT_T_SYMLINKS = 0x10
 MOUNT_ATTR_RDONLY = 0x01
 MOUNT_ATTR_NOSUID = 0x02
 MOUNT_ATTR_NODEV = 0x04
+MOUNT_ATTR_IDMAP = 0x100000
 
 # sys/mount.h
 MNT_DETACH = 2
@@ -93,6 +95,9 @@ def enter(settings: SupervisorSettings) -> None:
         call("unshare", CLONE_NEWNS | CLONE_NEWUTS | CLONE_NEWIPC | network)
         if not settings["network"]:
             _start_loopback()
+        call("mount", 0, b"/", 0, MS_REC | MS_SLAVE, 0)
+        if settings["overlays"]:
+            _mount_overlays(settings)
         _make_root(settings["mounts"])
         if settings["uid"] is None:
             _enter_user_namespace(*settings["ids"])
@@ -130,6 +135,45 @@ def _keep_capabilities(capabilities: list[int]) -> None:
     call("capset", header, struct.pack("=6I", kept, kept, 0, 0, 0, 0))  # none inheritable
 
 
+def _mount_overlays(settings: SupervisorSettings) -> None:
+    """Mount folders over their layers in the old root, from which the new one is then made."""
+    if settings["uid"] is not None:
+        # The layers are the host's, and serve many uids at once. These mounts show them as ours.
+        owners = _new_id_map(*settings["ids"], settings["uid"])
+        for layer in (layer for _, layers, _ in settings["overlays"] for layer in layers):
+            _attach(_clone_tree(layer, MOUNT_ATTR_IDMAP | MOUNT_ATTR_RDONLY, owners), layer)
+        os.close(owners)
+    for overlay in settings["overlays"]:
+        overlayfs.mount(*overlay)
+
+
+def _new_id_map(uid: int, gid: int, shown_as: int) -> int:
+    """Return a descriptor for a user namespace that maps `uid` and `gid` to `shown_as`.
+
+    Only a process can make one, so a child does, and waits until it has been opened.
+    """
+    ours, theirs = _socket.socketpair()
+    if (child := os.fork()) == 0:
+        try:
+            ours.close()
+            call("unshare", CLONE_NEWUSER)
+            theirs.send(os.readlink(b"/proc/self"))  # this /proc is of another pid namespace
+            theirs.recv(1)
+        finally:
+            os._exit(0)
+    theirs.close()
+    try:
+        if not (pid := ours.recv(16).decode()):
+            raise OSError("no user namespace can be made")
+        for name, stored in (("uid_map", uid), ("gid_map", gid)):
+            with open(f"/proc/{pid}/{name}", "wb", buffering=0) as mapping:
+                mapping.write(b"%d %d 1" % (stored, shown_as))
+        return os.open(f"/proc/{pid}/ns/user", os.O_RDONLY)
+    finally:
+        ours.close()
+        os.waitpid(child, 0)
+
+
 def _make_root(options: list[tuple[str, ...]]) -> None:
     """Build the root that bubblewrap's `options` describe. Call this in a new mount namespace.
 
@@ -137,7 +181,6 @@ def _make_root(options: list[tuple[str, ...]]) -> None:
     link can lead back into it.
     """
     os.umask(0o022)
-    call("mount", 0, b"/", 0, MS_REC | MS_SLAVE, 0)
     steps = [step for option in options for step in _expand_option(option)]
     trees = [
         _clone_tree(step[1], _BIND_ATTRIBUTES[step[0]])
@@ -195,16 +238,16 @@ def _mount(kind: bytes, target: str, flags: int, options: bytes) -> None:
     call("mount", kind, os.fsencode(target), kind, flags, options)
 
 
-def _clone_tree(path: str, attributes: int) -> int:
+def _clone_tree(path: str, attributes: int, id_map: int = 0) -> int:
     """Return a descriptor for a detached copy of `path` and of the mounts below it."""
     flags = OPEN_TREE_CLONE | AT_RECURSIVE | os.O_CLOEXEC
     fd = syscall(SYS_open_tree, AT_FDCWD, os.fsencode(path), flags)
-    _mount_setattr(fd, "", AT_EMPTY_PATH | AT_RECURSIVE, attributes)
+    _mount_setattr(fd, "", AT_EMPTY_PATH | AT_RECURSIVE, attributes, id_map)
     return fd
 
 
-def _mount_setattr(fd: int, path: str, flags: int, attributes: int) -> None:
-    mount_attr = struct.pack("=4Q", attributes, 0, 0, 0)
+def _mount_setattr(fd: int, path: str, flags: int, attributes: int, id_map: int = 0) -> None:
+    mount_attr = struct.pack("=4Q", attributes, 0, 0, id_map)
     syscall(SYS_mount_setattr, fd, os.fsencode(path), flags, mount_attr, len(mount_attr))
 
 
