@@ -1,0 +1,137 @@
+"""Decides, round by round, whether a challenger beats an incumbent on a noisy task."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property
+from statistics import stdev
+
+from orchestrator.search.change import Change, Difference, Pair, typical, without_stalls
+from orchestrator.search.objective import Objective
+from orchestrator.search.scores import Sample
+
+# The chance, at one look, that an equal challenger seems to win. With a look after every round,
+# those in idle time included, that adds up to under 1%: see `benchmarks/noise.py`.
+_TAIL = 0.0015
+_ROUNDS_TO_WIN = 4  # without a stall; fewer could all be stalls of the incumbent
+_ROUNDS_TO_GIVE_UP = 3
+_WORTH_GOING_ON = (1.0, 2.6)  # the lead in standard errors, at the first and at the last round
+_LARGE_GAIN = 0.07  # of the incumbent's score
+_ROUNDS_FOR_LARGE_GAIN = 12
+
+
+class Verdict(StrEnum):
+    """How a duel ended for its challenger."""
+
+    WON = "won"
+    LOST = "lost"  # it is worse, or its scores are exactly the incumbent's
+    UNDECIDED = "undecided"
+
+
+@dataclass(frozen=True)
+class Duel:
+    """A paired comparison that is looked at after each round, until the answer is clear.
+
+    A round measures both sides afresh. No other measurement counts, since the machine has changed
+    since then, and since a challenger may have been picked for its luck.
+    """
+
+    objective: Objective
+    most_rounds: int
+    noise: float | None = None  # the deviation of one measurement, from earlier repeats
+    margin: float = 0.0  # the least gain that wins, in the score's unit
+    pairs: tuple[Pair, ...] = ()
+
+    def after(self, pair: Pair) -> "Duel":
+        """Return the duel with one more round: the challenger's score and the incumbent's."""
+        return replace(self, pairs=(*self.pairs, pair))
+
+    @property
+    def challenger_goes_first(self) -> bool:
+        """Return true in every other round, so that drift and the effects of order cancel."""
+        return len(self.pairs) % 2 == 1
+
+    @property
+    def verdict(self) -> Verdict:
+        """Return the verdict by the rounds so far."""
+        kept = self._difference.kept if self.pairs else ()
+        has_both_orders = len({index % 2 for index in kept}) == min(2, self.most_rounds)
+        if not has_both_orders:
+            return Verdict.UNDECIDED
+        gain, half = self._gain, self._difference.half_width(_TAIL)
+        if gain <= -half:
+            # Two pairs that outvote a third may be the stalls themselves.
+            is_clear = len(kept) >= min(_ROUNDS_TO_GIVE_UP, len(self.pairs))
+            return Verdict.LOST if is_clear else Verdict.UNDECIDED
+        is_last = len(self.pairs) >= self.most_rounds
+        needed = min(_ROUNDS_TO_WIN - is_last, self.most_rounds)
+        is_clear = gain > half and len(kept) >= needed
+        return Verdict.WON if is_clear and self._passes_margin(gain) else Verdict.UNDECIDED
+
+    @property
+    def is_over(self) -> bool:
+        """Return whether there is a verdict, or none is to be expected from the rounds left."""
+        rounds = len(self.pairs)
+        if rounds >= self.most_rounds or self.verdict != Verdict.UNDECIDED:
+            return True
+        if not rounds or len(self._difference.kept) < _ROUNDS_TO_GIVE_UP:
+            return False
+        gain, error, used = self._gain, self._difference.error, rounds / self.most_rounds
+        if self.is_ahead and not self._passes_margin(gain + error):
+            return True
+        # On a busy machine, the first rounds can hide even a large gain.
+        large = _LARGE_GAIN * abs(self._difference.baseline)
+        if rounds < _ROUNDS_FOR_LARGE_GAIN and self._in_score_units(gain + 3 * error) > large:
+            return False
+        first, last = _WORTH_GOING_ON
+        return abs(gain) <= error * (first + used**2 * (last - first))
+
+    @property
+    def is_ahead(self) -> bool:
+        """Return whether the challenger is more likely to be better than worse."""
+        return bool(self.pairs) and self._gain > 0
+
+    @property
+    def change(self) -> Change | None:
+        """Return the challenger's change, with an interval that holds over all the looks."""
+        return self._difference.change(_TAIL) if self.pairs else None
+
+    @property
+    def samples(self) -> list[Sample]:
+        """Return what each side's scores say of the noise, if there are enough to show a stall."""
+        if len(self.pairs) < _ROUNDS_TO_GIVE_UP:
+            return []
+        kept = [self.pairs[index] for index in self._difference.kept]
+        return [Sample.of(without_stalls(side)) for side in zip(*kept, strict=True)]
+
+    @cached_property
+    def _difference(self) -> Difference:
+        return Difference.of(self.pairs, self.noise)
+
+    @property
+    def _gain(self) -> float:
+        return self.objective.gain(self._difference.mean, 0)
+
+    def _in_score_units(self, gain: float) -> float:
+        sign = self.objective.gain(1, 0)
+        return sign * self._difference.in_score_units(sign * min(gain, 100))
+
+    def _passes_margin(self, gain: float) -> bool:
+        return self._in_score_units(gain) > self.margin
+
+
+def smallest_gain(scores: Sequence[float], most_rounds: int) -> float | None:
+    """Return the gain that a duel of all its rounds confirms four times in five.
+
+    `scores` are repeats of one tree, and the gain is a fraction of their score. There is no answer
+    for fewer than two scores, or for a score of zero.
+    """
+    from scipy.special import stdtrit
+
+    usual = without_stalls(scores)
+    if len(usual) < 2 or not typical(scores):
+        return None
+    rounds = max(1.0, most_rounds * (len(usual) / len(scores)) ** 2)  # a stall spoils its round
+    error = stdev(usual) / abs(typical(scores)) * math.sqrt(2 / rounds)
+    return error * float(sum(stdtrit(rounds + 5, [1 - _TAIL, 0.8])))
