@@ -128,6 +128,15 @@ class RunResult:
     truncated: bool = False  # the middle of a stream was cut to fit Limits.output
 
 
+@dataclass(frozen=True)
+class ResourceUse:
+    """What a sandbox used while a `Stopwatch` let it run."""
+
+    seconds: float
+    cpu_seconds: float  # of all its processes, in user and kernel mode
+    instructions: int | None = None  # of a command that was counted, in user mode
+
+
 class SandboxBackend(Protocol):
     """A way of making sandboxes that works on this machine."""
 
@@ -196,6 +205,28 @@ class Sandbox(Protocol):
         """Suspend every confined process, detached ones too, until `thaw`. Timeouts stand still."""
 
     async def thaw(self) -> None: ...
+
+    def stopwatch(self) -> "Stopwatch":
+        """Begin to measure the sandbox. Call this once, before its first command."""
+
+
+class Stopwatch(Protocol):
+    """Lets a frozen sandbox run for one request at a time, and measures it from next to it."""
+
+    async def run(self, argv: Sequence[str], *, stdin: bytes, count: bool = False) -> RunResult:
+        """Thaw the sandbox until this command has ended. `count` needs `can_count`."""
+
+    async def send(self, process: "Process", data: bytes, *, lines: int) -> None:
+        """Write to a process, and thaw the sandbox until that has written this many lines."""
+
+    async def stop(self) -> ResourceUse | None:
+        """Freeze the sandbox, and return what it has used since the last call.
+
+        The result is None if the sandbox has been killed.
+        """
+
+    async def can_count(self) -> bool:
+        """Return whether the kernel gives this sandbox a hardware counter of instructions."""
 
 
 class Process(Protocol):

@@ -6,7 +6,7 @@ from contextlib import contextmanager, nullcontext, suppress
 
 import anyio
 
-from sandbox.base import Process, RunResult, Sandbox, SandboxError
+from sandbox.base import Process, RunResult, Sandbox, SandboxError, Stopwatch
 from sandbox.stops import Gap, watch_for_stops
 
 
@@ -107,6 +107,9 @@ class PausableSandbox:
     async def thaw(self) -> None:
         self._freezes -= 1
         await self._apply_state()
+
+    def stopwatch(self) -> Stopwatch:
+        return self._sandbox.stopwatch()
 
     async def retire(self) -> None:
         """Stop passing on freezes and thaws. Call this before the sandbox closes."""

@@ -8,24 +8,24 @@ import hashlib
 import posixpath
 import re
 import signal
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from anyio import to_thread
 
 from evaluators.files.snapshot import read_file
 from evaluators.files.tree import File, Tree
-from evaluators.judge.channel import BadMessage, ChannelClosed, ProgramChannel
+from evaluators.judge.channel import LINES_OF_MESSAGE, BadMessage, ChannelClosed, ProgramChannel
 from evaluators.judge.fault_injection import FaultInjector
-from evaluators.programs.sla_wire import MAX_BODY
+from evaluators.judge.instructions import InstructionCounters
+from evaluators.judge.result import CountedBy
+from evaluators.programs.sla_wire import MAX_BODY, json_line
 from evaluators.task import Task
 from evaluators.text import clip
 from sandbox import descriptors
-from sandbox.base import MIB, ExitStatus, RunResult, Sandbox
+from sandbox.base import MIB, ExitStatus, ResourceUse, RunResult, Sandbox, SandboxError, Stopwatch
 
 MAX_READ = MAX_BODY // 2  # leaves room for base64
 MAX_OUTPUT = 16_000  # characters
@@ -35,7 +35,14 @@ _EXCEPTION_NAMES = [
     if isinstance(value, type) and issubclass(value, BaseException)
 ]
 
-Launched = tuple[Path, Sandbox, ProgramChannel]  # a new workspace, in a new sandbox that is frozen
+
+class Launched(NamedTuple):
+    """The candidate's program, with a new workspace, in a new sandbox that is frozen."""
+
+    workspace: Path
+    sandbox: Sandbox
+    stopwatch: Stopwatch
+    channel: ProgramChannel
 
 
 class CandidateCallFailed(Exception):
@@ -55,14 +62,20 @@ class CandidateProcess:
         tree: Tree,
         launched: Launched,
         launch: Callable[[], Awaitable[Launched]],
-        injector: FaultInjector | None,
+        counters: InstructionCounters,
+        required_counter: CountedBy | None,
+        injector: FaultInjector | None = None,
     ) -> None:
         self.seconds = 0.0  # for which it has been able to run
+        self.cpu_seconds = 0.0
+        self.counted_by: CountedBy | None = None  # once instructions have been counted
         self.running = False
         self._task = task
         self._tree = tree
-        self._workspace, self._sandbox, self._channel = launched
+        self._workspace, self._sandbox, self._stopwatch, self._channel = launched
         self._launch = launch
+        self._counters = counters
+        self._required_counter = required_counter
         self._injector = injector
         self._diagnostics = ""
         self._answers: list[str] = []
@@ -84,30 +97,44 @@ class CandidateProcess:
         The arguments and the answer stay encoded: this process reads neither.
         """
         request = {"file": posixpath.normpath(file), "function": function}
+        self.running = True
         try:
-            async with self._timed():
-                await self._channel.send(request, arguments)
-                reply, answer = await self._channel.receive()
+            message = json_line(request) + arguments
+            await self._stopwatch.send(self._channel.process, message, lines=LINES_OF_MESSAGE)
+            reply, answer = await self._channel.receive()
         except ChannelClosed:
             raise CandidateEnded(self._explain_exit(await self._channel.process.wait())) from None
         except BadMessage:
             raise CandidateEnded("The candidate disturbed the channel for its answers.") from None
+        await self._stop()
         self._note_answer(str(reply.get("failure")).encode(errors="replace"), answer)
         if "failure" in reply:
             self._record(str(reply.get("detail", "")))
             raise CandidateCallFailed(self._explain_failure(reply, file, function))
         return self._injector.answer(answer) if self._injector else answer
 
-    async def run(self, argv: Sequence[str], stdin: bytes) -> RunResult:
-        async with self._timed():
-            result = await self._sandbox.run(argv, stdin=stdin)
+    async def run(
+        self, argv: Sequence[str], stdin: bytes, *, count: bool = False
+    ) -> tuple[RunResult, ResourceUse]:
+        """Run a command, and return its result and what the whole sandbox used meanwhile."""
+        way = await self._counters.choose(self._required_counter) if count else None
+        wrapped = self._counters.under_valgrind(argv) if way == "valgrind" else None
+        self.running = True
+        result = await self._stopwatch.run(
+            wrapped.argv if wrapped else argv, stdin=stdin, count=way == "hardware"
+        )
+        result, instructions = wrapped.split(result) if wrapped else (result, None)
         self._note_answer(b"%d" % result.returncode, result.stdout, result.stderr)
         self._record(result.stderr + (result.stdout if result.returncode else b""))
         if result.limit:
             raise CandidateEnded(self._explain_exit(ExitStatus(result.returncode, result.limit)))
+        usage = await self._stop()
+        if way:
+            self.counted_by = way
+            usage = _with_count(usage, instructions, result)
         if self._injector:
-            return replace(result, stdout=self._injector.output(result.stdout))
-        return result
+            result = replace(result, stdout=self._injector.output(result.stdout))
+        return result, usage
 
     async def read(self, path: str) -> bytes:
         layers = self._sandbox.storage.layers.get(self._workspace, ())
@@ -129,19 +156,17 @@ class CandidateProcess:
     async def restart(self) -> None:
         """Start again from the tree alone, with none of the candidate's processes or files."""
         self._record(self._channel.process.stderr)
-        self._workspace, self._sandbox, self._channel = await self._launch()
+        self._workspace, self._sandbox, self._stopwatch, self._channel = await self._launch()
 
-    @asynccontextmanager
-    async def _timed(self) -> AsyncIterator[None]:
-        """Thaw the sandbox for the block, and add the time to the candidate's seconds."""
-        # The clock spans thawing and freezing, so there is no moment at which work is free.
-        started = time.perf_counter()
-        self.running = True
-        await self._sandbox.thaw()
-        yield
-        await self._sandbox.freeze()
+    async def _stop(self) -> ResourceUse:
+        """Freeze the sandbox after a request, and add what it used to the candidate's totals."""
+        usage = await self._stopwatch.stop()
+        if usage is None:
+            raise CandidateEnded("The candidate's sandbox was killed.")
         self.running = False
-        self.seconds += time.perf_counter() - started
+        self.seconds += usage.seconds
+        self.cpu_seconds += usage.cpu_seconds
+        return usage
 
     def _note_answer(self, *parts: bytes) -> None:
         digests = b"".join(hashlib.sha256(part).digest() for part in parts)
@@ -192,3 +217,13 @@ class CandidateProcess:
         if -ending.returncode in set(signal.Signals):
             return f"The candidate crashed with {signal.Signals(-ending.returncode).name}."
         return "The candidate's process exited without answering."
+
+
+def _with_count(usage: ResourceUse, by_valgrind: int | None, result: RunResult) -> ResourceUse:
+    """Return the usage of a counted command, or raise if its count is not to be had."""
+    count = usage.instructions if by_valgrind is None else by_valgrind
+    if count is None:
+        raise SandboxError("Other programs took the processor's instruction counter in mid-count.")
+    if not count and not result.returncode:
+        raise CandidateCallFailed("The candidate kept its instructions from being counted.")
+    return replace(usage, instructions=count)

@@ -7,6 +7,7 @@ from evaluators.programs.sla_wire import MAX_BODY, MAX_HEADER, json_line
 from sandbox.base import Process
 
 NO_BODY = b"null\n"
+LINES_OF_MESSAGE = 2
 
 
 class ChannelClosed(Exception):

@@ -15,6 +15,7 @@ from evaluators.environment.environment import Environment
 from evaluators.errors import first_of
 from evaluators.files.outputs import require_carried
 from evaluators.files.tree import File, Tree
+from evaluators.judge.baseline import Baseline, BaselineFailed
 from evaluators.judge.build import BuildFailed, build_again, built
 from evaluators.judge.candidate_process import (
     MAX_OUTPUT,
@@ -25,15 +26,16 @@ from evaluators.judge.candidate_process import (
 from evaluators.judge.channel import BadMessage, ChannelClosed, ProgramChannel
 from evaluators.judge.fault_injection import FaultInjector
 from evaluators.judge.full_disk import judge_watch, with_disk_checked
+from evaluators.judge.instructions import InstructionCounters
 from evaluators.judge.interruptions import uninterrupted
 from evaluators.judge.limiter import EvaluationLimiter, EvaluationSlot
 from evaluators.judge.profile import ProfileResult, run_profile
 from evaluators.judge.protocol import JudgeInputs, serve_judge
-from evaluators.judge.result import MAX_FEEDBACK, Evaluation
+from evaluators.judge.result import COUNTED_BY, MAX_FEEDBACK, CountedBy, Evaluation
 from evaluators.task import Task
 from evaluators.task_spec import Direction, Measure, Stage
 from evaluators.text import clip
-from sandbox import descriptors
+from sandbox import OutOfDisk, descriptors
 from sandbox.base import Gpu, SandboxError, SandboxSpec
 
 _LAUNCH_TIMEOUT = 60.0
@@ -52,6 +54,7 @@ class Evaluator:
         self._environment = environment
         self._settings = task.spec.evaluator
         self._limiter = EvaluationLimiter(task, environment)
+        self._counters = InstructionCounters(environment)
 
     async def evaluate(
         self,
@@ -62,14 +65,16 @@ class Evaluator:
         rebuild: bool = False,
         measure: Measure | None = None,
         repeat: bool = False,
+        counted_by: CountedBy | None = None,
     ) -> Evaluation:
         """Wait for a slot, build the tree, and run each stage and then the full evaluation.
 
         A fault of the machine is returned with the status `error`, not raised. With `rebuild`, the
         build runs even if it is cached. `measure` takes the place of the task's, and `repeat` tells
-        the judge that these files have passed it before.
+        the judge that these files have passed it before. Instructions are `counted_by` that alone.
         """
-        inputs = JudgeInputs(split, seed, measure or self._settings.measure or "wall", repeat)
+        measure = measure or self._settings.measure or "wall"
+        inputs = JudgeInputs(split, seed, measure, repeat, counted_by)
         async with self._limiter.slot() as slot:
 
             async def attempt() -> Evaluation:
@@ -119,15 +124,16 @@ class Evaluator:
         self, tree: Tree, slot: EvaluationSlot, inputs: JudgeInputs, stage: Stage | None
     ) -> Evaluation:
         """Run one stage, or the full evaluation if `stage` is None, in new sandboxes."""
+        timeout = (stage.timeout if stage else None) or self._settings.timeout
+        open_candidate = self._open_candidate(tree, slot.gpus, inputs, self._injector)
         async with (
-            together(self._open_judge(), self._open_candidate(tree, slot.gpus)) as (
-                judge,
-                candidate,
-            ),
+            together(self._open_judge(), open_candidate) as (judge, candidate),
+            renewable(lambda: self._open_baseline(slot.gpus, inputs)) as start_baseline,
             slot.measuring(),
         ):
-            evaluation = await self._measure(judge, candidate, inputs, stage)
-        return self._with_output(evaluation, judge, candidate)
+            baseline = Baseline(start_baseline, timeout)
+            evaluation = await self._measure(judge, candidate, baseline, inputs, stage, timeout)
+        return self._with_output(evaluation, judge, candidate, baseline.process)
 
     @asynccontextmanager
     async def _open_judge(self) -> AsyncIterator[ProgramChannel]:
@@ -148,10 +154,34 @@ class Evaluator:
 
     @asynccontextmanager
     async def _open_candidate(
-        self, tree: Tree, gpus: Sequence[Gpu]
+        self, tree: Tree, gpus: Sequence[Gpu], inputs: JudgeInputs, injector: FaultInjector | None
     ) -> AsyncIterator[CandidateProcess]:
         async with renewable(lambda: self._launch_candidate(tree, gpus)) as launch:
-            yield CandidateProcess(self._task, tree, await launch(), launch, self._injector)
+            yield CandidateProcess(
+                self._task,
+                tree,
+                await launch(),
+                launch,
+                self._counters,
+                inputs.counted_by,
+                injector,
+            )
+
+    @asynccontextmanager
+    async def _open_baseline(
+        self, gpus: Sequence[Gpu], inputs: JudgeInputs
+    ) -> AsyncIterator[CandidateProcess]:
+        seed = self._task.seed
+        try:
+            async with (
+                built(seed, self._task, self._environment),
+                self._open_candidate(seed, gpus, inputs, None) as process,
+            ):
+                yield process
+        except ExceptionGroup as group:
+            raise _of_baseline(first_of(group)) from None
+        except OutOfDisk as ending:
+            raise _of_baseline(ending) from None
 
     @asynccontextmanager
     async def _launch_candidate(self, tree: Tree, gpus: Sequence[Gpu]) -> AsyncIterator[Launched]:
@@ -169,6 +199,7 @@ class Evaluator:
             ) as sandbox,
             watch.enforce(sandbox.storage),
         ):
+            stopwatch = sandbox.stopwatch()
             argv = environment.program("sla_candidate")
             channel = ProgramChannel(await sandbox.start(argv, env={"PYTHONPATH": ""}))
             try:
@@ -177,25 +208,30 @@ class Evaluator:
             except (ChannelClosed, BadMessage, TimeoutError):
                 printed = clip(channel.process.stderr, MAX_OUTPUT, unit="chars")
                 raise SandboxError(f"The task's Python did not start. {printed}") from None
-            await sandbox.freeze()
-            yield folder, sandbox, channel
+            await stopwatch.stop()  # the launch is not the candidate's work
+            yield Launched(folder, sandbox, stopwatch, channel)
 
     async def _measure(
         self,
         judge: ProgramChannel,
         candidate: CandidateProcess,
+        baseline: Baseline,
         inputs: JudgeInputs,
         stage: Stage | None,
+        timeout: float,
     ) -> Evaluation:
         """Serve the judge within the timeout, and decide whose fault any failure is."""
-        timeout = (stage.timeout if stage else None) or self._settings.timeout
         with anyio.move_on_after(timeout) as deadline:
             try:
-                evaluation = await serve_judge(judge, candidate, inputs, stage)
+                serving = partial(baseline.serving, deadline)
+                evaluation = await serve_judge(judge, candidate, serving, inputs, stage)
                 if evaluation.status == "valid" and inputs.split == "search" and not stage:
                     require_carried(evaluation.files, self._task.spec.carry)
             except CandidateEnded as ending:
                 return Evaluation("failed", feedback=str(ending))
+            except BaselineFailed as failure:
+                feedback = "The seed failed as the judge's baseline, so there is no verdict."
+                return Evaluation("error", feedback=feedback, log=f"The baseline failed. {failure}")
             except BadMessage as mistake:
                 return _judge_fault(f"The judge made a mistake: {mistake}")
             except ChannelClosed:
@@ -216,18 +252,29 @@ class Evaluator:
         )
 
     def _with_output(
-        self, evaluation: Evaluation, judge: ProgramChannel, candidate: CandidateProcess
+        self,
+        evaluation: Evaluation,
+        judge: ProgramChannel,
+        candidate: CandidateProcess,
+        baseline: CandidateProcess | None,
     ) -> Evaluation:
-        """Add what both sides printed to the log, and the candidate's to feedback if allowed."""
+        """Add what each side printed to the log, and the candidate's to feedback if allowed."""
         output, feedback = candidate.output, evaluation.feedback
         if output and self._settings.show_output:
             shown = clip(output, MAX_FEEDBACK, unit="chars")
             feedback = f"{feedback}\nThe candidate's output:\n{shown}"
         printed = clip(judge.process.stderr, MAX_OUTPUT, unit="chars").strip()
-        outputs = {"judge": printed, "candidate": output}
+        outputs = {"judge": printed, "candidate": output, "baseline": baseline and baseline.output}
         sections = [f"The {side}'s output:\n{text}" for side, text in outputs.items() if text]
         log = "\n\n".join(filter(None, [evaluation.log, *sections]))
+        if counted_by := candidate.counted_by or (baseline and baseline.counted_by):
+            evaluation = replace(evaluation, metrics={**evaluation.metrics, COUNTED_BY: counted_by})
         return replace(evaluation, feedback=feedback.strip(), log=log, answers=candidate.answers)
+
+
+def _of_baseline(error: BaseException) -> BaseException:
+    """Return an error in the baseline's sandbox as one that cannot pass for the candidate's."""
+    return SandboxError(f"the baseline {error}") if isinstance(error, OutOfDisk) else error
 
 
 def _stage_failure(

@@ -1,14 +1,17 @@
 """This module serves a judge's requests. Nothing here assumes the judge's language."""
 
 import base64
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass
 from typing import Any
 
 from anyio import to_thread
 
+from evaluators.judge.baseline import BaselineFailed
 from evaluators.judge.candidate_process import CandidateCallFailed, CandidateProcess
-from evaluators.judge.channel import BadMessage, ProgramChannel, parse_json
-from evaluators.judge.result import MAX_FEEDBACK, Evaluation, read_judge_result
+from evaluators.judge.channel import NO_BODY, BadMessage, ProgramChannel, parse_json
+from evaluators.judge.result import MAX_FEEDBACK, CountedBy, Evaluation, read_judge_result
 from evaluators.programs import sla_wire
 from evaluators.task_spec import Measure, Stage
 from evaluators.text import clip
@@ -16,32 +19,41 @@ from evaluators.text import clip
 
 @dataclass(frozen=True)
 class JudgeInputs:
-    """What a judge is told about an evaluation before it begins."""
+    """What one evaluation is asked for. The judge is told all of it but `counted_by`."""
 
     split: str
     seed: int
     measure: Measure
     repeat: bool  # these files have passed this judge before
+    counted_by: CountedBy | None  # the only way in which instructions may be counted
 
 
 async def serve_judge(
-    judge: ProgramChannel, candidate: CandidateProcess, inputs: JudgeInputs, stage: Stage | None
+    judge: ProgramChannel,
+    candidate: CandidateProcess,
+    baseline: Callable[[], AbstractAsyncContextManager[CandidateProcess]],
+    inputs: JudgeInputs,
+    stage: Stage | None,
 ) -> Evaluation:
-    """Pass the judge's requests to the candidate until the judge gives its result."""
-    await judge.send({**asdict(inputs), "stage": stage.name if stage else None})
+    """Pass the judge's requests to the candidate or the baseline until it gives its result."""
+    told = {name: getattr(inputs, name) for name in ("split", "seed", "measure", "repeat")}
+    await judge.send({**told, "stage": stage.name if stage else None})
     while True:
         request, body = await judge.receive()
         match request:
             case {"op": "result"}:
                 return await to_thread.run_sync(_parse_result, body, stage)
+            case {"op": "fail", "error": str(error), "baseline": True}:
+                raise BaselineFailed(clip(error, MAX_FEEDBACK, unit="chars"))
             case {"op": "fail", "error": str(error)}:
                 return Evaluation("failed", feedback=clip(error, MAX_FEEDBACK, unit="chars"))
-        try:
-            answer = await _answer(candidate, request, body)
-        except CandidateCallFailed as failure:
-            await judge.send({"seconds": candidate.seconds, "error": str(failure)})
-        else:
-            await judge.send({"seconds": candidate.seconds}, answer)
+        async with baseline() if request.get("baseline") else nullcontext(candidate) as process:
+            try:
+                answer, failure = await _answer(process, request, body), {}
+            except CandidateCallFailed as failed:
+                answer, failure = NO_BODY, {"error": str(failed)}
+        totals = {"seconds": process.seconds, "cpu_seconds": process.cpu_seconds}
+        await judge.send({**totals, **failure}, answer)
 
 
 def _parse_result(body: bytes, stage: Stage | None) -> Evaluation:
@@ -56,9 +68,11 @@ async def _answer(candidate: CandidateProcess, request: dict[str, Any], body: by
                 raise BadMessage(f'a call names "file.py:function", not {target!r:.200}')
             return await candidate.call(file, function, body)
         case {"op": "run", "argv": list(argv)} if argv and all(map(_is_argument, argv)):
-            result = await candidate.run(argv, await to_thread.run_sync(_stdin, body))
+            stdin = await to_thread.run_sync(_stdin, body)
+            result, usage = await candidate.run(argv, stdin, count=bool(request.get("count")))
             fields = ("returncode", "stdout", "stderr", "seconds", "truncated")
             completed = {name: getattr(result, name) for name in fields}
+            completed |= {"cpu_seconds": usage.cpu_seconds, "instructions": usage.instructions}
             return await to_thread.run_sync(sla_wire.encode, completed)
         case {"op": "read", "path": str(path)}:
             return await to_thread.run_sync(sla_wire.encode, await candidate.read(path))

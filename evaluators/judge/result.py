@@ -14,6 +14,8 @@ from evaluators.task_spec import Measure
 from evaluators.text import clip
 
 Status = Literal["valid", "invalid", "failed", "error"]
+CountedBy = Literal["hardware", "valgrind"]
+COUNTED_BY = "counted_by"  # the metric that is added to an evaluation that counted instructions
 MAX_FEEDBACK = 4000  # characters
 MAX_METRICS = 4000  # characters of JSON
 _MAX_METRIC_DEPTH = 4
@@ -50,6 +52,7 @@ class EvaluatorProtocol(Protocol):
         rebuild: bool = False,
         measure: Measure | None = None,
         repeat: bool = False,
+        counted_by: CountedBy | None = None,
     ) -> Evaluation: ...
 
     async def profile(self, tree: Tree) -> ProfileResult: ...

@@ -16,11 +16,12 @@ else:
     import sla_wire
 
 USAGE = """\
-usage: sla-candidate run [--stdin] PROGRAM [ARGUMENT...]
+usage: sla-candidate run [--stdin] [--count] PROGRAM [ARGUMENT...]
        sla-candidate call FILE.py:FUNCTION [JSON...]
        sla-candidate read PATH
        sla-candidate restart
-       sla-candidate seconds"""
+       sla-candidate seconds | cpu-seconds | instructions
+With --baseline first, each goes to the seed instead."""
 RESULT = "result"  # the file, beside the pipes, that is the judge's standard output
 UNANSWERED = 125
 _MISUSED = 2
@@ -41,8 +42,8 @@ def _in_pipe_folder(name: str) -> str:
     return os.path.join(os.path.dirname(os.environ["SLA_REQUESTS"]), name)
 
 
-def ask(request: dict[str, Any], body: bytes = b"null\n") -> tuple[float, bytes]:
-    """Send one request, and return the candidate's seconds so far and the answer."""
+def ask(request: dict[str, Any], body: bytes = b"null\n") -> tuple[dict[str, Any], bytes]:
+    """Send one request, and return the reply's header and the answer."""
     with open(_in_pipe_folder("turn"), "a+b", buffering=0) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if os.fstat(lock.fileno()).st_size:  # or this request would get the reply to that one
@@ -55,7 +56,7 @@ def ask(request: dict[str, Any], body: bytes = b"null\n") -> tuple[float, bytes]
         lock.truncate(0)
     if "error" in reply:
         leave(reply["error"], UNANSWERED)
-    return reply["seconds"], answer
+    return reply, answer
 
 
 def show(content: bytes, *descriptors: int) -> None:
@@ -71,39 +72,51 @@ def show(content: bytes, *descriptors: int) -> None:
             return
 
 
-def run(argv: list[str]) -> int:
+def run(argv: list[str], side: dict[str, bool]) -> int:
+    options = set()
+    while argv and argv[0] in ("--stdin", "--count"):
+        options.add(argv.pop(0))
+    if not argv:
+        leave(USAGE, _MISUSED)
     # Only on request: in a loop that reads hidden cases, the rest would go to the candidate.
-    stdin = b""
-    if argv[0] == "--stdin":
-        argv, stdin = argv[1:], sys.stdin.buffer.read()
-    _, answer = ask({"op": "run", "argv": argv}, sla_wire.encode(stdin))
-    completed = sla_wire.decode(answer)
+    stdin = sys.stdin.buffer.read() if "--stdin" in options else b""
+    request = {"op": "run", "argv": argv, "count": "--count" in options, **side}
+    completed = sla_wire.decode(ask(request, sla_wire.encode(stdin))[1])
     show(completed["stdout"], 1, 2)
     show(completed["stderr"], 2)
     return exit_status(completed["returncode"])
 
 
-def call(target: str, words: list[str]) -> None:
+def call(target: str, words: list[str], side: dict[str, bool]) -> None:
     try:
         arguments = [json.loads(word) for word in words]
     except ValueError as error:
         leave(f"each argument of a call is JSON, so text needs quotes: {error}", _MISUSED)
-    _, answer = ask({"op": "call", "target": target}, sla_wire.json_line({"args": arguments}))
-    show(answer, 1, 2)
+    request = {"op": "call", "target": target, **side}
+    show(ask(request, sla_wire.json_line({"args": arguments}))[1], 1, 2)
+
+
+def print_total(name: str, side: dict[str, bool]) -> None:
+    total = ask({"op": "seconds", **side})[0][name.replace("-", "_")]
+    if total is None:
+        leave("nothing has been counted; use run --count first", _MISUSED)
+    print(total if name == "instructions" else f"{total:.9f}")
 
 
 def main() -> int:
-    operation, *words = sys.argv[1:] or [""]
-    if operation == "run" and words not in ([], ["--stdin"]):
-        return run(words)
+    arguments = sys.argv[1:]
+    side = {"baseline": arguments[:1] == ["--baseline"]}
+    operation, *words = (arguments[1:] if side["baseline"] else arguments) or [""]
+    if operation == "run":
+        return run(words, side)
     if operation == "call" and words:
-        call(words[0], words[1:])
+        call(words[0], words[1:], side)
     elif operation == "read" and len(words) == 1:
-        show(sla_wire.decode(ask({"op": "read", "path": words[0]})[1]), 1, 2)
+        show(sla_wire.decode(ask({"op": "read", "path": words[0], **side})[1]), 1, 2)
     elif operation == "restart" and not words:
-        ask({"op": "restart"})
-    elif operation == "seconds" and not words:
-        print(f"{ask({'op': 'seconds'})[0]:.9f}")
+        ask({"op": "restart", **side})
+    elif operation in ("seconds", "cpu-seconds", "instructions") and not words:
+        print_total(operation, side)
     else:
         leave(USAGE, _MISUSED)
     return 0

@@ -28,9 +28,11 @@ class RequestServer:
 
     def __init__(self, evaluator: sla_wire.Channel, folder: str) -> None:
         self.lock = threading.Lock()
-        self.last_failure: tuple[int, str] | None = None  # the status it gives `sla-candidate`
+        # The status that it gives `sla-candidate`, its message, and whether it is the baseline's.
+        self.last_failure: tuple[int, str, bool] | None = None
         self._evaluator = evaluator
-        self._seconds = 0.0
+        nothing = {"seconds": 0.0, "cpu_seconds": 0.0, "instructions": None}
+        self._totals: dict[bool, dict[str, Any]] = {False: dict(nothing), True: dict(nothing)}
         # Opened both ways, so that neither ends when one of the judge's processes closes it.
         self._requests = os.fdopen(_new_pipe(os.path.join(folder, "requests")), "rb")
         self._replies = os.fdopen(_new_pipe(os.path.join(folder, "replies")), "wb")
@@ -52,23 +54,30 @@ class RequestServer:
     def _ask(
         self, operation: object, request: dict[str, Any], body: bytes
     ) -> tuple[dict[str, Any], bytes]:
+        baseline = bool(request.get("baseline"))
+        totals = self._totals[baseline]
         if operation == "seconds":
-            return {"seconds": self._seconds}, b"null\n"
+            return totals, b"null\n"
         self._evaluator.send(request, body)
         if operation in ("result", "fail"):
             os._exit(0)
         reply, answer = self._evaluator.receive()
-        self._seconds, self.last_failure = reply["seconds"], None
+        totals.update(seconds=reply["seconds"], cpu_seconds=reply["cpu_seconds"])
+        self.last_failure = None
         if operation == "call":
             try:  # the candidate wrote this line, and the judge's parser may be a lenient one
                 answer = sla_wire.encode(sla_wire.decode(answer))
             except sla_wire.NotPlainData:
                 reply["error"], answer = "The candidate's answer is not plain data.", b"null\n"
         if "error" in reply:
-            self.last_failure = sla_client.UNANSWERED, reply["error"]
-        elif operation == "run" and (code := json.loads(answer)["returncode"]):
-            message = "A command that the judge ran on the candidate exited with an error."
-            self.last_failure = sla_client.exit_status(code), message
+            self.last_failure = sla_client.UNANSWERED, reply["error"], baseline
+        elif operation == "run":
+            completed = json.loads(answer)
+            if request.get("count"):
+                totals["instructions"] = completed["instructions"]
+            if code := completed["returncode"]:
+                message = "A command that the judge ran on the candidate exited with an error."
+                self.last_failure = sla_client.exit_status(code), message, baseline
         return reply, answer
 
 
@@ -139,7 +148,7 @@ def main() -> None:
         if status == 0:
             evaluator.send({"op": "result"}, sla_wire.json_line(read_result(printed)))
         elif failure and status == failure[0]:  # as under `set -e`: an error that it did not catch
-            evaluator.send({"op": "fail", "error": failure[1]})
+            evaluator.send({"op": "fail", "error": failure[1], "baseline": failure[2]})
         else:
             give_up(f"evaluator.command exited with status {status}.")
         os._exit(0)

@@ -22,39 +22,46 @@ else:
     import sla_wire
 
 
+_ONE_REQUEST = _thread.allocate_lock()  # a judge's threads must not swap answers
+
+
 class CandidateError(Exception):
     """The candidate did not answer. The message is safe to show to agents."""
 
 
+class BaselineError(Exception):
+    """The seed did not answer. It is no CandidateError, so that no candidate is marked down."""
+
+
 class Candidate:
-    """The judge's handle on the candidate, which runs in another sandbox."""
+    """The judge's handle on the candidate, or on the baseline, which runs in another sandbox."""
 
-    Error = CandidateError
+    Error: type[Exception] = CandidateError
+    baseline: Candidate
 
-    def __init__(self, channel: sla_wire.Channel) -> None:
-        opening, _ = channel.receive()
+    def __init__(self, channel: sla_wire.Channel, opening: dict[str, Any]) -> None:
         self.seed: int = opening["seed"]
         self.split: str = opening["split"]
         self.stage: str | None = opening["stage"]
         self.measure: str = opening["measure"]
         self.repeat: bool = opening["repeat"]
         self.seconds = 0.0
+        self.cpu_seconds = 0.0
         self._channel = channel
-        self._lock = _thread.allocate_lock()  # a judge's threads must not swap answers
 
     def call(self, target: str, /, *args: object, **kwargs: object) -> Any:
         """Call `"file.py:function"` in the candidate's sandbox, and return its answer."""
         return self._ask({"op": "call", "target": target}, {"args": list(args), "kwargs": kwargs})
 
-    def run(self, argv: Sequence[object], stdin: bytes | str = b"") -> Any:
-        """Run a command in the candidate's sandbox. An exit code other than 0 raises nothing."""
-        from collections import namedtuple
+    def run(self, argv: Sequence[object], stdin: bytes | str = b"", *, count: bool = False) -> Any:
+        """Run a command in the candidate's sandbox. An exit code other than 0 raises nothing.
 
+        With `count`, the result has the `instructions` that the command executed.
+        """
         if isinstance(argv, (str, bytes)):
             raise TypeError('argv is a list, such as ["make"] or ["sh", "-c", "make all"]')
-        request = {"op": "run", "argv": [str(word) for word in argv]}
-        Completed = namedtuple("Completed", "returncode stdout stderr seconds truncated")
-        return Completed(**self._ask(request, stdin))
+        request = {"op": "run", "argv": [str(word) for word in argv], "count": bool(count)}
+        return _completed(self._ask(request, stdin))
 
     def read(self, path: str | os.PathLike[str]) -> bytes:
         """Return the bytes of a file in the candidate's folder."""
@@ -66,17 +73,37 @@ class Candidate:
         self._ask({"op": "restart"}, None)
 
     def _ask(self, request: dict[str, Any], value: object) -> Any:
-        with self._lock:
+        with _ONE_REQUEST:
             self._channel.send(request, sla_wire.encode(value))
             reply, body = self._channel.receive()
-            self.seconds = reply["seconds"]
+            self.seconds, self.cpu_seconds = reply["seconds"], reply["cpu_seconds"]
         if "error" in reply:
-            raise CandidateError(reply["error"])
+            raise self.Error(reply["error"])
         try:
             return sla_wire.decode(body)
         except sla_wire.NotPlainData as error:
             print(f"The candidate's answer {error}", file=sys.stderr)
-            raise CandidateError("The candidate's answer is not plain data.") from None
+            raise self.Error("The candidate's answer is not plain data.") from None
+
+
+class BaselineHandle(Candidate):
+    """The judge's handle on the seed."""
+
+    Error = BaselineError
+
+    def _ask(self, request: dict[str, Any], value: object) -> Any:
+        return super()._ask({**request, "baseline": True}, value)
+
+
+def _completed(fields: dict[str, Any]) -> Any:
+    """Return a command's result. Judges unpack five fields, so the others are only attributes."""
+    from collections import namedtuple
+
+    class Completed(namedtuple("Completed", "returncode stdout stderr seconds truncated")):
+        cpu_seconds = fields.pop("cpu_seconds")
+        instructions = fields.pop("instructions")
+
+    return Completed(**fields)
 
 
 def as_json(value: Any) -> object:
@@ -133,11 +160,15 @@ def print_traceback(error: Exception) -> None:
 def main() -> None:
     channel = sla_wire.Channel()
     try:
-        candidate = Candidate(channel)  # waits until the evaluator says to begin
+        opening, _ = channel.receive()  # waits until the evaluator says to begin
+        candidate, baseline = Candidate(channel, opening), BaselineHandle(channel, opening)
+        candidate.baseline = baseline.baseline = baseline
         result = load_judge(sys.argv[1]).evaluate(candidate)
         channel.send({"op": "result"}, sla_wire.json_line(result_as_json(result)))
     except CandidateError as error:
         channel.send({"op": "fail", "error": str(error)})
+    except BaselineError as error:
+        channel.send({"op": "fail", "error": str(error), "baseline": True})
     except Exception as error:  # the judge's own; the evaluator knows by the missing result
         print_traceback(error)
         os._exit(1)

@@ -11,7 +11,7 @@ from anyio.abc import SocketListener, SocketStream
 from evaluators.edit_rules import CheckedFiles
 from evaluators.files.tree import Tree
 from evaluators.judge.profile import ProfileResult
-from evaluators.judge.result import Evaluation
+from evaluators.judge.result import CountedBy, Evaluation
 from evaluators.task_spec import Measure
 from orchestrator.agents import run_agent
 from orchestrator.agents.base import AgentRequest, AgentResult, RunbookClient
@@ -130,12 +130,19 @@ class Errand:
         rebuild: bool,
         measure: Measure | None,
         repeat: bool,
+        counted_by: CountedBy | None,
     ) -> Evaluation:
         assert self._site.evaluator is not None
         self._site.environment.builds.incumbents = incumbents
         async with self._reporting():
             return await self._site.evaluator.evaluate(
-                tree, split=split, seed=seed, rebuild=rebuild, measure=measure, repeat=repeat
+                tree,
+                split=split,
+                seed=seed,
+                rebuild=rebuild,
+                measure=measure,
+                repeat=repeat,
+                counted_by=counted_by,
             )
 
     async def _profile(self, tree: Tree, incumbents: Collection[str]) -> ProfileResult:

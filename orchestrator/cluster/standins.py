@@ -14,7 +14,7 @@ from evaluators.environment.prepared import BuildCache
 from evaluators.files.outputs import MAX_OUTPUT_BYTES
 from evaluators.files.tree import Tree
 from evaluators.judge.profile import MAX_PROFILE, ProfileResult
-from evaluators.judge.result import MAX_FEEDBACK, MAX_METRICS, Evaluation
+from evaluators.judge.result import MAX_FEEDBACK, MAX_METRICS, CountedBy, Evaluation
 from evaluators.task_spec import Measure
 from evaluators.text import clip
 from orchestrator.agents.base import AgentResult, EndReason, LocalEngineClient, NodeLost
@@ -123,6 +123,7 @@ class RemoteEvaluator:
         rebuild: bool = False,
         measure: Measure | None = None,
         repeat: bool = False,
+        counted_by: CountedBy | None = None,
     ) -> Evaluation:
         try:
             async with self._cluster.visit("evaluation") as (node, wire):
@@ -137,6 +138,7 @@ class RemoteEvaluator:
                         rebuild,
                         measure,
                         repeat,
+                        counted_by,
                         expect=Evaluation,
                     )
                 return replace(_sound(found), node=node.machine.name, hardware=node.hardware)

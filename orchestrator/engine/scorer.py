@@ -18,6 +18,7 @@ from evaluators.judge.profile import ProfileResult
 from evaluators.judge.result import Evaluation, EvaluatorProtocol
 from evaluators.machine.hardware_id import local_hardware_kind
 from evaluators.task import Task
+from orchestrator.engine.counter_pin import CounterPin
 from orchestrator.engine.judge_check import JudgeBroken, JudgeCheck
 from orchestrator.engine.scratch import require_disk_space
 from orchestrator.errors import InputError
@@ -52,6 +53,7 @@ class Scorer:
         self.store = store
         self.seed_repeats = min(SEED_REPEATS, task.spec.evaluator.max_repeats + 2)
         self._evaluator = remote or Evaluator(task, environment)
+        self._counter = CounterPin(store, task.judge_version)
         self._builds = environment.builds
         self.workers = workers
         self._scratch = environment.scratch
@@ -192,9 +194,10 @@ class Scorer:
         repeat = purpose not in ("first", "holdout") and await self.store.read(
             lambda history: history.has_passed(tree.digest, self.task.judge_version)
         )
+        evaluate = partial(self._evaluator.evaluate, tree, seed=seed)
         for tries_left in reversed(range(_TRIES_ON_MACHINE_FAULT)):
-            evaluation = await self._evaluator.evaluate(
-                tree, split=split_for(purpose), seed=seed, rebuild=rebuild, repeat=repeat
+            evaluation = await self._counter.apply(
+                partial(evaluate, split=split_for(purpose), rebuild=rebuild, repeat=repeat)
             )
             if evaluation.status != "valid":
                 require_disk_space(self._scratch)  # else it stays unscored until the run is resumed

@@ -37,6 +37,7 @@ class FrameStream:
         self.finished = False
         self.exit = ExitStatus(-signal.SIGKILL)  # unless the supervisor reports otherwise
         self.seconds: float | None = None
+        self.reply = b""  # to a request
         self._connection = connection
         self._keep = keep
         self._arrived: deque[bytes] = deque()
@@ -55,6 +56,18 @@ class FrameStream:
                 chunk = data[start : start + frames.CHUNK]
                 self._credit -= len(chunk)
                 self._connection.send_frame(frames.DATA, self.number, chunk)
+
+    async def send_timed(self, data: bytes, **request: object) -> None:
+        """Send a TIME frame with as much of the data as the supervisor may hold, then the rest."""
+        head, rest = data[: frames.TIMED_WINDOW], data[frames.TIMED_WINDOW :]
+        ends = "command" in request
+        self._credit -= len(head)
+        payload = frames.marshalled({**request, "data": head, "ends": ends and not rest})
+        self._connection.send_frame(frames.TIME, self.number, payload)
+        if rest:
+            await self.send(rest)
+            if ends:
+                await self.end()
 
     async def end(self) -> None:
         async with self._sending:
@@ -82,6 +95,8 @@ class FrameStream:
             self._credit += frames.COUNT.unpack(payload)[0]
         elif kind == frames.END:
             self._ended = True
+        elif kind == frames.DONE:
+            self.reply = payload
         elif kind == frames.EXIT:
             returncode, self.seconds = frames.EXIT_STATUS.unpack_from(payload)
             self.exit = ExitStatus(returncode, payload[frames.EXIT_STATUS.size :].decode() or None)
@@ -163,11 +178,12 @@ class SupervisorConnection(ABC):
     def send_frame(self, kind: int, number: int, payload: bytes = b"") -> None:
         self._write(frames.encode(kind, number, payload))
 
-    async def request(self, kind: int, payload: bytes = b"") -> None:
-        """Send a frame on a new channel, and wait until it has taken effect."""
+    async def request(self, kind: int, payload: bytes = b"") -> bytes:
+        """Send a frame on a new channel, wait until it has taken effect, and return the reply."""
         channel = self.open_channel()
         self.send_frame(kind, channel.number, payload)
         await self.wait_for(channel, _REPLY_TIMEOUT)
+        return channel.reply
 
     async def wait_for(self, channel: FrameStream, timeout: float = EXIT_TIMEOUT) -> None:
         """Wait for the supervisor to finish a channel. If it hangs, the sandbox ends."""

@@ -1,17 +1,17 @@
-"""Implement `Sandbox` and `Process` on top of a connection to a supervisor."""
+"""Implement `Sandbox` on top of a connection to a supervisor."""
 
 import os
 import secrets
 import signal
-import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from string import Template
 
-import anyio
-
-from sandbox.base import ExitStatus, Limits, RunResult, SandboxSpec
+from sandbox.base import Limits, RunResult, SandboxSpec
 from sandbox.client.connection import SupervisorConnection
+from sandbox.client.process import SupervisedProcess
+from sandbox.client.stopwatch import SupervisedStopwatch
 from sandbox.directories import SandboxDirs
 from sandbox.disk_use import SandboxStorage
 from sandbox.output import HeadAndTail
@@ -61,8 +61,8 @@ class SupervisedSandbox:
         env: Mapping[str, str] | None = None,
         timeout: float | None = None,
     ) -> RunResult:
-        stdout, stderr = HeadAndTail(self._output_limit), HeadAndTail(self._output_limit)
-        process = self._start(argv, env, stdout, stderr)
+        process = self._new_process(argv, env)
+        process.launch()
         try:
             with self._clock.move_on_after(timeout) as clock:
                 await process.send(stdin)
@@ -70,21 +70,19 @@ class SupervisedSandbox:
                 await process.wait()
         finally:
             await process.kill()
-        status = await process.wait()
-        timed_out = clock.cancelled_caught and status.returncode == -signal.SIGKILL
-        return RunResult(
-            status.returncode,
-            bytes(stdout),
-            bytes(stderr),
-            process.seconds,
-            limit=status.limit or ("time" if timed_out else None),
-            truncated=stdout.truncated or stderr.truncated,
-        )
+        result = await process.result()
+        timed_out = clock.cancelled_caught and result.returncode == -signal.SIGKILL
+        return replace(result, limit=result.limit or "time") if timed_out else result
 
     async def start(
         self, argv: Sequence[str], *, env: Mapping[str, str] | None = None
-    ) -> "SupervisedProcess":
-        return self._start(argv, env, None, HeadAndTail(self._output_limit))
+    ) -> SupervisedProcess:
+        process = self._new_process(argv, env, keep_output=False)
+        process.launch()
+        return process
+
+    def stopwatch(self) -> SupervisedStopwatch:
+        return SupervisedStopwatch(self._connection, self._new_process)
 
     async def freeze(self) -> None:
         self._clock.stop()
@@ -94,13 +92,9 @@ class SupervisedSandbox:
         self._clock.start()
         await self._connection.request(frames.THAW)
 
-    def _start(
-        self,
-        argv: Sequence[str],
-        env: Mapping[str, str] | None,
-        stdout: HeadAndTail | None,
-        stderr: HeadAndTail,
-    ) -> "SupervisedProcess":
+    def _new_process(
+        self, argv: Sequence[str], env: Mapping[str, str] | None = None, *, keep_output: bool = True
+    ) -> SupervisedProcess:
         if not argv:
             raise ValueError("a command needs at least a program's name")
         if self._before_first_command:
@@ -110,60 +104,9 @@ class SupervisedSandbox:
         variables = {
             os.fsencode(k): os.fsencode(v) for k, v in {**self._env, **(env or {})}.items()
         }
-        process = SupervisedProcess(self._connection, stdout, stderr)
-        process.launch(words, variables)
-        return process
-
-
-class SupervisedProcess:
-    """A `Process` that a supervisor runs, with a channel for each of its standard streams."""
-
-    def __init__(
-        self, connection: SupervisorConnection, stdout: HeadAndTail | None, stderr: HeadAndTail
-    ) -> None:
-        self._connection = connection
-        self._stderr = stderr
-        self._started = time.monotonic()
-        self._input = connection.open_channel()
-        self._output = connection.open_channel(stdout)
-        connection.open_channel(stderr)
-
-    def launch(self, argv: list[bytes], env: dict[bytes, bytes]) -> None:
-        self._connection.send_frame(
-            frames.START, self._input.number, frames.marshalled((argv, env))
-        )
-
-    @property
-    def stderr(self) -> bytes:
-        return bytes(self._stderr)
-
-    @property
-    def seconds(self) -> float:
-        return self._input.seconds or time.monotonic() - self._started
-
-    async def send(self, data: bytes) -> None:
-        await self._input.send(data)
-
-    async def close_input(self) -> None:
-        await self._input.end()
-
-    async def receive(self) -> bytes:
-        data = await self._output.receive()
-        if not data:
-            await self.wait()
-        return data
-
-    async def wait(self) -> ExitStatus:
-        await self._input.wait()
-        self._connection.raise_if_crashed()
-        return self._input.exit
-
-    async def kill(self) -> None:
-        """Kill the command, if it is still running, with every process that it started."""
-        if not self._input.finished:
-            self._connection.send_frame(frames.KILL, self._input.number)
-            with anyio.CancelScope(shield=True):
-                await self._connection.wait_for(self._input)
+        stdout = HeadAndTail(self._output_limit) if keep_output else None
+        stderr = HeadAndTail(self._output_limit)
+        return SupervisedProcess(self._connection, (words, variables), stdout, stderr)
 
 
 def new_first_mark() -> int:

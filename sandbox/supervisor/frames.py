@@ -15,21 +15,27 @@ START = 2  # to the supervisor, marshalled: argv and environment
 KILL = 3
 FREEZE = 4
 THAW = 5
-DONE = 6  # from the supervisor: the SETUP, FREEZE or THAW on this channel has taken effect
+DONE = 6  # from the supervisor: the request on this channel has taken effect
 EXIT = 7  # from the supervisor: EXIT_STATUS, then the name of the limit that ended the command
 CONNECT = 8  # from the supervisor: a program connected to the gateway's port
 DATA = 9
 ACK = 10  # COUNT bytes of DATA were consumed
 END = 11  # no more DATA
 STORED = 12  # from the supervisor: its folders in memory now hold SIZE bytes
+ACCOUNT = 13  # to the supervisor: keep an account from now on, and put USAGE in each FREEZE's DONE
+TIME = 14  # to the supervisor, marshalled: the arguments of `Supervisor._time`
+CAN_COUNT = 15  # to the supervisor, marshalled: an event. Its DONE is empty if that is not counted
 
 HEADER = struct.Struct("!BII")
 COUNT = struct.Struct("!I")
 SIZE = struct.Struct("!Q")
 EXIT_STATUS = struct.Struct("!id")  # return code, seconds
+USAGE = struct.Struct("!ddq")  # seconds, processor seconds, and a count or NOT_COUNTED
+NOT_COUNTED = -1
 
 CHUNK = 1 << 16
 WINDOW = 1 << 19
+TIMED_WINDOW = 1 << 24  # with an account: a timed command should not have to wait for the host
 FIRST_CONNECTION = 1 << 31  # the supervisor numbers channels from here, the host from 0
 
 

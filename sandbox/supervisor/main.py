@@ -7,7 +7,9 @@ import os
 import time
 
 from . import frames, syscalls
+from .accounting import Account
 from .confinement import Confinement
+from .counters import can_count
 from .processes import (
     LINUX,
     Descendants,
@@ -78,6 +80,9 @@ class Supervisor:
         self._stored = 0
         self._oom_kills = oom_kills() if settings["own_cgroup"] else 0
         self._ticks_at_freeze: int | None = None
+        self._account: Account | None = None
+        self._timed_command: int | None = None  # the channel whose exit freezes the sandbox
+        self._timed_answer: StreamSource | None = None  # or the output whose lines do
         self._listener: GatewayListener | None = None
         if settings["namespaces"] and settings["gateway_port"] is not None:
             self._listener = GatewayListener(settings["gateway_port"], self._streams)
@@ -91,6 +96,8 @@ class Supervisor:
             if self._listener and self._listener.can_accept():
                 watched.append(self._listener.fd)
             ready = self._streams.pump(watched, _MEASURE_EVERY if self._has_children else None)
+            if self._timed_answer and self._timed_answer.lines_awaited <= 0:
+                self._freeze()
             if child_exited in ready:
                 os.read(child_exited, frames.CHUNK)
                 self._reap()
@@ -120,13 +127,46 @@ class Supervisor:
         elif kind == frames.KILL:
             self._kill(channel)
         elif kind == frames.FREEZE:
-            self._ticks_at_freeze = _user_ticks(self._descendants.stop())
-            self._streams.send_frame(frames.DONE, channel)
+            self._freeze()
+            usage = self._account.reading() if self._account else b""
+            self._streams.send_frame(frames.DONE, channel, usage)
         elif kind == frames.THAW:
             self._thaw()
             self._streams.send_frame(frames.DONE, channel)
+        elif kind == frames.ACCOUNT:
+            self._account = Account(self._settings["own_cgroup"])
+        elif kind == frames.TIME:
+            self._time(channel, **marshal.loads(payload))
+        elif kind == frames.CAN_COUNT:
+            answer = b"yes" if can_count(marshal.loads(payload)) else b""
+            self._streams.send_frame(frames.DONE, channel, answer)
         else:
             self._streams.handle(kind, channel, payload)
+
+    def _time(
+        self,
+        channel: int,
+        data: bytes,
+        ends: bool = False,
+        command: tuple[list[bytes], dict[bytes, bytes]] | None = None,
+        event: tuple[int, int] | None = None,
+        lines: int = 0,
+    ) -> None:
+        """Thaw the sandbox, and give `data` to a command, whose input then `ends` or goes on.
+
+        The sandbox freezes again when a new `command` exits, in which `event` is counted, or when
+        a running one has written that many `lines`.
+        """
+        if self._account and event:
+            self._account.count(event)
+        self._thaw()
+        if command:
+            self._start(channel, *command)
+            self._timed_command = channel
+        elif answer := self._streams.sources.get(channel + 1):
+            answer.lines_awaited = lines
+            self._timed_answer = answer
+        self._streams.handle(frames.END if ends else frames.DATA, channel, data)
 
     def _start(self, channel: int, argv: list[bytes], env: dict[bytes, bytes]) -> None:
         (stdin, feed), (output, stdout), (errors, stderr) = os.pipe(), os.pipe(), os.pipe()
@@ -144,8 +184,9 @@ class Supervisor:
         for fd in (feed, output, errors):
             os.set_blocking(fd, False)
         self._streams.sinks[channel] = StreamSink(feed)
-        self._streams.sources[channel + 1] = StreamSource(output)
-        self._streams.sources[channel + 2] = StreamSource(errors)
+        window = frames.TIMED_WINDOW if self._account else frames.WINDOW
+        self._streams.sources[channel + 1] = StreamSource(output, window)
+        self._streams.sources[channel + 2] = StreamSource(errors, window)
         self._commands[pid] = command
         self._descendants.groups.add(pid)
         if not self._has_children:
@@ -161,8 +202,18 @@ class Supervisor:
                 send_signal(-pid, signal.SIGKILL)
         self._descendants.kill(self._settings["first_mark"] + channel)
 
+    def _freeze(self) -> None:
+        self._timed_command = self._timed_answer = None
+        if self._ticks_at_freeze is None:
+            found = self._descendants.stop()
+            self._ticks_at_freeze = _user_ticks(found)
+            if self._account:
+                self._account.stop(found)
+
     def _thaw(self) -> None:
         found = self._descendants.scan()
+        if self._account:
+            self._account.start()
         if self._ran_while_frozen(found):
             self._kill_for_limit("time")
         else:
@@ -197,9 +248,13 @@ class Supervisor:
         self._streams.finish(command.channel + 2)
         payload = frames.EXIT_STATUS.pack(returncode, seconds) + command.limit.encode()
         self._streams.send_frame(frames.EXIT, command.channel, payload)
+        if command.channel == self._timed_command:
+            self._freeze()
 
     def _enforce_limits(self) -> None:
         found = self._descendants.scan()
+        if self._account:
+            self._account.cpu.observe(found)
         if sum(each.threads for each in found) > self._settings["processes"]:
             self._kill_for_limit("processes")
         elif self._oom_killed() or self._over_memory(found):

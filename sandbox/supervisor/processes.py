@@ -84,6 +84,8 @@ class ProcessStat:
         self.pid = pid
         self.parent = int(fields[1])
         self.user_ticks = int(fields[11]) + int(fields[13])  # its own and its reaped children's
+        self.own_ticks = int(fields[11]) + int(fields[12])  # in user and kernel mode
+        self.reaped_ticks = int(fields[13]) + int(fields[14])
         self.threads = max(1, int(fields[17]))
         self.resident = int(fields[21]) * _PAGE
         self.awake = fields[0] in b"RS"

@@ -19,10 +19,11 @@ _LARGEST_PIPE = 1 << 20
 class StreamSource:
     """A descriptor whose data is sent to the host."""
 
-    def __init__(self, fd: int) -> None:
+    def __init__(self, fd: int, window: int = frames.WINDOW) -> None:
         self.fd = fd
-        self.credit = frames.WINDOW
+        self.credit = window
         self.wanted = True
+        self.lines_awaited = 0
 
 
 class StreamSink:
@@ -113,6 +114,8 @@ class Streams:
             self.send_frame(frames.END, channel)
         elif source.wanted:
             source.credit -= len(data)
+            if source.lines_awaited > 0:
+                source.lines_awaited -= data.count(b"\n")
             self.send_frame(frames.DATA, channel, data)
 
     def _write(self, channel: int) -> None:
