@@ -1,3 +1,4 @@
+import os
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +13,10 @@ pytest_plugins = [
     "tests.support.projects",
     "tests.support.sandboxes",
 ]
+
+# A developer's own endpoint must not become a test's.
+for variable in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN"):
+    os.environ.pop(variable, None)
 
 SLOW_FIXTURES = {"scratch", "postgres", "browser", "cli"}  # every sandbox needs `scratch`
 

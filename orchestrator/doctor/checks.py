@@ -26,8 +26,8 @@ from orchestrator.engine.startup.open_files import raise_open_files
 from orchestrator.engine.stored_settings import config_with_frozen_prices, with_frozen_prices
 from orchestrator.errors import InputError
 from orchestrator.gateway import Upstream, require_prices
+from orchestrator.gateway.connections import HttpClients, no_connection
 from orchestrator.gateway.errors import Misconfigured
-from orchestrator.gateway.http_client import HttpClients
 from orchestrator.local_model import LIBRARIES
 from orchestrator.search.contexts.builder import ContextBuilder
 from orchestrator.search.contexts.templates import Templates
@@ -224,10 +224,10 @@ async def _list_models(upstream: Upstream) -> int:
     except Misconfigured as failure:
         raise InputError(str(failure).removesuffix(", then resume")) from None
     except httpx2.RequestError as error:
-        cause = upstream.redact_error(str(error) or type(error).__name__)
+        failure = no_connection(error, upstream)
+        cure = "Check that the server is running, the model's `base_url`, and the proxy variables"
         raise InputError(
-            f"{upstream} cannot be reached ({cause}). Check that the server is running, "
-            "the model's `base_url`, and the proxy variables"
+            f"{upstream} cannot be reached: {failure}. {failure.cure or cure}"
         ) from None
 
 

@@ -126,8 +126,9 @@ class Misconfigured(CallFailed):
 class Unavailable(CallFailed):
     """The provider may well take the same call later."""
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
+    def __init__(self, message: str, retry_after: float | None = None, cure: str = "") -> None:
         super().__init__(message)
+        self.cure = cure  # what a person can do if it lasts, where that is known
         self.retry_after = retry_after
 
 

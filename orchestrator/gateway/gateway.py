@@ -8,9 +8,9 @@ import anyio
 from orchestrator.concurrency import background_tasks
 from orchestrator.gateway.budget import Budget, SpendRecorder
 from orchestrator.gateway.callbacks import CallbackChannel
+from orchestrator.gateway.connections import HttpClients
 from orchestrator.gateway.errors import Halt
 from orchestrator.gateway.grant import Grant
-from orchestrator.gateway.http_client import HttpClients
 from orchestrator.gateway.meter import Meter
 from orchestrator.gateway.prices import require_prices
 from orchestrator.gateway.proxy import ProxyGrant

@@ -1,34 +1,35 @@
 """This module sends one HTTP request to a provider, and tracks what is known of its usage."""
 
+import json
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
-from ipaddress import ip_address
-from urllib.parse import urlsplit
 
 import anyio
 import httpx2
 
+from orchestrator.gateway.connections import describe_error, keep_connection_alive, no_connection
 from orchestrator.gateway.dialects.base import ProviderRequest
 from orchestrator.gateway.errors import (
     TIMED_OUT_UPSTREAM,
     BrokeOff,
     CallFailed,
-    Misconfigured,
     NotAnAnswer,
     Unavailable,
-    Unreachable,
     diagnose,
     names_a_rate_limit,
 )
-from orchestrator.gateway.json_body import Json, encode
+from orchestrator.gateway.json_body import Json, encode, parse_object
+from orchestrator.gateway.log import warn
 from orchestrator.gateway.retries import retry_after
 from orchestrator.gateway.upstream import Upstream
 from orchestrator.usage import Usage
-from sandbox import descriptors
 
 Relay = Callable[[bytes], Awaitable[None]]  # passes a stream's events on to the agent
 
 _MAX_REPLY_BYTES = 32 * 2**20
+_MAX_STREAM_BYTES = 4 * _MAX_REPLY_BYTES  # each token comes in an envelope of its own
+_NAMES_STREAMING = re.compile(r"\bstream(ing|_options)?\b", re.IGNORECASE)
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 _CONNECT_SECONDS = 20
 
@@ -40,7 +41,14 @@ class RetryAdjusted(Exception):
 class ProviderCall:
     """One HTTP request to a provider. Its `usage` can be read however the request ends."""
 
-    def __init__(self, client: httpx2.AsyncClient, upstream: Upstream, idle_seconds: float) -> None:
+    def __init__(
+        self,
+        client: httpx2.AsyncClient,
+        upstream: Upstream,
+        idle_seconds: float,
+        on_progress: Callable[[], None],
+    ) -> None:
+        self._on_progress = on_progress
         self._client = client
         self._idle_seconds = idle_seconds
         self._upstream = upstream
@@ -62,9 +70,15 @@ class ProviderCall:
         return self._parser.complete
 
     async def run(self, request: ProviderRequest, output_cap: int, relay: Relay | None) -> str:
-        """Send the request and return the reply's body, or pass its events to `relay`."""
+        """Send the request and return the reply's body, or pass its events to `relay`.
+
+        The provider is asked for a stream either way, since a long silence looks like a broken
+        connection.
+        """
         upstream = self._upstream
         body = upstream.dialect.capped(request, output_cap)
+        if upstream.streams:
+            body |= upstream.dialect.stream_fields
         post = self._client.build_request(
             "POST",
             upstream.dialect.url(upstream.base_url),
@@ -72,6 +86,7 @@ class ProviderCall:
             content=encode(body),
             headers={**upstream.headers(), **request.headers},
             timeout=httpx2.Timeout(self._idle_seconds, connect=_CONNECT_SECONDS),
+            extensions={"trace": keep_connection_alive},
         )
         await anyio.lowlevel.checkpoint_if_cancelled()
         self._billable = True
@@ -79,14 +94,17 @@ class ProviderCall:
             async with aclosing(await self._client.send(post, stream=True)) as response:
                 if not response.is_success:
                     self._billable = response.status_code in TIMED_OUT_UPSTREAM
-                    raise await self._refusal(body, response)
-                if relay and "text/event-stream" in response.headers.get("content-type", ""):
+                    raise await self._refusal(request, body, response)
+                if "text/event-stream" not in response.headers.get("content-type", ""):
+                    reply = await _read(response)
+                elif relay:
                     await self._relay_events(response, relay)
                     return ""
-                reply = await _read(response)
+                else:
+                    reply = await self._collect_events(response)
         except _NEVER_SENT as error:
             self._billable = False
-            raise Unreachable(f"no connection to the provider ({self._describe(error)})") from None
+            raise no_connection(error, upstream) from None
         except httpx2.RequestError as error:
             if self.answered:  # only the end of the stream is missing
                 return ""
@@ -97,7 +115,9 @@ class ProviderCall:
             raise CallFailed("the provider did not stream its reply, though it was asked to")
         return upstream.redact_answer(reply)
 
-    async def _refusal(self, sent: Json, response: httpx2.Response) -> Exception:
+    async def _refusal(
+        self, request: ProviderRequest, sent: Json, response: httpx2.Response
+    ) -> Exception:
         """Return the exception for a reply with an error status."""
         try:
             error = await _read(response)
@@ -105,10 +125,42 @@ class ProviderCall:
             error = ""  # the status says enough
         if response.status_code == 400 and self._upstream.dialect.adapt(sent, error):
             return RetryAdjusted()
+        only_we_stream = sent.get("stream") and not request.streamed
+        if only_we_stream and response.status_code in (400, 422) and _NAMES_STREAMING.search(error):
+            self._stop_streaming("it refuses to stream")
+            return RetryAdjusted()
         redacted = self._upstream.redact_error(error)
         failure = diagnose(response.status_code, redacted, retry_after(response.headers))
         self._billable = isinstance(failure, BrokeOff)
         return failure
+
+    async def _collect_events(self, response: httpx2.Response) -> str:
+        """Read a stream to its end, and return the body of the same reply unstreamed."""
+        events, size = [], 0
+        try:
+            async for event in httpx2.EventSource(response, max_event_size=_MAX_REPLY_BYTES):
+                if not self._parser.take_event(event.data):
+                    raise self._failure(response, event.data)
+                if (size := size + len(event.data)) > _MAX_STREAM_BYTES:
+                    raise CallFailed(f"the provider's stream is over {_MAX_STREAM_BYTES >> 20} MiB")
+                events.append(event.data)
+                if self._parser.begun:
+                    self._on_progress()
+        except httpx2.RequestError:
+            if not self.answered:  # else only the end of the stream is missing
+                raise
+        else:
+            if self.answered and self._parser.usage is None:
+                self._stop_streaming("its streams report no usage")
+        if not self.answered:
+            raise BrokeOff("the provider's stream ended before its answer did")
+        whole = self._upstream.dialect.assemble(filter(None, map(parse_object, events)))
+        return json.dumps(whole)
+
+    def _stop_streaming(self, cause: str) -> None:
+        if self._upstream.streams:
+            self._upstream.streams = False
+            warn(f"{self._upstream} is asked for whole replies from now on, since {cause}")
 
     async def _relay_events(self, response: httpx2.Response, relay: Relay) -> None:
         """Pass a stream's events on as they come, with the key redacted.
@@ -127,6 +179,7 @@ class ProviderCall:
             lines += [f"data: {line}" for line in event.data.split("\n")]
             buffered += "\n".join(lines) + "\n\n"
             if self._parser.begun or self.answered or len(buffered) > _MAX_REPLY_BYTES:
+                self._on_progress()
                 await relay(self._upstream.redact_answer(buffered).encode())
                 buffered = ""
         if not self.answered:
@@ -157,51 +210,7 @@ class ProviderCall:
                 f"the provider was silent for {self._idle_seconds:g} s (gateway.idle_timeout)"
             )
         kind = CallFailed if isinstance(error, httpx2.SSEError) else BrokeOff
-        return kind(f"the provider's reply broke off ({self._describe(error)})")
-
-    def _describe(self, error: Exception) -> str:
-        if descriptors.ran_out(error):
-            return descriptors.explanation()
-        return self._upstream.redact_error(str(error) or type(error).__name__)
-
-
-class HttpClients:
-    """The HTTP clients for providers.
-
-    The proxy variables apply to every address but this machine's own.
-    """
-
-    def __init__(self) -> None:
-        self._clients: dict[bool, httpx2.AsyncClient] = {}
-
-    def for_upstream(self, upstream: Upstream) -> httpx2.AsyncClient:
-        remote = not _is_this_machine(urlsplit(upstream.base_url).hostname or "")
-        if remote not in self._clients:
-            try:
-                self._clients[remote] = httpx2.AsyncClient(
-                    trust_env=remote,
-                    # A reused connection that has gone stale looks like a call of unknown cost.
-                    limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0),
-                )
-            except (ImportError, ValueError, OSError, httpx2.InvalidURL) as error:
-                # Without the error's message, which may quote a proxy's password.
-                raise Misconfigured(
-                    f"the proxy or certificate variables cannot be used ({type(error).__name__}). "
-                    "Check HTTPS_PROXY, HTTP_PROXY, ALL_PROXY and SSL_CERT_FILE (a SOCKS proxy "
-                    "needs `pip install socksio`), then resume"
-                ) from None
-        return self._clients[remote]
-
-    async def aclose(self) -> None:
-        for client in self._clients.values():
-            await client.aclose()
-
-
-def _is_this_machine(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback or ip_address(host).is_unspecified
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
+        return kind(f"the provider's reply broke off ({describe_error(error, self._upstream)})")
 
 
 async def _read(response: httpx2.Response) -> str:

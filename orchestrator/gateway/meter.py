@@ -5,13 +5,14 @@ from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 
 import anyio
-import structlog
 
 from orchestrator.config.model import Prices
 from orchestrator.gateway.budget import ROUNDING_USD, Budget, SpendRecorder
+from orchestrator.gateway.connections import HttpClients
 from orchestrator.gateway.dialects.base import ProviderRequest
 from orchestrator.gateway.errors import CallFailed, ContextOverflow, Halt, Halted
-from orchestrator.gateway.http_client import HttpClients, ProviderCall, Relay
+from orchestrator.gateway.http_client import ProviderCall, Relay
+from orchestrator.gateway.log import warn
 from orchestrator.gateway.prices import cost
 from orchestrator.gateway.token_bound import MOST_BYTES_PER_TOKEN, PromptBounds
 from orchestrator.gateway.upstream import Upstream
@@ -86,14 +87,13 @@ class Meter:
         """
         upstream, prompts = caller.upstream, caller.prompts
         model = upstream.config
-        provider_call = ProviderCall(self._clients.for_upstream(upstream), upstream, idle_seconds)
         output_before = prompts.output
 
-        async def relay_and_note(event: bytes) -> None:
+        def note_progress() -> None:
             caller.silent_since = anyio.current_time()
-            if relay:
-                await relay(event)
 
+        client = self._clients.for_upstream(upstream)
+        provider_call = ProviderCall(client, upstream, idle_seconds, note_progress)
         async with self._slots, self._reserving(caller, request) as reservation:
             if not may_send():
                 raise HeldBack
@@ -104,7 +104,7 @@ class Meter:
             caller.silent_since = anyio.current_time()
             try:
                 self._budget.refuse_if_halted()
-                return await provider_call.run(request, held.usage.output, relay and relay_and_note)
+                return await provider_call.run(request, held.usage.output, relay)
             finally:
                 usage = provider_call.usage
                 charge = _charge(provider_call, request, held, model.prices)
@@ -219,9 +219,3 @@ def refuse_if_oversized(request: ProviderRequest, upstream: Upstream) -> None:
         raise ContextOverflow(
             f"{request.text_bytes:,} bytes do not fit the model's context of {context:,} tokens"
         )
-
-
-def warn(event: str, **fields: object) -> None:
-    # Unconfigured, structlog prints to stdout, which belongs to the program that embeds us.
-    if structlog.is_configured():
-        structlog.get_logger().warning(event, **fields)

@@ -27,13 +27,15 @@ from orchestrator.gateway.errors import (
     Unavailable,
 )
 from orchestrator.gateway.http_client import Relay, RetryAdjusted
-from orchestrator.gateway.meter import Caller, HeldBack, Meter, refuse_if_oversized, warn
+from orchestrator.gateway.log import warn
+from orchestrator.gateway.meter import Caller, HeldBack, Meter, refuse_if_oversized
 from orchestrator.gateway.retries import Outage, RateLimits, RetryPolicy
 from orchestrator.gateway.upstream import Upstream
 
 _PROBE = Prompt("", "Say OK.")
 PROBE_OUTPUT_TOKENS = 16  # the least that OpenAI's Responses API takes
 _PROBE_BACK_OFF_STEPS = 6  # all callers wait for a probe, so its back-off stops doubling early
+_USUAL_CURE = "Check model.base_url and the provider's status"
 _LOCAL_IDLE_SECONDS = 1800  # a model on this machine's processors can be this slow
 
 
@@ -268,10 +270,11 @@ class Retrier:
         waited, asked = _seconds_since(call.outage.since), failure.retry_after or 0
         left = self._policy.outage_timeout - waited
         if left <= asked:
+            cure = failure.cure or "Check the provider's status"
             raise self._meter.pause(
                 Halted(
                     f"{OUTAGE_MESSAGE} for {waited:,.0f} s. {call.caller.upstream}: {failure}."
-                    f"{_what_it_asks(failure)} Check the provider's status, then resume; "
+                    f"{_what_it_asks(failure)} {cure}, then resume; "
                     "gateway.outage_timeout sets how long a run waits"
                 )
             )
@@ -285,7 +288,7 @@ class Retrier:
             advice = (
                 "Its server may have run out of memory; resuming starts it again"
                 if upstream.config.api == "local"
-                else "Check model.base_url and the provider's status, then resume"
+                else f"{failure.cure or _USUAL_CURE}, then resume"
             )
             said = f"{upstream}: {failure}, on attempt {attempt}.{_what_it_asks(failure)} {advice}"
             raise self._meter.pause(Halted(said))
@@ -314,7 +317,8 @@ class Retrier:
     def _idle_seconds(self, call: _Call) -> float:
         """Return how long the provider may stay silent in the call's next attempt.
 
-        A reply that is not streamed is silent while it is written, so each retry allows it more.
+        Some servers send nothing while the model reasons, and some cannot stream. An agent that
+        waits for a whole reply may have such a server, so each of its retries is allowed more.
         """
         seconds = self._policy.idle_timeout
         if call.caller.upstream.config.api == "local":

@@ -22,6 +22,8 @@ class Upstream:
         self.base_url = base_url
         self.context_tokens = context_tokens
         self.dialect = dialect_class(config.api)(config)
+        # Whether a caller that wants a whole reply has it streamed from the provider all the same.
+        self.streams = config.api != "local"
         self._key = key
 
     @classmethod

@@ -38,7 +38,7 @@ async def test_a_question_is_answered_and_carries_no_sampling_settings(api, fiel
         assert await r.grant.ask(QUESTION) == Completion("Hi.", truncated=False)
         assert await r.grant.ask(QUESTION) == Completion("x" * 80, truncated=True)
     request = r.provider.requests[0]
-    assert (request.body.keys(), request.text) == (fields, "Be brief.\nHello?")
+    assert (request.body.keys(), request.text) == (fields | {"stream"}, "Be brief.\nHello?")
     assert request.body.get("store") is False or request.body["system"][0]["cache_control"]
     assert r.ledger.tokens == r.provider.tokens_served
 

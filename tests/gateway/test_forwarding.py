@@ -13,6 +13,8 @@ from tests.support.provider import Reply
 
 pytestmark = pytest.mark.anyio
 
+STREAM = {"stream": True, "stream_options": {"include_usage": True}}
+
 
 def content(*parts):
     return {"messages": [{"role": "user", "content": list(parts)}]}
@@ -27,7 +29,7 @@ async def test_a_call_goes_out_with_the_real_key_and_only_the_configured_model()
         response = await r.post(model="dearer", user="u", service_tier="priority", n=1, store=False)
     assert response.json()["choices"][0]["message"]["content"] == "Hi."
     [request] = r.provider.requests
-    assert request.body == {"model": "scripted", "messages": MESSAGES, "max_tokens": 700}
+    assert request.body == {"model": "scripted", "messages": MESSAGES, "max_tokens": 700, **STREAM}
     assert request.headers["authorization"] == f"Bearer {KEY}"
     assert r.grant.token not in str(request.headers)
     assert r.ledger.tokens == r.gateway.spent_tokens == r.provider.tokens_served > 0
@@ -37,7 +39,7 @@ async def test_sampling_settings_are_sent_only_when_configured():
     async with rig(in_turn("Hi.")) as plain, rig(in_turn("Hi."), temperature=0.3) as warm:
         await plain.grant.ask(QUESTION)
         await warm.post(temperature=2)
-    assert plain.provider.requests[0].body.keys() == {"model", "messages", "max_tokens"}
+    assert plain.provider.requests[0].body.keys() == {"model", "messages", "max_tokens", *STREAM}
     assert warm.provider.requests[0].body["temperature"] == 0.3
 
 
@@ -194,7 +196,7 @@ async def test_hints_are_withheld_from_servers_that_may_reject_them():
         answer = await r.grant.ask(Prompt("s", "u", {"type": "object"}, "```", ("```",)))
     assert answer == Completion("Hi.", truncated=False)
     body = r.provider.requests[0].body
-    assert body.keys() == {"model", "messages", "max_tokens"}
+    assert body.keys() == {"model", "messages", "max_tokens", *STREAM}
     assert body["messages"][-1]["role"] == "user"
 
 

@@ -1,10 +1,11 @@
 """This module speaks Anthropic's Messages API, which Claude Code uses."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.config.model import ModelConfig
+from orchestrator.gateway.dialects.assembly import whole_message
 from orchestrator.gateway.dialects.base import (
     STUB_CALL_ID,
     STUB_NAME,
@@ -57,6 +58,7 @@ class AnthropicDialect:
     keep_alive = event({"type": "ping"})
 
     def __init__(self, model: ModelConfig) -> None:
+        self.stream_fields: Mapping[str, Any] = {"stream": True}
         self._model = model
         self._validator = RequestValidator(model)
 
@@ -119,6 +121,9 @@ class AnthropicDialect:
 
     def response_parser(self) -> "AnthropicResponseParser":
         return AnthropicResponseParser()
+
+    def assemble(self, events: Iterable[Json]) -> Json:
+        return whole_message(events)
 
     def failure_event(self, failure: CallFailed) -> bytes:
         body = failure.body()

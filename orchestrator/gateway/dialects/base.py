@@ -9,7 +9,7 @@ To add a dialect:
 """
 
 import pkgutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -35,6 +35,7 @@ class Dialect(Protocol):
     default_key_env: str
     route: str  # below the gateway's /v1
     agent_streams: bool  # whether the built-in Worker asks for streamed replies
+    stream_fields: Mapping[str, Any]  # which ask the provider for a stream, with its usage
     keep_alive: bytes  # what a stream may carry at any point, and clients ignore
 
     def __init__(self, model: ModelConfig) -> None: ...
@@ -72,6 +73,9 @@ class Dialect(Protocol):
 
     def response_parser(self) -> "ResponseParser":
         """Return a new parser for one reply."""
+
+    def assemble(self, events: Iterable[Json]) -> Json:
+        """Return the whole reply that the events of a complete stream make up."""
 
     def failure_event(self, failure: CallFailed) -> bytes:
         """Return the server-sent event that ends a failed stream."""

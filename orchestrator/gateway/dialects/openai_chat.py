@@ -1,11 +1,12 @@
 """This module speaks OpenAI's Chat Completions, as most other providers and local servers do."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from orchestrator.config.model import ModelConfig
+from orchestrator.gateway.dialects.assembly import whole_chat
 from orchestrator.gateway.dialects.base import (
     STUB_CALL_ID,
     STUB_NAME,
@@ -62,11 +63,15 @@ class OpenAIChatDialect:
     default_key_env = "OPENAI_API_KEY"
     route = "/chat/completions"
     counting_route = None
-    # Chat servers differ most in how they stream tool calls and usage, and none needs to.
+    # Chat servers differ most in how they stream tool calls, so the gateway puts them together.
     agent_streams = False
     keep_alive = b": waiting\n\n"
 
     def __init__(self, model: ModelConfig) -> None:
+        self.stream_fields: Mapping[str, Any] = {
+            "stream": True,
+            "stream_options": {"include_usage": True},
+        }
         self._model = model
         self._validator = RequestValidator(model)
         self._enforces_hints = model.api == "local"
@@ -99,7 +104,7 @@ class OpenAIChatDialect:
         if self._model.reasoning_effort:
             sent["reasoning_effort"] = self._model.reasoning_effort
         if sent.get("stream"):
-            sent["stream_options"] = {"include_usage": True}
+            sent |= self.stream_fields
         segments = map(self._segment, objects(sent.get("messages"), "messages", at_least_one=True))
         return ProviderRequest(
             sent, (PromptSegment.before("messages", sent), *segments), own_cap(body, *_CAPS)
@@ -117,6 +122,9 @@ class OpenAIChatDialect:
 
     def response_parser(self) -> "ChatResponseParser":
         return ChatResponseParser()
+
+    def assemble(self, events: Iterable[Json]) -> Json:
+        return whole_chat(events)
 
     def failure_event(self, failure: CallFailed) -> bytes:
         return b"data: " + encode(failure.body()) + b"\n\n"

@@ -2,10 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.config.model import ModelConfig
+from orchestrator.gateway.dialects.assembly import whole_response
 from orchestrator.gateway.dialects.base import (
     STUB_CALL_ID,
     STUB_NAME,
@@ -74,6 +75,7 @@ class OpenAIResponsesDialect:
     keep_alive = b": waiting\n\n"
 
     def __init__(self, model: ModelConfig) -> None:
+        self.stream_fields: Mapping[str, Any] = {"stream": True}
         self._model = model
         self._validator = RequestValidator(model)
 
@@ -115,6 +117,9 @@ class OpenAIResponsesDialect:
 
     def response_parser(self) -> "OpenAIResponsesParser":
         return OpenAIResponsesParser()
+
+    def assemble(self, events: Iterable[Json]) -> Json:
+        return whole_response(events)
 
     def failure_event(self, failure: CallFailed) -> bytes:
         # Codex reads the error inside the response, and OpenAI's SDK the one beside it.
