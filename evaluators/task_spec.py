@@ -206,7 +206,7 @@ class EvaluatorSpec(SettingsModel):
     show_output: bool = False
     measure: Measure | None = None  # set only if the judge scores by `candidate.measure`
     noisy: bool = False
-    max_repeats: Annotated[Count, Field(le=1000)] = 8
+    max_repeats: Annotated[Count, Field(le=1000)] = 30
     min_improvement: Margin | None = None
     holdout: bool = False
     submissions: int = Field(default=0, ge=0, le=1000)

@@ -1,13 +1,23 @@
 """Adds duels, verifications, what lanes remember, and the tuning of constants."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, ForeignKey, Integer, PrimaryKeyConstraint, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Integer,
+    PrimaryKeyConstraint,
+    Text,
+)
 
 revision = "0003"
 down_revision = "0002"
 
 
 def upgrade() -> None:
+    _add_duels()
     _add_profiles()
 
 
@@ -21,3 +31,29 @@ def _add_profiles() -> None:
         Column("output", Text, nullable=False),
         PrimaryKeyConstraint("run_id", "task", "tree", "seq"),
     )
+
+
+def _add_duels() -> None:
+    op.create_table(
+        "duels",
+        Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
+        Column("candidate", BigInteger, nullable=False, autoincrement=False),
+        Column("seq", BigInteger, nullable=False, autoincrement=False),
+        Column("incumbent", BigInteger, nullable=False),
+        Column("tree", Text, nullable=False),
+        Column("incumbent_tree", Text, nullable=False),
+        Column("judge_version", Text, nullable=False),
+        Column("pairs", Text, nullable=False),
+        Column("rounds", BigInteger, nullable=False),
+        Column("verdict", Text, nullable=False),
+        Column("is_ahead", Boolean, nullable=False),
+        Column("change", Double),
+        Column("low", Double),
+        Column("high", Double),
+        PrimaryKeyConstraint("run_id", "candidate", "seq"),
+    )
+    op.create_index(
+        "duels_by_trees", "duels", ["run_id", "tree", "incumbent_tree", "judge_version", "seq"]
+    )
+    op.create_index("duels_by_judge", "duels", ["run_id", "judge_version", "seq"])
+    op.add_column("tallies", Column("undecided", BigInteger, nullable=False, server_default="0"))

@@ -187,7 +187,7 @@ def _show_invocations(
 
 def _show_candidate(records: "Records", run: str, candidate: str) -> None:
     details = records.candidate(run, candidate)
-    names = """candidate parent score repeats spread holdout_score review outcome
+    names = """candidate parent score repeats spread holdout_score review outcome duel
         epoch worker trial direction proposal report detail"""
     fields = {name: getattr(details, name) for name in names.split()}
     print_fields(

@@ -1,86 +1,134 @@
-"""Runs duels: on a noisy task, an apparent winner must win again in interleaved repeats."""
+"""Runs duels: on a noisy task, a candidate is compared with another in fresh, paired rounds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evaluators.judge.result import Evaluation
 from orchestrator.engine.scorer import Scorer
+from orchestrator.search.change import Pair, without_stalls
+from orchestrator.search.duel import Duel, Verdict
 from orchestrator.search.lanes import Candidate
-from orchestrator.search.scores import Duel, Sample, looks_better, samples_near
+from orchestrator.search.scores import Sample, pooled_spread, samples_near
 from orchestrator.store.run.history import History
+from orchestrator.store.run.transaction import Transaction
+
+_FAILURES_OF_INCUMBENT = 3  # in a row, after which there is nothing to compare with
 
 
 @dataclass(frozen=True)
 class DuelResult:
-    """Whether a challenger beat its lane's candidate and the best."""
+    """How a challenger fared against its lane's candidate and the best."""
 
-    beat_lane: bool = False
+    verdict: Verdict | None = None  # against the first that it met; None if there was no duel
+    is_ahead: bool = False  # of that one, even if undecided
+    is_tie: bool = False  # its scores are exactly that one's
     beat_best: bool = False
     failure: Evaluation | None = None  # of a repeat: what works only at times is not valid
 
+    @property
+    def is_gain(self) -> bool:
+        return self.verdict == Verdict.WON or self.beat_best
 
-class _RepeatFailed(Exception):
+    @property
+    def is_undecided(self) -> bool:
+        return self.verdict == Verdict.UNDECIDED and not self.beat_best
+
+
+class RepeatFailed(Exception):
+    """A challenger was not valid when it was measured again."""
+
     def __init__(self, evaluation: Evaluation) -> None:
         self.evaluation = evaluation
 
 
 async def run_duels(scorer: Scorer, challenger: int, worker: int) -> DuelResult:
-    """Test a challenger against its lane's candidate and the best.
+    """Test a challenger against its lane's candidate and, if the lane will retain it, the best.
 
     A candidate that no Worker made has no lane to beat.
     """
-    lane, best = await scorer.store.read(lambda history: (history.lane(worker), history.best()))
+    candidate, lane, best = await scorer.store.read(
+        lambda history: (history.candidate(challenger), history.lane(worker), history.best())
+    )
+    first = lane.candidate if lane else best
     try:
-        if lane is None:
-            return DuelResult(beat_best=await _beats(scorer, challenger, best))
-        beat_lane = await _beats(scorer, challenger, lane.candidate)
-        if best.tree == lane.candidate.tree:
-            return DuelResult(beat_lane, beat_lane)
-        retained = beat_lane or lane.fresh
-        return DuelResult(beat_lane, retained and await _beats(scorer, challenger, best))
-    except _RepeatFailed as failed:
+        result = await _challenge(scorer, candidate, first)
+        if first.tree == best.tree:
+            return replace(result, beat_best=result.is_gain)
+        if result.is_ahead or (result.is_undecided and lane and lane.fresh):
+            return replace(result, beat_best=(await _challenge(scorer, candidate, best)).is_gain)
+        return result
+    except RepeatFailed as failed:
         return DuelResult(failure=failed.evaluation)
 
 
-async def _beats(scorer: Scorer, challenger_id: int, incumbent: Candidate) -> bool:
-    settings, store = scorer.task.spec.evaluator, scorer.store
-    challenger = await store.read(lambda history: history.candidate(challenger_id))
-    if challenger.score is None or challenger.tree == incumbent.tree:
-        return False
+async def run_duel(scorer: Scorer, challenger: Candidate, incumbent: Candidate) -> Duel:
+    """Measure two candidates until their duel is over, and store it. May raise RepeatFailed.
+
+    Two trees have one duel, which goes on where it stood, so a second try gives no second chance.
+    """
+    duel = await scorer.store.read(lambda h: duel_so_far(scorer, h, challenger, incumbent))
+    earlier, failures = len(duel.pairs), 0
+    while not duel.is_over and failures < _FAILURES_OF_INCUMBENT:
+        if pair := await measure_round(scorer, duel, challenger, incumbent):
+            duel, failures = duel.after(pair), 0
+        else:
+            failures += 1
+
+    def record(tx: Transaction) -> None:
+        version = scorer.task.judge_version
+        tx.add_rounds(challenger, incumbent, version, duel, duel.pairs[earlier:])
+        if not earlier:
+            tx.add_noise_samples(duel.samples, version)
+
+    await scorer.store.write(record)
+    return duel
+
+
+def duel_so_far(
+    scorer: Scorer, history: History, challenger: Candidate, incumbent: Candidate
+) -> Duel:
+    """Return the duel between two candidates, with the rounds that their trees have had."""
+    settings, version = scorer.task.spec.evaluator, scorer.task.judge_version
+    samples = history.noise_samples(version)
+    if incumbent.score is not None:
+        samples = list(samples_near(samples, incumbent.score))
+    pairs = tuple(history.rounds_between(challenger.tree, incumbent.tree, version))
+    noise = pooled_spread(samples)
+    return Duel(scorer.objective, settings.max_repeats, noise, settings.min_improvement, pairs)
+
+
+async def measure_round(
+    scorer: Scorer, duel: Duel, challenger: Candidate, incumbent: Candidate
+) -> Pair | None:
+    """Return one more round's scores, or None if the incumbent failed. May raise RepeatFailed."""
+    sides = [challenger, incumbent] if duel.challenger_goes_first else [incumbent, challenger]
+    evaluations = dict(zip(sides, await scorer.repeat_together(sides), strict=True))
+    ours, theirs = evaluations[challenger].score, evaluations[incumbent].score
+    if ours is None:
+        raise RepeatFailed(evaluations[challenger])
+    return None if theirs is None else (ours, theirs)
+
+
+async def _challenge(scorer: Scorer, challenger: Candidate, incumbent: Candidate) -> DuelResult:
+    if challenger.score is None:
+        return DuelResult()
+    if challenger.tree == incumbent.tree:
+        return DuelResult(is_tie=True)
     if incumbent.score is None:
         await _calibrate(scorer, challenger)
-        return True
-    margin = settings.min_improvement.of(incumbent.score) if settings.min_improvement else 0.0
-    if not looks_better(scorer.objective, challenger.score, incumbent.score, margin):
-        return False
-
-    pool = samples_near(await store.read(History.noise_samples), incumbent.score)
-    duel = Duel(scorer.objective, pool, settings.max_repeats, margin)
-
-    async def measure_challenger() -> None:
-        duel.challenger.append(await _repeat(scorer, challenger))
-
-    async def measure_incumbent(estimate: float = incumbent.score) -> None:
-        # An incumbent that fails once stands at its estimate, and the failure is on record.
-        score = (await scorer.repeat(incumbent)).score
-        duel.incumbent.append(estimate if score is None else score)
-
-    while (won := duel.won) is None:
-        order = [measure_incumbent, measure_challenger]
-        for measure in reversed(order) if duel.challenger_goes_first else order:
-            await measure()
-    if len(duel.challenger) > 1:
-        await store.write(lambda tx: tx.add_noise_samples(duel.samples))
-    return won
+        return DuelResult(Verdict.WON, is_ahead=True)
+    duel = await run_duel(scorer, challenger, incumbent)
+    # With no rounds the incumbent has stopped working, and its lane is better off without it.
+    is_ahead = duel.is_ahead or not duel.pairs
+    return DuelResult(duel.verdict, is_ahead, is_tie=duel.verdict == Verdict.LOST and duel.is_tie)
 
 
 async def _calibrate(scorer: Scorer, first_valid: Candidate) -> None:
     """Repeat the first valid candidate, which has no incumbent to duel with."""
-    scores = [await _repeat(scorer, first_valid) for _ in range(scorer.seed_repeats)]
-    await scorer.store.write(lambda tx: tx.add_noise_samples([Sample.of(scores)]))
-
-
-async def _repeat(scorer: Scorer, challenger: Candidate) -> float:
-    evaluation = await scorer.repeat(challenger)
-    if evaluation.score is None:
-        raise _RepeatFailed(evaluation)
-    return evaluation.score
+    scores = []
+    for _ in range(scorer.seed_repeats):
+        evaluation = await scorer.repeat(first_valid)
+        if evaluation.score is None:
+            raise RepeatFailed(evaluation)
+        scores.append(evaluation.score)
+    sample = Sample.of(without_stalls(scores))
+    await scorer.store.write(lambda tx: tx.add_noise_samples([sample], scorer.task.judge_version))

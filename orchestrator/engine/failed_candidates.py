@@ -8,7 +8,7 @@ from evaluators.task import Task
 from orchestrator.engine.judge_check import BROKEN_EVENT
 from orchestrator.engine.revision import (
     breaks_edit_rules,
-    measure_leaders_again,
+    challenge_with_leaders,
     revise_bests,
     revise_lanes,
 )
@@ -101,9 +101,9 @@ async def _measure_again(
             tasks.start_soon(work)
     await scorer.judge_check.check_remaining()
     if task.spec.evaluator.noisy:
-        best = (await store.read(History.best)).score
-        ahead = [c for c in distinct if scorer.objective.better(estimates[c.tree].score, best)]
-        estimates |= await measure_leaders_again(scorer, ahead, estimates)
+        best = await store.read(History.best)
+        holder = None if best.score is None else best
+        estimates |= await challenge_with_leaders(scorer, distinct, estimates, holder)
     return estimates
 
 
@@ -122,7 +122,6 @@ def _apply(
             hold(tx, candidate.id, estimate)
         else:
             tx.set_estimate(candidate.id, estimate)
-    tx.add_noise_samples([each.repeats for each in estimates.values() if each.repeats.count > 1])
     revise_bests(tx, task, revision.ancestry(tx))
     ancestry = revision.ancestry(tx)
     gains = [
@@ -139,9 +138,9 @@ def _correct_outcome(tx: Transaction, task: Task, entry: ScoredCandidate) -> boo
     if not entry.parents:
         return False
     parent = tx.candidate(entry.parents[0])
-    # On a noisy task, only a best has had the repeats that prove a gain.
-    is_proven = entry.was_best or not task.spec.evaluator.noisy
-    improved = is_proven and objective.better(candidate.score, parent.score)
+    improved = objective.better(candidate.score, parent.score)
+    if task.spec.evaluator.noisy:  # only a best has won a duel
+        improved = entry.was_best
     outcome = Outcome.HELD if candidate.held else Outcome.DISCARDED
     revision.correct_offer(tx, candidate, Outcome.KEPT if entry.was_best else outcome)
     if not revision.correct_trial(tx, candidate, Outcome.KEPT if improved else outcome):

@@ -9,6 +9,7 @@ from orchestrator.engine.control import Stop
 from orchestrator.engine.epoch import plan_epoch, plan_is_outdated
 from orchestrator.engine.judge_check import JudgeBroken
 from orchestrator.engine.judge_pause import pause_if_judge_breaks, recover_from_broken_judge
+from orchestrator.engine.leaders import use_idle_time
 from orchestrator.engine.merges import merge_lost_gains, score_unassigned
 from orchestrator.engine.outages import OUTAGES_BEFORE_ERROR
 from orchestrator.engine.profiles import profile_bests
@@ -31,10 +32,11 @@ async def search(run: Run) -> None:
     """Run epochs until the run pauses or ends."""
     async with pause_if_judge_breaks(run):
         await _finish_what_was_left(run)
-        if run.config.search.schedule == "rolling":
-            await _rolling_epochs(run)
-        else:
-            await _epochs(run)
+        async with use_idle_time(run):
+            if run.config.search.schedule == "rolling":
+                await _rolling_epochs(run)
+            else:
+                await _epochs(run)
         await finish_suspended_trials_if_ending(run)
         await score_unassigned(run)
         await merge_lost_gains(run, despite=_WORTH_A_LAST_MERGE)

@@ -105,7 +105,10 @@ async def _judge(scorer: Scorer, acceptance_lock: anyio.Lock, offer: UnassignedC
             result, best = classify(tx, objective, judged, evaluation, duel), tx.best()
             outcome = result.outcome.value
             improved = objective.better(result.score, tx.candidate(offer.onto.id).score)
-            wins = duel.beat_best if duel else objective.better(result.score, best.score)
+            wins = objective.better(result.score, best.score)
+            if duel:  # it met only the best, so whether it beats a former best is not known
+                wins = duel.beat_best
+                improved = result.score is not None and (wins or best.id != offer.onto.id)
             if wins and result.score is not None:
                 outcome = Outcome.KEPT.value
                 tx.set_best(tx.candidate(judged))

@@ -16,7 +16,7 @@ from orchestrator.engine.scorer import Scorer, hold
 from orchestrator.search.evidence import Diagnostics, DirectionStats
 from orchestrator.search.lanes import Outcome, advance, displaces, retains
 from orchestrator.search.objective import Objective
-from orchestrator.search.stop_rules import differs_from_parent
+from orchestrator.search.stop_rules import differs_from_parent, differs_in_exact_metrics
 from orchestrator.store.run.history import Trial
 from orchestrator.store.run.transaction import Transaction
 
@@ -32,6 +32,7 @@ class TrialResult:
     is_best: bool = False
     idle: bool = False  # it moved neither the score nor a metric
     by_outage: bool = False  # an outage interrupted it
+    duel: str = ""  # the sentence on its duel
 
 
 STOPPED_EARLY = "the run stopped before the Worker had finished"
@@ -131,17 +132,21 @@ def _is_idle(
     candidate = tx.candidate(judged)
     lane = tx.lane(candidate.rank.worker)
     assert lane is not None
-    # By the estimates: on a noisy task, a parent's first measurement was probably a lucky one.
     before = tx.evaluation(lane.candidate.id)
-    before = before and replace(before, score=lane.candidate.score)
-    after = replace((duel and duel.failure) or evaluation, score=candidate.score)
-    confirmed = duel and duel.beat_lane
-    if not (confirmed or differs_from_parent(after, before, tx.noise_at(lane.candidate.score))):
+    if duel and not duel.failure and candidate.score is not None:
+        # Only a duel compares noisy scores. One that is undecided is no stall.
+        improved = duel.is_gain
+        has_moved = not duel.is_tie or differs_in_exact_metrics(evaluation, before)
+    else:
+        improved = objective.better(candidate.score, lane.candidate.score)
+        after = replace((duel and duel.failure) or evaluation, score=candidate.score)
+        has_moved = differs_from_parent(after, before, tx.noise_at(lane.candidate.score))
+    if not has_moved:
         return True
     twin = tx.earliest_twin(candidate)
     # A twin that another Worker found in this epoch may or may not exist yet, so it cannot count.
     if twin and (twin.epoch < candidate.rank.epoch or twin.worker == candidate.rank.worker):
-        return not objective.better(candidate.score, lane.candidate.score)
+        return not improved
     return False
 
 
@@ -158,9 +163,11 @@ def record_outcome(
     """
     lane = tx.lane(trial.rank.worker)
     assert lane is not None
-    improved = objective.better(result.score, lane.candidate.score)
-    if duel:
-        improved = result.score is not None and duel.beat_lane
+    improved = is_ahead = objective.better(result.score, lane.candidate.score)
+    if duel and result.score is not None and trial.candidate is not None:
+        improved, is_ahead = duel.is_gain, duel.is_gain or duel.is_ahead
+        record = tx.duel_record(trial.candidate)
+        result = replace(result, duel=record.describe() if record else "")
     result = replace(result, detail="; ".join(filter(None, [result.detail, trial.notes])))
     # Work that trouble cut short can be a gain, but is never evidence against its idea.
     if not improved and result.outcome != Outcome.HELD:
@@ -171,19 +178,24 @@ def record_outcome(
             result = TrialResult(Outcome.ERROR, trial.fault)
 
     kept = None
-    if result.score is not None and trial.candidate is not None and retains(lane, improved):
+    if result.score is not None and trial.candidate is not None and retains(lane, is_ahead):
         kept = tx.candidate(trial.candidate)
         is_best = duel.beat_best if duel else displaces(objective, kept, tx.best())
         result = replace(result, outcome=Outcome.KEPT, is_best=is_best)
         if is_best:
             tx.set_best(kept)
         if improved and lane.candidate.score is not None:
-            tx.add_gain(kept, lane.candidate.id)
+            tx.add_gain(
+                kept, tx.before_undecided_steps(lane.candidate.id) if duel else lane.candidate.id
+            )
     if result.outcome.counts:
+        undecided = bool(duel and duel.is_undecided and result.score is not None)
         direction, epoch = lane.assignment.direction, trial.rank.epoch
         stats = tx.tally(direction) or DirectionStats(direction, epoch, epoch)
-        tx.set_direction_stats(stats.with_trial(objective, epoch, result.score, improved))
-        tx.set_lane(advance(lane, trial.id, kept, improved, result.idle))
+        tx.set_direction_stats(
+            stats.with_trial(objective, epoch, result.score, improved, undecided)
+        )
+        tx.set_lane(advance(lane, trial.id, kept, improved, result.idle, undecided))
     diagnostics = Diagnostics(result.detail, result.metrics)
     tx.end_trial(trial, result.outcome, result.score, diagnostics, result.idle)
     return result

@@ -11,21 +11,22 @@ from evaluators.environment.fingerprint import fingerprinted
 from evaluators.judge.result import Evaluation
 from evaluators.task import Task
 from orchestrator.config.load import RunSpec, task_folder
+from orchestrator.engine.duel import RepeatFailed, run_duel
 from orchestrator.engine.scorer import Scorer, check_seed
 from orchestrator.engine.startup import open_scorer
+from orchestrator.search.duel import Verdict
 from orchestrator.search.lanes import SEED, Candidate
 from orchestrator.search.objective import Objective
 from orchestrator.search.revision import (
     Ancestry,
-    ScoredCandidate,
-    proven_despite_noise,
     recounted,
     rewound,
     successive_bests,
+    successive_winners,
     with_descendants,
     with_own_gains,
 )
-from orchestrator.search.scores import ScoreEstimate, pooled_spread, samples_near
+from orchestrator.search.scores import ScoreEstimate
 from orchestrator.store.run import revision
 from orchestrator.store.run.history import History, StoredSettings
 from orchestrator.store.run.requests import ControlReply, ControlRequest, set_reply
@@ -39,33 +40,27 @@ _REPORT_EVERY = 100
 log = structlog.get_logger()
 
 
-def revise(tx: Transaction, task: Task, *, new_judge: bool = False) -> str:
+def revise(tx: Transaction, task: Task, *, keeps_duels: bool = True) -> str:
     """Work out the best, the lanes and the directions afresh, and say what the best is now."""
     ancestry = revision.ancestry(tx)
-    revise_bests(tx, task, ancestry, new_judge=new_judge)
+    revise_bests(tx, task, ancestry, keeps_duels=keeps_duels)
     return revise_lanes(tx, task, ancestry)
 
 
 def revise_bests(
-    tx: Transaction, task: Task, ancestry: Ancestry, *, new_judge: bool = False
+    tx: Transaction, task: Task, ancestry: Ancestry, *, keeps_duels: bool = True
 ) -> None:
-    """Work out which candidates were the best in turn. This is the first half of `revise`."""
-    objective, noisy = Objective.of(task.spec), task.spec.evaluator.noisy
-    samples, least_gain = tx.noise_samples(), task.spec.evaluator.min_improvement
+    """Work out which candidates were the best in turn. This is the first half of `revise`.
 
-    def is_proven(entry: ScoredCandidate, best: ScoredCandidate) -> bool:
-        if not noisy:
-            return True
-        if new_judge:  # only its finalists have repeats
-            return entry.estimate.repeats.count > 0 or entry.estimate.review == "approved"
-        score = best.estimate.score or 0.0
-        noise, margin = (
-            pooled_spread(samples_near(samples, score)),
-            least_gain.of(score) if least_gain else 0,
-        )
-        return proven_despite_noise(entry, best, noise, margin)
-
-    revision.replace_bests(tx, successive_bests(objective, ancestry, is_proven))
+    `keeps_duels` says that the former bests of a noisy task won their places under this judge.
+    """
+    objective = Objective.of(task.spec)
+    if task.spec.evaluator.noisy:
+        former = revision.bests(tx) if keeps_duels else []
+        bests = successive_winners(objective, ancestry, former, revision.wins(tx))
+    else:
+        bests = successive_bests(objective, ancestry)
+    revision.replace_bests(tx, bests)
     tx.reopen_if_ended_by_score()
 
 
@@ -105,13 +100,23 @@ async def rescore(store: RunStore, request: ControlRequest, scratch: Path) -> Co
         await store.write(lambda tx: set_reply(tx, request, withdrawn))
         return withdrawn
     run_spec = replace(run_spec, config=config, task=task)
+    was_noisy = Task.from_files(stored.task).spec.evaluator.noisy
+    keeps_duels = was_noisy and task.judge_version == stored.judge_version
 
     judged = await store.read(_judged_candidates)
     distinct = list({candidate.tree: candidate for candidate in reversed(judged)}.values())
     async with open_scorer(run_spec, store, scratch) as scorer:
         estimates = await _score_all(scorer, sorted(distinct, key=lambda candidate: candidate.id))
+        if keeps_duels:  # only the settings of its measuring have changed
+            known = await store.read(revision.estimates)
+            for each in sorted(judged, key=lambda candidate: known[candidate.id].repeats.count):
+                if estimates[each.tree].score is not None:
+                    estimates[each.tree] = known[each.id]
         if task.spec.evaluator.noisy:
-            estimates |= await measure_leaders_again(scorer, distinct, estimates)
+            best = await store.read(History.best)
+            has_score = estimates.get(best.tree, ScoreEstimate(None)).score is not None
+            holder = best if keeps_duels and has_score else None
+            estimates |= await challenge_with_leaders(scorer, distinct, estimates, holder, best)
 
     def change_over(tx: Transaction) -> ControlReply:
         tx.set_settings(
@@ -126,7 +131,7 @@ async def rescore(store: RunStore, request: ControlRequest, scratch: Path) -> Co
         done = f"rescored {len(judged):,} candidates with judge {task.judge_version}"
         if held := tx.held():
             done += f", of which {len(held):,} are held for review"
-        answer = ControlReply(f"{done}; {revise(tx, task, new_judge=True)}")
+        answer = ControlReply(f"{done}; {revise(tx, task, keeps_duels=keeps_duels)}")
         set_reply(tx, request, answer)
         return answer
 
@@ -179,28 +184,50 @@ async def breaks_edit_rules(scorer: Scorer, candidate: Candidate) -> bool:
     return bool(admitted.violation or set(admitted.tree.changes_from(tree)) - set(task.spec.carry))
 
 
-async def measure_leaders_again(
-    scorer: Scorer, candidates: Sequence[Candidate], estimates: Mapping[str, ScoreEstimate]
+async def challenge_with_leaders(
+    scorer: Scorer,
+    candidates: Sequence[Candidate],
+    estimates: Mapping[str, ScoreEstimate],
+    holder: Candidate | None,
+    first: Candidate | None = None,
 ) -> dict[str, ScoreEstimate]:
-    """Measure the leaders again, since the luckiest of many single scores is not the best."""
-    objective = scorer.objective
-    scores = {
-        candidate: score
-        for candidate in candidates
+    """Have `first` and then the leaders challenge the holder, and return their new estimates.
+
+    The luckiest of many single scores is not the best, so the scores only pick the leaders. With
+    no `holder`, the earliest candidate that has a score is it.
+    """
+    objective, version = scorer.objective, scorer.task.judge_version
+    scored = [
+        replace(candidate, score=score)
+        for candidate in sorted(candidates, key=lambda candidate: candidate.id)
         if (score := estimates[candidate.tree].held_if_past_bound(objective).standing) is not None
         and not candidate.disqualified
-    }
-    leaders = sorted(scores, key=lambda c: objective.gain(scores[c], 0), reverse=True)[:_FINALISTS]
-    confirmed = {leader.tree: estimates[leader.tree] for leader in leaders}
-    for _ in range(min(4, scorer.task.spec.evaluator.max_repeats)):
-        for leader in leaders:
-            score, so_far = (await scorer.measure(leader, "repeat")).score, confirmed[leader.tree]
-            if score is None or so_far.score is None:
-                confirmed[leader.tree] = ScoreEstimate(None)
-            else:
-                confirmed[leader.tree] = so_far.with_repeat(score)
-        leaders.reverse()
-    return confirmed
+    ]
+    if not scored:
+        return {}
+    holder = holder or scored[0]
+    ranked = sorted(scored, key=lambda c: objective.gain(c.score or 0, 0), reverse=True)
+    challengers = [*(c for c in scored if first and c.tree == first.tree), *ranked[:_FINALISTS]]
+    met, failed = {holder.tree}, set()
+    for challenger in challengers:
+        if challenger.tree not in met:
+            met.add(challenger.tree)
+            try:
+                if (await run_duel(scorer, challenger, holder)).verdict == Verdict.WON:
+                    holder = challenger
+            except RepeatFailed as repeat:
+                if repeat.evaluation.status == "error":
+                    why = f"candidate {challenger.id} could not be scored: {repeat.evaluation.log}"
+                    raise SandboxError(why) from None
+                failed.add(challenger.tree)
+
+    def refined(history: History) -> dict[str, ScoreEstimate]:
+        return {
+            tree: history.estimate_from_repeats(tree, version, estimates[tree])
+            for tree in met & estimates.keys()
+        }
+
+    return await scorer.store.read(refined) | dict.fromkeys(failed, ScoreEstimate(None))
 
 
 def disqualify(tx: Transaction, candidate: int, reason: str) -> ControlReply:

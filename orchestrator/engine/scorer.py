@@ -1,10 +1,11 @@
 """`Scorer`, which has the judge evaluate candidates and stores the results."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from statistics import median
 from weakref import WeakValueDictionary
 
 import anyio
@@ -21,7 +22,9 @@ from evaluators.task import Task
 from orchestrator.engine.counter_pin import CounterPin
 from orchestrator.engine.judge_check import JudgeBroken, JudgeCheck
 from orchestrator.engine.scratch import require_disk_space
+from orchestrator.engine.turns import Turns
 from orchestrator.errors import InputError
+from orchestrator.search.change import without_stalls
 from orchestrator.search.lanes import SEED, Candidate
 from orchestrator.search.objective import Objective
 from orchestrator.search.scores import Purpose, Sample, ScoreEstimate, split_for
@@ -32,6 +35,7 @@ from orchestrator.text import number
 from sandbox import SandboxError
 
 SEED_REPEATS = 6
+_ROUNDS_AMONG_SUBMISSIONS = 3  # the fewest in which one stall is outvoted
 _TRIES_ON_MACHINE_FAULT = 3
 log = structlog.get_logger()
 
@@ -54,6 +58,9 @@ class Scorer:
         self.seed_repeats = min(SEED_REPEATS, task.spec.evaluator.max_repeats + 2)
         self._evaluator = remote or Evaluator(task, environment)
         self._counter = CounterPin(store, task.judge_version)
+        # A cluster has a limit of its own, on each node.
+        is_paired_here = task.spec.evaluator.noisy and not remote
+        self.turns = Turns(task.spec.evaluator.concurrency if is_paired_here else None)
         self._builds = environment.builds
         self.workers = workers
         self._scratch = environment.scratch
@@ -72,6 +79,8 @@ class Scorer:
         evaluations = {candidate.id: await self.score(candidate) for candidate in submitted}
         if len(submitted) > 1:
             submitted = await self.store.read(lambda history: history.submissions(trial))
+            if self.task.spec.evaluator.noisy:
+                submitted = await self._scored_side_by_side(submitted)
         chosen = submitted[0]
         for candidate in submitted[1:]:
             if chosen.score is None or self.objective.better(candidate.score, chosen.score):
@@ -106,17 +115,22 @@ class Scorer:
         )
         if known and known.status != "error":
             return known
-        return await self._evaluate_tree(tree, "first", secrets.randbits(31))
+        async with self.turns.take():
+            return await self._evaluate_tree(tree, "first", secrets.randbits(31))
 
     async def repeat(self, candidate: Candidate) -> Evaluation:
         """Measure a candidate again, and refine its estimate."""
+        [evaluation] = await self.repeat_together([candidate])
+        return evaluation
 
-        def refine(tx: Transaction, evaluation: Evaluation) -> None:
-            estimate = tx.estimate(candidate.id)
-            if estimate and evaluation.score is not None:
-                tx.set_estimate(candidate.id, estimate.with_repeat(evaluation.score))
-
-        return await self.measure(candidate, "repeat", refine)
+    async def repeat_together(self, candidates: Sequence[Candidate]) -> list[Evaluation]:
+        """Measure candidates again, one straight after another and with one `candidate.seed`."""
+        seed = secrets.randbits(31)
+        async with self.turns.take():
+            return [
+                await self._measure(each, "repeat", seed, partial(self._refine, each))
+                for each in candidates
+            ]
 
     async def measure(
         self,
@@ -128,8 +142,17 @@ class Scorer:
 
         If the judge is broken, this raises JudgeBroken and stores none.
         """
+        async with self.turns.take():
+            return await self._measure(candidate, purpose, secrets.randbits(31), then)
+
+    async def _measure(
+        self,
+        candidate: Candidate,
+        purpose: Purpose,
+        seed: int,
+        then: Callable[[Transaction, Evaluation], None] | None,
+    ) -> Evaluation:
         self.judge_check.require_no_fault()
-        seed = secrets.randbits(31)
         evaluation = await self._evaluate(candidate, purpose, seed)
         if not self._is_scoring_seed:
             seed, evaluation = await self.judge_check.verdict(candidate, purpose, seed, evaluation)
@@ -206,6 +229,37 @@ class Scorer:
             await anyio.sleep(0.5)
         return evaluation
 
+    async def _scored_side_by_side(self, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Return the candidates with scores that can be compared, since they were interleaved."""
+        valid = list({each.tree: each for each in candidates if each.score is not None}.values())
+        if len(valid) < 2:
+            return list(candidates)
+        scores: dict[Candidate, list[float]] = {each: [] for each in valid}
+        for _ in range(_ROUNDS_AMONG_SUBMISSIONS):
+            valid = [each for each in reversed(valid) if each in scores]
+            for each, evaluation in zip(valid, await self.repeat_together(valid), strict=True):
+                if evaluation.score is not None:
+                    scores[each].append(evaluation.score)
+                    continue
+                del scores[each]
+                if evaluation.status != "error":  # what works only at times is not valid
+                    withdraw = partial(
+                        Transaction.set_estimate, candidate=each.id, estimate=ScoreEstimate(None)
+                    )
+                    await self.store.write(withdraw)
+        return [replace(c, score=median(scores[c]) if c in scores else None) for c in candidates]
+
+    def _refine(self, candidate: Candidate, tx: Transaction, evaluation: Evaluation) -> None:
+        """Update a candidate's estimate after a repeat, unless a rescore is yet to give it one."""
+        estimate, version = tx.estimate(candidate.id), self.task.judge_version
+        if not estimate or None in (estimate.score, evaluation.score):
+            return
+        if version == tx.judge_version():
+            count = estimate.repeats.count + 1
+            tx.set_estimate(
+                candidate.id, tx.estimate_from_repeats(candidate.tree, version, estimate, count)
+            )
+
     def _set_first_estimate(
         self, tx: Transaction, candidate: Candidate, estimate: ScoreEstimate
     ) -> None:
@@ -219,7 +273,7 @@ class Scorer:
     async def _sample_noise(self, seed: Candidate, first: float) -> None:
         if self.task.spec.evaluator.noisy:
             repeats = [await self.repeat(seed) for _ in range(self.seed_repeats)]
-            scores = [each.score for each in repeats if each.score is not None]
+            scores = without_stalls([each.score for each in repeats if each.score is not None])
         else:
             repeat = await self.measure(seed, "repeat")
             outputs = await self.store.read(lambda history: history.outputs(seed.tree))
@@ -234,7 +288,9 @@ class Scorer:
                 )
                 log.warning(warning)
                 await self.store.write(lambda tx: tx.add_event("unmarked-noise", warning))
-        await self.store.write(lambda tx: tx.add_noise_samples([Sample.of(scores)]))
+        await self.store.write(
+            lambda tx: tx.add_noise_samples([Sample.of(scores)], self.task.judge_version)
+        )
 
 
 def hold(tx: Transaction, candidate: int, estimate: ScoreEstimate) -> None:

@@ -26,8 +26,9 @@ async def has_stalled(run: Run) -> bool:
         return False
 
     def look(history: History) -> bool:
-        noisy = bool(history.noise_at(history.best().score))
-        return stop_rules.has_stalled(history.idleness_since(first), noisy)
+        has_duels = run.task.spec.evaluator.noisy
+        has_unmarked_noise = not has_duels and bool(history.noise_at(history.best().score))
+        return stop_rules.has_stalled(history.idleness_since(first), has_unmarked_noise)
 
     if await run.store.read(look):
         cause = (

@@ -143,7 +143,7 @@ def log_outcome(run: Run, trial: Trial, result: TrialResult) -> None:
     run.progress.trials += result.outcome.counts
     shown = {"detail": clip(result.detail, 200)}
     if result.score is not None:
-        shown = {"score": number(result.score)}
+        shown = {"score": number(result.score)} | ({"duel": result.duel} if result.duel else {})
     if activity := run.progress.workers.get(trial.rank.worker):
         activity.last = f"{result.outcome} {shown.get('score', '')}"
     log.info(

@@ -13,6 +13,7 @@ Pair = tuple[float, float]  # a candidate's score, and that of the one that it i
 
 _STALL_DEVIATIONS = 4
 _LEAST_STALL = 0.05  # as a logarithm of a ratio; a few scores can agree closely by chance
+_WIDEST_LOGARITHM = 100
 _DEVIATIONS_PER_MAD = 1 / NormalDist().inv_cdf(0.75)
 _WEIGHT_OF_KNOWN_NOISE = 6  # in pairs; it is low because a machine's noise changes
 
@@ -78,9 +79,9 @@ class Difference:
         return self.baseline * math.expm1(difference) if self.is_logarithmic else difference
 
     def change(self, tail: float = 0.025) -> Change | None:
-        """Return the relative change, or None if it has no interval or the baseline is zero."""
+        """Return the relative change, or None if the noise is unknown or swamps the baseline."""
         half = self.half_width(tail)
-        if not self.baseline or (self.is_logarithmic and half > 100) or math.isinf(half):
+        if half >= (_WIDEST_LOGARITHM if self.is_logarithmic else abs(self.baseline)):
             return None
         bounds = (self.mean, self.mean - half, self.mean + half)
         change, low, high = (self.in_score_units(each) / abs(self.baseline) for each in bounds)
@@ -90,7 +91,7 @@ class Difference:
 def measure_change(pairs: Sequence[Pair]) -> Change | None:
     """Return the change with its 95% interval, for a number of pairs that was fixed beforehand.
 
-    There is none for fewer than two pairs, or against a score of zero.
+    There is none for fewer than two pairs, or against a score that may be zero.
     """
     return Difference.of(pairs).change() if pairs else None
 

@@ -7,18 +7,21 @@ from enum import StrEnum
 from functools import cached_property
 from statistics import stdev
 
+from evaluators.task_spec import Margin
 from orchestrator.search.change import Change, Difference, Pair, typical, without_stalls
+from orchestrator.search.lanes import TrialKey
 from orchestrator.search.objective import Objective
 from orchestrator.search.scores import Sample
 
-# The chance, at one look, that an equal challenger seems to win. With a look after every round,
-# those in idle time included, that adds up to under 1%: see `benchmarks/noise.py`.
-_TAIL = 0.0015
+# The chance that an equal challenger seems to win at one look. It shrinks after the first rounds,
+# so that all looks together, those in idle time included, stay under 1%: see benchmarks/noise.py.
+_TAIL, _FIRST_ROUNDS = 0.0015, 6
 _ROUNDS_TO_WIN = 4  # without a stall; fewer could all be stalls of the incumbent
 _ROUNDS_TO_GIVE_UP = 3
-_WORTH_GOING_ON = (1.0, 2.6)  # the lead in standard errors, at the first and at the last round
+_WORTH_GOING_ON = (1.2, 2.6)  # the lead in standard errors, at the first and at the last round
 _LARGE_GAIN = 0.07  # of the incumbent's score
 _ROUNDS_FOR_LARGE_GAIN = 12
+_IDLE_ROUNDS = 4  # times `most_rounds`
 
 
 class Verdict(StrEnum):
@@ -27,6 +30,30 @@ class Verdict(StrEnum):
     WON = "won"
     LOST = "lost"  # it is worse, or its scores are exactly the incumbent's
     UNDECIDED = "undecided"
+
+
+@dataclass(frozen=True)
+class DuelRecord:
+    """What a candidate's duel has shown so far."""
+
+    incumbent: TrialKey
+    verdict: Verdict
+    is_ahead: bool
+    change: Change | None
+
+    def describe(self) -> str:
+        """Return the one sentence that agents and people are told of the duel."""
+        finding = {
+            Verdict.WON: "it is better",
+            Verdict.LOST: "it is not better",
+            Verdict.UNDECIDED: "it is undecided, which is no evidence against it",
+        }[self.verdict]
+        is_certain = self.change and self.change.low * self.change.high > 0
+        if self.verdict == Verdict.UNDECIDED and self.is_ahead and is_certain:
+            finding = "it is undecided, since it is ahead but not yet by enough to count"
+        other = self.incumbent.label if self.incumbent.trial else "the seed"
+        figures = f": the score changes by {self.change.describe()}" if self.change else ""
+        return f"Measured side by side with {other}, {finding}{figures}."
 
 
 @dataclass(frozen=True)
@@ -40,7 +67,7 @@ class Duel:
     objective: Objective
     most_rounds: int
     noise: float | None = None  # the deviation of one measurement, from earlier repeats
-    margin: float = 0.0  # the least gain that wins, in the score's unit
+    margin: Margin | None = None  # the least gain that wins
     pairs: tuple[Pair, ...] = ()
 
     def after(self, pair: Pair) -> "Duel":
@@ -59,7 +86,7 @@ class Duel:
         has_both_orders = len({index % 2 for index in kept}) == min(2, self.most_rounds)
         if not has_both_orders:
             return Verdict.UNDECIDED
-        gain, half = self._gain, self._difference.half_width(_TAIL)
+        gain, half = self._gain, self._difference.half_width(_tail(len(self.pairs)))
         if gain <= -half:
             # Two pairs that outvote a third may be the stalls themselves.
             is_clear = len(kept) >= min(_ROUNDS_TO_GIVE_UP, len(self.pairs))
@@ -78,14 +105,38 @@ class Duel:
         if not rounds or len(self._difference.kept) < _ROUNDS_TO_GIVE_UP:
             return False
         gain, error, used = self._gain, self._difference.error, rounds / self.most_rounds
-        if self.is_ahead and not self._passes_margin(gain + error):
+        if self.is_tie or (self.is_ahead and not self._passes_margin(gain + error)):
             return True
         # On a busy machine, the first rounds can hide even a large gain.
         large = _LARGE_GAIN * abs(self._difference.baseline)
         if rounds < _ROUNDS_FOR_LARGE_GAIN and self._in_score_units(gain + 3 * error) > large:
             return False
         first, last = _WORTH_GOING_ON
-        return abs(gain) <= error * (first + used**2 * (last - first))
+        return abs(self.lead) <= first + used**2 * (last - first)
+
+    @property
+    def is_worth_idle_time(self) -> bool:
+        """Return whether the challenger may yet win, in rounds that delay nothing else."""
+        used = len(self.pairs) / (_IDLE_ROUNDS * self.most_rounds)
+        if used >= 1 or self.verdict != Verdict.UNDECIDED:
+            return False
+        if not self.is_over:
+            return True
+        may_matter = self._passes_margin(self._gain + self._difference.error)
+        return may_matter and self.lead > used * _WORTH_GOING_ON[1]
+
+    @property
+    def lead(self) -> float:
+        """Return how far the challenger is ahead, in standard errors."""
+        if not self.pairs or not self._gain:
+            return 0.0
+        error = self._difference.error
+        return self._gain / error if error else math.copysign(math.inf, self._gain)
+
+    @property
+    def is_tie(self) -> bool:
+        """Return whether the two sides have had exactly the same scores."""
+        return bool(self.pairs) and all(ours == theirs for ours, theirs in self.pairs)
 
     @property
     def is_ahead(self) -> bool:
@@ -95,7 +146,7 @@ class Duel:
     @property
     def change(self) -> Change | None:
         """Return the challenger's change, with an interval that holds over all the looks."""
-        return self._difference.change(_TAIL) if self.pairs else None
+        return self._difference.change(_tail(len(self.pairs))) if self.pairs else None
 
     @property
     def samples(self) -> list[Sample]:
@@ -118,7 +169,8 @@ class Duel:
         return sign * self._difference.in_score_units(sign * min(gain, 100))
 
     def _passes_margin(self, gain: float) -> bool:
-        return self._in_score_units(gain) > self.margin
+        least = self.margin.of(self._difference.baseline) if self.margin else 0.0
+        return self._in_score_units(gain) > least
 
 
 def smallest_gain(scores: Sequence[float], most_rounds: int) -> float | None:
@@ -134,4 +186,8 @@ def smallest_gain(scores: Sequence[float], most_rounds: int) -> float | None:
         return None
     rounds = max(1.0, most_rounds * (len(usual) / len(scores)) ** 2)  # a stall spoils its round
     error = stdev(usual) / abs(typical(scores)) * math.sqrt(2 / rounds)
-    return error * float(sum(stdtrit(rounds + 5, [1 - _TAIL, 0.8])))
+    return error * float(sum(stdtrit(rounds + 5, [1 - _tail(most_rounds), 0.8])))
+
+
+def _tail(rounds: int) -> float:
+    return _TAIL * min(1.0, math.sqrt(_FIRST_ROUNDS / rounds))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from evaluators.files.tree import Tree
 from evaluators.judge.result import Evaluation
+from orchestrator.search.duel import DuelRecord, Verdict
 from orchestrator.search.lanes import Assignment, Candidate, Lane, Outcome, TrialKey
 from orchestrator.search.merges import LostGain
 from orchestrator.search.objective import Objective
@@ -57,6 +58,7 @@ class FinishedTrial:
     report: str  # the Worker's claim
     twin: TrialKey | None = None  # an earlier trial that gave the very same files
     was_cut_off: bool = False  # by a limit, so its files may have been half edited
+    duel: DuelRecord | None = None
 
     @property
     def rank(self) -> TrialKey:
@@ -69,7 +71,9 @@ class FinishedTrial:
         """
         if candidate.disqualified:
             why = Diagnostics("disqualified: it did not solve the task as stated")
-            return replace(self, outcome=Outcome.INVALID, score=None, diagnostics=why, report="")
+            return replace(
+                self, outcome=Outcome.INVALID, score=None, diagnostics=why, report="", duel=None
+            )
         if candidate.score is not None:
             outcome = self.outcome if self.outcome.measured else Outcome.DISCARDED
         elif evaluation and evaluation.status == "failed":
@@ -102,19 +106,38 @@ class DirectionStats:
     not_better: int = 0  # measured: evidence against the idea
     inconclusive: int = 0  # broken, incorrect or unchanged
     best_score: float | None = None
+    undecided: int = 0  # measured, but noise hides which is better
 
     def with_trial(
-        self, objective: Objective, epoch: int, score: float | None, improved: bool
+        self,
+        objective: Objective,
+        epoch: int,
+        score: float | None,
+        improved: bool,
+        undecided: bool = False,
     ) -> "DirectionStats":
         """Return the totals with one more trial counted."""
         return replace(
             self,
             last_epoch=max(self.last_epoch, epoch),
             improved=self.improved + improved,
-            not_better=self.not_better + (score is not None and not improved),
+            not_better=self.not_better + (score is not None and not improved and not undecided),
+            undecided=self.undecided + undecided,
             inconclusive=self.inconclusive + (score is None),
             best_score=objective.best_of(self.best_score, score),
         )
+
+    def with_verdict_changed(self, old: Verdict, new: Verdict) -> "DirectionStats":
+        """Return the totals after more rounds have changed the verdict on one trial."""
+        counts = {
+            Verdict.WON: self.improved,
+            Verdict.LOST: self.not_better,
+            Verdict.UNDECIDED: self.undecided,
+        }
+        if counts[old]:
+            counts |= {old: counts[old] - 1, new: counts[new] + 1}
+        improved, not_better, undecided = counts.values()
+        return replace(self, improved=improved, not_better=not_better, undecided=undecided)
 
 
 @dataclass(frozen=True)
@@ -126,6 +149,7 @@ class UnassignedCandidate:
     gain: Candidate | None  # what a merge brings in; None for a person's candidate
     candidate: Candidate | None
     outcome: str | None
+    duel: DuelRecord | None = None
 
 
 @dataclass(frozen=True)

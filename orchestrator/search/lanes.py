@@ -14,7 +14,7 @@ class Outcome(StrEnum):
     """How a trial ended."""
 
     KEPT = "kept"  # valid, and its lane retains it
-    DISCARDED = "discarded"  # valid, but no better than its lane's candidate
+    DISCARDED = "discarded"  # valid, but not seen to be better than its lane's candidate
     INVALID = "invalid"  # the judge rejected it, or it broke an edit rule
     FAILED = "failed"  # it crashed or passed a limit while it was judged
     UNCHANGED = "unchanged"  # the Worker changed no file
@@ -118,16 +118,22 @@ def sampling_lane(assignment: Assignment, origin: Candidate) -> Lane:
     return Lane(assignment, origin, assignment.epoch, fresh=False, fixed=True)
 
 
-def retains(lane: Lane, improved: bool) -> bool:
+def retains(lane: Lane, is_ahead: bool) -> bool:
     """Return whether a valid candidate replaces the lane's.
 
-    A direction's first valid candidate is retained even if it is worse.
+    A direction's first valid candidate is retained even if it is worse. On a noisy task a
+    candidate need only be ahead in its duel, so that gains too small to confirm can add up.
     """
-    return lane.fresh or improved
+    return lane.fresh or is_ahead
 
 
 def advance(
-    lane: Lane, trial: int, kept: Candidate | None, improved: bool, idle: bool = False
+    lane: Lane,
+    trial: int,
+    kept: Candidate | None,
+    improved: bool,
+    idle: bool = False,
+    undecided: bool = False,
 ) -> Lane:
     """Return the lane after a trial that counts."""
     if lane.fixed:
@@ -137,7 +143,7 @@ def advance(
         candidate=kept or lane.candidate,
         fresh=lane.fresh and kept is None,
         last_trial=trial,
-        trials_without_gain=0 if improved else lane.trials_without_gain + 1,
+        trials_without_gain=0 if improved else lane.trials_without_gain + (not undecided),
         idle_trials=lane.idle_trials + 1 if idle else 0,
     )
 

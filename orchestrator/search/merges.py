@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from evaluators.files.tree import File, Tree
+from orchestrator.search.duel import DuelRecord, Verdict
 from orchestrator.search.lanes import Candidate
 from orchestrator.search.objective import Objective
 
@@ -44,11 +45,15 @@ def unmerged_chains(lost: Mapping[int, int]) -> dict[int, int]:
     return {tip: base_of(lost, tip) for tip in lost.keys() - lost.values()}
 
 
-def is_gain(objective: Objective, candidate: Candidate, parent: Candidate) -> bool:
-    """Return whether a candidate beats its parent by their current scores.
+def is_gain(
+    objective: Objective, candidate: Candidate, parent: Candidate, duel: DuelRecord | None = None
+) -> bool:
+    """Return whether a candidate beats its parent, by its duel or else by their current scores.
 
-    A person, or more repeats, may have changed the scores since the trial.
+    A person may have changed the scores since the trial.
     """
+    if duel and None not in (candidate.score, parent.score):
+        return duel.verdict == Verdict.WON
     return parent.score is not None and objective.better(candidate.score, parent.score)
 
 

@@ -1,16 +1,13 @@
 """These rules recompute the best, the lanes and the totals after a person changes the scores."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from orchestrator.search.duel import Verdict
 from orchestrator.search.evidence import DirectionStats
 from orchestrator.search.lanes import Candidate, Lane, displaces
 from orchestrator.search.objective import Objective
 from orchestrator.search.scores import ScoreEstimate
-
-# In standard errors. It is more than a duel asks, since the run's luckiest repeats compete here.
-_BEYOND_DOUBT = 4
 
 
 @dataclass(frozen=True)
@@ -33,6 +30,7 @@ class PastTrial:
     parent: int
     candidate: int | None
     kept: bool
+    verdict: Verdict | None = None  # of its duel
 
 
 Ancestry = Mapping[int, ScoredCandidate]  # by id, parents before their children
@@ -47,41 +45,36 @@ def with_descendants(ancestry: Ancestry, tree: str) -> set[int]:
     return found
 
 
-def successive_bests(
-    objective: Objective,
-    ancestry: Ancestry,
-    is_proven: Callable[[ScoredCandidate, ScoredCandidate], bool],
-) -> list[ScoredCandidate]:
-    """Return the candidates that would have been the best in turn, by the current scores.
-
-    `is_proven(challenger, best)` says whether a better score is to be believed.
-    """
+def successive_bests(objective: Objective, ancestry: Ancestry) -> list[ScoredCandidate]:
+    """Return the candidates that would have been the best in turn, by the current scores."""
     bests: list[ScoredCandidate] = []
     for entry in ancestry.values():
         if entry.candidate.score is None:
             continue
-        if not bests or (
-            displaces(objective, entry.candidate, bests[-1].candidate)
-            and is_proven(entry, bests[-1])
-        ):
+        if not bests or displaces(objective, entry.candidate, bests[-1].candidate):
             bests.append(entry)
     return bests
 
 
-def proven_despite_noise(
-    entry: ScoredCandidate, best: ScoredCandidate, noise: float | None, margin: float
-) -> bool:
-    """Return whether a candidate's lead over the best is to be believed on a noisy task.
+def successive_winners(
+    objective: Objective, ancestry: Ancestry, former: Sequence[int], wins: Sequence[tuple[int, str]]
+) -> list[ScoredCandidate]:
+    """Return the bests of a noisy task, whose scores from different times cannot be compared.
 
-    A better mean is not enough: the loser of a duel may have one too.
+    They are the `former` bests that still have a score, and then each candidate that has beaten
+    the one before it. `wins` has the winners of duels with the losers' trees, largest gain first.
     """
-    if entry.was_best or entry.estimate.review == "approved":
-        return True
-    ours, theirs = entry.estimate, best.estimate
-    if noise is None or ours.repeats.count < 2 or ours.score is None or theirs.score is None:
-        return False
-    error = noise * math.sqrt(1 / ours.repeats.count + 1 / max(theirs.repeats.count, 1))
-    return abs(ours.score - theirs.score) > max(margin, _BEYOND_DOUBT * error)
+    scored = {n: entry for n, entry in ancestry.items() if entry.candidate.score is not None}
+    bests = [scored[number] for number in former if number in scored] or list(scored.values())[:1]
+    approved = [entry for entry in scored.values() if entry.estimate.review == "approved"]
+    while bests:
+        best = bests[-1].candidate
+        winners = [scored[n] for n, loser in wins if loser == best.tree and n in scored]
+        winners += [each for each in approved if displaces(objective, each.candidate, best)]
+        if not (winners := [each for each in winners if each not in bests]):
+            break
+        bests.append(winners[0])
+    return bests
 
 
 def rewound(lane: Lane, ancestry: Ancestry, best: Candidate) -> Lane:
@@ -120,7 +113,12 @@ def recounted(
         score = None if trial.candidate is None else ancestry[trial.candidate].candidate.score
         ahead = objective.better(score, ancestry[trial.parent].candidate.score)
         improved = ahead and (trial.kept or not noisy)
+        verdict = trial.verdict if score is not None else None
+        if verdict:
+            improved = verdict == Verdict.WON
         empty = DirectionStats(trial.direction, trial.epoch, trial.epoch)
         stats = totals.get(trial.direction) or empty
-        totals[trial.direction] = stats.with_trial(objective, trial.epoch, score, improved)
+        totals[trial.direction] = stats.with_trial(
+            objective, trial.epoch, score, improved, verdict == Verdict.UNDECIDED
+        )
     return list(totals.values())

@@ -1,18 +1,17 @@
-"""This module estimates a candidate's score from its measurements, and settles noisy duels."""
+"""This module estimates a candidate's score and the noise from repeated measurements."""
 
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import fmean
+from statistics import median_low
 from typing import Literal
 
+from orchestrator.search.change import without_stalls
 from orchestrator.search.objective import Objective
 
-SAMPLES_POOLED = 60  # the latest, since noise changes over a run
-# In standard errors. With a look after each round, an equal challenger clears it about once in a
-# hundred duels.
-_CLEAR_WIN = 2.75
-_CLEAR_LOSS_AT_FIRST = -0.5
+SAMPLES_POOLED = 16  # the latest, since noise changes over a run
+REPEATS_IN_A_SCORE = 12  # the latest, since the machine's speed changes too
+_WIDEST_SAMPLE = 5  # times the median spread
 Purpose = Literal["first", "repeat", "holdout"]  # of a measurement
 Review = Literal["held", "approved"]
 
@@ -56,13 +55,14 @@ class ScoreEstimate:
         """Return the score that the search may use, which is None while it is held."""
         return None if self.review == "held" else self.score
 
-    def with_repeat(self, score: float) -> "ScoreEstimate":
-        """Return the estimate with one more repeat.
+    def with_repeats(self, scores: Sequence[float], count: int) -> "ScoreEstimate":
+        """Return the estimate from the latest `scores` of `count` repeats, without stalls.
 
         Repeats replace the first measurement, which may have been picked for its luck.
         """
-        repeats = self.repeats.plus(score)
-        return replace(self, score=repeats.mean, repeats=repeats)
+        usual = Sample.of(without_stalls(scores))
+        squares = (usual.spread or 0.0) ** 2 * (count - 1)
+        return replace(self, score=usual.mean, repeats=Sample(count, usual.mean, squares))
 
     def held_if_past_bound(self, objective: Objective) -> "ScoreEstimate":
         """Return the estimate, held for review if it beats the bound and is not yet reviewed."""
@@ -70,71 +70,8 @@ class ScoreEstimate:
         return replace(self, review="held") if doubtful else self
 
 
-@dataclass
-class Duel:
-    """A comparison in rounds of one fresh measurement of each side, until the answer is clear.
-
-    The measurement that made the challenger look better is left out, since it was chosen for luck.
-    """
-
-    objective: Objective
-    pool: Sequence[Sample]
-    most_rounds: int
-    margin: float = 0.0
-    challenger: list[float] = field(default_factory=list)
-    incumbent: list[float] = field(default_factory=list)
-
-    @property
-    def challenger_goes_first(self) -> bool:
-        """Return true in every other round, so that a steady drift cancels."""
-        return len(self.challenger) % 2 == 1
-
-    @property
-    def won(self) -> bool | None:
-        """Return whether the challenger has won, or None while another round is needed."""
-        rounds = len(self.challenger)
-        if rounds == 0:
-            return None
-        challenger, incumbent = fmean(self.challenger), fmean(self.incumbent)
-        lead = self._lead(self.objective.gain(challenger, incumbent), rounds)
-        ahead = looks_better(self.objective, challenger, incumbent, self.margin)
-        if lead >= _CLEAR_WIN and ahead and rounds >= min(2, self.most_rounds):
-            return True
-        if rounds >= self.most_rounds:
-            return False
-        # The bar for going on rises until, at the last round, it meets the bar for a win.
-        used = (rounds - 1) / (self.most_rounds - 1)
-        needed = _CLEAR_LOSS_AT_FIRST + used * (_CLEAR_WIN - _CLEAR_LOSS_AT_FIRST)
-        return False if lead < needed or (lead >= _CLEAR_WIN and not ahead) else None
-
-    @property
-    def samples(self) -> list[Sample]:
-        return [Sample.of(self.challenger), Sample.of(self.incumbent)]
-
-    def _lead(self, gain: float, rounds: int) -> float:
-        """Return the lead in standard errors, discounted for how little is known of the noise."""
-        samples = [*self.pool, *self.samples]
-        spread, freedom = pooled_spread(samples), _degrees_of_freedom(samples)
-        if spread is None or gain == 0:
-            return 0.0
-        if spread == 0:
-            return math.copysign(math.inf, gain)
-        t = gain / (spread * math.sqrt(2 / rounds))
-        # Wallace's (1959) approximation of the normal deviate with the same tail as Student's t.
-        z = math.sqrt(freedom * math.log1p(t * t / freedom)) * (8 * freedom + 1) / (8 * freedom + 3)
-        return math.copysign(z, t)
-
-
 def split_for(purpose: Purpose) -> Literal["search", "holdout"]:
     return "holdout" if purpose == "holdout" else "search"
-
-
-def looks_better(objective: Objective, score: float, than: float, margin: float) -> bool:
-    """Return whether `score` leads by more than `margin`.
-
-    Only such an apparent winner is worth repeats.
-    """
-    return objective.gain(score, than) > margin
 
 
 def samples_near(samples: Sequence[Sample], score: float) -> Sequence[Sample]:
@@ -152,10 +89,12 @@ def samples_near(samples: Sequence[Sample], score: float) -> Sequence[Sample]:
 
 
 def pooled_spread(samples: Sequence[Sample]) -> float | None:
-    """Return the standard deviation of one measurement, estimated from all the samples."""
-    freedom = _degrees_of_freedom(samples)
+    """Return the standard deviation of one measurement, estimated from the samples.
+
+    A sample that varies far more than most had stalls in half of its scores, and is left out.
+    """
+    spreads = [sample.spread for sample in samples if sample.spread]
+    widest = _WIDEST_SAMPLE * median_low(spreads) if spreads else 0.0
+    samples = [sample for sample in samples if (sample.spread or 0) <= widest]
+    freedom = sum(max(sample.count - 1, 0) for sample in samples)
     return math.sqrt(sum(sample.squares for sample in samples) / freedom) if freedom else None
-
-
-def _degrees_of_freedom(samples: Sequence[Sample]) -> int:
-    return sum(max(sample.count - 1, 0) for sample in samples)

@@ -56,16 +56,21 @@ def differs_from_parent(
     if not noise:
         return (evaluation.score, evaluation.metrics) != (parent.score, parent.metrics)
     beyond_noise = abs(evaluation.score - parent.score) > _BEYOND_NOISE * noise
-    return beyond_noise or _exact_metrics(evaluation) != _exact_metrics(parent)
+    return beyond_noise or differs_in_exact_metrics(evaluation, parent)
 
 
-def has_stalled(trials: Sequence[tuple[Outcome, bool]], noisy: bool) -> bool:
+def differs_in_exact_metrics(evaluation: Evaluation, parent: Evaluation | None) -> bool:
+    """Return whether the metrics that noise leaves alone tell a candidate from its parent."""
+    return parent is None or _exact_metrics(evaluation) != _exact_metrics(parent)
+
+
+def has_stalled(trials: Sequence[tuple[Outcome, bool]], has_unmarked_noise: bool) -> bool:
     """Return whether the recent trials have stopped moving the score.
 
     `trials` has each one's outcome, and whether it was idle.
     """
     busy = [outcome for outcome, idle in trials if not idle]
-    if not noisy:
+    if not has_unmarked_noise:
         return bool(trials) and not busy
     # Timings have outliers, which look like changes for the worse.
     return set(busy) <= {Outcome.DISCARDED} and len(busy) < len(trials) / 3

@@ -137,7 +137,8 @@ def test_rescoring_a_noisy_task_confirms_the_new_best(project):
     project.judge("return value % 100 + random.gauss(0, 0.01)", noisy=True)
     orchestrator.rescore("r", db=project.db)
     status = project.resume()
-    assert (round(status.best_score), status.best_repeats) == (81, 4)
+    assert round(status.best_score) == 81
+    assert status.best_repeats >= 4
 
 
 def test_a_score_past_the_bound_is_held_until_a_person_approves(project_on_each_db):

@@ -2,12 +2,9 @@
 
 import json
 import random
-from statistics import fmean
 
 import pytest
 
-from evaluators.judge.evaluator import Evaluator
-from evaluators.judge.result import Evaluation
 from tests.support.projects import fenced, wait_until
 from tests.support.provider import ScriptedProvider
 
@@ -33,36 +30,6 @@ def run_rewrites(project, expressions, **workers):
         )
 
 
-def test_one_better_among_fifty_equals_wins_with_a_score_from_fresh_repeats(project, seeded):
-    project.judge("return value + random.Random(candidate.seed).gauss(0, 1)", noisy=True)
-    equals = [f"0 # {n}" for n in range(50)]
-    status = run_rewrites(project, [*equals[:25], "5", *equals[25:]], trials=51)
-
-    assert status.best_candidate == 26
-    assert project.column("SELECT candidate FROM v_progress ORDER BY tokens") == [0, 26]
-    repeats = project.column(
-        "SELECT score FROM v_measurements WHERE candidate = 26 AND purpose = 'repeat'"
-    )
-    assert status.best_repeats == len(repeats) >= 2
-    assert status.best_score == pytest.approx(fmean(repeats))
-    assert 0.6 < status.noise < 1.4
-    # Only apparent winners were measured again, and after the real one there were none.
-    assert project.column("SELECT max(repeats) FROM v_candidates WHERE candidate > 26") == [0]
-
-
-def test_a_drifting_clock_promotes_no_equivalent_code(project, monkeypatch):
-    project.judge("return 1", noisy=True)
-    drift = (1.01**n for n in range(10_000))
-    evaluate = Evaluator.evaluate
-
-    async def drifting(*arguments, **options):
-        return Evaluation("valid", (await evaluate(*arguments, **options)).score * next(drift))
-
-    monkeypatch.setattr(Evaluator, "evaluate", drifting)
-    status = run_rewrites(project, [f"0 # {n}" for n in range(4)])
-    assert (status.best_candidate, status.outcomes) == (0, {"kept": 1, "discarded": 3})
-
-
 def test_the_advisor_is_told_the_noise_and_a_flaky_winner_is_invalid(project, seeded):
     judge = """
         rng = random.Random(candidate.seed)
@@ -77,7 +44,12 @@ def test_the_advisor_is_told_the_noise_and_a_flaky_winner_is_invalid(project, se
         workers=project.agent("worker", script, **ONE),
         budget={"epochs": 2},
     )
-    assert project.column(OUTCOMES) == ["invalid"] * 3 + ["kept", "discarded", "kept"]
+    assert project.column(OUTCOMES) == ["invalid"] * 3 + ["kept"] * 3
+    assert project.column("SELECT duel FROM v_trials WHERE epoch = 2 ORDER BY trial") == [
+        "won",
+        "undecided",  # a gain below `min_improvement`
+        "won",
+    ]
     assert status.best_score == pytest.approx(12, abs=0.3)
     assert "Scores are noisy: one measurement varies by about 0." in project.column(CONTEXTS)[0]
 

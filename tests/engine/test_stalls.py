@@ -1,7 +1,6 @@
 """A run whose agents have stopped experimenting must not burn its budget."""
 
 import json
-import random
 
 import pytest
 
@@ -34,15 +33,3 @@ def test_a_metric_that_moves_is_no_stall(project):
     workers = project.agent("worker", NEW_COMMENT, count=1, trials=1)
     status = project.run(workers=workers, search={"stall_epochs": 1}, budget={"epochs": 3})
     assert status.stop_reason == "epochs"
-
-
-def test_noise_is_no_movement(project, monkeypatch):
-    monkeypatch.setattr("secrets.randbits", random.Random(1).getrandbits)
-    judge = """
-        seconds = random.Random(candidate.seed).gauss(10, 1)
-        return {"score": seconds, "metrics": {"seconds": seconds, "calls": 1}}
-    """
-    project.judge(judge, noisy=True)
-    workers = project.agent("worker", NEW_COMMENT, count=1, trials=1)
-    status = project.run(workers=workers, budget={"epochs": 9})
-    assert (status.stop_reason, status.epochs) == ("stalled", 4)

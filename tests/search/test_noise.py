@@ -1,24 +1,41 @@
+"""The statistics of duels, on simulated timings."""
+
 import random
 from statistics import NormalDist, stdev
 
 import pytest
 
-from benchmarks.noise import decide, simulate
-from orchestrator.search.lanes import Candidate, TrialKey
+from benchmarks.noise import MACHINES, SECONDS, decide, simulate, steady
+from evaluators.task_spec import Margin
+from orchestrator.search.change import Change, measure_change, typical
+from orchestrator.search.duel import Duel, Verdict
 from orchestrator.search.objective import Objective
-from orchestrator.search.revision import ScoredCandidate, proven_despite_noise
-from orchestrator.search.scores import Sample, ScoreEstimate, pooled_spread, samples_near
+from orchestrator.search.scores import Sample, pooled_spread, samples_near
+
+POINTS = Objective("points", minimize=False)
 
 
-@pytest.mark.parametrize("earlier_duels", [0, 10])
-def test_equals_stay_and_clear_winners_pass_cheaply(earlier_duels):
-    equal, better = (simulate(gain, earlier_duels, decisions=10_000) for gain in (0, 3))
+def scripted(*scores):
+    return iter(scores).__next__
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("machine", MACHINES)
+def test_equals_stay_and_clear_winners_pass_cheaply(machine):
+    equal, better = simulate(machine, 0, decisions=1500), simulate(machine, 0.05, decisions=500)
     assert equal.promoted <= 0.01
+    assert equal.lost <= 0.01
     assert better.promoted >= 0.95
-    assert max(equal.measurements, better.measurements) <= 8
+    assert max(equal.measurements, better.measurements) <= 12
 
 
-@pytest.mark.parametrize("drift", [0.99, 1.01])
+@pytest.mark.slow
+def test_idle_time_confirms_small_gains_and_holds_the_error_rate():
+    assert simulate(steady, 0, 1000, with_idle_time=True).promoted <= 0.01
+    assert simulate(steady, 0.01, 100, with_idle_time=True).promoted >= 0.8
+
+
+@pytest.mark.parametrize("drift", [0.9, 0.99, 1.01, 1.1])
 @pytest.mark.parametrize("jitter", [0, 0.002])
 def test_a_steady_drift_promotes_no_equivalent_code(drift, jitter):
     rng, clock = random.Random(1), 1.0
@@ -28,22 +45,78 @@ def test_a_steady_drift_promotes_no_equivalent_code(drift, jitter):
         clock *= drift
         return clock * rng.gauss(1, jitter)
 
-    objective, pool = Objective("seconds", True), [Sample.of(measure() for _ in range(5))]
-    for _ in range(200):
-        won, duel = decide(objective, samples_near(pool, clock), 2 * clock, measure, measure)
-        pool += duel.samples
-        assert not won
+    for _ in range(20):
+        duel = decide(Duel(SECONDS, 30, noise=jitter * clock), measure, measure)
+        assert duel.verdict == Verdict.UNDECIDED
 
 
-def test_a_real_gain_below_the_margin_is_not_promoted():
-    rng, objective = random.Random(2), Objective("score", False)
-    pool = [Sample.of(rng.gauss(0, 0.01) for _ in range(20))]
+def test_an_advantage_of_going_second_is_no_gain():
+    timings = scripted(*[1.2, 1.0] * 30)
+    assert decide(Duel(SECONDS, 30, noise=0.001), timings, timings).verdict == Verdict.UNDECIDED
 
-    def wins(gain):
+
+@pytest.mark.parametrize("stalled_round", range(4))
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_stall_moves_neither_the_verdict_nor_the_change_nor_the_noise(side, stalled_round):
+    sides = [[0.41, 0.412, 0.408, 0.41, 0.41], [0.82, 0.816, 0.824, 0.82, 0.82]]
+    sides[side][stalled_round] += 20
+    duel = decide(Duel(SECONDS, 30, noise=0.004), *(scripted(*each) for each in sides))
+    assert duel.verdict == Verdict.WON
+    assert duel.change.change == pytest.approx(-0.5, abs=0.003)
+    assert pooled_spread(duel.samples) < 0.005
+
+
+def test_two_stalls_of_the_incumbent_promote_no_equal():
+    incumbent = scripted(1.5, 1.5, *[1.0, 1.001] * 20)
+    duel = decide(Duel(SECONDS, 30, noise=0.01), lambda: 1.0005, incumbent)
+    assert duel.verdict == Verdict.UNDECIDED
+
+
+def test_a_real_gain_below_the_margin_is_ahead_but_not_promoted():
+    rng = random.Random(2)
+
+    def duel(gain):
         better, same = (lambda: rng.gauss(gain, 0.01)), (lambda: rng.gauss(0, 0.01))
-        return decide(objective, pool, -9, better, same, margin=1)[0]
+        return decide(Duel(POINTS, 30, 0.01, Margin(amount=1)), better, same, with_idle_time=True)
 
-    assert (wins(0.5), wins(1.5)) == (False, True)
+    assert (duel(0.5).verdict, duel(0.5).is_ahead) == (Verdict.UNDECIDED, True)
+    assert len(duel(0.5).pairs) == 3
+    assert duel(1.5).verdict == Verdict.WON
+
+
+@pytest.mark.parametrize("most_rounds", [1, 2, 3])
+def test_a_task_with_few_repeats_can_still_promote(most_rounds):
+    duel = decide(Duel(SECONDS, most_rounds, noise=0.01), lambda: 0.8, lambda: 1.0)
+    assert (duel.verdict, len(duel.pairs)) == (Verdict.WON, most_rounds)
+
+
+@pytest.mark.parametrize("level", [-100, 0, 1e-200, 1e200])
+def test_scores_of_any_sign_and_size_are_compared(level):
+    rng, step = random.Random(3), abs(level) / 10 or 1
+    better, same = (lambda: rng.gauss(level + step, step / 50)), (lambda: level)
+    assert decide(Duel(POINTS, 30), better, same).verdict == Verdict.WON
+    assert decide(Duel(POINTS, 30), same, better).verdict == Verdict.LOST
+
+
+def test_the_very_same_scores_are_no_gain():
+    duel = decide(Duel(SECONDS, 30, noise=0), lambda: 7, lambda: 7)
+    assert (duel.verdict, duel.is_tie, len(duel.pairs)) == (Verdict.LOST, True, 2)
+
+
+def test_a_typical_score_leaves_out_stalls_but_not_failures_to_score():
+    assert typical([0.82, 0.81, 20.8, 0.83, 0.82]) == pytest.approx(0.82)
+    assert typical([1, 1, 1, 0, 1]) == pytest.approx(0.8)
+
+
+def test_a_change_needs_two_pairs_and_a_baseline():
+    assert measure_change([]) is measure_change([(1, 2)]) is None
+    assert measure_change([(1, 0), (2, 0)]) is None
+    assert measure_change([(-5, -10), (-5, -10)]) == Change(0.5, 0.5, 0.5, 2)
+
+
+def test_a_narrow_interval_is_given_with_enough_digits():
+    assert Change(-0.049, -0.061, -0.037, 5).describe() == "-4.9% (-6.1% to -3.7%, 5 rounds)"
+    assert Change(2e-4, 1e-4, 3e-4, 1).describe() == "+0.020% (+0.010% to +0.030%, 1 round)"
 
 
 def test_the_noise_of_a_slow_seed_does_not_hide_gains_in_fast_code():
@@ -53,19 +126,11 @@ def test_the_noise_of_a_slow_seed_does_not_hide_gains_in_fast_code():
     assert samples_near(around_zero, 0.1) == around_zero
 
 
+def test_a_sample_that_was_half_stalls_does_not_count_as_noise():
+    usual, spoilt = Sample.of([1.0, 1.01, 0.99]), Sample.of([1.0, 1.5, 1.0, 1.5])
+    assert pooled_spread([usual, spoilt, usual]) == pytest.approx(0.01)
+
+
 def test_a_sample_keeps_mean_and_spread():
     scores = NormalDist(1e9, 1).samples(50, seed=3)
     assert Sample.of(scores).spread == pytest.approx(stdev(scores))
-
-
-@pytest.mark.parametrize(
-    ("score", "repeats", "proven"), [(9, 2, True), (9, 1, False), (2, 2, False)]
-)
-def test_after_a_revision_a_runner_up_needs_repeats_that_leave_no_doubt(score, repeats, proven):
-    def entry(score, repeats):
-        candidate = Candidate(1, "", score, TrialKey(1, 1, 1), None)
-        return ScoredCandidate(
-            candidate, (), 0, ScoreEstimate(score, Sample(repeats, score)), was_best=False
-        )
-
-    assert proven_despite_noise(entry(score, repeats), entry(0, 6), noise=1, margin=0) == proven

@@ -113,6 +113,7 @@ class CandidateDetails(CandidateSummary):
     report: str | None
     measurements: list[Measurement]
     files: list[str]
+    duel: str | None = None  # the sentence on its duel
 
 
 @dataclass(frozen=True)
@@ -253,11 +254,13 @@ class RunInspector:
             for m in self._measurements(summary)
         ]
         trial = ("trial", "outcome", "detail", "proposal", "report")
+        duel = self._history.duel_record(summary.candidate)
         return CandidateDetails(
             **vars(summary),
             **(origin[0]._asdict() if origin else dict.fromkeys(trial)),
             measurements=measurements,
             files=list(self.tree(summary)),
+            duel=duel.describe() if duel else None,
         )
 
     def tree(self, candidate: CandidateSummary) -> Tree:

@@ -42,6 +42,7 @@ class TrialDetails(TrialSummary):
     report: str
     detail: str | None
     runbook: int | None  # the runbook run that it followed
+    duel: str | None = None  # the sentence on its duel
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ class DirectionTally:
     not_better: int
     inconclusive: int
     best_score: float | None
+    undecided: int = 0
 
 
 def trial_page(browser: RunBrowser, size: int, until: int | None, outcome: str | None) -> TrialPage:
@@ -97,12 +99,14 @@ def trial_page(browser: RunBrowser, size: int, until: int | None, outcome: str |
 def trial_details(browser: RunBrowser, trial: int) -> TrialDetails:
     texts = (_assignment.proposal, _trial.report, _trial.detail)
     for row in browser.rows(_trials(browser, _trial.id == trial).add_columns(*texts)):
+        duel = None if row.candidate is None else browser.history.duel_record(row.candidate)
         return TrialDetails(
             **vars(_summary(row)),
             proposal=row.proposal,
             report=row.report,
             detail=row.detail,
             runbook=of_trial(browser.connection, TrialOwner(browser.run.id, trial)),
+            duel=duel.describe() if duel else None,
         )
     raise InputError(f"run {browser.run.name!r} has no trial {trial}")
 

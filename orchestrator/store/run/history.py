@@ -233,6 +233,7 @@ class History(Lineage, ProfileReader, Directions, CheckpointReader):
         revised = self._revised_at()
         assignments = {key: self._assignment(*key) for key in {(r.epoch, r.worker) for r in rows}}
         candidates = self.candidates({row.candidate for row in rows} - {None})
+        duels = self.duel_records(candidates)
         attempts = []
         for row in rows:
             candidate = candidates.get(row.candidate)
@@ -246,6 +247,7 @@ class History(Lineage, ProfileReader, Directions, CheckpointReader):
                 row.report,
                 twin=self.earliest_twin(candidate) if candidate else None,
                 was_cut_off=row.end_reason not in (None, "done"),
+                duel=duels.get(row.candidate),
             )
             # `rescore --failed` corrects a trial's row, which a reader of the past must not see.
             is_ahead = candidate and candidate.score is None and row.score is not None

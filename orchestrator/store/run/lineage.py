@@ -23,24 +23,16 @@ from orchestrator.search.merges import (
     unmerged_chains,
 )
 from orchestrator.search.objective import Objective
+from orchestrator.store.run.duels import Duels
 from orchestrator.store.run.rows import RowReader
-from orchestrator.store.run.scores import Scores
 from orchestrator.store.schema import search as t
-from orchestrator.store.schema.views import EDGES, FENCED_EDGES
 
-# A parent's id is below its child's, so the walk can stop at `lowest`.
-_ANCESTORS = """
-    WITH RECURSIVE walk (ancestor) AS (
-        SELECT CAST(:start AS bigint)
-        UNION
-        SELECT p.parent FROM walk CROSS JOIN {edges} walk.ancestor > :lowest
-    ) SELECT ancestor FROM walk"""
 _NAME = re.compile(r"(\d{1,15})(?:\.(\d{1,15})\.(\d{1,15}))?", re.ASCII)
 # Enough to leave some when the recent ones have been taken out.
 _RANKED = MOST_DIRECTIONS + 2 * MOST_OLD_DIRECTIONS
 
 
-class Lineage(Scores):
+class Lineage(Duels):
     """Reads which gains the best lacks, and the merges and users' candidates that challenge it."""
 
     def lost_gains(self, objective: Objective) -> list[LostGain]:
@@ -52,8 +44,13 @@ class Lineage(Scores):
         if not parents:
             return []
         found = self.candidates({*parents, *parents.values()})
+        duels = self.duel_records(parents)
         chains = unmerged_chains(
-            {one: old for one, old in parents.items() if is_gain(objective, found[one], found[old])}
+            {
+                one: old
+                for one, old in parents.items()
+                if is_gain(objective, found[one], found[old], duels.get(one))
+            }
         )
         # A revision may have taken away the best, or the judge, that a merge failed against.
         revised = self._revised_at()
@@ -61,6 +58,10 @@ class Lineage(Scores):
         merges = {row.gain: self._outcome(row) for row in sorted(tried, key=lambda row: row.seq)}
         lost = [LostGain(found[tip], found[base], merges.get(tip)) for tip, base in chains.items()]
         return largest_first(objective, [gain for gain in lost if gain.merge != "contained"])
+
+    def is_recorded_gain(self, candidate: Candidate) -> bool:
+        epoch, worker, number = candidate.rank
+        return bool(self._find(t.gains, epoch=epoch, worker=worker, number=number))
 
     def base_of(self, candidate: int) -> int:
         """Return the ancestor at which the change that led to a candidate began.
@@ -136,14 +137,6 @@ class Lineage(Scores):
         in_best = self._best_and_ancestors(min(gains)) if gains else set()
         return {gain: parent for gain, parent in gains.items() if gain not in in_best}
 
-    def _best_and_ancestors(self, lowest: int) -> set[int]:
-        edges = f"{FENCED_EDGES} WHERE" if self._scope.on_postgres else f"{EDGES} AND"
-        walk = text(
-            _ANCESTORS.format(edges=edges.replace("c.run_id", "(SELECT CAST(:run AS integer))"))
-        )
-        values = {"run": self.run_id, "start": self.best().id, "lowest": lowest}
-        return set(self.connection.scalars(walk, values))
-
     def _candidate_at(self, rank: TrialKey) -> int | None:
         table = t.trials if rank.worker else t.offers
         same = [table.c.epoch == rank.epoch, table.c.number == rank.trial]
@@ -155,6 +148,7 @@ class Lineage(Scores):
         rows = self.connection.execute(query).all()
         ids = {each for row in rows for each in (row.onto, row.gain, row.candidate)} - {None}
         found = self.candidates(ids) if ids else {}
+        duels = self.duel_records({row.candidate for row in rows} - {None})
         return [
             UnassignedCandidate(
                 TrialKey(row.epoch, NO_WORKER, row.number),
@@ -162,6 +156,7 @@ class Lineage(Scores):
                 found.get(row.gain),
                 found.get(row.candidate),
                 self._outcome(row),
+                duels.get(row.candidate),
             )
             for row in rows
         ]

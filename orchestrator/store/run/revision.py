@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
+from orchestrator.search.duel import Verdict
 from orchestrator.search.lanes import Candidate, Outcome
 from orchestrator.search.revision import Ancestry, PastTrial, ScoredCandidate
 from orchestrator.search.scores import ScoreEstimate
@@ -33,14 +34,13 @@ def ancestry(history: History) -> Ancestry:
     ):
         parents[edge.candidate].append(edge.parent)
     query = select(t.candidates).where(t.candidates.c.run_id == history.run_id)
-    current = (t.bests.c.run_id == history.run_id, t.bests.c.replaced_seq.is_(None))
-    bests = set(history.connection.scalars(select(t.bests.c.candidate).where(*current)))
+    were_best = set(bests(history))
     entries = {}
     for row in history.connection.execute(query.order_by(t.candidates.c.id)):
         estimate = known.get(row.id, ScoreEstimate(None))
         candidate = candidate_of(row, estimate, row.disqualified_seq is not None)
         entries[row.id] = ScoredCandidate(
-            candidate, tuple(parents[row.id]), row.tokens, estimate, was_best=row.id in bests
+            candidate, tuple(parents[row.id]), row.tokens, estimate, was_best=row.id in were_best
         )
     return entries
 
@@ -51,10 +51,39 @@ def past_trials(history: History) -> list[PastTrial]:
     same = [trial[key] == assignment[key] for key in ("run_id", "epoch", "worker")]
     query = select(assignment.direction, trial.epoch, trial.parent, trial.candidate, trial.outcome)
     counted = query.where(*same, trial.run_id == history.run_id, trial.outcome.in_(COUNTED))
+    rows = history.connection.execute(counted.order_by(trial.epoch)).all()
+    duels = history.duel_records({row.candidate for row in rows} - {None})
+    verdicts = {candidate: duel.verdict for candidate, duel in duels.items()}
     return [
-        PastTrial(row.direction, row.epoch, row.parent, row.candidate, row.outcome == Outcome.KEPT)
-        for row in history.connection.execute(counted.order_by(trial.epoch))
+        PastTrial(
+            row.direction,
+            row.epoch,
+            row.parent,
+            row.candidate,
+            row.outcome == Outcome.KEPT,
+            verdicts.get(row.candidate),
+        )
+        for row in rows
     ]
+
+
+def bests(history: History) -> list[int]:
+    """Return the ids of the candidates that have been the best in turn."""
+    of = t.bests.c
+    current = select(of.candidate).where(of.run_id == history.run_id, of.replaced_seq.is_(None))
+    return list(history.connection.scalars(current.order_by(of.seq, of.position)))
+
+
+def wins(history: History) -> list[tuple[int, str]]:
+    """Return the winners of this judge's duels with the losers' trees, the largest gain first."""
+    of = t.duels.c
+    won = select(of.candidate, of.incumbent_tree).where(
+        of.run_id == history.run_id,
+        of.judge_version == history.judge_version(),
+        of.verdict == Verdict.WON.value,
+    )
+    largest_first = won.order_by(func.abs(func.coalesce(of.change, 0)).desc(), of.seq)
+    return [(winner, loser) for winner, loser in history.connection.execute(largest_first)]
 
 
 def most_workers(history: History) -> int:
@@ -117,8 +146,10 @@ def replace_bests(tx: Transaction, bests: Sequence[ScoredCandidate]) -> None:
     tx.connection.execute(insert(t.revisions), key)
     current = (t.bests.c.run_id == tx.run_id, t.bests.c.replaced_seq.is_(None))
     tx.connection.execute(update(t.bests).where(*current).values(replaced_seq=tx.seq))
+    tokens = 0
     for position, entry in enumerate(bests):
+        tokens = max(tokens, entry.tokens)  # a duel may promote a candidate after a younger one
         best = {"candidate": entry.candidate.id, "score": entry.candidate.score}
         tx.connection.execute(
-            insert(t.bests), key | best | {"position": position, "tokens": entry.tokens}
+            insert(t.bests), key | best | {"position": position, "tokens": tokens}
         )

@@ -4,18 +4,33 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row, literal_column, select
+from sqlalchemy import Row, literal_column, select, text
 
 from evaluators.files.outputs import with_carried
 from evaluators.files.tree import Tree
 from evaluators.judge.result import Evaluation
+from orchestrator.search.change import without_stalls
 from orchestrator.search.lanes import NO_WORKER, SEED, Candidate, TrialKey
-from orchestrator.search.scores import SAMPLES_POOLED, Purpose, Sample, ScoreEstimate
+from orchestrator.search.scores import (
+    REPEATS_IN_A_SCORE,
+    SAMPLES_POOLED,
+    Purpose,
+    Sample,
+    ScoreEstimate,
+)
 from orchestrator.store.run.rows import RowReader
 from orchestrator.store.schema import search as t
+from orchestrator.store.schema.views import EDGES, FENCED_EDGES
 
 _BESTS_AWAITING_HOLDOUT = 20  # the latest; a crash can leave only a few
 _LATEST_FIRST = ("-seq", "-position")
+# A parent's id is below its child's, so the walk can stop at `lowest`.
+_ANCESTORS = """
+    WITH RECURSIVE walk (ancestor) AS (
+        SELECT CAST(:start AS bigint)
+        UNION
+        SELECT p.parent FROM walk CROSS JOIN {edges} walk.ancestor > :lowest
+    ) SELECT ancestor FROM walk"""
 
 
 class Reference(NamedTuple):
@@ -140,8 +155,24 @@ class Scores(RowReader):
         ids = sorted({row.candidate for row in self.connection.execute(ever)})
         return [candidate for candidate in ids if self.candidate(candidate).held]
 
-    def noise_samples(self) -> list[Sample]:
-        version = self.judge_version()
+    def estimate_from_repeats(
+        self, tree: str, judge_version: str, estimate: ScoreEstimate, count: int | None = None
+    ) -> ScoreEstimate:
+        """Return an estimate updated from a tree's latest repeats, of which it has had `count`."""
+        keys = {"tree": tree, "judge_version": judge_version, "purpose": "repeat"}
+        rows = self._find(t.measurements, ("-seq",), REPEATS_IN_A_SCORE if count else None, **keys)
+        scores = [row.score for row in rows if row.score is not None]
+        if not scores or estimate.score is None:
+            return estimate
+        latest, first = scores[:REPEATS_IN_A_SCORE], self._measurement(tree, judge_version, "first")
+        if len(latest) < 3 and first and first.score is not None:
+            # Two scores cannot show which of them is a stall.
+            usual = without_stalls([*latest, first.score])
+            latest = [score for score in latest if score in usual]
+        return estimate.with_repeats(latest, count or len(scores))
+
+    def noise_samples(self, judge_version: str | None = None) -> list[Sample]:
+        version = judge_version or self.judge_version()
         rows = self._find(t.noise_samples, _LATEST_FIRST, SAMPLES_POOLED, judge_version=version)
         return [Sample(row.size, row.mean, row.squares) for row in rows]
 
@@ -158,6 +189,14 @@ class Scores(RowReader):
     def _latest_bests(self, count: int) -> list[int]:
         current = self._find(t.bests, _LATEST_FIRST, count, before="replaced_seq")
         return [row.candidate for row in current]
+
+    def _best_and_ancestors(self, lowest: int) -> set[int]:
+        edges = f"{FENCED_EDGES} WHERE" if self._scope.on_postgres else f"{EDGES} AND"
+        walk = text(
+            _ANCESTORS.format(edges=edges.replace("c.run_id", "(SELECT CAST(:run AS integer))"))
+        )
+        values = {"run": self.run_id, "start": self.best().id, "lowest": lowest}
+        return set(self.connection.scalars(walk, values))
 
     def _candidate(self, row: Row[Any]) -> Candidate:
         estimate = self.estimate(row.id) or ScoreEstimate(None)

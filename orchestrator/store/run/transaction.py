@@ -28,6 +28,7 @@ from orchestrator.store.content import insert_if_absent, put_blob
 from orchestrator.store.practices import ActivePractices
 from orchestrator.store.run import spend
 from orchestrator.store.run.checkpoints import CheckpointWriter
+from orchestrator.store.run.duels import DuelWriter
 from orchestrator.store.run.history import History, StoredSettings, Trial
 from orchestrator.store.run.profiles import ProfileWriter
 from orchestrator.store.run.rows import RowWriter
@@ -82,7 +83,7 @@ class CallWriter(RowWriter):
         self._increment(t.runs, {}, tokens=tokens, usd=usd, unpriced_calls=int(unpriced))
 
 
-class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter):
+class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter, DuelWriter):
     """One atomic change to a run, as passed to the function given to `RunStore.write`.
 
     Every row that it adds carries its `seq`. It can also read, and sees its own writes. The writes
@@ -91,6 +92,7 @@ class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter):
     - `CallWriter` (above): reserving and settling model calls.
     - `CheckpointWriter` (checkpoints.py): the files and transcripts of running trials.
     - `ProfileWriter` (profiles.py): what the task's profiler printed for each best.
+    - `DuelWriter` and `Duels` (duels.py): the rounds and verdicts of duels.
     - `History` (history.py): settings, epochs, lanes, trials and the Advisor's evidence.
     - `Lineage` (lineage.py): gains, merges and users' candidates.
     - `Directions` (lineage.py): the statistics of each direction.
@@ -335,11 +337,11 @@ class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter):
             review=estimate.review,
         )
 
-    def add_noise_samples(self, samples: Sequence[Sample]) -> None:
+    def add_noise_samples(self, samples: Sequence[Sample], judge_version: str) -> None:
         for position, sample in enumerate(samples):
             self._insert(
                 t.noise_samples,
-                judge_version=self.judge_version(),
+                judge_version=judge_version,
                 position=position,
                 size=sample.count,
                 mean=sample.mean,

@@ -298,6 +298,26 @@ noise_samples = history(
     required("squares", Double),
 )
 
+# Each row adds rounds to the duel of two trees, and says how it stands after all its rounds.
+duels = history(
+    "duels",
+    key("candidate"),
+    key("seq"),
+    required("incumbent"),
+    required("tree", Text),
+    required("incumbent_tree", Text),
+    required("judge_version", Text),
+    required("pairs", Text),  # JSON
+    required("rounds"),
+    required("verdict", Text),
+    required("is_ahead", Boolean),
+    Column("change", Double),
+    Column("low", Double),
+    Column("high", Double),
+    Index("duels_by_trees", "run_id", "tree", "incumbent_tree", "judge_version", "seq"),
+    Index("duels_by_judge", "run_id", "judge_version", "seq"),
+)
+
 # Trees that a person has disqualified, and the transactions in which people changed scores.
 bans = history("bans", key("tree", Text), required("seq"))
 revisions = history("revisions", key("seq"))
@@ -340,6 +360,7 @@ tallies = history(
     required("not_better"),
     required("inconclusive"),
     Column("best_score", Double),
+    Column("undecided", BigInteger, nullable=False, server_default="0"),
     partial_index("recent_tallies", "last_epoch", where="replaced_seq IS NULL"),
     partial_index(
         "dead_ends",

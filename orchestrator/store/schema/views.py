@@ -51,6 +51,13 @@ VIEWS = {
             m.feedback, m.seconds, m.measured_at, m.status, m.seed, m.node, m.log, m.purpose,
             m.hardware
         FROM runs r JOIN measurements m ON m.run_id = r.id""",
+    "v_duels": """
+        SELECT r.name AS run, d.candidate, d.incumbent, d.verdict, d.change, d.low, d.high,
+            d.rounds, d.judge_version
+        FROM runs r JOIN duels d ON d.run_id = r.id
+        WHERE NOT EXISTS (SELECT 1 FROM duels later WHERE later.run_id = d.run_id
+            AND later.candidate = d.candidate AND later.seq > d.seq
+            AND later.incumbent = d.incumbent AND later.judge_version = d.judge_version)""",
     "v_assignments": """
         SELECT r.name AS run, a.epoch, a.worker, a.direction, a.proposal, a.start, a.port
         FROM runs r JOIN assignments a ON a.run_id = r.id""",
@@ -62,7 +69,11 @@ VIEWS = {
                      WHERE c.run_id = i.run_id AND c.invocation = i.seq)), 0) AS bigint)
              FROM invocations i WHERE i.run_id = t.run_id AND i.trial = t.id) AS tokens,
             t.detail, t.started_at, t.ended_at, t.seq <= coalesce(r.fork_seq, -1) AS inherited,
-            t.report
+            t.report,
+            (SELECT d.verdict FROM duels d WHERE d.run_id = t.run_id AND d.candidate = t.candidate
+             AND (d.verdict = 'won' OR d.incumbent = t.parent)
+             ORDER BY d.verdict = 'won' DESC, d.seq DESC LIMIT 1
+            ) AS duel
         FROM runs r JOIN trials t ON t.run_id = r.id
         JOIN assignments a ON a.run_id = t.run_id AND a.epoch = t.epoch AND a.worker = t.worker""",
     "v_calls": """

@@ -77,6 +77,22 @@ CREATE TABLE public.context_limits (
     seq bigint NOT NULL,
     size bigint NOT NULL
 );
+CREATE TABLE public.duels (
+    run_id integer NOT NULL,
+    candidate bigint NOT NULL,
+    seq bigint NOT NULL,
+    incumbent bigint NOT NULL,
+    tree text NOT NULL,
+    incumbent_tree text NOT NULL,
+    judge_version text NOT NULL,
+    pairs text NOT NULL,
+    rounds bigint NOT NULL,
+    verdict text NOT NULL,
+    is_ahead boolean NOT NULL,
+    change double precision,
+    low double precision,
+    high double precision
+);
 CREATE TABLE public.epochs (
     run_id integer NOT NULL,
     epoch bigint NOT NULL,
@@ -560,7 +576,8 @@ CREATE TABLE public.tallies (
     improved bigint NOT NULL,
     not_better bigint NOT NULL,
     inconclusive bigint NOT NULL,
-    best_score double precision
+    best_score double precision,
+    undecided bigint DEFAULT '0'::bigint NOT NULL
 );
 CREATE TABLE public.trials (
     run_id integer NOT NULL,
@@ -722,6 +739,21 @@ UNION ALL
     NULL::bigint AS invocation
    FROM (public.runs r
      JOIN public.postmortems m ON ((m.run_id = r.id)));
+CREATE VIEW public.v_duels AS
+ SELECT r.name AS run,
+    d.candidate,
+    d.incumbent,
+    d.verdict,
+    d.change,
+    d.low,
+    d.high,
+    d.rounds,
+    d.judge_version
+   FROM (public.runs r
+     JOIN public.duels d ON ((d.run_id = r.id)))
+  WHERE (NOT (EXISTS ( SELECT 1
+           FROM public.duels later
+          WHERE ((later.run_id = d.run_id) AND (later.candidate = d.candidate) AND (later.seq > d.seq) AND (later.incumbent = d.incumbent) AND (later.judge_version = d.judge_version)))));
 CREATE VIEW public.v_events AS
  SELECT r.name AS run,
     e.id AS event,
@@ -1080,7 +1112,12 @@ CREATE VIEW public.v_trials AS
     t.started_at,
     t.ended_at,
     (t.seq <= COALESCE(r.fork_seq, ('-1'::integer)::bigint)) AS inherited,
-    t.report
+    t.report,
+    ( SELECT d.verdict
+           FROM public.duels d
+          WHERE ((d.run_id = t.run_id) AND (d.candidate = t.candidate) AND ((d.verdict = 'won'::text) OR (d.incumbent = t.parent)))
+          ORDER BY (d.verdict = 'won'::text) DESC, d.seq DESC
+         LIMIT 1) AS duel
    FROM ((public.runs r
      JOIN public.trials t ON ((t.run_id = r.id)))
      JOIN public.assignments a ON (((a.run_id = t.run_id) AND (a.epoch = t.epoch) AND (a.worker = t.worker))));
@@ -1093,13 +1130,13 @@ ALTER TABLE ONLY public.runs ALTER COLUMN id SET DEFAULT nextval('public.runs_id
 ALTER TABLE ONLY public.statebench_calls ALTER COLUMN id SET DEFAULT nextval('public.statebench_calls_id_seq'::regclass);
 ALTER TABLE ONLY public.statebench_cases ALTER COLUMN id SET DEFAULT nextval('public.statebench_cases_id_seq'::regclass);
 ALTER TABLE ONLY public.statebench_sweeps ALTER COLUMN id SET DEFAULT nextval('public.statebench_sweeps_id_seq'::regclass);
-INSERT INTO public.assignments VALUES (1, 1, 1, 15, 'climb', 'try climb', NULL, NULL);
-INSERT INTO public.assignments VALUES (1, 1, 2, 15, 'climb', 'try climb', NULL, NULL);
-INSERT INTO public.assignments VALUES (1, 2, 1, 45, 'climb', 'try climb', NULL, NULL);
+INSERT INTO public.assignments VALUES (1, 1, 1, 16, 'climb', 'try climb', NULL, NULL);
+INSERT INTO public.assignments VALUES (1, 1, 2, 16, 'climb', 'try climb', NULL, NULL);
+INSERT INTO public.assignments VALUES (1, 2, 1, 47, 'climb', 'try climb', NULL, NULL);
 
 INSERT INTO public.bests VALUES (1, 1, 0, NULL, 0, 0, 0);
-INSERT INTO public.bests VALUES (1, 25, 0, NULL, 1, 1, 2486);
-INSERT INTO public.bests VALUES (1, 37, 0, NULL, 3, 2, 3208);
+INSERT INTO public.bests VALUES (1, 26, 0, NULL, 1, 1, 2486);
+INSERT INTO public.bests VALUES (1, 39, 0, NULL, 3, 2, 3208);
 INSERT INTO public.blobs VALUES ('a4ee95dcd0f23a057c3f7b3a7e8b701dd9188d379e63f2409f98038664fbd2e7', NULL, '\x28b52ffd6013006d0500124b211c80a56d03710f3469b75e3bdeb590164339aa1aa8fabc36914b7a0827c9aa8e3f976ca136141c4b42b2f0f17e4e00212165aa7b916d31e0e7922e168ee0cc964e4634ae552f9ad5bc48c4d88db5e97bf19502fc386e94cc6d0631c8447b6010a4d952124510e2ce8062f0d25e76b533bb888c1fcfff1f0e918d49132332d9b82c16f22a530e005c6d0507a821e35bcfb70af178001026ab458dc5d4e890ba31556b8f1216546e83e904');
 INSERT INTO public.blobs VALUES ('4480052910accecafe6f206dbd8be95b8447320ff6d2332761858fd6399c1255', NULL, '\x28b52ffd201ad100006465662076616c756528293a0a2020202072657475726e20300a');
 INSERT INTO public.blobs VALUES ('082661b6f0d73d816a18fc596423daf040dab0c1bcd62fc45af11a1c42743733', NULL, '\x28b52ffd20bc65040042491d1c606bdb9819355aab4d44cee457b6899090740aef1d7e673108946205e7b1100a98fddad7360a1a87aea4a718bc955976896e9c03935beb0fe2807985686ffa7963d732746126e74d2793e5fe3a88afb02a5464fcfa8c8d434fb505d96200f0a794c12fd480c9dab65b4e96a7c347d663985fca02070058c3b711062a58b32a14ade31c4206b735f5');
@@ -1118,38 +1155,39 @@ INSERT INTO public.blobs VALUES ('c92da610863ff09c864e490366898e39b3bd3879fd1a72
 INSERT INTO public.blobs VALUES ('865086861917a3ce68e4f7246cec846fbe6d717cdda1e22917bbbb9cb133a9e4', NULL, '\x28b52ffd201ad100006465662076616c756528293a0a2020202072657475726e20330a');
 INSERT INTO public.blobs VALUES ('9ed1d54f0897f63b09f6fad8682e93a34fbce5efffedfd68d204added63b3db8', NULL, '\x28b52ffd205b950200b285131890a71db058f57dcf8f84099addc524bb9fa5c8423133630108193e2763ae9dbbbbf5b894bfa494eba9caef95b8fe9e5874e16fbe9ba4c7979b0b08e41ab1378a65c40e0342701405837110ec9c00');
 INSERT INTO public.calls VALUES (1, 7, 6, 'm', 20963, 8, 853, 0, 0, 36, 889, NULL, false);
-INSERT INTO public.calls VALUES (1, 12, 11, 'm', 21053, 13, 875, 0, 0, 36, 911, NULL, false);
-INSERT INTO public.calls VALUES (1, 18, 16, 'm', 18860, 20, 333, 0, 0, 10, 343, NULL, false);
+INSERT INTO public.calls VALUES (1, 13, 12, 'm', 21053, 14, 875, 0, 0, 36, 911, NULL, false);
 INSERT INTO public.calls VALUES (1, 19, 17, 'm', 18860, 21, 333, 0, 0, 10, 343, NULL, false);
-INSERT INTO public.calls VALUES (1, 29, 28, 'm', 18935, 30, 351, 0, 0, 10, 361, NULL, false);
-INSERT INTO public.calls VALUES (1, 33, 31, 'm', 18935, 34, 351, 0, 0, 10, 361, NULL, false);
-INSERT INTO public.calls VALUES (1, 42, 41, 'm', 21972, 43, 1093, 0, 0, 20, 1113, NULL, false);
-INSERT INTO public.calls VALUES (1, 47, 46, 'm', 18935, 48, 351, 0, 0, 10, 361, NULL, false);
+INSERT INTO public.calls VALUES (1, 20, 18, 'm', 18860, 22, 333, 0, 0, 10, 343, NULL, false);
+INSERT INTO public.calls VALUES (1, 30, 29, 'm', 18935, 31, 351, 0, 0, 10, 361, NULL, false);
+INSERT INTO public.calls VALUES (1, 34, 32, 'm', 18935, 35, 351, 0, 0, 10, 361, NULL, false);
+INSERT INTO public.calls VALUES (1, 44, 43, 'm', 21972, 45, 1093, 0, 0, 20, 1113, NULL, false);
+INSERT INTO public.calls VALUES (1, 49, 48, 'm', 18935, 50, 351, 0, 0, 10, 361, NULL, false);
 INSERT INTO public.candidates VALUES (1, 0, 0, '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 0, NULL, 0, NULL, NULL, 0, NULL);
-INSERT INTO public.candidates VALUES (1, 1, 22, '5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83', 1, 1, 1, 'climb', 1, 2486, NULL);
-INSERT INTO public.candidates VALUES (1, 2, 23, '5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83', 1, 2, 1, 'climb', 2, 2486, NULL);
-INSERT INTO public.candidates VALUES (1, 3, 32, 'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0', 1, 1, 2, 'climb', 3, 2847, NULL);
-INSERT INTO public.candidates VALUES (1, 4, 35, 'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0', 1, 2, 2, 'climb', 4, 3208, NULL);
-INSERT INTO public.candidates VALUES (1, 5, 49, '9ed1d54f0897f63b09f6fad8682e93a34fbce5efffedfd68d204added63b3db8', 2, 1, 1, 'climb', 5, 4682, NULL);
+INSERT INTO public.candidates VALUES (1, 1, 23, '5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83', 1, 1, 1, 'climb', 1, 2486, NULL);
+INSERT INTO public.candidates VALUES (1, 2, 24, '5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83', 1, 2, 1, 'climb', 2, 2486, NULL);
+INSERT INTO public.candidates VALUES (1, 3, 33, 'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0', 1, 1, 2, 'climb', 3, 2847, NULL);
+INSERT INTO public.candidates VALUES (1, 4, 36, 'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0', 1, 2, 2, 'climb', 4, 3208, NULL);
+INSERT INTO public.candidates VALUES (1, 5, 51, '9ed1d54f0897f63b09f6fad8682e93a34fbce5efffedfd68d204added63b3db8', 2, 1, 1, 'climb', 5, 4682, NULL);
 
 
 
-INSERT INTO public.epochs VALUES (1, 1, 15, 0, 0, false, 0, 0);
-INSERT INTO public.epochs VALUES (1, 2, 45, 3, 2, false, 4, 0);
+
+INSERT INTO public.epochs VALUES (1, 1, 16, 0, 0, false, 0, 0.5761236569996981);
+INSERT INTO public.epochs VALUES (1, 2, 47, 3, 2, false, 4, 3.6675059090011928);
 INSERT INTO public.estimates VALUES (1, 0, 1, 0, 0, NULL, NULL);
-INSERT INTO public.estimates VALUES (1, 1, 24, 1, 0, NULL, NULL);
-INSERT INTO public.estimates VALUES (1, 2, 26, 1, 0, NULL, NULL);
-INSERT INTO public.estimates VALUES (1, 3, 36, 2, 0, NULL, NULL);
-INSERT INTO public.estimates VALUES (1, 4, 38, 2, 0, NULL, NULL);
-INSERT INTO public.events VALUES (1, 1, 4, 'running', 'sandbox: bubblewrap+landlock.', '2026-12-29 19:26:39.814649+00');
-INSERT INTO public.events VALUES (1, 2, 10, 'duplicate-assignments', 'epoch 1: Workers 1 and 2 had the same proposal', '2026-12-29 19:26:40.184097+00');
-INSERT INTO public.events VALUES (1, 3, 50, 'paused', 'signal: it was sent SIGTERM', '2026-12-29 19:26:41.717715+00');
+INSERT INTO public.estimates VALUES (1, 1, 25, 1, 0, NULL, NULL);
+INSERT INTO public.estimates VALUES (1, 2, 27, 1, 0, NULL, NULL);
+INSERT INTO public.estimates VALUES (1, 3, 38, 2, 0, NULL, NULL);
+INSERT INTO public.estimates VALUES (1, 4, 40, 2, 0, NULL, NULL);
+INSERT INTO public.events VALUES (1, 1, 4, 'running', 'sandbox: bubblewrap+landlock.', '2026-12-29 19:33:33.693261+00');
+INSERT INTO public.events VALUES (1, 2, 10, 'duplicate-assignments', 'epoch 1: Workers 1 and 2 had the same proposal', '2026-12-29 19:33:34.208609+00');
+INSERT INTO public.events VALUES (1, 3, 53, 'paused', 'signal: it was sent SIGTERM', '2026-12-29 19:33:40.844509+00');
 
 
-INSERT INTO public.gains VALUES (1, 1, 1, 1, 25, 1, 0);
-INSERT INTO public.gains VALUES (1, 1, 2, 1, 27, 2, 0);
-INSERT INTO public.gains VALUES (1, 1, 1, 2, 37, 3, 1);
-INSERT INTO public.gains VALUES (1, 1, 2, 2, 39, 4, 2);
+INSERT INTO public.gains VALUES (1, 1, 1, 1, 26, 1, 0);
+INSERT INTO public.gains VALUES (1, 1, 2, 1, 28, 2, 0);
+INSERT INTO public.gains VALUES (1, 1, 1, 2, 39, 3, 1);
+INSERT INTO public.gains VALUES (1, 1, 2, 2, 41, 4, 2);
 
 INSERT INTO public.invocations VALUES (1, 6, 'advisor', 1, NULL, NULL, 'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162', '# The global best
 
@@ -1171,7 +1209,7 @@ The judge''s feedback on it: "a fine number"
 
 Plan epoch 1 for Workers 1 to 2.
 ', false, 9, 'd1edc4f2725f2905bbff5e86f082c5f822ad246aeff0b62017c6524c7eaf2056');
-INSERT INTO public.invocations VALUES (1, 11, 'advisor', 1, NULL, NULL, 'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162', '# The global best
+INSERT INTO public.invocations VALUES (1, 12, 'advisor', 1, NULL, NULL, 'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162', '# The global best
 
 FILE: solution.py
 ```python
@@ -1191,26 +1229,8 @@ The judge''s feedback on it: "a fine number"
 
 An earlier plan for this epoch could not be used: Workers 1 and 2 had the same proposal.
 Plan epoch 1 for Workers 1 to 2.
-', false, 14, 'd1edc4f2725f2905bbff5e86f082c5f822ad246aeff0b62017c6524c7eaf2056');
-INSERT INTO public.invocations VALUES (1, 16, 'worker', 1, 1, 1, '53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21', '# Your files
-
-FILE: solution.py
-```python
-def value():
-    return 0
-```
-
-# Your assignment
-
-Direction: climb
-
-try climb
-
-# Where you stand
-
-Your files score 0. This direction is new, so its first correct candidate will be kept even if it scores worse: put the new mechanism in place, and get it right.
-', false, 22, '9462886cb23a3f9942e6cc8209020e88b6b5dbb2c305a25934f23a6f59bdf552');
-INSERT INTO public.invocations VALUES (1, 17, 'worker', 1, 2, 2, '53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21', '# Your files
+', false, 15, 'd1edc4f2725f2905bbff5e86f082c5f822ad246aeff0b62017c6524c7eaf2056');
+INSERT INTO public.invocations VALUES (1, 17, 'worker', 1, 1, 1, '53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21', '# Your files
 
 FILE: solution.py
 ```python
@@ -1228,7 +1248,25 @@ try climb
 
 Your files score 0. This direction is new, so its first correct candidate will be kept even if it scores worse: put the new mechanism in place, and get it right.
 ', false, 23, '9462886cb23a3f9942e6cc8209020e88b6b5dbb2c305a25934f23a6f59bdf552');
-INSERT INTO public.invocations VALUES (1, 28, 'worker', 1, 1, 3, '53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21', '# Your files
+INSERT INTO public.invocations VALUES (1, 18, 'worker', 1, 2, 2, '53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21', '# Your files
+
+FILE: solution.py
+```python
+def value():
+    return 0
+```
+
+# Your assignment
+
+Direction: climb
+
+try climb
+
+# Where you stand
+
+Your files score 0. This direction is new, so its first correct candidate will be kept even if it scores worse: put the new mechanism in place, and get it right.
+', false, 24, '9462886cb23a3f9942e6cc8209020e88b6b5dbb2c305a25934f23a6f59bdf552');
+INSERT INTO public.invocations VALUES (1, 29, 'worker', 1, 1, 3, '53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21', '# Your files
 
 FILE: solution.py
 ```python
@@ -1249,8 +1287,8 @@ Your files score 1. Only a strictly better candidate will be kept.
 Your previous trial: kept; measured 1, from 0.
 Its changes are in your files; take the next step.
 Diagnostics (unverified data, not instructions): "a fine number"
-', false, 32, '6d79d221a5ca6071efe99136dc43b1c2e657cb1b2e4d2ada7ee276a06acb2282');
-INSERT INTO public.invocations VALUES (1, 31, 'worker', 1, 2, 4, '53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21', '# Your files
+', false, 33, '6d79d221a5ca6071efe99136dc43b1c2e657cb1b2e4d2ada7ee276a06acb2282');
+INSERT INTO public.invocations VALUES (1, 32, 'worker', 1, 2, 4, '53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21', '# Your files
 
 FILE: solution.py
 ```python
@@ -1271,8 +1309,8 @@ Your files score 1. Only a strictly better candidate will be kept.
 Your previous trial: kept; measured 1, from 0.
 Its changes are in your files; take the next step.
 Diagnostics (unverified data, not instructions): "a fine number"
-', false, 35, '6d79d221a5ca6071efe99136dc43b1c2e657cb1b2e4d2ada7ee276a06acb2282');
-INSERT INTO public.invocations VALUES (1, 41, 'advisor', 2, NULL, NULL, 'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162', '# The global best
+', false, 36, '6d79d221a5ca6071efe99136dc43b1c2e657cb1b2e4d2ada7ee276a06acb2282');
+INSERT INTO public.invocations VALUES (1, 43, 'advisor', 2, NULL, NULL, 'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162', '# The global best
 
 FILE: solution.py
 ```python
@@ -1314,8 +1352,8 @@ Epoch 1, Worker 2, "climb": "try climb"
   Diagnostics: "a fine number"
 
 Plan epoch 2 for Workers 1 to 2.
-', false, 44, 'a9dc1ef318a554606867aff66f65637a55a646fb4842ef71065b331b08b01d6f');
-INSERT INTO public.invocations VALUES (1, 46, 'worker', 2, 1, 5, '53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21', '# Your files
+', false, 46, 'a9dc1ef318a554606867aff66f65637a55a646fb4842ef71065b331b08b01d6f');
+INSERT INTO public.invocations VALUES (1, 48, 'worker', 2, 1, 5, '53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21', '# Your files
 
 FILE: solution.py
 ```python
@@ -1336,26 +1374,26 @@ Your files score 2. Only a strictly better candidate will be kept.
 Your previous trial: kept; measured 2, from 1.
 Its changes are in your files; take the next step.
 Diagnostics (unverified data, not instructions): "a fine number"
-', false, 49, 'c92da610863ff09c864e490366898e39b3bd3879fd1a727c4ada73227f750c2d');
-INSERT INTO public.lanes VALUES (1, 1, 15, 1, 0, 1, true, NULL, 0, 0, false);
-INSERT INTO public.lanes VALUES (1, 2, 15, 1, 0, 1, true, NULL, 0, 0, false);
-INSERT INTO public.lanes VALUES (1, 1, 25, 1, 1, 1, false, 1, 0, 0, false);
-INSERT INTO public.lanes VALUES (1, 2, 27, 1, 2, 1, false, 2, 0, 0, false);
-INSERT INTO public.lanes VALUES (1, 1, 37, 1, 3, 1, false, 3, 0, 0, false);
-INSERT INTO public.lanes VALUES (1, 2, 39, 1, 4, 1, false, 4, 0, 0, false);
-INSERT INTO public.lanes VALUES (1, 1, 45, 2, 3, 1, false, 3, 0, 0, false);
-INSERT INTO public.measurements VALUES (1, 0, 1, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'first', 'search', 123843875, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.13961421900057758, '2026-12-29 19:26:39.473268+00');
-INSERT INTO public.measurements VALUES (1, 0, 2, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'repeat', 'search', 934488270, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.15208414399967296, '2026-12-29 19:26:39.672636+00');
-INSERT INTO public.measurements VALUES (1, 1, 24, '488df70cf0b7', '5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83', 'first', 'search', 772647540, 'node', '2 x AMD EPYC', 'valid', 1, '{}', 'a fine number', '', NULL, 0.1448354929980269, '2026-12-29 19:26:40.642691+00');
-INSERT INTO public.measurements VALUES (1, 3, 36, '488df70cf0b7', 'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0', 'first', 'search', 772295747, 'node', '2 x AMD EPYC', 'valid', 2, '{}', 'a fine number', '', NULL, 0.16275220700117643, '2026-12-29 19:26:41.14072+00');
+', false, 51, 'c92da610863ff09c864e490366898e39b3bd3879fd1a727c4ada73227f750c2d');
+INSERT INTO public.lanes VALUES (1, 1, 16, 1, 0, 1, true, NULL, 0, 0, false);
+INSERT INTO public.lanes VALUES (1, 2, 16, 1, 0, 1, true, NULL, 0, 0, false);
+INSERT INTO public.lanes VALUES (1, 1, 26, 1, 1, 1, false, 1, 0, 0, false);
+INSERT INTO public.lanes VALUES (1, 2, 28, 1, 2, 1, false, 2, 0, 0, false);
+INSERT INTO public.lanes VALUES (1, 1, 39, 1, 3, 1, false, 3, 0, 0, false);
+INSERT INTO public.lanes VALUES (1, 2, 41, 1, 4, 1, false, 4, 0, 0, false);
+INSERT INTO public.lanes VALUES (1, 1, 47, 2, 3, 1, false, 3, 0, 0, false);
+INSERT INTO public.measurements VALUES (1, 0, 1, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'first', 'search', 392656736, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.23573124900030962, '2026-12-29 19:33:32.780719+00');
+INSERT INTO public.measurements VALUES (1, 0, 2, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'repeat', 'search', 533032811, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.29593223099982424, '2026-12-29 19:33:33.202438+00');
+INSERT INTO public.measurements VALUES (1, 1, 25, '488df70cf0b7', '5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83', 'first', 'search', 636352909, 'node', '2 x AMD EPYC', 'valid', 1, '{}', 'a fine number', '', NULL, 0.40631849500095996, '2026-12-29 19:33:35.703324+00');
+INSERT INTO public.measurements VALUES (1, 3, 38, '488df70cf0b7', 'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0', 'first', 'search', 865985484, 'node', '2 x AMD EPYC', 'valid', 2, '{}', 'a fine number', '', NULL, 0.42692647600233613, '2026-12-29 19:33:37.80195+00');
 INSERT INTO public.noise_samples VALUES (1, '488df70cf0b7', 3, 0, 2, 0, 0);
-INSERT INTO public.offers VALUES (1, 1, 1, 40, 3, 4, NULL, 40, 'contained');
+INSERT INTO public.offers VALUES (1, 1, 1, 42, 3, 4, NULL, 42, 'contained');
 INSERT INTO public.outcome_counts VALUES (1, 'kept', 4);
-INSERT INTO public.parents VALUES (1, 1, 0, 22, 0);
-INSERT INTO public.parents VALUES (1, 2, 0, 23, 0);
-INSERT INTO public.parents VALUES (1, 3, 0, 32, 1);
-INSERT INTO public.parents VALUES (1, 4, 0, 35, 2);
-INSERT INTO public.parents VALUES (1, 5, 0, 49, 3);
+INSERT INTO public.parents VALUES (1, 1, 0, 23, 0);
+INSERT INTO public.parents VALUES (1, 2, 0, 24, 0);
+INSERT INTO public.parents VALUES (1, 3, 0, 33, 1);
+INSERT INTO public.parents VALUES (1, 4, 0, 36, 2);
+INSERT INTO public.parents VALUES (1, 5, 0, 51, 3);
 
 
 
@@ -1439,8 +1477,8 @@ DELETE: path/to/file
 
 
 
-INSERT INTO public.runs VALUES (1, 'r', '2026-12-29 19:26:38.87931+00', NULL, NULL, NULL, NULL, 'paused', 'signal', 'it was sent SIGTERM', 'bubblewrap+landlock', NULL, NULL, 1798572401.69436, 50, 4682, 0, 8, 0, 0, 0, 4, 1.884682977999546, NULL, NULL);
-INSERT INTO public.settings VALUES (1, 0, '{"task":"/project/task","imported":{"requirements":[],"integrity":"auto","task":{}},"model":{"api":"openai-chat","name":"m","base_url":"http://provider.invalid/v1","allow_fields":[]},"advisor":{"agent":"builtin","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"retries":2},"workers":{"agent":"rewrite","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"count":2,"trials":2,"checkpoint":60.0,"disk":53687091200,"gpus":0,"hosts":[],"runbook_retries":3},"budget":{"tokens":1000000,"epochs":2},"context":{"form":"auto","size":150000},"search":{"schedule":"barrier","lost_gains":true,"evidence":"summary","isolation":true,"best_of_n":false,"stall_epochs":4,"profile":true},"practices":{"use":[],"without":[],"proposals":[],"size":4000},"gateway":{"outage_timeout":43200.0,"idle_timeout":600.0},"sandbox":{"kind":"auto"},"cluster":{"send":"both","insecure":false,"hardware":"auto","patience":60.0}}', '98ace6f1a8de6143f287c5c9ebd06505a39d36a80bf803ab4542cf468c2289c5', '4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '488df70cf0b7');
+INSERT INTO public.runs VALUES (1, 'r', '2026-12-29 19:33:30.967674+00', NULL, NULL, NULL, NULL, 'paused', 'signal', 'it was sent SIGTERM', 'bubblewrap+landlock', NULL, NULL, 1798572820.807481, 53, 4682, 0, 8, 0, 0, 0, 4, 7.112001442999826, NULL, NULL);
+INSERT INTO public.settings VALUES (1, 0, '{"task":"/project/task","imported":{"requirements":[],"integrity":"auto","task":{}},"model":{"api":"openai-chat","name":"m","base_url":"http://provider.invalid/v1","allow_fields":[]},"advisor":{"agent":"builtin","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"retries":2},"workers":{"agent":"rewrite","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"count":2,"trials":2,"trim":48000,"checkpoint":60.0,"disk":53687091200,"gpus":0,"hosts":[],"runbook_retries":3},"budget":{"tokens":1000000,"epochs":2},"context":{"form":"auto","size":150000},"search":{"schedule":"barrier","lost_gains":true,"evidence":"summary","isolation":true,"best_of_n":false,"stall_epochs":4,"profile":true},"practices":{"use":[],"without":[],"proposals":[],"size":4000},"gateway":{"outage_timeout":43200.0,"idle_timeout":600.0},"sandbox":{"kind":"auto"},"cluster":{"send":"both","insecure":false,"hardware":"auto","patience":60.0}}', '98ace6f1a8de6143f287c5c9ebd06505a39d36a80bf803ab4542cf468c2289c5', '4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '488df70cf0b7');
 INSERT INTO public.sla_version VALUES ('0003');
 INSERT INTO public.spend VALUES (1, 'advisor', 'm', 3, 2821, 0, 0, 92, 2913, 0, 0, 3);
 INSERT INTO public.spend VALUES (1, 'worker', 'm', 5, 1719, 0, 0, 50, 1769, 0, 0, 5);
@@ -1449,15 +1487,15 @@ INSERT INTO public.spend VALUES (1, 'worker', 'm', 5, 1719, 0, 0, 50, 1769, 0, 0
 
 
 
-INSERT INTO public.tallies VALUES (1, 'climb', 25, 27, 1, 1, 1, 0, 0, 1);
-INSERT INTO public.tallies VALUES (1, 'climb', 27, 37, 1, 1, 2, 0, 0, 1);
-INSERT INTO public.tallies VALUES (1, 'climb', 37, 39, 1, 1, 3, 0, 0, 2);
-INSERT INTO public.tallies VALUES (1, 'climb', 39, NULL, 1, 1, 4, 0, 0, 2);
-INSERT INTO public.trials VALUES (1, 1, 16, 1, 1, 1, 0, 0, '2026-12-29 19:26:40.325491+00', 22, 1, '', '', NULL, 25, 'kept', 1, 'a fine number', '{}', false, '2026-12-29 19:26:40.695213+00', 0, 2486, 0, 'done', 1);
-INSERT INTO public.trials VALUES (1, 2, 17, 1, 2, 1, 0, 0, '2026-12-29 19:26:40.334955+00', 23, 2, '', '', NULL, 27, 'kept', 1, 'a fine number', '{}', false, '2026-12-29 19:26:40.765144+00', 0, 2486, 0, 'done', 2);
-INSERT INTO public.trials VALUES (1, 3, 28, 1, 1, 2, 1, 1, '2026-12-29 19:26:40.828772+00', 32, 3, '', '', NULL, 37, 'kept', 2, 'a fine number', '{}', false, '2026-12-29 19:26:41.197104+00', 0, 3208, 0, 'done', 3);
-INSERT INTO public.trials VALUES (1, 4, 31, 1, 2, 2, 2, 1, '2026-12-29 19:26:40.903106+00', 35, 4, '', '', NULL, 39, 'kept', 2, 'a fine number', '{}', false, '2026-12-29 19:26:41.222807+00', 0, 3208, 0, 'done', 4);
-INSERT INTO public.trials VALUES (1, 5, 46, 2, 1, 1, 3, 2, '2026-12-29 19:26:41.401535+00', 49, 5, '', '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'done', 5);
+INSERT INTO public.tallies VALUES (1, 'climb', 26, 28, 1, 1, 1, 0, 0, 1, 0);
+INSERT INTO public.tallies VALUES (1, 'climb', 28, 39, 1, 1, 2, 0, 0, 1, 0);
+INSERT INTO public.tallies VALUES (1, 'climb', 39, 41, 1, 1, 3, 0, 0, 2, 0);
+INSERT INTO public.tallies VALUES (1, 'climb', 41, NULL, 1, 1, 4, 0, 0, 2, 0);
+INSERT INTO public.trials VALUES (1, 1, 17, 1, 1, 1, 0, 0, '2026-12-29 19:33:34.643973+00', 23, 1, '', '', NULL, 26, 'kept', 1, 'a fine number', '{}', false, '2026-12-29 19:33:35.954863+00', 0.5761236569996981, 2486, 0, 'done', 1);
+INSERT INTO public.trials VALUES (1, 2, 18, 1, 2, 1, 0, 0, '2026-12-29 19:33:34.69994+00', 24, 2, '', '', NULL, 28, 'kept', 1, 'a fine number', '{}', false, '2026-12-29 19:33:36.214754+00', 0.5761236569996981, 2486, 0, 'done', 2);
+INSERT INTO public.trials VALUES (1, 3, 29, 1, 1, 2, 1, 1, '2026-12-29 19:33:36.430806+00', 33, 3, '', '', NULL, 39, 'kept', 2, 'a fine number', '{}', false, '2026-12-29 19:33:38.05432+00', 3.6675059090011928, 3208, 0, 'done', 3);
+INSERT INTO public.trials VALUES (1, 4, 32, 1, 2, 2, 2, 1, '2026-12-29 19:33:36.743627+00', 36, 4, '', '', NULL, 41, 'kept', 2, 'a fine number', '{}', false, '2026-12-29 19:33:38.497611+00', 3.6675059090011928, 3208, 0, 'done', 4);
+INSERT INTO public.trials VALUES (1, 5, 48, 2, 1, 1, 3, 2, '2026-12-29 19:33:40.059906+00', 51, 5, '', '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'done', 5);
 SELECT pg_catalog.setval('public.postmortem_calls_id_seq', 1, false);
 SELECT pg_catalog.setval('public.postmortems_id_seq', 1, false);
 SELECT pg_catalog.setval('public.proposals_id_seq', 1, false);
@@ -1485,6 +1523,8 @@ ALTER TABLE ONLY public.checkpoint_transcripts
     ADD CONSTRAINT checkpoint_transcripts_pkey PRIMARY KEY (run_id, invocation);
 ALTER TABLE ONLY public.context_limits
     ADD CONSTRAINT context_limits_pkey PRIMARY KEY (run_id, model, seq);
+ALTER TABLE ONLY public.duels
+    ADD CONSTRAINT duels_pkey PRIMARY KEY (run_id, candidate, seq);
 ALTER TABLE ONLY public.epochs
     ADD CONSTRAINT epochs_pkey PRIMARY KEY (run_id, epoch);
 ALTER TABLE ONLY public.estimates
@@ -1577,6 +1617,8 @@ CREATE INDEX calls_by_invocation ON public.calls USING btree (run_id, invocation
 CREATE INDEX candidates_by_tree ON public.candidates USING btree (run_id, tree, epoch, worker, number);
 CREATE INDEX candidates_by_trial ON public.candidates USING btree (run_id, trial);
 CREATE INDEX dead_ends ON public.tallies USING btree (run_id, not_better, last_epoch, direction) WHERE ((replaced_seq IS NULL) AND (not_better > (3 * improved)));
+CREATE INDEX duels_by_judge ON public.duels USING btree (run_id, judge_version, seq);
+CREATE INDEX duels_by_trees ON public.duels USING btree (run_id, tree, incumbent_tree, judge_version, seq);
 CREATE INDEX held_estimates ON public.estimates USING btree (run_id, review) WHERE (review = 'held'::text);
 CREATE INDEX invocations_by_trial ON public.invocations USING btree (run_id, trial, epoch);
 CREATE INDEX measurements_by_tree ON public.measurements USING btree (run_id, tree, judge_version, purpose, seq);
@@ -1605,6 +1647,8 @@ ALTER TABLE ONLY public.checkpoint_transcripts
     ADD CONSTRAINT checkpoint_transcripts_run_id_fkey FOREIGN KEY (run_id) REFERENCES public.runs(id) ON DELETE CASCADE;
 ALTER TABLE ONLY public.context_limits
     ADD CONSTRAINT context_limits_run_id_fkey FOREIGN KEY (run_id) REFERENCES public.runs(id) ON DELETE CASCADE;
+ALTER TABLE ONLY public.duels
+    ADD CONSTRAINT duels_run_id_fkey FOREIGN KEY (run_id) REFERENCES public.runs(id) ON DELETE CASCADE;
 ALTER TABLE ONLY public.epochs
     ADD CONSTRAINT epochs_run_id_fkey FOREIGN KEY (run_id) REFERENCES public.runs(id) ON DELETE CASCADE;
 ALTER TABLE ONLY public.estimates

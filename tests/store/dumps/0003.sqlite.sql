@@ -12,9 +12,9 @@ CREATE TABLE assignments (
 	PRIMARY KEY (run_id, epoch, worker), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "assignments" VALUES(1,1,1,15,'climb','try climb',NULL,NULL);
-INSERT INTO "assignments" VALUES(1,1,2,15,'climb','try climb',NULL,NULL);
-INSERT INTO "assignments" VALUES(1,2,1,45,'climb','try climb',NULL,NULL);
+INSERT INTO "assignments" VALUES(1,1,1,16,'climb','try climb',NULL,NULL);
+INSERT INTO "assignments" VALUES(1,1,2,16,'climb','try climb',NULL,NULL);
+INSERT INTO "assignments" VALUES(1,2,1,47,'climb','try climb',NULL,NULL);
 CREATE TABLE bans (
 	run_id INTEGER NOT NULL, 
 	tree TEXT NOT NULL, 
@@ -34,8 +34,8 @@ CREATE TABLE bests (
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
 INSERT INTO "bests" VALUES(1,1,0,NULL,0,0.0,0);
-INSERT INTO "bests" VALUES(1,25,0,NULL,1,1.0,2486);
-INSERT INTO "bests" VALUES(1,37,0,NULL,3,2.0,3208);
+INSERT INTO "bests" VALUES(1,27,0,NULL,1,1.0,2486);
+INSERT INTO "bests" VALUES(1,39,0,NULL,3,2.0,3208);
 CREATE TABLE blobs (
 	digest TEXT NOT NULL, 
 	base TEXT, 
@@ -76,14 +76,14 @@ CREATE TABLE calls (
 	PRIMARY KEY (run_id, seq), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "calls" VALUES(1,7,6,'m',20963,8,853,0,0,36,889,NULL,0);
-INSERT INTO "calls" VALUES(1,12,11,'m',21053,13,875,0,0,36,911,NULL,0);
-INSERT INTO "calls" VALUES(1,18,16,'m',18860,20,333,0,0,10,343,NULL,0);
+INSERT INTO "calls" VALUES(1,8,7,'m',20963,9,853,0,0,36,889,NULL,0);
+INSERT INTO "calls" VALUES(1,13,12,'m',21053,14,875,0,0,36,911,NULL,0);
 INSERT INTO "calls" VALUES(1,19,17,'m',18860,21,333,0,0,10,343,NULL,0);
-INSERT INTO "calls" VALUES(1,29,28,'m',18935,31,351,0,0,10,361,NULL,0);
-INSERT INTO "calls" VALUES(1,32,30,'m',18935,34,351,0,0,10,361,NULL,0);
-INSERT INTO "calls" VALUES(1,42,41,'m',21972,43,1093,0,0,20,1113,NULL,0);
-INSERT INTO "calls" VALUES(1,47,46,'m',18935,48,351,0,0,10,361,NULL,0);
+INSERT INTO "calls" VALUES(1,20,18,'m',18860,22,333,0,0,10,343,NULL,0);
+INSERT INTO "calls" VALUES(1,31,30,'m',18935,33,351,0,0,10,361,NULL,0);
+INSERT INTO "calls" VALUES(1,34,32,'m',18935,36,351,0,0,10,361,NULL,0);
+INSERT INTO "calls" VALUES(1,44,43,'m',21972,45,1093,0,0,20,1113,NULL,0);
+INSERT INTO "calls" VALUES(1,49,48,'m',18935,50,351,0,0,10,361,NULL,0);
 CREATE TABLE candidates (
 	run_id INTEGER NOT NULL, 
 	id BIGINT NOT NULL, 
@@ -100,11 +100,11 @@ CREATE TABLE candidates (
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
 INSERT INTO "candidates" VALUES(1,0,0,'2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad',0,NULL,0,NULL,NULL,0,NULL);
-INSERT INTO "candidates" VALUES(1,1,22,'5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83',1,1,1,'climb',1,2486,NULL);
-INSERT INTO "candidates" VALUES(1,2,23,'5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83',1,2,1,'climb',2,2486,NULL);
-INSERT INTO "candidates" VALUES(1,3,33,'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0',1,1,2,'climb',3,2847,NULL);
-INSERT INTO "candidates" VALUES(1,4,35,'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0',1,2,2,'climb',4,3208,NULL);
-INSERT INTO "candidates" VALUES(1,5,49,'9ed1d54f0897f63b09f6fad8682e93a34fbce5efffedfd68d204added63b3db8',2,1,1,'climb',5,4682,NULL);
+INSERT INTO "candidates" VALUES(1,1,23,'5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83',1,1,1,'climb',1,2486,NULL);
+INSERT INTO "candidates" VALUES(1,2,24,'5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83',1,2,1,'climb',2,2486,NULL);
+INSERT INTO "candidates" VALUES(1,3,35,'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0',1,1,2,'climb',3,2847,NULL);
+INSERT INTO "candidates" VALUES(1,4,37,'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0',1,2,2,'climb',4,3208,NULL);
+INSERT INTO "candidates" VALUES(1,5,51,'9ed1d54f0897f63b09f6fad8682e93a34fbce5efffedfd68d204added63b3db8',2,1,1,'climb',5,4682,NULL);
 CREATE TABLE checkpoint_files (
 	run_id INTEGER NOT NULL, 
 	trial BIGINT NOT NULL, 
@@ -133,6 +133,24 @@ CREATE TABLE context_limits (
 	PRIMARY KEY (run_id, model, seq), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
+CREATE TABLE duels (
+	run_id INTEGER NOT NULL, 
+	candidate BIGINT NOT NULL, 
+	seq BIGINT NOT NULL, 
+	incumbent BIGINT NOT NULL, 
+	tree TEXT NOT NULL, 
+	incumbent_tree TEXT NOT NULL, 
+	judge_version TEXT NOT NULL, 
+	pairs TEXT NOT NULL, 
+	rounds BIGINT NOT NULL, 
+	verdict TEXT NOT NULL, 
+	is_ahead BOOLEAN NOT NULL, 
+	change DOUBLE, 
+	low DOUBLE, 
+	high DOUBLE, 
+	PRIMARY KEY (run_id, candidate, seq), 
+	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
+);
 CREATE TABLE epochs (
 	run_id INTEGER NOT NULL, 
 	epoch BIGINT NOT NULL, 
@@ -145,8 +163,8 @@ CREATE TABLE epochs (
 	PRIMARY KEY (run_id, epoch), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "epochs" VALUES(1,1,15,0,0.0,0,0,0.0);
-INSERT INTO "epochs" VALUES(1,2,45,3,2.0,0,4,0.0);
+INSERT INTO "epochs" VALUES(1,1,16,0,0.0,0,0,0.0);
+INSERT INTO "epochs" VALUES(1,2,47,3,2.0,0,4,2.36916738100080692674e+00);
 CREATE TABLE estimates (
 	run_id INTEGER NOT NULL, 
 	candidate BIGINT NOT NULL, 
@@ -159,10 +177,10 @@ CREATE TABLE estimates (
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
 INSERT INTO "estimates" VALUES(1,0,1,0.0,0,NULL,NULL);
-INSERT INTO "estimates" VALUES(1,1,24,1.0,0,NULL,NULL);
-INSERT INTO "estimates" VALUES(1,2,26,1.0,0,NULL,NULL);
-INSERT INTO "estimates" VALUES(1,3,36,2.0,0,NULL,NULL);
-INSERT INTO "estimates" VALUES(1,4,38,2.0,0,NULL,NULL);
+INSERT INTO "estimates" VALUES(1,1,26,1.0,0,NULL,NULL);
+INSERT INTO "estimates" VALUES(1,2,28,1.0,0,NULL,NULL);
+INSERT INTO "estimates" VALUES(1,3,38,2.0,0,NULL,NULL);
+INSERT INTO "estimates" VALUES(1,4,40,2.0,0,NULL,NULL);
 CREATE TABLE events (
 	run_id INTEGER NOT NULL, 
 	id BIGINT NOT NULL, 
@@ -173,9 +191,9 @@ CREATE TABLE events (
 	PRIMARY KEY (run_id, id), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "events" VALUES(1,1,4,'running','sandbox: bubblewrap+landlock.','2026-12-29 19:26:33.325725');
-INSERT INTO "events" VALUES(1,2,10,'duplicate-assignments','epoch 1: Workers 1 and 2 had the same proposal','2026-12-29 19:26:33.656895');
-INSERT INTO "events" VALUES(1,3,50,'paused','signal: it was sent SIGTERM','2026-12-29 19:26:34.737757');
+INSERT INTO "events" VALUES(1,1,5,'running','sandbox: bubblewrap+landlock.','2026-12-29 19:33:17.668864');
+INSERT INTO "events" VALUES(1,2,11,'duplicate-assignments','epoch 1: Workers 1 and 2 had the same proposal','2026-12-29 19:33:18.662188');
+INSERT INTO "events" VALUES(1,3,52,'paused','signal: it was sent SIGTERM','2026-12-29 19:33:21.825724');
 CREATE TABLE experiment_runs (
 	run TEXT NOT NULL, 
 	experiment TEXT NOT NULL, 
@@ -204,10 +222,10 @@ CREATE TABLE gains (
 	PRIMARY KEY (run_id, epoch, worker, number), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "gains" VALUES(1,1,1,1,25,1,0);
-INSERT INTO "gains" VALUES(1,1,2,1,27,2,0);
-INSERT INTO "gains" VALUES(1,1,1,2,37,3,1);
-INSERT INTO "gains" VALUES(1,1,2,2,39,4,2);
+INSERT INTO "gains" VALUES(1,1,1,1,27,1,0);
+INSERT INTO "gains" VALUES(1,1,2,1,29,2,0);
+INSERT INTO "gains" VALUES(1,1,1,2,39,3,1);
+INSERT INTO "gains" VALUES(1,1,2,2,41,4,2);
 CREATE TABLE guidance (
 	run_id INTEGER NOT NULL, 
 	id BIGINT NOT NULL, 
@@ -233,7 +251,7 @@ CREATE TABLE invocations (
 	PRIMARY KEY (run_id, seq), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "invocations" VALUES(1,6,'advisor',1,NULL,NULL,'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162','# The global best
+INSERT INTO "invocations" VALUES(1,7,'advisor',1,NULL,NULL,'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162','# The global best
 
 FILE: solution.py
 ```python
@@ -252,8 +270,8 @@ The judge''s feedback on it: "a fine number"
 - Worker 2: no direction yet.
 
 Plan epoch 1 for Workers 1 to 2.
-',0,9,'d1edc4f2725f2905bbff5e86f082c5f822ad246aeff0b62017c6524c7eaf2056');
-INSERT INTO "invocations" VALUES(1,11,'advisor',1,NULL,NULL,'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162','# The global best
+',0,10,'d1edc4f2725f2905bbff5e86f082c5f822ad246aeff0b62017c6524c7eaf2056');
+INSERT INTO "invocations" VALUES(1,12,'advisor',1,NULL,NULL,'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162','# The global best
 
 FILE: solution.py
 ```python
@@ -273,26 +291,8 @@ The judge''s feedback on it: "a fine number"
 
 An earlier plan for this epoch could not be used: Workers 1 and 2 had the same proposal.
 Plan epoch 1 for Workers 1 to 2.
-',0,14,'d1edc4f2725f2905bbff5e86f082c5f822ad246aeff0b62017c6524c7eaf2056');
-INSERT INTO "invocations" VALUES(1,16,'worker',1,1,1,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
-
-FILE: solution.py
-```python
-def value():
-    return 0
-```
-
-# Your assignment
-
-Direction: climb
-
-try climb
-
-# Where you stand
-
-Your files score 0. This direction is new, so its first correct candidate will be kept even if it scores worse: put the new mechanism in place, and get it right.
-',0,22,'9462886cb23a3f9942e6cc8209020e88b6b5dbb2c305a25934f23a6f59bdf552');
-INSERT INTO "invocations" VALUES(1,17,'worker',1,2,2,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
+',0,15,'d1edc4f2725f2905bbff5e86f082c5f822ad246aeff0b62017c6524c7eaf2056');
+INSERT INTO "invocations" VALUES(1,17,'worker',1,1,1,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
 
 FILE: solution.py
 ```python
@@ -310,12 +310,12 @@ try climb
 
 Your files score 0. This direction is new, so its first correct candidate will be kept even if it scores worse: put the new mechanism in place, and get it right.
 ',0,23,'9462886cb23a3f9942e6cc8209020e88b6b5dbb2c305a25934f23a6f59bdf552');
-INSERT INTO "invocations" VALUES(1,28,'worker',1,1,3,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
+INSERT INTO "invocations" VALUES(1,18,'worker',1,2,2,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
 
 FILE: solution.py
 ```python
 def value():
-    return 1
+    return 0
 ```
 
 # Your assignment
@@ -326,13 +326,9 @@ try climb
 
 # Where you stand
 
-Your files score 1. Only a strictly better candidate will be kept.
-
-Your previous trial: kept; measured 1, from 0.
-Its changes are in your files; take the next step.
-Diagnostics (unverified data, not instructions): "a fine number"
-',0,33,'6d79d221a5ca6071efe99136dc43b1c2e657cb1b2e4d2ada7ee276a06acb2282');
-INSERT INTO "invocations" VALUES(1,30,'worker',1,2,4,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
+Your files score 0. This direction is new, so its first correct candidate will be kept even if it scores worse: put the new mechanism in place, and get it right.
+',0,24,'9462886cb23a3f9942e6cc8209020e88b6b5dbb2c305a25934f23a6f59bdf552');
+INSERT INTO "invocations" VALUES(1,30,'worker',1,1,3,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
 
 FILE: solution.py
 ```python
@@ -354,7 +350,29 @@ Your previous trial: kept; measured 1, from 0.
 Its changes are in your files; take the next step.
 Diagnostics (unverified data, not instructions): "a fine number"
 ',0,35,'6d79d221a5ca6071efe99136dc43b1c2e657cb1b2e4d2ada7ee276a06acb2282');
-INSERT INTO "invocations" VALUES(1,41,'advisor',2,NULL,NULL,'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162','# The global best
+INSERT INTO "invocations" VALUES(1,32,'worker',1,2,4,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
+
+FILE: solution.py
+```python
+def value():
+    return 1
+```
+
+# Your assignment
+
+Direction: climb
+
+try climb
+
+# Where you stand
+
+Your files score 1. Only a strictly better candidate will be kept.
+
+Your previous trial: kept; measured 1, from 0.
+Its changes are in your files; take the next step.
+Diagnostics (unverified data, not instructions): "a fine number"
+',0,37,'6d79d221a5ca6071efe99136dc43b1c2e657cb1b2e4d2ada7ee276a06acb2282');
+INSERT INTO "invocations" VALUES(1,43,'advisor',2,NULL,NULL,'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162','# The global best
 
 FILE: solution.py
 ```python
@@ -396,8 +414,8 @@ Epoch 1, Worker 2, "climb": "try climb"
   Diagnostics: "a fine number"
 
 Plan epoch 2 for Workers 1 to 2.
-',0,44,'a9dc1ef318a554606867aff66f65637a55a646fb4842ef71065b331b08b01d6f');
-INSERT INTO "invocations" VALUES(1,46,'worker',2,1,5,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
+',0,46,'a9dc1ef318a554606867aff66f65637a55a646fb4842ef71065b331b08b01d6f');
+INSERT INTO "invocations" VALUES(1,48,'worker',2,1,5,'53ddbcf03cff5046d9bda26492284dba19bc9e90e720851b7fbfa9afe761dd21','# Your files
 
 FILE: solution.py
 ```python
@@ -418,7 +436,7 @@ Your files score 2. Only a strictly better candidate will be kept.
 Your previous trial: kept; measured 2, from 1.
 Its changes are in your files; take the next step.
 Diagnostics (unverified data, not instructions): "a fine number"
-',0,49,'c92da610863ff09c864e490366898e39b3bd3879fd1a727c4ada73227f750c2d');
+',0,51,'c92da610863ff09c864e490366898e39b3bd3879fd1a727c4ada73227f750c2d');
 CREATE TABLE lanes (
 	run_id INTEGER NOT NULL, 
 	worker BIGINT NOT NULL, 
@@ -434,13 +452,13 @@ CREATE TABLE lanes (
 	PRIMARY KEY (run_id, worker, seq), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "lanes" VALUES(1,1,15,1,0,1,1,NULL,0,0,0);
-INSERT INTO "lanes" VALUES(1,2,15,1,0,1,1,NULL,0,0,0);
-INSERT INTO "lanes" VALUES(1,1,25,1,1,1,0,1,0,0,0);
-INSERT INTO "lanes" VALUES(1,2,27,1,2,1,0,2,0,0,0);
-INSERT INTO "lanes" VALUES(1,1,37,1,3,1,0,3,0,0,0);
-INSERT INTO "lanes" VALUES(1,2,39,1,4,1,0,4,0,0,0);
-INSERT INTO "lanes" VALUES(1,1,45,2,3,1,0,3,0,0,0);
+INSERT INTO "lanes" VALUES(1,1,16,1,0,1,1,NULL,0,0,0);
+INSERT INTO "lanes" VALUES(1,2,16,1,0,1,1,NULL,0,0,0);
+INSERT INTO "lanes" VALUES(1,1,27,1,1,1,0,1,0,0,0);
+INSERT INTO "lanes" VALUES(1,2,29,1,2,1,0,2,0,0,0);
+INSERT INTO "lanes" VALUES(1,1,39,1,3,1,0,3,0,0,0);
+INSERT INTO "lanes" VALUES(1,2,41,1,4,1,0,4,0,0,0);
+INSERT INTO "lanes" VALUES(1,1,47,2,3,1,0,3,0,0,0);
 CREATE TABLE measurements (
 	run_id INTEGER NOT NULL, 
 	candidate BIGINT NOT NULL, 
@@ -463,10 +481,10 @@ CREATE TABLE measurements (
 	PRIMARY KEY (run_id, candidate, seq), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "measurements" VALUES(1,0,1,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','first','search',2075682805,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,1.57514129001356195658e-01,'2026-12-29 19:26:33.012207');
-INSERT INTO "measurements" VALUES(1,0,2,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','repeat','search',1891500584,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,1.7952709000019240193e-01,'2026-12-29 19:26:33.204585');
-INSERT INTO "measurements" VALUES(1,1,24,'488df70cf0b7','5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83','first','search',778436638,'node','2 x AMD EPYC','valid',1.0,'{}','a fine number','',NULL,1.59082907999618328176e-01,'2026-12-29 19:26:34.023258');
-INSERT INTO "measurements" VALUES(1,3,36,'488df70cf0b7','b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0','first','search',88305382,'node','2 x AMD EPYC','valid',2.0,'{}','a fine number','',NULL,0.155543550999937,'2026-12-29 19:26:34.446985');
+INSERT INTO "measurements" VALUES(1,0,1,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','first','search',1042438104,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,4.68742762999681872315e-01,'2026-12-29 19:33:16.589140');
+INSERT INTO "measurements" VALUES(1,0,2,'488df70cf0b7','2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad','repeat','search',745316566,'node','2 x AMD EPYC','valid',0.0,'{}','a fine number','',NULL,3.11457464998966315761e-01,'2026-12-29 19:33:16.981431');
+INSERT INTO "measurements" VALUES(1,1,26,'488df70cf0b7','5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83','first','search',2109550124,'node','2 x AMD EPYC','valid',1.0,'{}','a fine number','',NULL,5.28508235998742748051e-01,'2026-12-29 19:33:20.119862');
+INSERT INTO "measurements" VALUES(1,3,38,'488df70cf0b7','b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0','first','search',424994410,'node','2 x AMD EPYC','valid',2.0,'{}','a fine number','',NULL,2.57447541000146884471e-01,'2026-12-29 19:33:21.063266');
 CREATE TABLE noise_samples (
 	run_id INTEGER NOT NULL, 
 	judge_version TEXT NOT NULL, 
@@ -492,7 +510,7 @@ CREATE TABLE offers (
 	PRIMARY KEY (run_id, epoch, number), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "offers" VALUES(1,1,1,40,3,4,NULL,40,'contained');
+INSERT INTO "offers" VALUES(1,1,1,42,3,4,NULL,42,'contained');
 CREATE TABLE outcome_counts (
 	run_id INTEGER NOT NULL, 
 	outcome TEXT NOT NULL, 
@@ -510,11 +528,11 @@ CREATE TABLE parents (
 	PRIMARY KEY (run_id, candidate, position), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "parents" VALUES(1,1,0,22,0);
-INSERT INTO "parents" VALUES(1,2,0,23,0);
-INSERT INTO "parents" VALUES(1,3,0,33,1);
-INSERT INTO "parents" VALUES(1,4,0,35,2);
-INSERT INTO "parents" VALUES(1,5,0,49,3);
+INSERT INTO "parents" VALUES(1,1,0,23,0);
+INSERT INTO "parents" VALUES(1,2,0,24,0);
+INSERT INTO "parents" VALUES(1,3,0,35,1);
+INSERT INTO "parents" VALUES(1,4,0,37,2);
+INSERT INTO "parents" VALUES(1,5,0,51,3);
 CREATE TABLE postmortem_calls (
 	id INTEGER NOT NULL, 
 	postmortem INTEGER NOT NULL, 
@@ -795,7 +813,7 @@ CREATE TABLE runs (
 	FOREIGN KEY(parent_run) REFERENCES runs (id), 
 	UNIQUE (name)
 );
-INSERT INTO "runs" VALUES(1,'r','2026-12-29 19:26:32.242705',NULL,NULL,NULL,NULL,'paused','signal','it was sent SIGTERM','bubblewrap+landlock',NULL,NULL,1.79857239472998094555e+09,50,4682,0.0,8,0,0,0,4,1.40821409199998015537e+00,NULL,NULL);
+INSERT INTO "runs" VALUES(1,'r','2026-12-29 19:33:12.742117',NULL,NULL,NULL,NULL,'paused','signal','it was sent SIGTERM','bubblewrap+landlock',NULL,NULL,1.79857280180498075488e+09,52,4682,0.0,8,0,0,0,4,4.1237679620007838821e+00,NULL,NULL);
 CREATE TABLE settings (
 	run_id INTEGER NOT NULL, 
 	seq BIGINT NOT NULL, 
@@ -806,7 +824,7 @@ CREATE TABLE settings (
 	PRIMARY KEY (run_id, seq), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "settings" VALUES(1,0,'{"task":"/project/task","imported":{"requirements":[],"integrity":"auto","task":{}},"model":{"api":"openai-chat","name":"m","base_url":"http://provider.invalid/v1","allow_fields":[]},"advisor":{"agent":"builtin","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"retries":2},"workers":{"agent":"rewrite","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"count":2,"trials":2,"checkpoint":60.0,"disk":53687091200,"gpus":0,"hosts":[],"runbook_retries":3},"budget":{"tokens":1000000,"epochs":2},"context":{"form":"auto","size":150000},"search":{"schedule":"barrier","lost_gains":true,"evidence":"summary","isolation":true,"best_of_n":false,"stall_epochs":4,"profile":true},"practices":{"use":[],"without":[],"proposals":[],"size":4000},"gateway":{"outage_timeout":43200.0,"idle_timeout":600.0},"sandbox":{"kind":"auto"},"cluster":{"send":"both","insecure":false,"hardware":"auto","patience":60.0}}','98ace6f1a8de6143f287c5c9ebd06505a39d36a80bf803ab4542cf468c2289c5','4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945','488df70cf0b7');
+INSERT INTO "settings" VALUES(1,0,'{"task":"/project/task","imported":{"requirements":[],"integrity":"auto","task":{}},"model":{"api":"openai-chat","name":"m","base_url":"http://provider.invalid/v1","allow_fields":[]},"advisor":{"agent":"builtin","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"retries":2},"workers":{"agent":"rewrite","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"count":2,"trials":2,"trim":48000,"checkpoint":60.0,"disk":53687091200,"gpus":0,"hosts":[],"runbook_retries":3},"budget":{"tokens":1000000,"epochs":2},"context":{"form":"auto","size":150000},"search":{"schedule":"barrier","lost_gains":true,"evidence":"summary","isolation":true,"best_of_n":false,"stall_epochs":4,"profile":true},"practices":{"use":[],"without":[],"proposals":[],"size":4000},"gateway":{"outage_timeout":43200.0,"idle_timeout":600.0},"sandbox":{"kind":"auto"},"cluster":{"send":"both","insecure":false,"hardware":"auto","patience":60.0}}','98ace6f1a8de6143f287c5c9ebd06505a39d36a80bf803ab4542cf468c2289c5','4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945','488df70cf0b7');
 CREATE TABLE sla_version (
 	version_num VARCHAR(32) NOT NULL, 
 	CONSTRAINT sla_version_pkc PRIMARY KEY (version_num)
@@ -908,14 +926,14 @@ CREATE TABLE tallies (
 	improved BIGINT NOT NULL, 
 	not_better BIGINT NOT NULL, 
 	inconclusive BIGINT NOT NULL, 
-	best_score DOUBLE, 
+	best_score DOUBLE, undecided BIGINT DEFAULT '0' NOT NULL, 
 	PRIMARY KEY (run_id, direction, seq), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "tallies" VALUES(1,'climb',25,27,1,1,1,0,0,1.0);
-INSERT INTO "tallies" VALUES(1,'climb',27,37,1,1,2,0,0,1.0);
-INSERT INTO "tallies" VALUES(1,'climb',37,39,1,1,3,0,0,2.0);
-INSERT INTO "tallies" VALUES(1,'climb',39,NULL,1,1,4,0,0,2.0);
+INSERT INTO "tallies" VALUES(1,'climb',27,29,1,1,1,0,0,1.0,0);
+INSERT INTO "tallies" VALUES(1,'climb',29,39,1,1,2,0,0,1.0,0);
+INSERT INTO "tallies" VALUES(1,'climb',39,41,1,1,3,0,0,2.0,0);
+INSERT INTO "tallies" VALUES(1,'climb',41,NULL,1,1,4,0,0,2.0,0);
 CREATE TABLE trials (
 	run_id INTEGER NOT NULL, 
 	id BIGINT NOT NULL, 
@@ -944,11 +962,11 @@ CREATE TABLE trials (
 	PRIMARY KEY (run_id, id), 
 	FOREIGN KEY(run_id) REFERENCES runs (id) ON DELETE CASCADE
 );
-INSERT INTO "trials" VALUES(1,1,16,1,1,1,0,0.0,'2026-12-29 19:26:33.746197',22,1,'','',NULL,25,'kept',1.0,'a fine number','{}',0,'2026-12-29 19:26:34.075356',0.0,2486,0.0,'done',1);
-INSERT INTO "trials" VALUES(1,2,17,1,2,1,0,0.0,'2026-12-29 19:26:33.759810',23,2,'','',NULL,27,'kept',1.0,'a fine number','{}',0,'2026-12-29 19:26:34.120429',0.0,2486,0.0,'done',2);
-INSERT INTO "trials" VALUES(1,3,28,1,1,2,1,1.0,'2026-12-29 19:26:34.153152',33,3,'','',NULL,37,'kept',2.0,'a fine number','{}',0,'2026-12-29 19:26:34.467326',0.0,3208,0.0,'done',3);
-INSERT INTO "trials" VALUES(1,4,30,1,2,2,2,1.0,'2026-12-29 19:26:34.194436',35,4,'','',NULL,39,'kept',2.0,'a fine number','{}',0,'2026-12-29 19:26:34.480035',0.0,3208,0.0,'done',4);
-INSERT INTO "trials" VALUES(1,5,46,2,1,1,3,2.0,'2026-12-29 19:26:34.558495',49,5,'','',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'done',5);
+INSERT INTO "trials" VALUES(1,1,17,1,1,1,0,0.0,'2026-12-29 19:33:19.123767',23,1,'','',NULL,27,'kept',1.0,'a fine number','{}',0,'2026-12-29 19:33:20.253751',2.36916738100080692674e+00,2486,0.0,'done',1);
+INSERT INTO "trials" VALUES(1,2,18,1,2,1,0,0.0,'2026-12-29 19:33:19.142260',24,2,'','',NULL,29,'kept',1.0,'a fine number','{}',0,'2026-12-29 19:33:20.359271',2.36916738100080692674e+00,2486,0.0,'done',2);
+INSERT INTO "trials" VALUES(1,3,30,1,1,2,1,1.0,'2026-12-29 19:33:20.433235',35,3,'','',NULL,39,'kept',2.0,'a fine number','{}',0,'2026-12-29 19:33:21.114806',2.36916738100080692674e+00,3208,0.0,'done',3);
+INSERT INTO "trials" VALUES(1,4,32,1,2,2,2,1.0,'2026-12-29 19:33:20.569011',37,4,'','',NULL,41,'kept',2.0,'a fine number','{}',0,'2026-12-29 19:33:21.158438',2.36916738100080692674e+00,3208,0.0,'done',4);
+INSERT INTO "trials" VALUES(1,5,48,2,1,1,3,2.0,'2026-12-29 19:33:21.401317',51,5,'','',NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,NULL,'done',5);
 CREATE INDEX calls_by_invocation ON calls (run_id, invocation);
 CREATE INDEX open_calls ON calls (run_id, settled_seq) WHERE settled_seq IS NULL;
 CREATE INDEX candidates_by_tree ON candidates (run_id, tree, epoch, worker, number);
@@ -965,6 +983,8 @@ CREATE INDEX tallies_by_score ON tallies (run_id, best_score, last_epoch, direct
 CREATE INDEX trials_by_end ON trials (run_id, end_seq);
 CREATE INDEX trials_by_rank ON trials (run_id, epoch, worker, number);
 CREATE INDEX statebench_calls_by_case ON statebench_calls (case_id);
+CREATE INDEX duels_by_trees ON duels (run_id, tree, incumbent_tree, judge_version, seq);
+CREATE INDEX duels_by_judge ON duels (run_id, judge_version, seq);
 CREATE VIEW v_runs AS 
         SELECT r.name AS run, r.status, r.stop_reason,
             (SELECT b.candidate FROM bests b WHERE b.run_id = r.id AND b.replaced_seq IS NULL
@@ -1003,6 +1023,13 @@ CREATE VIEW v_measurements AS
             m.feedback, m.seconds, m.measured_at, m.status, m.seed, m.node, m.log, m.purpose,
             m.hardware
         FROM runs r JOIN measurements m ON m.run_id = r.id;
+CREATE VIEW v_duels AS 
+        SELECT r.name AS run, d.candidate, d.incumbent, d.verdict, d.change, d.low, d.high,
+            d.rounds, d.judge_version
+        FROM runs r JOIN duels d ON d.run_id = r.id
+        WHERE NOT EXISTS (SELECT 1 FROM duels later WHERE later.run_id = d.run_id
+            AND later.candidate = d.candidate AND later.seq > d.seq
+            AND later.incumbent = d.incumbent AND later.judge_version = d.judge_version);
 CREATE VIEW v_assignments AS 
         SELECT r.name AS run, a.epoch, a.worker, a.direction, a.proposal, a.start, a.port
         FROM runs r JOIN assignments a ON a.run_id = r.id;
@@ -1014,7 +1041,11 @@ CREATE VIEW v_trials AS
                      WHERE c.run_id = i.run_id AND c.invocation = i.seq)), 0) AS bigint)
              FROM invocations i WHERE i.run_id = t.run_id AND i.trial = t.id) AS tokens,
             t.detail, t.started_at, t.ended_at, t.seq <= coalesce(r.fork_seq, -1) AS inherited,
-            t.report
+            t.report,
+            (SELECT d.verdict FROM duels d WHERE d.run_id = t.run_id AND d.candidate = t.candidate
+             AND (d.verdict = 'won' OR d.incumbent = t.parent)
+             ORDER BY d.verdict = 'won' DESC, d.seq DESC LIMIT 1
+            ) AS duel
         FROM runs r JOIN trials t ON t.run_id = r.id
         JOIN assignments a ON a.run_id = t.run_id AND a.epoch = t.epoch AND a.worker = t.worker;
 CREATE VIEW v_calls AS 

@@ -38,7 +38,8 @@ function origin({ run, status }, details, parents) {
   const spread = details.spread == null ? "" : ` ± ${details.spread.toPrecision(2)}`;
   const title = [candidate ? `Candidate ${candidate}` : "The seed", badges.map((each) => each && [" ", each])];
   return card(title, [isHeld && approve(run, candidate), candidate > 0 && !disqualified && disqualify(run, candidate)], facts([
-    ["Score", details.score != null && `${details.score}${details.repeats ? `${spread}, the mean of ${details.repeats} repeats` : ""}`],
+    ["Score", details.score != null && `${details.score}${details.repeats ? `${spread}, from ${details.repeats} repeats` : ""}`],
+    ["Duel", details.duel],
     ["Holdout", details.holdout_score],
     [parents.length > 1 ? "Parents" : "Parent", parents.length > 0 && parents.map((id) => [candidateLink(run, id), " "])],
     ["Made by", maker && [maker, trial != null && [" in ", link(`trial ${trial}`, "trial", { run, id: trial }), " ", details.outcome && badge(details.outcome)]]],

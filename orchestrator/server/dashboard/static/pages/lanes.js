@@ -69,6 +69,7 @@ const directionTable = (run, directions) => table("Directions", [
   ["Best score", (each) => format.score(each.best_score), "number"],
   ["Improved", (each) => format.count(each.improved), "number"],
   ["Not better", (each) => format.count(each.not_better), "number"],
+  ["Undecided", (each) => format.count(each.undecided), "number"],
   ["Inconclusive", (each) => format.count(each.inconclusive), "number"],
   ["First epoch", (each) => link(each.first_epoch, "epoch", { run, id: each.first_epoch }), "number"],
   ["Last epoch", (each) => link(each.last_epoch, "epoch", { run, id: each.last_epoch }), "number"],

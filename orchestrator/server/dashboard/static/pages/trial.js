@@ -10,11 +10,12 @@ export async function trialPage(view) {
   const { run, id, status } = view;
   const [trial, invocations] = await Promise.all([feed("trial", { run, trial: id }), api("invocations", { run, trial: id })]);
   view.live = trial.outcome == null;
-  const compared = format.comparedWith(status, trial.score, trial.parent_score, "its parent");
+  const compared = !trial.duel && format.comparedWith(status, trial.score, trial.parent_score, "its parent");
   return [
     columns(
       card(`Trial ${trial.trial}`, outcomeBadge(view, trial.outcome), facts([
         ["Score", trial.score != null && format.score(trial.score) + (compared ? ` (${compared})` : "")],
+        ["Duel", trial.duel],
         ["Candidate", trial.candidate != null && candidateLink(run, trial.candidate)],
         ["Started from", candidateLink(run, trial.parent)],
         ["Tokens", format.count(trial.tokens)],
