@@ -8,10 +8,16 @@ COPY . /source
 RUN cd /source \
  && if [ -d wheels ]; then export PIP_NO_INDEX=1 PIP_FIND_LINKS=/source/wheels; fi \
  && python3 -m venv /opt/sla \
+ && if [ -d wheels ]; then touch /opt/sla/offline; fi \
  && /opt/sla/bin/pip install --no-cache-dir --constraint requirements.lock '.[postgres]'
 
 FROM ${BASE}
 COPY --from=build /opt/sla /opt/sla
+# Containers get no hardware counters, so Valgrind counts instructions.
+RUN if [ ! -e /opt/sla/offline ] && command -v apt-get; then \
+      apt-get update && apt-get install --yes --no-install-recommends valgrind \
+      && rm -rf /var/lib/apt/lists/*; \
+    fi
 RUN useradd --uid 1000 --non-unique --create-home sla \
  && install --directory --owner sla /work \
  && ln --symbolic /opt/sla/bin/sla /usr/local/bin/sla

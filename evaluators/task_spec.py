@@ -217,6 +217,18 @@ class EvaluatorSpec(SettingsModel):
     # `shared`: the code that decides the score runs in one sandbox with the candidate.
     integrity: Literal["sealed", "shared"] = "sealed"
 
+    @model_validator(mode="before")
+    @classmethod
+    def _measures_are_noisy(cls, settings: object) -> object:
+        """Give a measured task the defaults that keep chance from passing for progress."""
+        if not isinstance(settings, dict) or not settings.get("measure"):
+            return settings
+        defaults: dict[str, object] = {"noisy": True}
+        if settings["measure"] == "instructions" and settings.get("noisy", True) is True:
+            # Code that does the same work can differ by a few instructions in every measurement.
+            defaults["min_improvement"] = "0.5%"
+        return defaults | settings
+
     @field_validator("python")
     @classmethod
     def _judge_is_private(cls, path: str) -> str:

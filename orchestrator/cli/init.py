@@ -35,6 +35,17 @@ def init(
     test: Annotated[str | None, _option("CMD", "Must exit 0; not timed.")] = None,
     bench: Annotated[str, _option("CMD", "Is timed, or prints the metric.")] = "",
     expect: Annotated[str | None, _option("REGEX", "What the benchmark must print.")] = None,
+    same_output: Annotated[
+        bool,
+        typer.Option(
+            "--same-output",
+            help="Recommended: the benchmark must print what the seed does for a fresh SLA_SEED.",
+        ),
+    ] = False,
+    measure: Annotated[
+        str | None,
+        _option("NAME", "The benchmark's score: wall (the default), cpu or instructions."),
+    ] = None,
     metric: Annotated[str | None, _option("NAME", "Score the number printed after NAME.")] = None,
     maximize: Annotated[bool, typer.Option("--maximize", help="Higher is better.")] = False,
     minimize: Annotated[bool, typer.Option("--minimize", help="Lower is better.")] = False,
@@ -69,7 +80,7 @@ def init(
     if repo is None:
         for name, value in context.params.items():
             if value and name not in _OPTIONS_WITHOUT_FROM:
-                raise InputError(f"--{name} needs --from REPO")
+                raise InputError(f"--{name.replace('_', '-')} needs --from REPO")
     elif example:
         raise InputError("give --example or --from, not both")
     else:
@@ -95,6 +106,8 @@ def init(
             gpus=gpus,
             timeout=timeout,
             memory=memory,
+            measure=measure,
+            same_output=same_output,
         )
     draft = scaffold.init(folder, origin, model)
     if as_json:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from evaluators.settings import suggestion
 from orchestrator.errors import InputError
 
-# NaN counts, so that a loss that diverged is not passed over for an earlier one.
-_NUMBER = r"([-+]?(?:(?:\d+(?:,\d{3}\b)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf)))"
+_SCORE_NAMES = {"wall": "seconds", "cpu": "cpu seconds", "instructions": "instructions"}
+_END_OF_NAME = r"(?![\w/-]|\.\w)"
 
 
 @dataclass(frozen=True)
@@ -36,19 +37,28 @@ class ProjectOptions:
     gpus: int = 0
     timeout: str | None = None
     memory: str | None = None
+    measure: str | None = None  # None for wall time, or for the metric
+    same_output: bool = False
 
     def __post_init__(self) -> None:
         if not self.editable:
             raise InputError("--from needs --editable GLOB: the files that Workers may change")
         if not self.bench.strip():
             raise InputError("--from needs --bench CMD: the command that is measured")
+        if self.measure is not None and self.measure not in _SCORE_NAMES:
+            hint = suggestion(self.measure, _SCORE_NAMES)
+            raise InputError(f"--measure: there is no {self.measure!r}; {hint}")
         if self.metric:
+            if self.measure:
+                raise InputError("give --measure or --metric, not both: each says what is scored")
             if self.maximize == self.minimize:
                 raise InputError("--metric needs one of --maximize and --minimize")
         elif self.maximize or self.pattern:
             raise InputError("--maximize and --pattern need --metric NAME; a time is minimised")
-        elif not (self.test or "").strip():
-            raise InputError("timing a benchmark needs --test CMD, or doing nothing would win")
+        elif not (self.test or "").strip() and not self.same_output:
+            raise InputError(
+                "timing a benchmark needs --test CMD or --same-output, or doing nothing would win"
+            )
         if self.python and self.requirements:
             raise InputError("--python is used as it is: install the requirements there")
         _check_regex("--pattern", self.pattern, groups=1)
@@ -62,14 +72,42 @@ class ProjectOptions:
                 raise InputError(f"{option}: there is no {path}")
 
     @property
-    def score_pattern(self) -> str | None:
-        """Return the regular expression that finds the score, or None for a timed benchmark.
+    def score_name(self) -> str:
+        return self.metric or _SCORE_NAMES[self.measure or "wall"]
 
-        By default it takes the number after the metric's name, as in `loss: 0.5` or `"loss": 0.5`.
+    @property
+    def is_noisy(self) -> bool:
+        """Whether the same code can score differently, as it does on each fresh input."""
+        return self.noisy or self.same_output or not self.metric
+
+    @property
+    def label(self) -> str | None:
+        """The regular expression for a line that names the metric, or None without a metric.
+
+        With a pattern, it is the words before the pattern's group, if there are any.
         """
-        if self.pattern or not self.metric:
-            return self.pattern
-        return rf"""(?<![\w/.-]){re.escape(self.metric)}["']?[ \t:=]+{_NUMBER}"""
+        if not self.metric:
+            return None
+        opening = _before_group(self.pattern or "")
+        before, name, _ = opening.rpartition(self.metric)
+        if name and _group_count(before + name) == 0:
+            return before + name + _END_OF_NAME
+        if re.search(r"(?<!\\)[A-Za-z]{2}", opening):
+            return opening
+        return rf"(?<![\w/.-]){re.escape(self.metric)}{_END_OF_NAME}"
+
+
+def _before_group(pattern: str) -> str:
+    """Return the part of a pattern before its group, if that is a regular expression by itself."""
+    openings = (pattern[: group.start()] for group in re.finditer(r"\((?!\?)|\(\?P<", pattern))
+    return next((opening for opening in openings if _group_count(opening) == 0), "")
+
+
+def _group_count(regex: str) -> int | None:
+    try:
+        return re.compile(regex).groups
+    except re.error:
+        return None
 
 
 def _check_regex(option: str, regex: str | None, groups: int | None = None) -> None:

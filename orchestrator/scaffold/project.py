@@ -71,7 +71,10 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
         "test": toolchain.prefix + options.test if options.test else None,
         "bench": toolchain.prefix + options.bench,
         "expect": options.expect,
-        "pattern": options.score_pattern,
+        "same_output": options.same_output,
+        "varying": None,
+        "label": options.label,
+        "pattern": options.pattern,
     }
     loopholes = score_warnings.loopholes(options, has_build=bool(build))
     values = {"name": name, "options": options, "source": source, "env": env, **settings}
@@ -79,7 +82,10 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
     files = {
         "task.yaml": rendered("project/task.yaml.j2", loopholes=loopholes, checks=checks, **values),
         "description.md": rendered("project/description.md.j2", **values, **commands),
-        "private/judge.py": File((TEMPLATES / "project" / "judge.py").read_bytes()),
+        **{
+            f"private/{program}": File((TEMPLATES / "project" / program).read_bytes())
+            for program in ("judge.py", "metric.py")
+        },
         "private/commands.json": File(f"{json.dumps(commands, indent=2)}\n".encode()),
         **{f"seed/{path}": file for path, file in source.tree.items()},
     }
@@ -100,6 +106,8 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
         *toolchain.warnings,
         *score_warnings.editable_checks(options, open_files),
         *score_warnings.self_timing(options),
+        *score_warnings.unread_seed(options, source.tree),
+        *score_warnings.unsuited_measure(options),
         *_unlinked_data(source, options.read),
     ]
     return Draft(Tree(files), summary, warnings, loopholes)

@@ -1,6 +1,7 @@
 """These warnings tell a user how far to trust a score that the project's own commands report."""
 
 import re
+import shutil
 
 from evaluators.files.tree import Tree
 from orchestrator.scaffold.options import ProjectOptions
@@ -23,17 +24,38 @@ def loopholes(options: ProjectOptions, *, has_build: bool) -> list[str]:
             "The score is a number printed where the candidate's code runs, so that code can "
             "print any number, or fit the data on which it is scored."
         )
-    else:
+    if options.same_output:
+        found.append(
+            "Only what the benchmark prints is compared with the seed's, so a candidate can skip "
+            "work that does not reach the output, or remember what SLA_SEED does not change."
+        )
+    elif not options.metric:
         unchecked = "only by --expect" if options.expect else "by nothing but its exit status"
         found.append(
             "The benchmark's input is always the same and its result is checked "
-            f"{unchecked}, so a candidate can remember the answer, or skip the work."
+            f"{unchecked}, so a candidate can remember the answer, or skip the work. To stop that, "
+            "have the benchmark make its input from $SLA_SEED and print its result, and give "
+            "--same-output."
         )
+    else:
+        found.append(
+            "If the metric is a speed or a size, nothing checks the benchmark's result: have it "
+            "make its input from $SLA_SEED and print its result too, and give --same-output."
+        )
+    if options.measure in ("cpu", "instructions"):
+        found.append(
+            "Waiting costs nothing by this measure, and using more cores gains nothing. "
+            "`sla verify` gives the change in wall time too."
+        )
+    if options.measure == "instructions":
+        found.append("Code that sets out to can hide instructions from the count.")
     if options.test:
         found.append(
             "Agents can read the tests, which run the candidate's code: it can break what they "
             "do not cover, behave only under test, or make them exit 0 early."
         )
+    elif options.same_output:
+        found.append("There are no tests, so only what the benchmark exercises is checked.")
     else:
         found.append("There are no tests, so nothing checks that the code is still right.")
     if has_build and not options.metric:
@@ -67,3 +89,28 @@ def self_timing(options: ProjectOptions) -> list[str]:
         "The benchmark looks like a harness that repeats until its own time is up, so faster code "
         "may not shorten it. Time a fixed amount of work, or read its figure with --metric."
     ]
+
+
+def unread_seed(options: ProjectOptions, tree: Tree) -> list[str]:
+    """Warn if the benchmark's input cannot depend on SLA_SEED."""
+    if not options.same_output or "SLA_SEED" in options.bench:
+        return []
+    if any(b"SLA_SEED" in file.content for file in tree.values()):
+        return []
+    return [
+        "Neither the benchmark's command nor any file mentions SLA_SEED, so the right output is "
+        "always the same and a candidate can remember it. Make the input from that number."
+    ]
+
+
+def unsuited_measure(options: ProjectOptions) -> list[str]:
+    """Warn if the measure cannot see the work, or may not be available."""
+    found = []
+    if options.gpus and options.measure in ("cpu", "instructions"):
+        found.append(f"--measure {options.measure} sees nothing of what a GPU does; use wall.")
+    if options.measure == "instructions" and not shutil.which("valgrind"):
+        found.append(
+            "Valgrind is not installed, so instructions can be counted only if the kernel gives "
+            "hardware counters. `sla check` finds out."
+        )
+    return found
