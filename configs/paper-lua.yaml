@@ -14,10 +14,19 @@ workers:
   count: 3
   trials: 3
   trim: 0
+  submissions: 0
+  briefing: false
+  git: false
   memory: 32GiB  # as the task gives its agent
 search:
   schedule: barrier
   merge: false
   lost_gains: false
+  reports: 0
+  diffs: false
+  toolbox: false
+  early_finish: false
+  catch_up: false
+  apply_ports: false
 budget:
   tokens: 700M

@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,7 +11,7 @@ from typing import Self
 
 from pathspec import GitIgnoreSpec
 
-from evaluators.edit_rules import CheckedFiles, EditRules, has_blocks, ignore_rules
+from evaluators.edit_rules import USUAL_CACHES, CheckedFiles, EditRules, has_blocks, ignore_rules
 from evaluators.errors import InputError
 from evaluators.files.outputs import clashing_paths
 from evaluators.files.tree import File, Tree, digest_of
@@ -120,6 +121,11 @@ class Task:
     def apply_edit_rules(self, tree: Tree, parent: Tree) -> CheckedFiles:
         """Apply the same rules as `snapshot` to a tree that was edited in memory."""
         return self._rules.apply_edit_rules(tree, parent)
+
+    def patterns_ignored(self, made: Set[str]) -> list[str]:
+        """Return gitignore patterns for what a snapshot leaves out, besides .gitignore's."""
+        by_setup = ("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in sorted(made))
+        return [*USUAL_CACHES, *self.spec.ignore, *by_setup]
 
     @cached_property
     def _rules(self) -> EditRules:

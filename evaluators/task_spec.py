@@ -70,6 +70,12 @@ def _task_path(path: str) -> str:
     return plain
 
 
+def _import_folder(path: str) -> str:
+    if ":" in path:
+        raise ValueError(f"{path!r} has a colon; give several folders as a list")
+    return "." if posixpath.normpath(path) == "." else _task_path(path)
+
+
 def _pattern(pattern: str) -> str:
     pattern = pattern.removeprefix(".") if pattern.startswith("./") else pattern
     try:
@@ -120,6 +126,9 @@ ImageName = Annotated[str, AfterValidator(_image_name)]
 Direction = Annotated[Literal["minimize", "maximize"], BeforeValidator(_direction)]
 Measure = Literal["wall", "cpu", "instructions"]
 TaskPath = Annotated[str, AfterValidator(_task_path)]
+ImportPath = Annotated[
+    tuple[Annotated[str, AfterValidator(_import_folder)], ...], BeforeValidator(as_list)
+]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 
 
@@ -348,7 +357,19 @@ class TaskSpec(SettingsModel):
     setup: ShellCommands = ()
     setup_timeout: Duration = 7200.0
     checks: ShellCommands = ()  # public: a runbook runs them in the Worker's sandbox
+    import_path: ImportPath | None = None  # where the judge finds a candidate's Python modules
     evaluator: EvaluatorSpec = EvaluatorSpec()
+
+    @property
+    def python_path(self) -> tuple[str, ...]:
+        """The candidate's folders that come first on a Worker's PYTHONPATH.
+
+        An interpreter of the user's may have the same library installed, and `candidate.call`
+        puts the candidate before that.
+        """
+        if self.import_path is None:
+            return (".",) if self.environment.python else ()
+        return self.import_path
 
     @field_validator("description_file")
     @classmethod

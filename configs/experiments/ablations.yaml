@@ -6,6 +6,15 @@ set:  # the paper's method
   search.max_merges: null
   search.lost_gains: false
   search.schedule: barrier
+  search.reports: 0
+  search.diffs: false
+  search.toolbox: false
+  search.early_finish: false
+  search.catch_up: false
+  search.apply_ports: false
+  workers.submissions: 0
+  workers.briefing: false
+  workers.git: false
 repeats: 3
 variants:
   full: {}
@@ -18,3 +27,22 @@ variants:
   best-of-n:
     search.best_of_n: true
     advisor: {agent: none, command: null, executable: null}
+  with-reports:
+    search.reports: 3
+  with-diffs:
+    search.diffs: true
+  with-toolbox:
+    search.toolbox: true
+  with-early-finish:
+    search.early_finish: true
+  with-catch-up:
+    search.catch_up: true
+  with-applied-ports:
+    search.lost_gains: true  # which offers the Advisor ports
+    search.apply_ports: true
+  with-submissions:
+    workers.submissions: 5
+  with-briefing:
+    workers.briefing: true
+  with-git:
+    workers.git: true

@@ -19,6 +19,7 @@ down_revision = "0002"
 def upgrade() -> None:
     _add_duels()
     _add_profiles()
+    _add_lane_memory()
 
 
 def _add_profiles() -> None:
@@ -57,3 +58,18 @@ def _add_duels() -> None:
     )
     op.create_index("duels_by_judge", "duels", ["run_id", "judge_version", "seq"])
     op.add_column("tallies", Column("undecided", BigInteger, nullable=False, server_default="0"))
+
+
+def _add_lane_memory() -> None:
+    op.add_column("lanes", Column("toolbox", Text))
+    op.add_column("lanes", Column("done", Boolean))
+    op.add_column("trials", Column("previous", BigInteger))
+    op.add_column("trials", Column("freed", BigInteger))
+    op.create_table(
+        "toolboxes",
+        Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
+        Column("trial", BigInteger, nullable=False, autoincrement=False),
+        Column("seq", BigInteger, nullable=False, autoincrement=False),
+        Column("tree", Text, nullable=False),
+        PrimaryKeyConstraint("run_id", "trial", "seq"),
+    )

@@ -55,6 +55,8 @@ class AgentRequest:
     model: ModelAccess | None = None
     callback_token: str = ""  # authorises the commands
     proxy_token: str | None = None  # authorises connections to `workers.hosts`
+    toolbox: Tree | None = None  # the lane's, if it keeps one
+    tokens: int | None = None  # the cap on its calls
 
     @property
     def initial_files(self) -> Tree:
@@ -113,6 +115,7 @@ class AgentResult:
     fault: str | None = None
     transcript: str = ""
     seconds: float = 0.0  # used of the role's timeout
+    toolbox: Tree | None = None  # as the Worker left it
 
     def with_note(self, note: str) -> Self:
         return replace(self, notes=(*self.notes, note))
@@ -149,8 +152,17 @@ class EngineClient(Protocol):
     async def broke_off(self) -> bool:
         """Return whether the last call failed on the provider's side, so that a retry may work."""
 
-    async def judge(self, files: CheckedFiles) -> str:
-        """Have the judge score files in mid-trial, and return the answer for the Worker."""
+    async def judge(self, files: CheckedFiles, compare: bool) -> str:
+        """Have the judge score files in mid-trial, and return the answer for the Worker.
+
+        With `compare`, the answer also says how they differ from the trial's starting files.
+        """
+
+    async def tokens_spent(self) -> tuple[int, int]:
+        """Return the tokens of all the invocation's calls, and those of the last one."""
+
+    async def save_toolbox(self, tools: Tree) -> None:
+        """Store the lane's toolbox as it is now."""
 
     async def has_called(self) -> bool:
         """Return whether the agent has begun a call to its model."""
@@ -172,9 +184,10 @@ class LocalEngineClient:
     port: int = 0
     channel: CallbackChannel = field(default_factory=CallbackChannel)
     grant: Grant | None = None
-    trial_judge: Callable[[CheckedFiles], Awaitable[str]] | None = None
+    trial_judge: Callable[[CheckedFiles, bool], Awaitable[str]] | None = None
     trial_runbook: RunbookClient | None = None
     save_checkpoint: Callable[[Tree | None, str, bool], Awaitable[None]] | None = None
+    store_toolbox: Callable[[Tree], Awaitable[None]] | None = None
 
     @property
     def runbook(self) -> RunbookClient:
@@ -189,9 +202,16 @@ class LocalEngineClient:
         assert self.grant is not None
         return self.grant.broke_off
 
-    async def judge(self, files: CheckedFiles) -> str:
+    async def judge(self, files: CheckedFiles, compare: bool) -> str:
         assert self.trial_judge is not None
-        return await self.trial_judge(files)
+        return await self.trial_judge(files, compare)
+
+    async def tokens_spent(self) -> tuple[int, int]:
+        return (self.grant.spent_tokens, self.grant.last_call_tokens) if self.grant else (0, 0)
+
+    async def save_toolbox(self, tools: Tree) -> None:
+        if self.store_toolbox:
+            await self.store_toolbox(tools)
 
     async def has_called(self) -> bool:
         return self.grant is not None and self.grant.has_called

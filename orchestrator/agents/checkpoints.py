@@ -1,10 +1,12 @@
-"""Takes checkpoints of a working agent's files and transcript, and sends them to the engine."""
+"""Takes checkpoints of a working agent's files, toolbox and transcript, for the engine."""
 
 from collections.abc import Callable
 
 import anyio
 
+from evaluators.files.tree import Tree
 from orchestrator.agents.base import CommandContext, is_readable
+from orchestrator.agents.toolbox import ToolboxFolder
 
 # Extra checkpoints are taken only while all checkpoints together cost less than this.
 _FREE_SECONDS = 0.5
@@ -20,8 +22,13 @@ class Checkpointer:
     """
 
     def __init__(
-        self, context: CommandContext, transcript: Callable[[], str], interval: float
+        self,
+        context: CommandContext,
+        transcript: Callable[[], str],
+        interval: float,
+        toolbox: ToolboxFolder | None = None,
     ) -> None:
+        self._toolbox, self._sent_tools = toolbox, context.request.toolbox or Tree()
         self._context = context
         self._transcript = transcript
         self._interval = interval
@@ -58,6 +65,7 @@ class Checkpointer:
     async def _take(self, *, always_with_transcript: bool) -> None:
         async with self._lock:
             began = anyio.current_time()
+            await self._send_toolbox()
             files = await anyio.to_thread.run_sync(self._context.snapshot)
             tree = files.tree if is_readable(files, self._context.request.tree) else self._sent_tree
             has_changed = bool(tree.changes_from(self._sent_tree))
@@ -74,3 +82,8 @@ class Checkpointer:
                     self._is_marked, self._last_marked = True, began
             self._next_cost = anyio.current_time() - began
             self._cost += self._next_cost
+
+    async def _send_toolbox(self) -> None:
+        if self._toolbox and (tools := await self._toolbox.read()).changes_from(self._sent_tools):
+            await self._context.engine.save_toolbox(tools)
+            self._sent_tools = tools

@@ -21,6 +21,7 @@ import anyio
 from orchestrator.agents.base import AgentFault, AgentResult
 from orchestrator.agents.command import run_program
 from orchestrator.agents.session import AgentSession
+from orchestrator.agents.warning_file import install_shell_hook
 from orchestrator.concurrency import background_tasks
 from orchestrator.config.run import AdvisorConfig, RoleConfig
 from orchestrator.errors import InputError
@@ -190,7 +191,7 @@ class EventLog:
 
     def acted(self) -> None:
         """Note that a tool has run, and so may have changed the files."""
-        self._session.request_checkpoint()
+        self._session.note_action()
 
     def end(self, failure: str | None = None) -> None:
         """Note that the turn is over, and give the program a moment to exit."""
@@ -243,9 +244,11 @@ class CodingAgent(ABC):
         folder, program = await anyio.to_thread.run_sync(self._installation.copy_in, scratch)
         events = EventLog(session, self.read_event)
         events.note("agent", f"{self.product.title} {self.version}")
-        async with session.sandbox([folder, *self.read]) as box:
+        async with session.sandbox([folder, *self.read]) as box, session.warnings_in(box):
             arguments, variables = self.prepare(session, box)
             env = {**session.variables_in(box), "SHELL": "/bin/bash", **variables}
+            if session.is_warned:
+                env |= install_shell_hook(box.home)
             try:
                 async with background_tasks() as tasks:
                     tasks.start_soon(self._require_first_call, session)

@@ -94,7 +94,7 @@ class CommandAgent:
         def stdout() -> str:
             return bytes(output).decode(errors="replace")
 
-        async with session.sandbox(self.read) as box:
+        async with session.sandbox(self.read) as box, session.warnings_in(box):
             argv = [self._install_script(word, box.home) for word in self._argv]
             try:
                 with session.recording("stdout", stdout):

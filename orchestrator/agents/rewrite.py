@@ -15,6 +15,7 @@ from orchestrator.config.run import WorkersConfig
 from orchestrator.gateway import Prompt
 from orchestrator.search.contexts.builder import only_editable_file
 from orchestrator.search.contexts.excerpt import language_of
+from orchestrator.search.early_finish import says_done
 from orchestrator.text import clean
 
 _HEADING = re.compile(r"[#*\s]*(FILE|EDIT|DELETE):[*\s]*(.+)")
@@ -39,7 +40,8 @@ class RewriteWorker:
         pass
 
     async def run(self, session: AgentSession) -> AgentResult:
-        only_file = only_editable_file(session.task, session.tree)
+        shown = session.request.initial_files
+        only_file = only_editable_file(session.task, shown)
         # A small model that starts inside a code block cannot wander off into prose.
         opened = only_file and session.context.compact
         answer = await session.engine.ask(
@@ -52,8 +54,10 @@ class RewriteWorker:
         )
         session.record("model", answer.text)
         try:
-            tree, report = apply_reply(answer.text, session.tree, only_file, answer.truncated)
+            tree, report = apply_reply(answer.text, shown, only_file, answer.truncated)
         except UnusableReply as problem:
+            if says_done(answer.text) and "```" not in answer.text and "=======" not in answer.text:
+                return AgentResult(reply=answer.text)  # it found nothing left to change
             return AgentResult(notes=(f"the reply could not be applied: {problem}",))
         with anyio.CancelScope(shield=True):  # the answer is paid for
             files = await anyio.to_thread.run_sync(

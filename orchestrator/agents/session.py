@@ -1,7 +1,7 @@
 """`AgentSession`, through which an agent opens its sandbox and saves its work."""
 
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ import anyio
 from evaluators.environment.environment import Environment
 from evaluators.files.tree import Tree
 from evaluators.task import Task
+from orchestrator.agents.allowance import Allowance, TokenUse
 from orchestrator.agents.base import (
     AgentRequest,
     AgentResult,
@@ -21,23 +22,29 @@ from orchestrator.agents.base import (
 )
 from orchestrator.agents.checkpoints import Checkpointer
 from orchestrator.agents.disk_limit import open_watched
+from orchestrator.agents.repository import add_repository
 from orchestrator.agents.sandbox_commands import (
     PROGRAM_IN_HOME,
     serve_commands,
     with_commands_on_path,
 )
+from orchestrator.agents.toolbox import TOOLBOX_IN_HOME, ToolboxFolder
+from orchestrator.agents.warning_file import WARNING_IN_HOME, WarningFile, warning_file
 from orchestrator.concurrency import background_tasks
 from orchestrator.config.run import AdvisorConfig, RoleConfig, WorkersConfig
 from orchestrator.gateway.proxy import proxy_variables
 from orchestrator.search.contexts.builder import Context
 from orchestrator.text import clean, clip
 from sandbox import HeadAndTail, Limits, Sandbox
-from sandbox.base import Gpu
+from sandbox.base import Gpu, SandboxSpec
 from sandbox.pause import PausableClock
 
 TRANSCRIPT_SIZE = 8 << 20
 # The harness or an agent's program writes these in a home, where setup could have left a link.
-_RESERVED_IN_HOME = (PROGRAM_IN_HOME, ".agent", ".codex", ".claude", ".claude.json")
+_RESERVED_IN_HOME = (
+    *(PROGRAM_IN_HOME, TOOLBOX_IN_HOME, WARNING_IN_HOME),
+    *(".agent", ".codex", ".claude", ".claude.json"),
+)
 
 
 @dataclass
@@ -59,6 +66,7 @@ class AgentSession:
     _limit: anyio.CancelScope | None = None  # set while the agent works
     _seconds: float = 0.0
     _checkpointer: Checkpointer | None = None  # set while a Worker's sandbox is open
+    _warnings: WarningFile | None = None  # likewise
 
     @property
     def role(self) -> RoleConfig:
@@ -106,6 +114,20 @@ class AgentSession:
             left = self._limit.deadline - anyio.current_time()
             self._seconds = max(self._seconds, self.role.timeout - left)
         return self._seconds
+
+    @property
+    def is_warned(self) -> bool:
+        """Whether the agent is to be warned near the end of its time or tokens."""
+        return isinstance(self.role, WorkersConfig) and self.role.briefing
+
+    def time_allowance(self) -> Allowance:
+        return Allowance(self.role.timeout, self.role.timeout - self.seconds_used())
+
+    async def allowance(self) -> Allowance:
+        """Return what is left of the invocation's time and tokens."""
+        cap = self.request.tokens
+        tokens = TokenUse(cap, *await self.engine.tokens_spent()) if cap else None
+        return replace(self.time_allowance(), tokens=tokens)
 
     async def discount_outage(self, waiting: bool, wasted: float) -> None:
         """Stop the clock while a call waits for the provider, and give back failed attempts."""
@@ -169,7 +191,12 @@ class AgentSession:
                 spec = replace(spec, env_templates={**spec.env_templates, **proxy})
             spec = with_commands_on_path(spec, environment, request.commands)
             self.workspace = spec.aliases.get(folder, folder)
-            snapshot = partial(self.task.snapshot, folder, self.tree, made)
+            if isinstance(self.role, WorkersConfig):
+                spec = self._with_worker_variables(spec)
+                if self.role.git and ".git" not in made:  # the task's build may need its own
+                    ignored = self.task.patterns_ignored(made)
+                    await anyio.to_thread.run_sync(add_repository, folder, self.tree, ignored)
+            snapshot = partial(self.task.snapshot, folder, self.tree, made | {".git"})
             command_context = partial(
                 CommandContext,
                 request,
@@ -185,7 +212,8 @@ class AgentSession:
                     open_watched(environment.backend, spec, watch, self.tree) as opened,
                     environment.exclusive_access.register(opened, self.clock) as box,
                     serve_commands(command_context(box)),
-                    self._checkpoints(command_context(box)),
+                    self._toolbox(box.home) as toolbox,
+                    self._checkpoints(command_context(box), toolbox),
                 ):
                     yield box
             finally:
@@ -197,18 +225,58 @@ class AgentSession:
         if self._checkpointer:
             await self._checkpointer.take_if_cheap()
 
-    def request_checkpoint(self) -> None:
-        """Do as `checkpoint` does, without waiting for it."""
+    def note_action(self) -> None:
+        """Ask for a checkpoint and a fresh warning, without waiting. The agent has acted."""
         if self._checkpointer:
             self._checkpointer.request()
+        if self._warnings:
+            self._warnings.request_check()
 
     @asynccontextmanager
-    async def _checkpoints(self, context: CommandContext) -> AsyncIterator[None]:
+    async def warnings_in(self, box: Sandbox) -> AsyncIterator[None]:
+        """Keep `$SLA_WARNING` current, for an agent whose conversation is its own program's."""
+        warning = warning_file(box.home, self.allowance) if self.is_warned else nullcontext()
+        async with warning as self._warnings:
+            yield
+
+    def _with_worker_variables(self, spec: SandboxSpec) -> SandboxSpec:
+        """Return the spec with the places of the toolbox and the warning, and the import path."""
+        variables = dict(spec.env_templates)
+        if self.request.toolbox is not None:
+            variables["SLA_TOOLBOX"] = f"${{HOME}}/{TOOLBOX_IN_HOME}"
+        if self.is_warned:
+            variables["SLA_WARNING"] = f"${{HOME}}/{WARNING_IN_HOME}"
+        if self.workspace and (folders := self.task.spec.python_path):
+            paths = [str(self.workspace / folder).replace("$", "$$") for folder in folders]
+            variables["PYTHONPATH"] = ":".join(filter(None, [*paths, variables.get("PYTHONPATH")]))
+        return replace(spec, env_templates=variables)
+
+    @asynccontextmanager
+    async def _toolbox(self, home: Path) -> AsyncIterator[ToolboxFolder | None]:
+        """Fill the toolbox, if the lane keeps one. However the block is left, it is saved."""
+        if self.request.toolbox is None:
+            yield None
+            return
+        folder = ToolboxFolder(home, self.request.toolbox)
+        try:
+            yield folder
+        finally:
+            with anyio.CancelScope(shield=True):
+                self.save(toolbox=await folder.read())
+            if folder.note:
+                self.saved = self.saved.with_note(folder.note)
+
+    @asynccontextmanager
+    async def _checkpoints(
+        self, context: CommandContext, toolbox: ToolboxFolder | None
+    ) -> AsyncIterator[None]:
         """Take a Worker's checkpoints for as long as the block lasts."""
         async with background_tasks() as tasks:
             if isinstance(self.role, WorkersConfig):
                 interval = self.role.checkpoint
-                self._checkpointer = Checkpointer(context, lambda: self.transcript, interval)
+                self._checkpointer = Checkpointer(
+                    context, lambda: self.transcript, interval, toolbox
+                )
                 tasks.start_soon(self._checkpointer.run)
             try:
                 yield

@@ -1,4 +1,4 @@
-"""A Worker's `~/submit` command, which has the judge score the workspace as it stands."""
+"""A Worker's `~/submit` and `~/compare`, which have the judge score the workspace as it stands."""
 
 from collections.abc import Sequence
 
@@ -12,6 +12,7 @@ class SubmitCommand:
     """Snapshots the workspace, and answers with the judge's result."""
 
     name = "submit"
+    compares = False
 
     async def answer(self, context: CommandContext, arguments: Sequence[str]) -> CommandReply:
         # Nothing may change, or become a link, while it is read; and since the wait is off the
@@ -20,6 +21,13 @@ class SubmitCommand:
         try:
             files = await anyio.to_thread.run_sync(context.snapshot)
             async with context.lending_gpus():
-                return CommandReply(await context.engine.judge(files))
+                return CommandReply(await context.engine.judge(files, self.compares))
         finally:
             await context.box.thaw()
+
+
+class CompareCommand(SubmitCommand):
+    """Submits the workspace, and also has it compared with the trial's starting files."""
+
+    name = "compare"
+    compares = True

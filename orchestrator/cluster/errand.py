@@ -67,8 +67,14 @@ class Errand:
     async def broke_off(self) -> bool:
         return bool(await self._call("broke_off"))
 
-    async def judge(self, files: CheckedFiles) -> str:
-        return str(await self._call("judge", files))
+    async def judge(self, files: CheckedFiles, compare: bool) -> str:
+        return str(await self._call("judge", files, compare))
+
+    async def tokens_spent(self) -> tuple[int, int]:
+        return cast(tuple[int, int], await self._call("tokens_spent"))
+
+    async def save_toolbox(self, tools: Tree) -> None:
+        await self._call("save_toolbox", tools)
 
     async def has_called(self) -> bool:
         return bool(await self._call("has_called"))

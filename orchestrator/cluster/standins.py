@@ -160,7 +160,7 @@ class RemoteEvaluator:
 
 def _services(engine: LocalEngineClient) -> list[Service]:
     """Return the calls that this invocation may make."""
-    services: list[Service] = [engine.has_called]
+    services: list[Service] = [engine.has_called, engine.tokens_spent, engine.save_toolbox]
     if engine.grant:
         services += [engine.ask, engine.broke_off]
     if engine.trial_judge:

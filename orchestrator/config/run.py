@@ -37,6 +37,12 @@ class SearchConfig(SettingsModel):
     best_of_n: bool = False
     stall_epochs: Count = 4
     profile: bool = True  # run the task's `profile`, if it has one
+    reports: int = Field(default=3, ge=0, le=20)
+    diffs: bool = True  # of a lane's last failed attempt, and of what its assignment has kept
+    toolbox: bool = True
+    early_finish: bool = True
+    catch_up: bool = True
+    apply_ports: bool = True
 
     @property
     def is_merging(self) -> bool:
@@ -112,6 +118,9 @@ class WorkersConfig(RoleConfig):
     trials: Count = 3
     tokens: Count | None = None
     trim: CountOrZero = 48_000
+    submissions: int | None = Field(default=None, ge=0, le=1000)  # else the task's
+    briefing: bool = True
+    git: bool = True
     checkpoint: Duration = 60
     disk: Size = 50 * GIB
     models: list[ModelConfig] | None = Field(default=None, min_length=1)
@@ -231,6 +240,11 @@ class RunConfig(SettingsModel):
                 ),
             }
         )
+
+    @property
+    def may_finish_early(self) -> bool:
+        """Whether a Worker can end its assignment. Without an Advisor, assignments have no end."""
+        return self.search.early_finish and self.advisor.agent != "none"
 
     def model_of(self, role: RoleConfig) -> ModelConfig | None:
         return None if role.agent == "none" else role.model or self.model

@@ -68,7 +68,11 @@ def _of_agents(config: RunConfig) -> Iterator[tuple[list[str], str]]:
     advisor, workers = config.advisor.agent, config.workers.agent
     if advisor == "none":
         own = [f"advisor.{key}" for key, _ in config.advisor if key != "agent"]
-        yield [*own, "search.lost_gains"], "the run has no Advisor"
+        planned = ["search.lost_gains", "search.apply_ports", "search.early_finish"]
+        yield [*own, *planned], "the run has no Advisor"
+        if config.search.best_of_n:
+            memory = ["search.reports", "search.diffs", "search.toolbox", "search.catch_up"]
+            yield memory, "best-of-N trials are independent"
         if workers != "rewrite":
             yield ["context.form"], "only an Advisor and `rewrite` Workers have a compact form"
     elif advisor == "builtin":
@@ -76,6 +80,8 @@ def _of_agents(config: RunConfig) -> Iterator[tuple[list[str], str]]:
     if workers != "builtin" and config.workers.trim:
         yield ["workers.trim"], "only `builtin` Workers are trimmed"
     if workers == "rewrite":
+        tools = ["search.toolbox", "workers.git", "workers.submissions"]
+        yield tools, "`rewrite` Workers run no commands"
         # A cluster deals out its nodes by `workers.memory`.
         limits = [k for k in _SANDBOX_LIMITS if not (k == "memory" and config.cluster.takes_trials)]
         yield [f"workers.{key}" for key in limits], "`rewrite` Workers have no sandbox"

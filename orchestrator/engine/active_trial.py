@@ -7,12 +7,15 @@ from dataclasses import dataclass, field, replace
 
 from evaluators.edit_rules import CheckedFiles
 from evaluators.files.tree import Tree
-from orchestrator.agents.base import AgentRequest, AgentResult
+from orchestrator.agents.base import AgentRequest, AgentResult, EndReason
+from orchestrator.engine.comparison import compare_with_start
 from orchestrator.engine.judge_check import JudgeBroken
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.search.contexts.builder import Context
+from orchestrator.search.early_finish import says_done
 from orchestrator.search.lanes import Candidate, Lane
-from orchestrator.store.run.history import History, Trial
+from orchestrator.search.toolbox import bounded
+from orchestrator.store.run.history import Trial
 from orchestrator.store.run.transaction import Transaction
 
 
@@ -49,6 +52,10 @@ class OpenTrial:
         candidate = tx.add_candidate(files.tree, self.lane, trial.rank, trial.id)
         return replace(trial, candidate=candidate)
 
+    def trials_freed_by(self, work: AgentResult) -> int | None:
+        """Return how many trials the assignment has left, if the Worker says that it is done."""
+        return None
+
     def close(self, tx: Transaction, work: AgentResult) -> AgentResult:
         """Store this kind of trial's own records with its snapshot, and return the final work."""
         return work
@@ -60,6 +67,7 @@ class ActiveTrial(OpenTrial, ABC):
 
     run: Run
     submissions_used: int = field(default=0, kw_only=True)
+    toolbox: Tree | None = field(default=None, kw_only=True)  # as it was last stored
 
     @abstractmethod
     async def run_agent(self) -> AgentResult:
@@ -77,7 +85,22 @@ class ActiveTrial(OpenTrial, ABC):
         """Return the request for an invocation of this trial's Worker."""
         rank = self.trial.rank._asdict()
         variables = {f"SLA_{name.upper()}": str(number) for name, number in rank.items()}
-        return AgentRequest(self.slot.config, context, variables, self.tree, self.resume_from)
+        return AgentRequest(
+            self.slot.config, context, variables, self.tree, self.resume_from, toolbox=self.toolbox
+        )
+
+    def trials_freed_by(self, work: AgentResult) -> int | None:
+        config = self.run.config
+        if config.may_finish_early and work.reason == EndReason.DONE and says_done(work.reply):
+            return max(config.workers.trials - self.trial.rank.trial, 0)
+        return None
+
+    async def save_toolbox(self, found: Tree) -> None:
+        """Store the lane's toolbox, if it keeps one and that has changed."""
+        if self.toolbox is not None and found.changes_from(self.toolbox):
+            tools = bounded(found, self.toolbox)  # once more, since a node may have sent it
+            await self.run.store.write(lambda tx: tx.set_toolbox(self.trial, tools))
+            self.toolbox = tools
 
     def show_progress(self, stage: str = "") -> None:
         activity = self.run.progress.workers[self.trial.rank.worker]
@@ -85,15 +108,15 @@ class ActiveTrial(OpenTrial, ABC):
         activity.doing = f"trial {self.trial.rank.trial}{stage and f': {stage}'}"
 
     @property
-    def judge(self) -> Callable[[CheckedFiles], Awaitable[str]] | None:
-        """The function behind the Worker's `submit` command, if the task allows submissions."""
-        return self._judge if self.run.task.spec.evaluator.submissions else None
+    def judge(self) -> Callable[[CheckedFiles, bool], Awaitable[str]] | None:
+        """The function behind the Worker's `submit` and `compare`, if the run allows them."""
+        return self._judge if self.run.submissions else None
 
     @property
     def _submissions_left(self) -> int:
-        return max(self.run.task.spec.evaluator.submissions - self.submissions_used, 0)
+        return max(self.run.submissions - self.submissions_used, 0)
 
-    async def _judge(self, files: CheckedFiles) -> str:
+    async def _judge(self, files: CheckedFiles, compare: bool) -> str:
         """Score files in mid-trial. Return, as JSON, what the Worker would be told after it."""
         if not self._submissions_left:
             return self._answer("refused", "no submissions are left in this trial")
@@ -118,16 +141,13 @@ class ActiveTrial(OpenTrial, ABC):
         if evaluation.status == "valid" and score is None:
             return self._answer("held", "this score is not accepted without a person's review")
         feedback = "; ".join(filter(None, [evaluation.feedback, *files.notes]))
-        return self._answer(evaluation.status, feedback, score=score, metrics=evaluation.metrics)
+        measured: dict[str, object] = {"score": score, "metrics": evaluation.metrics}
+        if compare and score is not None:
+            measured |= await compare_with_start(
+                self.run.scorer, candidate.id, self.lane.candidate.id
+            )
+        return self._answer(evaluation.status, feedback, **measured)
 
     def _answer(self, outcome: str, feedback: str, **measured: object) -> str:
         answer = {"outcome": outcome, **measured, "feedback": feedback}
         return json.dumps(answer | {"submissions_left": self._submissions_left}, ensure_ascii=False)
-
-
-def starting_point(run: Run, history: History, worker: int) -> tuple[Lane, int, Tree]:
-    """Return a Worker's lane, the number of its next trial, and the files that it starts from."""
-    lane = history.lane(worker)
-    assert lane is not None
-    number = history.trials_done_by(worker, lane.assignment.epoch) + 1
-    return lane, number, history.with_carried_outputs(lane.candidate.tree, run.task.spec.carry)

@@ -60,7 +60,9 @@ async def checkpoint_on_error(session: AgentSession) -> AsyncIterator[None]:
 
 
 async def take_last_checkpoint(session: AgentSession) -> None:
-    """Store the snapshot and the transcript of an agent that has ended."""
+    """Store the snapshot, the toolbox and the transcript of an agent that has ended."""
+    if session.saved.toolbox is not None:
+        await session.engine.save_toolbox(session.saved.toolbox)
     files = session.saved.files
     tree = files.tree if files and session.request.is_new(files) else None
     await session.engine.checkpoint(tree, session.transcript, False)

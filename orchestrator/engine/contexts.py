@@ -3,8 +3,10 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from orchestrator.engine.lane_notes import briefing, facilities, lane_record
 from orchestrator.engine.practices import practices_for
 from orchestrator.engine.run import AgentSlot, Run
+from orchestrator.engine.starting_point import StartingPoint
 from orchestrator.search.contexts.builder import Context, PeerState
 from orchestrator.search.evidence import MOST_ATTEMPTS, RECENT_ATTEMPTS, Evidence, UnfinishedWork
 from orchestrator.search.lanes import Lane
@@ -44,18 +46,14 @@ def worker_context(
     run: Run,
     history: History,
     slot: AgentSlot,
-    lane: Lane,
+    start: StartingPoint,
     phases: Collection[str] = (),
     unfinished: UnfinishedWork | None = None,
 ) -> Context:
     """Build a Worker's context. `phases` are those of the trial's runbook."""
+    lane, has_tools = start.lane, slot.agent.has_tools
     previous = history.attempt(lane.last_trial) if lane.last_trial else None
-    has_tools = slot.agent.has_tools
     trees = history.trees_back_from(lane.candidate, 0 if has_tools else _GENERATIONS_FOR_WORKER)
-    port = None
-    if lane.porting:
-        tip = history.candidate(lane.porting)
-        port = history.tree(history.candidate(history.base_of(tip.id)).tree), history.tree(tip.tree)
     peers = None if run.config.search.isolation else _peer_state(run, history, lane)
     return run.contexts.for_worker(
         slot.limits,
@@ -63,10 +61,14 @@ def worker_context(
         previous,
         trees,
         has_tools=has_tools,
-        port=port,
+        port=start.port,
         company=peers,
         practices=practices_for(run, history, slot, phases),
         unfinished=unfinished,
+        ported=start.ported,
+        facilities=facilities(run, start),
+        record=lane_record(run, history, start, previous),
+        briefing=briefing(run, history, slot, lane, previous),
     )
 
 

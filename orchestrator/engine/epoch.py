@@ -13,7 +13,15 @@ from orchestrator.engine.invocation import invoke
 from orchestrator.engine.outages import OUTAGES_BEFORE_ERROR
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.search.contexts.builder import Context
-from orchestrator.search.lanes import SEED, Assignment, Lane, assign, sampling_lane
+from orchestrator.search.lanes import (
+    SEED,
+    Assignment,
+    Candidate,
+    Lane,
+    assign,
+    goes_on,
+    sampling_lane,
+)
 from orchestrator.search.plan import (
     UnusablePlan,
     default_plan,
@@ -23,7 +31,7 @@ from orchestrator.search.plan import (
     read_plan,
     sampling_plan,
 )
-from orchestrator.search.stop_rules import redirect_if_stalled
+from orchestrator.search.stop_rules import is_redirection, redirect_if_stalled
 from orchestrator.store.run.history import History
 from orchestrator.store.run.transaction import Transaction
 
@@ -177,7 +185,25 @@ def apply_assignment(run: Run, tx: Transaction, assignment: Assignment) -> None:
         origin = next((each.candidate for each in lanes if each and each.fixed), start)
         tx.set_lane(sampling_lane(assignment, origin))
     else:
-        tx.set_lane(assign(lane, assignment, start))
+        tx.set_lane(_assigned(run, tx, lane, assignment, start))
+
+
+def _assigned(
+    run: Run, history: History, lane: Lane | None, assignment: Assignment, start: Candidate
+) -> Lane:
+    """Return the lane on its new assignment.
+
+    One that starts anew gets its starting candidate's toolbox, unless it had stalled. One that
+    goes on moves onto the best, if that contains its candidate.
+    """
+    new = assign(lane, assignment, start)
+    if lane is None or not goes_on(lane, assignment):
+        toolbox = None if is_redirection(assignment) else history.toolbox_of(start.id)
+        return replace(new, toolbox=toolbox)
+    is_behind = start.id != lane.candidate.id and start.score is not None
+    if run.config.search.catch_up and is_behind and history.contains(start, lane.candidate):
+        return replace(new, candidate=start)
+    return new
 
 
 def plan_is_outdated(run: Run, history: History) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from evaluators.edit_rules import CheckedFiles
+from evaluators.files.tree import Tree
 from orchestrator.agents import run_agent
 from orchestrator.agents.base import (
     AgentRequest,
@@ -16,7 +17,7 @@ from orchestrator.agents.base import (
     RunbookClient,
 )
 from orchestrator.agents.session import AgentSession
-from orchestrator.agents.submit_command import SubmitCommand
+from orchestrator.agents.submit_command import CompareCommand, SubmitCommand
 from orchestrator.config.run import WorkersConfig
 from orchestrator.engine.checkpoints import (
     checkpoint_on_error,
@@ -39,25 +40,29 @@ async def invoke(
     request: AgentRequest,
     *,
     tokens: int | None = None,
-    judge: Callable[[CheckedFiles], Awaitable[str]] | None = None,
+    judge: Callable[[CheckedFiles, bool], Awaitable[str]] | None = None,
     runbook: RunbookClient | None = None,
     trial: int | None = None,
+    toolbox: Callable[[Tree], Awaitable[None]] | None = None,
 ) -> AgentResult:
     """Run the slot's agent on a request. Its calls are charged to `invocation`, up to `tokens`.
 
-    A Worker's checkpoints are stored for `trial`.
+    A Worker's checkpoints are stored for `trial`, and its toolbox is given to `toolbox`.
     """
     gateway, grant = run.gateway, None
     checkpoint = partial(store_checkpoint, run.store, invocation, trial)
     async with AsyncExitStack() as stack:
         channel = await stack.enter_async_context(gateway.callback_channel())
-        request = replace(request, callback_token=channel.token)
+        request = replace(request, callback_token=channel.token, tokens=tokens)
         if upstream := slot.upstream:
             grant = await stack.enter_async_context(gateway.grant(invocation, upstream, tokens))
             request = replace(request, model=ModelAccess(grant.token, upstream.without_key()))
         if judge:
-            request = replace(request, commands=[*request.commands, SubmitCommand()])
-        engine = LocalEngineClient(gateway.port, channel, grant, judge, runbook, checkpoint)
+            commands = [*request.commands, SubmitCommand(), CompareCommand()]
+            request = replace(request, commands=commands)
+        engine = LocalEngineClient(
+            gateway.port, channel, grant, judge, runbook, checkpoint, toolbox
+        )
         session = AgentSession(run.task, run.environment, request, engine)
         if isinstance(slot.config, WorkersConfig) and slot.config.hosts:
             opening = gateway.proxy_grant(slot.config.hosts, partial(session.record, "network"))
@@ -76,6 +81,8 @@ async def invoke(
     if trial and result.reason != EndReason.DONE:
         # Its checkpoints are scored before its snapshot is stored, and that can be interrupted.
         await take_last_checkpoint(session)
+    elif result.toolbox is not None:
+        await engine.save_toolbox(result.toolbox)
     return result
 
 

@@ -1,6 +1,8 @@
 """The method: epochs of one plan and many trials, until a rule stops the run."""
 
 import math
+from collections.abc import Set
+from functools import partial
 
 import anyio
 
@@ -87,6 +89,8 @@ async def run_worker(run: Run, worker: int, trials: float = math.inf) -> None:
             trials, errors, outages = trials - 1, 0, 0
             await should_stop(run, between_epochs=False)
             run.control.notify()
+            if result.ends_assignment and await run.store.read(partial(_is_done, run, worker)):
+                break
         elif result.by_outage and (outages := outages + 1) <= OUTAGES_BEFORE_ERROR:
             continue  # the next invocation starts when the provider is back
         elif result.outcome == Outcome.INTERRUPTED and not result.by_outage:
@@ -102,9 +106,23 @@ async def run_worker(run: Run, worker: int, trials: float = math.inf) -> None:
 def _trials_left(run: Run, history: History) -> dict[int, int]:
     """Return the number of trials left in the latest epoch, for each Worker that has any."""
     workers, done = run.config.workers, history.trials_done(history.last_epoch())
-    return {
-        w: workers.trials - n for w, n in done.items() if w <= workers.count and n < workers.trials
-    }
+    left = {w: workers.trials - n for w, n in done.items() if w <= workers.count}
+    return {w: n for w, n in left.items() if n > 0 and not _is_done(run, w, history)}
+
+
+def _is_done(run: Run, worker: int, history: History) -> bool:
+    """Return whether a Worker has said that its assignment is done, and no other awaits it."""
+    lane = history.lane(worker) if run.config.may_finish_early else None
+    if lane is None or not lane.is_done:
+        return False
+    return history.last_plan().get(worker) == lane.assignment
+
+
+def _ready_to_work(run: Run, busy: Set[int], history: History) -> tuple[set[int], int]:
+    """Return the assigned Workers that can start, and how many others have said they are done."""
+    free = history.last_plan().keys() - busy
+    done = {worker for worker in free if _is_done(run, worker, history)}
+    return free - done, len(done)
 
 
 async def _finish_what_was_left(run: Run) -> None:
@@ -133,22 +151,23 @@ async def _rolling_epochs(run: Run) -> None:
     async with anyio.create_task_group() as workers:
         while not await should_stop(run, between_epochs=False):
             changed = run.control.changed
-            assigned = await run.store.read(History.last_plan)
+            ready, done = await run.store.read(partial(_ready_to_work, run, frozenset(busy)))
             run.resize_workers()
-            for worker in assigned.keys() - busy:
+            for worker in ready:
                 if may_start_trial(run, worker):
                     busy.add(worker)
                     workers.start_soon(keep_working, worker)
-            if await _plan_is_due(run, anyone_is_busy=bool(busy)):
+            if await _plan_is_due(run, done, anyone_is_busy=bool(busy)):
                 await _next_epoch(run)
             elif not run.control.stop:
                 run.progress.doing = "working"
                 await changed.wait()
 
 
-async def _plan_is_due(run: Run, anyone_is_busy: bool) -> bool:
+async def _plan_is_due(run: Run, done: int, anyone_is_busy: bool) -> bool:
+    """Return whether to plan again. Workers that are `done` need not give their share first."""
     before, workers = await run.store.read(History.trials_before_last_plan), run.config.workers
     if before is None or not anyone_is_busy:
         return True
     since = run.progress.trials - before
-    return may_start_trial(run) and since >= workers.count * workers.trials / 2
+    return may_start_trial(run) and since >= (workers.count - done) * workers.trials / 2

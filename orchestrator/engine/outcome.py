@@ -13,6 +13,7 @@ from evaluators.judge.result import Evaluation
 from orchestrator.agents.base import AgentResult, EndReason
 from orchestrator.engine.duel import DuelResult, run_duels
 from orchestrator.engine.scorer import Scorer, hold
+from orchestrator.search.early_finish import finished
 from orchestrator.search.evidence import Diagnostics, DirectionStats
 from orchestrator.search.lanes import Outcome, advance, displaces, retains
 from orchestrator.search.objective import Objective
@@ -33,6 +34,7 @@ class TrialResult:
     idle: bool = False  # it moved neither the score nor a metric
     by_outage: bool = False  # an outage interrupted it
     duel: str = ""  # the sentence on its duel
+    ends_assignment: bool = False  # its Worker said that it was done
 
 
 STOPPED_EARLY = "the run stopped before the Worker had finished"
@@ -195,7 +197,9 @@ def record_outcome(
         tx.set_direction_stats(
             stats.with_trial(objective, epoch, result.score, improved, undecided)
         )
-        tx.set_lane(advance(lane, trial.id, kept, improved, result.idle, undecided))
+        advanced = advance(lane, trial.id, kept, improved, result.idle, undecided)
+        tx.set_lane(lane := finished(advanced, result.outcome, trial.freed))
+        result = replace(result, ends_assignment=lane.is_done)
     diagnostics = Diagnostics(result.detail, result.metrics)
     tx.end_trial(trial, result.outcome, result.score, diagnostics, result.idle)
     return result

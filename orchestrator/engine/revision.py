@@ -19,6 +19,7 @@ from orchestrator.search.lanes import SEED, Candidate
 from orchestrator.search.objective import Objective
 from orchestrator.search.revision import (
     Ancestry,
+    has_disqualified_work,
     recounted,
     rewound,
     successive_bests,
@@ -77,6 +78,9 @@ def revise_lanes(
         changed = rewound(lane, ancestry, best)
         if worker not in busy:
             changed = with_own_gains(objective, changed, gains)
+        if changed != lane or has_disqualified_work(lane, ancestry):
+            # Its tools may hold what was disqualified.
+            changed = replace(changed, toolbox=tx.toolbox_of(changed.candidate.id))
         if changed != lane:
             tx.set_lane(changed)
     for tally in recounted(objective, revision.past_trials(tx), ancestry, noisy):

@@ -87,6 +87,12 @@ class Run:
     unassigned_lock: anyio.Lock = field(default_factory=anyio.Lock)
     profile_lock: anyio.Lock = field(default_factory=anyio.Lock)
 
+    @property
+    def submissions(self) -> int:
+        """How often a Worker may hear the judge in a trial."""
+        own = self.config.workers.submissions
+        return self.task.spec.evaluator.submissions if own is None else own
+
     def resize_workers(self) -> None:
         """Add slots for the Workers that were added since the last call."""
         count, models = self.config.workers.count, len(self.config.workers.models or [None])

@@ -10,12 +10,13 @@ from evaluators.task import Task
 from orchestrator.agents.base import AgentResult, EndReason, is_readable
 from orchestrator.agents.runbook_command import COMMAND, RunbookCommand
 from orchestrator.config.load import pinned_runbook
-from orchestrator.engine.active_trial import ActiveTrial, OpenTrial, starting_point
+from orchestrator.engine.active_trial import ActiveTrial, OpenTrial
 from orchestrator.engine.contexts import worker_context
 from orchestrator.engine.invocation import invoke
 from orchestrator.engine.outcome import record_interruption
 from orchestrator.engine.practices import report_unused_practices
 from orchestrator.engine.run import Run
+from orchestrator.engine.starting_point import StartingPoint, starting_point, starting_point_of
 from orchestrator.runbook import messages
 from orchestrator.runbook.runner import count_stop_attempt
 from orchestrator.runbook.state import Event, State
@@ -39,12 +40,12 @@ class RunbookTrial(ActiveTrial):
         """Store a new trial, with its own copy of the Workers' runbook."""
 
         def begin(tx: Transaction) -> "RunbookTrial":
-            lane, number, tree = starting_point(run, tx, worker)
-            trial = tx.add_trial(lane, number)
+            start = starting_point(run, tx, worker)
+            trial = tx.add_trial(start.lane, start.number)
             pinned = pinned_runbook(tx.settings().prompts, run.config, run.task)
             runbooks.begin(tx, trial, pinned)
             report_unused_practices(run, tx, worker, pinned.runbook.nodes)
-            return cls(lane, trial, tree, run)
+            return cls._at(start, trial, run, submissions=0)
 
         return await run.store.write(begin)
 
@@ -54,11 +55,16 @@ class RunbookTrial(ActiveTrial):
 
         def find(history: History) -> "RunbookTrial | None":
             for trial, _ in suspended_trials(history, worker):
-                lane, _number, tree = starting_point(run, history, worker)
-                return cls(lane, trial, tree, run, submissions_used=len(history.submissions(trial)))
+                start = starting_point(run, history, worker)
+                return cls._at(start, trial, run, len(history.submissions(trial)))
             return None
 
         return await run.store.read(find)
+
+    @classmethod
+    def _at(cls, start: StartingPoint, trial: Trial, run: Run, submissions: int) -> "RunbookTrial":
+        active = cls(start.lane, trial, start.tree, run, submissions_used=submissions)
+        return replace(active, resume_from=start.ported, toolbox=start.toolbox)
 
     async def run_agent(self) -> AgentResult:
         """Invoke the Worker until the runbook is finished, or something forbids another try."""
@@ -82,6 +88,7 @@ class RunbookTrial(ActiveTrial):
                 judge=self.judge,
                 runbook=runbook,
                 trial=self.trial.id,
+                toolbox=self.save_toolbox,
             )
             reply = work.reply.strip() or reply
             if not await run.store.write(
@@ -134,7 +141,11 @@ class RunbookTrial(ActiveTrial):
 
         left = max(slot.limits.size - size_of("\n".join(section(""))), slot.limits.size // 3)
         smaller = replace(slot, limits=replace(slot.limits, size=left))
-        context = worker_context(run, tx, smaller, self.lane, state.pinned.runbook.nodes)
+        tokens, seconds = allowance(run, checkpoint)
+        own = slot.config.model_copy(update={"timeout": seconds, "tokens": tokens})
+        start = replace(starting_point_of(run, tx, self.lane), toolbox=self.toolbox)
+        phases = state.pinned.runbook.nodes
+        context = worker_context(run, tx, replace(smaller, config=own), start, phases)
         stable, rest = section(context.for_phases.get(state.phase, ""))
         context = replace(context, stable=context.stable + stable, rest=f"{context.rest}\n{rest}")
         context = replace(context, truncated=context.truncated or is_cut)
@@ -178,7 +189,7 @@ class RunbookTrial(ActiveTrial):
 
     def _saved_workspace(self, history: History) -> Tree | None:
         workspace = self._checkpoint(history).workspace
-        return history.tree(workspace) if workspace else None
+        return history.tree(workspace) if workspace else self.resume_from
 
     def _checkpoint(self, history: History) -> RunbookCheckpoint:
         checkpoint = runbooks.checkpoint_of(history, self.trial)

@@ -6,7 +6,7 @@ import structlog
 
 from evaluators.files.tree import Tree
 from orchestrator.agents.base import AgentResult, EndReason
-from orchestrator.engine.active_trial import ActiveTrial, OpenTrial, starting_point
+from orchestrator.engine.active_trial import ActiveTrial, OpenTrial
 from orchestrator.engine.checkpoints import score_checkpoints, unfinished_work
 from orchestrator.engine.contexts import worker_context
 from orchestrator.engine.epoch import apply_waiting_assignment
@@ -20,8 +20,8 @@ from orchestrator.engine.outcome import (
 from orchestrator.engine.practices import report_unused_practices
 from orchestrator.engine.run import Run
 from orchestrator.engine.runbook_trial import RunbookTrial
+from orchestrator.engine.starting_point import StartingPoint, starting_point
 from orchestrator.search.contexts.builder import Context
-from orchestrator.search.lanes import Lane
 from orchestrator.search.objective import Objective
 from orchestrator.store.run.history import History, Trial
 from orchestrator.store.run.transaction import Transaction
@@ -74,20 +74,29 @@ class PlainTrial(ActiveTrial):
     async def start(cls, run: Run, worker: int) -> "PlainTrial":
         """Build the Worker's context, and store it with a new trial."""
 
-        def prepare(history: History) -> tuple[Lane, int, Tree, Tree | None, Context]:
-            lane, number, tree = starting_point(run, history, worker)
-            slot = run.workers[worker]
-            left = unfinished_work(history, lane, number) if slot.agent.has_tools else None
-            context = worker_context(run, history, slot, lane, unfinished=left)
-            return lane, number, tree, left.files if left else None, context
+        def prepare(history: History) -> tuple[StartingPoint, Tree | None, Context]:
+            start, slot, left = starting_point(run, history, worker), run.workers[worker], None
+            if slot.agent.has_tools:
+                left = unfinished_work(history, start.lane, start.number)
+            context = worker_context(run, history, slot, start, unfinished=left)
+            return start, left.files if left else start.ported, context
 
-        lane, number, tree, resume_from, context = await run.store.read(prepare)
+        start, files, context = await run.store.read(prepare)
 
         def begin(tx: Transaction) -> "PlainTrial":
             report_unused_practices(run, tx, worker, phases=())
-            trial = tx.add_trial(lane, number)
+            trial = tx.add_trial(start.lane, start.number)
             invocation = tx.add_invocation(context, trial.rank.epoch, trial)
-            return cls(lane, trial, tree, run, context, invocation, resume_from=resume_from)
+            return cls(
+                start.lane,
+                trial,
+                start.tree,
+                run,
+                context,
+                invocation,
+                resume_from=files,
+                toolbox=start.toolbox,
+            )
 
         return await run.store.write(begin)
 
@@ -101,6 +110,7 @@ class PlainTrial(ActiveTrial):
             tokens=tokens,
             judge=self.judge,
             trial=self.trial.id,
+            toolbox=self.save_toolbox,
         )
 
     def close(self, tx: Transaction, work: AgentResult) -> AgentResult:
@@ -132,6 +142,7 @@ def save_snapshot(
         trial = replace(trial, candidate=tx.add_candidate(files.tree, lane, trial.rank))
     trial = replace(trial, notes="; ".join(notes), fault=work.fault)
     trial = replace(trial, end_reason=work.reason.value, last_candidate=last)
+    trial = replace(trial, freed=active.trials_freed_by(work))
     tx.set_work(trial, clip(work.reply.strip(), REPORT_SIZE))
     if tx.submissions(trial):
         return trial, None

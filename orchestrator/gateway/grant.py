@@ -118,6 +118,10 @@ class Grant:
     def spent_tokens(self) -> int:
         return self._caller.cap.spent
 
+    @property
+    def last_call_tokens(self) -> int:
+        return self._caller.last_tokens
+
     def variables(self, gateway_url: str) -> dict[str, str]:
         """Return the environment for an agent that reaches the gateway at `http://HOST:PORT`."""
         return self.dialect.variables(gateway_url.rstrip("/"), self.token)

@@ -32,6 +32,7 @@ class Caller:
     failure: CallFailed | None = None  # of its latest attempt, if that failed
     silent_since: float | None = None  # while a call waits for more from the provider
     answers: int = 0
+    last_tokens: int = 0  # of its latest answered call
     prompts: PromptBounds = field(default_factory=PromptBounds)
     waits: WaitTracker = field(default_factory=WaitTracker)
     unexplained_failures: int = 0  # in a row, of kinds that the request itself may have caused
@@ -115,6 +116,7 @@ class Meter:
                 if provider_call.answered:
                     caller.failure = None
                     caller.answers += 1
+                    caller.last_tokens = charge.usage.tokens
                     caller.silent_since = None
                     if usage:
                         prompts.learn(request.segments, usage.prompt, output_before)

@@ -65,6 +65,7 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
         "read": [str(path) for path in (*toolchain.read, *options.read)],
         "setup": [*links.values(), *prepare, *build],
         "build": build,
+        "import_path": toolchain.import_path,
     }
     env = {**toolchain.env, **dict(setting.split("=", 1) for setting in options.env)}
     commands = {

@@ -28,6 +28,7 @@ class Toolchain:
     read: Sequence[str] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     prefix: str = ""  # for the tests and the benchmark
+    import_path: Sequence[str] = ()  # what that prefix gives them, for Workers
     warnings: Sequence[str] = ()
 
 
@@ -105,6 +106,7 @@ def _python(tree: Tree, options: ProjectOptions) -> Toolchain:
         "Python",
         requirements=requirements,
         prefix=f'export PYTHONPATH="{top}${{PYTHONPATH:+:$PYTHONPATH}}"; ',
+        import_path=["src" if in_src else "."],
         warnings=[f"Passed over in requirements.txt: {skipped}."] if skipped else [],
     )
 

@@ -59,6 +59,7 @@ class FinishedTrial:
     twin: TrialKey | None = None  # an earlier trial that gave the very same files
     was_cut_off: bool = False  # by a limit, so its files may have been half edited
     duel: DuelRecord | None = None
+    said_done: bool = False  # its Worker said that the assignment was carried out
 
     @property
     def rank(self) -> TrialKey:

@@ -92,6 +92,8 @@ class Lane:
     idle_trials: int = 0  # in a row that moved no score or metric
     fixed: bool = False  # in best-of-N, every trial starts from the same files and knows nothing
     port_is_void: bool = False  # the candidate to port has lost its score since the plan
+    toolbox: str | None = None  # the tree of its Worker's own scripts
+    is_done: bool = False  # its Worker has said that the assignment is carried out
 
     @property
     def porting(self) -> int | None:
@@ -107,10 +109,19 @@ def assign(lane: Lane | None, assignment: Assignment, start: Candidate) -> Lane:
     The same direction goes on from the lane's own candidate. A new one restarts at `start`, which
     is the global best unless the assignment names another.
     """
-    goes_on = lane and lane.assignment.direction == assignment.direction and not lane.fixed
-    if lane and goes_on and assignment.start in (None, lane.candidate.id):
-        return replace(lane, assignment=assignment)
-    return Lane(assignment, start, since_epoch=assignment.epoch, fresh=not goes_on)
+    if lane and goes_on(lane, assignment):
+        return replace(lane, assignment=assignment, is_done=False)
+    is_new = lane is None or not _has_direction(lane, assignment)
+    return Lane(assignment, start, since_epoch=assignment.epoch, fresh=is_new)
+
+
+def goes_on(lane: Lane, assignment: Assignment) -> bool:
+    """Return whether an assignment continues a lane, with all that the lane remembers."""
+    return _has_direction(lane, assignment) and assignment.start in (None, lane.candidate.id)
+
+
+def _has_direction(lane: Lane, assignment: Assignment) -> bool:
+    return lane.assignment.direction == assignment.direction and not lane.fixed
 
 
 def sampling_lane(assignment: Assignment, origin: Candidate) -> Lane:

@@ -134,11 +134,18 @@ def default_plan(epoch: int, workers: int, lanes: Mapping[int, Lane]) -> list[As
     A Worker without a lane gets an open assignment of its own.
     """
     return [
-        replace(lanes[worker].assignment, epoch=epoch, start=None, port=lanes[worker].porting)
+        _continued(lanes[worker], epoch)
         if worker in lanes
         else Assignment(epoch, worker, f"open-{worker}", OPEN_PROPOSAL)
         for worker in range(1, workers + 1)
     ]
+
+
+def _continued(lane: Lane, epoch: int) -> Assignment:
+    """Return a lane's assignment for another epoch. If that is done, only its direction stays."""
+    if lane.is_done:
+        return Assignment(epoch, lane.assignment.worker, lane.assignment.direction, OPEN_PROPOSAL)
+    return replace(lane.assignment, epoch=epoch, start=None, port=lane.porting)
 
 
 def sampling_plan(epoch: int, workers: int) -> list[Assignment]:

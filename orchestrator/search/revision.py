@@ -92,6 +92,12 @@ def rewound(lane: Lane, ancestry: Ancestry, best: Candidate) -> Lane:
     return Lane(lane.assignment, best, lane.since_epoch)
 
 
+def has_disqualified_work(lane: Lane, ancestry: Ancestry) -> bool:
+    """Return whether a candidate that the lane made, retained or not, is disqualified."""
+    ranks = (entry.candidate.rank for entry in ancestry.values() if entry.candidate.disqualified)
+    return any(r.worker == lane.assignment.worker and r.epoch >= lane.since_epoch for r in ranks)
+
+
 def with_own_gains(objective: Objective, lane: Lane, gains: Iterable[Candidate]) -> Lane:
     """Return the lane at the best of the gains that it made, if that beats what it holds."""
     for gain in gains:

@@ -88,6 +88,11 @@ def redirect_if_stalled(assignment: Assignment, lane: Lane | None, trials: int) 
     return Assignment(assignment.epoch, assignment.worker, direction, _REDIRECTION)
 
 
+def is_redirection(assignment: Assignment) -> bool:
+    """Return whether the harness gave this assignment to a lane that had stalled."""
+    return assignment.proposal == _REDIRECTION
+
+
 def _exact_metrics(evaluation: Evaluation) -> dict[str, object]:
     """Return the metrics that are not floats, which noise leaves alone."""
     return {name: v for name, v in evaluation.metrics.items() if not isinstance(v, float)}

@@ -6,12 +6,14 @@ import signal
 import threading
 
 import pytest
+import yaml
 
 import orchestrator
 from orchestrator.api.compare import compare
 from orchestrator.api.experiments import experiment
 from orchestrator.api.experiments.budget import Shortfall, funded
 from orchestrator.api.run_process import RunProcessPool
+from orchestrator.package_data import shipped_folder
 from orchestrator.store.experiments import ExperimentSpend
 from tests.support.projects import TASK, fenced, is_advisor, plan, wait_until
 from tests.support.provider import Reply, ScriptedProvider
@@ -195,10 +197,13 @@ def test_the_ready_ablations_fork_any_run(project, unlaunched):
     project.run(
         workers=project.agent("w", "", count=1, trials=1), advisor=advisor, budget={"epochs": 1}
     )
-    experiment("ablations", overrides=["from.run=r", "budget.tokens=15M"], db=project.db)
+    ready = shipped_folder("configs") / "experiments" / "ablations.yaml"
+    variants = len(yaml.safe_load(ready.read_text())["variants"])
+    overrides = ["from.run=r", f"budget.tokens={3 * variants}M"]
+    experiment("ablations", overrides=overrides, db=project.db)
     forks = project.rows("select variant, config from v_runs where parent_run = 'r'")
-    assert len(forks) == 15
-    assert len({config for _, config in forks}) == 5
+    assert len(forks) == 3 * variants
+    assert len({config for _, config in forks}) == variants
     assert {json.loads(config)["budget"]["tokens"] for _, config in forks} == {1_000_000}
 
 

@@ -81,7 +81,7 @@ def test_a_conflicting_or_worse_merge_changes_nothing_and_the_advisor_is_told(pr
     project.run(advisor=advisor, workers=workers, budget={"epochs": 2})
 
     assert sorted(project.column(MERGES)) == ["conflict", "discarded", "kept"]
-    assert lanes_and_best(project) == ([9, 5, 3, 1], 10)  # other lines of one file do merge
+    assert lanes_and_best(project) == ([10, 5, 3, 1], 10)  # other lines of one file do merge
     [second] = project.column("SELECT text FROM v_contexts WHERE role = 'advisor' AND epoch = 2")
     lost = second.split("## Measured gains that the best lacks\n\n")[1].split("\n\n")[0]
     assert lost.splitlines() == [
@@ -104,7 +104,7 @@ def test_merges_are_bounded_and_a_best_that_moves_on_gets_them_back(project):
         + 'put("abc"[worker - 1], epoch, 100 * epoch if worker == 1 else worker * (epoch == 1))'
     )
     workers = project.agent("w", script, count=3, trials=1)
-    project.run(workers=workers, search={"max_merges": 1}, budget={"epochs": 1})
+    project.run(workers=workers, search={"max_merges": 1, "catch_up": False}, budget={"epochs": 1})
     assert lanes_and_best(project)[1] == 103
 
     assert project.resume("budget.epochs=2", "search.max_merges=3").best_score == 305

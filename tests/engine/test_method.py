@@ -148,7 +148,8 @@ def test_each_role_sees_only_its_share_of_the_state(project):
     assert "discarded; measured 2, from 5" in advisor
     assert "KEPT_CODE" in worker
     assert "discarded; measured 2, from 5" in worker
-    for unseen in ("REJECTED_CODE", "ADVISOR_THOUGHTS", "987", "candidate.call"):
+    assert not any("REJECTED_CODE" in r.text for r in provider.requests if is_advisor(r))
+    for unseen in ("ADVISOR_THOUGHTS", "987", "candidate.call"):
         assert not any(unseen in text for text in sent)
 
     as_sent = ["".join(m["content"] for m in r.body["messages"]) for r in provider.requests]

@@ -48,7 +48,7 @@ def read(folder: Path) -> Tree:
         "editable": [f"/{KERNEL}"],
         "ignore": ["trace.json"],
         # The builder never sees an input, and cycles do not depend on the machine's load.
-        "evaluator": {"timeout": "10m", "show_output": True, "concurrency": 3},
+        "evaluator": {"timeout": "10m", "show_output": True, "concurrency": 3, "submissions": 10},
     }
     return Tree(
         {

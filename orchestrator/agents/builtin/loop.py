@@ -1,6 +1,7 @@
 """The `builtin` Worker's loop: ask the model, run its calls in order, go on until it reports."""
 
 import json
+import math
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import aclosing
@@ -19,10 +20,17 @@ from pydantic_ai.messages import (
 from orchestrator.agents.base import AgentFault, AgentResult
 from orchestrator.agents.builtin.conversation import Conversation, LogEntry
 from orchestrator.agents.builtin.model import ModelClient
-from orchestrator.agents.builtin.tools import TOOLS, BadCall, ToolCall, ToolRunner, parse_call
+from orchestrator.agents.builtin.tools import (
+    TOOLS,
+    BadCall,
+    Shell,
+    ToolCall,
+    ToolRunner,
+    parse_call,
+)
 from orchestrator.agents.session import AgentSession
 from orchestrator.gateway import ContextOverflow, RetryPolicy
-from orchestrator.text import BYTES_PER_TOKEN, clean, clip
+from orchestrator.text import BYTES_PER_TOKEN, clean, clip, size_of
 
 MOST_REPAIRS = 3
 REPEATS_BEFORE_WARNING = 5
@@ -38,6 +46,7 @@ _CALL_IN_TEXT = re.compile(
 _USE_REWRITE = "Turn on the server's parsing of tool calls, or set `workers.agent: rewrite`"
 _LARGEST_OUTPUT = 24_000
 _SMALLEST_OUTPUT = 1000
+_OUTPUT_BEFORE_REPORT = 300
 _TRIMMED = "The conversation passed workers.trim, so the model's copy lost its older tool output."
 _REPEATING = (
     "\n[Your latest calls all repeat earlier ones. Do something new, or give your report; "
@@ -145,6 +154,7 @@ class _Loop:
         self._tools = tools
         self._conversation = conversation
         self._guard = LoopGuard()
+        self._is_report_due = False
 
     async def run(self) -> None:
         while self._guard.repeats < MOST_REPEATS:
@@ -224,7 +234,7 @@ class _Loop:
                 result = f"Error: {problem}. It was not run. {BROKEN.for_the_model}"
                 parts[index] = replace(call, args="{}")  # servers refuse broken JSON in a history
             else:
-                result = await self._tools.use(used[-1])
+                result = await self._use(used[-1])
             self._session.record("result", result)
             entries.append(LogEntry(clean(f"You called {call.tool_name} with {arguments}"), result))
             returns.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
@@ -236,7 +246,35 @@ class _Loop:
             if self._guard.repeats >= REPEATS_BEFORE_WARNING:
                 self._session.record("harness", _REPEATING.strip())
                 returns[-1] = replace(returns[-1], content=result + _REPEATING)
+        if self._session.is_warned:
+            returns = await self._with_warning(reply, returns)
         self._conversation.add(replace(reply, parts=parts), returns, entries)
+
+    async def _use(self, call: ToolCall) -> str:
+        """Run a call. A command is stopped before it takes the time that is kept for the report."""
+        if isinstance(call, Shell) and self._session.is_warned:
+            seconds = self._session.time_allowance().seconds_for_work
+            if seconds is not None and seconds < call.timeout:
+                call = call.model_copy(update={"timeout": max(math.ceil(seconds), 1)})
+        return await self._tools.use(call)
+
+    async def _with_warning(
+        self, reply: ModelResponse, returns: list[ToolReturnPart]
+    ) -> list[ToolReturnPart]:
+        """Add a warning to the results near the trial's end. Cut them if the report needs that."""
+        if self._is_report_due and (text := _text_of(reply)):
+            self._session.save(reply=text)  # it was asked for its report, and may get no other turn
+        results = [str(each.content) for each in returns]
+        unsent = sum(map(size_of, results))  # the gateway reserves a token for each new byte
+        left = replace(await self._session.allowance(), unsent_tokens=unsent)
+        self._is_report_due = left.is_report_due
+        if not left.warning:
+            return returns
+        if not left.affords(1):
+            results = [clip(result, _OUTPUT_BEFORE_REPORT) for result in results]
+        self._session.record("harness", left.warning)
+        results[-1] += f"\n{left.warning}"
+        return [replace(each, content=text) for each, text in zip(returns, results, strict=True)]
 
 
 def _text_of(reply: ModelResponse) -> str:

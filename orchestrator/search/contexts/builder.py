@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 from evaluators.files.tree import Tree
 from evaluators.task import Task
+from evaluators.task_spec import EvaluatorSpec
 from orchestrator.config.run import ContextConfig
 from orchestrator.search.contexts.advisor import AdvisorContexts
 from orchestrator.search.contexts.detail import COMPACT_DETAIL, FULL_DETAIL
+from orchestrator.search.contexts.lane_notes import Briefing, Facilities, LaneNotes, LaneRecord
 from orchestrator.search.contexts.renderer import NO_CODE, Context, ContextLimits
+from orchestrator.search.early_finish import DONE_LINE
 from orchestrator.search.evidence import (
     Evidence,
     FinishedTrial,
@@ -18,7 +21,9 @@ from orchestrator.search.evidence import (
 from orchestrator.search.lanes import Lane
 from orchestrator.search.practices.rules import (
     ActivePractice,
+    bytes_needed,
 )
+from orchestrator.search.toolbox import MOST_TOOLS, TOOLBOX_SIZE
 from orchestrator.text import BYTES_PER_TOKEN, clip, size_of
 
 __all__ = ["Context", "ContextBuilder", "ContextLimits"]
@@ -36,7 +41,7 @@ class PeerState:
 
 
 @dataclass(frozen=True)
-class ContextBuilder(AdvisorContexts):
+class ContextBuilder(AdvisorContexts, LaneNotes):
     """The builder of one run's contexts.
 
     In its methods, `trees` is always a candidate's files, then those of its near ancestors.
@@ -54,11 +59,19 @@ class ContextBuilder(AdvisorContexts):
         company: PeerState | None = None,
         practices: Sequence[ActivePractice] = (),
         unfinished: UnfinishedWork | None = None,
+        ported: Tree | None = None,
+        facilities: Facilities | None = None,
+        record: LaneRecord | None = None,
+        briefing: Briefing | None = None,
     ) -> Context:
         """Build a Worker's context for one trial.
 
-        `port` is a change to show: the files before it, and after.
+        `port` is a change to show: the files before it, and after. `ported` is the lane's files
+        with that change, if the trial starts from those.
         """
+        facilities = facilities or Facilities(self.task.spec.evaluator.submissions)
+        record, own = record or LaneRecord(), trees[0]
+        trees = trees if ported is None else [ported, *trees]
         name = "worker" if has_tools else "rewrite-compact" if limits.compact else "rewrite"
         values = {
             "lane": lane,
@@ -67,11 +80,27 @@ class ContextBuilder(AdvisorContexts):
             "quote_size": min(4000, limits.size // 16),
             "only_file": only_editable_file(self.task, trees[0]) if not has_tools else None,
             "port": self._diff(*port, limits.size // 5) if port else "",
-            "company": self._peers(company, trees[0], limits.size // 4) if company else "",
+            "port_applied": ported is not None,
+            "company": self._peers(company, own, limits.size // 4) if company else "",
+            **asdict(facilities),
+            "done_line": DONE_LINE,
+            "has_moved": record.has_moved,
+            "has_toolbox": record.toolbox is not None,
+            "toolbox_limits": f"{MOST_TOOLS} files and {TOOLBOX_SIZE >> 20} MiB",
+            "judge_limits": _judge_limits(self.task.spec.evaluator) if briefing else "",
+            "allowance": _allowance(briefing) if briefing and has_tools else "",
+            "notes": "",
         }
         # This is added outside the templates, so that a user's cannot drop it unseen.
-        notice = self._unfinished(unfinished, trees[0], limits.size // 4) if unfinished else ""
+        notice = self._unfinished(unfinished, own, limits.size // 4) if unfinished else ""
         limits = replace(limits, size=limits.size - size_of(notice))
+        if has_tools:
+            bare = self._fit(name, values, limits, (), ())
+            room = limits.size - size_of(bare.text) - bytes_needed(practices) - len("\n\n")
+            files = unfinished.files if unfinished else trees[0]
+            values["notes"] = self._notes(record, briefing, files, room)
+        elif not limits.compact:  # most of its room is for the code
+            values["notes"] = self._notes(record, briefing, None, limits.size // 6)
         context = self._fit(name, values, limits, () if has_tools else trees, practices)
         return replace(context, rest=context.rest + notice)
 
@@ -90,6 +119,32 @@ class ContextBuilder(AdvisorContexts):
             if size_of(text := self._render("company", values, "", NO_CODE).rest) <= max_bytes:
                 break
         return clip(text.strip(), max_bytes)
+
+
+def _judge_limits(judge: EvaluatorSpec) -> str:
+    memory = f"{judge.memory >> 20:,} MiB of memory"
+    gpus = f", with {judge.gpus} GPU{'s' * (judge.gpus > 1)}" if judge.gpus else ""
+    stages = "".join(
+        f"; its stage `{stage.name}` has {_duration(stage.timeout)}"
+        for stage in judge.stages
+        if stage.timeout
+    )
+    time = f"{_duration(judge.timeout)} for a whole evaluation"
+    return f"{time}, {memory} and {judge.processes:,} processes{gpus}{stages}"
+
+
+def _allowance(briefing: Briefing) -> str:
+    time = _duration(briefing.seconds)
+    if briefing.tokens is None:
+        return f"{time} for this trial"
+    return (
+        f"{time} and {briefing.tokens:,} tokens for this trial. Each call counts the whole "
+        "conversation again, so keep outputs short and do several things in one call"
+    )
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds // 60:.0f} minutes" if seconds >= 300 else f"{seconds:.3g} seconds"
 
 
 def limits_for(config: ContextConfig, input_tokens: int | None) -> ContextLimits:

@@ -107,7 +107,6 @@ class Renderer:
             editable=() if spec.editable == ("*",) else spec.editable,
             carry=spec.carry,
             noisy=spec.evaluator.noisy,
-            submissions=spec.evaluator.submissions,
             build=spec.evaluator.build,
             has_setup=bool(spec.setup),
             has_public=bool(self.task.public),
@@ -116,6 +115,6 @@ class Renderer:
             trials=self.trials,
             search=self.search,
             code=code.text,
-            **values,
+            **{"submissions": spec.evaluator.submissions, **values},  # a run may set its own
         )
         return Context(stable, rest)

@@ -32,7 +32,7 @@ from orchestrator.store.schema import search as t
 
 # For each `*_seq` column, the other columns that are filled in with it.
 _FILLED_IN = {
-    "trials.work_seq": ("report", "notes", "fault", "end_reason", "last_candidate"),
+    "trials.work_seq": ("report", "notes", "fault", "end_reason", "last_candidate", "freed"),
     "trials.end_seq": (
         "outcome",
         "score",

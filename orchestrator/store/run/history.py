@@ -1,12 +1,13 @@
 """`History` reads a run's search state. Its queries do not slow down as the run grows."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, and_, select
 
 from evaluators.files.tree import Tree
+from orchestrator.search.early_finish import may_end_assignment
 from orchestrator.search.evidence import (
     MOST_EPOCHS,
     RECENT_ATTEMPTS,
@@ -18,6 +19,7 @@ from orchestrator.search.lanes import SEED, Assignment, Candidate, Lane, Outcome
 from orchestrator.search.scores import pooled_spread, samples_near
 from orchestrator.store.run import spend
 from orchestrator.store.run.checkpoints import CheckpointReader
+from orchestrator.store.run.lane_memory import LaneMemory
 from orchestrator.store.run.lineage import Directions, Lineage
 from orchestrator.store.run.profiles import ProfileReader
 from orchestrator.store.schema import search as t
@@ -46,15 +48,17 @@ class Trial:
     fault: str | None = None  # what cut the agent short
     end_reason: str | None = None  # an `EndReason`, once its Worker has ended
     last_candidate: int | None = None  # the one that holds the files that its Worker left
+    freed: int | None = None  # the trials left to its assignment, if its Worker said it was done
 
 
-class History(Lineage, ProfileReader, Directions, CheckpointReader):
+class History(Lineage, ProfileReader, Directions, CheckpointReader, LaneMemory):
     """A read-only view of one run, now or as of an earlier transaction.
 
     `RunStore.read` passes one to its function, and every `Transaction` is one. Settings, epochs,
     lanes and trials are read here. The base classes read the rest: `Scores` (scores.py) candidates
     and evaluations, `Lineage` (lineage.py) gains and merges, `Directions` (lineage.py) the
-    statistics of each direction, and `CheckpointReader` (checkpoints.py) checkpoints.
+    statistics of each direction, `CheckpointReader` (checkpoints.py) checkpoints, and `LaneMemory`
+    (lane_memory.py) what a lane remembers.
     """
 
     def status(self) -> str:
@@ -138,6 +142,8 @@ class History(Lineage, ProfileReader, Directions, CheckpointReader):
             row.idle_trials,
             row.fixed,
             port_is_void=port is not None and self.candidate(port).score is None,
+            toolbox=row.toolbox,
+            is_done=bool(row.done),
         )
 
     def lanes(self, workers: int) -> dict[int, Lane]:
@@ -187,6 +193,13 @@ class History(Lineage, ProfileReader, Directions, CheckpointReader):
     def attempt(self, trial: int) -> FinishedTrial:
         """Return a finished trial by its id."""
         return self._finished_trials(self._find(t.trials, id=trial))[0]
+
+    def attempts(self, trials: Collection[int]) -> dict[int, FinishedTrial]:
+        """Return finished trials by their ids."""
+        if not trials:
+            return {}
+        rows = self._find_each(t.trials, "id", trials)
+        return dict(zip((row.id for row in rows), self._finished_trials(rows), strict=True))
 
     def finished_trials_of(self, epoch: int) -> list[FinishedTrial]:
         """Return the counted trials of an epoch, latest first."""
@@ -248,6 +261,7 @@ class History(Lineage, ProfileReader, Directions, CheckpointReader):
                 twin=self.earliest_twin(candidate) if candidate else None,
                 was_cut_off=row.end_reason not in (None, "done"),
                 duel=duels.get(row.candidate),
+                said_done=row.freed is not None and may_end_assignment(Outcome(row.outcome)),
             )
             # `rescore --failed` corrects a trial's row, which a reader of the past must not see.
             is_ahead = candidate and candidate.score is None and row.score is not None
@@ -263,9 +277,8 @@ class History(Lineage, ProfileReader, Directions, CheckpointReader):
         # The work is saved in the transaction that adds its candidate, which may lie after `as_of`.
         if row.candidate is None or not self._find(t.candidates, id=row.candidate):
             return Trial(row.id, rank)
-        return Trial(
-            row.id, rank, row.candidate, row.notes, row.fault, row.end_reason, row.last_candidate
-        )
+        work = (row.notes, row.fault, row.end_reason, row.last_candidate, row.freed)
+        return Trial(row.id, rank, row.candidate, *work)
 
     def _recent_epochs(self, count: int = MOST_EPOCHS) -> Sequence[Row[Any]]:
         return self._find(t.epochs, ("-epoch",), count)

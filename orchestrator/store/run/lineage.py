@@ -28,6 +28,7 @@ from orchestrator.store.run.rows import RowReader
 from orchestrator.store.schema import search as t
 
 _NAME = re.compile(r"(\d{1,15})(?:\.(\d{1,15})\.(\d{1,15}))?", re.ASCII)
+_RECENT_CANDIDATES = 5000  # searched for an ancestor; more than an epoch adds
 # Enough to leave some when the recent ones have been taken out.
 _RANKED = MOST_DIRECTIONS + 2 * MOST_OLD_DIRECTIONS
 
@@ -73,6 +74,14 @@ class Lineage(Duels):
             base_of(parents, candidate)
             if candidate in parents
             else self.parent_of(candidate) or SEED
+        )
+
+    def contains(self, whole: Candidate, part: Candidate) -> bool:
+        """Return whether `whole` descends from `part`, or from files that a merge found it in."""
+        ancestors = self._with_ancestors(whole.id, max(part.id, whole.id - _RECENT_CANDIDATES))
+        return part.id in ancestors or any(
+            self._outcome(offer) == "contained" and offer.onto in ancestors
+            for offer in self._find(t.offers, gain=part.id)
         )
 
     def epoch_found(self, best: Candidate) -> int:

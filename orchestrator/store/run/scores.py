@@ -191,11 +191,14 @@ class Scores(RowReader):
         return [row.candidate for row in current]
 
     def _best_and_ancestors(self, lowest: int) -> set[int]:
+        return self._with_ancestors(self.best().id, lowest)
+
+    def _with_ancestors(self, start: int, lowest: int) -> set[int]:
         edges = f"{FENCED_EDGES} WHERE" if self._scope.on_postgres else f"{EDGES} AND"
         walk = text(
             _ANCESTORS.format(edges=edges.replace("c.run_id", "(SELECT CAST(:run AS integer))"))
         )
-        values = {"run": self.run_id, "start": self.best().id, "lowest": lowest}
+        values = {"run": self.run_id, "start": start, "lowest": lowest}
         return set(self.connection.scalars(walk, values))
 
     def _candidate(self, row: Row[Any]) -> Candidate:

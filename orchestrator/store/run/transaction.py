@@ -3,7 +3,7 @@
 import json
 import socket
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -168,7 +168,18 @@ class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter, DuelWrit
             trials_without_gain=lane.trials_without_gain,
             idle_trials=lane.idle_trials,
             fixed=lane.fixed,
+            toolbox=lane.toolbox,
+            done=lane.is_done,
         )
+
+    def set_toolbox(self, trial: Trial, toolbox: Tree) -> None:
+        """Store an open trial's toolbox. It is also the lane's, unless a revision moved that."""
+        before = self._latest(t.toolboxes, trial=trial.id)
+        digest = self.content.put(self.connection, toolbox, before and self.tree(before.tree))
+        self._insert(t.toolboxes, trial=trial.id, tree=digest)
+        lane = self.lane(trial.rank.worker)
+        if lane and lane.candidate.id == self.start_of(trial).id:
+            self.set_lane(replace(lane, toolbox=digest))
 
     def add_invocation(self, context: Context, epoch: int, trial: Trial | None = None) -> int:
         """Store an invocation and return its id. It is a Worker's, or the Advisor's if no trial."""
@@ -206,8 +217,11 @@ class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter, DuelWrit
             number=number,
             parent=lane.candidate.id,
             parent_score=lane.candidate.score,
+            previous=lane.last_trial,
             started_at=_now(),
         )
+        if lane.toolbox:
+            self._insert(t.toolboxes, trial=trial.id, tree=lane.toolbox)
         return trial
 
     def add_candidate(
@@ -261,6 +275,7 @@ class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter, DuelWrit
         """Store what the Worker left, before it is scored."""
         work = {"candidate": trial.candidate, "notes": trial.notes, "fault": trial.fault}
         work |= {"end_reason": trial.end_reason, "last_candidate": trial.last_candidate}
+        work |= {"freed": trial.freed}
         self._update(t.trials, {"id": trial.id}, report=report, work_seq=self.seq, **work)
 
     def end_trial(

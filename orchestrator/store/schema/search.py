@@ -145,7 +145,12 @@ lanes = history(
     required("trials_without_gain"),
     required("idle_trials", default=0),
     required("fixed", Boolean, default=False),
+    Column("toolbox", Text),  # a tree
+    Column("done", Boolean),
 )
+
+# The tree in a trial's toolbox, from its start and after each change. The latest row holds.
+toolboxes = history("toolboxes", key("trial"), key("seq"), required("tree", Text))
 
 trials = history(
     "trials",
@@ -176,6 +181,8 @@ trials = history(
     Column("settled_usd", Double),
     Column("end_reason", Text),  # why its Worker ended; filled in with the last snapshot
     Column("last_candidate", BigInteger),  # that snapshot, which need not be the one that counts
+    Column("previous", BigInteger),  # the last trial that its lane remembered when it began
+    Column("freed", BigInteger),  # trials left to its assignment, if its Worker said it was done
     Index("trials_by_rank", "run_id", "epoch", "worker", "number"),
     Index("trials_by_end", "run_id", "end_seq"),
 )

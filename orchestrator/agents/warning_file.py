@@ -1,0 +1,70 @@
+"""Warns an agent's own program of the end of its trial, through the file `$SLA_WARNING`.
+
+The harness cannot add to such a program's conversation. But coding agents run each command in a
+new bash, which can be made to print the file first.
+"""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from io import FileIO
+from pathlib import Path
+
+import anyio
+
+from orchestrator.agents.allowance import Allowance
+from orchestrator.concurrency import background_tasks
+
+WARNING_IN_HOME = ".sla-warning"
+# Unset, so that it stays out of the output of the scripts that the command runs.
+_HOOK = 'unset BASH_ENV\nif [ -s "$SLA_WARNING" ]; then cat "$SLA_WARNING" >&2; fi\n'
+_HOOK_IN_HOME = ".agent/warn.sh"
+_SECONDS_BETWEEN_CHECKS = 1.0
+
+
+class WarningFile:
+    """Keeps the file up to date. It is empty until the end is near."""
+
+    def __init__(self, file: FileIO, allowance: Callable[[], Awaitable[Allowance]]) -> None:
+        self._file = file
+        self._allowance = allowance
+        self._requested = anyio.Event()
+
+    def request_check(self) -> None:
+        self._requested.set()
+
+    async def keep_current(self) -> None:
+        written = ""
+        while True:
+            with anyio.move_on_after(_SECONDS_BETWEEN_CHECKS):
+                await self._requested.wait()
+            self._requested = anyio.Event()
+            left = await self._allowance()
+            # The program may make another call before it runs the command that shows the warning.
+            lag = left.tokens.last_call if left.tokens else 0
+            if (warning := replace(left, unsent_tokens=lag * 3 // 4).warning) != written:
+                self._file.seek(0)
+                self._file.write(f"{warning}\n".encode() if warning else b"")
+                self._file.truncate()
+                written = warning
+
+
+@asynccontextmanager
+async def warning_file(
+    home: Path, allowance: Callable[[], Awaitable[Allowance]]
+) -> AsyncIterator[WarningFile]:
+    """Make the file before the sandbox's first command, and keep it current during the block."""
+    # It is held open, since the agent could put a link in its place.
+    with FileIO(home / WARNING_IN_HOME, "x") as file:
+        async with background_tasks() as tasks:
+            warnings = WarningFile(file, allowance)
+            tasks.start_soon(warnings.keep_current)
+            yield warnings
+
+
+def install_shell_hook(home: Path) -> dict[str, str]:
+    """Write a script that prints the warning, and return the variable that has bash run it."""
+    hook = home / _HOOK_IN_HOME
+    hook.parent.mkdir(exist_ok=True)
+    hook.write_text(_HOOK)
+    return {"BASH_ENV": f"$HOME/{_HOOK_IN_HOME}"}  # bash expands it
