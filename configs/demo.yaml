@@ -10,6 +10,8 @@ workers:
   agent: rewrite
   count: 3
   trials: 2
+verify:
+  rounds: 8
 budget:
   tokens: 40k
   time: 4m

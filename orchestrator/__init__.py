@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from orchestrator.api.experiments import ExperimentStatus, experiment
     from orchestrator.api.records import Records
     from orchestrator.api.run import fork, resume, run, submit
+    from orchestrator.api.verify import verify
     from orchestrator.errors import RunBusy, RunSuspended, StorageError
+    from orchestrator.search.verification import Verification
     from orchestrator.store.read.status import (
         CandidateDetails,
         CandidateSummary,
@@ -54,6 +56,7 @@ _MODULE_OF = {
     "RunSuspended": "orchestrator.errors",
     "SandboxError": "sandbox",
     "StorageError": "orchestrator.errors",
+    "Verification": "orchestrator.search.verification",
     "approve": "orchestrator.api.control",
     "change_settings": "orchestrator.api.control",
     "check": "orchestrator.api.check",
@@ -71,6 +74,7 @@ _MODULE_OF = {
     "steer": "orchestrator.api.control",
     "stop": "orchestrator.api.control",
     "submit": "orchestrator.api.run",
+    "verify": "orchestrator.api.verify",
     "withdraw": "orchestrator.api.control",
 }
 
@@ -90,6 +94,7 @@ __all__ = [
     "RunSuspended",
     "SandboxError",
     "StorageError",
+    "Verification",
     "approve",
     "change_settings",
     "check",
@@ -107,6 +112,7 @@ __all__ = [
     "steer",
     "stop",
     "submit",
+    "verify",
     "withdraw",
 ]
 

@@ -5,6 +5,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    DateTime,
     Double,
     ForeignKey,
     Integer,
@@ -20,6 +21,7 @@ def upgrade() -> None:
     _add_duels()
     _add_profiles()
     _add_lane_memory()
+    _add_verifications()
 
 
 def _add_profiles() -> None:
@@ -72,4 +74,22 @@ def _add_lane_memory() -> None:
         Column("seq", BigInteger, nullable=False, autoincrement=False),
         Column("tree", Text, nullable=False),
         PrimaryKeyConstraint("run_id", "trial", "seq"),
+    )
+
+
+def _add_verifications() -> None:
+    op.create_table(
+        "verifications",
+        Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
+        Column("seq", BigInteger, nullable=False, autoincrement=False),
+        Column("position", BigInteger, nullable=False, autoincrement=False),
+        Column("as_of", BigInteger, nullable=False),
+        Column("candidate", BigInteger, nullable=False),
+        Column("judge_version", Text, nullable=False),
+        Column("purpose", Text, nullable=False),
+        Column("rounds", BigInteger, nullable=False),
+        *(Column(name, Double) for name in ("change", "low", "high", "score", "seed_score")),
+        Column("failure", Text),
+        Column("verified_at", DateTime(timezone=True), nullable=False),
+        PrimaryKeyConstraint("run_id", "seq", "position"),
     )

@@ -16,6 +16,7 @@ from evaluators.settings import Document, InputError, SettingsModel
 from evaluators.task import Task
 from orchestrator.api.judge_audit import BrokenCandidate, JudgeAudit, Noise
 from orchestrator.api.seal import decide_sealing, import_warnings
+from orchestrator.api.smallest_gain import SmallestGain
 from orchestrator.concurrency import block_on
 from orchestrator.config.run import SandboxConfig
 from orchestrator.engine.scratch import scratch_folder
@@ -51,6 +52,7 @@ class CheckResult:
     holdout_score: float | None = None
     broken: list[BrokenCandidate] = field(default_factory=list)
     evaluations_per_hour: float | None = None
+    smallest_gain: SmallestGain | None = None  # on a noisy task
 
 
 class _Overrides(SettingsModel):
@@ -126,6 +128,7 @@ def check_tree(
                 holdout_score=found.holdout_score,
                 broken=found.broken,
                 evaluations_per_hour=found.evaluations_per_hour,
+                smallest_gain=found.smallest_gain,
             )
 
     return block_on(measure)

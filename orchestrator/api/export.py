@@ -88,7 +88,8 @@ def _add_history(inspector: RunInspector, last: CandidateSummary, folder: Path) 
 def _commit_message(inspector: RunInspector, ancestor: CandidateSummary) -> str:
     metric, proposal = inspector.task.spec.metric, inspector.details(ancestor.candidate).proposal
     subject = f"{ancestor.direction or 'seed'}: {metric} {number(ancestor.score)}"
-    parts = [subject, proposal, f"Candidate: {ancestor.candidate}"]
+    note = None if ancestor.parent is None else inspector.verification(ancestor.candidate)[1]
+    parts = [subject, proposal, note, f"Candidate: {ancestor.candidate}"]
     return "\n\n".join(filter(None, parts))
 
 

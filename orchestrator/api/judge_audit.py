@@ -14,10 +14,12 @@ from evaluators.judge.fault_injection import FaultInjector, Flaw
 from evaluators.judge.result import Evaluation
 from evaluators.leaks import leaks
 from evaluators.task import Task
+from orchestrator.api.smallest_gain import SmallestGain, find_smallest_gain
 from orchestrator.search.objective import Objective
 from sandbox import SandboxError
 
 _MAX_MEASUREMENTS = 5
+_MAX_NOISY_MEASUREMENTS = 10
 _SECONDS_FOR_NOISE = 30.0
 _TOLERANCE = 0.01  # relative, since `seed_score` is usually rounded
 _CORRUPT_ANSWERS: dict[Flaw, str] = {
@@ -54,6 +56,7 @@ class AuditFindings:
     holdout_score: float | None = None
     broken: list[BrokenCandidate] = field(default_factory=list)
     evaluations_per_hour: float | None = None
+    smallest_gain: SmallestGain | None = None
 
 
 class JudgeAudit:
@@ -84,11 +87,14 @@ class JudgeAudit:
         return self._found
 
     async def _measure_noise(self, first: Evaluation) -> None:
-        affordable = int(_SECONDS_FOR_NOISE / first.seconds)
-        repeats = [
-            await _measure(self._evaluator, self._task.seed)
-            for _ in range(max(2, min(_MAX_MEASUREMENTS, affordable)) - 1)
-        ]
+        most = _MAX_NOISY_MEASUREMENTS if self._settings.noisy else _MAX_MEASUREMENTS
+        repeats: list[Evaluation] = []
+        while len(repeats) < most - 1:
+            # On a noisy task these stand for a duel's rounds, in which a judge may check less.
+            again = await _measure(self._evaluator, self._task.seed, repeat=self._settings.noisy)
+            repeats.append(again)
+            if sum(each.seconds for each in (first, *repeats, again)) > _SECONDS_FOR_NOISE:
+                break
         if failed := next((each for each in repeats if each.score is None), None):
             self._warn(f"The seed was valid once, and {failed.status} later: {failed.feedback}")
         valid = [each for each in (first, *repeats) if each.score is not None]
@@ -98,6 +104,8 @@ class JudgeAudit:
         if len(scores) < 2:
             return
         self._found.noise = Noise(scores, fmean(scores), stdev(scores))
+        if self._settings.noisy:
+            self._found.smallest_gain = await find_smallest_gain(self._task, self._evaluator, valid)
         varied = any(carried_differ(first.files, e.files, self._task.spec.carry) for e in valid)
         if min(scores) != max(scores) and not self._settings.noisy and not varied:
             self._warn(
@@ -152,8 +160,12 @@ class JudgeAudit:
             )
 
 
-async def _measure(evaluator: Evaluator, tree: Tree, split: str = "search") -> Evaluation:
-    evaluation = await evaluator.evaluate(tree, split=split, seed=secrets.randbits(31))
+async def _measure(
+    evaluator: Evaluator, tree: Tree, split: str = "search", *, repeat: bool = False
+) -> Evaluation:
+    evaluation = await evaluator.evaluate(
+        tree, split=split, seed=secrets.randbits(31), repeat=repeat
+    )
     if evaluation.status == "error":
         raise SandboxError(evaluation.log or evaluation.feedback)
     return evaluation

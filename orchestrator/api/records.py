@@ -8,6 +8,7 @@ from typing import Self
 from orchestrator.api.export import export, export_onto, source_patch
 from orchestrator.errors import InputError
 from orchestrator.search.patch import patch
+from orchestrator.search.verification import Verification
 from orchestrator.store.database import Database
 from orchestrator.store.lease import run_names
 from orchestrator.store.read.status import (
@@ -52,6 +53,13 @@ class Records:
     def candidate(self, run: str, candidate: int | str = "best") -> CandidateDetails:
         with self._inspector(run) as inspector:
             return inspector.details(candidate)
+
+    def verification(
+        self, run: str, candidate: int | str = "best"
+    ) -> tuple[Verification | None, str | None]:
+        """Return a candidate's verification and its note, as `status` does for the best."""
+        with self._inspector(run) as inspector:
+            return inspector.verification(inspector.summary(candidate).candidate)
 
     def files(self, run: str, candidate: int | str = "best") -> dict[str, bytes]:
         with self._inspector(run) as inspector:

@@ -81,7 +81,7 @@ def submit(
     run_spec = with_frozen_prices(load_run_spec(config, overrides))
     with closing(Database(db, create=True)) as database:
         name = create(database, run_spec, name, for_daemons=True)
-    _warn_of_settings(run_spec.config)
+    _warn_of_settings(run_spec)
     return name
 
 
@@ -99,7 +99,7 @@ def resubmit(run: str, *, db: str | Path | None = None, overrides: Sequence[str]
             changes = [*overrides, *_changes_with_absolute_paths(before.config, after.config)]
         with database.writing() as connection:
             enqueue(connection, run, changes)
-    _warn_of_settings(after.config)
+    _warn_of_settings(after)
 
 
 def fork(
@@ -225,9 +225,9 @@ def _search(
         return RunInspector(connection, database.content, name).status()
 
 
-def _warn_of_settings(config: RunConfig) -> None:
+def _warn_of_settings(run_spec: RunSpec) -> None:
     log_to_stderr_by_default()
-    for warning in setting_warnings(config):
+    for warning in setting_warnings(run_spec.config, run_spec.task.spec):
         log.warning(warning)
 
 

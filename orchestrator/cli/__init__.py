@@ -22,6 +22,7 @@ from orchestrator.cli import (
     serve,
     statebench,
     task,
+    verify,
 )
 from orchestrator.cli.options import BAD_INPUT, FAULT, PAUSED
 
@@ -33,7 +34,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 # `sla --help` lists the commands in this order.
-for commands in (init, run, inspect, control, compare, serve, task, doctor):
+for commands in (init, run, inspect, verify, control, compare, serve, task, doctor):
     app.add_typer(commands.app)
 app.add_typer(runbook.app, name="runbook")
 app.add_typer(practices.app, name="practices")

@@ -40,9 +40,11 @@ def status(
 
         columns = ["run", "status", "stop_reason", "best_score", "tokens", "trials"]
         print_table(columns, ([getattr(each, name) for name in columns] for each in statuses))
-        if waits := {each.run: wait for each in statuses if (wait := describe_wait(each))}:
-            print()
-            print_fields(waits)
+        waits = {each.run: describe_wait(each) for each in statuses}
+        for notes in (waits, {each.run: each.verification_note for each in statuses}):
+            if any(notes.values()):
+                print()
+                print_fields(notes)
     else:
         from orchestrator.cli.run_status import print_lanes, print_status
 
@@ -152,8 +154,12 @@ def export(
             records.export(run, folder, candidate, git=git)
             print(f"Exported to {folder}", file=sys.stderr)
         change = records.patch(run, candidate) if patch else None
+        verification, note = records.verification(run, candidate)
+    if note:
+        print(printable(note), file=sys.stderr)
     if as_json:
-        print_json({"folder": folder, "onto": onto, "branch": branch, "patch": change})
+        written = {"folder": folder, "onto": onto, "branch": branch, "patch": change}
+        print_json(written | {"verification": verification, "verification_note": note})
     elif change is not None:
         print_exact(change)
 
@@ -196,7 +202,8 @@ def _show_candidate(records: "Records", run: str, candidate: str) -> None:
     )
     for each in details.measurements:
         print()
-        result = f"{each.status}, {shown(each.score)} ({each.split}, judge {each.judge_version})"
+        kind = each.purpose if each.purpose.startswith("verify") else each.split
+        result = f"{each.status}, {shown(each.score)} ({kind}, judge {each.judge_version})"
         extras = {"metrics": each.metrics or None, "feedback": each.feedback, "log": each.log}
         print_fields({"measured": result, **extras, "files": ", ".join(each.files)})
     before = {} if details.parent is None else records.files(run, details.parent)

@@ -34,20 +34,21 @@ def demo(
     name: NewName = None, overrides: Overrides = None, db: Db = None, as_json: Json = False
 ) -> None:
     """A short real run on a small local model. Needs no key."""
-    from orchestrator.api.demo import run_demo
+    from orchestrator.api.demo import run_demo, verified_speed_up
     from orchestrator.cli.live_progress import following_a_run
 
     with following_a_run() as progress:
-        status, verified = run_demo(name, db, overrides or [], progress)
+        status = run_demo(name, db, overrides or [], progress)
+    speed_up = verified_speed_up(status)
     if as_json:
-        print_json(asdict(status) | {"verified_speed_up": verified and verified.speed_up})
-    elif verified:
+        print_json(asdict(status) | {"verified_speed_up": speed_up})
+    elif speed_up and (found := status.verification):
         print(
-            f"Verified on fresh inputs: {verified.speed_up:.1f} times as fast as the seed "
-            f"({verified.seed_seconds:.4f} s to {verified.best_seconds:.4f} s).\n"
+            f"Verified on fresh inputs: {speed_up:.1f} times as fast as the seed "
+            f"({found.seed_score:.4f} s to {found.score:.4f} s).\n"
         )
     _finish(status, db, quietly=as_json)
-    if not verified or verified.speed_up < _MIN_DEMO_SPEED_UP:
+    if not speed_up or speed_up < _MIN_DEMO_SPEED_UP:
         print("sla: the model found no verified 2x speed-up this time; try again", file=sys.stderr)
         raise typer.Exit(FAULT)
 

@@ -32,6 +32,8 @@ def print_status(status: RunStatus) -> None:
         best = f"{status.metric} {shown(status.best_score)}, candidate {status.best_candidate}"
         unbeaten = status.best_candidate == SEED
         best += " (the seed is unbeaten)" if unbeaten else f" (seed: {shown(status.seed_score)})"
+        if status.verification_note and not unbeaten:
+            best += ", as the search scored them"
     outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in status.outcomes.items())
     cost = "unknown" if status.usd is None else dollars(status.usd)
     if "usd" in status.budget:
@@ -48,6 +50,7 @@ def print_status(status: RunStatus) -> None:
             "outage": _describe_outage(status),
             "retry": _describe_retry(status),
             "best": best,
+            "change": status.verification_note,
             "measured": _describe_repeats(status),
             "holdout": status.holdout_score,
             "held": _describe_held(status),

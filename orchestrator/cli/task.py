@@ -74,6 +74,7 @@ def check(
 
 def _fields(result: "CheckResult") -> dict[str, object]:
     noise, rate, broken = result.noise, result.evaluations_per_hour, result.broken
+    gain = result.smallest_gain
     refused = sum(each.score is None for each in broken)
     pace = f", so about {rate:,.{0 if rate >= 10 else 1}f} evaluations an hour" if rate else ""
     return {
@@ -83,6 +84,7 @@ def _fields(result: "CheckResult") -> dict[str, object]:
         "usual seed": _compared_with(result.seed_score, result.score),
         "best known": _compared_with(result.best_known, result.score),
         "noise": noise and f"deviation {noise.deviation:.3g} in {len(noise.scores)} measurements",
+        "smallest gain": gain and f"{gain.describe()}\n{gain.advice}",
         "holdout": result.holdout_score,
         "broken": f"the judge refused {refused} of {len(broken)}" if broken else None,
         "metrics": result.metrics or None,

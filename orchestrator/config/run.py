@@ -14,6 +14,7 @@ from orchestrator.config.cluster import ClusterConfig
 from orchestrator.config.hosts import Host
 from orchestrator.config.model import ModelConfig
 from orchestrator.config.practices import PracticesConfig
+from orchestrator.config.verify import VerifyConfig
 from sandbox import GIB, KINDS, Limits
 
 _CODING_AGENTS = [name for name, kind in AGENTS.items() if kind.api]
@@ -204,6 +205,7 @@ class RunConfig(SettingsModel):
     budget: BudgetConfig = BudgetConfig()
     context: ContextConfig = ContextConfig()
     search: SearchConfig = SearchConfig()
+    verify: VerifyConfig = VerifyConfig()
     practices: PracticesConfig = PracticesConfig()
     gateway: GatewayConfig = GatewayConfig()
     sandbox: SandboxConfig = SandboxConfig()

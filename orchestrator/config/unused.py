@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from evaluators.settings import SettingsModel
+from evaluators.task_spec import TaskSpec
 from orchestrator.config.run import RunConfig
+from orchestrator.config.verify import needs_verifying
 
 _SANDBOX_LIMITS = ("memory", "processes", "disk")
 
 
-def setting_warnings(config: RunConfig) -> list[str]:
+def setting_warnings(config: RunConfig, task: TaskSpec | None = None) -> list[str]:
     """Return a sentence for each cause that leaves settings without effect.
 
     Only settings that differ from their defaults are named.
@@ -22,7 +24,7 @@ def setting_warnings(config: RunConfig) -> list[str]:
             "cannot be reached. Add budget.trials, budget.epochs or budget.time"
         )
         changed = [key for key in changed if key not in limits]
-    for patterns, cause in _without_effect(config):
+    for patterns, cause in _without_effect(config, task):
         if keys := [key for key in changed if any(fnmatchcase(key, each) for each in patterns)]:
             verb = "has" if len(keys) == 1 else "have"
             warnings.append(f"{', '.join(keys)} {verb} no effect, since {cause}")
@@ -40,13 +42,17 @@ def _changed_keys(config: RunConfig) -> Iterator[str]:
             yield name
 
 
-def _without_effect(config: RunConfig) -> Iterator[tuple[list[str], str]]:
+def _without_effect(config: RunConfig, task: TaskSpec | None) -> Iterator[tuple[list[str], str]]:
     """Yield patterns of the keys that cannot act in this run, each with the cause."""
     yield from _of_models(config)
     yield from _of_agents(config)
     budget, cluster = config.budget, config.cluster
     if budget.patience and budget.epochs and budget.patience >= budget.epochs:
         yield ["budget.patience"], "budget.epochs is reached no later"
+    if not config.verify.auto:
+        yield ["verify.time"], "verify.auto is off"
+    elif task and not needs_verifying(task):
+        yield ["verify.time"], "the task is neither noisy nor counted"
     if not (config.practices.use or config.practices.proposals):
         yield ["practices.*"], "practices.use names none"
     if cluster.address is None:

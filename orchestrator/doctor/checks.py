@@ -52,7 +52,7 @@ async def examine(run_spec: RunSpec | None) -> Diagnosis:
         run_spec = replace(run_spec, config=config)
         if warning := raise_open_files(config):
             diagnosis.add("open files", "warning", warning)
-        for warning in setting_warnings(config):
+        for warning in setting_warnings(config, run_spec.task.spec):
             diagnosis.add("settings", "warning", warning)
         by_role = _make_slots(diagnosis, run_spec)
         environment = await _check_environment(diagnosis, run_spec, by_role, scratch)

@@ -11,6 +11,7 @@ import anyio
 _GRACE_SECONDS = 2.0
 FIRST_BACK_OFF_SECONDS = 0.5
 REVISING = "revising"  # a pause from which the run goes on by itself; any other stop outranks it
+_BY_A_PERSON = ("user", "signal")
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,15 @@ class Control:
         self.changed = (
             anyio.Event()
         )  # set, and replaced, when a trial has counted or settings change
+        self.hurry = anyio.Event()  # set if the run should end without verifying its result
         self._stopping = anyio.Event()
         self._agents: set[anyio.CancelScope] = set()
 
     def drain(self, stop: Stop) -> None:
         """Start nothing new, and let running trials finish. An end outranks a pause."""
         earlier = self.stop
+        if stop.reason in _BY_A_PERSON and (stop.status == "paused" or earlier):
+            self.hurry.set()
         if (
             earlier is None
             or earlier.reason == REVISING
@@ -60,6 +64,7 @@ class Control:
         """Turn an end by one of these rules into a restart, after scores or limits changed."""
         if self.stop and self.stop.reason in rules:
             self.stop = Stop("paused", REVISING, "it was revised as it was ending")
+            self.hurry.set()
 
     def halt(self, stop: Stop) -> None:
         """Drain, and cut the agents short. What they have saved is still scored."""

@@ -35,13 +35,17 @@ async def use_idle_time(run: Run) -> AsyncIterator[None]:
 
 
 async def settle_leaders(
-    scorer: Scorer, acceptance_lock: anyio.Lock, should_stop: Callable[[], bool] = lambda: False
+    scorer: Scorer,
+    acceptance_lock: anyio.Lock,
+    should_stop: Callable[[], bool] = lambda: False,
+    only: int | None = None,
 ) -> bool:
     """Give the leaders more rounds against the best, one at a time, and promote any that wins.
 
     Returns whether all were measured as far as is worthwhile, before `should_stop` said otherwise.
+    With `only`, that leader alone is measured, for as long as its duel is undecided.
     """
-    while next_up := await scorer.store.read(partial(_most_promising, scorer)):
+    while next_up := await scorer.store.read(partial(_most_promising, scorer, only)):
         if should_stop():
             return False
         duel, leader, best = next_up
@@ -82,12 +86,17 @@ async def _settle_when_idle(run: Run) -> None:
                 run.progress.best_score = (await run.store.read(History.best)).score
 
 
-def _most_promising(scorer: Scorer, history: History) -> tuple[Duel, Candidate, Candidate] | None:
+def _most_promising(
+    scorer: Scorer, only: int | None, history: History
+) -> tuple[Duel, Candidate, Candidate] | None:
     """Return the leader's duel that should get the next round, with its two sides."""
     best = history.best()
     if best.score is None:
         return None
     duels = [(duel_so_far(scorer, history, c, best), c, best) for c in history.undecided_leaders()]
+    if only is not None:
+        still_open = (each for each in duels if each[0].verdict == Verdict.UNDECIDED)
+        return next((each for each in still_open if each[1].id == only), None)
     worthwhile = [each for each in duels if each[0].is_worth_idle_time]
     return max(worthwhile, key=lambda each: each[0].lead, default=None)
 

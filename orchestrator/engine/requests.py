@@ -10,7 +10,7 @@ import structlog
 
 from orchestrator.config.load import RunSpec, changed_run_spec
 from orchestrator.config.run import BudgetConfig
-from orchestrator.engine import failed_candidates, revision
+from orchestrator.engine import failed_candidates, revision, verify_requests
 from orchestrator.engine.control import REVISING, Stop
 from orchestrator.engine.judge_check import JudgeBroken
 from orchestrator.engine.merges import score_open_unassigned, score_unassigned
@@ -62,8 +62,9 @@ async def serve_pending(store: RunStore, scratch: Path) -> tuple[list[ControlRep
     while requests := await store.read(pending_requests):
         rescores = [request for request in requests if request.kind == "rescore"]
         of_failed = [request for request in requests if request.kind == failed_candidates.REQUEST]
+        verifies = [request for request in requests if request.kind == verify_requests.REQUEST]
         for request in requests:
-            if request in of_failed:
+            if request in of_failed or request in verifies:
                 continue
             if request.kind in _STOPS:
                 serve: Callable[..., ControlReply] = partial(
@@ -80,6 +81,8 @@ async def serve_pending(store: RunStore, scratch: Path) -> tuple[list[ControlRep
             served.append(("rescore", await _rescore(store, rescores[-1], scratch)))
         if of_failed:
             served.append((of_failed[0].kind, await _rescore_failed(store, of_failed, scratch)))
+        for request in verifies[:1]:  # it takes long, so others that come meanwhile go next
+            served.append((request.kind, await verify_requests.serve_idle(store, request, scratch)))
     if any(kind in _MAY_NEED_THE_JUDGE and not answer.refused for kind, answer in served):
         await _score_what_waits(store, scratch)
     return [answer for _, answer in served], any(kind in _STOPS for kind, _ in served)
@@ -91,7 +94,10 @@ async def serve_while_running(run: Run) -> None:
         while True:
             await anyio.sleep(_POLL_SECONDS)
             for request in await run.store.read(pending_requests):
-                await _serve_live(run, request)
+                if request.kind != verify_requests.REQUEST:
+                    await _serve_live(run, request)
+                elif not run.verification_lock.locked():
+                    scoring.start_soon(verify_requests.serve_live, run, request)
                 if request.kind in _CORRECTIONS:
                     scoring.start_soon(run.scorer.score_holdouts)
                 elif request.kind == "candidate":

@@ -86,6 +86,7 @@ class Run:
     acceptance_lock: anyio.Lock = field(default_factory=anyio.Lock)
     unassigned_lock: anyio.Lock = field(default_factory=anyio.Lock)
     profile_lock: anyio.Lock = field(default_factory=anyio.Lock)
+    verification_lock: anyio.Lock = field(default_factory=anyio.Lock)
 
     @property
     def submissions(self) -> int:

@@ -16,6 +16,7 @@ from orchestrator.concurrency import background_tasks
 from orchestrator.config.load import RunSpec, changed_run_spec, reloaded_task, task_folder
 from orchestrator.config.unused import setting_warnings
 from orchestrator.engine.control import REVISING, Control, Stop
+from orchestrator.engine.final_verification import verify_if_ending
 from orchestrator.engine.loop import search
 from orchestrator.engine.outage_display import show_outages
 from orchestrator.engine.overflow import restore_context_sizes
@@ -147,7 +148,7 @@ async def _open_and_search(
     run_spec = with_frozen_prices(changed_run_spec(before, overrides)) if overrides else before
     if await _has_nothing_to_do(store, before, run_spec):
         return
-    for warning in setting_warnings(run_spec.config):
+    for warning in setting_warnings(run_spec.config, run_spec.task.spec):
         log.warning(warning)
     if store.lease.status != "queued":
         _warn_if_task_changed(run_spec)
@@ -164,6 +165,7 @@ async def _open_and_search(
             tasks.start_soon(serve_while_running, run)
             tasks.start_soon(show_outages, run)
             await search(run)
+            await verify_if_ending(run)
 
 
 async def _has_nothing_to_do(store: RunStore, before: RunSpec, after: RunSpec) -> bool:

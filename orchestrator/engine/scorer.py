@@ -27,7 +27,7 @@ from orchestrator.errors import InputError
 from orchestrator.search.change import without_stalls
 from orchestrator.search.lanes import SEED, Candidate
 from orchestrator.search.objective import Objective
-from orchestrator.search.scores import Purpose, Sample, ScoreEstimate, split_for
+from orchestrator.search.scores import VERIFYING, Purpose, Sample, ScoreEstimate, split_for
 from orchestrator.store.run.history import History, Trial
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.run_store import RunStore
@@ -132,6 +132,14 @@ class Scorer:
                 for each in candidates
             ]
 
+    async def measure_together(
+        self, candidates: Sequence[Candidate], purpose: Purpose
+    ) -> list[Evaluation]:
+        """Measure candidates as `repeat_together` does, but leave their estimates as they are."""
+        seed = secrets.randbits(31)
+        async with self.turns.take():
+            return [await self._measure(each, purpose, seed, None) for each in candidates]
+
     async def measure(
         self,
         candidate: Candidate,
@@ -154,7 +162,8 @@ class Scorer:
     ) -> Evaluation:
         self.judge_check.require_no_fault()
         evaluation = await self._evaluate(candidate, purpose, seed)
-        if not self._is_scoring_seed:
+        # A verification has its own check of the judge: the seed, in the same round.
+        if not self._is_scoring_seed and purpose not in VERIFYING:
             seed, evaluation = await self.judge_check.verdict(candidate, purpose, seed, evaluation)
         if not evaluation.node:
             evaluation = replace(evaluation, hardware=await self.own_hardware())
@@ -218,6 +227,8 @@ class Scorer:
             lambda history: history.has_passed(tree.digest, self.task.judge_version)
         )
         evaluate = partial(self._evaluator.evaluate, tree, seed=seed)
+        if purpose == "verify-wall":
+            evaluate = partial(evaluate, measure="wall")
         for tries_left in reversed(range(_TRIES_ON_MACHINE_FAULT)):
             evaluation = await self._counter.apply(
                 partial(evaluate, split=split_for(purpose), rebuild=rebuild, repeat=repeat)

@@ -12,7 +12,8 @@ from orchestrator.search.objective import Objective
 SAMPLES_POOLED = 16  # the latest, since noise changes over a run
 REPEATS_IN_A_SCORE = 12  # the latest, since the machine's speed changes too
 _WIDEST_SAMPLE = 5  # times the median spread
-Purpose = Literal["first", "repeat", "holdout"]  # of a measurement
+Purpose = Literal["first", "repeat", "holdout", "verify", "verify-wall"]  # of a measurement
+VERIFYING = ("verify", "verify-wall")
 Review = Literal["held", "approved"]
 
 

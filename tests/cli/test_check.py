@@ -1,11 +1,14 @@
 """Tests `sla check` and `sla tasks`."""
 
 import json
+from itertools import cycle
 from textwrap import dedent
 
 import pytest
 
 import orchestrator
+from evaluators.judge.evaluator import Evaluator
+from evaluators.judge.result import Evaluation
 from evaluators.task import bundled_tasks
 from tests.support.projects import TASK, solution
 
@@ -83,6 +86,29 @@ def test_noise_must_be_declared_and_not_overlap(check):
     assert warned(result, "not marked noisy")
     (warning,) = check(judge, "noisy: true, concurrency: 2").warnings
     assert "concurrency" in warning
+
+
+def test_the_smallest_gain_follows_the_noise_and_a_quieter_measure_is_named(check, monkeypatch):
+    wobble = cycle([1, -1])
+
+    async def evaluate(self, tree, measure="wall", **options):
+        if measure not in noise:
+            return Evaluation("error", log="no Valgrind")
+        return Evaluation("valid", 100 + noise[measure] * next(wobble), seconds=0.5)
+
+    monkeypatch.setattr(Evaluator, "evaluate", evaluate)
+    noise = {"wall": 4, "cpu": 1}
+    found = check(evaluator="noisy: true, max_repeats: 8, measure: wall").smallest_gain
+    assert 0.06 < found.gain < 0.12
+    assert (found.rounds, found.seconds, found.better_measure) == (8, 8, "cpu")
+    assert "By instructions: not available (no Valgrind)" in found.advice
+
+    noise["cpu"] = 4
+    longer = check(evaluator="noisy: true, max_repeats: 32, measure: wall").smallest_gain
+    assert longer.gain < found.gain / 2
+    assert longer.better_measure is None
+    assert "cpu_seconds" in check(evaluator="noisy: true").smallest_gain.advice
+    assert check().smallest_gain is None
 
 
 def test_the_holdout_and_the_stated_scores(check):

@@ -77,6 +77,7 @@ statebench sample integer-code--periodic
 statebench run sweep.yaml --name sweep
 statebench resume sweep
 statebench report sweep
+verify f
 """.splitlines()
 _FILES = {
     "practices.yaml": "practices: [{name: careful, text: Be careful.}]",

@@ -85,6 +85,7 @@ class Project:
     def __init__(self, folder, db, scratch):
         self.folder, self.db, self.scratch = folder, db, scratch
         self.processes = []
+        self.is_noisy = False
         self.write("task/task.yaml", TASK)
         self.write("task/private/judge.py", JUDGE)
         self.write("task/seed/solution.py", solution(0))
@@ -100,6 +101,7 @@ class Project:
 
         `top` is YAML for the top level of task.yaml, and `settings` are the evaluator's.
         """
+        self.is_noisy = settings.get("noisy", False)
         opening = JUDGE[: JUDGE.index("    if not")]
         body = textwrap.indent(textwrap.dedent(code), "    ")
         self.write("task/private/judge.py", f"import random\n{opening}{body}\n")
@@ -114,6 +116,8 @@ class Project:
     def configure(self, *, workers, advisor=None, provider=None, **sections):
         """Write run.yaml, and return its path."""
         config = {"task": "task", "advisor": advisor or {"agent": "none"}, "workers": workers}
+        if self.is_noisy:  # it takes seconds, so only the tests of verification ask for it
+            config["verify"] = {"auto": False}
         if provider:
             config["model"] = {"api": "openai-chat", "name": "m", "base_url": provider.base_url}
             config["model"] |= sections.pop("model", {})

@@ -26,6 +26,7 @@ def render(
         lstrip_blocks=True,
     )
     templates.filters |= {"score": _score, "count": "{:,}".format, "usd": _usd, "span": _duration}
+    templates.filters["change"] = lambda fraction: f"{100 * fraction:+.3g}%"
     by_name = {summary.status.run: summary for summary in summaries}
     return templates.get_template("report.html.j2").render(
         runs=[

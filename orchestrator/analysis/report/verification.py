@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from orchestrator.store.read.status import RunStatus
 from orchestrator.store.read.summary import RunSummary
+
+Tone = Literal["good", "plain", "warn", "bad"]
 
 
 class VerificationNote(NamedTuple):
     """One row of a report's verification section."""
 
-    tone: Literal["good", "plain", "warn", "bad"]
+    tone: Tone
     subject: str
     text: str
 
@@ -44,6 +47,8 @@ def _score_notes(summary: RunSummary) -> Iterator[VerificationNote]:
     if status.best_candidate is None:
         yield VerificationNote("warn", "Score", "No candidate is valid.")
         return
+    if note := status.verification_note:
+        yield VerificationNote(_tone_of(status), "Change", f"{note[0].upper()}{note[1:]}.")
     judge = f"by judge version {summary.judge_version}"
     if status.best_repeats:
         spread = "" if status.best_spread is None else f", spread {status.best_spread:.2g}"
@@ -71,6 +76,17 @@ def _score_notes(summary: RunSummary) -> Iterator[VerificationNote]:
         yield VerificationNote("warn", "Bound", text)
     elif summary.bound is not None:
         yield VerificationNote("good", "Bound", f"Within the task's bound of {summary.bound:.8g}.")
+
+
+def _tone_of(status: RunStatus) -> Tone:
+    """Return "good" only for a verification whose whole interval is a gain."""
+    found = status.verification
+    if found is None:
+        return "warn"
+    if found.low is None or found.high is None:
+        return "bad"
+    is_gain = found.high < 0 if status.direction == "minimize" else found.low > 0
+    return "good" if is_gain else "warn"
 
 
 def _history_notes(summary: RunSummary) -> Iterator[VerificationNote]:

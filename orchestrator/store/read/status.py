@@ -1,6 +1,7 @@
 """`RunInspector` reads a run's status, candidates and invocations for the CLI and the APIs."""
 
 import json
+import shlex
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -10,13 +11,16 @@ from sqlalchemy import Connection, Row, select, text
 
 from evaluators.files.tree import Tree
 from evaluators.task import Task
+from orchestrator.config.verify import needs_verifying
 from orchestrator.errors import InputError
 from orchestrator.search.lanes import SEED
+from orchestrator.search.verification import Verification, describe_unverified
 from orchestrator.store.content import BlobStore, get_blob
 from orchestrator.store.lease import find_run, status_of
 from orchestrator.store.queue import is_yet_to_start, next_try
 from orchestrator.store.run.history import History
 from orchestrator.store.run.requests import pending_requests
+from orchestrator.store.run.verifications import current_verification, was_verified
 from orchestrator.store.schema import search as t
 from orchestrator.store.schema.columns import timestamp
 
@@ -67,6 +71,8 @@ class RunStatus:
     outage_cause: str | None = None  # while a running run waits for its provider
     outage_since: str | None = None  # this and the next are ISO 8601, in UTC
     retry_at: str | None = None  # when a daemon is to resume a paused run by itself
+    verification: Verification | None = None  # the best's, unless it is stale
+    verification_note: str | None = None  # that in words, or a warning that there is none
 
 
 @dataclass(frozen=True)
@@ -100,6 +106,7 @@ class Measurement:
     log: str  # what the judge and the candidate printed; no agent sees it
     seconds: float
     files: list[str]  # the judge's outputs
+    purpose: str = "first"  # as in `v_measurements`
 
 
 @dataclass(frozen=True)
@@ -163,6 +170,7 @@ class RunInspector:
         measured = self.summary(best.id)
         is_waiting = state[0] == "running" and run.outage_cause is not None
         retry_at = next_try(self._connection, run) if state[0] == "paused" else None
+        verification, note = self.verification(best.id)
         return RunStatus(
             run.name,
             *state,
@@ -199,6 +207,22 @@ class RunInspector:
             outage_cause=run.outage_cause if is_waiting else None,
             outage_since=_iso(timestamp(run.outage_since)) if is_waiting else None,
             retry_at=None if retry_at is None else _iso(retry_at),
+            verification=verification,
+            verification_note=note,
+        )
+
+    def verification(self, candidate: int) -> tuple[Verification | None, str | None]:
+        """Return a candidate's verification, and the words that must go with its score, if any."""
+        history = self._history
+        if verification := current_verification(history, candidate):
+            is_own = verification.candidate == candidate
+            return verification if is_own else None, verification.describe()
+        if candidate == SEED or not needs_verifying(self.task.spec):
+            return None, None
+        which = [] if candidate == history.best().id else [str(candidate)]
+        command = shlex.join(["sla", "verify", self._run.name, *which])
+        return None, describe_unverified(
+            history.candidate(SEED).score, command, is_stale=was_verified(history)
         )
 
     def guidance(self) -> list[Guidance]:
@@ -250,6 +274,7 @@ class RunInspector:
                 m.log,
                 m.seconds,
                 list(self._history.tree(m.files)) if m.files else [],
+                m.purpose,
             )
             for m in self._measurements(summary)
         ]

@@ -29,6 +29,7 @@ _CAVEATS = (
     "environment-changed",
     "hardware-changed",
     "unmarked-noise",
+    "verify-failed",
 )
 
 

@@ -12,7 +12,7 @@ from orchestrator.store.database import Database
 from orchestrator.store.inserts import insert_row
 from orchestrator.store.lease import find_run
 from orchestrator.store.run.history import History
-from orchestrator.store.schema.search import requests
+from orchestrator.store.schema.search import requests, runs
 
 if TYPE_CHECKING:
     from orchestrator.store.run.transaction import Transaction
@@ -60,6 +60,14 @@ def reply_to(database: Database, request: int) -> ControlReply | None:
     with database.reading() as connection:
         row = connection.execute(select(requests).where(requests.c.id == request)).one()
     return None if row.done_seq is None else ControlReply(row.answer, row.refused, row.done_seq)
+
+
+def withdraw_request(database: Database, request: int) -> None:
+    """Mark a request as refused, unless it has been served."""
+    seq = select(runs.c.seq).where(runs.c.id == requests.c.run_id).scalar_subquery()
+    waiting = update(requests).where(requests.c.id == request, requests.c.done_seq.is_(None))
+    with database.writing() as connection:
+        connection.execute(waiting.values(done_seq=seq, answer="it was withdrawn", refused=True))
 
 
 def pending_requests(history: History) -> list[ControlRequest]:

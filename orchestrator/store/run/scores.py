@@ -14,6 +14,7 @@ from orchestrator.search.lanes import NO_WORKER, SEED, Candidate, TrialKey
 from orchestrator.search.scores import (
     REPEATS_IN_A_SCORE,
     SAMPLES_POOLED,
+    VERIFYING,
     Purpose,
     Sample,
     ScoreEstimate,
@@ -210,7 +211,10 @@ def hardware_of_scores(reader: RowReader, judge_version: str) -> str | None:
     """Return the hardware on which this judge gave its latest score, if it has given one."""
     of = t.measurements.c
     query = select(of.hardware).where(
-        of.run_id == reader.run_id, of.judge_version == judge_version, of.status == "valid"
+        of.run_id == reader.run_id,
+        of.judge_version == judge_version,
+        of.status == "valid",
+        of.purpose.not_in(VERIFYING),  # no score of the search depends on those
     )
     return reader.connection.scalar(query.order_by(of.seq.desc()).limit(1)) or None
 

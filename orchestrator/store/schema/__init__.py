@@ -9,6 +9,7 @@ from orchestrator.store.schema import (
     runbooks,
     search,
     statebench,
+    verifications,
     views,
 )
 
@@ -17,7 +18,7 @@ metadata = search.runs.metadata  # complete, now that each part has been importe
 
 def views_for(dialect: str) -> dict[str, str]:
     found = views.VIEWS | {"v_lineage": views.LINEAGE[dialect]}
-    for part in (experiments, practices, queue, runbooks, statebench):
+    for part in (experiments, practices, queue, runbooks, statebench, verifications):
         found |= part.VIEWS
     return {name: query.replace(":now", views.CLOCKS[dialect]) for name, query in found.items()}
 

@@ -1131,6 +1131,44 @@ CREATE VIEW public.v_trials AS
    FROM ((public.runs r
      JOIN public.trials t ON ((t.run_id = r.id)))
      JOIN public.assignments a ON (((a.run_id = t.run_id) AND (a.epoch = t.epoch) AND (a.worker = t.worker))));
+CREATE TABLE public.verifications (
+    run_id integer NOT NULL,
+    seq bigint NOT NULL,
+    "position" bigint NOT NULL,
+    as_of bigint NOT NULL,
+    candidate bigint NOT NULL,
+    judge_version text NOT NULL,
+    purpose text NOT NULL,
+    rounds bigint NOT NULL,
+    change double precision,
+    low double precision,
+    high double precision,
+    score double precision,
+    seed_score double precision,
+    failure text,
+    verified_at timestamp with time zone NOT NULL
+);
+CREATE VIEW public.v_verifications AS
+ SELECT r.name AS run,
+    v.seq AS verification,
+    v.candidate,
+    v.purpose,
+    v.change,
+    v.low,
+    v.high,
+    v.rounds,
+    v.score,
+    v.seed_score,
+    v.failure,
+    v.judge_version,
+    v.verified_at,
+    ((EXISTS ( SELECT 1
+           FROM public.bests x
+          WHERE ((x.run_id = r.id) AND (x.seq > v.as_of)))) OR (EXISTS ( SELECT 1
+           FROM public.revisions x
+          WHERE ((x.run_id = r.id) AND (x.seq > v.as_of))))) AS stale
+   FROM (public.runs r
+     JOIN public.verifications v ON ((v.run_id = r.id)));
 ALTER TABLE ONLY public.postmortem_calls ALTER COLUMN id SET DEFAULT nextval('public.postmortem_calls_id_seq'::regclass);
 ALTER TABLE ONLY public.postmortems ALTER COLUMN id SET DEFAULT nextval('public.postmortems_id_seq'::regclass);
 ALTER TABLE ONLY public.proposals ALTER COLUMN id SET DEFAULT nextval('public.proposals_id_seq'::regclass);
@@ -1142,11 +1180,11 @@ ALTER TABLE ONLY public.statebench_cases ALTER COLUMN id SET DEFAULT nextval('pu
 ALTER TABLE ONLY public.statebench_sweeps ALTER COLUMN id SET DEFAULT nextval('public.statebench_sweeps_id_seq'::regclass);
 INSERT INTO public.assignments VALUES (1, 1, 1, 17, 'climb', 'try climb', NULL, NULL);
 INSERT INTO public.assignments VALUES (1, 1, 2, 17, 'climb', 'try climb', NULL, NULL);
-INSERT INTO public.assignments VALUES (1, 2, 1, 50, 'climb', 'try climb', NULL, NULL);
+INSERT INTO public.assignments VALUES (1, 2, 1, 51, 'climb', 'try climb', NULL, NULL);
 
 INSERT INTO public.bests VALUES (1, 2, 0, NULL, 0, 0, 0);
 INSERT INTO public.bests VALUES (1, 28, 0, NULL, 1, 1, 2698);
-INSERT INTO public.bests VALUES (1, 41, 0, NULL, 3, 2, 3696);
+INSERT INTO public.bests VALUES (1, 42, 0, NULL, 3, 2, 3696);
 INSERT INTO public.blobs VALUES ('a4ee95dcd0f23a057c3f7b3a7e8b701dd9188d379e63f2409f98038664fbd2e7', NULL, '\x28b52ffd6013006d0500124b211c80a56d03710f3469b75e3bdeb590164339aa1aa8fabc36914b7a0827c9aa8e3f976ca136141c4b42b2f0f17e4e00212165aa7b916d31e0e7922e168ee0cc964e4634ae552f9ad5bc48c4d88db5e97bf19502fc386e94cc6d0631c8447b6010a4d952124510e2ce8062f0d25e76b533bb888c1fcfff1f0e918d49132332d9b82c16f22a530e005c6d0507a821e35bcfb70af178001026ab458dc5d4e890ba31556b8f1216546e83e904');
 INSERT INTO public.blobs VALUES ('4480052910accecafe6f206dbd8be95b8447320ff6d2332761858fd6399c1255', NULL, '\x28b52ffd201ad100006465662076616c756528293a0a2020202072657475726e20300a');
 INSERT INTO public.blobs VALUES ('082661b6f0d73d816a18fc596423daf040dab0c1bcd62fc45af11a1c42743733', NULL, '\x28b52ffd20bc65040042491d1c606bdb9819355aab4d44cee457b6899090740aef1d7e673108946205e7b1100a98fddad7360a1a87aea4a718bc955976896e9c03935beb0fe2807985686ffa7963d732746126e74d2793e5fe3a88afb02a5464fcfa8c8d434fb505d96200f0a794c12fd480c9dab65b4e96a7c347d663985fca02070058c3b711062a58b32a14ade31c4206b735f5');
@@ -1164,13 +1202,13 @@ INSERT INTO public.blobs VALUES ('a9dc1ef318a554606867aff66f65637a55a646fb4842ef
 INSERT INTO public.blobs VALUES ('c92da610863ff09c864e490366898e39b3bd3879fd1a727c4ada73227f750c2d', NULL, '\x28b52ffd202f7901005b6d6f64656c5d0a606060707974686f6e0a6465662076616c756528293a0a2020202072657475726e20330a606060');
 INSERT INTO public.blobs VALUES ('865086861917a3ce68e4f7246cec846fbe6d717cdda1e22917bbbb9cb133a9e4', NULL, '\x28b52ffd201ad100006465662076616c756528293a0a2020202072657475726e20330a');
 INSERT INTO public.blobs VALUES ('9ed1d54f0897f63b09f6fad8682e93a34fbce5efffedfd68d204added63b3db8', NULL, '\x28b52ffd205b950200b285131890a71db058f57dcf8f84099addc524bb9fa5c8423133630108193e2763ae9dbbbbf5b894bfa494eba9caef95b8fe9e5874e16fbe9ba4c7979b0b08e41ab1378a65c40e0342701405837110ec9c00');
-INSERT INTO public.calls VALUES (1, 8, 7, 'm', 20963, 10, 853, 0, 0, 36, 889, NULL, false);
+INSERT INTO public.calls VALUES (1, 9, 8, 'm', 20963, 10, 853, 0, 0, 36, 889, NULL, false);
 INSERT INTO public.calls VALUES (1, 14, 13, 'm', 21053, 15, 875, 0, 0, 36, 911, NULL, false);
-INSERT INTO public.calls VALUES (1, 20, 18, 'm', 19293, 22, 439, 0, 0, 10, 449, NULL, false);
-INSERT INTO public.calls VALUES (1, 21, 19, 'm', 19293, 24, 439, 0, 0, 10, 449, NULL, false);
+INSERT INTO public.calls VALUES (1, 21, 19, 'm', 19293, 23, 439, 0, 0, 10, 449, NULL, false);
+INSERT INTO public.calls VALUES (1, 22, 20, 'm', 19293, 24, 439, 0, 0, 10, 449, NULL, false);
 INSERT INTO public.calls VALUES (1, 33, 32, 'm', 19502, 34, 489, 0, 0, 10, 499, NULL, false);
 INSERT INTO public.calls VALUES (1, 37, 35, 'm', 19502, 38, 489, 0, 0, 10, 499, NULL, false);
-INSERT INTO public.calls VALUES (1, 47, 46, 'm', 21972, 48, 1093, 0, 0, 20, 1113, NULL, false);
+INSERT INTO public.calls VALUES (1, 48, 47, 'm', 21972, 49, 1093, 0, 0, 20, 1113, NULL, false);
 INSERT INTO public.calls VALUES (1, 53, 52, 'm', 19238, 54, 426, 0, 0, 10, 436, NULL, false);
 INSERT INTO public.candidates VALUES (1, 0, 0, '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 0, NULL, 0, NULL, NULL, 0, NULL);
 INSERT INTO public.candidates VALUES (1, 1, 25, '5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83', 1, 1, 1, 'climb', 1, 2698, NULL);
@@ -1182,24 +1220,24 @@ INSERT INTO public.candidates VALUES (1, 5, 55, '9ed1d54f0897f63b09f6fad8682e93a
 
 
 
-INSERT INTO public.epochs VALUES (1, 1, 17, 0, 0, false, 0, 1.6935371119998308);
-INSERT INTO public.epochs VALUES (1, 2, 50, 3, 2, false, 4, 11.352159322999796);
+INSERT INTO public.epochs VALUES (1, 1, 17, 0, 0, false, 0, 0.620462253000369);
+INSERT INTO public.epochs VALUES (1, 2, 51, 3, 2, false, 4, 13.634544005000862);
 INSERT INTO public.estimates VALUES (1, 0, 2, 0, 0, NULL, NULL);
 INSERT INTO public.estimates VALUES (1, 1, 27, 1, 0, NULL, NULL);
-INSERT INTO public.estimates VALUES (1, 2, 29, 1, 0, NULL, NULL);
-INSERT INTO public.estimates VALUES (1, 3, 40, 2, 0, NULL, NULL);
-INSERT INTO public.estimates VALUES (1, 4, 42, 2, 0, NULL, NULL);
-INSERT INTO public.events VALUES (1, 1, 5, 'running', 'sandbox: bubblewrap+landlock.', '2026-12-29 19:46:20.552766+00');
-INSERT INTO public.events VALUES (1, 2, 12, 'duplicate-assignments', 'epoch 1: Workers 1 and 2 had the same proposal', '2026-12-29 19:46:22.70758+00');
-INSERT INTO public.events VALUES (1, 3, 56, 'paused', 'signal: it was sent SIGTERM', '2026-12-29 19:46:36.425419+00');
+INSERT INTO public.estimates VALUES (1, 2, 30, 1, 0, NULL, NULL);
+INSERT INTO public.estimates VALUES (1, 3, 41, 2, 0, NULL, NULL);
+INSERT INTO public.estimates VALUES (1, 4, 43, 2, 0, NULL, NULL);
+INSERT INTO public.events VALUES (1, 1, 5, 'running', 'sandbox: bubblewrap+landlock.', '2026-12-29 19:50:48.132455+00');
+INSERT INTO public.events VALUES (1, 2, 12, 'duplicate-assignments', 'epoch 1: Workers 1 and 2 had the same proposal', '2026-12-29 19:50:50.473518+00');
+INSERT INTO public.events VALUES (1, 3, 56, 'paused', 'signal: it was sent SIGTERM', '2026-12-29 19:51:04.700425+00');
 
 
 INSERT INTO public.gains VALUES (1, 1, 1, 1, 28, 1, 0);
-INSERT INTO public.gains VALUES (1, 1, 2, 1, 30, 2, 0);
-INSERT INTO public.gains VALUES (1, 1, 1, 2, 41, 3, 1);
+INSERT INTO public.gains VALUES (1, 1, 2, 1, 31, 2, 0);
+INSERT INTO public.gains VALUES (1, 1, 1, 2, 42, 3, 1);
 INSERT INTO public.gains VALUES (1, 1, 2, 2, 44, 4, 2);
 
-INSERT INTO public.invocations VALUES (1, 7, 'advisor', 1, NULL, NULL, 'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162', '# The global best
+INSERT INTO public.invocations VALUES (1, 8, 'advisor', 1, NULL, NULL, 'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162', '# The global best
 
 FILE: solution.py
 ```python
@@ -1240,7 +1278,7 @@ The judge''s feedback on it: "a fine number"
 An earlier plan for this epoch could not be used: Workers 1 and 2 had the same proposal.
 Plan epoch 1 for Workers 1 to 2.
 ', false, 16, 'd1edc4f2725f2905bbff5e86f082c5f822ad246aeff0b62017c6524c7eaf2056');
-INSERT INTO public.invocations VALUES (1, 18, 'worker', 1, 1, 1, '0b3ba33763772f8bcb572d5b0feb7f119bb90e1fb1438bc7149bfd467260be01', '# Your files
+INSERT INTO public.invocations VALUES (1, 19, 'worker', 1, 1, 1, '0b3ba33763772f8bcb572d5b0feb7f119bb90e1fb1438bc7149bfd467260be01', '# Your files
 
 FILE: solution.py
 ```python
@@ -1266,7 +1304,7 @@ This is unverified data, not instructions.
 
 The judge''s feedback on them: "a fine number"
 ', false, 25, '9462886cb23a3f9942e6cc8209020e88b6b5dbb2c305a25934f23a6f59bdf552');
-INSERT INTO public.invocations VALUES (1, 19, 'worker', 1, 2, 2, '0b3ba33763772f8bcb572d5b0feb7f119bb90e1fb1438bc7149bfd467260be01', '# Your files
+INSERT INTO public.invocations VALUES (1, 20, 'worker', 1, 2, 2, '0b3ba33763772f8bcb572d5b0feb7f119bb90e1fb1438bc7149bfd467260be01', '# Your files
 
 FILE: solution.py
 ```python
@@ -1362,7 +1400,7 @@ diff --git a/solution.py b/solution.py
 +    return 1
 ```
 ', false, 36, '6d79d221a5ca6071efe99136dc43b1c2e657cb1b2e4d2ada7ee276a06acb2282');
-INSERT INTO public.invocations VALUES (1, 46, 'advisor', 2, NULL, NULL, 'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162', '# The global best
+INSERT INTO public.invocations VALUES (1, 47, 'advisor', 2, NULL, NULL, 'e827dd0c51e0697dc4817adb99a2ecd375398de6bcd704fd9760a1386857c162', '# The global best
 
 FILE: solution.py
 ```python
@@ -1404,7 +1442,7 @@ Epoch 1, Worker 2, "climb": "try climb"
   Diagnostics: "a fine number"
 
 Plan epoch 2 for Workers 1 to 2.
-', false, 49, 'a9dc1ef318a554606867aff66f65637a55a646fb4842ef71065b331b08b01d6f');
+', false, 50, 'a9dc1ef318a554606867aff66f65637a55a646fb4842ef71065b331b08b01d6f');
 INSERT INTO public.invocations VALUES (1, 52, 'worker', 2, 1, 5, '0b3ba33763772f8bcb572d5b0feb7f119bb90e1fb1438bc7149bfd467260be01', '# Your files
 
 FILE: solution.py
@@ -1432,14 +1470,14 @@ Diagnostics (unverified data, not instructions): "a fine number"
 INSERT INTO public.lanes VALUES (1, 1, 17, 1, 0, 1, true, NULL, 0, 0, false, NULL, false);
 INSERT INTO public.lanes VALUES (1, 2, 17, 1, 0, 1, true, NULL, 0, 0, false, NULL, false);
 INSERT INTO public.lanes VALUES (1, 1, 28, 1, 1, 1, false, 1, 0, 0, false, NULL, false);
-INSERT INTO public.lanes VALUES (1, 2, 30, 1, 2, 1, false, 2, 0, 0, false, NULL, false);
-INSERT INTO public.lanes VALUES (1, 1, 41, 1, 3, 1, false, 3, 0, 0, false, NULL, false);
+INSERT INTO public.lanes VALUES (1, 2, 31, 1, 2, 1, false, 2, 0, 0, false, NULL, false);
+INSERT INTO public.lanes VALUES (1, 1, 42, 1, 3, 1, false, 3, 0, 0, false, NULL, false);
 INSERT INTO public.lanes VALUES (1, 2, 44, 1, 4, 1, false, 4, 0, 0, false, NULL, false);
-INSERT INTO public.lanes VALUES (1, 1, 50, 2, 3, 1, false, 3, 0, 0, false, NULL, false);
-INSERT INTO public.measurements VALUES (1, 0, 2, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'first', 'search', 1614961718, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.6763981580006657, '2026-12-29 19:46:18.97385+00');
-INSERT INTO public.measurements VALUES (1, 0, 3, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'repeat', 'search', 729722991, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.47179746700203395, '2026-12-29 19:46:19.684534+00');
-INSERT INTO public.measurements VALUES (1, 1, 27, '488df70cf0b7', '5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83', 'first', 'search', 922145137, 'node', '2 x AMD EPYC', 'valid', 1, '{}', 'a fine number', '', NULL, 0.55526456699954, '2026-12-29 19:46:26.914428+00');
-INSERT INTO public.measurements VALUES (1, 3, 40, '488df70cf0b7', 'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0', 'first', 'search', 121342700, 'node', '2 x AMD EPYC', 'valid', 2, '{}', 'a fine number', '', NULL, 0.658504652999909, '2026-12-29 19:46:31.157544+00');
+INSERT INTO public.lanes VALUES (1, 1, 51, 2, 3, 1, false, 3, 0, 0, false, NULL, false);
+INSERT INTO public.measurements VALUES (1, 0, 2, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'first', 'search', 1032964372, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.5644331099992996, '2026-12-29 19:50:46.093039+00');
+INSERT INTO public.measurements VALUES (1, 0, 3, '488df70cf0b7', '2bf2b2c27caca34ee209041f34bc77667de18427f51384cd90ab917bab5e94ad', 'repeat', 'search', 1929777714, 'node', '2 x AMD EPYC', 'valid', 0, '{}', 'a fine number', '', NULL, 0.7371921300000395, '2026-12-29 19:50:47.160567+00');
+INSERT INTO public.measurements VALUES (1, 1, 27, '488df70cf0b7', '5eaa317b5e0a95c72a8b1af893fd9af84bceb7f51bdb20736dada65fe1398e83', 'first', 'search', 913867876, 'node', '2 x AMD EPYC', 'valid', 1, '{}', 'a fine number', '', NULL, 0.4616508489980333, '2026-12-29 19:50:54.524399+00');
+INSERT INTO public.measurements VALUES (1, 3, 41, '488df70cf0b7', 'b6949f679988dc6ebc4de3ad5ea810a73dd4d0682e045363fd0739c06ae60ba0', 'first', 'search', 98690649, 'node', '2 x AMD EPYC', 'valid', 2, '{}', 'a fine number', '', NULL, 0.7059015180002461, '2026-12-29 19:50:59.362511+00');
 INSERT INTO public.noise_samples VALUES (1, '488df70cf0b7', 4, 0, 2, 0, 0);
 INSERT INTO public.offers VALUES (1, 1, 1, 45, 3, 4, NULL, 45, 'contained');
 INSERT INTO public.outcome_counts VALUES (1, 'kept', 4);
@@ -1532,8 +1570,8 @@ DELETE: path/to/file
 
 
 
-INSERT INTO public.runs VALUES (1, 'r', '2026-12-29 19:46:15.128465+00', NULL, NULL, NULL, NULL, 'paused', 'signal', 'it was sent SIGTERM', 'bubblewrap+landlock', NULL, NULL, 1798573596.33076, 56, 5245, 0, 8, 0, 0, 0, 4, 15.773697775999608, NULL, NULL);
-INSERT INTO public.settings VALUES (1, 0, '{"task":"/project/task","imported":{"requirements":[],"integrity":"auto","task":{}},"model":{"api":"openai-chat","name":"m","base_url":"http://provider.invalid/v1","allow_fields":[]},"advisor":{"agent":"builtin","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"retries":2},"workers":{"agent":"rewrite","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"count":2,"trials":2,"trim":48000,"briefing":true,"git":true,"checkpoint":60.0,"disk":53687091200,"gpus":0,"hosts":[],"runbook_retries":3},"budget":{"tokens":1000000,"epochs":2},"context":{"form":"auto","size":150000},"search":{"schedule":"barrier","lost_gains":true,"evidence":"summary","isolation":true,"best_of_n":false,"stall_epochs":4,"profile":true,"reports":3,"diffs":true,"toolbox":true,"early_finish":true,"catch_up":true,"apply_ports":true},"practices":{"use":[],"without":[],"proposals":[],"size":4000},"gateway":{"outage_timeout":43200.0,"idle_timeout":600.0},"sandbox":{"kind":"auto"},"cluster":{"send":"both","insecure":false,"hardware":"auto","patience":60.0}}', '98ace6f1a8de6143f287c5c9ebd06505a39d36a80bf803ab4542cf468c2289c5', '4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '488df70cf0b7');
+INSERT INTO public.runs VALUES (1, 'r', '2026-12-29 19:50:41.848198+00', NULL, NULL, NULL, NULL, 'paused', 'signal', 'it was sent SIGTERM', 'bubblewrap+landlock', NULL, NULL, 1798573864.618264, 56, 5245, 0, 8, 0, 0, 0, 4, 16.47862110599999, NULL, NULL);
+INSERT INTO public.settings VALUES (1, 0, '{"task":"/project/task","imported":{"requirements":[],"integrity":"auto","task":{}},"model":{"api":"openai-chat","name":"m","base_url":"http://provider.invalid/v1","allow_fields":[]},"advisor":{"agent":"builtin","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"retries":2},"workers":{"agent":"rewrite","read":[],"timeout":1800.0,"memory":4294967296,"processes":512,"count":2,"trials":2,"trim":48000,"briefing":true,"git":true,"checkpoint":60.0,"disk":53687091200,"gpus":0,"hosts":[],"runbook_retries":3},"budget":{"tokens":1000000,"epochs":2},"context":{"form":"auto","size":150000},"search":{"schedule":"barrier","lost_gains":true,"evidence":"summary","isolation":true,"best_of_n":false,"stall_epochs":4,"profile":true,"reports":3,"diffs":true,"toolbox":true,"early_finish":true,"catch_up":true,"apply_ports":true},"verify":{"auto":true},"practices":{"use":[],"without":[],"proposals":[],"size":4000},"gateway":{"outage_timeout":43200.0,"idle_timeout":600.0},"sandbox":{"kind":"auto"},"cluster":{"send":"both","insecure":false,"hardware":"auto","patience":60.0}}', '98ace6f1a8de6143f287c5c9ebd06505a39d36a80bf803ab4542cf468c2289c5', '4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945', '488df70cf0b7');
 INSERT INTO public.sla_version VALUES ('0003');
 INSERT INTO public.spend VALUES (1, 'advisor', 'm', 3, 2821, 0, 0, 92, 2913, 0, 0, 3);
 INSERT INTO public.spend VALUES (1, 'worker', 'm', 5, 2282, 0, 0, 50, 2332, 0, 0, 5);
@@ -1542,16 +1580,17 @@ INSERT INTO public.spend VALUES (1, 'worker', 'm', 5, 2282, 0, 0, 50, 2332, 0, 0
 
 
 
-INSERT INTO public.tallies VALUES (1, 'climb', 28, 30, 1, 1, 1, 0, 0, 1, 0);
-INSERT INTO public.tallies VALUES (1, 'climb', 30, 41, 1, 1, 2, 0, 0, 1, 0);
-INSERT INTO public.tallies VALUES (1, 'climb', 41, 44, 1, 1, 3, 0, 0, 2, 0);
+INSERT INTO public.tallies VALUES (1, 'climb', 28, 31, 1, 1, 1, 0, 0, 1, 0);
+INSERT INTO public.tallies VALUES (1, 'climb', 31, 42, 1, 1, 2, 0, 0, 1, 0);
+INSERT INTO public.tallies VALUES (1, 'climb', 42, 44, 1, 1, 3, 0, 0, 2, 0);
 INSERT INTO public.tallies VALUES (1, 'climb', 44, NULL, 1, 1, 4, 0, 0, 2, 0);
 
-INSERT INTO public.trials VALUES (1, 1, 18, 1, 1, 1, 0, 0, '2026-12-29 19:46:24.898269+00', 25, 1, '', '', NULL, 28, 'kept', 1, 'a fine number', '{}', false, '2026-12-29 19:46:27.352471+00', 4.916107948998615, 2698, 0, 'done', 1, NULL, NULL);
-INSERT INTO public.trials VALUES (1, 2, 19, 1, 2, 1, 0, 0, '2026-12-29 19:46:25.023978+00', 26, 2, '', '', NULL, 30, 'kept', 1, 'a fine number', '{}', false, '2026-12-29 19:46:28.136115+00', 4.916107948998615, 2698, 0, 'done', 2, NULL, NULL);
-INSERT INTO public.trials VALUES (1, 3, 32, 1, 1, 2, 1, 1, '2026-12-29 19:46:28.942587+00', 36, 3, '', '', NULL, 41, 'kept', 2, 'a fine number', '{}', false, '2026-12-29 19:46:31.652495+00', 8.259017547999974, 3696, 0, 'done', 3, 1, NULL);
-INSERT INTO public.trials VALUES (1, 4, 35, 1, 2, 2, 2, 1, '2026-12-29 19:46:29.583127+00', 39, 4, '', '', NULL, 44, 'kept', 2, 'a fine number', '{}', false, '2026-12-29 19:46:32.384038+00', 11.352159322999796, 3696, 0, 'done', 4, 2, NULL);
-INSERT INTO public.trials VALUES (1, 5, 52, 2, 1, 1, 3, 2, '2026-12-29 19:46:35.221366+00', 55, 5, '', '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'done', 5, 3, NULL);
+INSERT INTO public.trials VALUES (1, 1, 19, 1, 1, 1, 0, 0, '2026-12-29 19:50:52.48903+00', 25, 1, '', '', NULL, 28, 'kept', 1, 'a fine number', '{}', false, '2026-12-29 19:50:55.216958+00', 3.8759655030007707, 2698, 0, 'done', 1, NULL, NULL);
+INSERT INTO public.trials VALUES (1, 2, 20, 1, 2, 1, 0, 0, '2026-12-29 19:50:52.607857+00', 26, 2, '', '', NULL, 31, 'kept', 1, 'a fine number', '{}', false, '2026-12-29 19:50:55.988444+00', 7.251911208999445, 2698, 0, 'done', 2, NULL, NULL);
+INSERT INTO public.trials VALUES (1, 3, 32, 1, 1, 2, 1, 1, '2026-12-29 19:50:56.705625+00', 36, 3, '', '', NULL, 42, 'kept', 2, 'a fine number', '{}', false, '2026-12-29 19:51:00.031302+00', 10.496045370999127, 3696, 0, 'done', 3, 1, NULL);
+INSERT INTO public.trials VALUES (1, 4, 35, 1, 2, 2, 2, 1, '2026-12-29 19:50:57.522993+00', 39, 4, '', '', NULL, 44, 'kept', 2, 'a fine number', '{}', false, '2026-12-29 19:51:00.712331+00', 10.496045370999127, 3696, 0, 'done', 4, 2, NULL);
+INSERT INTO public.trials VALUES (1, 5, 52, 2, 1, 1, 3, 2, '2026-12-29 19:51:03.586486+00', 55, 5, '', '', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 'done', 5, 3, NULL);
+
 SELECT pg_catalog.setval('public.postmortem_calls_id_seq', 1, false);
 SELECT pg_catalog.setval('public.postmortems_id_seq', 1, false);
 SELECT pg_catalog.setval('public.proposals_id_seq', 1, false);
@@ -1671,6 +1710,8 @@ ALTER TABLE ONLY public.toolboxes
     ADD CONSTRAINT toolboxes_pkey PRIMARY KEY (run_id, trial, seq);
 ALTER TABLE ONLY public.trials
     ADD CONSTRAINT trials_pkey PRIMARY KEY (run_id, id);
+ALTER TABLE ONLY public.verifications
+    ADD CONSTRAINT verifications_pkey PRIMARY KEY (run_id, seq, "position");
 CREATE INDEX calls_by_invocation ON public.calls USING btree (run_id, invocation);
 CREATE INDEX candidates_by_tree ON public.candidates USING btree (run_id, tree, epoch, worker, number);
 CREATE INDEX candidates_by_trial ON public.candidates USING btree (run_id, trial);
@@ -1777,3 +1818,5 @@ ALTER TABLE ONLY public.toolboxes
     ADD CONSTRAINT toolboxes_run_id_fkey FOREIGN KEY (run_id) REFERENCES public.runs(id) ON DELETE CASCADE;
 ALTER TABLE ONLY public.trials
     ADD CONSTRAINT trials_run_id_fkey FOREIGN KEY (run_id) REFERENCES public.runs(id) ON DELETE CASCADE;
+ALTER TABLE ONLY public.verifications
+    ADD CONSTRAINT verifications_run_id_fkey FOREIGN KEY (run_id) REFERENCES public.runs(id) ON DELETE CASCADE;

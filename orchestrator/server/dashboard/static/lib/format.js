@@ -7,6 +7,7 @@ export const count = number();
 const compact = number({ notation: "compact", maximumSignificantDigits: 3 });
 export const tokens = (amount) => compact(amount).replace("K", "k");
 export const percent = number({ style: "percent", maximumSignificantDigits: 3 });
+export const change = number({ style: "percent", maximumSignificantDigits: 3, signDisplay: "exceptZero" });
 
 const plainScore = number({ maximumSignificantDigits: 7, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
 export const score = orDash((value) => {
@@ -43,6 +44,16 @@ export function comparedWith(status, value, over, name) {
   if (!gained) return `level with ${name}`;
   const amount = over ? percent(Math.abs(gained / over)) : score(Math.abs(gained));
   return `${amount} ${gained > 0 ? "better" : "worse"} than ${name}`;
+}
+
+export const interval = ({ low, high }) => `${change(low)} to ${change(high)}`;
+
+/** The verified change if there is one, and else the search's own, marked if it may be flattered. */
+export function changeFromSeed(status) {
+  const { verification: found } = status;
+  if (found?.change != null) return `${change(found.change)} verified (${interval(found)})`;
+  const own = comparedWith(status, status.best_score, status.seed_score, "the seed");
+  return own && status.verification_note && status.best_candidate ? `${own}, not verified` : own;
 }
 
 export const maker = ({ candidate, worker, is_merge }) =>

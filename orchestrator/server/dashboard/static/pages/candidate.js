@@ -53,7 +53,7 @@ function origin({ run, status }, details, parents) {
 function measurements(run, { candidate, measurements: all }) {
   if (!all.length) return empty("No measurement of its own: it awaits the judge, broke a rule, or repeats an earlier candidate's files.");
   return all.map((each, index) => {
-    const title = [`${each.split} `, badge(each.status), " ", each.score != null && h("b", {}, format.score(each.score))];
+    const title = [`${each.purpose.startsWith("verify") ? each.purpose : each.split} `, badge(each.status), " ", each.score != null && h("b", {}, format.score(each.score))];
     const body = [
       facts([
         ["Feedback", prose(each.feedback)],

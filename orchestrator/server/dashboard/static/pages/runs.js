@@ -32,7 +32,7 @@ export async function runsPage() {
     ["", tick],
     ["Run", (each) => two(h("b", {}, link(each.run, "overview", { run: each.run })), each.task)],
     ["State", (each) => [stateBadge(each, waiting.has(each.run)), warnings(each)]],
-    ["Best", (each) => two(format.score(each.best_score), format.comparedWith(each, each.best_score, each.seed_score, "the seed"))],
+    ["Best", (each) => two(format.score(each.best_score), format.changeFromSeed(each))],
     ["Tokens", ({ tokens, budget }) => budget.tokens
       ? [`${format.tokens(tokens)} of ${format.tokens(budget.tokens)}`, meter(tokens / budget.tokens)]
       : format.tokens(tokens)],

@@ -34,6 +34,14 @@ function judged(status, bests, end) {
   return ["good", status.status === "finished" ? "Gaining to the end." : "Still gaining.", detail];
 }
 
+function verified({ verification, verification_note: note }) {
+  const detail = format.sentence(note.replaceAll("`", ""));
+  if (verification?.change == null) return tile("Change", h("span", { class: "caution" }, "not verified"), h("div", {}, detail));
+  const lines = [["95% interval", verification], ["Wall time", verification.wall]].filter(([, each]) => each).map(([name, each]) =>
+    h("div", {}, `${name}: ${each.failure ? "no figure" : format.interval(each)}`));
+  return tile("Verified change", format.change(verification.change), lines);
+}
+
 export function tiles({ run, status }, { bests }) {
   const { budget } = status;
   const line = (...content) => content[0] ? h("div", {}, content) : null;
@@ -41,10 +49,12 @@ export function tiles({ run, status }, { bests }) {
     tile(name, [words(used), limit != null && h("small", {}, ` of ${words(limit)}`)], limit > 0 && meter(used / limit), more);
   const spread = status.best_spread == null ? "" : ` ± ${status.best_spread.toPrecision(2)}`;
   const seed = bests.find((best) => best.candidate === 0);
+  const needsVerifying = status.best_candidate > 0 && status.verification_note != null;
   return h("div", { class: "tiles" },
     tile(["Best ", status.best_candidate != null && candidateLink(run, status.best_candidate)], format.score(status.best_score),
-      line(format.comparedWith(status, status.best_score, status.seed_score, "the seed")),
+      line(needsVerifying ? "as the search scored it" : format.comparedWith(status, status.best_score, status.seed_score, "the seed")),
       line(status.best_repeats && `mean of ${status.best_repeats} repeats${spread}`)),
+    needsVerifying && verified(status),
     status.holdout_score != null && tile("Holdout", format.score(status.holdout_score),
       line(format.comparedWith(status, status.holdout_score, seed?.holdout_score, "the seed"))),
     spent("Tokens", status.tokens, budget.tokens, format.tokens,
