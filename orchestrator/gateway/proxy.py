@@ -5,7 +5,7 @@ import re
 import secrets
 import socket
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
@@ -13,11 +13,12 @@ from typing import Self
 
 import anyio
 import h11
-from anyio.abc import SocketStream, TaskGroup
+from anyio.abc import ByteStream, SocketStream, TaskGroup
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from orchestrator.concurrency import background_tasks
 from orchestrator.config.hosts import Host
+from orchestrator.gateway.company_proxy import CompanyProxy, CompanyProxyFailed
 
 # A request for the gateway itself names a path, where one for a proxy names a host.
 _PROXY_REQUEST = re.compile(rb"CONNECT |[A-Z]+ https?://")
@@ -32,6 +33,7 @@ _NOT_PASSED_ON = (
 _MAX_CONNECTIONS = 128
 _MAX_REPORTS = 1000
 _CONNECT_SECONDS = 20
+_RESOLVE_SECONDS_WITH_PROXY = 3  # behind one, a look-up of an outside name may get no answer
 _NAT64 = ip_network("64:ff9b::/96")
 _DISCONNECTED = (anyio.EndOfStream, anyio.BrokenResourceError, OSError)
 _SNIFF_BYTES = 24  # enough to tell a proxy request from any other
@@ -114,38 +116,76 @@ class ProxyGrant:
 
     async def _connect_and_copy(self, agent: SocketStream, request: ProxyRequest) -> None:
         try:
-            remote = await self._connect(request.name, request.port)
-        except _Refused as refused:
+            if not self._allows(request.name, request.port):
+                raise _Refused("it is not in workers.hosts")
+            if company := CompanyProxy.for_host(request.host, is_tunnel=request.is_tunnel):
+                await self._copy_through(company, agent, request)
+            else:
+                async with await self._connect(request.name, request.port) as remote:
+                    await self._copy_both_ways(agent, remote, request)
+        except (_Refused, CompanyProxyFailed) as refused:
+            status = refused.status if isinstance(refused, _Refused) else HTTPStatus.BAD_GATEWAY
             self._report_once(f"refused {request.host}: {refused}")
-            await agent.send(refusal(refused.status, f"{request.host}: {refused}"))
-            return
-        async with remote:
-            self._report_once(f"reached {request.host}")
+            await agent.send(refusal(status, f"{request.host}: {refused}"))
+
+    async def _copy_through(
+        self, company: CompanyProxy, agent: SocketStream, request: ProxyRequest
+    ) -> None:
+        """Serve a request through the company's proxy, which looks up the name itself."""
+        with suppress(OSError, UnicodeError), anyio.fail_after(_RESOLVE_SECONDS_WITH_PROXY):
+            self._require_allowed(await resolve(request.name), request.port)
+
+        async def send_request() -> None:
+            with suppress(*_DISCONNECTED, h11.ProtocolError):
+                await company.send_one_request(agent, remote, request.host, request.first_bytes)
+
+        async with AsyncExitStack() as stack:
+            early = b""
+            with anyio.move_on_after(_CONNECT_SECONDS) as waiting:
+                remote = await stack.enter_async_context(await company.connect())
+                if request.is_tunnel:
+                    early = await company.open_tunnel(remote, request.host)
+            if waiting.cancelled_caught:
+                raise CompanyProxyFailed("sla's own proxy did not answer in time")
             if request.is_tunnel:
-                await agent.send(b"HTTP/1.1 200 Connection established\r\n\r\n")
+                await self._copy_both_ways(agent, remote, request, early)
+                return
+            self._report_once(f"reached {request.host}")
             async with background_tasks() as tasks:
-                tasks.start_soon(_copy, agent, remote, request.first_bytes)
+                tasks.start_soon(send_request)
                 await _copy(remote, agent)
+
+    async def _copy_both_ways(
+        self, agent: SocketStream, remote: ByteStream, request: ProxyRequest, early: bytes = b""
+    ) -> None:
+        """Join the two streams. `early` is what the host has sent already."""
+        self._report_once(f"reached {request.host}")
+        if request.is_tunnel:
+            await agent.send(b"HTTP/1.1 200 Connection established\r\n\r\n")
+        async with background_tasks() as tasks:
+            tasks.start_soon(_copy, agent, remote, request.first_bytes)
+            await _copy(remote, agent, early)
 
     async def _connect(self, name: str, port: int) -> SocketStream:
         """Connect to an allowed host, or raise _Refused.
 
         It connects to an address that it has checked, since a second look-up could give another.
         """
-        if not self._allows(name, port):
-            raise _Refused("it is not in workers.hosts")
         try:
             with anyio.fail_after(_CONNECT_SECONDS):
                 addresses = await resolve(name)
         except (OSError, UnicodeError):
             raise _Refused("its name was not found", HTTPStatus.BAD_GATEWAY) from None
-        for address in addresses:
-            if not (_is_public(address) or self._allows(str(address), port)):
-                raise _Refused(f"it is at {address}, which is neither public nor in workers.hosts")
+        self._require_allowed(addresses, port)
         for address in addresses:
             with suppress(OSError), anyio.fail_after(_CONNECT_SECONDS):
                 return await anyio.connect_tcp(address, port)
         raise _Refused("it did not accept a connection", HTTPStatus.BAD_GATEWAY)
+
+    def _require_allowed(self, addresses: Sequence[IPv4Address | IPv6Address], port: int) -> None:
+        for address in addresses:
+            if not (_is_public(address) or self._allows(str(address), port)):
+                raise _Refused(f"it is at {address}, which is neither public nor in workers.hosts")
 
     def _allows(self, name: str, port: int) -> bool:
         return any(host.allows(name, port) for host in self._hosts)
@@ -265,12 +305,12 @@ def _is_public(address: IPv4Address | IPv6Address) -> bool:
     return address.is_global and not (address.is_multicast or address.is_reserved)
 
 
-async def _copy(source: SocketStream, sink: SocketStream, first: bytes = b"") -> None:
+async def _copy(source: ByteStream, sink: ByteStream, first: bytes = b"") -> None:
     """Send `first` and then all of `source` to `sink`, and pass on the end of the stream."""
     with suppress(*_DISCONNECTED):
         if first:
             await sink.send(first)
         async for data in source:
             await sink.send(data)
-    with suppress(*_DISCONNECTED):
+    with suppress(*_DISCONNECTED, NotImplementedError):  # TLS cannot close one direction
         await sink.send_eof()
