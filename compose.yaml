@@ -8,6 +8,7 @@ services:
     init: true
     user: ${SLA_USER:-1000:1000}
     cap_drop: [ALL]
+    cap_add: [SYS_PTRACE] # for the sandbox's socket broker: see docs/docker.md
     security_opt: [no-new-privileges:true]
     environment:
       SLA_DB: postgresql://sla@postgres/sla

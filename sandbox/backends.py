@@ -3,7 +3,7 @@
 import site
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from sandbox.base import (
@@ -34,11 +34,12 @@ async def select_backend(
     scratch: Path,
     hide: Sequence[Path] = (),
     containers: DockerOptions = _DEFAULT_CONTAINERS,
+    on_unavailable: Callable[[str], None] = lambda _reason: None,
 ) -> SandboxBackend:
     """Return a backend of one of `KINDS`, after trying it once.
 
     The backend keeps its files under `scratch`. No sandbox can read `hide`, the harness's own
-    packages, or the rest of `scratch`.
+    packages, or the rest of `scratch`. `on_unavailable` is told of each kind that fails, and why.
     """
     if kind != "auto" and kind not in BACKENDS:
         raise ValueError(f"unknown kind of sandbox {kind!r}: use one of {', '.join(KINDS)}")
@@ -56,6 +57,7 @@ async def select_backend(
             raise
         except SandboxUnavailable as error:
             reasons.append(f"\n  {name}: {error}")
+            on_unavailable(f"{name} cannot be used: {error}")
     raise SandboxUnavailable("no sandbox is available on this machine:" + "".join(reasons))
 
 

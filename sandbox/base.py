@@ -14,6 +14,7 @@ A backend that can start Python can reuse the supervisor, as `docker/backend.py`
 new kind, add it to `TIERS` and the `tier` fixture in `tests/sandbox/conftest.py`.
 """
 
+import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -44,8 +45,13 @@ class Limits:
 
     memory: int = 4 * GIB  # of all the sandbox's processes together
     processes: int = 512
-    file_size: int = 2 * GIB
+    file_size: int = 1024 * GIB  # what a sandbox really writes is held by `disk_watch.py`
     output: int = 16 * MIB  # kept of each stream of a command: its head and its tail
+
+    @property
+    def threads(self) -> int:
+        """The limit on all its threads together. Numerical libraries start some for each core."""
+        return 8 * self.processes + 64 * (os.cpu_count() or 1)
 
 
 @dataclass(frozen=True)
@@ -113,7 +119,7 @@ class ExitStatus:
     """How a command ended."""
 
     returncode: int  # negative for a signal
-    limit: str | None = None  # "time", "memory", "processes" or "file size", if one ended it
+    limit: str | None = None  # what ended it: time, memory, processes, threads or file size
 
 
 @dataclass(frozen=True)
@@ -147,6 +153,10 @@ class SandboxBackend(Protocol):
     @property
     def gaps(self) -> Sequence[str]:
         """What this tier cannot stop here, a sentence each."""
+
+    @property
+    def why_no_sockets(self) -> str | None:
+        """Why agents cannot serve Unix sockets here, and the cure; or None if they can."""
 
     @property
     def image(self) -> str | None:

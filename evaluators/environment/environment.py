@@ -10,6 +10,7 @@ from pathlib import Path
 import anyio
 from anyio import to_thread
 
+from evaluators.environment.compile_caches import cache_variables, repoint_triton_cache
 from evaluators.environment.host_paths import HostPaths, environment_error
 from evaluators.environment.large_files import PARTS
 from evaluators.environment.prepared import BuildCache, PreparedWorkspace, parts_in
@@ -81,6 +82,8 @@ class Environment:
             layers: tuple[Path, ...] = ()
             if start:
                 layers = await start.copy_to(folder.parent, tree, clear_in_home)
+                if self.gpus.all and not self.backend.has_aliases:
+                    await to_thread.run_sync(repoint_triton_cache, folder.parent / "home")
             else:
                 (folder.parent / "home").mkdir(0o700)
             await to_thread.run_sync(_backdate, folder.parent / "public")
@@ -121,9 +124,9 @@ class Environment:
         if not home.exists():
             return spec
         if not self.backend.has_aliases:
-            return replace(spec, home=home)
+            return replace(spec, home=home, env={**spec.env, **cache_variables(home)})
         aliases = {path: _FIXED_PLACE / path.name for path in (spec.workspace, home, public)}
-        env = {**spec.env, "SLA_PUBLIC": str(aliases[public])}
+        env = {**spec.env, **cache_variables(aliases[home]), "SLA_PUBLIC": str(aliases[public])}
         layers = {
             home.with_name(part): [
                 layer / part for layer in self.layers_of(spec.workspace) if part in parts_in(layer)

@@ -29,7 +29,7 @@ from evaluators.errors import InputError
 from evaluators.files.snapshot import TreeTooLarge
 from evaluators.files.tree import Tree, digest_of
 from evaluators.task import Task
-from sandbox import GIB, Limits, SandboxError, remove_folder
+from sandbox import Limits, SandboxError, remove_folder
 from sandbox.layers import why_no_layers
 
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
@@ -86,6 +86,7 @@ def _key(task: Task, environment: Environment) -> str:
         *(host_paths.read, dict(host_paths.variables), combined_digest(fingerprints(task))),
         *(backend.image, backend.has_aliases, backend.name == "none", environment.python),
         *([LAYER] if environment.copy_on_write else []),
+        *(["gpus"] if task.spec.evaluator.gpus else []),
     ]
     return digest_of(json.dumps(parts, sort_keys=True, default=str).encode())[:16]
 
@@ -94,11 +95,12 @@ async def _make(task: Task, environment: Environment, folder: Path) -> None:
     log.info("running the task's setup", commands=len(task.spec.setup))
     # The commands are the user's own, and a first build can be far larger than a candidate.
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    limits = Limits(memory=memory, processes=8192, file_size=1024 * GIB)
+    limits = Limits(memory=memory, processes=8192)
+    gpus = environment.gpus.all[: task.spec.evaluator.gpus]  # nothing else has started yet
     async with environment.prepared_workspace(task.seed) as workspace:
         outer = workspace.parent
         variables, certificates = await to_thread.run_sync(_download_settings, outer)
-        spec = environment.spec(workspace, limits=limits, read=certificates)
+        spec = environment.spec(workspace, limits=limits, read=certificates, gpus=gpus)
         spec = replace(spec, env={**variables, **spec.env}, network=True)
         async with environment.backend.open(spec) as sandbox:
             failure = await run_commands(

@@ -1,7 +1,7 @@
 """This module runs `evaluator.build` on a candidate's tree, over what setup left."""
 
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from evaluators.files.snapshot import TreeTooLarge
 from evaluators.files.tree import Tree
 from evaluators.task import Task
 from sandbox import remove_folder
+from sandbox.base import Gpu
 
 
 class BuildFailed(Exception):
@@ -28,7 +29,9 @@ class BuildFailed(Exception):
 
 
 @asynccontextmanager
-async def built(tree: Tree, task: Task, environment: Environment) -> AsyncIterator[None]:
+async def built(
+    tree: Tree, task: Task, environment: Environment, gpus: Sequence[Gpu] = ()
+) -> AsyncIterator[None]:
     """Build the tree, if the task has a build, and keep the result for the block.
 
     Inside the block, the environment's `candidate_workspace` is a copy of that build.
@@ -36,22 +39,26 @@ async def built(tree: Tree, task: Task, environment: Environment) -> AsyncIterat
     if not task.spec.evaluator.build:
         yield
         return
-    async with environment.builds.holding(tree, lambda: _build(tree, task, environment)):
+    async with environment.builds.holding(tree, lambda: _build(tree, task, environment, gpus)):
         yield
 
 
-async def build_again(tree: Tree, task: Task, environment: Environment) -> None:
+async def build_again(
+    tree: Tree, task: Task, environment: Environment, gpus: Sequence[Gpu]
+) -> None:
     """Build a tree whose build is cached, only to learn whether building still works."""
     if environment.builds.of(tree):
-        unused = await _build(tree, task, environment)
+        unused = await _build(tree, task, environment, gpus)
         await to_thread.run_sync(remove_folder, unused.folder)
 
 
-async def _build(tree: Tree, task: Task, environment: Environment) -> PreparedWorkspace:
+async def _build(
+    tree: Tree, task: Task, environment: Environment, gpus: Sequence[Gpu]
+) -> PreparedWorkspace:
     settings = task.spec.evaluator
     protected = Tree({path: file for path, file in tree.items() if not task.is_editable(path)})
     async with environment.disk.watch() as watch, environment.prepared_workspace(tree) as workspace:
-        spec = environment.spec(workspace, limits=settings.generous_limits)
+        spec = environment.spec(workspace, limits=settings.generous_limits, gpus=gpus)
         async with environment.backend.open(spec) as sandbox, watch.enforce(sandbox.storage):
             failure = await run_commands(
                 sandbox, settings.build, settings.build_timeout, "evaluator.build_timeout"

@@ -212,6 +212,10 @@ class CandidateProcess:
             return f"The candidate ran out of memory (the limit is {settings.memory // MIB} MiB)."
         if ending.limit == "processes":
             return f"The candidate started too many processes (the limit is {settings.processes})."
+        if ending.limit == "threads":
+            return (
+                f"The candidate started too many threads (the limit is {settings.limits.threads})."
+            )
         if ending.limit:
             return f"The candidate passed the limit on {ending.limit}."
         if -ending.returncode in set(signal.Signals):

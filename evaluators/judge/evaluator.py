@@ -4,13 +4,14 @@ The two never talk directly: this process passes on the judge's requests.
 """
 
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 
 import anyio
 
 from evaluators.concurrency import renewable, together
+from evaluators.environment.compile_caches import warning_of_compiles
 from evaluators.environment.environment import Environment
 from evaluators.errors import first_of
 from evaluators.files.outputs import require_carried
@@ -102,8 +103,8 @@ class Evaluator:
     ) -> Evaluation:
         try:
             if rebuild:
-                await build_again(tree, self._task, self._environment)
-            async with built(tree, self._task, self._environment):
+                await build_again(tree, self._task, self._environment, slot.gpus)
+            async with built(tree, self._task, self._environment, slot.gpus):
                 return await self._run_stages(tree, slot, inputs)
         except BuildFailed as failure:
             return Evaluation("failed", feedback=str(failure), build_failed=True)
@@ -174,7 +175,7 @@ class Evaluator:
         seed = self._task.seed
         try:
             async with (
-                built(seed, self._task, self._environment),
+                built(seed, self._task, self._environment, gpus),
                 self._open_candidate(seed, gpus, inputs, None) as process,
             ):
                 yield process
@@ -209,7 +210,8 @@ class Evaluator:
                 printed = clip(channel.process.stderr, MAX_OUTPUT, unit="chars")
                 raise SandboxError(f"The task's Python did not start. {printed}") from None
             await stopwatch.stop()  # the launch is not the candidate's work
-            yield Launched(folder, sandbox, stopwatch, channel)
+            with warning_of_compiles(sandbox.home) if gpus else nullcontext():
+                yield Launched(folder, sandbox, stopwatch, channel)
 
     async def _measure(
         self,

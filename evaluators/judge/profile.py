@@ -50,7 +50,7 @@ async def _build_and_run(
     limits = replace(settings.generous_limits, output=MIB)
     try:
         async with (
-            built(tree, task, environment),
+            built(tree, task, environment, gpus),
             environment.disk.watch() as watch,
             environment.candidate_workspace(tree) as folder,
         ):

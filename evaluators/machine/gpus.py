@@ -27,6 +27,11 @@ class GpuPool:
         self._workers_queue, self._evaluations_queue = anyio.Lock(), anyio.Lock()
         self._changed: anyio.Event | None = None
 
+    @property
+    def all(self) -> Sequence[Gpu]:
+        """The GPUs that `require` has found."""
+        return self._gpus
+
     async def require(self, count: int, key: str, backend: SandboxBackend) -> None:
         """Find at least `count` GPUs, or raise an InputError that names the setting `key`.
 

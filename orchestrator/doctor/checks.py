@@ -112,12 +112,14 @@ async def _check_sandbox(diagnosis: Diagnosis, run_spec: RunSpec | None, scratch
         if run_spec:
             kind = run_spec.config.sandbox.kind
             docker = await docker_options(run_spec.config.sandbox, run_spec.task, scratch)
-        backend = await select_backend(kind, scratch=scratch, containers=docker)
-        if backend.gaps:
-            gaps = "".join(f"\n- {gap}" for gap in backend.gaps)
-            diagnosis.add("sandbox", "warning", f"{backend.name}, which has gaps here:{gaps}")
-        else:
-            diagnosis.add("sandbox", "ok", backend.name)
+        reasons: list[str] = []
+        backend = await select_backend(
+            kind, scratch=scratch, containers=docker, on_unavailable=reasons.append
+        )
+        lines = [f"{backend.name}, which has gaps here:" if backend.gaps else backend.name]
+        lines += [f"- {gap}" for gap in backend.gaps]
+        lines += filter(None, [*reasons, backend.why_no_sockets])
+        diagnosis.add("sandbox", "warning" if lines[1:] else "ok", "\n".join(lines))
         return True
     return False
 

@@ -115,8 +115,8 @@ def new_first_mark() -> int:
 
 
 def process_ceiling(limits: Limits) -> int:
-    """Return the number of processes at which the kernel should refuse forks.
+    """Return the number of processes and threads at which the kernel should refuse more.
 
-    It is above the limit, so that the supervisor sees the limit passed and can name it.
+    It is above the limits, so that the supervisor sees one passed and can name it.
     """
-    return 2 * limits.processes + 16
+    return limits.threads + limits.processes + 16

@@ -73,6 +73,7 @@ class DockerBackend:
     name = "docker"
     has_aliases = True
     has_layers = False
+    why_no_sockets = None
 
     def __init__(
         self,
@@ -227,11 +228,14 @@ def _settings(spec: SandboxSpec, dirs: SandboxDirs, plan: MountPlan) -> "Supervi
         "paths": [],
         "gateway_port": spec.gateway_port,
         "network": spec.network,
+        "socket_folders": [],
+        "has_gpus": bool(spec.gpus),
         "memory_folders": plan.memory_folders,
         "own_cgroup": True,
         "first_mark": new_first_mark(),
         "memory": spec.limits.memory,
         "processes": spec.limits.processes,
+        "threads": spec.limits.threads,
         "process_ceiling": None,  # the cgroup enforces it
         "file_size": spec.limits.file_size,
         "open_files": None,  # a container has the engine's limit

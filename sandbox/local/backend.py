@@ -34,6 +34,7 @@ from sandbox.directories import (
     unprivileged_uids,
 )
 from sandbox.gpus import device_nodes, system_paths
+from sandbox.local.bubblewrap_advice import advice
 from sandbox.local.launcher import ForkedConnection, LauncherClient
 from sandbox.local.subprocess_connection import SubprocessConnection
 from sandbox.local.tier import Tier
@@ -48,6 +49,14 @@ if TYPE_CHECKING:
 _PID_1 = ("--unshare-pid", "--as-pid-1", "--chdir", "/")
 _RESOLVER = Path("/etc/resolv.conf")  # often a link out of /etc
 _PROCESSES_FOR_OTHER_SANDBOXES = 2048  # where all count against one user
+_ANY_PORT = 20_000
+_USE_A_SOCKET = """
+from _socket import AF_UNIX, socket
+server = socket(AF_UNIX)
+server.bind("socket")
+server.listen()
+socket(AF_UNIX).connect("socket")
+"""
 
 
 async def try_bubblewrap(scratch: Path, hide: Sequence[Path], _: DockerOptions) -> SandboxBackend:
@@ -84,7 +93,17 @@ async def try_unconfined(scratch: Path, hide: Sequence[Path], _: DockerOptions) 
 
 
 async def try_tier(tier: Tier, *, scratch: Path, hide: Sequence[Path]) -> SandboxBackend:
-    """Install the supervisor, run one command on `tier`, and return the backend if that works."""
+    """Return a backend for `tier`, without its socket broker if the machine forbids that."""
+    if tier.has_broker:
+        with suppress(SandboxUnavailable):
+            return await _try_script(tier, _USE_A_SOCKET, scratch, hide)
+    return await _try_script(replace(tier, may_broker=False), "", scratch, hide)
+
+
+async def _try_script(
+    tier: Tier, script: str, scratch: Path, hide: Sequence[Path]
+) -> SandboxBackend:
+    """Install the supervisor, run a Python script on `tier`, and return the backend if it works."""
     scratch = scratch.resolve()
     install = partial(
         install_runtime, other_uid=tier.uids is not None, namespaces=bool(tier.bubblewrap)
@@ -96,18 +115,16 @@ async def try_tier(tier: Tier, *, scratch: Path, hide: Sequence[Path]) -> Sandbo
         raise SandboxError(f"cannot write to the scratch folder: {error}") from error
     backend = LocalBackend(tier, runtime, scratch, hide)
     try:
-        async with backend.open(SandboxSpec(workspace)) as sandbox:
-            result = await sandbox.run([str(backend.python), "-I", "-S", "-c", ""], timeout=60)
+        port = _ANY_PORT if tier.has_broker else None  # an agent has the broker at every ABI
+        async with backend.open(SandboxSpec(workspace, gateway_port=port)) as sandbox:
+            result = await sandbox.run([str(backend.python), "-I", "-S", "-c", script], timeout=60)
         if result.returncode != 0:
             stderr = result.stderr.decode(errors="replace").strip()
             raise SandboxError(f"a first command exited {result.returncode}: {stderr}")
     except SandboxError as error:
         remove_folder(runtime.folder)
-        advice = (
-            " (bubblewrap must be allowed to make namespaces: on Ubuntu give it an AppArmor "
-            "profile with `userns`; most containers forbid it)"
-        )
-        raise SandboxUnavailable(f"{error}{advice if tier.bubblewrap else ''}") from error
+        cure = f". {advice(tier.bubblewrap, str(error))}" if tier.bubblewrap else ""
+        raise SandboxUnavailable(f"{str(error).rstrip('.')}{cure}") from error
     finally:
         remove_folder(workspace)
     return backend
@@ -123,6 +140,7 @@ class LocalBackend:
     ) -> None:
         self.name = tier.name
         self.gaps = tier.gaps
+        self.why_no_sockets = tier.why_no_sockets
         self.has_aliases = bool(tier.bubblewrap)
         self.has_layers = bool(tier.bubblewrap) and tier.forked
         self.python = runtime.python
@@ -166,6 +184,7 @@ class LocalBackend:
         plan = MountPlan(
             read=read, write=write, hide=self._hide, aliases=dirs.aliases, gpu_nodes=nodes
         )
+        brokered = tier.has_broker and _needs_broker(spec, tier.landlock_abi)
         return {
             "workspace": str(dirs.starting_folder),
             "uid": dirs.uid,
@@ -180,11 +199,14 @@ class LocalBackend:
             "paths": plan.rules(namespaces=namespaces) if tier.landlock_abi else [],
             "gateway_port": spec.gateway_port,
             "network": spec.network,
+            "socket_folders": list(write.values()) if brokered else [],
+            "has_gpus": bool(spec.gpus),
             "memory_folders": plan.memory_folders if namespaces else [],
             "own_cgroup": False,
             "first_mark": first_mark,
             "memory": spec.limits.memory,
             "processes": spec.limits.processes,
+            "threads": spec.limits.threads,
             "process_ceiling": self._process_ceiling(spec.limits),
             "file_size": spec.limits.file_size,
             "open_files": descriptors.ordinary_limit(),
@@ -205,7 +227,7 @@ class LocalBackend:
         if not processes.LINUX:
             return None
         on_the_machine = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
-        return on_the_machine + limits.processes + _PROCESSES_FOR_OTHER_SANDBOXES
+        return on_the_machine + limits.threads + _PROCESSES_FOR_OTHER_SANDBOXES
 
     def _clean_up(self, uid: int | None, orphan_mark: int | None) -> None:
         """Kill the processes that outlived the supervisor, and clear the uid's shared memory."""
@@ -216,6 +238,14 @@ class LocalBackend:
                 _remove_shared_memory(uid)
         except OSError as error:
             raise SandboxError(f"cannot clear up after a sandbox: {error}") from error
+
+
+def _needs_broker(spec: SandboxSpec, abi: int) -> bool:
+    """Return whether Landlock alone could not give a sandbox the sockets that it needs."""
+    lacks_unix = abi < landlock.ABI_UNIX_SOCKETS
+    if spec.network:  # the broker would slow each download's start
+        return lacks_unix and bool(spec.gpus)
+    return lacks_unix or spec.gateway_port is not None
 
 
 def _bwrap_for_launcher(tier: Tier) -> list[str]:

@@ -15,11 +15,31 @@ class Tier:
     landlock_abi: int = 0  # may be lower than the kernel's
     uids: range | None = None  # to give one to each sandbox
     forked: bool = LINUX  # from a launcher; or else bubblewrap and Python start anew for each
+    may_broker: bool = True  # whether the machine lets a supervisor inspect its commands
 
     @property
     def name(self) -> str:
         parts = ["bubblewrap"] * bool(self.bubblewrap) + ["landlock"] * bool(self.landlock_abi)
         return "+".join(parts) or "none"
+
+    @property
+    def has_broker(self) -> bool:
+        """Whether it has `supervisor.socket_broker`, which only Landlock alone needs."""
+        return self.name == "landlock" and self.may_broker
+
+    @property
+    def why_no_sockets(self) -> str | None:
+        """Why agents cannot serve Unix sockets here, and the cure; or None if they can."""
+        if self.name != "landlock" or self.may_broker:
+            return None
+        too = " or connect to" if self.landlock_abi < landlock.ABI_UNIX_SOCKETS else ""
+        return (
+            "Under Landlock alone, Unix sockets are safe only if sla may inspect its own child "
+            f"processes, which this machine forbids. So agents cannot listen on{too} one"
+            f"{', and PyTorch DataLoader workers fail in candidates too' if too else ''}. Use "
+            "bubblewrap, start the container with `--cap-add SYS_PTRACE`, or set the sysctl "
+            "kernel.yama.ptrace_scope to 1."
+        )
 
     @property
     def counts_own_processes(self) -> bool:
@@ -31,6 +51,7 @@ class Tier:
         """What this tier cannot stop on this machine, a sentence each."""
         abi, same_user = self.landlock_abi, self.uids is None
         landlock_only = bool(abi) and not self.bubblewrap
+        by_port_only = landlock_only and not self.may_broker
         conditions = {
             "Nothing is isolated: programs can use the network, and their user's files.": (
                 self.name == "none"
@@ -41,10 +62,10 @@ class Tier:
             "Programs can see the command lines of other processes, and the names, sizes and "
             "times of files that they cannot read.": landlock_only,
             "Workers and the Advisor can reach the gateway's port number on any host.": (
-                landlock_only and abi >= landlock.ABI_TCP
+                by_port_only and abi >= landlock.ABI_TCP
             ),
             "Workers and the Advisor can open TCP connections to anywhere; candidates cannot.": (
-                landlock_only and abi < landlock.ABI_TCP
+                by_port_only and abi < landlock.ABI_TCP
             ),
             "/dev/shm is the machine's: sandboxes can pass data through it, and what they store "
             "there is outside the memory limit.": landlock_only,

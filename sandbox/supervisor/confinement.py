@@ -7,6 +7,7 @@ import resource
 
 from . import landlock, seccomp, syscalls
 from .processes import LINUX, RLIMIT_LOCKS, signal
+from .socket_broker import SocketBroker
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,11 +26,14 @@ if TYPE_CHECKING:
         paths: list[tuple[str, int]]  # Landlock's rules
         gateway_port: int | None
         network: bool  # whether it shares the machine's network
+        socket_folders: list[str]  # where the broker lets it connect; none if there is no broker
+        has_gpus: bool
         memory_folders: list[str]  # private, and held in memory
         own_cgroup: bool  # whether it has a cgroup, whose memory limit the kernel enforces
         first_mark: int  # plus a command's channel, this is its mark: see processes.RLIMIT_LOCKS
         memory: int
         processes: int
+        threads: int
         process_ceiling: int | None  # RLIMIT_NPROC, for a fork bomb between two measurements
         file_size: int
         open_files: int | None  # the soft RLIMIT_NOFILE, if the host has raised its own
@@ -43,7 +47,9 @@ class Confinement:
 
     def __init__(self, settings: SupervisorSettings) -> None:
         self._settings = settings
-        self._layers: list[landlock.Ruleset | seccomp.Filter] = []
+        self._ruleset: landlock.Ruleset | None = None
+        self._filter: seccomp.Filter | None = None
+        self.broker: SocketBroker | None = None
         abi = settings["landlock_abi"]
         namespaces = settings["namespaces"]
         port = settings["gateway_port"]
@@ -53,18 +59,25 @@ class Confinement:
             # The scope also blocks signals between commands, so it is the last resort.
             scope_signals = not namespaces and settings["uid"] is None
             scope_sockets = network or not namespaces
-            self._layers.append(
-                landlock.Ruleset(abi, settings["paths"], ports, scope_signals, scope_sockets)
+            self._ruleset = landlock.Ruleset(
+                abi, settings["paths"], ports, scope_signals, scope_sockets
             )
         machine = os.uname().machine
         if (abi or namespaces) and machine in seccomp.MACHINES:
-            syscall_filter = seccomp.Filter(machine)
-            seccomp.deny_on_every_tier(syscall_filter)
+            self._filter = rules = seccomp.Filter(machine)
+            seccomp.deny_on_every_tier(rules)
+            if folders := settings["socket_folders"]:
+                self.broker = SocketBroker(folders, port, network, rules.number_of("listen"))
             if not namespaces:
-                seccomp.deny_without_namespaces(
-                    syscall_filter, abi, gateway=port is not None, network=network
+                seccomp.deny_without_namespaces(rules, abi)
+                seccomp.deny_sockets(
+                    rules,
+                    abi,
+                    tcp=port is not None and not network,
+                    network=network,
+                    brokered=bool(self.broker),
+                    gpus=settings["has_gpus"],
                 )
-            self._layers.append(syscall_filter)
 
     def exec_command(
         self, argv: list[bytes], env: dict[bytes, bytes], streams: list[int], mark: int
@@ -107,8 +120,12 @@ class Confinement:
             signal.signal(ignored_by_python, signal.SIG_DFL)
         if LINUX:
             syscalls.prctl(syscalls.PR_SET_NO_NEW_PRIVS, 1)
-        for layer in self._layers:
-            layer.enter()
+        if self._ruleset:
+            self._ruleset.enter()
+        if self._filter and self.broker:
+            self.broker.register(self._filter.enter_with_listener(self._settings["landlock_abi"]))
+        elif self._filter:
+            self._filter.enter()
 
 
 def _lower_rlimit(limit: int, value: int) -> None:

@@ -90,9 +90,10 @@ class Supervisor:
     def serve(self, decoder: frames.Decoder) -> None:
         """Handle frames, output and exits until the host closes the input."""
         child_exited = pipe_woken_by(signal.SIGCHLD)
+        broker = self._confinement.broker
         self._streams.send_frame(frames.DONE, 0)
         while True:
-            watched = [0, child_exited]
+            watched = [0, child_exited, broker.fd] if broker else [0, child_exited]
             if self._listener and self._listener.can_accept():
                 watched.append(self._listener.fd)
             ready = self._streams.pump(watched, _MEASURE_EVERY if self._has_children else None)
@@ -101,6 +102,8 @@ class Supervisor:
             if child_exited in ready:
                 os.read(child_exited, frames.CHUNK)
                 self._reap()
+            if broker and (broker.fd in ready or broker.has_blocked_calls):
+                broker.serve()
             if self._listener and self._listener.fd in ready:
                 self._listener.accept()
             if 0 in ready:
@@ -255,8 +258,10 @@ class Supervisor:
         found = self._descendants.scan()
         if self._account:
             self._account.cpu.observe(found)
-        if sum(each.threads for each in found) > self._settings["processes"]:
+        if len(found) > self._settings["processes"]:
             self._kill_for_limit("processes")
+        elif sum(each.threads for each in found) > self._settings["threads"]:
+            self._kill_for_limit("threads")
         elif self._oom_killed() or self._over_memory(found):
             self._kill_for_limit("memory")
         elif self._ran_while_frozen(found):

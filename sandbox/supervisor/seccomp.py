@@ -18,9 +18,13 @@ BPF_W, BPF_ABS, BPF_K = 0x00, 0x20, 0x00
 BPF_AND, BPF_JEQ, BPF_JGE = 0x50, 0x10, 0x30
 
 # linux/seccomp.h
+SECCOMP_SET_MODE_FILTER = 1
 SECCOMP_MODE_FILTER = 2
+SECCOMP_FILTER_FLAG_NEW_LISTENER = 1 << 3
+SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV = 1 << 5
 SECCOMP_RET_KILL_PROCESS = 0x80000000
 SECCOMP_RET_ERRNO = 0x00050000
+SECCOMP_RET_USER_NOTIF = 0x7FC00000
 SECCOMP_RET_ALLOW = 0x7FFF0000
 
 # linux/audit.h
@@ -52,6 +56,7 @@ _SYSCALL_NUMBERS: dict[str, tuple[int | None, int | None]] = {
     "bpf": (321, 280),
     "clone": (56, 220),
     "clone3": (435, 435),
+    "connect": (42, 203),
     "io_uring_setup": (425, 425),
     "ioctl": (16, 29),
     "keyctl": (250, 219),
@@ -66,8 +71,10 @@ _SYSCALL_NUMBERS: dict[str, tuple[int | None, int | None]] = {
     "open": (2, None),
     "openat": (257, 56),
     "openat2": (437, 437),
+    "prctl": (157, 167),
     "prlimit64": (302, 261),
     "request_key": (249, 218),
+    "seccomp": (317, 277),
     "semctl": (66, 191),
     "semget": (64, 190),
     "semop": (65, 193),
@@ -123,10 +130,20 @@ class Filter:
 
     def deny(self, call: str, error: int, *when: Argument) -> None:
         """Make the syscall `call` fail with the errno `error` when all the tests hold."""
-        number = _SYSCALL_NUMBERS[call][self._column]
-        if number is None:
+        self._add(call, SECCOMP_RET_ERRNO | error, when)
+
+    def pass_to_supervisor(self, call: str) -> None:
+        """Make the syscall `call` wait for the supervisor: see `enter_with_listener`."""
+        self._add(call, SECCOMP_RET_USER_NOTIF, ())
+
+    def number_of(self, call: str) -> int:
+        """Return the number of a syscall, or -1 if this machine has none."""
+        return _SYSCALL_NUMBERS[call][self._column] or -1
+
+    def _add(self, call: str, action: int, when: tuple[Argument, ...]) -> None:
+        if (number := self.number_of(call)) < 0:
             return
-        block = [(_RETURN, 0, 0, SECCOMP_RET_ERRNO | error)]
+        block = [(_RETURN, 0, 0, action)]
         for test in reversed(when):
             jumps = (0, len(block)) if test.equal else (len(block), 0)
             block[:0] = [
@@ -138,10 +155,21 @@ class Filter:
 
     def enter(self) -> None:
         """Apply the filter to this process and to all that it starts."""
+        syscalls.prctl(syscalls.PR_SET_SECCOMP, SECCOMP_MODE_FILTER, self._compile())
+
+    def enter_with_listener(self, abi: int) -> int:
+        """Do as `enter` does, and return the descriptor on which calls reach the supervisor."""
+        flags = SECCOMP_FILTER_FLAG_NEW_LISTENER
+        if abi >= landlock.ABI_RENAME:  # both came with Linux 5.19
+            flags |= SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV  # so that no signal repeats a call
+        number = self.number_of("seccomp")
+        return syscalls.syscall(number, SECCOMP_SET_MODE_FILTER, flags, self._compile())
+
+    def _compile(self) -> bytes:
+        """Return a `struct sock_fprog`, which points into this object."""
         program = [*self._program, (_RETURN, 0, 0, SECCOMP_RET_ALLOW)]
-        code = b"".join(struct.pack("=HBBI", *instruction) for instruction in program)
-        header = struct.pack("HP", len(program), syscalls.address_of(code))  # struct sock_fprog
-        syscalls.prctl(syscalls.PR_SET_SECCOMP, SECCOMP_MODE_FILTER, header)
+        self._code = b"".join(struct.pack("=HBBI", *instruction) for instruction in program)
+        return struct.pack("HP", len(program), syscalls.address_of(self._code))
 
 
 def deny_on_every_tier(rules: Filter) -> None:
@@ -162,11 +190,8 @@ def deny_on_every_tier(rules: Filter) -> None:
         rules.deny("prlimit64", EPERM, setting, Argument(1, RLIMIT_LOCKS))
 
 
-def deny_without_namespaces(rules: Filter, abi: int, gateway: bool, network: bool) -> None:
-    """Deny what Landlock of this ABI leaves open when there are no namespaces around it."""
-    _deny_sockets(
-        rules, unix=abi >= landlock.ABI_UNIX_SOCKETS, tcp=gateway and not network, network=network
-    )
+def deny_without_namespaces(rules: Filter, abi: int) -> None:
+    """Deny what Landlock of this ABI leaves open without namespaces, apart from sockets."""
     for call in (
         *("shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl"),
         *("msgget", "msgsnd", "msgrcv", "msgctl", "mq_open", "mq_unlink"),
@@ -187,22 +212,43 @@ def deny_without_namespaces(rules: Filter, abi: int, gateway: bool, network: boo
                 rules.deny(call, EACCES, truncates)
 
 
-def _deny_sockets(rules: Filter, *, unix: bool, tcp: bool, network: bool) -> None:
-    """Deny all sockets but those allowed: Unix ones, outgoing TCP, or the whole network's."""
+def deny_sockets(
+    rules: Filter, abi: int, *, tcp: bool, network: bool, brokered: bool, gpus: bool
+) -> None:
+    """Deny all sockets but those allowed: Unix ones, outgoing TCP, or the whole network's.
+
+    Unix sockets are allowed if something decides where they connect: Landlock or the broker.
+    Otherwise a sandbox with GPUs may have ones that connect nowhere, since CUDA only listens.
+    """
+    by_landlock = abi >= landlock.ABI_UNIX_SOCKETS
+    listen_only = gpus and not (by_landlock or brokered or tcp or network)
+    unix = by_landlock or brokered or listen_only
     families = [AF_UNIX] * unix + [AF_INET] * tcp + [AF_INET, AF_INET6] * network
     rules.deny("socket", EACCES, *(Argument(0, family, equal=False) for family in families))
     not_stream = Argument(1, SOCK_STREAM, mask=SOCK_TYPE_MASK, equal=False)
     rules.deny("socketpair", EACCES, Argument(0, AF_UNIX, equal=False))
-    if not unix:
-        # Half of a datagram pair can still send to any address.
+    if not by_landlock:
+        # A datagram socket, even half of a pair, can send to any address without connecting.
         not_packets = Argument(1, SOCK_SEQPACKET, mask=SOCK_TYPE_MASK, equal=False)
-        rules.deny("socketpair", EACCES, not_stream, not_packets)
+        for call in ("socket", "socketpair"):
+            rules.deny(call, EACCES, Argument(0, AF_UNIX), not_stream, not_packets)
+    if listen_only:
+        rules.deny("connect", EACCES)
+    if brokered:
+        for call in ("connect", "listen"):
+            rules.pass_to_supervisor(call)
+        # A later filter's listener could answer these calls in the supervisor's place.
+        new_listener = SECCOMP_FILTER_FLAG_NEW_LISTENER
+        rules.deny("seccomp", EPERM, Argument(1, new_listener, mask=new_listener))
+        # This would hide a process from the broker, so it reports success and does nothing.
+        rules.deny("prctl", 0, Argument(0, syscalls.PR_SET_DUMPABLE))
+    elif tcp:
+        rules.deny("listen", EACCES)
     if tcp:
         # Landlock sees only plain TCP, and only `bind` and `connect`.
         internet = Argument(0, AF_INET)
         rules.deny("socket", EACCES, internet, not_stream)
         not_tcp = (Argument(2, protocol, equal=False) for protocol in (0, IPPROTO_TCP))
         rules.deny("socket", EPROTONOSUPPORT, internet, *not_tcp)
-        rules.deny("listen", EACCES)
         for call, flags in (("sendto", 3), ("sendmsg", 2), ("sendmmsg", 3)):
             rules.deny(call, EACCES, Argument(flags, MSG_FASTOPEN, mask=MSG_FASTOPEN))

@@ -163,3 +163,20 @@ async def test_a_program_that_wakes_itself_while_frozen_is_ended(box):
     await box.freeze()
     with anyio.fail_after(30):
         assert (await process.wait()).limit == "time"
+
+
+@pytest.mark.parametrize("tier", ["bubblewrap+landlock", "landlock", "docker"], indirect=True)
+async def test_threads_have_a_higher_limit_than_processes_and_files_may_be_large(
+    confined, workspace
+):
+    limits = Limits(processes=2)
+    threads = (
+        "import _thread, time; _thread.stack_size(1 << 16)\n"
+        "for _ in range({}): _thread.start_new_thread(time.sleep, (100,))\n"
+        "time.sleep({})"
+    )
+    async with confined.open(SandboxSpec(workspace, limits=limits)) as box:
+        await output(box, python(threads.format(64, 0.2)))
+        too_many = await box.run(python(threads.format(limits.threads, 100)), timeout=30)
+        assert too_many.limit == "threads"
+        await output(box, ["truncate", "-s", "30G", "checkpoint"])

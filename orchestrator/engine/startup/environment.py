@@ -11,6 +11,7 @@ from evaluators.environment.environment import Environment, image_of, prepare_en
 from evaluators.environment.setup import set_up
 from evaluators.files.tree import Tree
 from evaluators.formats.load import judge_paths
+from evaluators.machine.cuda_check import require_cuda
 from evaluators.task import Task
 from orchestrator.agents import Agent
 from orchestrator.config.load import RunSpec, task_folder
@@ -45,14 +46,23 @@ async def confined_environment(
     secrets = [path.resolve() for path in secrets if path.exists()]
     secrets += map(Path.resolve, check_agents_paths(read, secrets))
     containers = await docker_options(sandbox, task, scratch)
+    reasons: list[str] = []
     backend = await select_backend(
-        sandbox.kind, scratch=scratch, hide=secrets, containers=containers
+        sandbox.kind,
+        scratch=scratch,
+        hide=secrets,
+        containers=containers,
+        on_unavailable=reasons.append,
     )
+    for reason in filter(None, [*reasons, backend.why_no_sockets]):
+        log.warning(reason)
     if backend.gaps:
         log.warning(f"the {backend.name} sandbox has gaps here", gaps=" ".join(backend.gaps))
     environment = await prepare_environment(task, backend, scratch)
     if sandbox.kind != "none":
         await _probe(environment, [*secrets, Path(f"/proc/{os.getpid()}/environ")], read)
+    if task.spec.evaluator.gpus:
+        await require_cuda(environment, "evaluator.gpus", for_agents=False)
     return await set_up(task, environment)
 
 
@@ -109,13 +119,16 @@ async def environment_for(
     commands = [*(config.advisor.command or ()), *(config.workers.command or ())]
     refuse_exposure([Path(w) for w in commands if os.path.isabs(w) and os.path.isfile(w)], secrets)
     if not evaluations:
-        without_gpus = task.spec.evaluator.model_copy(update={"gpus": 0})
-        needs = {"evaluator": without_gpus, "setup": task.spec.setup if trials else ()}
+        setup = task.spec.setup if trials else ()
+        for_setup = min(task.spec.evaluator.gpus, config.workers.gpus) if setup else 0
+        evaluator = task.spec.evaluator.model_copy(update={"gpus": for_setup})
+        needs = {"evaluator": evaluator, "setup": setup}
         task = replace(task, spec=task.spec.model_copy(update=needs))
     read = [path for agent in agents for path in agent.read]
     environment = await confined_environment(config.sandbox, task, scratch, secrets, read)
-    if trials:
+    if trials and config.workers.gpus:
         await environment.gpus.require(config.workers.gpus, "workers.gpus", environment.backend)
+        await require_cuda(environment, "workers.gpus", for_agents=True)
     return environment
 
 
