@@ -1,22 +1,21 @@
 """This module reads an Advisor's plan, and makes the default plans used without one."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, field_validator
 
 from orchestrator.search.lanes import SEED, Assignment, Lane
+from orchestrator.search.replies.loose_json import last_list_with, last_object_with, with_lower_keys
+from orchestrator.search.replies.reasoning import without_reasoning
 from orchestrator.text import clip
 
 DIRECTION_LENGTH = 60
 PROPOSAL_SIZE = 6000
 OPEN_PROPOSAL = "Choose the change that you expect to improve the score most, and make it."
-_PLAN_STARTS_TRIED = 20
 
 
 class UnusablePlan(Exception):
@@ -32,6 +31,17 @@ class _Entry(BaseModel):
     proposal: str
     start: str | int | None = None
     port: str | int | None = None
+
+    @field_validator("worker", mode="before")
+    @classmethod
+    def _number_in_name(cls, worker: Any) -> Any:
+        return re.sub(r"(?i)^w(orker)?[ _#-]*", "", worker) if isinstance(worker, str) else worker
+
+    @field_validator("proposal", mode="before")
+    @classmethod
+    def _steps_as_text(cls, steps: Any) -> Any:
+        is_steps = isinstance(steps, list) and all(isinstance(step, str) for step in steps)
+        return "\n".join(steps) if is_steps else steps
 
 
 class _Plan(BaseModel):
@@ -54,7 +64,7 @@ def read_plan(
         return candidate
 
     try:
-        plan = _Plan.model_validate(find_object(reply, "assignments"))
+        plan = _Plan.model_validate({"assignments": _entries_in(reply)})
     except ValidationError as error:
         first = error.errors()[0]
         raise UnusablePlan(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
@@ -110,22 +120,28 @@ def pages_asked_for(reply: str, last_epoch: int) -> list[int]:
 def find_object(reply: str, name: str) -> Any:
     """Return the last JSON object in a reply that has the key `name`.
 
-    The reply may have prose, fences or drafts around it.
+    The reply may have reasoning, prose, fences or drafts around it.
     """
-    decoder = json.JSONDecoder(strict=False)
-    keys = [match.start() for match in re.finditer(f'"{name}"', reply)]
-    for key in islice(reversed(keys), _PLAN_STARTS_TRIED):
-        start = key
-        for _ in range(_PLAN_STARTS_TRIED):
-            if (start := reply.rfind("{", 0, start)) < 0:
-                break
-            try:
-                value, end = decoder.raw_decode(reply, start)
-            except (ValueError, RecursionError):
-                continue
-            if end > key and name in value:
-                return value
-    raise UnusablePlan(f'it held no complete JSON object with "{name}"')
+    found = last_object_with(without_reasoning(reply), name)
+    if found is None:
+        raise UnusablePlan(f'it held no complete JSON object with "{name}"')
+    return found
+
+
+def _entries_in(reply: str) -> Any:
+    """Return a reply's assignments, in any shape that has one meaning."""
+    try:
+        entries = find_object(reply, "assignments")["assignments"]
+    except UnusablePlan:
+        answer = without_reasoning(reply)
+        is_cut_off = '"assignments"' in answer
+        if is_cut_off or not (entries := last_list_with(answer, "worker")):
+            raise
+    if isinstance(entries, dict) and all(isinstance(each, dict) for each in entries.values()):
+        entries = [{"worker": worker, **entry} for worker, entry in entries.items()]
+    elif isinstance(entries, dict):
+        entries = [entries]
+    return [*map(with_lower_keys, entries)] if isinstance(entries, list) else entries
 
 
 def default_plan(epoch: int, workers: int, lanes: Mapping[int, Lane]) -> list[Assignment]:

@@ -100,3 +100,37 @@ def test_without_a_plan_lanes_keep_their_directions_and_others_get_their_own():
         (5, "sieve"),
         (5, "open-3"),
     ]
+
+
+ENTRY = '"direction": "a", "proposal": "x"'
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "{'assignments': [{'worker': 2, 'direction': 'a', 'proposal': 'x', 'start': None}]}",
+        f"{{assignments: [ // one\n{{worker: 2, {ENTRY},}}, /* done */],}}",
+        f'{{"Assignments": [{{"Worker": "Worker 2", {ENTRY}}}]}}',
+        f'{{"plan": {{"assignments": {{"2": {{{ENTRY}}}}}}}}}',
+        f'{{"assignments": {{"worker": 2, {ENTRY}}}}}',
+        f'My assignments:\n```json\n[{{"worker": 2, {ENTRY}}}]\n```',
+        '{"assignments": [{"worker": 2, "direction": "a", "proposal": ["x"]}]}',
+        f'{plan((1, "draft", "y"))}\n</think>\n[{{"worker": 2, {ENTRY}}}]',
+        f"{plan((2, 'a', 'x'))}\n<think>Or {plan((1, 'draft', 'y'))}</think>",
+    ],
+)
+def test_an_odd_plan_with_one_meaning_is_read(reply):
+    assert read_plan(reply, 1, 3) == [Assignment(1, 2, "a", "x")]
+
+
+@pytest.mark.parametrize(
+    "proposal", [r"match \d+, \sqrt{n}", "cut at </think> or <think>a</think>"]
+)
+def test_a_proposal_keeps_its_backslashes_and_tags(proposal):
+    assert read_plan(plan((1, "a", "@")).replace("@", proposal), 1, 1)[0].proposal == proposal
+
+
+@pytest.mark.parametrize("form", ["{}\nNo.</think>I give up.", "[THINK]{}[/THINK]{{", "<think>{}"])
+def test_a_draft_in_the_reasoning_is_no_plan(form):
+    with pytest.raises(UnusablePlan, match="no complete JSON"):
+        read_plan(form.format(plan((1, "draft", "y"))), 1, 3)
