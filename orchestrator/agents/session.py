@@ -9,6 +9,7 @@ from typing import Any
 
 import anyio
 
+from evaluators.edit_rules import CheckedFiles
 from evaluators.environment.environment import Environment
 from evaluators.files.tree import Tree
 from evaluators.task import Task
@@ -67,6 +68,7 @@ class AgentSession:
     _seconds: float = 0.0
     _checkpointer: Checkpointer | None = None  # set while a Worker's sandbox is open
     _warnings: WarningFile | None = None  # likewise
+    _snapshot: Callable[[], CheckedFiles] | None = None  # of the sandbox that was opened last
 
     @property
     def role(self) -> RoleConfig:
@@ -197,6 +199,7 @@ class AgentSession:
                     ignored = self.task.patterns_ignored(made)
                     await anyio.to_thread.run_sync(add_repository, folder, self.tree, ignored)
             snapshot = partial(self.task.snapshot, folder, self.tree, made | {".git"})
+            self._snapshot = snapshot
             command_context = partial(
                 CommandContext,
                 request,
@@ -219,6 +222,12 @@ class AgentSession:
             finally:
                 with anyio.CancelScope(shield=True):
                     self.save(files=await anyio.to_thread.run_sync(snapshot))
+
+    async def has_changes(self) -> bool:
+        """Return whether the open sandbox holds another candidate than it was opened with."""
+        assert self._snapshot
+        files = await anyio.to_thread.run_sync(self._snapshot)
+        return files.tree != self.request.initial_files
 
     async def checkpoint(self) -> None:
         """Take an extra checkpoint, if that is cheap. Call this when the agent has acted."""

@@ -21,6 +21,7 @@ from orchestrator.local_model.weights import find_gguf
 _DEFAULT_CONTEXT_TOKENS = 8192
 # Memory bandwidth limits generation before more threads would help.
 _MAX_THREADS = 8
+_TOOLS_TEMPLATE = Path(__file__).with_name("tools.jinja")
 
 
 def main() -> None:
@@ -39,13 +40,20 @@ def main() -> None:
             weights, request["key"], request["slots"], wanted or _DEFAULT_CONTEXT_TOKENS
         )
         server = xllamacpp.Server(parameters)
-        served = _context_per_slot(server.listening_address, request["key"])
+        properties = _properties(server.listening_address, request["key"])
+        served = properties["default_generation_settings"]["n_ctx"]  # at most the training length
         if wanted and served < wanted:
             raise InputError(f"it takes {served:,} tokens at most; lower model.context_tokens")
+        adds_tools = not properties["chat_template_caps"]["supports_tools"]
+        if adds_tools:
+            del server  # it takes a template only when it starts
+            parameters.chat_template = _TOOLS_TEMPLATE.read_text() + properties["chat_template"]
+            server = xllamacpp.Server(parameters)
     except (InputError, OSError) as error:
         report("refused", cause=str(error))
     else:
-        report("ready", address=server.listening_address, context_tokens=wanted or served)
+        address, tokens = server.listening_address, wanted or served
+        report("ready", address=address, context_tokens=tokens, adds_tools=adds_tools)
         threading.Event().wait()
 
 
@@ -73,11 +81,11 @@ def _parameters(weights: Path, key: str, slots: int, context_tokens: int) -> Any
     return parameters
 
 
-def _context_per_slot(address: str, key: str) -> int:
-    """Ask the server for its context size, which it caps at the model's training length."""
+def _properties(address: str, key: str) -> Any:
+    """Ask the server what it has made of the model and the parameters."""
     headers = {"authorization": f"Bearer {key}"}
     properties = httpx2.get(f"{address}/props", headers=headers, trust_env=False, timeout=60)
-    return int(properties.raise_for_status().json()["default_generation_settings"]["n_ctx"])
+    return properties.raise_for_status().json()
 
 
 if __name__ == "__main__":

@@ -35,6 +35,7 @@ from orchestrator.text import BYTES_PER_TOKEN, clean, clip, size_of
 MOST_REPAIRS = 3
 REPEATS_BEFORE_WARNING = 5
 MOST_REPEATS = 10
+MOST_REQUIRED_CALLS = 6
 
 _NAMES = "|".join(TOOLS)
 # Models write these when their server has no parser for their tool calls.
@@ -89,6 +90,7 @@ class LoopGuard:
 
     def __init__(self) -> None:
         self.repeats = 0  # replies in a row without a new call, so that cycles count too
+        self.replies = 0  # with a call that ran
         self._malformed = 0
         self._seen: set[ToolCall] = set()
         self._repeated: set[ToolCall] = set()
@@ -100,6 +102,7 @@ class LoopGuard:
 
     def note_calls(self, calls: Iterable[ToolCall]) -> None:
         made = set(calls)
+        self.replies += 1
         is_new = made - self._seen or made & self._may_repeat
         self._repeated |= made & self._seen
         self._may_repeat -= made
@@ -187,7 +190,9 @@ class _Loop:
         retries = RetryPolicy.unexplained_failures  # the gateway waits between them
         while True:
             try:
-                return await self._client.reply_to(self._conversation.messages)
+                return await self._client.reply_to(
+                    self._conversation.messages, await self._must_call()
+                )
             except ContextOverflow:
                 if not self._shrink("overflowed"):
                     raise
@@ -197,6 +202,15 @@ class _Loop:
                     raise
                 retries -= 1
                 self._session.record("harness", f"Asking again, since {fault}")
+
+    async def _must_call(self) -> bool:
+        """Return whether the local server should allow nothing but a tool call.
+
+        A small model would otherwise describe its change, and take that for making it.
+        """
+        if self._session.model.upstream.config.api != "local":
+            return False
+        return self._guard.replies < MOST_REQUIRED_CALLS and not await self._session.has_changes()
 
     def _shrink(self, cause: str) -> bool:
         log = self._conversation.shrink()

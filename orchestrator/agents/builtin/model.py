@@ -8,6 +8,7 @@ from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.exceptions import ModelAPIError, ModelContextWindowExceededError
 from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from orchestrator.agents.base import AgentFault
@@ -63,10 +64,12 @@ class ModelClient:
     async def aclose(self) -> None:
         await self._http.aclose()
 
-    async def reply_to(self, messages: Sequence[ModelMessage]) -> ModelResponse:
+    async def reply_to(
+        self, messages: Sequence[ModelMessage], must_call: bool = False
+    ) -> ModelResponse:
         """Return the model's next reply, or raise ContextOverflow or AgentFault."""
         try:
-            return await self._request(messages)
+            return await self._request(messages, {"tool_choice": "required"} if must_call else None)
         except ModelAPIError as error:
             overflowed = isinstance(error, ModelContextWindowExceededError)
             if overflowed or ContextOverflow.code in str(error.body):
@@ -76,14 +79,24 @@ class ModelClient:
         except Exception as error:  # the SDKs raise anything on a reply of an unforeseen shape
             raise AgentFault(clip(f"the model's reply could not be read: {error!r}", 600)) from None
 
-    async def _request(self, messages: Sequence[ModelMessage]) -> ModelResponse:
+    async def _request(
+        self, messages: Sequence[ModelMessage], settings: ModelSettings | None
+    ) -> ModelResponse:
         tools = ModelRequestParameters(function_tools=DEFINITIONS)
         if not self._streams:
             return await model_request(
-                self._model, messages, model_request_parameters=tools, instrument=False
+                self._model,
+                messages,
+                model_settings=settings,
+                model_request_parameters=tools,
+                instrument=False,
             )
         async with model_request_stream(
-            self._model, messages, model_request_parameters=tools, instrument=False
+            self._model,
+            messages,
+            model_settings=settings,
+            model_request_parameters=tools,
+            instrument=False,
         ) as stream:
             async for _ in stream:
                 pass
