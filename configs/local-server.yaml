@@ -1,5 +1,7 @@
 # The built-in agents on a server of your own. The model must be able to call tools;
 # for one that cannot, add --set workers.agent=rewrite.
+# Ollama's default window is 4k on most GPUs, and it cuts longer prompts short, so start it with:
+#   OLLAMA_CONTEXT_LENGTH=32768 ollama serve
 #   sla run local-server --task DIR --set model.name=NAME
 model:
   api: openai-chat

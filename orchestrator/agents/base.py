@@ -116,6 +116,7 @@ class AgentResult:
     transcript: str = ""
     seconds: float = 0.0  # used of the role's timeout
     toolbox: Tree | None = None  # as the Worker left it
+    warning: str | None = None  # for the user, about the model's server
 
     def with_note(self, note: str) -> Self:
         return replace(self, notes=(*self.notes, note))

@@ -27,6 +27,7 @@ from orchestrator.engine.checkpoints import (
 from orchestrator.engine.outages import waiting_out_outages
 from orchestrator.engine.overflow import shrink_contexts
 from orchestrator.engine.run import AgentSlot, Run
+from orchestrator.engine.server_warnings import record_server_warnings
 from orchestrator.gateway import Grant
 from sandbox.disk_watch import is_full
 
@@ -74,6 +75,7 @@ async def invoke(
                     result = await run_agent(slot.agent, session, stop)
             await stack.aclose()
             await run.environment.disk.wait_for_room()
+    await record_server_warnings(run, grant, result)
     if result.reason != EndReason.NODE_LOST:
         if grant and grant.overflowed and grant.unanswered:
             await shrink_contexts(run, slot, request.context)

@@ -82,6 +82,7 @@ class Run:
     workers: dict[int, AgentSlot]
     stall_forgiven_until: int  # an epoch; resuming a stalled run gives it another chance
     trials_running: int = 0
+    server_warnings: set[str] = field(default_factory=set)  # those recorded since this start
     # Held while the best and the lanes are compared and changed.
     acceptance_lock: anyio.Lock = field(default_factory=anyio.Lock)
     unassigned_lock: anyio.Lock = field(default_factory=anyio.Lock)

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 # A proxy gave up waiting, so the model behind it may have done the work.
 TIMED_OUT_UPSTREAM = (504, 524)
+# DeepSeek, vLLM and Z.ai give these as the finish reason of a reply that they could not complete.
+SERVER_GAVE_UP = ("insufficient_system_resource", "abort", "network_error")
 # Providers disagree on the status for each of these, so the error's text decides.
 _NO_CREDIT = re.compile(
     r"insufficient[_ ](quota|balance|credit)|credit balance|billing_hard_limit", re.IGNORECASE
@@ -153,6 +155,9 @@ def diagnose(status: int, error: str, retry_after: float | None = None) -> CallF
 
     The key must already be redacted from `error`.
     """
+    match _parsed(error):
+        case {"choices": [{"finish_reason": reason}]} if reason in SERVER_GAVE_UP:
+            return Unavailable(f"the provider could not finish its reply ({reason})", retry_after)
     error = _without_the_response(error)
     cause = f"HTTP {status}: {_detail(error)}"
     if status == 402 or _NO_CREDIT.search(error):

@@ -69,6 +69,11 @@ class Grant:
         return isinstance(self._caller.failure, ContextOverflow)
 
     @property
+    def warning(self) -> str | None:
+        """What the gateway has noticed and logged of a server that answered amiss."""
+        return self._caller.warning
+
+    @property
     def unanswered(self) -> bool:
         """Whether the provider has been called, and has not answered once."""
         return self._caller.silent_since is not None and self._caller.answers == 0

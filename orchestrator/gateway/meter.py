@@ -15,11 +15,10 @@ from orchestrator.gateway.http_client import ProviderCall, Relay
 from orchestrator.gateway.log import warn
 from orchestrator.gateway.prices import cost
 from orchestrator.gateway.token_bound import MOST_BYTES_PER_TOKEN, PromptBounds
+from orchestrator.gateway.truncation import truncation_in
 from orchestrator.gateway.upstream import Upstream
 from orchestrator.gateway.waits import WaitTracker
 from orchestrator.usage import Charge, Usage
-
-_SMALLEST_CONTEXT_TOKENS = 2048
 
 
 @dataclass
@@ -38,6 +37,7 @@ class Caller:
     unexplained_failures: int = 0  # in a row, of kinds that the request itself may have caused
     was_charged_in_vain: bool = False  # for an attempt that broke off, since its last answer
     last_cause: str = ""  # of a failed attempt
+    warning: str | None = None  # for the user, about a server that answered amiss
 
 
 @dataclass
@@ -70,6 +70,7 @@ class Meter:
         self._recorder = recorder
         self._budget = budget
         self._clients = clients
+        self._warnings: set[str] = set()
         self._on_recorder_error = on_recorder_error
         self._slots = anyio.Semaphore(concurrency) if concurrency else nullcontext()
 
@@ -119,6 +120,8 @@ class Meter:
                     caller.last_tokens = charge.usage.tokens
                     caller.silent_since = None
                     if usage:
+                        counts = usage.prompt, prompts.counted(request.segments)
+                        self._note(caller, truncation_in(upstream, request, *counts))
                         prompts.learn(request.segments, usage.prompt, output_before)
                 self._check_usage(upstream, request, held, charge)
 
@@ -161,7 +164,6 @@ class Meter:
     ) -> None:
         """Pause the run if a call cost more than its reservation, and warn of doubtful usage."""
         used = charge.usage
-        prompt = used.prompt
         over_in_usd = (
             self._budget.usd is not None and (charge.usd or 0) > (held.usd or 0) + ROUNDING_USD
         )
@@ -175,14 +177,13 @@ class Meter:
             self.pause(Halted(cause))
         elif charge.estimated:
             warn("no usage reported; charged an upper bound", tokens=used.tokens)
-        elif prompt and request.text_bytes > MOST_BYTES_PER_TOKEN * max(
-            prompt, _SMALLEST_CONTEXT_TOKENS
-        ):
-            warn(
-                "the server seems to have truncated a prompt; set model.context_tokens",
-                prompt_bytes=request.text_bytes,
-                prompt_tokens=prompt,
-            )
+
+    def _note(self, caller: Caller, warning: str | None) -> None:
+        """Keep a warning for the caller's owner to record, and show it the first time."""
+        caller.warning = warning or caller.warning
+        if warning and warning not in self._warnings:
+            self._warnings.add(warning)
+            warn(warning)
 
     def pause(self, refusal: Halted) -> Halted:
         """Halt the budget with a fault, and return the refusal for the caller to raise."""

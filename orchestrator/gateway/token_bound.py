@@ -80,6 +80,10 @@ class PromptBounds:
             tokens += self.output - known.output_before
         return known.tokens + tokens + OVERHEAD_TOKENS
 
+    def counted(self, segments: tuple[PromptSegment, ...]) -> int:
+        """Return the provider's count of the longest earlier prompt that this one extends, or 0."""
+        return self._longest_prefix(segments).tokens
+
     def learn(self, segments: tuple[PromptSegment, ...], tokens: int, output_before: int) -> None:
         """Keep a provider's count, unless it may leave out something that a later one includes."""
         known = self._longest_prefix(segments)

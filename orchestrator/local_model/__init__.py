@@ -19,7 +19,7 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from orchestrator.config.model import ModelConfig
 from orchestrator.errors import InputError
 from orchestrator.gateway import Upstream
-from orchestrator.local_model.added_tools import AddedToolsDialect
+from orchestrator.local_model.dialect import LocalDialect
 
 __all__ = ["serve_local"]
 
@@ -64,8 +64,7 @@ async def serve_local(model: ModelConfig, *, parallel: int) -> AsyncIterator[Ups
                     f"(exit status {await process.wait()}). Its server said:\n{_tail(output)}"
                 )
             upstream = Upstream(model, f"{ready['address']}/v1", key, ready["context_tokens"])
-            if ready["adds_tools"]:
-                upstream.dialect = AddedToolsDialect(model)
+            upstream.dialect = LocalDialect(model, ready["adds_tools"])
             log.info("local model ready", model=model.name, context_tokens=upstream.context_tokens)
             yield upstream
         finally:

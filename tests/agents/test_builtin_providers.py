@@ -6,11 +6,12 @@ from contextlib import aclosing
 from urllib.parse import urlsplit
 
 import pytest
-from pydantic_ai.messages import ToolReturnPart
+from pydantic_ai.messages import ModelResponse, ToolReturnPart, UserPromptPart
 
 from orchestrator.agents.base import AgentFault
 from orchestrator.agents.builtin.conversation import Conversation
 from orchestrator.agents.builtin.model import ModelClient
+from orchestrator.agents.builtin.replies import stand_in_for
 from orchestrator.config.model import ModelConfig
 from orchestrator.gateway import Upstream
 from orchestrator.search.contexts.builder import Context
@@ -88,3 +89,15 @@ async def test_the_gateway_admits_what_is_sent_to_well_known_models(api, name):
 async def test_a_model_that_takes_tools_only_on_responses_says_so():
     with pytest.raises(AgentFault, match="api: openai-responses"):
         await second_request(completion(), name="gpt-6.1-sol", base_url="https://api.openai.com/v1")
+
+
+async def test_deepseek_gets_reasoning_with_a_stand_in_though_none_came():
+    config = ModelConfig(name="deepseek-reasoner", base_url="https://api.deepseek.com")
+    conversation = Conversation(Context("stable", "rest"), None)
+    conversation.add(stand_in_for(ModelResponse([]), [], config.api), [UserPromptPart("No.")], [])
+    with ScriptedProvider(lambda request: completion()) as provider:
+        upstream = Upstream(config, config.base_url, None, None)
+        port = urlsplit(provider.base_url).port
+        async with aclosing(ModelClient(upstream, port, "token", "s")) as client:
+            await client.reply_to(conversation.messages)
+    assert provider.requests[0].body["messages"][2]["reasoning_content"] == ""

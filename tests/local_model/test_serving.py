@@ -17,7 +17,7 @@ from orchestrator.gateway import ContextOverflow, Prompt, open_gateway
 from orchestrator.local_model import serve_local
 from orchestrator.local_model.convert import SafetensorsModel
 from tests.gateway.rig import MemoryLedger, until
-from tests.local_model.tiny import CONTEXT, hub, write_checkpoint
+from tests.local_model.tiny import CONTEXT, TEMPLATE, hub, write_checkpoint
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
@@ -95,6 +95,42 @@ async def test_a_folder_is_served_quietly_behind_a_key_until_the_run_ends(checkp
     assert not answers(upstream.base_url)
     # Where sla's own two lines go depends on how logging was last set up.
     assert [line for line in capfd.readouterr().err.splitlines() if "local model" not in line] == []
+
+
+async def test_a_template_without_tools_shows_them_and_a_required_call_is_made(checkpoint):
+    call = {"id": "c", "type": "function", "function": {"name": "paint", "arguments": "{}"}}
+    messages = [
+        {"role": "user", "content": "Go."},
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "Which colour?"},
+    ]
+    tools = [
+        {"type": "function", "function": {"name": name, "parameters": SCHEMA}}
+        for name in ("wash", "paint")
+    ]
+    body = {"messages": messages, "tools": tools, "tool_choice": tools[1]}
+    async with served(checkpoint, max_output_tokens=200) as (upstream, grant):
+        url = upstream.base_url.replace("/v1", "/apply-template")
+        shown = httpx2.post(url, json=body, headers=upstream.headers(), trust_env=False).json()
+        async with grant.calling():
+            reply = json.loads(await grant.forward(upstream.dialect.validate(body), None))
+    opening, called, answered, _ = shown["prompt"].split("<end>")
+    assert json.dumps(SCHEMA) in opening
+    assert called == 'assistant: <tool_call>[{"name": "paint", "arguments": {}}]</tool_call>'
+    assert answered == "user: <tool_response>\nWhich colour?\n</tool_response>"
+    # The weights are random, so only the grammar can have made this.
+    [made] = reply["choices"][0]["message"]["tool_calls"]
+    assert made["function"]["name"] == "paint"
+    assert json.loads(made["function"]["arguments"])["colour"] in ("red", "blue")
+
+
+async def test_a_template_with_tools_is_left_alone(checkpoint):
+    own = "{% for tool in tools %}{{ tool.function.name }}{% endfor %}" + TEMPLATE
+    (checkpoint / "tokenizer_config.json").write_text(json.dumps({"chat_template": own}))
+    async with served(checkpoint) as (upstream, _):
+        url = upstream.base_url.replace("/v1", "/props")
+        properties = httpx2.get(url, headers=upstream.headers(), trust_env=False).json()
+    assert properties["chat_template"] == own
 
 
 @pytest.mark.parametrize("name", ["tests/tiny", "tests/tiny:Q8_0"])

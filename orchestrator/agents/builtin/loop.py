@@ -11,7 +11,6 @@ from pathlib import Path
 import anyio
 from pydantic_ai.messages import (
     ModelResponse,
-    TextPart,
     ToolCallPart,
     ToolReturnPart,
     UserPromptPart,
@@ -19,7 +18,9 @@ from pydantic_ai.messages import (
 
 from orchestrator.agents.base import AgentFault, AgentResult
 from orchestrator.agents.builtin.conversation import Conversation, LogEntry
+from orchestrator.agents.builtin.dropped_tools import dropped_tools_warning
 from orchestrator.agents.builtin.model import ModelClient
+from orchestrator.agents.builtin.replies import answer_of, lost_its_call, stand_in_for
 from orchestrator.agents.builtin.tools import (
     TOOLS,
     BadCall,
@@ -35,7 +36,7 @@ from orchestrator.text import BYTES_PER_TOKEN, clean, clip, size_of
 MOST_REPAIRS = 3
 REPEATS_BEFORE_WARNING = 5
 MOST_REPEATS = 10
-MOST_REQUIRED_CALLS = 6
+MOST_REQUIRED_CALLS = 4
 
 _NAMES = "|".join(TOOLS)
 # Models write these when their server has no parser for their tool calls.
@@ -76,6 +77,11 @@ IN_TEXT = MalformedReply(
 )
 EMPTY = MalformedReply("was empty", "Begin the work with a tool call.", _USE_REWRITE)
 BROKEN = MalformedReply("held only broken tool calls", "Send the call again, fixed.", _USE_REWRITE)
+LOST_CALL = MalformedReply(
+    "held a tool call that the provider could not read",
+    "Send it again as a plain call, and write a long file in parts.",
+    "Choose another model, or set `workers.agent: rewrite`",
+)
 
 
 def find_malformed_reply(text: str, has_used_tools: bool) -> MalformedReply | None:
@@ -158,17 +164,21 @@ class _Loop:
         self._conversation = conversation
         self._guard = LoopGuard()
         self._is_report_due = False
+        self._has_replied = False
 
     async def run(self) -> None:
         while self._guard.repeats < MOST_REPEATS:
             reply = await self._ask()
-            text = _text_of(reply)
+            text = answer_of(reply)
             self._session.record("reasoning", reply.thinking or "")
-            self._session.record("model", text)
+            self._session.record("model", clean(reply.text or "").strip())
             if reply.finish_reason in ("content_filter", "error"):
                 raise AgentFault(f"the provider ended the model's reply ({reply.finish_reason})")
+            self._note_use_of_tools(reply)
             if reply.finish_reason == "length":
                 self._repair(reply, CUT_OFF)
+            elif lost_its_call(reply):
+                self._repair(reply, LOST_CALL)
             elif reply.tool_calls:
                 await self._run_calls(reply)
                 await self._session.checkpoint()
@@ -191,7 +201,7 @@ class _Loop:
         while True:
             try:
                 return await self._client.reply_to(
-                    self._conversation.messages, await self._must_call()
+                    self._conversation.messages, await self._required_tool()
                 )
             except ContextOverflow:
                 if not self._shrink("overflowed"):
@@ -203,14 +213,28 @@ class _Loop:
                 retries -= 1
                 self._session.record("harness", f"Asking again, since {fault}")
 
-    async def _must_call(self) -> bool:
-        """Return whether the local server should allow nothing but a tool call.
+    async def _required_tool(self) -> str | None:
+        """Return the tool that a local model must call next, until it has changed a file.
 
-        A small model would otherwise describe its change, and take that for making it.
+        A small model would otherwise describe its change, or run the same idle command forever.
         """
-        if self._session.model.upstream.config.api != "local":
-            return False
-        return self._guard.replies < MOST_REQUIRED_CALLS and not await self._session.has_changes()
+        session, guard = self._session, self._guard
+        if session.model.upstream.config.api != "local" or guard.replies >= MOST_REQUIRED_CALLS:
+            return None
+        if await session.has_changes():
+            return None
+        return "write" if guard.replies or not session.tree else "read"
+
+    def _note_use_of_tools(self, reply: ModelResponse) -> None:
+        """Warn of a server that drops the tools, until a reply shows that the model has them."""
+        session, is_first = self._session, not self._has_replied
+        self._has_replied = True
+        text = answer_of(reply)
+        if reply.tool_calls or lost_its_call(reply) or _CALL_IN_TEXT.search(text):
+            session.save(warning=None)
+        elif is_first and reply.finish_reason != "length":
+            upstream, tokens = session.model.upstream, reply.usage.input_tokens
+            session.save(warning=dropped_tools_warning(upstream, session.context, tokens))
 
     def _shrink(self, cause: str) -> bool:
         log = self._conversation.shrink()
@@ -220,21 +244,18 @@ class _Loop:
         return log is not None
 
     def _repair(self, reply: ModelResponse, malformed: MalformedReply) -> None:
-        """Tell the model what was wrong with its reply.
-
-        Only the reply's text is kept: providers refuse half a call, or reasoning without one.
-        """
+        """Tell the model what was wrong with its reply."""
         advice = f"Your reply {malformed.what}, so nothing was run. {malformed.for_the_model}"
         self._session.record("harness", advice)
         self._guard.note_malformed(malformed)
-        text = clip(_text_of(reply), _SMALLEST_OUTPUT) or "(nothing usable)"
-        replacement = ModelResponse([TextPart(text)])
+        api = self._session.model.upstream.config.api
+        stand_in = stand_in_for(reply, self._conversation.messages, api)
         self._conversation.add(
-            replacement, [UserPromptPart(advice)], [LogEntry(f"You said: {text}", advice)]
+            stand_in, [UserPromptPart(advice)], [LogEntry(f"You said: {stand_in.text}", advice)]
         )
 
     async def _run_calls(self, reply: ModelResponse) -> None:
-        entries = [LogEntry(f"You said: {text}")] if (text := _text_of(reply)) else []
+        entries = [LogEntry(f"You said: {text}")] if (text := answer_of(reply)) else []
         parts, returns = list(reply.parts), []
         used: list[ToolCall] = []
         for index, call in enumerate(reply.parts):
@@ -276,7 +297,7 @@ class _Loop:
         self, reply: ModelResponse, returns: list[ToolReturnPart]
     ) -> list[ToolReturnPart]:
         """Add a warning to the results near the trial's end. Cut them if the report needs that."""
-        if self._is_report_due and (text := _text_of(reply)):
+        if self._is_report_due and (text := answer_of(reply)):
             self._session.save(reply=text)  # it was asked for its report, and may get no other turn
         results = [str(each.content) for each in returns]
         unsent = sum(map(size_of, results))  # the gateway reserves a token for each new byte
@@ -289,10 +310,6 @@ class _Loop:
         self._session.record("harness", left.warning)
         results[-1] += f"\n{left.warning}"
         return [replace(each, content=text) for each, text in zip(returns, results, strict=True)]
-
-
-def _text_of(reply: ModelResponse) -> str:
-    return clean(reply.text or "").strip()
 
 
 def _arguments_of(call: ToolCallPart) -> str:

@@ -1,5 +1,6 @@
 """This module lets the built-in Worker call its model through the gateway, with pydantic-ai."""
 
+import json
 import threading
 from collections.abc import Sequence
 
@@ -15,6 +16,7 @@ from orchestrator.agents.base import AgentFault
 from orchestrator.agents.builtin.tools import TOOLS, ToolCall
 from orchestrator.gateway import ContextOverflow, Upstream
 from orchestrator.gateway.dialects.base import AgentClientOptions
+from orchestrator.gateway.dialects.chat_quirks import in_standard_form
 from orchestrator.text import clip
 
 _HEADERS = {"host", "accept", "content-type", "content-length", "anthropic-version"}
@@ -34,6 +36,18 @@ def _definition(name: str, tool: type[ToolCall]) -> ToolDefinition:
 DEFINITIONS = [_definition(name, tool) for name, tool in TOOLS.items()]
 
 
+class _StandardRepliesTransport(httpx2.AsyncHTTPTransport):
+    """Puts a chat server's reply in standard form, before the SDK can refuse it."""
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        response = await super().handle_async_request(request)
+        if not (response.is_success and request.url.path.endswith("/chat/completions")):
+            return response
+        reply = in_standard_form(json.loads(await response.aread()))
+        headers = {"content-type": "application/json"}
+        return httpx2.Response(200, headers=headers, content=json.dumps(reply))
+
+
 class ModelClient:
     """Sends a conversation and the tools' definitions to the gateway, in the model's dialect.
 
@@ -42,11 +56,15 @@ class ModelClient:
 
     def __init__(self, upstream: Upstream, port: int, token: str, stable: str) -> None:
         self._token = token
-        self._http = httpx2.AsyncClient(
+        transport = _StandardRepliesTransport(
             trust_env=False,
             verify=False,  # plain HTTP on loopback; loading certificates is slow
-            timeout=None,  # a call may queue in the gateway for long; the trial has a time limit
             limits=httpx2.Limits(max_keepalive_connections=0),  # idle ones expire during a command
+        )
+        self._http = httpx2.AsyncClient(
+            transport=transport,
+            trust_env=False,
+            timeout=None,  # a call may queue in the gateway for long; the trial has a time limit
             event_hooks={"request": [self._set_headers]},
         )
         options = AgentClientOptions(
@@ -65,11 +83,13 @@ class ModelClient:
         await self._http.aclose()
 
     async def reply_to(
-        self, messages: Sequence[ModelMessage], must_call: bool = False
+        self, messages: Sequence[ModelMessage], required_tool: str | None = None
     ) -> ModelResponse:
         """Return the model's next reply, or raise ContextOverflow or AgentFault."""
         try:
-            return await self._request(messages, {"tool_choice": "required"} if must_call else None)
+            return await self._request(
+                messages, {"tool_choice": [required_tool]} if required_tool else None
+            )
         except ModelAPIError as error:
             overflowed = isinstance(error, ModelContextWindowExceededError)
             if overflowed or ContextOverflow.code in str(error.body):

@@ -1,5 +1,7 @@
 """The four tools. Each runs in the sandbox, so the harness opens no path that a model names."""
 
+import json
+import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -21,6 +23,8 @@ _IS_A_FILE = '[ -f "$1" ] || { echo "$1 is missing, or not a regular file" >&2; 
 _COUNT_AND_PRINT = 'exec 3<"$1"; grep -ac "" <"$1"; tail -n "+$2" <&3 | head -n "$3" | head -c "$4"'
 _PRINT = 'head -c "$2" <"$1"'
 _SAVE = f'if [ -e "$1" ]; then {_IS_A_FILE} fi; mkdir -p -- "$(dirname -- "$1")" && cat >"$1"'
+# Servers leave a namespace or the model's next special token on a tool's name.
+_NAME_DECORATION = re.compile(r"^\s*(functions\.|default_api[.:])?|\s*(<\|.*)?$", re.DOTALL)
 
 
 class BadCall(Exception):
@@ -167,10 +171,21 @@ def parse_call(name: str, arguments: str) -> ToolCall:
 
     Broken JSON is never completed: the missing end of a command could change its meaning.
     """
+    name = _NAME_DECORATION.sub("", name).lower()
     if name not in TOOLS:
         raise BadCall(f"there is no tool {name[:60]!r}, only {', '.join(TOOLS)}")
     try:
-        return TOOLS[name].model_validate_json(arguments.encode(errors="surrogatepass"))
+        return TOOLS[name].model_validate_json(_plain(arguments).encode(errors="surrogatepass"))
     except ValidationError as error:
         problems = (": ".join([*map(str, e["loc"]), e["msg"]]) for e in error.errors())
         raise BadCall(clip(f"bad arguments for {name} ({'; '.join(problems)})", 400)) from None
+
+
+def _plain(arguments: str) -> str:
+    """Undo a second encoding and raw line breaks in strings, and leave out nulls as not given."""
+    try:
+        value = json.loads(arguments, strict=False)
+        value = json.loads(value, strict=False) if isinstance(value, str) else value
+        return json.dumps({name: given for name, given in value.items() if given is not None})
+    except (ValueError, RecursionError, AttributeError):
+        return arguments

@@ -16,6 +16,7 @@ from orchestrator.gateway.dialects.base import (
     ProviderRequest,
     StubReply,
 )
+from orchestrator.gateway.dialects.chat_quirks import MALFORMED_CALL, finish_reason_of
 from orchestrator.gateway.dialects.validation import (
     CACHE_MARKS,
     RequestValidator,
@@ -25,7 +26,7 @@ from orchestrator.gateway.dialects.validation import (
     own_cap,
     shorten_caching,
 )
-from orchestrator.gateway.errors import CallFailed, ContentFiltered
+from orchestrator.gateway.errors import SERVER_GAVE_UP, CallFailed, ContentFiltered
 from orchestrator.gateway.json_body import Json, count, encode, is_count, parse_object, text_of
 from orchestrator.gateway.token_bound import PromptSegment
 from orchestrator.usage import Usage
@@ -145,13 +146,16 @@ class OpenAIChatDialect:
 
     def parse_completion(self, prompt: Prompt, body: str) -> Completion:
         choice = json.loads(body)["choices"][0]
-        if choice.get("finish_reason") == "content_filter":
+        ending = finish_reason_of(choice)
+        if ending == MALFORMED_CALL:
+            raise CallFailed("the provider dropped the model's reply, as a malformed function call")
+        if ending == "content_filter":
             raise ContentFiltered
         text = text_of(choice["message"].get("content"))
         if self._enforces_hints and prompt.prefill:
             # Some releases of llama.cpp repeat the prefill and some do not.
             text = prompt.prefill + text.removeprefix(prompt.prefill)
-        return Completion(text, truncated=choice.get("finish_reason") == "length")
+        return Completion(text, truncated=ending == "length")
 
     def agent_model(self, client_options: AgentClientOptions) -> "Model[Any]":
         """Return the model for this provider, which decides how reasoning is sent back to it."""
@@ -222,7 +226,10 @@ class ChatResponseParser:
         match reply:
             case {"choices": [{"message": dict(message)} as choice, *_]}:
                 self.begun = _has_content(message)
-                self.complete = not reply.get("error") and choice.get("finish_reason") != "error"
+                failed = choice.get("finish_reason") in ("error", *SERVER_GAVE_UP)
+                self.complete = not (reply.get("error") or failed)
+            case {"choices": [dict(choice), *_]}:
+                self.complete = finish_reason_of(choice) == MALFORMED_CALL
         return self.complete
 
     def take_event(self, data: str) -> bool:
