@@ -19,9 +19,10 @@ def truncation_in(
 
     `prefix_tokens` is the count of an earlier prompt that this one extends, or 0.
     """
-    is_absurd = request.text_bytes > MOST_BYTES_PER_TOKEN * max(tokens, _WINDOWS[0])
+    least = max(tokens, _WINDOWS[0])  # a prompt that fits any window was not cut
+    is_absurd = request.text_bytes > MOST_BYTES_PER_TOKEN * least
     plain_bytes = sum(segment.text_bytes for segment in request.segments if not segment.sealed)
-    is_low = upstream.config.api == "openai-chat" and plain_bytes > _USUAL_BYTES_PER_TOKEN * tokens
+    is_low = upstream.config.api == "openai-chat" and plain_bytes > _USUAL_BYTES_PER_TOKEN * least
     window = next((size for size in _WINDOWS if abs(size - tokens) <= _WINDOW_MARGIN), None)
     if not (tokens and (is_absurd or (is_low and (window or tokens < prefix_tokens)))):
         return None

@@ -118,8 +118,8 @@ class ReplyReader:
 
     def _read_loose_block(self, fence: Fence, block: list[str], is_closed: bool) -> None:
         match self.changes:
-            case [*_, WholeFile(path)] if path.endswith(".md") and not fence.info:
-                raise UnusableReply(f"the end of {path} is unclear; fence it with four backticks")
+            case [*_, WholeFile(last)] if last.endswith(".md") and not fence.info:
+                raise UnusableReply(f"the end of {last} is unclear; fence it with four backticks")
         in_info = (_file_named_by(word, self.paths) for word in re.split("[ :=\"']", fence.info))
         path = next(filter(None, in_info), None) or self._label or self.only_file
         if path is None or fence.may_hold(path):

@@ -98,6 +98,7 @@ def _indented_like(found: list[str], old: list[str], new: list[str], path: str) 
     )
     if replacing[0] != given[0]:
         raise unclear
+    only_first_is_off: bool | None
     if len(given) > 1:
         only_first_is_off = actual[1:] == given[1:]
     elif given[0] or len(replacing) == 1:
