@@ -78,6 +78,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.large_tree
 	$(BIN)/python -m benchmarks.checkpoints
 	$(BIN)/python -m benchmarks.trim
+	$(BIN)/python -m benchmarks.tuning
 	$(BIN)/python -m benchmarks.storm
 	$(BIN)/python -m benchmarks.crashes --kills 200
 

@@ -25,5 +25,6 @@ search:
   early_finish: false
   catch_up: false
   apply_ports: false
+  tune: 0
 budget:
   tokens: 1B

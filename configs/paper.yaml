@@ -19,5 +19,6 @@ search:
   early_finish: false
   catch_up: false
   apply_ports: false
+  tune: 0
 budget:
   tokens: 50M

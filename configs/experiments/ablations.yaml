@@ -15,6 +15,8 @@ set:  # the paper's method
   workers.submissions: 0
   workers.briefing: false
   workers.git: false
+  workers.trim: 0
+  search.tune: 0
 repeats: 3
 variants:
   full: {}
@@ -44,5 +46,9 @@ variants:
     workers.submissions: 5
   with-briefing:
     workers.briefing: true
+  with-trim:
+    workers.trim: 48k
+  with-tuning:
+    search.tune: auto
   with-git:
     workers.git: true

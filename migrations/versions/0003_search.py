@@ -19,6 +19,7 @@ down_revision = "0002"
 
 def upgrade() -> None:
     _add_duels()
+    _add_tuning()
     _add_profiles()
     _add_lane_memory()
     _add_verifications()
@@ -93,3 +94,39 @@ def _add_verifications() -> None:
         Column("verified_at", DateTime(timezone=True), nullable=False),
         PrimaryKeyConstraint("run_id", "seq", "position"),
     )
+
+
+def _add_tuning() -> None:
+    op.create_table(
+        "tuning_steps",
+        Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
+        Column("id", BigInteger, nullable=False, autoincrement=False),
+        Column("seq", BigInteger, nullable=False),
+        Column("study", Text, nullable=False),
+        Column("epoch", BigInteger, nullable=False),
+        Column("parent", BigInteger, nullable=False),
+        Column("setting", Text, nullable=False),
+        Column("status", Text, nullable=False),
+        Column("score", Double),
+        Column("untuned", Double),
+        Column("feedback", Text, nullable=False),
+        Column("evaluations", BigInteger, nullable=False),
+        Column("seconds", Double, nullable=False),
+        PrimaryKeyConstraint("run_id", "id"),
+    )
+    op.create_index("tuning_steps_by_study", "tuning_steps", ["run_id", "study", "id"])
+    op.create_index("tuning_steps_by_epoch", "tuning_steps", ["run_id", "epoch"])
+    op.create_table(
+        "tunings",
+        Column("run_id", Integer, ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
+        Column("seq", BigInteger, nullable=False, autoincrement=False),
+        Column("study", Text, nullable=False),
+        Column("epoch", BigInteger, nullable=False),
+        Column("parent", BigInteger, nullable=False),
+        Column("judge_version", Text, nullable=False),
+        Column("report", Text, nullable=False),
+        Column("setting", Text),
+        Column("candidate", BigInteger),
+        PrimaryKeyConstraint("run_id", "seq"),
+    )
+    op.create_index("tunings_by_study", "tunings", ["run_id", "study", "seq"])

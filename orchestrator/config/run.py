@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_validator
 
 from evaluators.formats.options import ImportOptions
 from evaluators.settings import Count, CountOrZero, Duration, SettingsModel, Size
@@ -26,6 +26,17 @@ else:
     SandboxKind = Literal[*KINDS]
 
 
+def _auto_or_count(value: object) -> object:
+    try:
+        return value if value == "auto" else TypeAdapter(CountOrZero).validate_python(value)
+    except ValueError:
+        expected = "expected auto, a number of evaluations, or 0 for none"
+        raise ValueError(f"{expected}, not {value!r:.60}") from None
+
+
+TuningAllowance = Annotated[Literal["auto"] | int, BeforeValidator(_auto_or_count)]
+
+
 class SearchConfig(SettingsModel):
     """The `search` section, which chooses among the method's variants."""
 
@@ -37,6 +48,7 @@ class SearchConfig(SettingsModel):
     isolation: bool = True
     best_of_n: bool = False
     stall_epochs: Count = 4
+    tune: TuningAllowance = "auto"  # evaluations in an epoch
     profile: bool = True  # run the task's `profile`, if it has one
     reports: int = Field(default=3, ge=0, le=20)
     diffs: bool = True  # of a lane's last failed attempt, and of what its assignment has kept
@@ -48,6 +60,10 @@ class SearchConfig(SettingsModel):
     @property
     def is_merging(self) -> bool:
         return not self.best_of_n if self.merge is None else self.merge
+
+    @property
+    def is_tuning(self) -> bool:
+        return self.tune != 0 and not self.best_of_n
 
     @model_validator(mode="after")
     def _samples_are_independent(self) -> Self:

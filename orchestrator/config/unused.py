@@ -53,6 +53,8 @@ def _without_effect(config: RunConfig, task: TaskSpec | None) -> Iterator[tuple[
         yield ["verify.time"], "verify.auto is off"
     elif task and not needs_verifying(task):
         yield ["verify.time"], "the task is neither noisy nor counted"
+    if config.search.best_of_n and config.search.tune:
+        yield ["search.tune"], "best-of-N samples independently"
     if not (config.practices.use or config.practices.proposals):
         yield ["practices.*"], "practices.use names none"
     if cluster.address is None:

@@ -10,6 +10,7 @@ from orchestrator.engine.starting_point import StartingPoint
 from orchestrator.search.contexts.builder import Context, PeerState
 from orchestrator.search.evidence import MOST_ATTEMPTS, RECENT_ATTEMPTS, Evidence, UnfinishedWork
 from orchestrator.search.lanes import Lane
+from orchestrator.search.tuning.marks import find_marks
 from orchestrator.store.run.history import History
 
 _GENERATIONS_FOR_ADVISOR = 4
@@ -36,7 +37,7 @@ def advisor_context(
         record = {epoch: history.finished_trials_of(epoch) for epoch in in_order}
         evidence = replace(evidence, pages=record, pages_left=turns)
     else:
-        evidence = _with_summary(run, history, evidence)
+        evidence = _with_tuning(run, history, _with_summary(run, history, evidence))
     trees = history.trees_back_from(evidence.best, _GENERATIONS_FOR_ADVISOR)
     practices = practices_for(run, history, slot)
     return run.contexts.for_advisor(slot.limits, evidence, trees, rejected, practices)
@@ -96,6 +97,13 @@ def _with_summary(run: Run, history: History, evidence: Evidence) -> Evidence:
         lost_gains=lost,
         offers=history.latest_offers(),
     )
+
+
+def _with_tuning(run: Run, history: History, evidence: Evidence) -> Evidence:
+    if not run.config.search.is_tuning:
+        return evidence
+    problems = find_marks(run.task, history.tree(evidence.best.tree)).problems
+    return replace(evidence, tunings=history.tuning_results(evidence.epoch), bad_marks=problems)
 
 
 def _peer_state(run: Run, history: History, own: Lane) -> PeerState:

@@ -39,10 +39,12 @@ class Control:
         )  # set, and replaced, when a trial has counted or settings change
         self.hurry = anyio.Event()  # set if the run should end without verifying its result
         self._stopping = anyio.Event()
+        self._reasons: set[str] = set()  # also of the stops that an earlier one outranks
         self._agents: set[anyio.CancelScope] = set()
 
     def drain(self, stop: Stop) -> None:
         """Start nothing new, and let running trials finish. An end outranks a pause."""
+        self._reasons.add(stop.reason)
         earlier = self.stop
         if stop.reason in _BY_A_PERSON and (stop.status == "paused" or earlier):
             self.hurry.set()
@@ -54,6 +56,10 @@ class Control:
             self.stop = stop
         self._stopping.set()
         self.notify()
+
+    def is_stopping(self, despite: Collection[str]) -> bool:
+        """Return whether the run has been told to stop for any other reason than these."""
+        return bool(self.stop and {self.stop.reason, *self._reasons}.difference(despite))
 
     def notify(self) -> None:
         """Wake the tasks that wait on `changed`."""

@@ -5,6 +5,7 @@ from collections.abc import Set
 from functools import partial
 
 import anyio
+from anyio.abc import TaskGroup
 
 from evaluators.machine.slots import slot
 from orchestrator.engine.control import Stop
@@ -23,11 +24,12 @@ from orchestrator.engine.recovery import (
 from orchestrator.engine.run import Run
 from orchestrator.engine.stop_rules import has_stalled, may_start_trial, should_stop
 from orchestrator.engine.trial import run_trial
+from orchestrator.engine.tuner import tune_constants
 from orchestrator.search.lanes import Outcome
+from orchestrator.search.stop_rules import RULES_ON_AGENTS
 from orchestrator.store.run.history import History
 
 ERRORS_BEFORE_PAUSE = 4
-_WORTH_A_LAST_MERGE = ("tokens", "usd", "trials", "epochs")  # merging spends none of these
 
 
 async def search(run: Run) -> None:
@@ -41,7 +43,8 @@ async def search(run: Run) -> None:
                 await _epochs(run)
         await finish_suspended_trials_if_ending(run)
         await score_unassigned(run)
-        await merge_lost_gains(run, despite=_WORTH_A_LAST_MERGE)
+        await merge_lost_gains(run, despite=RULES_ON_AGENTS)
+        await tune_constants(run)
 
 
 async def _epochs(run: Run) -> None:
@@ -60,8 +63,13 @@ async def _epochs(run: Run) -> None:
             await _next_epoch(run)
 
 
-async def _next_epoch(run: Run) -> None:
+async def _next_epoch(run: Run, beside: TaskGroup | None = None) -> None:
+    """Merge, tune and plan. With `beside`, the tuner works in that group, and no plan waits."""
     await merge_lost_gains(run)
+    if beside is None:
+        await tune_constants(run)
+    elif not run.tuning_lock.locked():
+        await beside.start(tune_constants, run)
     await profile_bests(run)
     if not await should_stop(run, between_epochs=True) and not await has_stalled(run):
         await plan_epoch(run)
@@ -158,7 +166,7 @@ async def _rolling_epochs(run: Run) -> None:
                     busy.add(worker)
                     workers.start_soon(keep_working, worker)
             if await _plan_is_due(run, done, anyone_is_busy=bool(busy)):
-                await _next_epoch(run)
+                await _next_epoch(run, beside=workers)
             elif not run.control.stop:
                 run.progress.doing = "working"
                 await changed.wait()

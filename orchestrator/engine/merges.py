@@ -48,7 +48,7 @@ async def merge_lost_gains(run: Run, despite: Collection[str] = ()) -> None:
 
 
 async def score_unassigned(run: Run) -> None:
-    """Score the merges and people's candidates that await the judge."""
+    """Score the candidates that no Worker made, and that await the judge."""
     async with run.unassigned_lock:
         await score_open_unassigned(run.scorer, run.acceptance_lock)
     run.progress.best_score = (await run.store.read(History.best)).score
@@ -120,6 +120,6 @@ async def _judge(scorer: Scorer, acceptance_lock: anyio.Lock, offer: UnassignedC
             return outcome, result.score
 
         outcome, score = await scorer.store.write(record)
-    kind = "merge" if offer.gain else "a person's candidate"
+    kind = "merge" if offer.gain else "tuning" if offer.is_tuned else "a person's candidate"
     log.info(kind, candidate=judged, outcome=outcome, score=number(score))
     return outcome

@@ -85,6 +85,7 @@ class Run:
     server_warnings: set[str] = field(default_factory=set)  # those recorded since this start
     # Held while the best and the lanes are compared and changed.
     acceptance_lock: anyio.Lock = field(default_factory=anyio.Lock)
+    tuning_lock: anyio.Lock = field(default_factory=anyio.Lock)
     unassigned_lock: anyio.Lock = field(default_factory=anyio.Lock)
     profile_lock: anyio.Lock = field(default_factory=anyio.Lock)
     verification_lock: anyio.Lock = field(default_factory=anyio.Lock)

@@ -118,6 +118,12 @@ class Scorer:
         async with self.turns.take():
             return await self._evaluate_tree(tree, "first", secrets.randbits(31))
 
+    async def try_together(self, trees: Sequence[Tree]) -> list[Evaluation]:
+        """Evaluate files afresh, as `repeat_together` does but with every check. Store nothing."""
+        seed = secrets.randbits(31)
+        async with self.turns.take():
+            return [await self._evaluate_tree(tree, "first", seed) for tree in trees]
+
     async def repeat(self, candidate: Candidate) -> Evaluation:
         """Measure a candidate again, and refine its estimate."""
         [evaluation] = await self.repeat_together([candidate])

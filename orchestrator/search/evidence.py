@@ -10,6 +10,7 @@ from orchestrator.search.duel import DuelRecord, Verdict
 from orchestrator.search.lanes import Assignment, Candidate, Lane, Outcome, TrialKey
 from orchestrator.search.merges import LostGain
 from orchestrator.search.objective import Objective
+from orchestrator.search.tuning.study import TUNED, StudyReport
 
 # The most that is ever read, so that a summary costs the same however long the run.
 RECENT_ATTEMPTS = 30
@@ -143,14 +144,28 @@ class DirectionStats:
 
 @dataclass(frozen=True)
 class UnassignedCandidate:
-    """A challenger to the best that no Worker made: a merge, or a person's candidate."""
+    """A challenger to the best that no Worker made: a merge, the tuner's or a person's."""
 
     rank: TrialKey
     onto: Candidate  # its first parent
-    gain: Candidate | None  # what a merge brings in; None for a person's candidate
+    gain: Candidate | None  # what a merge brings in; None for the others
     candidate: Candidate | None
     outcome: str | None
     duel: DuelRecord | None = None
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.candidate is not None and self.candidate.direction == TUNED
+
+
+@dataclass(frozen=True)
+class TuningResult:
+    """What came of tuning a candidate's constants."""
+
+    parent: Candidate
+    report: StudyReport
+    candidate: Candidate | None  # the winner, if it has just challenged the best
+    outcome: str | None
 
 
 @dataclass(frozen=True)
@@ -171,6 +186,8 @@ class Evidence:
     runners_up: Sequence[DirectionStats] = ()  # best first; may repeat `tallies`
     lost_gains: Sequence[LostGain] = ()  # largest first
     offers: Sequence[UnassignedCandidate] = ()  # the latest that were scored
+    tunings: Sequence[TuningResult] = ()  # latest first
+    bad_marks: Sequence[str] = ()  # in the best
     guidance: Sequence[str] = ()
     in_flight: Mapping[int, TrialKey] = field(default_factory=dict)  # by Worker
     waiting: Mapping[int, Assignment] = field(default_factory=dict)  # until that trial ends

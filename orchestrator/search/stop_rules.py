@@ -9,6 +9,7 @@ from orchestrator.search.lanes import Assignment, Candidate, Lane, Outcome
 from orchestrator.search.objective import Objective
 
 RULES_ON_SCORES = ("target", "patience")
+RULES_ON_AGENTS = ("tokens", "usd", "trials", "epochs")  # merging and tuning spend none of these
 IDLE_EPOCHS_BEFORE_REDIRECT = 2
 _BEYOND_NOISE = 5  # standard deviations of one measurement; two are compared
 _REDIRECTION = (

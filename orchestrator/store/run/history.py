@@ -22,6 +22,7 @@ from orchestrator.store.run.checkpoints import CheckpointReader
 from orchestrator.store.run.lane_memory import LaneMemory
 from orchestrator.store.run.lineage import Directions, Lineage
 from orchestrator.store.run.profiles import ProfileReader
+from orchestrator.store.run.tuning import TuningReader
 from orchestrator.store.schema import search as t
 
 COUNTED = [outcome.value for outcome in Outcome if outcome.counts]
@@ -51,7 +52,7 @@ class Trial:
     freed: int | None = None  # the trials left to its assignment, if its Worker said it was done
 
 
-class History(Lineage, ProfileReader, Directions, CheckpointReader, LaneMemory):
+class History(Lineage, ProfileReader, Directions, CheckpointReader, LaneMemory, TuningReader):
     """A read-only view of one run, now or as of an earlier transaction.
 
     `RunStore.read` passes one to its function, and every `Transaction` is one. Settings, epochs,
@@ -92,8 +93,9 @@ class History(Lineage, ProfileReader, Directions, CheckpointReader, LaneMemory):
         row = self.connection.execute(earlier.order_by(t.settings.c.seq.desc()).limit(1)).first()
         return row and row.config
 
-    def has_event(self, kind: str) -> bool:
-        return bool(self._find(t.events, limit=1, kind=kind))
+    def has_event(self, kind: str, detail: str | None = None) -> bool:
+        keys = {"kind": kind} | ({} if detail is None else {"detail": detail})
+        return bool(self._find(t.events, (), 1, None, **keys))
 
     def last_epoch(self) -> int:
         return self._largest(t.epochs, "epoch")

@@ -121,7 +121,8 @@ class Lineage(Duels):
         of = t.offers.c
         latest = self._rows(t.offers).order_by(of.epoch.desc(), of.number.desc())
         offers = self._offers(latest.limit(MOST_OFFERS * 10))
-        return [o for o in offers if o.candidate and o.outcome not in (None, "error")][:MOST_OFFERS]
+        scored = [o for o in offers if o.candidate and o.outcome not in (None, "error")]
+        return [offer for offer in scored if not offer.is_tuned][:MOST_OFFERS]
 
     def offer_made_in(self, seq: int) -> UnassignedCandidate:
         """Return the merge or user's candidate that the transaction `seq` added."""

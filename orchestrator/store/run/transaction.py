@@ -33,6 +33,7 @@ from orchestrator.store.run.history import History, StoredSettings, Trial
 from orchestrator.store.run.profiles import ProfileWriter
 from orchestrator.store.run.rows import RowWriter
 from orchestrator.store.run.spend import charge_columns
+from orchestrator.store.run.tuning import TuningWriter
 from orchestrator.store.schema import search as t
 from orchestrator.usage import Charge
 
@@ -83,7 +84,7 @@ class CallWriter(RowWriter):
         self._increment(t.runs, {}, tokens=tokens, usd=usd, unpriced_calls=int(unpriced))
 
 
-class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter, DuelWriter):
+class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter, DuelWriter, TuningWriter):
     """One atomic change to a run, as passed to the function given to `RunStore.write`.
 
     Every row that it adds carries its `seq`. It can also read, and sees its own writes. The writes
@@ -93,6 +94,7 @@ class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter, DuelWrit
     - `CheckpointWriter` (checkpoints.py): the files and transcripts of running trials.
     - `ProfileWriter` (profiles.py): what the task's profiler printed for each best.
     - `DuelWriter` and `Duels` (duels.py): the rounds and verdicts of duels.
+    - `TuningWriter` (tuning.py): the tuner's steps and reports.
     - `History` (history.py): settings, epochs, lanes, trials and the Advisor's evidence.
     - `Lineage` (lineage.py): gains, merges and users' candidates.
     - `Directions` (lineage.py): the statistics of each direction.
@@ -243,15 +245,21 @@ class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter, DuelWrit
         place = {"epoch": epoch, "worker": worker, "number": number}
         self._insert(t.gains, **place, candidate=candidate.id, parent=parent)
 
-    def add_offer(self, tree: Tree | None, onto: int, gain: int | None = None) -> TrialKey:
-        """Store a merge, or a user's candidate, as a challenge to the best, and return its key.
+    def add_offer(
+        self, tree: Tree | None, onto: int, gain: int | None = None, direction: str | None = None
+    ) -> TrialKey:
+        """Store a candidate that no Worker made as a challenge to the best, and return its key.
 
-        `tree` is None for a merge that gave nothing to score.
+        `tree` is None for a merge that gave nothing to score. Only the tuner's has a `direction`.
         """
         epoch = self.last_epoch()
         place = {"epoch": epoch, "number": self._largest(t.offers, "number", epoch=epoch) + 1}
         parents = [onto] if gain is None else [onto, gain]
-        candidate = None if tree is None else self._add_candidate(tree, parents, **place)
+        candidate = (
+            None
+            if tree is None
+            else self._add_candidate(tree, parents, direction=direction, **place)
+        )
         self._insert(t.offers, **place, onto=onto, gain=gain, candidate=candidate)
         return TrialKey(epoch, NO_WORKER, place["number"])
 

@@ -9,6 +9,7 @@ from orchestrator.store.schema import (
     runbooks,
     search,
     statebench,
+    tuning,
     verifications,
     views,
 )
@@ -18,7 +19,7 @@ metadata = search.runs.metadata  # complete, now that each part has been importe
 
 def views_for(dialect: str) -> dict[str, str]:
     found = views.VIEWS | {"v_lineage": views.LINEAGE[dialect]}
-    for part in (experiments, practices, queue, runbooks, statebench, verifications):
+    for part in (experiments, practices, queue, runbooks, statebench, tuning, verifications):
         found |= part.VIEWS
     return {name: query.replace(":now", views.CLOCKS[dialect]) for name, query in found.items()}
 

@@ -43,7 +43,15 @@ VIEWS = {
             c.epoch, c.worker, c.direction, c.disqualified_seq IS NOT NULL AS disqualified, c.tree,
             {_estimate("repeats")} AS repeats, {_estimate("spread")} AS spread,
             {_estimate("review")} AS review,
-            {_latest("score", "measurements", _HOLDOUT)} AS holdout_score
+            {_latest("score", "measurements", _HOLDOUT)} AS holdout_score,
+            CASE WHEN c.number = 0 THEN 'seed'
+                ELSE CAST(c.epoch AS text) || '.' || CAST(coalesce(c.worker, 0) AS text)
+                    || '.' || CAST(c.number AS text) END AS label,
+            CASE WHEN c.id = 0 THEN 'seed' WHEN c.worker IS NOT NULL THEN 'worker'
+                WHEN c.direction IS NOT NULL THEN 'tuning'
+                WHEN EXISTS (SELECT 1 FROM parents x
+                    WHERE x.run_id = r.id AND x.candidate = c.id AND x.position = 1) THEN 'merge'
+                ELSE 'person' END AS origin
         FROM runs r JOIN candidates c ON c.run_id = r.id
         LEFT JOIN parents p ON p.run_id = c.run_id AND p.candidate = c.id AND p.position = 0""",
     "v_measurements": """

@@ -56,5 +56,5 @@ export function changeFromSeed(status) {
   return own && status.verification_note && status.best_candidate ? `${own}, not verified` : own;
 }
 
-export const maker = ({ candidate, worker, is_merge }) =>
-  worker != null ? `Worker ${worker}` : is_merge ? "a merge" : candidate > 0 ? "a person" : null;
+export const maker = ({ candidate, worker, direction, is_merge }) =>
+  worker != null ? `Worker ${worker}` : is_merge ? "a merge" : direction ? "the tuner" : candidate > 0 ? "a person" : null;

@@ -34,7 +34,7 @@ function origin({ run, status }, details, parents) {
     disqualified && badge("disqualified", "bad"),
     details.review && !disqualified && badge(details.review),
   ];
-  const maker = format.maker({ candidate, worker, is_merge: parents.length > 1 });
+  const maker = format.maker({ candidate, worker, direction: details.direction, is_merge: parents.length > 1 });
   const spread = details.spread == null ? "" : ` ± ${details.spread.toPrecision(2)}`;
   const title = [candidate ? `Candidate ${candidate}` : "The seed", badges.map((each) => each && [" ", each])];
   return card(title, [isHeld && approve(run, candidate), candidate > 0 && !disqualified && disqualify(run, candidate)], facts([

@@ -1,0 +1,153 @@
+"""A study holds what is known of one program's settings, and decides what to measure next."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+
+from orchestrator.search.objective import Objective
+from orchestrator.search.tuning.marks import Mark, NumberRange, Setting, Value
+
+TUNED = "tuned-constants"  # the direction of the tuner's candidates
+MOST_STEPS = 1000  # of one study
+NO_EVIDENCE = ("error", "interrupted")
+_PAIRS_FOR_LEADER = 3
+_SETTINGS_BEFORE_REPEATS = 4
+_PATIENCE, _PATIENCE_PER_MARK = 20, 10
+
+Values = tuple[Value, ...]  # a setting, in the order of the marks
+
+
+@dataclass(frozen=True)
+class TuningStep:
+    """What the judge made of one setting."""
+
+    setting: Setting
+    status: str  # as an evaluation's, or `held` or `interrupted`
+    score: float | None = None
+    untuned: float | None = None  # on a noisy task, the untuned files' score right beside it
+
+
+@dataclass(frozen=True)
+class ConstantReport:
+    """What a study showed of one constant."""
+
+    name: str
+    before: str
+    best: str
+    share: float | None  # of the effect on the score; None if too little was measured
+    at_edge: bool  # its best value is at an end of its range
+
+
+@dataclass(frozen=True)
+class StudyReport:
+    """What a study has shown so far, for the Advisor."""
+
+    settings: int
+    failed: int
+    worst: float | None  # this and the next are gains over the untuned files
+    best: float | None
+    constants: Sequence[ConstantReport]
+
+
+@dataclass(frozen=True)
+class Study:
+    """The steps taken for the marks of one candidate, whose own score is `score`."""
+
+    marks: Sequence[Mark]
+    objective: Objective
+    noisy: bool
+    score: float
+    steps: Sequence[TuningStep] = ()
+    hints: Sequence[Setting] = ()  # what did best in other programs
+
+    @cached_property
+    def start(self) -> Values:
+        """The untuned setting."""
+        return tuple(mark.value for mark in self.marks)
+
+    @cached_property
+    def gains(self) -> dict[Values, float | None]:
+        """Each known setting's mean gain over the untuned files; None if it has ever failed."""
+        means = {
+            values: None if None in gains else fmean(gain or 0 for gain in gains)
+            for values, gains in self._measured.items()
+        }
+        return {self.start: 0.0} | means | {self.start: 0.0}
+
+    def values_of(self, setting: Setting) -> Values:
+        return tuple(setting[mark.name] for mark in self.marks)
+
+    def setting_of(self, values: Values) -> Setting:
+        return {mark.name: value for mark, value in zip(self.marks, values, strict=True)}
+
+    def leader(self, without: Collection[Values] = ()) -> Values | None:
+        """Return the setting that gains most, if any gains. Ties go to the earlier."""
+        ahead = {v: g for v, g in self.gains.items() if g and g > 0 and v not in without}
+        return max(ahead, key=ahead.__getitem__, default=None)
+
+    def held(self) -> Values | None:
+        """Return the first setting whose score was past the task's bound."""
+        return next((self.values_of(s.setting) for s in self.steps if s.status == "held"), None)
+
+    def planned(self, offered: Collection[Values]) -> Values | None:
+        """Return a setting that goes before the sampler's: a hint, or a leader to confirm.
+
+        The best of many noisy results is mostly luck, and a duel costs more than two more pairs.
+        """
+        tried = {self.start, *(self.values_of(step.setting) for step in self.steps)}
+        for hint in self.hints:
+            values = tuple(
+                hint[mark.name] if hint.get(mark.name) in mark.values else mark.value
+                for mark in self.marks
+            )
+            if values not in tried:
+                return values
+        leader = self.leader(offered)
+        if self.noisy and leader and len(self._measured) >= _SETTINGS_BEFORE_REPEATS:
+            return leader if len(self._measured[leader]) < _PAIRS_FOR_LEADER else None
+        return None
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.steps) >= MOST_STEPS
+
+    @property
+    def has_converged(self) -> bool:
+        """Whether so many settings have followed the best one that more would hardly pay."""
+        known = list(self._measured)
+        leader = self.leader() or self.start
+        since = len(known) - 1 - known.index(leader) if leader in known else len(known)
+        return since >= _PATIENCE + _PATIENCE_PER_MARK * len(self.marks)
+
+    def report(self, shares: Sequence[float | None]) -> StudyReport:
+        """Sum up the study, with the constants that mattered most first."""
+        tried = [self.gains[values] for values in self._measured]
+        gains = [gain for gain in tried if gain is not None]
+        leader = self.leader() or self.start
+        constants = [
+            ConstantReport(m.name, m.literal.text, m.text_of(best), share, _is_at_edge(m, best))
+            for m, best, share in zip(self.marks, leader, shares, strict=True)
+        ]
+        constants.sort(key=lambda constant: -(constant.share or 0))
+        ends = min(gains, default=None), max(gains, default=None)
+        return StudyReport(len(tried), len(tried) - len(gains), *ends, constants)
+
+    @cached_property
+    def _measured(self) -> dict[Values, list[float | None]]:
+        """The gain in each step of each setting, in the order of their first steps."""
+        gains = defaultdict(list)
+        for step in self.steps:
+            if step.status not in NO_EVIDENCE:
+                gains[self.values_of(step.setting)].append(self._gain(step))
+        return dict(gains)
+
+    def _gain(self, step: TuningStep) -> float | None:
+        if step.status != "valid" or step.score is None:
+            return None
+        return self.objective.gain(step.score, self.score if step.untuned is None else step.untuned)
+
+
+def _is_at_edge(mark: Mark, value: Value) -> bool:
+    return isinstance(mark.values, NumberRange) and value in (mark.values.low, mark.values.high)
