@@ -68,9 +68,11 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
         "import_path": toolchain.import_path,
     }
     env = {**toolchain.env, **dict(setting.split("=", 1) for setting in options.env)}
+    test = toolchain.prefix + options.test if options.test else None
+    bench = toolchain.prefix + options.bench
     commands = {
-        "test": toolchain.prefix + options.test if options.test else None,
-        "bench": toolchain.prefix + options.bench,
+        "test": test,
+        "bench": bench,
         "expect": options.expect,
         "same_output": options.same_output,
         "varying": None,
@@ -79,7 +81,7 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
     }
     loopholes = score_warnings.loopholes(options, has_build=bool(build))
     values = {"name": name, "options": options, "source": source, "env": env, **settings}
-    checks = [*build, commands["test"]] if commands["test"] else []
+    checks = [*build, test] if test else []
     files = {
         "task.yaml": rendered("project/task.yaml.j2", loopholes=loopholes, checks=checks, **values),
         "description.md": rendered("project/description.md.j2", **values, **commands),
@@ -99,8 +101,8 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
         **{key: "\n".join(settings[key]) for key in ("requirements", "read", "setup", "build")},
         "env": "\n".join(f"{key}={value}" for key, value in env.items()),
         "ignore": " ".join(ignore),
-        "test": commands["test"],
-        "bench": commands["bench"],
+        "test": test,
+        "bench": bench,
     }
     warnings = [
         *source.warnings,

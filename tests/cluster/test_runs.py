@@ -320,3 +320,15 @@ def test_an_outage_stops_the_clock_of_a_trial_on_a_node(project_on_postgres, clu
             cluster=cluster.settings(),
         )
     assert status.outcomes == {"kept": 2}
+
+
+def test_a_judge_on_a_node_has_the_baseline_and_is_told_of_repeats(project, cluster):
+    judge = """
+        told = f"{candidate.baseline.call('solution.py:value')} {candidate.repeat}"
+        return {"score": value, "feedback": told}
+    """
+    project.judge(judge)
+    workers = project.agent("worker", "submit(3)", count=1)
+    project.run(workers=workers, cluster=cluster.settings(), budget={"trials": 1})
+    measured = project.rows("SELECT score, feedback FROM measurements ORDER BY seq")
+    assert measured == [(0, "0 False"), (0, "0 True"), (3, "0 False")]
