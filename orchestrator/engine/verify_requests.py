@@ -58,13 +58,12 @@ async def _serve(
             tasks.start_soon(_raise_if_withdrawn, store, request)
             verifier = Verifier(scorer, acceptance_lock, rounds, log.info)
             verification, as_of = await verifier.verify(request.arguments["candidate"])
-    except* (CannotVerify, InputError, SandboxError, JudgeBroken) as group:
-        verification, reply = None, ControlReply(f"not verified: {first_of(group)}", refused=True)
-    else:
         reply = ControlReply(verification.describe())
+    except* (CannotVerify, InputError, SandboxError, JudgeBroken) as group:
+        reply = ControlReply(f"not verified: {first_of(group)}", refused=True)
 
     def record(tx: Transaction) -> None:
-        if verification:
+        if not reply.refused:
             add_verification(tx, verification, as_of)
         set_reply(tx, request, reply)
 

@@ -4,16 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import fields
 from datetime import UTC, datetime
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import ColumnElement, Row, func, insert, select
 
 from orchestrator.search.lanes import SEED
 from orchestrator.search.verification import ChangeFromSeed, Verification
 from orchestrator.store.run.history import History
-from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.schema import search as t
 from orchestrator.store.schema.verifications import verifications
+
+if TYPE_CHECKING:
+    from orchestrator.store.run.transaction import Transaction
 
 _FIGURES = [field.name for field in fields(ChangeFromSeed)]
 
@@ -23,7 +25,7 @@ def latest_seq(history: History) -> int:
     return int(history.connection.execute(query).scalar_one())
 
 
-def add_verification(tx: Transaction, verification: Verification, as_of: int) -> None:
+def add_verification(tx: "Transaction", verification: Verification, as_of: int) -> None:
     """Store a verification whose candidates were chosen after the transaction `as_of`."""
     figures = [(each, "verify") for each in (verification, *verification.leaders)]
     if verification.wall:
