@@ -29,6 +29,12 @@ variants:
   best-of-n:
     search.best_of_n: true
     advisor: {agent: none, command: null, executable: null}
+  with-lost-gains:
+    search.lost_gains: true
+  with-merges:
+    search.merge: true
+  with-rolling-epochs:
+    search.schedule: rolling
   with-reports:
     search.reports: 3
   with-diffs:

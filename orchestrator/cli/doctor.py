@@ -5,6 +5,7 @@ import typer
 from orchestrator.cli.options import (
     FAULT,
     Config,
+    Db,
     Json,
     Model,
     Overrides,
@@ -24,14 +25,15 @@ def doctor(
     task: TaskOption = None,
     model: Model = None,
     tokens: Tokens = None,
+    db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Check this machine and, if given, a set-up. Spends nothing. Exits 1 if a check fails."""
+    """Check this machine and, if given, a set-up or a run. Spends nothing. Exits 1 on a failure."""
     from orchestrator.api.doctor import diagnose
     from orchestrator.cli.live_progress import log_plainly
 
     log_plainly()
-    diagnosis = diagnose(config, overrides=all_overrides(task, model, tokens, overrides))
+    diagnosis = diagnose(config, overrides=all_overrides(task, model, tokens, overrides), db=db)
     if as_json:
         print_json(diagnosis)
     else:

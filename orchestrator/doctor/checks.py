@@ -32,6 +32,7 @@ from orchestrator.local_model import LIBRARIES
 from orchestrator.search.contexts.builder import ContextBuilder
 from orchestrator.search.contexts.templates import Templates
 from orchestrator.store.database import default_files
+from orchestrator.store.run.past_spend import PastSpend
 from orchestrator.text import number
 from sandbox import GIB, DockerOptions, select_backend
 
@@ -40,7 +41,7 @@ _LISTING_SECONDS = 20
 SlotsByRole = dict[str, list[AgentSlot]]  # without a role whose agent is not installed
 
 
-async def examine(run_spec: RunSpec | None) -> Diagnosis:
+async def examine(run_spec: RunSpec | None, past: PastSpend | None = None) -> Diagnosis:
     """Run every check. Without a run spec, check only the machine."""
     diagnosis = Diagnosis()
     _check_extras(diagnosis, run_spec)
@@ -63,7 +64,7 @@ async def examine(run_spec: RunSpec | None) -> Diagnosis:
         _check_prices(diagnosis, model, required=config.budget.usd is not None)
     contexts = _check_prompts(diagnosis, run_spec, by_role)
     with diagnosis.trying("budget"):
-        _check_budget(diagnosis, run_spec, by_role, contexts)
+        _check_budget(diagnosis, run_spec, by_role, contexts, past)
     return diagnosis
 
 
@@ -269,7 +270,11 @@ def _check_prompts(
 
 
 def _check_budget(
-    diagnosis: Diagnosis, run_spec: RunSpec, by_role: SlotsByRole, contexts: ContextBuilder | None
+    diagnosis: Diagnosis,
+    run_spec: RunSpec,
+    by_role: SlotsByRole,
+    contexts: ContextBuilder | None,
+    past: PastSpend | None,
 ) -> None:
     config = run_spec.config
     if contexts is None:
@@ -280,7 +285,8 @@ def _check_budget(
         return
     with_frozen_prices(run_spec)  # refuses a dollar budget that could never be reached
     advisor = next(iter(by_role["advisor"]), None)
-    estimate = diagnosis.estimate = estimate_epochs(config, contexts, advisor, by_role["workers"])
+    estimate = estimate_epochs(config, contexts, advisor, by_role["workers"], past)
+    diagnosis.estimate = estimate
     lines = [estimate.summary]
     if estimate.tokens_per_epoch:
         dollars = f" and ${estimate.usd_per_epoch:,.2f}" if estimate.usd_per_epoch else ""

@@ -1,4 +1,7 @@
-"""Estimates how many epochs a budget buys, from sample contexts, to catch one far too small."""
+"""Estimates how many epochs a budget buys, to catch one far too small.
+
+It goes by a run's own trials and plans where there are any, and otherwise by sample contexts.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,6 +14,7 @@ from orchestrator.search.contexts.builder import Context, ContextBuilder
 from orchestrator.search.evidence import Diagnostics, DirectionStats, Evidence, FinishedTrial
 from orchestrator.search.lanes import SEED, Candidate, Lane, Outcome, TrialKey
 from orchestrator.search.plan import default_plan
+from orchestrator.store.run.past_spend import PastSpend
 from orchestrator.text import size_of
 from orchestrator.usage import Usage
 
@@ -32,6 +36,7 @@ class BudgetEstimate:
     tokens_per_epoch: int
     usd_per_epoch: float | None  # None if a model has no prices
     assumptions: list[str]
+    epochs_left: float | None = None  # of a run that has had trials
 
     @property
     def is_short(self) -> bool:
@@ -41,9 +46,15 @@ class BudgetEstimate:
     def summary(self) -> str:
         if self.epochs is None:
             return "no limit of the budget can be turned into epochs"
-        epochs = f"{self.epochs:,.0f}" if self.epochs >= 10 else f"{self.epochs:.2g}"
+        epochs = _rough(self.epochs)
         bought = f"{self.limit} buys about {epochs} epoch{'s' * (epochs != '1')}"
+        if self.epochs_left is not None:
+            bought += f" ({_rough(self.epochs_left)} left)"
         return f"{bought}, and the search needs {FEW_EPOCHS} or more" if self.is_short else bought
+
+
+def _rough(epochs: float) -> str:
+    return f"{epochs:,.0f}" if epochs >= 10 else f"{epochs:.2g}"
 
 
 @dataclass(frozen=True)
@@ -60,11 +71,12 @@ def estimate_epochs(
     contexts: ContextBuilder,
     advisor: AgentSlot | None,
     workers: Sequence[AgentSlot],
+    past: PastSpend | None = None,
 ) -> BudgetEstimate:
     budget, trials = config.budget, config.workers.trials
     invocations: Counter[_Spend] = Counter()  # in one epoch
     for slot, times in _by_model(workers, trials) + _by_model([advisor] if advisor else [], 1):
-        if spend := _spend(config, contexts, slot):
+        if spend := _spend(config, contexts, slot, past):
             invocations[spend] += times
     tokens = sum(spend.tokens * times for spend, times in invocations.items())
     usd = None
@@ -80,7 +92,14 @@ def estimate_epochs(
     bought = {key: whole / each for key, (whole, each) in limits.items() if whole and each}
     first = min(bought, key=bought.__getitem__, default=None)
     assumptions = [f"{times} x {spend.assumption}" for spend, times in invocations.items()]
-    return BudgetEstimate(bought[first] if first else None, first, tokens, usd, assumptions)
+    used = past.used if past and past.used.get("trials") else {}
+    left = [
+        max(whole - used[key.removeprefix("budget.")], 0) / each
+        for key, (whole, each) in limits.items()
+        if used and whole and each
+    ]
+    epochs = bought[first] if first else None
+    return BudgetEstimate(epochs, first, tokens, usd, assumptions, min(left, default=None))
 
 
 def _by_model(slots: Sequence[AgentSlot], times: int) -> list[tuple[AgentSlot, int]]:
@@ -90,11 +109,19 @@ def _by_model(slots: Sequence[AgentSlot], times: int) -> list[tuple[AgentSlot, i
     return [(slot, counts[upstream] * times) for upstream, slot in by_model.items()]
 
 
-def _spend(config: RunConfig, contexts: ContextBuilder, slot: AgentSlot) -> _Spend | None:
+def _spend(
+    config: RunConfig, contexts: ContextBuilder, slot: AgentSlot, past: PastSpend | None
+) -> _Spend | None:
     if slot.upstream is None:
         return None
     model, is_advisor = slot.upstream.config, isinstance(slot.config, AdvisorConfig)
-    if is_advisor or not slot.agent.has_tools:
+    what, role = ("plan", "advisor") if is_advisor else ("trial", "worker")
+    if past and (mean := past.means.get((role, slot.config.agent, model.name))):
+        call, tokens = mean.call, mean.tokens
+        basis = f"the mean of {mean.samples:,} in run {past.run}"
+        if not is_advisor and config.workers.tokens and tokens > config.workers.tokens:
+            tokens, basis = config.workers.tokens, f"all of workers.tokens, which is below {basis}"
+    elif is_advisor or not slot.agent.has_tools:
         prompt = size_of(sample_context(contexts, slot).text) // _BYTES_PER_TOKEN
         call = Usage(prompt, output=min(_REPLY_TOKENS, slot.upstream.max_output_tokens))
         tokens = call.tokens
@@ -104,7 +131,6 @@ def _spend(config: RunConfig, contexts: ContextBuilder, slot: AgentSlot) -> _Spe
         source = "all of workers.tokens" if config.workers.tokens else "a guess"
         basis = f"{source}, with {call.cached / call.tokens:.0%} read from the cache"
     usd = cost(model.prices, call) * tokens / call.tokens if model.prices else None
-    what = "plan" if is_advisor else "trial"
     return _Spend(tokens, usd, f"a {what} by {model.name}, {tokens:,} tokens: {basis}")
 
 
