@@ -68,8 +68,8 @@ def test_on_a_noisy_task_only_pairs_count_and_a_lucky_leader_is_measured_again()
     seen, text = [], "a = 0 # sla-tune: 0 | 1 | 2 | 3 | 5 | 6 | 7 | 4"
     study = searched(study_of(text, noisy=True), 30, measure)
     assert seen.count(seen[0]) == 3
-    assert study.gains[("4",)] == pytest.approx(5 + 20 / 3 * (seen[0] == "4"), abs=1)
-    assert study.leader(without=[(seen[0],)]) == ("4",) or seen[0] == "4"
+    assert seen[0] != "4"
+    assert study.leader() == ("4",)
 
 
 def test_a_fault_is_no_evidence_and_a_score_past_the_bound_never_leads():

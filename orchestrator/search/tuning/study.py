@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
+from statistics import median
 
 from orchestrator.search.objective import Objective
 from orchestrator.search.tuning.marks import Mark, NumberRange, Setting, Value
@@ -69,12 +69,15 @@ class Study:
 
     @cached_property
     def gains(self) -> dict[Values, float | None]:
-        """Each known setting's mean gain over the untuned files; None if it has ever failed."""
-        means = {
-            values: None if None in gains else fmean(gain or 0 for gain in gains)
+        """Each known setting's gain over the untuned files, or None if it has ever failed.
+
+        It is the median of the setting's steps, since a stall on either side spoils one.
+        """
+        medians = {
+            values: None if None in gains else median(gain or 0 for gain in gains)
             for values, gains in self._measured.items()
         }
-        return {self.start: 0.0} | means | {self.start: 0.0}
+        return {self.start: 0.0} | medians | {self.start: 0.0}
 
     def values_of(self, setting: Setting) -> Values:
         return tuple(setting[mark.name] for mark in self.marks)
