@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import struct
-from errno import EACCES, ENOSYS, EPERM, EPROTONOSUPPORT
+from errno import EACCES, ENOENT, ENOSYS, EPERM, EPROTONOSUPPORT
 
 from . import landlock, syscalls
 from .processes import RLIMIT_LOCKS
@@ -233,7 +233,7 @@ def deny_sockets(
         for call in ("socket", "socketpair"):
             rules.deny(call, EACCES, Argument(0, AF_UNIX), not_stream, not_packets)
     if listen_only:
-        rules.deny("connect", EACCES)
+        rules.deny("connect", ENOENT)  # CUDA looks for an MPS server, and goes on without one
     if brokered:
         for call in ("connect", "listen"):
             rules.pass_to_supervisor(call)

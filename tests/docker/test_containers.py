@@ -48,7 +48,8 @@ async def test_the_engine_holds_the_limits_whatever_the_image_asks(engine, scrat
     uids, bounding_set, no_new_privileges = (line.split()[1:] for line in status.splitlines())
     assert "0" not in uids
     assert (bounding_set, no_new_privileges) == (["0" * 16], ["1"])
-    assert (host["NanoCpus"], host["PidsLimit"], host["Memory"]) == (500_000_000, 36, 192 * MIB)
+    assert (host["NanoCpus"], host["Memory"]) == (500_000_000, 192 * MIB)
+    assert host["PidsLimit"] == spec.limits.threads + 10 + 16  # the kernel counts threads too
     assert host["LogConfig"]["Type"] == "none"
     assert containers_under(engine, scratch) == []
 
