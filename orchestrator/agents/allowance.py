@@ -57,7 +57,7 @@ class Allowance:
         if self.tokens:
             left = self.tokens.cap - self.tokens.spent
             if left < _LAST_SHARE * self.tokens.cap or not self.affords(_CALLS_AT_WARNING):
-                short.append(f"{left:,} tokens (your last call took {self.tokens.last_call:,})")
+                short.append(f"{left:,} tokens, at about {self.tokens.last_call:,} a call,")
         if not short:
             return ""
         return (

@@ -25,6 +25,7 @@ _SWITCHES = (
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
     "CLAUDE_CODE_DISABLE_ATTACHMENTS",  # or `@name` in a context would bring in that file
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",  # its first result is then its last
+    "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS",  # on commits and pull requests, sent with every call
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
     "DISABLE_AUTOUPDATER",
     "DISABLE_ERROR_REPORTING",
@@ -48,6 +49,7 @@ class Claude(CodingAgent):
         program_in_package="claude",
         version_pattern=r"(\S+) \(Claude Code\)",
         machine_settings=Path("/etc/claude-code"),
+        hook_variable="CLAUDE_ENV_FILE",
     )
 
     def shell_call(self, command: str) -> tuple[str, dict[str, Any]]:

@@ -56,6 +56,7 @@ class CliSpec:
     version_pattern: str  # of what `--version` prints
     machine_settings: Path  # which it obeys whatever its options say
     files: Callable[[Path], list[Path]] = lambda program: [program]  # all that it needs to run
+    hook_variable: str = "BASH_ENV"  # names a script that its shell reads before each command
 
 
 class Installation:
@@ -248,7 +249,7 @@ class CodingAgent(ABC):
             arguments, variables = self.prepare(session, box)
             env = {**session.variables_in(box), "SHELL": "/bin/bash", **variables}
             if session.is_warned:
-                env |= install_shell_hook(box.home)
+                env[self.product.hook_variable] = str(install_shell_hook(box.home))
             try:
                 async with background_tasks() as tasks:
                     tasks.start_soon(self._require_first_call, session)

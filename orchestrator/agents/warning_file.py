@@ -12,14 +12,15 @@ from pathlib import Path
 
 import anyio
 
-from orchestrator.agents.allowance import Allowance
+from orchestrator.agents.allowance import Allowance, TokenUse
 from orchestrator.concurrency import background_tasks
 
 WARNING_IN_HOME = ".sla-warning"
-# Unset, so that it stays out of the output of the scripts that the command runs.
+# Without BASH_ENV, the warning stays out of the output of the scripts that the command runs.
 _HOOK = 'unset BASH_ENV\nif [ -s "$SLA_WARNING" ]; then cat "$SLA_WARNING" >&2; fi\n'
 _HOOK_IN_HOME = ".agent/warn.sh"
 _SECONDS_BETWEEN_CHECKS = 1.0
+_USUAL_OUTPUT = 8000  # bytes of a command, for each of which the gateway reserves a token
 
 
 class WarningFile:
@@ -39,14 +40,20 @@ class WarningFile:
             with anyio.move_on_after(_SECONDS_BETWEEN_CHECKS):
                 await self._requested.wait()
             self._requested = anyio.Event()
-            left = await self._allowance()
-            # The program may make another call before it runs the command that shows the warning.
-            lag = left.tokens.last_call if left.tokens else 0
-            if (warning := replace(left, unsent_tokens=lag * 3 // 4).warning) != written:
+            if (warning := _one_call_later(await self._allowance()).warning) != written:
                 self._file.seek(0)
                 self._file.write(f"{warning}\n".encode() if warning else b"")
                 self._file.truncate()
                 written = warning
+
+
+def _one_call_later(left: Allowance) -> Allowance:
+    """Return what will be left when the file is read, since the program calls its model first."""
+    if left.tokens is None or not left.tokens.last_call:
+        return left
+    cap, spent, last_call = left.tokens
+    tokens = TokenUse(cap, min(spent + last_call, cap), last_call)
+    return replace(left, tokens=tokens, unsent_tokens=max(last_call // 4, _USUAL_OUTPUT))
 
 
 @asynccontextmanager
@@ -62,9 +69,9 @@ async def warning_file(
             yield warnings
 
 
-def install_shell_hook(home: Path) -> dict[str, str]:
-    """Write a script that prints the warning, and return the variable that has bash run it."""
+def install_shell_hook(home: Path) -> Path:
+    """Write a script that prints the warning, for a shell to read first, and return its path."""
     hook = home / _HOOK_IN_HOME
     hook.parent.mkdir(exist_ok=True)
     hook.write_text(_HOOK)
-    return {"BASH_ENV": f"$HOME/{_HOOK_IN_HOME}"}  # bash expands it
+    return hook

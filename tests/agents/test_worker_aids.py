@@ -122,5 +122,5 @@ def test_a_builtin_worker_keeps_the_tokens_for_its_report(project):
 
 def test_a_coding_agent_is_warned_through_its_shell(cli, project):
     with ScriptedProvider(works_until_told(cli.shell)) as provider:
-        cli.run(project, provider, workers={"tokens": 200_000})
+        cli.run(project, provider, workers={"tokens": 120_000})
     assert_warned_and_reported(project, provider)

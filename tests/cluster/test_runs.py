@@ -332,3 +332,24 @@ def test_a_judge_on_a_node_has_the_baseline_and_is_told_of_repeats(project, clus
     project.run(workers=workers, cluster=cluster.settings(), budget={"trials": 1})
     measured = project.rows("SELECT score, feedback FROM measurements ORDER BY seq")
     assert measured == [(0, "0 False"), (0, "0 True"), (3, "0 False")]
+
+
+def test_a_lanes_tools_and_warnings_reach_a_worker_on_a_node(project, cluster):
+    def script(request):
+        if request.tool_results:
+            return request.tool_results[0]
+        tool = "echo $SLA_TRIAL >> $SLA_TOOLBOX/log; cat $SLA_TOOLBOX/log"
+        edit = "echo 'def value(): return' $SLA_TRIAL > solution.py; ~/compare"
+        return Reply(tool_calls=[("shell", {"command": f"{tool}; git log --format=%s; {edit}"})])
+
+    with ScriptedProvider(script) as provider:
+        project.run(
+            workers={"count": 1, "trials": 2, "submissions": 1, "tokens": 11_000},
+            provider=provider,
+            budget={"tokens": "1M", "epochs": 1},
+            cluster=cluster.settings(),
+        )
+    [report] = project.column("SELECT report FROM v_trials WHERE score = 2")
+    assert report.startswith("1\n2\nThe starting files\n")
+    assert '"change": "+100%"' in report
+    assert "[sla: " in report

@@ -20,7 +20,7 @@ print(f"report-{name}", json.dumps(found))
 def contexts(project, run="r"):
     """Return the Workers' latest contexts by `epoch-worker-trial`."""
     rows = project.rows(f"""SELECT t.epoch, t.worker, t.number, c.text FROM v_contexts c
-        JOIN v_trials t ON t.run = c.run AND t.trial = c.trial
+        JOIN runs r ON r.name = c.run JOIN trials t ON t.run_id = r.id AND t.id = c.trial
         WHERE c.run = '{run}' ORDER BY c.invocation""")
     return {f"{epoch}-{worker}-{number}": text for epoch, worker, number, text in rows}
 
@@ -28,7 +28,7 @@ def contexts(project, run="r"):
 def tools_found(project):
     """Return the trials whose tools each trial found in its toolbox."""
     reports = project.column("SELECT report FROM v_trials WHERE run = 'r' AND report <> ''")
-    parts = (report.removeprefix("report-").split(" ", 1) for report in reports)
+    parts = (report.splitlines()[0].removeprefix("report-").split(" ", 1) for report in reports)
     return {name: [t.removeprefix("tool-") for t in json.loads(found)] for name, found in parts}
 
 
@@ -45,25 +45,31 @@ def test_memory_stays_in_its_lane_and_contexts_follow_from_the_database(project_
     assert found["1-2-2"] == ["1-2-1"]
     assert found["2-1-1"] == ["1-1-1", "1-1-2"]  # a failed trial's tools stay too
     assert found["2-2-1"] == ["1-1-1"]  # only what came with the best, and none of its own
-    assert [name for name, text in seen.items() if "report-1-1-1" in text] == sorted(
-        ["1-1-2", "2-1-1", "2-1-2"], key=list(seen).index
-    )
-    assert [name for name, text in seen.items() if "report-1-2-1" in text] == ["1-2-2"]
-    assert [name for name, text in seen.items() if "failed-idea" in text] == ["2-1-1"]
+    shown = {"report-1-1-1": ["1-1-2", "2-1-1", "2-1-2"], "report-1-2-1": ["1-2-2"]}
+    for words, trials in (shown | {"failed-idea": ["2-1-1"]}).items():
+        assert sorted(name for name, text in seen.items() if words in text) == trials
     assert '"tool-1-1-1" (16 bytes)' in seen["2-2-1"]
     carried_out = seen["1-1-2"].split("Do not make them again")[1]
     assert "-    return 0\n+    return 9" in carried_out
     everything = project.column("SELECT text FROM v_contexts")
     assert not any("content-of" in text for text in everything)
     assert not any("failed-idea" in text for text in everything if "You are the Advisor" in text)
-    orchestrator.export("r", project.folder / "best", db=project.db)
-    assert [path.name for path in (project.folder / "best").iterdir()] == ["solution.py"]
+    with project.records() as records:
+        assert list(records.files("r")) == ["solution.py"]
 
     fork("r", name="f", at_epoch=1, overrides=["budget.trials=6"], db=project.db)
     orchestrator.resume("f", db=project.db)
     again = contexts(project, "f")
     assert len(again) == 6
     assert again == {name: seen[name] for name in again}
+
+
+def test_a_runbook_trial_hands_its_tools_to_its_next_invocation(project):
+    project.write("runbook.yaml", "nodes:\n  work: {next: done}\n  done: Report.\n")
+    script = TOOLS + "if found: submit(1); os.system('sla runbook goto done >&2')"
+    workers = project.agent("w", script, count=1, trials=1, runbook="runbook.yaml")
+    assert project.run(workers=workers, budget={"epochs": 1}).best_score == 1
+    assert '"tool-1-1-1"' in contexts(project)["1-1-1"]
 
 
 def test_an_idle_worker_that_says_done_frees_trials_and_stalls_as_soon(project):
@@ -111,7 +117,7 @@ def test_a_lane_catches_up_only_once_the_best_contains_it(project):
     def script(request):
         if is_advisor(request):
             return next(plans)
-        return "I tried. " + "\n" + fenced(next(v for k, v in values.items() if k in request.text))
+        return "I tried.\n" + fenced(next(v for k, v in values.items() if k in request.text))
 
     with ScriptedProvider(script) as provider:
         project.run(
@@ -120,7 +126,7 @@ def test_a_lane_catches_up_only_once_the_best_contains_it(project):
             provider=provider,
             budget={"epochs": 3, "tokens": "1M"},
         )
-    starts = "SELECT parent_score FROM v_trials WHERE epoch = 3 ORDER BY worker"
+    starts = "SELECT parent_score FROM trials WHERE epoch = 3 ORDER BY worker"
     assert project.column(starts) == [8, 2]
     moved = contexts(project)["3-1-1"]
     assert "moved onto a better candidate" in moved
