@@ -53,7 +53,7 @@ def _history_of(tree: Tree) -> dict[str, bytes]:
 
     pack, pack_index, index = BytesIO(), BytesIO(), BytesIO()
     objects = [commit, *(store[name] for name in store)]
-    places, checksum = write_pack_objects(pack.write, objects, SHA1, compression_level=1)
+    places, checksum = write_pack_objects(pack, objects, SHA1, compression_level=1)
     write_pack_index(pack_index, sorted((name, *at) for name, at in places.items()), checksum)
     write_index_dict(signed := SHA1Writer(index), entries)
     signed.write_sha()

@@ -43,6 +43,9 @@ class ToolboxFolder:
         except TreeTooLarge:
             self.note = f"the toolbox held over {MAX_FILES:,} files, so it was not saved"
             return
+        except OSError as error:  # the run process is short of descriptors
+            self.note = f"the toolbox cannot be read: {error.strerror}, so it was not saved"
+            return
         if "." in found.dropped:
             self.note = f"the toolbox {found.dropped['.']}, so it was not saved"
             return

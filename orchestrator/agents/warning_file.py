@@ -5,7 +5,7 @@ new bash, which can be made to print the file first.
 """
 
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from io import FileIO
 from pathlib import Path
@@ -41,10 +41,11 @@ class WarningFile:
                 await self._requested.wait()
             self._requested = anyio.Event()
             if (warning := _one_call_later(await self._allowance()).warning) != written:
-                self._file.seek(0)
-                self._file.write(f"{warning}\n".encode() if warning else b"")
-                self._file.truncate()
-                written = warning
+                with suppress(OSError):  # a full disk is dealt with elsewhere
+                    self._file.seek(0)
+                    self._file.write(f"{warning}\n".encode() if warning else b"")
+                    self._file.truncate()
+                    written = warning
 
 
 def _one_call_later(left: Allowance) -> Allowance:

@@ -340,7 +340,8 @@ def test_a_lanes_tools_and_warnings_reach_a_worker_on_a_node(project, cluster):
             return request.tool_results[0]
         tool = "echo $SLA_TRIAL >> $SLA_TOOLBOX/log; cat $SLA_TOOLBOX/log"
         edit = "echo 'def value(): return' $SLA_TRIAL > solution.py; ~/compare"
-        return Reply(tool_calls=[("shell", {"command": f"{tool}; git log --format=%s; {edit}"})])
+        call = ("shell", {"command": f"{tool}; git log --format=%s; {edit}"})
+        return Reply(tool_calls=[call], usage={"prompt_tokens": 2500, "completion_tokens": 50})
 
     with ScriptedProvider(script) as provider:
         project.run(

@@ -72,7 +72,7 @@ class LaneNotes(Renderer):
         self, record: LaneRecord, briefing: Briefing | None, files: Tree | None, room: int
     ) -> str:
         """Render both sections within `room`. `files` are to be outlined, if given."""
-        pieces = [*record.reports, record.failure, record.carried_out, record.toolbox]
+        pieces: list[object] = [*record.reports, record.failure, record.carried_out, record.toolbox]
         if briefing:
             pieces += [briefing.diagnostics.feedback, briefing.profile, files]
         # The judge's metrics are the one piece that is not counted above.
