@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from orchestrator.config.run import AdvisorConfig, RunConfig
+from orchestrator.config.run import AdvisorConfig, RunConfig, WorkersConfig
 from orchestrator.engine.run import AgentSlot
 from orchestrator.gateway.prices import cost
 from orchestrator.search.contexts.builder import Context, ContextBuilder
+from orchestrator.search.contexts.lane_notes import Briefing, LaneRecord
 from orchestrator.search.evidence import Diagnostics, DirectionStats, Evidence, FinishedTrial
 from orchestrator.search.lanes import SEED, Candidate, Lane, Outcome, TrialKey
 from orchestrator.search.plan import default_plan
@@ -148,8 +149,16 @@ def sample_context(contexts: ContextBuilder, slot: AgentSlot) -> Context:
     lane = Lane(assignment, seed, since_epoch=1)
     attempt = FinishedTrial(assignment, 1, Outcome.KEPT, 1.0, 1.0, Diagnostics("valid"), "a report")
     if not isinstance(slot.config, AdvisorConfig):
-        has_tools = slot.agent.has_tools
-        return contexts.for_worker(slot.limits, lane, attempt, [tree], has_tools=has_tools)
+        is_briefed = isinstance(slot.config, WorkersConfig) and slot.config.briefing
+        return contexts.for_worker(
+            slot.limits,
+            lane,
+            attempt,
+            [tree],
+            has_tools=slot.agent.has_tools,
+            record=LaneRecord([attempt][: contexts.search.reports]),
+            briefing=Briefing(slot.config.timeout) if is_briefed else None,
+        )
     tally = DirectionStats(assignment.direction, 1, 1, not_better=1, best_score=1.0)
     evidence = Evidence(2, 1.0, seed, Diagnostics(), [(1, 1.0)], {1: lane}, [tally], [attempt])
     return contexts.for_advisor(slot.limits, evidence, [tree])
