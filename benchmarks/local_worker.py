@@ -22,7 +22,7 @@ def main() -> None:
         "task": "count-primes",
         "model": {"api": "local", "name": options.model, **model},
         "advisor": {"agent": "none"},
-        "workers": {"agent": "builtin", "count": 1, "trials": 1, "tokens": "9k"},
+        "workers": {"agent": "builtin", "count": 1, "trials": 1, "tokens": "8k"},
         "search": {"best_of_n": True},
         "budget": {"epochs": options.trials, "tokens": "100M"},
     }

@@ -177,4 +177,5 @@ def test_a_local_model_must_call_tools_until_a_file_has_changed(project, monkeyp
         ["read", "write"],
         "auto",
     )
+    assert required[1]["function"]["arguments"] == '{"path": "solution.py",'
     assert {len(request.tools) for request in provider.requests} == {4}

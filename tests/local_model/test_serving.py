@@ -108,7 +108,8 @@ async def test_a_template_without_tools_shows_them_and_a_required_call_is_made(c
         {"type": "function", "function": {"name": name, "parameters": SCHEMA}}
         for name in ("wash", "paint")
     ]
-    body = {"messages": messages, "tools": tools, "tool_choice": tools[1]}
+    chosen = {"name": "paint", "arguments": '{"colour": "b'}
+    body = {"messages": messages, "tools": tools, "tool_choice": {"function": chosen}}
     async with served(checkpoint, max_output_tokens=200) as (upstream, grant):
         url = upstream.base_url.replace("/v1", "/apply-template")
         shown = httpx2.post(url, json=body, headers=upstream.headers(), trust_env=False).json()
@@ -121,7 +122,7 @@ async def test_a_template_without_tools_shows_them_and_a_required_call_is_made(c
     # The weights are random, so only the grammar can have made this.
     [made] = reply["choices"][0]["message"]["tool_calls"]
     assert made["function"]["name"] == "paint"
-    assert json.loads(made["function"]["arguments"])["colour"] in ("red", "blue")
+    assert json.loads(made["function"]["arguments"]) == {"colour": "blue"}
 
 
 async def test_a_template_with_tools_is_left_alone(checkpoint):

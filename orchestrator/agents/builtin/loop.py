@@ -21,6 +21,7 @@ from orchestrator.agents.builtin.conversation import Conversation, LogEntry
 from orchestrator.agents.builtin.dropped_tools import dropped_tools_warning
 from orchestrator.agents.builtin.model import ModelClient
 from orchestrator.agents.builtin.replies import answer_of, lost_its_call, stand_in_for
+from orchestrator.agents.builtin.required_calls import required_call
 from orchestrator.agents.builtin.tools import (
     TOOLS,
     BadCall,
@@ -36,7 +37,6 @@ from orchestrator.text import BYTES_PER_TOKEN, clean, clip, size_of
 MOST_REPAIRS = 3
 REPEATS_BEFORE_WARNING = 5
 MOST_REPEATS = 10
-MOST_REQUIRED_CALLS = 4
 
 _NAMES = "|".join(TOOLS)
 # Models write these when their server has no parser for their tool calls.
@@ -197,12 +197,11 @@ class _Loop:
         elif self._conversation.trim():
             self._guard.note_trim()
             self._session.record("harness", _TRIMMED)
+        choice = await required_call(self._session, self._guard.replies)
         retries = RetryPolicy.unexplained_failures  # the gateway waits between them
         while True:
             try:
-                return await self._client.reply_to(
-                    self._conversation.messages, await self._required_tool()
-                )
+                return await self._client.reply_to(self._conversation.messages, choice)
             except ContextOverflow:
                 if not self._shrink("overflowed"):
                     raise
@@ -212,18 +211,6 @@ class _Loop:
                     raise
                 retries -= 1
                 self._session.record("harness", f"Asking again, since {fault}")
-
-    async def _required_tool(self) -> str | None:
-        """Return the tool that a local model must call next, until it has changed a file.
-
-        A small model would otherwise describe its change, or run the same idle command forever.
-        """
-        session, guard = self._session, self._guard
-        if session.model.upstream.config.api != "local" or guard.replies >= MOST_REQUIRED_CALLS:
-            return None
-        if await session.has_changes():
-            return None
-        return "write" if guard.replies or not session.tree else "read"
 
     def _note_use_of_tools(self, reply: ModelResponse) -> None:
         """Warn of a server that drops the tools, until a reply shows that the model has them."""

@@ -17,6 +17,7 @@ from orchestrator.agents.builtin.tools import TOOLS, ToolCall
 from orchestrator.gateway import ContextOverflow, Upstream
 from orchestrator.gateway.dialects.base import AgentClientOptions
 from orchestrator.gateway.dialects.chat_quirks import in_standard_form
+from orchestrator.gateway.json_body import Json
 from orchestrator.text import clip
 
 _HEADERS = {"host", "accept", "content-type", "content-length", "anthropic-version"}
@@ -83,13 +84,12 @@ class ModelClient:
         await self._http.aclose()
 
     async def reply_to(
-        self, messages: Sequence[ModelMessage], required_tool: str | None = None
+        self, messages: Sequence[ModelMessage], tool_choice: Json | None = None
     ) -> ModelResponse:
         """Return the model's next reply, or raise ContextOverflow or AgentFault."""
+        settings = ModelSettings(extra_body={"tool_choice": tool_choice}) if tool_choice else None
         try:
-            return await self._request(
-                messages, {"tool_choice": [required_tool]} if required_tool else None
-            )
+            return await self._request(messages, settings)
         except ModelAPIError as error:
             overflowed = isinstance(error, ModelContextWindowExceededError)
             if overflowed or ContextOverflow.code in str(error.body):
