@@ -11,7 +11,7 @@ from orchestrator.cli.options import Json, Model
 from orchestrator.cli.output import command_line, print_fields, print_json, printable
 
 app = typer.Typer()
-_OPTIONS_WITHOUT_FROM = ("folder", "model", "example", "as_json")
+_OPTIONS_WITHOUT_FROM = ("folder", "model", "example", "force", "as_json")
 
 
 def _option(metavar: str, text: str, *names: str) -> Any:
@@ -52,6 +52,7 @@ def init(
     pattern: Annotated[str | None, _option("REGEX", "Its one group is the metric.")] = None,
     noisy: Annotated[bool, typer.Option("--noisy", help="The metric varies by chance.")] = False,
     description: Annotated[str | None, _option("TEXT", "What else agents should know.")] = None,
+    profile: Annotated[str | None, _option("CMD", "Shows agents where the time goes.")] = None,
     setup: Annotated[
         list[str] | None, _repeatable_option("CMD", "Runs once, with a network.")
     ] = None,
@@ -70,6 +71,7 @@ def init(
     gpus: Annotated[int, typer.Option(metavar="N", min=0, help="For each sandbox.")] = 0,
     timeout: Annotated[str | None, _option("TIME", "For one evaluation. Default: 10m.")] = None,
     memory: Annotated[str | None, _option("SIZE", "For each sandbox. Default: 4GiB.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace a task that init made.")] = False,
     as_json: Json = False,
 ) -> None:
     """Write a task and its run.yaml, from an example or a project."""
@@ -96,6 +98,7 @@ def init(
             pattern=pattern,
             noisy=noisy,
             description=description,
+            profile=profile,
             setup=setup or (),
             build=build or (),
             ignore=ignore or (),
@@ -109,7 +112,7 @@ def init(
             measure=measure,
             same_output=same_output,
         )
-    draft = scaffold.init(folder, origin, model)
+    draft = scaffold.init(folder, origin, model, force=force)
     if as_json:
         cautions = {"warnings": draft.warnings, "loopholes": draft.loopholes}
         print_json({"task": folder, "config": folder / scaffold.RUN_FILE, **cautions})

@@ -49,6 +49,7 @@ class SearchConfig(SettingsModel):
     best_of_n: bool = False
     stall_epochs: Count = 4
     tune: TuningAllowance = "auto"  # evaluations in an epoch
+    focus: bool = True  # show the code that bears on the score, and only outline the rest
     profile: bool = True  # run the task's `profile`, if it has one
     reports: int = Field(default=3, ge=0, le=20)
     diffs: bool = True  # of a lane's last failed attempt, and of what its assignment has kept
@@ -119,6 +120,7 @@ class AdvisorConfig(RoleConfig):
 
     agent: AdvisorName = "builtin"
     retries: int = Field(default=2, ge=0, le=10)
+    file_requests: int = Field(default=2, ge=0, le=10)  # for one plan
 
     @model_validator(mode="after")
     def _reading_needs_a_sandbox(self) -> Self:

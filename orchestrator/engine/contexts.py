@@ -7,7 +7,9 @@ from orchestrator.engine.lane_notes import briefing, facilities, lane_record
 from orchestrator.engine.practices import practices_for
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.engine.starting_point import StartingPoint
+from orchestrator.search.contexts.advisor import FileRequests
 from orchestrator.search.contexts.builder import Context, PeerState
+from orchestrator.search.contexts.excerpt import SMALL_TREE
 from orchestrator.search.evidence import MOST_ATTEMPTS, RECENT_ATTEMPTS, Evidence, UnfinishedWork
 from orchestrator.search.lanes import Lane
 from orchestrator.search.tuning.marks import find_marks
@@ -15,6 +17,7 @@ from orchestrator.store.run.history import History
 
 _GENERATIONS_FOR_ADVISOR = 4
 _GENERATIONS_FOR_WORKER = 2
+_MOST_CHANGES = 9
 _MOST_PEERS = 15
 
 
@@ -25,6 +28,7 @@ def advisor_context(
     rejected: str | None,
     pages: Sequence[int],
     turns: int,
+    requests: FileRequests,
 ) -> Context:
     """Build the Advisor's context.
 
@@ -40,7 +44,13 @@ def advisor_context(
         evidence = _with_tuning(run, history, _with_summary(run, history, evidence))
     trees = history.trees_back_from(evidence.best, _GENERATIONS_FOR_ADVISOR)
     practices = practices_for(run, history, slot)
-    return run.contexts.for_advisor(slot.limits, evidence, trees, rejected, practices)
+    if run.config.search.profile:
+        evidence = replace(evidence, profile=history.profile(evidence.best))
+    needs_choice = sum(len(file.content) for file in trees[0].values()) > SMALL_TREE
+    attempts = history.latest_changes(_MOST_CHANGES) if needs_choice else []
+    return run.contexts.for_advisor(
+        slot.limits, evidence, trees, rejected, practices, requests=requests, attempts=attempts
+    )
 
 
 def worker_context(

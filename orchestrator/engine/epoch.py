@@ -1,7 +1,7 @@
 """Gets an epoch's plan from a fresh Advisor, and puts the lanes on their assignments."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import structlog
@@ -12,6 +12,7 @@ from orchestrator.engine.control import Stop
 from orchestrator.engine.invocation import invoke
 from orchestrator.engine.outages import OUTAGES_BEFORE_ERROR
 from orchestrator.engine.run import AgentSlot, Run
+from orchestrator.search.contexts.advisor import FileRequests
 from orchestrator.search.contexts.builder import Context
 from orchestrator.search.lanes import (
     SEED,
@@ -26,6 +27,7 @@ from orchestrator.search.plan import (
     UnusablePlan,
     default_plan,
     duplicates_in,
+    files_asked_for,
     pages_asked_for,
     plan_schema,
     read_plan,
@@ -45,6 +47,23 @@ class _AdvisorFault(Exception):
     """The Advisor's invocation failed. Unlike a plan's mistakes, no context reports this."""
 
 
+@dataclass
+class _Planning:
+    """What the Advisor's invocations for one epoch share. It holds none of their reasoning."""
+
+    slot: AgentSlot
+    epoch: int
+    files: FileRequests
+
+    def accept_request(self, reply: str) -> bool:
+        """Note the files that a reply asks for, if it asks for any and still may."""
+        if not (self.files.left and (asked := files_asked_for(reply))):
+            return False
+        log.info("the Advisor asks for files", epoch=self.epoch, files=asked)
+        self.files = FileRequests((*self.files.asked, *asked), self.files.left - 1)
+        return True
+
+
 async def plan_epoch(run: Run) -> None:
     """Open the next epoch. After too many unusable plans, the lanes keep their directions."""
     run.resize_workers()
@@ -54,10 +73,11 @@ async def plan_epoch(run: Run) -> None:
         await open_epoch(run, epoch, None)
         return
 
+    planning = _Planning(run.advisor, epoch, FileRequests(left=run.config.advisor.file_requests))
     rejected, cause = None, ""
     for attempt in range(1 + run.config.advisor.retries):
         try:
-            plan = await _ask_advisor(run, run.advisor, epoch, rejected)
+            plan = await _ask_advisor(run, planning, rejected)
         except (UnusablePlan, _AdvisorFault) as problem:
             if run.control.stop:
                 return
@@ -68,7 +88,7 @@ async def plan_epoch(run: Run) -> None:
             else:
                 await run.control.back_off(attempt + 1)
         else:
-            await open_epoch(run, epoch, await _without_duplicates(run, run.advisor, plan))
+            await open_epoch(run, epoch, await _without_duplicates(run, planning, plan))
             return
 
     if await run.store.read(History.fallbacks_in_a_row) < EPOCHS_WITHOUT_A_PLAN:
@@ -79,26 +99,31 @@ async def plan_epoch(run: Run) -> None:
 
 
 async def _without_duplicates(
-    run: Run, slot: AgentSlot, plan: list[Assignment]
+    run: Run, planning: _Planning, plan: list[Assignment]
 ) -> list[Assignment]:
     """Send duplicate assignments back once. If that brings nothing usable, the plan stands."""
     if (same := duplicates_in(plan)) and not run.control.stop:
         await _record_problem(run, "duplicate-assignments", plan[0].epoch, same)
         with suppress(UnusablePlan, _AdvisorFault):
-            return await _ask_advisor(run, slot, plan[0].epoch, same)
+            return await _ask_advisor(run, planning, same)
     return plan
 
 
-async def _ask_advisor(
-    run: Run, slot: AgentSlot, epoch: int, rejected: str | None
-) -> list[Assignment]:
-    """Invoke the Advisor until it gives a plan instead of asking for pages of the record."""
+async def _ask_advisor(run: Run, planning: _Planning, rejected: str | None) -> list[Assignment]:
+    """Invoke the Advisor until it gives a plan instead of asking for files or pages."""
+    slot, epoch = planning.slot, planning.epoch
     turns = PAGE_TURNS if run.config.search.evidence == "record" else 0
     pages: list[int] = []
     outages = 0
     while True:
         build_context = partial(
-            advisor_context, run, slot=slot, rejected=rejected, pages=pages, turns=turns
+            advisor_context,
+            run,
+            slot=slot,
+            rejected=rejected,
+            pages=pages,
+            turns=turns,
+            requests=planning.files,
         )
         result = await _invoke(run, slot, epoch, await run.store.read(build_context))
         try:
@@ -110,6 +135,8 @@ async def _ask_advisor(
                 continue  # the next invocation starts when the provider is back
             if result.fault:
                 raise _AdvisorFault(result.fault) from None
+            if not run.control.stop and planning.accept_request(result.reply):
+                continue
             asked = pages_asked_for(result.reply, epoch - 1)[:_PAGES_AT_ONCE]
             if not (turns and asked) or run.control.stop:
                 raise UnusablePlan("; ".join([str(problem), *result.notes])) from None

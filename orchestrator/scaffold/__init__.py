@@ -1,8 +1,5 @@
 """`sla init` makes a task folder and its run configuration, from an example or a user's project."""
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from evaluators.edit_rules import ignore_rules
@@ -13,8 +10,8 @@ from evaluators.settings import InputError, suggestion
 from orchestrator.config.load import read_config
 from orchestrator.config.model import model_settings
 from orchestrator.scaffold.options import ProjectOptions
+from orchestrator.scaffold.overwrite import replacing, require_room
 from orchestrator.scaffold.project import TEMPLATES, Draft, draft_project, rendered
-from sandbox import remove_folder
 
 __all__ = ["RUN_FILE", "Draft", "ProjectOptions", "init"]
 
@@ -22,13 +19,14 @@ RUN_FILE = "run.yaml"
 _EXAMPLES = ("speed", "construction")
 
 
-def init(folder: Path, origin: str | ProjectOptions, model: str | None = None) -> Draft:
+def init(
+    folder: Path, origin: str | ProjectOptions, model: str | None = None, *, force: bool = False
+) -> Draft:
     """Write a new task into `folder`, which is left as it was on failure.
 
-    `origin` is an example's name, or a project.
+    `origin` is an example's name, or a project. With `force`, it may replace an earlier task.
     """
-    if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} is not an empty folder; name a new one")
+    require_room(folder, force)
     if model:
         model_settings(model)
     if isinstance(origin, str):
@@ -36,8 +34,9 @@ def init(folder: Path, origin: str | ProjectOptions, model: str | None = None) -
     else:
         draft, project = draft_project(folder.resolve().name[:100], origin), origin
     config = rendered("run.yaml.j2", model=model, project=project)
-    with _undone_on_failure(folder):
-        write_tree(Tree({**draft.files, RUN_FILE: config}), folder)
+    files = Tree({**draft.files, RUN_FILE: config})
+    with replacing(folder, files):
+        write_tree(files, folder)
         load_task(str(folder.absolute()), Path.cwd())
         if model:
             read_config(folder / RUN_FILE)
@@ -48,18 +47,3 @@ def _example(name: str) -> Draft:
     if name not in _EXAMPLES:
         raise InputError(f"--example: there is no {name!r}; {suggestion(name, _EXAMPLES)}")
     return Draft(read_tree(TEMPLATES / name, ignore=ignore_rules().match_file).tree)
-
-
-@contextmanager
-def _undone_on_failure(folder: Path) -> Iterator[None]:
-    folder = folder.resolve()
-    made = [path for path in (folder, *folder.parents) if not path.exists()]
-    try:
-        yield
-    except BaseException:
-        for path in made[-1:] or list(folder.iterdir()):
-            if path.is_dir():
-                remove_folder(path)
-            elif path.exists():
-                path.unlink()
-        raise

@@ -27,6 +27,7 @@ class ProjectOptions:
     pattern: str | None = None
     noisy: bool = False
     description: str | None = None
+    profile: str | None = None  # None for a proposed one, and empty for none
     setup: Sequence[str] = ()
     build: Sequence[str] = ()
     ignore: Sequence[str] = ()

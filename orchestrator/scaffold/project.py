@@ -18,6 +18,7 @@ from evaluators.files.tree import File, Tree
 from orchestrator.errors import InputError
 from orchestrator.scaffold import score_warnings
 from orchestrator.scaffold.options import ProjectOptions
+from orchestrator.scaffold.profilers import benchmark_files, proposed_profiler
 from orchestrator.scaffold.source import ProjectSource, read_source
 from orchestrator.scaffold.toolchains import recognise
 
@@ -58,7 +59,12 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
     build = [command for command in options.build or toolchain.build if command.strip()]
     prepare = [command for command in options.setup or toolchain.prepare if command.strip()]
     ignore = [*toolchain.ignore, *options.ignore, *map(_exact_pattern, links)]
+    focus = benchmark_files(options.bench, source.tree)
+    profile = (
+        proposed_profiler(options, source.tree) if options.profile is None else options.profile
+    )
     settings = {
+        "focus": list(map(_exact_pattern, focus)),
         "editable": editable,
         "ignore": _ignore_patterns(ignore, source.tree),
         "requirements": list(dict.fromkeys([*toolchain.requirements, *options.requirements])),
@@ -79,11 +85,14 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
         "label": options.label,
         "pattern": options.pattern,
     }
+    profile = toolchain.prefix + profile if profile and profile.strip() else None
     loopholes = score_warnings.loopholes(options, has_build=bool(build))
     values = {"name": name, "options": options, "source": source, "env": env, **settings}
     checks = [*build, test] if test else []
     files = {
-        "task.yaml": rendered("project/task.yaml.j2", loopholes=loopholes, checks=checks, **values),
+        "task.yaml": rendered(
+            "project/task.yaml.j2", loopholes=loopholes, checks=checks, profile=profile, **values
+        ),
         "description.md": rendered("project/description.md.j2", **values, **commands),
         **{
             f"private/{program}": File((TEMPLATES / "project" / program).read_bytes())
@@ -103,6 +112,8 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
         "ignore": " ".join(ignore),
         "test": test,
         "bench": bench,
+        "focus": " ".join(focus),
+        "profile": profile or "none; with --profile CMD, agents see where the time goes",
     }
     warnings = [
         *source.warnings,

@@ -194,6 +194,7 @@ class Evidence:
     # The raw record of trials, one page for each epoch.
     pages: Mapping[int, Sequence[FinishedTrial]] = field(default_factory=dict)
     pages_left: int = 0  # how many more times the Advisor may ask for other pages
+    profile: Profile | None = None  # the best's, or its nearest profiled ancestor's
 
     @property
     def best_age(self) -> int:

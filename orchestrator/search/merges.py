@@ -14,6 +14,8 @@ from orchestrator.search.lanes import Candidate
 from orchestrator.search.objective import Objective
 
 _MOST_LINES = 20_000  # comparing can take quadratic time
+_PLANS_OFFERED = 3
+_DWARFING_LEAD = 10  # times the gain
 MOST_GAINS = 200  # the latest; older ones would rarely apply to the best any more
 
 
@@ -64,6 +66,30 @@ def largest_first(objective: Objective, lost: Sequence[LostGain]) -> list[LostGa
         return objective.gain(gain.tip.score, gain.base.score)
 
     return sorted(lost, key=lambda gain: (-size(gain), gain.tip.rank))
+
+
+def still_relevant(
+    objective: Objective,
+    lost: Sequence[LostGain],
+    progress: Sequence[tuple[int, float | None]],
+    best: float | None,
+) -> list[LostGain]:
+    """Return the gains that the best has not long passed.
+
+    `progress` has the best score as each recent epoch opened. A gain that the best has passed is
+    offered in three plans, or in only one once the best's lead dwarfs it.
+    """
+
+    def is_relevant(gain: LostGain) -> bool:
+        tip, base = gain.tip.score, gain.base.score
+        later = (score for epoch, score in progress if epoch > gain.tip.rank.epoch)
+        plans = sum(not objective.better(tip, score) for score in later)
+        if not plans or tip is None or base is None or best is None:
+            return True
+        is_dwarfed = objective.gain(best, tip) > _DWARFING_LEAD * objective.gain(tip, base)
+        return plans < _PLANS_OFFERED and not is_dwarfed
+
+    return list(filter(is_relevant, lost))
 
 
 def worth_showing(largest: Sequence[LostGain], count: int) -> list[LostGain]:

@@ -16,6 +16,8 @@ from orchestrator.text import clip
 DIRECTION_LENGTH = 60
 PROPOSAL_SIZE = 6000
 OPEN_PROPOSAL = "Choose the change that you expect to improve the score most, and make it."
+FILES_AT_ONCE = 12
+_REQUEST_SIZE = 500
 
 
 class UnusablePlan(Exception):
@@ -115,6 +117,17 @@ def pages_asked_for(reply: str, last_epoch: int) -> list[int]:
         return []
     asked = pages if isinstance(pages, list) else [pages]
     return list(dict.fromkeys(p for p in asked if type(p) is int and 1 <= p <= last_epoch))
+
+
+def files_asked_for(reply: str) -> list[str]:
+    """Return the files, or parts of files, that a reply without a plan asks to see."""
+    try:
+        files = find_object(reply, "files")["files"]
+    except UnusablePlan:
+        return []
+    asked = files if isinstance(files, list) else [files]
+    names = (clip(each.strip(), _REQUEST_SIZE) for each in asked if isinstance(each, str))
+    return list(dict.fromkeys(filter(None, names)))[:FILES_AT_ONCE]
 
 
 def find_object(reply: str, name: str) -> Any:

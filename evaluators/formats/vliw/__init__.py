@@ -46,6 +46,8 @@ def read(folder: Path) -> Tree:
         "direction": "minimize",
         "seed_score": _STARTER_CYCLES if _published_digest(seed[KERNEL]) == _STARTER else None,
         "editable": [f"/{KERNEL}"],
+        # It needs no `profile`: the judge's feedback counts each engine's slots.
+        "focus": [f"/{KERNEL}", "/problem.py", "/tests/submission_tests.py", "/public/*.py"],
         "ignore": ["trace.json"],
         # The builder never sees an input, and cycles do not depend on the machine's load.
         "evaluator": {"timeout": "10m", "show_output": True, "concurrency": 3, "submissions": 10},

@@ -9,7 +9,7 @@ from orchestrator.agents.session import AgentSession
 from orchestrator.config.run import WorkersConfig
 from orchestrator.gateway import Prompt
 from orchestrator.search.contexts.builder import only_editable_file
-from orchestrator.search.contexts.excerpt import language_of
+from orchestrator.search.contexts.file_kinds import language_of
 from orchestrator.search.early_finish import says_done
 from orchestrator.search.replies.reasoning import without_reasoning
 

@@ -10,6 +10,7 @@ from evaluators.task_spec import EvaluatorSpec
 from orchestrator.config.run import ContextConfig
 from orchestrator.search.contexts.advisor import AdvisorContexts
 from orchestrator.search.contexts.detail import COMPACT_DETAIL, FULL_DETAIL
+from orchestrator.search.contexts.excerpt import Clues
 from orchestrator.search.contexts.lane_notes import Briefing, Facilities, LaneNotes, LaneRecord
 from orchestrator.search.contexts.renderer import NO_CODE, Context, ContextLimits
 from orchestrator.search.early_finish import DONE_LINE
@@ -101,7 +102,8 @@ class ContextBuilder(AdvisorContexts, LaneNotes):
             values["notes"] = self._notes(record, briefing, files, room)
         elif not limits.compact:  # most of its room is for the code
             values["notes"] = self._notes(record, briefing, None, limits.size // 6)
-        context = self._fit(name, values, limits, () if has_tools else trees, practices)
+        clues = Clues(assignment=lane.assignment.proposal, to_edit=True)
+        context = self._fit(name, values, limits, () if has_tools else trees, practices, clues)
         return replace(context, rest=context.rest + notice)
 
     def _unfinished(self, work: UnfinishedWork, parent: Tree, max_bytes: int) -> str:

@@ -1,6 +1,7 @@
 """This module finds the functions and classes in a source file, with tree-sitter."""
 
 import importlib
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 _LARGEST_PARSED = 1_000_000  # bytes
 _LONGEST_NAME = 80
+_WRAPPERS = ("decorated_definition", "template_declaration")
 
 
 @dataclass(frozen=True)
@@ -79,15 +81,18 @@ def definitions(path: str, file: File) -> tuple[Definition, ...]:
     grammar = _GRAMMARS.get(PurePosixPath(path).suffix)
     if grammar is None or len(file.content) > _LARGEST_PARSED or file.text is None:
         return ()
-    return _parsed(grammar, file.content)
+    if not (known := _cache_entry(grammar, file.digest)):
+        from tree_sitter import Parser
+
+        syntax = Parser(_language(grammar)).parse(file.content)
+        known.append(tuple(_walk(grammar, syntax.root_node, file.content)))
+    return known[0]
 
 
-@lru_cache(maxsize=512)
-def _parsed(grammar: _Grammar, source: bytes) -> tuple[Definition, ...]:
-    from tree_sitter import Parser
-
-    syntax = Parser(_language(grammar)).parse(source)
-    return tuple(_walk(grammar, syntax.root_node, source))
+@lru_cache(maxsize=4096)
+def _cache_entry(grammar: _Grammar, digest: str) -> list[tuple[Definition, ...]]:
+    """Return the list that holds a file's definitions. Caching by content would keep that too."""
+    return []
 
 
 @cache
@@ -99,7 +104,7 @@ def _language(grammar: _Grammar) -> "Language":
 
 
 def _walk(grammar: _Grammar, root: "Node", source: bytes) -> Iterator[Definition]:
-    breaks = [at for at, byte in enumerate(source) if byte == ord("\n")]
+    breaks = [found.start() for found in re.finditer(b"\n", source)]
     stack: list[tuple[Node, Definition | None]] = [(root, None)]  # a file may nest very deeply
     while stack:
         node, parent = stack.pop()
@@ -115,9 +120,6 @@ def _walk(grammar: _Grammar, root: "Node", source: bytes) -> Iterator[Definition
                 continue
             parent = found
         stack += [(child, parent) for child in reversed(node.named_children)]
-
-
-_WRAPPERS = ("decorated_definition", "template_declaration")
 
 
 def _name(node: "Node", source: bytes) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from typing import Any
 
@@ -25,6 +26,11 @@ class DetailLevel:
     old: int  # of dead ends, of trailing directions and of lost gains
     lanes: int
     quote: int  # bytes for each piece of quoted text
+    latest_report: int = 0  # bytes for a report or proposal of the latest epoch, if that is more
+    report: int = 0  # the same for an earlier one
+
+    def report_size(self, is_latest: bool) -> int:
+        return max(self.quote, self.report, self.latest_report if is_latest else 0)
 
     def of(self, evidence: Evidence) -> dict[str, Any]:
         """Return the template variables that show the evidence at this level."""
@@ -41,10 +47,16 @@ class DetailLevel:
         }
 
 
+_WHOLE = 8000  # more than is stored of a report or a proposal
+_EVERY_ENTRY = partial(DetailLevel, MOST_ATTEMPTS, MOST_DIRECTIONS, MOST_OLD_DIRECTIONS, lanes=1000)
 FULL_DETAIL = [
-    DetailLevel(MOST_ATTEMPTS, MOST_DIRECTIONS, MOST_OLD_DIRECTIONS, lanes=1000, quote=600),
-    DetailLevel(MOST_ATTEMPTS, MOST_DIRECTIONS, MOST_OLD_DIRECTIONS, lanes=1000, quote=300),
-    DetailLevel(MOST_ATTEMPTS, MOST_DIRECTIONS, MOST_OLD_DIRECTIONS, lanes=1000, quote=150),
+    _EVERY_ENTRY(quote=600, report=_WHOLE),
+    _EVERY_ENTRY(quote=600, latest_report=_WHOLE),
+    _EVERY_ENTRY(quote=300, latest_report=_WHOLE),
+    _EVERY_ENTRY(quote=150, latest_report=_WHOLE),
+    _EVERY_ENTRY(quote=150, latest_report=1200),
+    _EVERY_ENTRY(quote=150, latest_report=500),
+    _EVERY_ENTRY(quote=150),
     DetailLevel(RECENT_ATTEMPTS, 20, old=5, lanes=200, quote=150),
     DetailLevel(15, 15, old=5, lanes=100, quote=150),
 ]

@@ -1,17 +1,13 @@
 """An outline lists a tree's files, and the functions and classes in them, within a size."""
 
 import posixpath
-import re
 from collections.abc import Sequence
 
 from evaluators.files.tree import File, Tree
-from orchestrator.search.contexts.definitions import Definition, definitions, has_grammar
+from orchestrator.search.contexts.definitions import Definition, definitions
+from orchestrator.search.contexts.file_kinds import is_source, shown_path
 from orchestrator.text import clip, size_of
 
-_ASIDE = re.compile(
-    r"(^|/)(\.[^/]*|tests?|testdata|docs?|examples?|fixtures|vendor|third_party|node_modules)(/|$)"
-    r"|(^|/)test_[^/]*$|[_.](test|spec)\.\w+$"
-)
 _FEW_FILES = 12  # all of so few are listed one by one
 _MOST_PARSED = 300
 _LAST_LINE = 40  # bytes kept for the count of what is not listed
@@ -36,21 +32,6 @@ def outline(tree: Tree, room: int, first: Sequence[str] = ()) -> str:
     if sum(size_of(line) + 1 for line, _ in entries) <= room:
         _add_definitions(lines, tree, named[:_MOST_PARSED], room)
     return "\n".join(lines)
-
-
-def is_source(path: str) -> bool:
-    """Return whether a path looks like a program's own code, and not its tests or examples."""
-    return has_grammar(path) and not is_aside(path)
-
-
-def is_aside(path: str) -> bool:
-    """Return whether a path looks like a test, an example, documentation or another's code."""
-    return bool(_ASIDE.search(path))
-
-
-def shown_path(path: str) -> str:
-    """Return a path that stays on one line, whatever characters it holds."""
-    return path if path.isprintable() else ascii(path)
 
 
 def _file_line(path: str, file: File) -> str:

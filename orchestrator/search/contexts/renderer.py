@@ -1,15 +1,19 @@
 """This module renders a template within a size. Both roles' contexts are built on it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from evaluators.files.outputs import with_carried
 from evaluators.files.tree import Tree
+from evaluators.judge.profile import shortened
 from evaluators.task import Task
 from orchestrator.config.run import SearchConfig
-from orchestrator.search.contexts.excerpt import Excerpt, excerpt
+from orchestrator.search.contexts.excerpt import Clues, Excerpt, excerpt
+from orchestrator.search.contexts.fixed_files import fixed_files
 from orchestrator.search.contexts.templates import Templates
+from orchestrator.search.evidence import Profile
 from orchestrator.search.patch import patch
 from orchestrator.search.practices.rules import (
     ActivePractice,
@@ -20,6 +24,7 @@ from orchestrator.search.practices.rules import (
 from orchestrator.text import clip, fence, size_of
 
 NO_CODE = Excerpt("", whole=True)
+_PROFILE_SIZE = 3500
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,11 @@ class Renderer:
         before, after = (with_carried(t, Tree(), self.task.spec.carry) for t in (before, after))
         return fence(clip(patch(before, after), max_bytes) or "(no difference)", "diff")
 
+    def _profile(self, profile: Profile | None, tree: Tree, limits: ContextLimits) -> str:
+        """Render the top of a profile in a fence, or nothing if there is none."""
+        most = min(_PROFILE_SIZE, limits.size // 12)
+        return fence(shortened(profile.output, tree, most)) if profile else ""
+
     def _fit(
         self,
         name: str,
@@ -73,6 +83,7 @@ class Renderer:
         limits: ContextLimits,
         trees: Sequence[Tree],
         practices: Sequence[ActivePractice],
+        clues: Clues | None = None,
     ) -> Context:
         """Render a template within the limits, and add the practices.
 
@@ -80,20 +91,50 @@ class Renderer:
         """
         description = clip(self.task.description.strip(), limits.size // 3)
         size = limits.size - bytes_needed(practices)
-        context = self._render(name, values, description, NO_CODE)
-        code = NO_CODE
+        render, code = partial(self._render, name, values, description), NO_CODE
         if trees:
-            max_bytes = size - size_of(context.text)
-            # A carried file may be large and changes in every trial, so it would crowd out code.
-            trees = [with_carried(tree, Tree(), self.task.spec.carry) for tree in trees]
-            code = excerpt(trees[0], trees[1:], self.task.is_editable, max_bytes)
-            context = self._render(name, values, description, code)
+            clues = self._with_task(clues or Clues(), limits)
+            code = self._code(render, trees, clues, size, limits.size - size_of(description))
+        context = render(code)
         truncated = not code.whole or description != self.task.description.strip()
         if size_of(context.text) > size:  # a user's template, or very little room
             context, truncated = Context("", clip(context.text, size)), True
         # Practices are added outside the templates, so that a user's cannot drop them unseen.
         stable = context.stable + general_text(practices)
         return Context(stable, context.rest, limits.compact, truncated, tuple(practices))
+
+    def _with_task(self, clues: Clues, limits: ContextLimits) -> Clues:
+        """Add what the task says of which files matter."""
+        if not self.search.focus:
+            return Clues(requests=clues.requests, to_edit=clues.to_edit)
+        spec = self.task.spec
+        return replace(
+            clues,
+            focus=spec.focus,
+            task="\n".join([spec.profile or "", self.task.description]),
+            public=Tree() if limits.compact else self.task.public,
+            is_selective=True,
+        )
+
+    def _code(
+        self,
+        render: Callable[[Excerpt], Context],
+        trees: Sequence[Tree],
+        clues: Clues,
+        size: int,
+        fixed_size: int,
+    ) -> Excerpt:
+        """Choose the code for a context of `size`. `fixed_size` must not vary during a run."""
+        # A carried file may be large and changes in every trial, so it would crowd out code.
+        tree, *ancestors = (with_carried(each, Tree(), self.task.spec.carry) for each in trees)
+        fixed, paths = fixed_files(self.task, tree, clues, fixed_size)
+        without_code = render(Excerpt("", whole=False, fixed=fixed, has_more=True)).text
+        if fixed not in without_code or size_of(without_code) > size * 7 // 8:
+            fixed, paths = "", []  # the template has no place for them, or the context no room
+            without_code = render(Excerpt("", whole=False, has_more=True)).text
+        room = size - size_of(without_code)
+        code = excerpt(tree, ancestors, self.task.is_editable, room, clues, elsewhere=paths)
+        return replace(code, fixed=fixed)
 
     def _render(
         self, name: str, values: Mapping[str, Any], description: str, code: Excerpt
@@ -115,6 +156,8 @@ class Renderer:
             trials=self.trials,
             search=self.search,
             code=code.text,
+            fixed_code=code.fixed,
+            has_more_code=code.has_more,
             **{"submissions": spec.evaluator.submissions, **values},  # a run may set its own
         )
         return Context(stable, rest)

@@ -210,6 +210,15 @@ class History(Lineage, ProfileReader, Directions, CheckpointReader, LaneMemory, 
         latest_first = query.order_by(of.worker.desc(), of.number.desc())
         return self._finished_trials(self.connection.execute(latest_first).all())
 
+    def latest_changes(self, count: int) -> list[tuple[Tree, Tree]]:
+        """Return the files before and after each of the latest counted trials that left any."""
+        of = t.trials.c
+        query = select(of.parent, of.candidate).where(self._counted())
+        latest = query.order_by(of.epoch.desc(), of.worker.desc(), of.number.desc()).limit(count)
+        pairs = [row for row in self.connection.execute(latest) if row.candidate is not None]
+        found = self.candidates({each for pair in pairs for each in pair})
+        return [(self.tree(found[old].tree), self.tree(found[new].tree)) for old, new in pairs]
+
     def evidence(
         self, workers: int, attempts: int = RECENT_ATTEMPTS, *, rolling: bool = False
     ) -> Evidence:
