@@ -9,6 +9,7 @@ model:
   max_output_tokens: 64k  # our choice; Codex gives up a turn that reaches it
 advisor:
   agent: codex
+  file_requests: 0
 workers:
   agent: codex
   count: 3
@@ -29,5 +30,7 @@ search:
   catch_up: false
   apply_ports: false
   tune: 0
+  focus: false
+  profile: false
 budget:
   tokens: 700M

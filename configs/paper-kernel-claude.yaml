@@ -7,6 +7,7 @@ model:
   reasoning_effort: high
 advisor:
   agent: claude
+  file_requests: 0
 workers:
   agent: claude
   count: 3
@@ -26,5 +27,7 @@ search:
   catch_up: false
   apply_ports: false
   tune: 0
+  focus: false
+  profile: false
 budget:
   tokens: 1B

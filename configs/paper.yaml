@@ -2,6 +2,8 @@
 #   sla run paper --task DIR --model PROVIDER/NAME --tokens 50M
 # Its results come from Codex or Claude Code in both roles: see the paper-* configurations.
 model: anthropic/claude-opus-5-5
+advisor:
+  file_requests: 0
 workers:
   count: 3
   trials: 3
@@ -20,5 +22,7 @@ search:
   catch_up: false
   apply_ports: false
   tune: 0
+  focus: false
+  profile: false
 budget:
   tokens: 50M

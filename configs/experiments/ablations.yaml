@@ -17,6 +17,9 @@ set:  # the paper's method
   workers.git: false
   workers.trim: 0
   search.tune: 0
+  search.focus: false
+  search.profile: false
+  advisor.file_requests: 0
 repeats: 3
 variants:
   full: {}
@@ -58,3 +61,9 @@ variants:
     search.tune: auto
   with-git:
     workers.git: true
+  with-focus:
+    search.focus: true
+  with-profile:
+    search.profile: true
+  with-file-requests:
+    advisor.file_requests: 2

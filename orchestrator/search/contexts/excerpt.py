@@ -22,6 +22,7 @@ _OUTLINE_SIZE = 7000
 _SMALL_DATA = 2000
 _MOST_FILES_COMPARED = 60
 _MOST_PLACES = 40  # of each kind: the changes to one file, a folder asked for, what reports name
+_MOST_SEARCHED = 30_000  # characters of reports
 _OPENING_LINES = 40
 _ONE_MORE_FILE = 50  # bytes of outline
 
@@ -213,7 +214,7 @@ class _Chooser:
 
     @cached_property
     def _reported(self) -> list[Place]:
-        places = self._places.mentioned(self.clues.reports)
+        places = self._places.mentioned(self.clues.reports[:_MOST_SEARCHED])
         return [place for place in places if is_source(place.path)][:_MOST_PLACES]
 
     @cached_property

@@ -10,6 +10,7 @@ from orchestrator.text import clip, size_of
 
 _FEW_FILES = 12  # all of so few are listed one by one
 _MOST_PARSED = 300
+_SHORTEST_LINE = 15
 _LAST_LINE = 40  # bytes kept for the count of what is not listed
 
 
@@ -22,6 +23,7 @@ def outline(tree: Tree, room: int, first: Sequence[str] = ()) -> str:
     leading = [path for path in dict.fromkeys(first) if path in tree]
     others = sorted(tree.keys() - set(leading), key=lambda path: (not is_source(path), path))
     alone = len(others) if len(others) <= _FEW_FILES else sum(map(is_source, others))
+    alone = min(alone, room // _SHORTEST_LINE)
     while True:
         named, grouped = leading + others[:alone], others[alone:]
         entries = [(_file_line(path, tree[path]), 1) for path in named] + _by_folder(tree, grouped)
