@@ -85,7 +85,7 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
         "label": options.label,
         "pattern": options.pattern,
     }
-    profile = toolchain.prefix + profile if profile and profile.strip() else None
+    profile = profile and profile.strip()
     loopholes = score_warnings.loopholes(options, has_build=bool(build))
     values = {"name": name, "options": options, "source": source, "env": env, **settings}
     checks = [*build, test] if test else []

@@ -102,7 +102,12 @@ class ContextBuilder(AdvisorContexts, LaneNotes):
             values["notes"] = self._notes(record, briefing, files, room)
         elif not limits.compact:  # most of its room is for the code
             values["notes"] = self._notes(record, briefing, None, limits.size // 6)
-        clues = Clues(assignment=lane.assignment.proposal, to_edit=True)
+        clues = Clues(
+            assignment=lane.assignment.proposal,
+            profile=briefing.profile.output if briefing and briefing.profile else "",
+            reports="\n".join(trial.report for trial in reversed(record.reports)),
+            to_edit=True,
+        )
         context = self._fit(name, values, limits, () if has_tools else trees, practices, clues)
         return replace(context, rest=context.rest + notice)
 

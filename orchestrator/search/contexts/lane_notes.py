@@ -10,11 +10,10 @@ from evaluators.files.tree import Tree
 from orchestrator.search.contexts.outline import outline
 from orchestrator.search.contexts.renderer import Renderer
 from orchestrator.search.evidence import Diagnostics, FinishedTrial, Profile
-from orchestrator.text import clip, fence, quote, size_of
+from orchestrator.text import clip, quote, size_of
 
 # A Worker with tools pays for its context again with every call, so spare room is left unused.
 _DIFF_SIZE = 6000
-_PROFILE_SIZE = 5000
 _OUTLINE_SIZE = 5000
 _QUOTE_SIZE = 2500  # more than a stored report, for its escapes
 _TOOL_LIST_SIZE = 2000
@@ -110,7 +109,7 @@ class LaneNotes(Renderer):
         return self._section(
             "briefing",
             briefing=briefing,
-            profile=fence(clip(profile.output, min(each, _PROFILE_SIZE))) if profile else "",
+            profile=self._profile(profile, files or self.task.seed, each),
             outline=self._outline(files, min(each, _OUTLINE_SIZE)) if files else "",
             quote_size=min(each, _QUOTE_SIZE),
         )

@@ -71,9 +71,9 @@ class Renderer:
         before, after = (with_carried(t, Tree(), self.task.spec.carry) for t in (before, after))
         return fence(clip(patch(before, after), max_bytes) or "(no difference)", "diff")
 
-    def _profile(self, profile: Profile | None, tree: Tree, limits: ContextLimits) -> str:
+    def _profile(self, profile: Profile | None, tree: Tree, max_bytes: int) -> str:
         """Render the top of a profile in a fence, or nothing if there is none."""
-        most = min(_PROFILE_SIZE, limits.size // 12)
+        most = min(_PROFILE_SIZE, max_bytes)
         return fence(shortened(profile.output, tree, most)) if profile else ""
 
     def _fit(
