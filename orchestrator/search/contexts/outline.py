@@ -23,7 +23,7 @@ def outline(tree: Tree, room: int, first: Sequence[str] = ()) -> str:
     leading = [path for path in dict.fromkeys(first) if path in tree]
     others = sorted(tree.keys() - set(leading), key=lambda path: (not is_source(path), path))
     alone = len(others) if len(others) <= _FEW_FILES else sum(map(is_source, others))
-    alone = min(alone, room // _SHORTEST_LINE)
+    alone = min(alone, max(room, 0) // _SHORTEST_LINE)
     while True:
         named, grouped = leading + others[:alone], others[alone:]
         entries = [(_file_line(path, tree[path]), 1) for path in named] + _by_folder(tree, grouped)
