@@ -13,4 +13,4 @@ evaluator:
   python: private/judge.py
   timeout: 10s
   noisy: true
-  max_repeats: 4
+  max_repeats: 8

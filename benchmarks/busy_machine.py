@@ -1,0 +1,78 @@
+"""Measure how often duels promote with real timings, beside a load on every core.
+
+From the project's folder: python -m benchmarks.busy_machine
+
+The load starts and stops at random. Each challenger is a trial of a best-of-N run, so each one
+meets the seed.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import structlog
+
+from benchmarks.measuring import new_project
+from tests.support.provider import ScriptedProvider
+
+STEPS = 1_000_000
+PROGRAM = "def value():\n    for _ in range({steps}):  # {number}\n        pass\n    return 1\n"
+LOAD = """
+import random, time
+while True:
+    until = time.monotonic() + random.uniform(0.2, 3)
+    while time.monotonic() < until:
+        pass
+    time.sleep(random.uniform(0, 0.5))
+"""
+
+
+@contextmanager
+def load():
+    processes = [subprocess.Popen([sys.executable, "-c", LOAD]) for _ in range(os.cpu_count())]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def measure(saving: float, challengers: int) -> str:
+    steps = round(STEPS * (1 - saving))
+    replies = (f"```\n{PROGRAM.format(steps=steps, number=n)}```" for n in range(challengers))
+    with new_project() as project, ScriptedProvider(lambda request: next(replies)) as provider:
+        project.judge("return candidate.seconds", noisy=True)
+        task = project.folder / "task/task.yaml"
+        task.write_text(task.read_text().replace("maximize", "minimize"))
+        project.write("task/seed/solution.py", PROGRAM.format(steps=STEPS, number="seed"))
+        project.run(
+            workers={"agent": "rewrite", "count": 1, "trials": challengers},
+            provider=provider,
+            search={"best_of_n": True},
+            budget={"trials": challengers, "tokens": "1B"},
+        )
+        [(won, lost, rounds)] = project.rows(
+            """SELECT sum(verdict = 'won'), sum(verdict = 'lost'), avg(rounds)
+            FROM v_duels WHERE incumbent = 0"""
+        )
+        [noise] = project.column("SELECT spread / score FROM v_candidates WHERE candidate = 0")
+    return f"| {saving:.0%} | {challengers} | {won} | {lost} | {rounds:.1f} | {noise:.0%} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--better", type=int, default=30)
+    parser.add_argument("--equal", type=int, default=60)
+    options = parser.parse_args()
+    structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("error"))
+    print("| Less work | Challengers | Won | Lost | Rounds | Noise |\n|--:|--:|--:|--:|--:|--:|")
+    with load():
+        print(measure(0.2, options.better), flush=True)
+        print(measure(0, options.equal))
+
+
+if __name__ == "__main__":
+    main()
