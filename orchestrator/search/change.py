@@ -7,7 +7,7 @@ measurement alone, gives a ratio far from the others, and that pair is left out.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import NormalDist, fmean, median, variance
+from statistics import NormalDist, fmean, median
 
 Pair = tuple[float, float]  # a candidate's score, and that of the one that it is compared with
 
@@ -125,7 +125,7 @@ def _spread(differences: Sequence[float], known: float | None) -> tuple[float, i
     Known noise fills in for a small sample, but never argues down the noise that the sample shows.
     """
     freedom = len(differences) - 1
-    own = variance(differences) if freedom else 0.0
+    own = math.dist(differences, [fmean(differences)] * len(differences)) ** 2 / max(freedom, 1)
     if known is None:
         return math.sqrt(own) if freedom else math.inf, freedom
     total = freedom + _WEIGHT_OF_KNOWN_NOISE

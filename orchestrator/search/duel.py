@@ -154,7 +154,7 @@ class Duel:
         if len(self.pairs) < _ROUNDS_TO_GIVE_UP:
             return []
         kept = [self.pairs[index] for index in self._difference.kept]
-        return [Sample.of(without_stalls(side)) for side in zip(*kept, strict=True)]
+        return [Sample.without_drift(side) for side in zip(*kept, strict=True)]
 
     @cached_property
     def _difference(self) -> Difference:

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import median_low
+from itertools import pairwise
+from statistics import fmean, median_low
 from typing import Literal
 
 from orchestrator.search.change import without_stalls
@@ -31,6 +32,13 @@ class Sample:
         for score in scores:
             sample = sample.plus(score)
         return sample
+
+    @classmethod
+    def without_drift(cls, scores: Sequence[float]) -> "Sample":
+        """Return a sample whose variation is that from one score to the next, without stalls."""
+        usual = without_stalls(scores)
+        steps = (later - earlier for earlier, later in pairwise(usual))
+        return cls(len(usual), fmean(usual), sum(step * step for step in steps) / 2)
 
     def plus(self, score: float) -> "Sample":
         """Return the sample with one more measurement."""

@@ -131,6 +131,11 @@ def test_a_sample_that_was_half_stalls_does_not_count_as_noise():
     assert pooled_spread([usual, spoilt, usual]) == pytest.approx(0.01)
 
 
+def test_slow_drift_does_not_count_as_noise():
+    scores = [1 + step / 100 for step in range(30)]
+    assert Sample.without_drift(scores).spread < Sample.of(scores).spread / 10
+
+
 def test_a_sample_keeps_mean_and_spread():
     scores = NormalDist(1e9, 1).samples(50, seed=3)
     assert Sample.of(scores).spread == pytest.approx(stdev(scores))
