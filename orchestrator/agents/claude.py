@@ -59,6 +59,11 @@ class Claude(CodingAgent):
         upstream = session.model.upstream
         tools = _WORKER_OPTIONS if self.has_tools else _ADVISOR_OPTIONS
         arguments = [*_OPTIONS, *tools, f"--model={upstream.config.name}"]
+        if not self.has_tools and session.context.stable:
+            # It marks the system prompt for the cache, but no place inside the first message.
+            opening = box.home / "opening.md"
+            opening.write_text(session.context.stable, encoding="utf-8")
+            arguments += ["--append-system-prompt-file", str(opening)]
         if effort := upstream.config.reasoning_effort:
             arguments.append(f"--effort={effort}")
         numbers = {
@@ -72,6 +77,9 @@ class Claude(CodingAgent):
         }
         variables = {name: str(value) for name, value in numbers.items() if value}
         return arguments, variables | dict.fromkeys(_IDLE_TIMERS, "0")
+
+    def prompt(self, session: AgentSession) -> str:
+        return session.context.text if self.has_tools else session.context.rest
 
     def read_event(self, event: Any, events: EventLog) -> None:
         match event:

@@ -240,6 +240,10 @@ class CodingAgent(ABC):
         Events may have any shape, since a Worker's commands can write to the same output.
         """
 
+    def prompt(self, session: AgentSession) -> str:
+        """Return the part of the context that `prepare` has not already given the program."""
+        return session.context.text
+
     async def run(self, session: AgentSession) -> AgentResult:
         scratch = session.environment.scratch
         folder, program = await anyio.to_thread.run_sync(self._installation.copy_in, scratch)
@@ -255,7 +259,9 @@ class CodingAgent(ABC):
                     tasks.start_soon(self._require_first_call, session)
                     with events.exit_deadline:
                         argv = [str(program), *arguments]
-                        await run_program(session, box, argv, env, events.feed)
+                        await run_program(
+                            session, box, argv, env, events.feed, self.prompt(session)
+                        )
             except AgentFault:
                 if events.failure is None:  # which says more than an exit status
                     raise

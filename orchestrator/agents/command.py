@@ -39,15 +39,16 @@ async def run_program(
     argv: Sequence[str],
     env: Mapping[str, str],
     on_output: Callable[[bytes], None],
+    prompt: str | None = None,
 ) -> None:
-    """Run an agent's program with its context on standard input.
+    """Run an agent's program with `prompt`, or else its whole context, on standard input.
 
     Output is passed on as it comes, so that a program that hangs loses none of it.
     """
     process = await box.start(argv, env=env)
 
     async def feed() -> None:
-        await process.send(session.context.text.encode())
+        await process.send((prompt or session.context.text).encode())
         await process.close_input()
 
     def stderr() -> str:

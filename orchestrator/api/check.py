@@ -14,6 +14,7 @@ from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import Evaluation
 from evaluators.settings import Document, InputError, SettingsModel
 from evaluators.task import Task
+from orchestrator.api.context_check import focus_warnings, profile_warnings
 from orchestrator.api.judge_audit import BrokenCandidate, JudgeAudit, Noise
 from orchestrator.api.seal import decide_sealing, import_warnings
 from orchestrator.api.smallest_gain import SmallestGain
@@ -123,7 +124,9 @@ def check_tree(
             found = await JudgeAudit(task, environment).run(evaluation)
             return replace(
                 result,
-                warnings=result.warnings + found.warnings,
+                warnings=result.warnings
+                + found.warnings
+                + await profile_warnings(task, environment),
                 noise=found.noise,
                 holdout_score=found.holdout_score,
                 broken=found.broken,
@@ -139,7 +142,7 @@ def _result(
 ) -> CheckResult:
     if evaluation.status == "error":
         raise SandboxError(evaluation.log or evaluation.feedback)
-    spec, warnings = task.spec, import_warnings(task)
+    spec, warnings = task.spec, import_warnings(task) + focus_warnings(task)
     past_bound = Objective.of(spec).is_past_bound(evaluation.score)
     if past_bound:
         warnings.append(

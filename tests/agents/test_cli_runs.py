@@ -105,6 +105,10 @@ def test_an_advisor_can_run_nothing(cli, project):
     first, second = provider.requests
     assert cli.agent.shell_call("")[0] not in first.tools
     assert "42-ran" not in sent(second)
+    assert first.text.count("You are the Advisor") == first.text.count("Plan epoch 1") == 1
+    if system := first.body.get("system"):  # Claude Code's cache must hold the stable part
+        assert "You are the Advisor" in system[-1]["text"]
+        assert "cache_control" in system[-1]
     assert project.column("select direction from v_assignments") == ["up"]
 
 

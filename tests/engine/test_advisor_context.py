@@ -1,12 +1,17 @@
 """Profiles and requests for files, in whole runs."""
 
+import json
 from contextlib import closing
 
 import pytest
 from sqlalchemy import select
 
+import orchestrator
 from orchestrator.config.load import load_run_spec
+from orchestrator.config.model import ModelConfig
 from orchestrator.engine import epoch
+from orchestrator.gateway import Prompt
+from orchestrator.gateway.dialects.base import dialect_class
 from orchestrator.store.database import Database
 from orchestrator.store.run.history import History
 from orchestrator.store.schema import search as t
@@ -91,3 +96,28 @@ def test_an_advisor_that_only_asks_is_stopped_and_its_reasoning_reaches_no_other
 def test_the_papers_method_has_none_of_this(name):
     config = load_run_spec(name, ["task=count-primes"]).config
     assert not any([config.search.focus, config.search.profile, config.advisor.file_requests])
+
+
+@pytest.mark.parametrize(
+    ("api", "name", "mark"),
+    [
+        ("anthropic", "m", "cache_control"),
+        ("openai-responses", "gpt-5.6", "prompt_cache_breakpoint"),
+        ("openai-chat", "gpt-6-sol", "prompt_cache_breakpoint"),
+        ("openai-responses", "gpt-5.5", None),
+        ("openai-chat", "m", None),
+    ],
+)
+def test_the_stable_part_has_the_cache_mark_that_its_model_needs(api, name, mark):
+    dialect = dialect_class(api)(ModelConfig(api=api, name=name))
+    sent = json.dumps(dialect.validate(dialect.build_request(Prompt("STABLE", "rest"))).body)
+    assert f'"STABLE", "{mark}"' in sent if mark else "cache" not in sent
+
+
+def test_check_warns_of_a_focus_and_a_profile_that_show_nothing(project):
+    top = "focus: [solution.py, private/judge.py]\nprofile: exit 7"
+    project.judge("return value", top=top)
+    warnings = "\n".join(orchestrator.check(project.folder / "task").warnings)
+    assert "'private/judge.py', which matches no file" in warnings
+    assert "'solution.py'" not in warnings
+    assert "exited with 7" in warnings

@@ -16,6 +16,7 @@ from orchestrator.gateway.dialects.base import (
     ProviderRequest,
     StubReply,
 )
+from orchestrator.gateway.dialects.cache_marks import cached_opening
 from orchestrator.gateway.dialects.chat_quirks import MALFORMED_CALL, finish_reason_of
 from orchestrator.gateway.dialects.validation import (
     CACHE_MARKS,
@@ -131,9 +132,10 @@ class OpenAIChatDialect:
         return b"data: " + encode(failure.body()) + b"\n\n"
 
     def build_request(self, prompt: Prompt) -> Json:
-        messages = [{"role": "system", "content": prompt.system}] if prompt.system else []
+        marked, cache_fields = cached_opening(self._model, "text", prompt.system)
+        messages = [{"role": "system", "content": marked or prompt.system}] if prompt.system else []
         messages.append({"role": "user", "content": prompt.user})
-        body: Json = {"messages": messages}
+        body: Json = {"messages": messages, **cache_fields}
         if self._enforces_hints:
             if prompt.prefill:
                 messages.append({"role": "assistant", "content": prompt.prefill})

@@ -16,6 +16,7 @@ from orchestrator.gateway.dialects.base import (
     ProviderRequest,
     StubReply,
 )
+from orchestrator.gateway.dialects.cache_marks import cached_opening
 from orchestrator.gateway.dialects.openai_chat import openai_client
 from orchestrator.gateway.dialects.validation import (
     RequestValidator,
@@ -129,6 +130,9 @@ class OpenAIResponsesDialect:
 
     def build_request(self, prompt: Prompt) -> Json:
         messages = [{"role": "user", "content": prompt.user}]
+        marked, cache_fields = cached_opening(self._model, "input_text", prompt.system)
+        if marked:  # `instructions` cannot carry a mark
+            return {"input": [{"role": "system", "content": marked}, *messages], **cache_fields}
         return {"instructions": prompt.system or None, "input": messages}
 
     def parse_completion(self, prompt: Prompt, body: str) -> Completion:

@@ -92,20 +92,26 @@ def with_public(tree: Tree, public: Tree) -> Tree:
     return Tree({**tree, **{PUBLIC + p: file for p, file in public.items()}}) if public else tree
 
 
+def focus_files(files: Tree, patterns: Iterable[str]) -> list[str]:
+    """Return the files that match, in the order of the patterns."""
+    found: list[str] = []
+    for pattern in patterns:
+        spec = GitIgnoreSpec.from_lines([pattern.removeprefix("!").removeprefix("..")])
+        # A public file is matched only by a pattern that names its folder.
+        paths = (path for path in files if "public/" in pattern or not path.startswith(PUBLIC))
+        matches = dict.fromkeys(path for path in paths if spec.match_file(path.removeprefix("../")))
+        if pattern.startswith("!"):
+            found = [path for path in found if path not in matches]
+        else:
+            found += matches
+    return list(dict.fromkeys(found))
+
+
 def always_wanted(files: Tree, clues: Clues) -> tuple[list[str], list[str]]:
-    """Return the `focus` files in their patterns' order, and the others that the task names."""
-    focus: dict[str, None] = {}
-    for pattern in clues.focus:
-        matches = GitIgnoreSpec.from_lines(
-            [pattern.removeprefix("!").removeprefix("..")]
-        ).match_file
-        for path in files:
-            # A public file is matched only by a pattern that names its folder.
-            may_match = not path.startswith(PUBLIC) or "public/" in pattern
-            if may_match and matches(path.removeprefix("../")):
-                focus.pop(path, None) if pattern.startswith("!") else focus.setdefault(path)
+    """Return the `focus` files, and the others that the task names."""
+    focus = focus_files(files, clues.focus)
     named = [path for path in Places(files).files_in(clues.task) if path not in focus]
-    return list(focus), [p for p in named if not is_data(p) or len(files[p].content) < _SMALL_DATA]
+    return focus, [p for p in named if not is_data(p) or len(files[p].content) < _SMALL_DATA]
 
 
 @dataclass
