@@ -45,18 +45,20 @@ class Fence:
         closing = re.compile(rf"{start}{self.ticks[0]}*\s*")
         nested = re.compile(rf"{start}\w+\s*")  # an example in a README or a docstring
         after_code = re.compile(rf"([^`]*[^`\s])[ \t]*{self.ticks}\s*")
-        fences_left = sum(bool(closing.fullmatch(x) or nested.fullmatch(x)) for x in lines)
+
+        def fences_left() -> int:
+            return sum(bool(closing.fullmatch(x) or nested.fullmatch(x)) for x in lines)
+
         block: list[str] = []
         depth, quotes = 1, 0
         while lines and depth:
             line = lines.popleft()
             if nested.fullmatch(line):
-                depth, fences_left = depth + 1, fences_left - 1
+                depth += 1
             elif closing.fullmatch(line):
-                fences_left -= 1
-                in_docstring = self.language.startswith("py") and quotes % 2 and fences_left
+                in_docstring = self.language.startswith("py") and quotes % 2 and fences_left()
                 depth += 1 if in_docstring and depth == 1 else -1
-            elif may_end_on_code and not fences_left % 2 and (last := after_code.fullmatch(line)):
+            elif may_end_on_code and (last := after_code.fullmatch(line)) and not fences_left() % 2:
                 block.append(last[1])  # the later fences pair up, so none of them is ours
                 depth = 0
             quotes += line.count('"""')

@@ -16,7 +16,7 @@ _CLOSING = (
     r"|<\|channel\|>final<\|message\|>|<channel\|>"
 )
 _CLOSING_TAG = re.compile(_CLOSING, re.IGNORECASE)
-_CLOSING_LINE = re.compile(rf"^(?:{_CLOSING})[ \t]*$(?=\n.*```)", re.I | re.MULTILINE | re.DOTALL)
+_CLOSING_LINE = re.compile(rf"^(?:{_CLOSING})[ \t]*$", re.IGNORECASE | re.MULTILINE)
 _FENCE_LINE = re.compile(r"^[ \t]*```", re.MULTILINE)
 # A tag means nothing inside code, or where a sentence or a string only mentions it.
 _PART = re.compile(
@@ -51,13 +51,13 @@ def without_reasoning(reply: str) -> str:
 
 def _next_tag(text: str) -> re.Match[str] | None:
     """Return the first tag that counts."""
-    # A draft may break off inside its code block, and the fences after it then pair up wrongly.
-    unpaired = len(_FENCE_LINE.findall(text)) % 2 and _CLOSING_LINE.search(text)
     for part in _PART.finditer(text):
         if part["opening"] or part["closing"] or part["wrapper"]:
             return part
-        if unpaired and part.start() < unpaired.start() < part.end():
-            return unpaired
+        # A draft may break off inside its code block, and the fences after it then do not pair up.
+        tag = part["ticks"] and _CLOSING_LINE.search(text, *part.span())
+        if tag and "```" in text[tag.end() :] and len(_FENCE_LINE.findall(text)) % 2:
+            return tag
     return None
 
 
