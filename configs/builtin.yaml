@@ -9,6 +9,7 @@ workers:
   agent: builtin
   count: 3
   trials: 3
-  tokens: 400k  # for one trial; what the Worker has saved by then is scored
-budget:
-  tokens: 20M
+  tokens: 2M  # for one trial, about 40 calls; what the Worker has saved by then is scored
+budget:  # the first limit reached ends the run; `sla doctor` says what each buys
+  tokens: 100M
+  usd: 100

@@ -11,5 +11,7 @@ workers:
   agent: claude
   count: 3
   trials: 3
-budget:
-  tokens: 50M  # a starting point; `sla doctor` says what it buys
+  tokens: 2M  # for one trial, about 40 calls; what the Worker has saved by then is scored
+budget:  # the first limit reached ends the run; `sla doctor` says what each buys
+  tokens: 100M
+  usd: 100

@@ -5,12 +5,14 @@
 model:
   api: openai-responses
   name: gpt-6.3-astra  # the default of the tested Codex; change it with --set model.name=NAME
-  max_output_tokens: 64k  # reasoning included; Codex gives up a turn that reaches it
+  reasoning_effort: high  # Codex's own default is low
 advisor:
   agent: codex
 workers:
   agent: codex
   count: 3
   trials: 3
-budget:
-  tokens: 50M  # a starting point; `sla doctor` says what it buys
+  tokens: 2M  # for one trial, about 40 calls; what the Worker has saved by then is scored
+budget:  # the first limit reached ends the run; `sla doctor` says what each buys
+  tokens: 100M
+  usd: 200

@@ -13,6 +13,6 @@ workers:
   agent: builtin
   count: 2
   trials: 3
-  tokens: 300k
+  tokens: 1M
 budget:
-  tokens: 10M
+  tokens: 30M

@@ -32,3 +32,4 @@ search:
   profile: false
 budget:
   tokens: 1B
+  usd: 3000  # not the paper's: a guard, in case the cache fails; raise it with the tokens

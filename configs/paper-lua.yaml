@@ -34,3 +34,4 @@ search:
   profile: false
 budget:
   tokens: 700M
+  usd: 2100  # not the paper's: a guard, in case the cache fails; raise it with the tokens

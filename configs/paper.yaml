@@ -26,3 +26,4 @@ search:
   profile: false
 budget:
   tokens: 50M
+  usd: 150  # not the paper's: a guard, in case the cache fails; raise it with the tokens

@@ -12,6 +12,7 @@ from orchestrator.agents.coding_agent import (
     EventLog,
 )
 from orchestrator.agents.session import AgentSession
+from orchestrator.gateway.model_data import known_name
 from sandbox import Sandbox
 
 _OPTIONS = (
@@ -27,6 +28,9 @@ _SWITCHES = (
     "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",  # its first result is then its last
     "CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS",  # on commits and pull requests, sent with every call
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    # After a refusal it would ask for another model, and the gateway would call the same one.
+    "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK",
+    "CLAUDE_CODE_NO_MODEL_FALLBACK",
     "DISABLE_AUTOUPDATER",
     "DISABLE_ERROR_REPORTING",
     "DISABLE_TELEMETRY",
@@ -58,7 +62,7 @@ class Claude(CodingAgent):
     def prepare(self, session: AgentSession, box: Sandbox) -> tuple[list[str], dict[str, str]]:
         upstream = session.model.upstream
         tools = _WORKER_OPTIONS if self.has_tools else _ADVISOR_OPTIONS
-        arguments = [*_OPTIONS, *tools, f"--model={upstream.config.name}"]
+        arguments = [*_OPTIONS, *tools, f"--model={known_name(upstream.config)}"]
         if not self.has_tools and session.context.stable:
             # It marks the system prompt for the cache, but no place inside the first message.
             opening = box.home / "opening.md"

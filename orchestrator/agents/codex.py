@@ -13,6 +13,7 @@ from orchestrator.agents.coding_agent import (
     EventLog,
 )
 from orchestrator.agents.session import AgentSession
+from orchestrator.gateway.model_data import known_name
 from sandbox import Sandbox
 
 _MANIFEST = "codex-package.json"
@@ -76,7 +77,7 @@ class Codex(CodingAgent):
             "stream_idle_timeout_ms": CALL_TIMEOUT_MS,
         }
         return {
-            "model": upstream.config.name,
+            "model": known_name(upstream.config),
             "model_reasoning_effort": upstream.config.reasoning_effort,
             "model_context_window": upstream.context_tokens,
             "model_provider": "sla",

@@ -1,4 +1,4 @@
-"""Checks a machine and a config, without storing or spending anything."""
+"""Checks a machine and a config. It stores nothing, and spends nothing unless it is asked to."""
 
 import os
 from collections.abc import Sequence
@@ -25,21 +25,25 @@ def diagnose(
     *,
     overrides: Sequence[str] = (),
     db: str | Path | None = None,
+    live: bool = False,
 ) -> Diagnosis:
     """Check the machine and, if `config` or `overrides` is given, those settings too.
 
     `config` may also name a run in `db`. Settings that cannot be read raise InputError.
+    With `live`, each model is called a few times.
     """
     if stored := _stored_run(config, db):
         own_spec, own_past = changed_run_spec(stored[0], overrides), stored[1]
-        return block_on(lambda: examine(own_spec, own_past))
+        return block_on(lambda: examine(own_spec, own_past, live=live))
     run_spec = load_run_spec(config or {}, overrides) if config is not None or overrides else None
+    if live and not run_spec:
+        raise InputError("--live needs a model to call: give a config, or --task and --model")
     if run_spec:
         with suppress(InputError, SandboxError):  # `examine` meets the error too, and reports it
             task = decide_sealing(run_spec.task, run_spec.config.sandbox, default_files())
             run_spec = replace(run_spec, task=task)
     past = _latest_spend(run_spec, db) if run_spec else None
-    return block_on(lambda: examine(run_spec, past))
+    return block_on(lambda: examine(run_spec, past, live=live))
 
 
 def _stored_run(

@@ -10,6 +10,7 @@ from orchestrator.api.practices import Location, as_yaml, edit_library, parse_pr
 from orchestrator.concurrency import block_on
 from orchestrator.config.model import ModelConfig
 from orchestrator.config.run import Dollars
+from orchestrator.config.sdk_address import require_same_address, with_sdk_address
 from orchestrator.engine.stored_settings import stored_run_spec
 from orchestrator.gateway import CallFailed, Halt, Prompt, Upstream, open_gateway, with_prices
 from orchestrator.local_model import serve_local
@@ -149,10 +150,12 @@ async def run_postmortem(
     if (count := len(independent(failures))) < INDEPENDENT_FAILURES:
         why = f"{INDEPENDENT_FAILURES} independent failures are needed, and the run has {count}"
         return Postmortem(len(failures), refusals=[why])
-    if not (model := model or next(iter(run_spec.config.models), None)):
+    if model is None and (model := next(iter(run_spec.config.models), None)):
+        require_same_address(model)
+    if model is None:
         raise InputError(f"run {run!r} has no model; name one with --model")
 
-    model = with_prices(model)
+    model = with_prices(with_sdk_address(model))
     if usd is not None and model.prices is None:
         raise InputError(f"--usd needs the prices of {model.name}, which are unknown; use --tokens")
 

@@ -28,7 +28,7 @@ from orchestrator.engine.recovery import interrupt_open_trials
 from orchestrator.engine.run import LiveProgress
 from orchestrator.engine.runner import run_search
 from orchestrator.engine.stored_settings import (
-    config_with_frozen_prices,
+    comparable_config,
     stored_form,
     stored_run_spec,
     with_frozen_prices,
@@ -282,7 +282,7 @@ def _differing_sections(
         history = History(connection, database.content, find_run(connection, name).id)
         stored = RunConfig.model_validate_json(history.settings().config)
     kept, _ = read_config(stored.model_dump(mode="json", exclude_none=True), overrides)
-    given, kept = config_with_frozen_prices(given), config_with_frozen_prices(kept)
+    given, kept = comparable_config(given), comparable_config(kept)
     return [key for key, value in given if value != getattr(kept, key)]
 
 

@@ -1,5 +1,7 @@
 """Defines `sla doctor`, which checks the machine and a config."""
 
+from typing import Annotated
+
 import typer
 
 from orchestrator.cli.options import (
@@ -26,14 +28,26 @@ def doctor(
     model: Model = None,
     tokens: Tokens = None,
     db: Db = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="Also call each model, for a few cents.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Check this machine and, if given, a set-up or a run. Spends nothing. Exits 1 on a failure."""
+    """Check this machine and, if given, a set-up or a run. Exits 1 if a check fails.
+
+    It spends nothing without --live.
+    """
     from orchestrator.api.doctor import diagnose
     from orchestrator.cli.live_progress import log_plainly
+    from orchestrator.doctor.live_limits import LIVE_TOKENS, LIVE_USD
 
     log_plainly()
-    diagnosis = diagnose(config, overrides=all_overrides(task, model, tokens, overrides), db=db)
+    if live:
+        limits = f"{LIVE_TOKENS:,} tokens on each model, and {LIVE_USD * 100:g} cents"
+        typer.echo(f"--live spends at most {limits} on one whose prices are known.", err=True)
+    diagnosis = diagnose(
+        config, overrides=all_overrides(task, model, tokens, overrides), db=db, live=live
+    )
     if as_json:
         print_json(diagnosis)
     else:

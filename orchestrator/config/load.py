@@ -17,6 +17,7 @@ from evaluators.task import Task, bundled_tasks
 from orchestrator.config.model import ModelConfig, expand_shorthand
 from orchestrator.config.ready import file_or_ready
 from orchestrator.config.run import RoleConfig, RunConfig
+from orchestrator.config.sdk_address import address_variable, with_sdk_address
 from orchestrator.package_data import PROMPTS
 from orchestrator.runbook.spec import BUNDLED, read_text
 from orchestrator.runbook.state import PinnedRunbook
@@ -36,6 +37,7 @@ class RunSpec:
     config: RunConfig
     task: Task
     prompts: Tree  # the user's templates, and the Workers' runbook
+    has_default_usd: bool = False  # `budget.usd` is a ready configuration's, and not the user's
 
     @property
     def config_json(self) -> str:
@@ -71,9 +73,16 @@ def load_run_spec(source: ConfigSource, overrides: Sequence[str] = ()) -> RunSpe
         hint = suggestion(Path(config.task).name, bundled_tasks())
         raise document.error("task", f"there is no folder {config.task}; of bundled tasks, {hint}")
     task = load_task(str(task_folder(config)), Path.cwd(), config.imported)
-    return RunSpec(
-        config, task, with_runbook(_read_prompts(config, document), config, task, document)
-    )
+    prompts = with_runbook(_read_prompts(config, document), config, task, document)
+    config = config.with_models(lambda _, model: with_sdk_address(model))
+    return RunSpec(config, task, prompts, has_default_usd(source, overrides))
+
+
+def has_default_usd(source: ConfigSource, overrides: Sequence[str]) -> bool:
+    """Return whether any `budget.usd` is a ready configuration's, and not the user's."""
+    is_ready = not isinstance(source, Mapping) and file_or_ready(source) != Path(source)
+    overridden = {override.partition("=")[0].strip() for override in overrides}
+    return is_ready and not overridden & {"budget", "budget.usd"}
 
 
 def reloaded_task(run_spec: RunSpec, source: str | Path | None = None) -> Task:
@@ -104,7 +113,15 @@ def changed_run_spec(run_spec: RunSpec, overrides: Sequence[str]) -> RunSpec:
     prompts = with_runbook(
         prompts, config, run_spec.task, document, run_spec.prompts if kept else None
     )
-    return RunSpec(config, run_spec.task, prompts)
+    return RunSpec(_with_new_addresses(config, run_spec.config), run_spec.task, prompts)
+
+
+def _with_new_addresses(config: RunConfig, before: RunConfig) -> RunConfig:
+    """Give new models their SDK's address, but move no run away from a vendor's own address."""
+    public = {address_variable(m) for m in before.models if m.api != "local" and not m.base_url}
+    return config.with_models(
+        lambda _, model: model if address_variable(model) in public else with_sdk_address(model)
+    )
 
 
 def task_folder(config: RunConfig) -> Path:

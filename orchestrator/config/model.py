@@ -6,9 +6,11 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from evaluators.settings import Count, InputError, SettingsModel, suggestion
+from orchestrator.config import clouds
+from orchestrator.config.request_extras import check_extra_body, checked_headers
 
 # Each value of `model.api`, and the class that speaks it. The gateway is a higher layer, so the
 # classes are named and not imported. `gateway/dialects/base.py` says how to add one.
@@ -48,18 +50,21 @@ _PROVIDERS: dict[str, Callable[[], dict[str, str]]] = {
     ),
     "local": lambda: {"api": "local"},
 }
+# These depend on the model's name too.
+_CLOUDS = {"azure": clouds.azure, "bedrock": clouds.bedrock, "vertex": clouds.vertex}
 
 
 class Rates(SettingsModel):
     """Prices in US dollars for a million tokens.
 
-    A cache rate that is left out is the same as `input`.
+    A cache rate that is left out is the same as `input`, but that for an hour is twice `input`.
     """
 
     input: float = Field(ge=0)
     output: float = Field(ge=0)
     cached: float | None = Field(default=None, ge=0)
     cache_write: float | None = Field(default=None, ge=0)
+    cache_write_1h: float | None = Field(default=None, ge=0)
 
 
 class PriceTier(Rates):
@@ -80,7 +85,9 @@ class ModelConfig(SettingsModel):
 
     api: ApiName = "openai-chat"
     name: str = Field(min_length=1)
+    base_model: str | None = Field(default=None, min_length=1)  # behind a deployment's name
     base_url: str | None = None
+    base_url_from: str | None = None  # set by `sdk_address.py`, if a variable gave the address
     api_key_env: str | None = None
     max_output_tokens: Count | None = Field(default=None, gt=0)
     context_tokens: Count | None = Field(default=None, gt=0)
@@ -88,6 +95,12 @@ class ModelConfig(SettingsModel):
     reasoning_effort: Effort | None = None
     allow_fields: tuple[str, ...] = ()
     prices: Prices | None = None
+    cache_lifetime: Literal["auto", "5m", "1h"] | None = None
+    headers: dict[str, str] | None = None
+    extra_body: dict[str, JsonValue] | None = None
+
+    def __hash__(self) -> int:
+        return hash((self.api, self.name, self.base_url))  # dictionaries have none
 
     @model_validator(mode="before")
     @classmethod
@@ -103,11 +116,18 @@ class ModelConfig(SettingsModel):
         well_formed = base_url.isprintable() and " " not in base_url and url.port != 0
         if url.scheme not in ("http", "https") or not url.hostname or not well_formed:
             raise ValueError("must be an address such as http://127.0.0.1:8000/v1")
-        if "@" in url.netloc or url.query or url.fragment:
+        harmless_query = re.fullmatch(r"(api-version=[\w.-]+)?", url.query)
+        if "@" in url.netloc or url.fragment or not harmless_query:
             raise ValueError(
-                "is stored with the run, so it may hold no password or query; use api_key_env"
+                "is stored with the run, so it may hold no password, and no query but Azure's "
+                "api-version; use api_key_env or headers"
             )
         return base_url.rstrip("/")
+
+    @field_validator("headers")
+    @classmethod
+    def _are_valid_headers(cls, headers: dict[str, str] | None) -> dict[str, str] | None:
+        return headers and checked_headers(headers)
 
     @field_validator("api_key_env")
     @classmethod
@@ -134,6 +154,10 @@ class ModelConfig(SettingsModel):
             raise ValueError("max_output_tokens must be below context_tokens, which includes it")
         if self.api == "anthropic" and self.reasoning_effort in ("none", "minimal"):
             raise ValueError("the lowest reasoning_effort of `api: anthropic` is `low`")
+        if self.api == "local" and self.headers:
+            raise ValueError("`api: local` starts its own server, so it takes no headers")
+        has_own_prices = bool(self.prices and not self.prices.listed_for)
+        check_extra_body(self.extra_body or {}, has_own_prices=has_own_prices)
         return self
 
 
@@ -148,10 +172,12 @@ def model_settings(shorthand: str) -> dict[str, str]:
 def expand_shorthand(shorthand: str) -> dict[str, str]:
     """Expand `provider/name` into a model's settings, or raise ValueError."""
     provider, _, name = (word.strip() for word in shorthand.partition("/"))
-    if provider.lower() not in _PROVIDERS:
-        raise ValueError(f"expected provider/name; {suggestion(provider, _PROVIDERS)}")
+    if provider.lower() not in (known := [*_PROVIDERS, *_CLOUDS]):
+        raise ValueError(f"expected provider/name; {suggestion(provider, known)}")
     if not name:
         raise ValueError(f"expected provider/name, but no name follows {provider!r}")
+    if cloud := _CLOUDS.get(provider.lower()):
+        return {**cloud(name), "name": name}
     return {**_PROVIDERS[provider.lower()](), "name": name}
 
 

@@ -5,6 +5,8 @@ from fnmatch import fnmatchcase
 
 from evaluators.settings import SettingsModel
 from evaluators.task_spec import TaskSpec
+from orchestrator.config.model import ModelConfig
+from orchestrator.config.request_extras import KEY_HEADERS, VARIABLE
 from orchestrator.config.run import RunConfig
 from orchestrator.config.verify import needs_verifying
 
@@ -24,12 +26,21 @@ def setting_warnings(config: RunConfig, task: TaskSpec | None = None) -> list[st
             "cannot be reached. Add budget.trials, budget.epochs or budget.time"
         )
         changed = [key for key in changed if key not in limits]
+    warnings += [warning for model in config.models for warning in _model_warnings(model)]
     for patterns, cause in _without_effect(config, task):
         if keys := [key for key in changed if any(fnmatchcase(key, each) for each in patterns)]:
             verb = "has" if len(keys) == 1 else "have"
             warnings.append(f"{', '.join(keys)} {verb} no effect, since {cause}")
             changed = [key for key in changed if key not in keys]
     return warnings
+
+
+def _model_warnings(model: ModelConfig) -> Iterator[str]:
+    if model.cache_lifetime and model.api != "anthropic":
+        yield f"the cache_lifetime of {model.name} has no effect, since its api is not `anthropic`"
+    for name, value in (model.headers or {}).items():
+        if name in KEY_HEADERS and not VARIABLE.search(value):
+            yield f"the header {name} is stored with the run; write its key as ${{VARIABLE}}"
 
 
 def _changed_keys(config: RunConfig) -> Iterator[str]:

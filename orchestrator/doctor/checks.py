@@ -23,11 +23,10 @@ from orchestrator.engine.scorer import check_seed
 from orchestrator.engine.scratch import scratch_folder
 from orchestrator.engine.startup.environment import docker_options, environment_for, make_slot
 from orchestrator.engine.startup.open_files import raise_open_files
-from orchestrator.engine.stored_settings import config_with_frozen_prices, with_frozen_prices
+from orchestrator.engine.stored_settings import priced_config, with_frozen_prices
 from orchestrator.errors import InputError
-from orchestrator.gateway import Upstream, require_prices
+from orchestrator.gateway import CallFailed, Upstream, require_prices
 from orchestrator.gateway.connections import HttpClients, no_connection
-from orchestrator.gateway.errors import Misconfigured
 from orchestrator.local_model import LIBRARIES
 from orchestrator.search.contexts.builder import ContextBuilder
 from orchestrator.search.contexts.templates import Templates
@@ -41,15 +40,20 @@ _LISTING_SECONDS = 20
 SlotsByRole = dict[str, list[AgentSlot]]  # without a role whose agent is not installed
 
 
-async def examine(run_spec: RunSpec | None, past: PastSpend | None = None) -> Diagnosis:
-    """Run every check. Without a run spec, check only the machine."""
+async def examine(
+    run_spec: RunSpec | None, past: PastSpend | None = None, *, live: bool = False
+) -> Diagnosis:
+    """Run every check. Without a run spec, check only the machine.
+
+    Only with `live` is a model called.
+    """
     diagnosis = Diagnosis()
     _check_extras(diagnosis, run_spec)
     with ExitStack() as stack:
         scratch = await _check_machine(diagnosis, run_spec, stack)
         if run_spec is None:
             return diagnosis
-        config = config_with_frozen_prices(run_spec.config)
+        config = priced_config(run_spec)
         run_spec = replace(run_spec, config=config)
         if warning := raise_open_files(config):
             diagnosis.add("open files", "warning", warning)
@@ -65,7 +69,22 @@ async def examine(run_spec: RunSpec | None, past: PastSpend | None = None) -> Di
     contexts = _check_prompts(diagnosis, run_spec, by_role)
     with diagnosis.trying("budget"):
         _check_budget(diagnosis, run_spec, by_role, contexts, past)
+    if live:
+        await _check_models_live(diagnosis, run_spec, by_role, contexts)
     return diagnosis
+
+
+async def _check_models_live(
+    diagnosis: Diagnosis, run_spec: RunSpec, by_role: SlotsByRole, contexts: ContextBuilder | None
+) -> None:
+    from orchestrator.doctor.live import check_live  # it imports pydantic-ai, which is slow
+
+    if contexts is None or not run_spec.config.models:
+        diagnosis.skip("live", "a model" if contexts else "the prompts")
+        return
+    for model in run_spec.config.models:
+        with diagnosis.trying("live"):
+            await check_live(diagnosis, run_spec.config, model, contexts, by_role)
 
 
 def _check_extras(diagnosis: Diagnosis, run_spec: RunSpec | None) -> None:
@@ -214,9 +233,9 @@ async def _list_models(upstream: Upstream) -> int:
 
     It is the one request that providers do not charge for.
     """
-    dialect = upstream.dialect
-    url = f"{dialect.url(upstream.base_url).removesuffix(dialect.route)}/models"
+    url = upstream.url("/models")
     try:
+        await upstream.renew_token()
         async with (
             aclosing(HttpClients()) as clients,
             clients.for_upstream(upstream).stream(
@@ -224,7 +243,7 @@ async def _list_models(upstream: Upstream) -> int:
             ) as response,
         ):
             return response.status_code
-    except Misconfigured as failure:
+    except CallFailed as failure:
         raise InputError(str(failure).removesuffix(", then resume")) from None
     except httpx2.RequestError as error:
         failure = no_connection(error, upstream)

@@ -11,12 +11,16 @@ An agent's call takes this path:
 4. `Meter.attempt` (`meter.py`) charges each attempt to the run's `Budget` (`budget.py`).
 5. `ProviderCall` (`http_client.py`) sends it, with the key that `Upstream` (`upstream.py`) holds.
 
+`Upstream` also holds what is learnt of a model: its cap (`output_cap.py`) and how long to cache its
+prompts (`cache_lifetime.py`).
+
 `open_gateway` starts the server. The same port serves the commands that an agent runs in its
 sandbox (`callbacks.py`), and an HTTP proxy for `workers.hosts` (`proxy.py`).
 """
 
 from orchestrator.errors import OUTAGE_MESSAGE
 from orchestrator.gateway.budget import SpendRecorder
+from orchestrator.gateway.cut_replies import CutReplies
 from orchestrator.gateway.dialects.base import Completion, Prompt
 from orchestrator.gateway.errors import CallFailed, ContextOverflow, Halt
 from orchestrator.gateway.gateway import Gateway, open_gateway
@@ -31,6 +35,7 @@ __all__ = [
     "CallFailed",
     "Completion",
     "ContextOverflow",
+    "CutReplies",
     "Gateway",
     "Grant",
     "Halt",

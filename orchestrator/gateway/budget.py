@@ -48,11 +48,13 @@ class Budget:
     def closed(self) -> bool:
         return self._refusal is not None
 
-    async def reserve(self, wanted: Usage, prices: Prices | None = None) -> Charge:
+    async def reserve(
+        self, wanted: Usage, prices: Prices | None = None, floor: int = SMALLEST_USEFUL_OUTPUT
+    ) -> Charge:
         """Reserve `wanted` and return the reservation, which the caller must `settle`.
 
         If it does not fit, this waits for the calls in flight. Once none is left, it reserves the
-        largest output that fits. If no useful output fits, the budget halts and this raises Halted.
+        largest output that fits. If that is below `floor`, the budget halts and this raises Halted.
         """
 
         def bound(output: int) -> Charge:
@@ -65,7 +67,7 @@ class Budget:
                 self._changed = anyio.Event()
                 await self._changed.wait()
             if over_limit:
-                caps = range(min(wanted.output, SMALLEST_USEFUL_OUTPUT), wanted.output + 1)
+                caps = range(min(wanted.output, floor), wanted.output + 1)
                 if halt := self._excess(bound(caps[0])):
                     self.halt(halt)
                 fitting = bisect_left(caps, True, key=lambda cap: bool(self._excess(bound(cap))))

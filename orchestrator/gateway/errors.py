@@ -11,12 +11,24 @@ TIMED_OUT_UPSTREAM = (504, 524)
 SERVER_GAVE_UP = ("insufficient_system_resource", "abort", "network_error")
 # Providers disagree on the status for each of these, so the error's text decides.
 _NO_CREDIT = re.compile(
-    r"insufficient[_ ](quota|balance|credit)|credit balance|billing_hard_limit", re.IGNORECASE
+    r"insufficient[_ ](quota|balance|credit)|credit[_ ]balance|billing_hard_limit", re.IGNORECASE
 )
+_SPEND_LIMIT = re.compile(
+    r"spend_limit_(reached|exceeded)|usage_limit_(reached|exceeded)"
+    r"|reached your specified [\w ]{0,20}usage limits|exceeded its [\w ]{0,20}spending cap"
+    r"|key limit exceeded|budget has been exceeded",
+    re.IGNORECASE,
+)
+_NO_BILLING = re.compile(
+    r"billing_not_active|linked_billing_required|organization_on_hold|BILLING_DISABLED"
+)
+_NEEDS_WORKSPACE = re.compile(r"anthropic-workspace-id", re.IGNORECASE)
+_POLICY_CODE = re.compile(r"policy|content_filter")
 _BAD_KEY = re.compile(r"(invalid|incorrect|pass a valid)[_ ]api[_ ]key|api key not valid", re.I)
 _UNKNOWN_MODEL = re.compile(r"model_not_found|not a valid model|model not exist", re.IGNORECASE)
 _OVERFLOW = re.compile(
-    r"context[_ ](length|size|window|limit)|prompt is too long|input token count.{0,40}exceeds",
+    r"context[_ ](length|size|window|limit)|prompt is too long|input token count.{0,40}exceeds"
+    r"|greater than max_model_len",
     re.IGNORECASE,
 )
 _CAP_TOO_HIGH = re.compile(
@@ -30,6 +42,7 @@ _OVERLOAD_CODES = (
 )
 _SERVER_ERROR_CODES = ("api_error", "server_error", "internal_error", "internal_server_error")
 _REFUSAL_CODE = re.compile(r"invalid|policy|filter|permission|authentication|not_found|^4\d\d$")
+_REWORD = "Reword the task, use another model, or ask the provider to allow this work"
 _NO_ERROR = "no error is named"
 _MAX_DETAIL_CHARACTERS = 500
 
@@ -117,12 +130,19 @@ class NotAnAnswer(CallFailed):
 class ContentFiltered(CallFailed):
     """The provider's filter ended the reply, which says nothing about what was asked for."""
 
-    def __init__(self) -> None:
-        super().__init__("the provider's content filter ended the model's reply")
+    def __init__(self, detail: str = "") -> None:
+        detail = f" ({_one_line(detail)})" if detail else ""
+        super().__init__(
+            f"the provider's content filter ended the model's reply{detail}. {_REWORD}"
+        )
 
 
 class Misconfigured(CallFailed):
     """Every call will fail like this one until a person fixes something."""
+
+
+class CapRejected(Misconfigured):
+    """The model does not take so high an output cap."""
 
 
 class Unavailable(CallFailed):
@@ -136,6 +156,10 @@ class Unavailable(CallFailed):
 
 class RateLimited(Unavailable):
     """The provider refused the call because calls are coming too fast."""
+
+
+class DailyQuota(RateLimited):
+    """The day's calls or tokens are used up, so a short wait will not help."""
 
 
 class ServerError(Unavailable):
@@ -160,6 +184,22 @@ def diagnose(status: int, error: str, retry_after: float | None = None) -> CallF
             return Unavailable(f"the provider could not finish its reply ({reason})", retry_after)
     error = _without_the_response(error)
     cause = f"HTTP {status}: {_detail(error)}"
+    if _SPEND_LIMIT.search(error):
+        return Misconfigured(
+            f"the account has reached a spend limit ({cause}). "
+            "Raise that limit at the provider, or wait until it resets, then resume"
+        )
+    if _NO_BILLING.search(error):
+        return Misconfigured(
+            f"the account's billing is not active ({cause}). Set it up at the provider, then resume"
+        )
+    if status in (400, 401, 403) and _NEEDS_WORKSPACE.search(error):
+        return Misconfigured(
+            f"the key needs a workspace ({cause}). "
+            "Name one as anthropic-workspace-id in model.headers, then resume"
+        )
+    if status == 407:
+        return Misconfigured("the proxy wants a password (HTTP 407). Check HTTP_PROXY, then resume")
     if status == 402 or _NO_CREDIT.search(error):
         return Misconfigured(f"the account is out of credit ({cause}). Add credit, then resume")
     if status == 401 or _BAD_KEY.search(error):
@@ -180,10 +220,11 @@ def diagnose(status: int, error: str, retry_after: float | None = None) -> CallF
     if status == 429 and _OVER_THE_RATE_ALONE.search(error):
         return Misconfigured(
             f"one call is larger than the account's rate limit ({cause}). "
-            "Raise that limit, or lower model.context_tokens, then resume"
+            "Raise that limit, or lower model.context_tokens or model.max_output_tokens, "
+            "then resume"
         )
     if status == 429:
-        return RateLimited(f"the provider is limiting the rate of calls ({cause})", retry_after)
+        return _rate_limit(error, cause, retry_after)
     if status == 413 or _OVERFLOW.search(error):
         return ContextOverflow(f"the request does not fit the model's context ({cause})")
     if status in (503, 529):
@@ -193,7 +234,7 @@ def diagnose(status: int, error: str, retry_after: float | None = None) -> CallF
     if status == 408 or status >= 500:
         return ServerError(f"the provider failed ({cause})", retry_after)
     if _CAP_TOO_HIGH.search(error):
-        return Misconfigured(
+        return CapRejected(
             f"the output cap was rejected ({cause}). Lower model.max_output_tokens, then resume"
         )
     refuses = any(_REFUSAL_CODE.search(code) for code in codes if code != "408")
@@ -201,9 +242,29 @@ def diagnose(status: int, error: str, retry_after: float | None = None) -> CallF
         any(code in _SERVER_ERROR_CODES for code in codes) or (status < 300 and _is_error(error))
     ):
         return ServerError(f"the provider failed ({cause})", retry_after)
+    if policy := next(filter(_POLICY_CODE.search, codes), None):
+        return BadRequest(
+            f"the provider refused the request under its policy ({_one_line(policy)}; {cause}). "
+            f"{_REWORD}"
+        )
     if status >= 400 or refuses:
         return BadRequest(f"the provider refused the request ({cause})")
     return NotAnAnswer(f"the provider's reply holds no answer ({cause})")
+
+
+def _rate_limit(error: str, cause: str, retry_after: float | None) -> CallFailed:
+    """Return the failure for status 429. Google puts its wait and its quotas in the body."""
+    if wait := re.search(r'"retryDelay"\s*:\s*"(\d{1,9}(\.\d+)?)s"', error):
+        retry_after = max(float(wait[1]), retry_after or 0)
+    if re.search(r'"quotaValue"\s*:\s*"?0\b|Quota exceeded for metric: [^,]+, limit: 0\b', error):
+        return Misconfigured(
+            f"the account's quota for this model is 0 ({cause}). "
+            "Turn on billing for the project, or choose another model, then resume"
+        )
+    if re.search(r'"quotaId"\s*:\s*"[^"]*PerDay', error):
+        cure = "Raise the quota, or wait until it resets"
+        return DailyQuota(f"the account's daily quota is used up ({cause})", retry_after, cure)
+    return RateLimited(f"the provider is limiting the rate of calls ({cause})", retry_after)
 
 
 def names_a_rate_limit(error: str) -> bool:
@@ -250,7 +311,15 @@ def _parsed(error: str) -> Any:
 def _detail(error: str) -> str:
     """Return the message inside an error body, as one short printable line."""
     match _parsed(error):
-        case {"error": {"message": str(message)}} | {"error": str(message)}:
+        case (
+            {"error": {"message": str(message)}}
+            | [{"error": {"message": str(message)}}]
+            | {"error": str(message)}
+        ):
             error = message
-    start = error[:_MAX_DETAIL_CHARACTERS]
-    return " ".join("".join(c if c.isprintable() else " " for c in start).split()) or "no body"
+    return _one_line(error) or "no body"
+
+
+def _one_line(text: str) -> str:
+    start = text[:_MAX_DETAIL_CHARACTERS]
+    return " ".join("".join(c if c.isprintable() else " " for c in start).split())

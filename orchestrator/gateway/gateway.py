@@ -9,6 +9,7 @@ from orchestrator.concurrency import background_tasks
 from orchestrator.gateway.budget import Budget, SpendRecorder
 from orchestrator.gateway.callbacks import CallbackChannel
 from orchestrator.gateway.connections import HttpClients
+from orchestrator.gateway.cut_replies import CutReplies
 from orchestrator.gateway.errors import Halt
 from orchestrator.gateway.grant import Grant
 from orchestrator.gateway.meter import Meter
@@ -116,6 +117,7 @@ async def open_gateway(
     retries: RetryPolicy | None = None,
     answered: Collection[Upstream] = (),
     avoid_ports: Collection[int | None] = (),
+    cut_replies: CutReplies | None = None,
 ) -> AsyncIterator[Gateway]:
     """Serve a gateway on loopback, on a port that is not among `avoid_ports`.
 
@@ -123,6 +125,7 @@ async def open_gateway(
     already. `on_halt` is called once, when a limit or a fault stops all calls. If `recorder`
     raises, the body of the `async with` is cancelled and that error is raised. `answered` holds
     the models that have answered this run before, whose outages are waited out from the start.
+    Without `cut_replies`, a reply that is cut off changes nothing, as an experiment needs.
     """
     body = anyio.CancelScope()
     recorder_errors: list[Exception] = []
@@ -139,7 +142,7 @@ async def open_gateway(
             aclosing(HttpClients()) as clients,
             listen(by_token, proxy_grants, avoid_ports) as port,
         ):
-            meter = Meter(recorder, budget, clients, concurrency, fail)
+            meter = Meter(recorder, budget, clients, concurrency, fail, cut_replies)
             retrier = Retrier(meter, budget, retries or RetryPolicy(), answered)
             with body:
                 yield Gateway(port, budget, retrier, by_token, proxy_grants)

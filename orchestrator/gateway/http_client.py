@@ -4,12 +4,13 @@ import json
 import re
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
+from typing import Any
 
 import anyio
 import httpx2
 
 from orchestrator.gateway.connections import describe_error, keep_connection_alive, no_connection
-from orchestrator.gateway.dialects.base import ProviderRequest
+from orchestrator.gateway.dialects.base import Ending, ProviderRequest
 from orchestrator.gateway.errors import (
     TIMED_OUT_UPSTREAM,
     BrokeOff,
@@ -35,7 +36,10 @@ _CONNECT_SECONDS = 20
 
 
 class RetryAdjusted(Exception):
-    """The dialect has adapted to a refusal, so the call is worth sending again."""
+    """The gateway has adapted to a refusal, so the call is worth sending again."""
+
+    def __init__(self, **changes: Any) -> None:
+        self.changes = changes  # to the `ProviderRequest`, for this call alone
 
 
 class ProviderCall:
@@ -66,6 +70,10 @@ class ProviderCall:
         return self._parser.usage_so_far
 
     @property
+    def ending(self) -> Ending:
+        return self._parser.ending
+
+    @property
     def answered(self) -> bool:
         return self._parser.complete
 
@@ -76,15 +84,13 @@ class ProviderCall:
         connection.
         """
         upstream = self._upstream
-        body = upstream.dialect.capped(request, output_cap)
-        if upstream.streams:
-            body |= upstream.dialect.stream_fields
+        await upstream.renew_token()
+        url, body = upstream.url_and_body(request, output_cap)
         post = self._client.build_request(
             "POST",
-            upstream.dialect.url(upstream.base_url),
-            params=request.query or None,
+            url,
             content=encode(body),
-            headers={**upstream.headers(), **request.headers},
+            headers=upstream.headers(request.headers),
             timeout=httpx2.Timeout(self._idle_seconds, connect=_CONNECT_SECONDS),
             extensions={"trace": keep_connection_alive},
         )
@@ -94,7 +100,8 @@ class ProviderCall:
             async with aclosing(await self._client.send(post, stream=True)) as response:
                 if not response.is_success:
                     self._billable = response.status_code in TIMED_OUT_UPSTREAM
-                    raise await self._refusal(request, body, response)
+                    refusal = await self._refusal(request, body, response)
+                    raise self._with_lower_cap(refusal, output_cap)
                 if "text/event-stream" not in response.headers.get("content-type", ""):
                     reply = await _read(response)
                 elif relay:
@@ -113,6 +120,8 @@ class ProviderCall:
             raise self._failure(response, reply)
         if relay:
             raise CallFailed("the provider did not stream its reply, though it was asked to")
+        if not request.may_stream:  # so the stream was what it refused
+            self._stop_streaming("it refuses to stream")
         return upstream.redact_answer(reply)
 
     async def _refusal(
@@ -127,12 +136,22 @@ class ProviderCall:
             return RetryAdjusted()
         only_we_stream = sent.get("stream") and not request.streamed
         if only_we_stream and response.status_code in (400, 422) and _NAMES_STREAMING.search(error):
-            self._stop_streaming("it refuses to stream")
+            return RetryAdjusted(may_stream=False)
+        if request.long_cache and response.status_code == 400 and re.search(r"\bttl\b", error):
+            self._upstream.cache_lifetime.keep_short()
+            warn(f"{self._upstream} refuses to cache for an hour")
             return RetryAdjusted()
         redacted = self._upstream.redact_error(error)
         failure = diagnose(response.status_code, redacted, retry_after(response.headers))
         self._billable = isinstance(failure, BrokeOff)
         return failure
+
+    def _with_lower_cap(self, refusal: Exception, sent: int) -> Exception:
+        """Return `RetryAdjusted` in place of a refusal that a lower output cap may cure."""
+        cap = self._upstream.output_cap
+        if isinstance(refusal, CallFailed) and (lower := cap.after_refusal(sent, refusal)):
+            return RetryAdjusted(output_cap=lower) if lower < cap.current else RetryAdjusted()
+        return refusal
 
     async def _collect_events(self, response: httpx2.Response) -> str:
         """Read a stream to its end, and return the body of the same reply unstreamed."""
@@ -150,7 +169,9 @@ class ProviderCall:
             if not self.answered:  # else only the end of the stream is missing
                 raise
         else:
-            if self.answered and self._parser.usage is None:
+            self._upstream.streams_report_usage |= self._parser.usage is not None
+            is_normal = self.answered and self.ending.has_content
+            if is_normal and not self._upstream.streams_report_usage:
                 self._stop_streaming("its streams report no usage")
         if not self.answered:
             raise BrokeOff("the provider's stream ended before its answer did")

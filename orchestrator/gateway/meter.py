@@ -9,11 +9,12 @@ import anyio
 from orchestrator.config.model import Prices
 from orchestrator.gateway.budget import ROUNDING_USD, Budget, SpendRecorder
 from orchestrator.gateway.connections import HttpClients
-from orchestrator.gateway.dialects.base import ProviderRequest
-from orchestrator.gateway.errors import CallFailed, ContextOverflow, Halt, Halted
+from orchestrator.gateway.cut_replies import CutReplies
+from orchestrator.gateway.dialects.base import Ending, ProviderRequest
+from orchestrator.gateway.errors import CallFailed, ContentFiltered, ContextOverflow, Halt, Halted
 from orchestrator.gateway.http_client import ProviderCall, Relay
 from orchestrator.gateway.log import warn
-from orchestrator.gateway.prices import cost
+from orchestrator.gateway.prices import cost, with_long_cache
 from orchestrator.gateway.token_bound import MOST_BYTES_PER_TOKEN, PromptBounds
 from orchestrator.gateway.truncation import truncation_in
 from orchestrator.gateway.upstream import Upstream
@@ -38,6 +39,7 @@ class Caller:
     was_charged_in_vain: bool = False  # for an attempt that broke off, since its last answer
     last_cause: str = ""  # of a failed attempt
     warning: str | None = None  # for the user, about a server that answered amiss
+    last_turn: tuple[float, int] | None = None  # when a call with tools began, and its prompt
 
 
 @dataclass
@@ -66,7 +68,9 @@ class Meter:
         clients: HttpClients,
         concurrency: int | None,
         on_recorder_error: Callable[[Exception], None],
+        cut_replies: CutReplies | None = None,
     ) -> None:
+        self._cut_replies = cut_replies
         self._recorder = recorder
         self._budget = budget
         self._clients = clients
@@ -90,6 +94,7 @@ class Meter:
         upstream, prompts = caller.upstream, caller.prompts
         model = upstream.config
         output_before = prompts.output
+        request = replace(request, long_cache=upstream.cache_lifetime.is_long(request))
 
         def note_progress() -> None:
             caller.silent_since = anyio.current_time()
@@ -100,10 +105,12 @@ class Meter:
             if not may_send():
                 raise HeldBack
             held = reservation.held
+            if self._cut_replies:
+                self._cut_replies.refuse_repeat(request, held.usage.output)
             with self._recording():
                 call_id = await self._recorder.reserve(caller.invocation, model.name, held)
             reservation.used = held  # charged in full unless it is settled below
-            caller.silent_since = anyio.current_time()
+            began = caller.silent_since = anyio.current_time()
             try:
                 self._budget.refuse_if_halted()
                 return await provider_call.run(request, held.usage.output, relay)
@@ -115,7 +122,6 @@ class Meter:
                 reservation.used = charge
                 prompts.output += charge.usage.output
                 if provider_call.answered:
-                    caller.failure = None
                     caller.answers += 1
                     caller.last_tokens = charge.usage.tokens
                     caller.silent_since = None
@@ -123,7 +129,19 @@ class Meter:
                         counts = usage.prompt, prompts.counted(request.segments)
                         self._note(caller, truncation_in(upstream, request, *counts))
                         prompts.learn(request.segments, usage.prompt, output_before)
+                        _note_turn(caller, request, began, usage)
+                    self._note_ending(caller, request, held.usage.output, provider_call.ending)
                 self._check_usage(upstream, request, held, charge)
+
+    def _note_ending(
+        self, caller: Caller, request: ProviderRequest, cap: int, ending: Ending
+    ) -> None:
+        """Note a refusal as the call's failure, and pause the run if replies are cut in vain."""
+        caller.failure = None if ending.refusal is None else ContentFiltered(ending.refusal)
+        caller.upstream.output_cap.note_answer(cap)
+        cuts = self._cut_replies
+        if cuts and (halted := cuts.note(caller.upstream, request, cap, ending)):
+            self.pause(halted)
 
     @asynccontextmanager
     async def _reserving(
@@ -134,13 +152,15 @@ class Meter:
         It is released only after the recorder has settled the call, so that the recorded spend
         stays within the limits too.
         """
-        upstream = caller.upstream
-        output = min(upstream.max_output_tokens, request.output_cap or upstream.max_output_tokens)
+        cap, prices = caller.upstream.output_cap, caller.upstream.config.prices
+        if prices and request.long_cache:
+            prices = with_long_cache(prices)
+        output = min(cap.current, request.output_cap or cap.current)
         wanted = Usage(uncached=caller.prompts.bound(request.segments), output=output)
-        under_cap = await caller.cap.reserve(wanted)
+        under_cap = await caller.cap.reserve(wanted, floor=cap.floor)
         reservation = _Reservation(under_cap)
         try:
-            reservation.held = await self._budget.reserve(under_cap.usage, upstream.config.prices)
+            reservation.held = await self._budget.reserve(under_cap.usage, prices, cap.floor)
             try:
                 yield reservation
             finally:
@@ -199,17 +219,28 @@ def _charge(
     A broken stream's output stays at the cap: the model may have reasoned unseen, or have gone on
     after the connection broke.
     """
+
+    def priced(usage: Usage) -> Charge:
+        long_writes = call.ending.long_cache_writes
+        if long_writes is None:
+            long_writes = usage.cache_write if request.long_cache else 0
+        return Charge(usage, cost(prices, usage, long_writes) if prices else None)
+
     if call.usage is not None:
-        return _priced(call.usage, prices)
+        return priced(call.usage)
     counted = call.usage_so_far
     if counted is None or counted.prompt < request.text_bytes // MOST_BYTES_PER_TOKEN:
         return held
     bound = replace(counted, output=max(counted.output, held.usage.output))
-    return replace(_priced(bound, prices), estimated=True)
+    return replace(priced(bound), estimated=True)
 
 
-def _priced(usage: Usage, prices: Prices | None) -> Charge:
-    return Charge(usage, cost(prices, usage) if prices else None)
+def _note_turn(caller: Caller, request: ProviderRequest, began: float, usage: Usage) -> None:
+    """Tell the choice of a cache lifetime how a conversation has grown."""
+    if request.has_tools:
+        growth = usage.prompt - caller.last_turn[1] if caller.last_turn else usage.cache_write
+        caller.upstream.cache_lifetime.note_growth(max(growth, 0))
+        caller.last_turn = began, usage.prompt
 
 
 def refuse_if_oversized(request: ProviderRequest, upstream: Upstream) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from orchestrator.config.model import ModelConfig, Prices, PriceTier, Rates
+from orchestrator.config.sdk_address import has_sdk_address
 from orchestrator.errors import InputError
 from orchestrator.gateway.dialects.base import dialect_class
 from orchestrator.usage import Usage
@@ -14,6 +15,7 @@ from orchestrator.usage import Usage
 if TYPE_CHECKING:
     from genai_prices.types import ModelPrice
 
+_BEDROCK_MANTLE = re.compile(r"https://bedrock-mantle\.([a-z0-9-]+)\.api\.aws")
 _MILLION = 1_000_000
 # Charges that token counts do not determine.
 _FEES = ("requests_kcount", "input_text_messages_kcount", "output_citation_mtok")
@@ -40,12 +42,13 @@ def require_prices(model: ModelConfig) -> Prices:
     return model.prices
 
 
-def cost(prices: Prices, usage: Usage) -> float:
-    """Return the cost of `usage` in US dollars."""
+def cost(prices: Prices, usage: Usage, long_writes: int = 0) -> float:
+    """Return the cost of `usage` in US dollars. `long_writes` of its cache writes last an hour."""
     rates = _tiers_reached(prices, usage.prompt)[-1]
     cached = rates.input if rates.cached is None else rates.cached
     cache_write = rates.input if rates.cache_write is None else rates.cache_write
     prompt = usage.uncached * rates.input + usage.cached * cached + usage.cache_write * cache_write
+    prompt += min(long_writes, usage.cache_write) * (long_write_rate(rates) - cache_write)
     return (prompt + usage.output * rates.output) / _MILLION
 
 
@@ -54,6 +57,19 @@ def highest_cost(prices: Prices, bound: Usage) -> float:
     tiers = _tiers_reached(prices, bound.prompt)
     prompt = max(max(rates.input, rates.cached or 0, rates.cache_write or 0) for rates in tiers)
     return (bound.prompt * prompt + bound.output * max(rates.output for rates in tiers)) / _MILLION
+
+
+def long_write_rate(rates: Rates) -> float:
+    """Return the rate for writing to the cache for an hour."""
+    if rates.cache_write_1h is not None:
+        return rates.cache_write_1h
+    return max(2 * rates.input, rates.cache_write or 0)
+
+
+def with_long_cache(prices: Prices) -> Prices:
+    """Return the prices of a call whose writes to the cache all last an hour."""
+    tiers = tuple(t.model_copy(update={"cache_write": long_write_rate(t)}) for t in prices.tiers)
+    return prices.model_copy(update={"cache_write": long_write_rate(prices), "tiers": tiers})
 
 
 def _tiers_reached(prices: Prices, prompt: int) -> list[Rates]:
@@ -68,7 +84,7 @@ def _address(model: ModelConfig) -> str:
 
 
 def _identity(model: ModelConfig) -> str:
-    return f"{model.name} at {_address(model)}"
+    return f"{model.base_model or model.name} at {_address(model)}"
 
 
 def _listed_prices(model: ModelConfig) -> Prices | None:
@@ -77,10 +93,16 @@ def _listed_prices(model: ModelConfig) -> Prices | None:
         return Prices(input=0, output=0, listed_for=_identity(model))
     from genai_prices.data import providers  # the bundled data, which takes a second to load
 
-    # By address alone: a well-known name says nothing of what another server charges for it.
-    address = _address(model)
-    provider = next((p for p in providers if re.fullmatch(p.api_pattern, address)), None)
-    listed = provider and provider.find_model(model.name.lower(), all_providers=providers)
+    # By address: a well-known name says nothing of what another server charges for it. But one in
+    # an SDK's variable stands in for the vendor, and Bedrock's two hosts have one list.
+    addresses = [_BEDROCK_MANTLE.sub(r"https://bedrock-runtime.\1.amazonaws.com", _address(model))]
+    if has_sdk_address(model):
+        addresses.append(dialect_class(model.api).default_base_url.removesuffix("/v1"))
+    known = (p for address in addresses for p in providers if re.fullmatch(p.api_pattern, address))
+    provider, name = next(known, None), (model.base_model or model.name).lower()
+    if provider and provider.id == "google":
+        name = name.removeprefix("google/")  # as Vertex names Gemini
+    listed = provider and provider.find_model(name, all_providers=providers)
     if not listed:
         return None
     now = datetime.now(UTC)
@@ -113,6 +135,7 @@ def _highest_rates(day: Sequence["ModelPrice"], prompt: int) -> dict[str, float]
         "output": highest("output_mtok", "output_reasoning_mtok"),
         "cached": highest("cache_read_mtok"),
         "cache_write": highest("cache_write_mtok"),
+        "cache_write_1h": highest("cache_write_1h_mtok"),
     }
     return {name: rate for name, rate in rates.items() if rate is not None}
 

@@ -87,13 +87,20 @@ class Retrier:
         self._budget.refuse_if_halted()
         caller.cap.refuse_if_halted()
         refuse_if_oversized(request, caller.upstream)
+        if request.output_cap == caller.upstream.output_cap.initial:
+            request = replace(request, output_cap=None)  # the agent only repeats what it was told
+        if request.has_tools and caller.last_turn:
+            began, prompt_tokens = caller.last_turn
+            caller.upstream.cache_lifetime.note_pause(anyio.current_time() - began, prompt_tokens)
         with self._tracking(caller, request.streamed) as call:
             while True:
                 self._refuse_if_it_keeps_failing(caller)
                 try:
                     async with self._permission(call):
                         return await self._send(call, request, relay)
-                except (RetryAdjusted, HeldBack):
+                except RetryAdjusted as adjusted:
+                    request = replace(request, **adjusted.changes)
+                except HeldBack:
                     continue
                 except Misconfigured as failure:
                     raise self._meter.pause(Halted(f"{caller.upstream}: {failure}")) from None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
-from orchestrator.gateway.errors import BrokeOff, RateLimited, Unavailable, Unreachable
+from orchestrator.gateway.errors import BrokeOff, DailyQuota, RateLimited, Unavailable, Unreachable
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,9 @@ class RetryPolicy:
     def delay(self, failure: Unavailable, attempt: int, *, ever_reached: bool) -> float | None:
         """Return the seconds to wait after this attempt (the first is 1), or None to give up."""
         attempts = self.attempts
-        if isinstance(failure, RateLimited):
+        if isinstance(failure, DailyQuota):
+            attempts = 1
+        elif isinstance(failure, RateLimited):
             attempts = self.attempts_when_rate_limited
         elif isinstance(failure, Unreachable) and not ever_reached:
             attempts = self.attempts_when_never_reached

@@ -16,12 +16,13 @@ from evaluators.statebench.plan import Plan, Several, one_of
 from orchestrator.config.model import ModelConfig, expand_shorthand
 from orchestrator.config.ready import file_or_ready
 from orchestrator.config.run import Dollars
+from orchestrator.config.sdk_address import with_sdk_address
 from orchestrator.gateway import require_prices, with_prices
 
 CONDITIONS = ("history", "harness", "choice")
 # What may change in mid-sweep, because it does not change what is measured.
 _PACE_SETTINGS = {"budget", "concurrency"}
-_MODEL_ACCESS_SETTINGS = {"base_url", "api_key_env", "prices"}
+_MODEL_ACCESS_SETTINGS = {"base_url", "base_url_from", "api_key_env", "headers", "prices"}
 
 
 class SweepBudget(SettingsModel):
@@ -63,9 +64,11 @@ class SweepConfig(Plan):
 def read_sweep_config(source: str | Path | None, overrides: Sequence[str]) -> SweepConfig:
     """Read a config from a file, from the name of a ready experiment, or from the defaults."""
     if source is None:
-        return _parse(Document.from_data({}), overrides, Path.cwd())
-    path = file_or_ready(source, "statebench")
-    return _parse(read_document(path), overrides, path.absolute().parent)
+        config = _parse(Document.from_data({}), overrides, Path.cwd())
+    else:
+        path = file_or_ready(source, "statebench")
+        config = _parse(read_document(path), overrides, path.absolute().parent)
+    return config.model_copy(update={"model": config.model and with_sdk_address(config.model)})
 
 
 def stored_sweep_config(config: str, overrides: Sequence[str] = ()) -> SweepConfig:

@@ -11,6 +11,7 @@ import structlog
 from evaluators.statebench.case import Case, Recipe, State, estimated_tokens
 from evaluators.statebench.metrics import CaseOutcome
 from orchestrator.concurrency import background_tasks
+from orchestrator.config.sdk_address import require_same_address
 from orchestrator.errors import InputError, RunSuspended, StorageError
 from orchestrator.gateway import (
     CallFailed,
@@ -95,6 +96,7 @@ async def _run_with_gateway(
             serving = serve_local(model, parallel=config.concurrency)
             upstream = await stack.enter_async_context(serving)
         else:
+            require_same_address(model)
             upstream = Upstream.from_config(model)
         await store.set_running(model.name, config.stored_form())
         gateway = await stack.enter_async_context(

@@ -82,12 +82,14 @@ async def rig(
     key=KEY,
     retries=FAST_RETRIES,
     answered=False,
+    cut_replies=None,
+    name="scripted",
     **model,
 ):
     ledger = ledger or MemoryLedger()
     halts = []
     with ScriptedProvider(script) as provider:
-        config = ModelConfig(name="scripted", **model)
+        config = ModelConfig(name=name, **model)
         if config.api != "local":
             config = config.model_copy(update={"base_url": provider.base_url})
         upstream = Upstream(config, provider.base_url, key, config.context_tokens)
@@ -101,6 +103,7 @@ async def rig(
                 concurrency=concurrency,
                 on_halt=halts.append,
                 retries=retries,
+                cut_replies=cut_replies,
                 answered=[upstream] if answered else [],
             ) as gateway,
             gateway.grant(1, upstream, cap) as grant,

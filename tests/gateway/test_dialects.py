@@ -189,7 +189,7 @@ def refused_by_anthropic(remote):
         "speed": {"speed": "fast"},
         "web_search_20250305": {"tools": [{"type": "web_search_20250305"}]},
         "compact_20260112": {"context_management": {"edits": [{"type": "compact_20260112"}]}},
-        "document": content({"type": "document", "source": {"type": "base64", "data": "JVBERi0="}}),
+        "document": content({"type": "document", "source": {"type": "url", "url": remote}}),
         "inline": content({"type": "tool_result", "content": [image]}),
         "image": {"system": [image]},
         "thinking": {"thinking": "yes"},
@@ -243,7 +243,7 @@ async def test_what_claude_code_needs_is_passed_on_and_counting_is_free():
     [request] = r.provider.requests
     assert 1000 <= counted.json()["input_tokens"] < 1100
     assert (request.path, request.headers["anthropic-beta"]) == ("/v1/messages?beta=true", "a,b")
-    assert request.body["messages"][0]["content"][0]["cache_control"] == {"type": "ephemeral"}
+    assert request.body["messages"][0]["content"][0]["cache_control"] == mark
 
 
 async def test_what_codex_needs_is_passed_on_and_it_is_turned_from_websockets():

@@ -67,7 +67,7 @@ class MalformedReply:
 
 CUT_OFF = MalformedReply(
     "was cut off at the output limit",
-    "Do less in one reply: write a long file in parts, or use edit.",
+    "Do less in one reply: reason briefly, write a long file in parts, or use edit.",
     "Raise model.max_output_tokens",
 )
 IN_TEXT = MalformedReply(

@@ -10,7 +10,13 @@ from evaluators.settings import Document, InputError
 from orchestrator.api.experiments.budget import exceeds
 from orchestrator.api.run import begin_fork, create
 from orchestrator.config.experiment import ExperimentConfig, ForkPoint, as_overrides
-from orchestrator.config.load import RunSpec, changed_run_spec, load_run_spec, read_config
+from orchestrator.config.load import (
+    RunSpec,
+    changed_run_spec,
+    has_default_usd,
+    load_run_spec,
+    read_config,
+)
 from orchestrator.engine.stored_settings import stored_form, stored_run_spec, with_frozen_prices
 from orchestrator.store import experiments
 from orchestrator.store.database import Database
@@ -148,6 +154,8 @@ class Variants:
 
         with self._in_variant(name):
             changes = self._changes(name, self.config.each.limits)
+            if has_default_usd(source, changes):  # the experiment's own limits take its place
+                changes.append("budget.usd=null")
             changes += [
                 f"budget.{u}={share}" for u, share in shares.items() if not has_own_limit(u)
             ]

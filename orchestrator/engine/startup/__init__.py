@@ -8,6 +8,7 @@ from pathlib import Path
 import structlog
 
 from evaluators.environment.environment import Environment
+from evaluators.judge.result import Evaluation
 from orchestrator.agents import ADVISORS, WORKERS
 from orchestrator.config.cluster import host_and_port
 from orchestrator.config.load import RunSpec
@@ -18,9 +19,10 @@ from orchestrator.engine.run import Activity, LiveProgress, Run
 from orchestrator.engine.scorer import Scorer
 from orchestrator.engine.startup.drift import warn_of_other_hardware
 from orchestrator.engine.startup.environment import environment_for, make_slot
+from orchestrator.engine.startup.models import remote_upstreams
 from orchestrator.engine.startup.open_files import raise_open_files
 from orchestrator.engine.startup.remote import pause_without_nodes, remote_executors
-from orchestrator.gateway import Halt, RetryPolicy, Upstream, open_gateway
+from orchestrator.gateway import CutReplies, Halt, RetryPolicy, open_gateway
 from orchestrator.local_model import serve_local
 from orchestrator.search.contexts.builder import ContextBuilder
 from orchestrator.search.contexts.templates import Templates
@@ -49,7 +51,7 @@ async def open_run(
     contexts = ContextBuilder(
         task, templates, workers.count, workers.trials, workers.hosts, config.search
     )
-    upstreams = {m: Upstream.from_config(m) for m in config.models if m.api != "local"}
+    upstreams = remote_upstreams(run_spec, store.lease.row_id)
     has_advisor = config.advisor.agent != "none"
     advisor = ADVISORS[config.advisor.agent](config.advisor) if has_advisor else None
     trials_here, evaluations_here = (
@@ -86,7 +88,9 @@ async def open_run(
         scorer = Scorer(task, environment, store, workers.count, evaluator)
         if evaluations_here:
             await warn_of_other_hardware(scorer)
-        await _score_seed(scorer, progress, environment)
+        seed = await _score_seed(scorer, progress, environment)
+        for upstream in upstreams.values():
+            upstream.cache_lifetime.expect_commands_of(seed.seconds)
         for model in config.models:
             if model.api == "local":
                 progress.doing = f"starting {model.name}"
@@ -104,6 +108,7 @@ async def open_run(
                 retries=RetryPolicy(config.gateway.outage_timeout, config.gateway.idle_timeout),
                 answered=await store.read(partial(answered_before, upstreams.values())),
                 on_halt=on_halt,
+                cut_replies=CutReplies(allow_repeats=config.search.best_of_n),
                 avoid_ports=[host_and_port(address)[1]] if address else (),
             )
         )
@@ -141,7 +146,9 @@ async def open_scorer(run_spec: RunSpec, store: RunStore, scratch: Path) -> Asyn
         yield Scorer(run_spec.task, environment, store, remote=evaluator)
 
 
-async def _score_seed(scorer: Scorer, progress: LiveProgress, environment: Environment) -> None:
+async def _score_seed(
+    scorer: Scorer, progress: LiveProgress, environment: Environment
+) -> Evaluation:
     progress.doing = "scoring the seed"
     seed = await scorer.score_seed()
     progress.seed_score = (await scorer.store.read(lambda history: history.candidate(SEED))).score
@@ -149,3 +156,4 @@ async def _score_seed(scorer: Scorer, progress: LiveProgress, environment: Envir
         log.warning("the seed has no score; lanes start from it all the same", cause=seed.feedback)
     else:
         log.info("seed", score=number(progress.seed_score), sandbox=environment.backend.name)
+    return seed

@@ -14,6 +14,7 @@ from evaluators.formats.load import judge_paths
 from evaluators.machine.cuda_check import require_cuda
 from evaluators.task import Task
 from orchestrator.agents import Agent
+from orchestrator.config.clouds import GOOGLE_CREDENTIALS
 from orchestrator.config.load import RunSpec, task_folder
 from orchestrator.config.model import ModelConfig
 from orchestrator.config.run import RoleConfig, SandboxConfig
@@ -111,6 +112,8 @@ async def environment_for(
     secrets = [*judge_paths(task_folder(config)), *secrets]
     if tls := config.cluster.tls:
         secrets.append(Path(tls.key or tls.cert))
+    if any(model.api_key_env == GOOGLE_CREDENTIALS for model in config.models):
+        secrets += [Path(path) for path in [os.environ.get(GOOGLE_CREDENTIALS)] if path]
     elif config.cluster.address and task.spec.setup and not config.cluster.insecure:
         raise InputError(
             "the task's setup has the machine's network, so without TLS what it downloads could "

@@ -1,7 +1,8 @@
 """This module speaks Anthropic's Messages API, which Claude Code uses."""
 
+import copy
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from orchestrator.config.model import ModelConfig
@@ -11,6 +12,7 @@ from orchestrator.gateway.dialects.base import (
     STUB_NAME,
     AgentClientOptions,
     Completion,
+    Ending,
     Prompt,
     ProviderRequest,
     StubReply,
@@ -24,6 +26,8 @@ from orchestrator.gateway.dialects.validation import (
 )
 from orchestrator.gateway.errors import BadRequest, CallFailed, ContentFiltered
 from orchestrator.gateway.json_body import Json, count, event, is_count, parse_object, text_of
+from orchestrator.gateway.log import warn
+from orchestrator.gateway.model_data import known_name
 from orchestrator.gateway.token_bound import PromptSegment
 from orchestrator.usage import Usage
 
@@ -45,6 +49,11 @@ _SEALED = ("thinking", "redacted_thinking", "compaction")
 _RESULT_BLOCKS = {"text", "image", "tool_reference"}
 _BLOCKS = {*_RESULT_BLOCKS, *_SEALED, "tool_use", "tool_result"}
 _SMALLEST_THINKING_BUDGET = 1024
+# A PDF's size says nothing of its tokens, so no reservation could cover it.
+_INSTEAD_OF_A_PDF = (
+    "[This PDF was left out, since PDFs cannot be sent to you here. Extract its text with a shell "
+    "command, such as pdftotext or a Python library, and read that.]"
+)
 
 
 class AnthropicDialect:
@@ -55,6 +64,7 @@ class AnthropicDialect:
     route = "/messages"
     counting_route = "/messages/count_tokens"
     agent_streams = True
+    takes_cache_key = False
     keep_alive = event({"type": "ping"})
 
     def __init__(self, model: ModelConfig) -> None:
@@ -82,6 +92,7 @@ class AnthropicDialect:
         sent = self._validator.fields(
             body, forwarded=_FORWARDED, dropped=_DROPPED, only_as=_ONLY_AS
         )
+        long_cache = any(mark.get("ttl") == "1h" for mark in _cache_marks(sent))
         shorten_caching(sent)
         for tool in objects(sent.get("tools"), "tools"):
             self._validator.kind(tool, {"custom"}, "tool", "custom")
@@ -95,7 +106,10 @@ class AnthropicDialect:
         self._images(sent.get("system"), {"text"})
         segments = map(self._segment, objects(sent.get("messages"), "messages", at_least_one=True))
         return ProviderRequest(
-            sent, (PromptSegment.before("messages", sent), *segments), own_cap(body, "max_tokens")
+            sent,
+            (PromptSegment.before("messages", sent), *segments),
+            own_cap(body, "max_tokens"),
+            long_cache=long_cache,
         )
 
     def capped(self, request: ProviderRequest, output_cap: int) -> Json:
@@ -104,6 +118,10 @@ class AnthropicDialect:
         A thinking budget must lie below the cap, which the gateway may have lowered.
         """
         body = {**request.body, "max_tokens": output_cap}
+        if request.long_cache:
+            body = copy.deepcopy(body)
+            for mark in _cache_marks(body):
+                mark["ttl"] = "1h"
         thinking = options(body, "thinking")
         if count(thinking, "budget_tokens") < output_cap:
             return body
@@ -142,8 +160,8 @@ class AnthropicDialect:
 
     def parse_completion(self, prompt: Prompt, body: str) -> Completion:
         message = json.loads(body)
-        if message["stop_reason"] == "refusal":
-            raise ContentFiltered
+        if (refusal := _refusal(message)) is not None:
+            raise ContentFiltered(refusal)
         cut = message["stop_reason"] in ("max_tokens", "model_context_window_exceeded")
         return Completion(text_of(message["content"]), truncated=cut)
 
@@ -168,7 +186,7 @@ class AnthropicDialect:
         if self._model.reasoning_effort:  # the gateway sets it on requests that think
             settings["anthropic_thinking"] = {"type": "adaptive"}
         provider = AnthropicProvider(anthropic_client=sdk)
-        return AnthropicModel(self._model.name, provider=provider, settings=settings)
+        return AnthropicModel(known_name(self._model), provider=provider, settings=settings)
 
     @staticmethod
     def stub_reply(text: str, call: tuple[str, Json] | None, prompt_tokens: int) -> StubReply:
@@ -201,6 +219,8 @@ class AnthropicDialect:
         images = []
         for block in [] if isinstance(content, str) else objects(content, "content"):
             shorten_caching(block)
+            if block.get("type") == "document" and "document" not in self._model.allow_fields:
+                _turn_into_text(block)
             match self._validator.kind(block, known, "content"), block.get("source"):
                 case "tool_result", _:
                     images += self._images(block.get("content"), _RESULT_BLOCKS)
@@ -218,6 +238,7 @@ class AnthropicResponseParser:
         self.usage: Usage | None = None
         self.usage_so_far: Usage | None = None
         self.begun = False
+        self.ending = Ending()
         self.complete = False
         self._counts: Json = {}
 
@@ -225,6 +246,9 @@ class AnthropicResponseParser:
         message = parse_object(body) or {}
         self.usage = _usage(message.get("usage"))
         self.begun = bool(message.get("content"))
+        self._note_end(message, message.get("usage"))
+        blocks = message.get("content")
+        self.ending.has_content = isinstance(blocks, list) and any(map(_is_content, blocks))
         match message:
             case {"content": list(), "stop_reason": str()}:
                 self.complete = not message.get("error")
@@ -237,11 +261,13 @@ class AnthropicResponseParser:
             case {"type": "message_start", "message": {"usage": dict(counts)}}:
                 self._counts = {**counts, "output_tokens": None}  # a placeholder, at this point
                 self.usage_so_far = _usage({**counts, "output_tokens": 0})
+                self._note_end({}, counts)
             case {"type": "message_delta", "delta": dict(delta)} as update:
                 # The counts are cumulative, and one that is absent or null has not changed.
                 if isinstance(newer := update.get("usage"), dict):
                     self._counts |= {name: n for name, n in newer.items() if n is not None}
                 self.usage_so_far = _usage(self._counts) or self.usage_so_far
+                self._note_end(delta, self._counts)
                 self.begun = True
                 self.complete = self.complete or bool(delta.get("stop_reason"))
                 if self.complete:
@@ -251,9 +277,61 @@ class AnthropicResponseParser:
                 return False
             case {"type": "content_block_start", "content_block": {"type": "text", "text": ""}}:
                 pass
-            case {"type": kind} if kind not in ("message_start", "ping"):
+            case {"type": kind} as other if kind not in ("message_start", "ping"):
                 self.begun = True
+                self.ending.has_content |= _is_content(
+                    other.get("content_block", other.get("delta"))
+                )
         return True
+
+    def _note_end(self, message: Json, counts: Any) -> None:
+        if reason := message.get("stop_reason"):
+            self.ending.is_cut, self.ending.refusal = reason == "max_tokens", _refusal(message)
+        match counts:
+            case {"cache_creation": {"ephemeral_1h_input_tokens": int()} as parts}:
+                short = count(parts, "ephemeral_5m_input_tokens")
+                if short or count(parts, "ephemeral_1h_input_tokens"):
+                    written = count(counts, "cache_creation_input_tokens")
+                    self.ending.long_cache_writes = max(written - short, 0)
+
+
+def _is_content(block: Any) -> bool:
+    return isinstance(block, dict) and bool(block.get("text") or block.get("type") == "tool_use")
+
+
+def _refusal(message: Json) -> str | None:
+    """Return the category and explanation of a refusal, or None if the message is none."""
+    if message.get("stop_reason") != "refusal":
+        return None
+    details = message.get("stop_details")
+    details = details if isinstance(details, dict) else {}
+    category = details.get("category") and f"category {details['category']}"
+    return ": ".join(str(part) for part in (category, details.get("explanation")) if part)
+
+
+def _cache_marks(holder: Any) -> Iterator[Json]:
+    """Yield the cache marks of a request, or of a part of one."""
+    if isinstance(holder, dict):
+        if isinstance(mark := holder.get("cache_control"), dict):
+            yield mark
+        for name in ("tools", "system", "messages", "content"):
+            for part in holder[name] if isinstance(holder.get(name), list) else ():
+                yield from _cache_marks(part)
+
+
+def _turn_into_text(document: Json) -> None:
+    """Replace an inline document by its text, or a PDF by a note. Any other stays as it is."""
+    match document.get("source"):
+        case {"type": "text", "data": str(text)}:
+            pass
+        case {"type": "base64"}:
+            text = _INSTEAD_OF_A_PDF
+            warn("a PDF was left out of a prompt, since its tokens cannot be bounded")
+        case _:
+            return
+    for name in set(document) - {"cache_control"}:
+        del document[name]
+    document |= {"type": "text", "text": text}
 
 
 def _edits(body: Json) -> list[Json]:

@@ -36,6 +36,7 @@ class Dialect(Protocol):
     route: str  # below the gateway's /v1
     agent_streams: bool  # whether the built-in Worker asks for streamed replies
     stream_fields: Mapping[str, Any]  # which ask the provider for a stream, with its usage
+    takes_cache_key: bool  # whether `prompt_cache_key` may be added to any request
     keep_alive: bytes  # what a stream may carry at any point, and clients ignore
 
     def __init__(self, model: ModelConfig) -> None: ...
@@ -111,12 +112,23 @@ class ResponseParser(Protocol):
     usage_so_far: Usage | None  # what an unfinished stream has counted
     begun: bool  # some of the answer has arrived, and not only events that open a stream
     complete: bool  # a whole answer has arrived
+    ending: "Ending"
 
     def take_body(self, body: str) -> bool:
         """Read a reply that is not streamed, and return whether it holds an answer."""
 
     def take_event(self, data: str) -> bool:
         """Read one event of a stream, and return False if the stream has failed."""
+
+
+@dataclass
+class Ending:
+    """What a parser has learnt of how a reply ended."""
+
+    is_cut: bool = False  # by the output cap
+    has_content: bool = False  # it holds text or a tool call, and not only reasoning
+    refusal: str | None = None  # the category and explanation of a refusal, which may be empty
+    long_cache_writes: int | None = None  # the tokens cached for an hour, if they are reported
 
 
 def dialect_class(api: str) -> type[Dialect]:
@@ -134,6 +146,12 @@ class ProviderRequest:
     output_cap: int | None  # the agent's own, which can only lower the gateway's
     headers: Mapping[str, str] = field(default_factory=dict)
     query: Mapping[str, str] = field(default_factory=dict)
+    long_cache: bool = False  # its prompt is to be cached for an hour
+    may_stream: bool = True  # from the provider, although its caller wants a whole reply
+
+    @property
+    def has_tools(self) -> bool:
+        return bool(self.body.get("tools"))
 
     @property
     def streamed(self) -> bool:

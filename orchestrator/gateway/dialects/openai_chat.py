@@ -12,6 +12,7 @@ from orchestrator.gateway.dialects.base import (
     STUB_NAME,
     AgentClientOptions,
     Completion,
+    Ending,
     Prompt,
     ProviderRequest,
     StubReply,
@@ -82,6 +83,7 @@ class OpenAIChatDialect:
         host = urlsplit(model.base_url or self.default_base_url).hostname or ""
         is_openai = model.api != "local" and host.endswith((".openai.com", ".openai.azure.com"))
         self._cap_field = "max_completion_tokens" if is_openai else "max_tokens"
+        self.takes_cache_key = is_openai and host.endswith(".openai.com")  # others may refuse it
 
     def url(self, base_url: str) -> str:
         return base_url + self.route
@@ -148,16 +150,15 @@ class OpenAIChatDialect:
 
     def parse_completion(self, prompt: Prompt, body: str) -> Completion:
         choice = json.loads(body)["choices"][0]
-        ending = finish_reason_of(choice)
-        if ending == MALFORMED_CALL:
+        if finish_reason_of(choice) == MALFORMED_CALL:
             raise CallFailed("the provider dropped the model's reply, as a malformed function call")
-        if ending == "content_filter":
-            raise ContentFiltered
+        if (refusal := _refusal(choice)) is not None:
+            raise ContentFiltered(refusal)
         text = text_of(choice["message"].get("content"))
         if self._enforces_hints and prompt.prefill:
             # Some releases of llama.cpp repeat the prefill and some do not.
             text = prompt.prefill + text.removeprefix(prompt.prefill)
-        return Completion(text, truncated=ending == "length")
+        return Completion(text, truncated=finish_reason_of(choice) == "length")
 
     def agent_model(self, client_options: AgentClientOptions) -> "Model[Any]":
         """Return the model for this provider, which decides how reasoning is sent back to it."""
@@ -168,7 +169,7 @@ class OpenAIChatDialect:
         from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
         from pydantic_ai.providers.openrouter import OpenRouterProvider
 
-        name, sdk = self._model.name, openai_client(client_options)
+        name, sdk = self._model.base_model or self._model.name, openai_client(client_options)
         match urlsplit(client_options.provider_url).hostname:
             case "api.openai.com":
                 return OpenAIChatModel(name, provider=OpenAIProvider(openai_client=sdk))
@@ -220,6 +221,7 @@ class ChatResponseParser:
         self.complete = False
         self.usage_so_far: Usage | None = None  # some servers count in every chunk
         self.begun = False
+        self.ending = Ending()
         self._has_choices = False
 
     def take_body(self, body: str) -> bool:
@@ -228,6 +230,7 @@ class ChatResponseParser:
         match reply:
             case {"choices": [{"message": dict(message)} as choice, *_]}:
                 self.begun = _has_content(message)
+                self._note_choice(choice, message)
                 failed = choice.get("finish_reason") in ("error", *SERVER_GAVE_UP)
                 self.complete = not (reply.get("error") or failed)
             case {"choices": [dict(choice), *_]}:
@@ -248,6 +251,7 @@ class ChatResponseParser:
                 self._has_choices = True
                 self.begun = self.begun or _has_content(choice.get("delta"))
                 finish_reason = choice.get("finish_reason")
+                self._note_choice(choice, choice.get("delta"))
         if chunk.get("error") or finish_reason == "error":
             self.complete = False
             return False
@@ -257,6 +261,27 @@ class ChatResponseParser:
             if self.complete:
                 self.usage = usage
         return True
+
+    def _note_choice(self, choice: Json, message: Any) -> None:
+        if isinstance(message, dict) and (message.get("content") or message.get("tool_calls")):
+            self.ending.has_content = True
+        if choice.get("finish_reason"):
+            self.ending.is_cut = finish_reason_of(choice) == "length"
+            self.ending.refusal = _refusal(choice)
+
+
+def _refusal(choice: Json) -> str | None:
+    """Return what a choice says of a refusal, or None if it is none."""
+    match choice:
+        case {"finish_reason": "content_filter", "content_filter_results": dict(results)}:
+            hit = [n for n, r in results.items() if isinstance(r, dict) and r.get("filtered")]
+            return f"category {', '.join(hit)}" if hit else ""
+        case {"message": {"refusal": str(said)}} if said:
+            return said
+        case {"finish_reason": str(reason)} if finish_reason_of(choice) == "content_filter":
+            category = reason.removeprefix("content_filter").strip(": ")  # as Gemini names it
+            return category and f"category {category}"
+    return None
 
 
 def openai_client(client_options: AgentClientOptions) -> "AsyncOpenAI":

@@ -12,6 +12,7 @@ from orchestrator.gateway.dialects.base import (
     STUB_NAME,
     AgentClientOptions,
     Completion,
+    Ending,
     Prompt,
     ProviderRequest,
     StubReply,
@@ -26,8 +27,10 @@ from orchestrator.gateway.dialects.validation import (
     own_cap,
     shorten_caching,
 )
+from orchestrator.gateway.endpoints import is_azure, is_bedrock
 from orchestrator.gateway.errors import CallFailed, ContentFiltered
 from orchestrator.gateway.json_body import Json, count, event, is_count, parse_object, text_of
+from orchestrator.gateway.model_data import has_known_family, known_name
 from orchestrator.gateway.token_bound import PromptSegment
 from orchestrator.usage import Usage
 
@@ -73,11 +76,13 @@ class OpenAIResponsesDialect:
     route = "/responses"
     counting_route = "/responses/input_tokens"
     agent_streams = True
+    takes_cache_key = True
     keep_alive = b": waiting\n\n"
 
     def __init__(self, model: ModelConfig) -> None:
         self.stream_fields: Mapping[str, Any] = {"stream": True}
         self._model = model
+        self._refused: set[str] = set()  # fields that the provider has said it does not take
         self._validator = RequestValidator(model)
 
     def url(self, base_url: str) -> str:
@@ -111,9 +116,14 @@ class OpenAIResponsesDialect:
         return ProviderRequest(sent, (PromptSegment.before("input", sent), *segments), cap)
 
     def capped(self, request: ProviderRequest, output_cap: int) -> Json:
-        return {**request.body, "max_output_tokens": output_cap}
+        kept = {name: value for name, value in request.body.items() if name not in self._refused}
+        return {**kept, "max_output_tokens": output_cap}
 
     def adapt(self, sent: Json, error: str) -> bool:
+        # The name of a deployment did not show that its model does not reason.
+        if "include" in sent and "Encrypted content is not supported" in error:
+            self._refused.add("include")
+            return True
         return False
 
     def response_parser(self) -> "OpenAIResponsesParser":
@@ -137,9 +147,8 @@ class OpenAIResponsesDialect:
 
     def parse_completion(self, prompt: Prompt, body: str) -> Completion:
         response = json.loads(body)
-        match response:
-            case {"incomplete_details": {"reason": "content_filter"}}:
-                raise ContentFiltered
+        if (refusal := _ending(response).refusal) is not None:
+            raise ContentFiltered(refusal)
         texts = [
             text_of(item.get("content"))
             for item in response["output"]
@@ -151,6 +160,7 @@ class OpenAIResponsesDialect:
 
     def agent_model(self, client_options: AgentClientOptions) -> "Model[Any]":
         from pydantic_ai.models.openai import OpenAIResponsesModel, OpenAIResponsesModelSettings
+        from pydantic_ai.profiles.openai import OpenAIModelProfile
         from pydantic_ai.providers.openai import OpenAIProvider
 
         cache_key = hashlib.sha256(client_options.stable_prompt.encode()).hexdigest()[:32]
@@ -160,7 +170,14 @@ class OpenAIResponsesDialect:
             openai_prompt_cache_key=cache_key,
         )
         provider = OpenAIProvider(openai_client=openai_client(client_options))
-        return OpenAIResponsesModel(self._model.name, provider=provider, settings=settings)
+        model, profile = self._model, OpenAIModelProfile()
+        may_reason = model.reasoning_effort or is_azure(client_options.provider_url)
+        if may_reason and not has_known_family(model):  # or its reasoning is lost between calls
+            profile["openai_supports_encrypted_reasoning_content"] = True
+        if is_bedrock(model):  # it numbers the calls of each reply from 0
+            profile["tool_call_ids_are_response_scoped"] = True
+        name = known_name(model)
+        return OpenAIResponsesModel(name, provider=provider, profile=profile, settings=settings)
 
     @staticmethod
     def stub_reply(text: str, call: tuple[str, Json] | None, prompt_tokens: int) -> StubReply:
@@ -221,12 +238,14 @@ class OpenAIResponsesParser:
         self.usage: Usage | None = None
         self.usage_so_far: Usage | None = None  # this API counts only at the end
         self.begun = False
+        self.ending = Ending()
         self.complete = False
 
     def take_body(self, body: str) -> bool:
         response = parse_object(body) or {}
         self.usage = _usage(response.get("usage"))
         self.begun = bool(response.get("output"))
+        self.ending = _ending(response)
         self.complete = (
             isinstance(response.get("output"), list)
             and response.get("status", "completed") in ("completed", "incomplete")
@@ -243,6 +262,8 @@ class OpenAIResponsesParser:
                 "response": dict(response),
             }:
                 self.usage = _usage(response.get("usage"))
+                had_content, self.ending = self.ending.has_content, _ending(response)
+                self.ending.has_content |= had_content
                 self.complete = kind != "response.failed" and not response.get("error")
                 return self.complete
             case {"type": "error" | "response.failed"} | {"error": dict() | str()}:
@@ -252,7 +273,26 @@ class OpenAIResponsesParser:
                 pass
             case {"type": kind} if kind not in _EVENTS_WITHOUT_CONTENT:
                 self.begun = True
+                self.ending.has_content |= kind == "response.output_text.delta"
         return True
+
+
+def _ending(response: Json) -> Ending:
+    output, ending = response.get("output"), Ending()
+    for item in output if isinstance(output, list) else ():
+        match item:
+            case {"type": "message", "content": [{"type": "refusal", "refusal": str(said)}]}:
+                ending.refusal = said
+            case {"type": "message"}:
+                ending.has_content |= bool(text_of(item.get("content")))
+            case {"type": str(kind)} if kind != "reasoning":
+                ending.has_content = True
+    match response:
+        case {"incomplete_details": {"reason": "content_filter"}}:
+            ending.refusal = ending.refusal or ""
+        case {"incomplete_details": {"reason": "max_output_tokens"}}:
+            ending.is_cut = True
+    return ending
 
 
 def _usage(reported: Any) -> Usage | None:

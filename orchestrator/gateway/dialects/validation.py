@@ -1,5 +1,6 @@
 """This module has the request checks that dialects share. They refuse all but what is known."""
 
+import copy
 import json
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
@@ -24,7 +25,7 @@ class RequestValidator:
     def fields(
         self, body: Json, *, forwarded: Set[str], dropped: Set[str], only_as: Mapping[str, Any]
     ) -> Json:
-        """Return the top-level fields to send, with the configured model and temperature.
+        """Return the top-level fields to send, with those that the model's settings give.
 
         Fields in `forwarded` are kept, and those in `dropped` are left out. Those in `only_as` are
         left out too, and may have only the value given there. Any other field is refused.
@@ -35,6 +36,7 @@ class RequestValidator:
         if not isinstance(given.get("stream", False), bool):
             raise BadRequest("`stream` must be true or false")
         kept = {name: given[name] for name in given if name in forwarded or name in self._allowed}
+        kept = _merged(kept, copy.deepcopy(self._model.extra_body or {}))
         kept["model"] = self._model.name
         if self._model.temperature is not None:
             kept["temperature"] = self._model.temperature
@@ -100,10 +102,16 @@ def inline_image(url: Any) -> str:
 
 
 def shorten_caching(block: Json) -> None:
-    """Reset a block's cache marks to the default lifetime, since longer ones cost more."""
+    """Reset a block's cache marks to the default lifetime. The gateway chooses a longer one."""
     for name in CACHE_MARKS:
         if isinstance(mark := block.get(name), dict):
             mark.pop("ttl", None)
+
+
+def _merged(body: Json, extra: Json) -> Json:
+    """Return `body` with the fields of `extra`, which win at every depth."""
+    both = [n for n in extra if isinstance(extra[n], dict) and isinstance(body.get(n), dict)]
+    return body | extra | {name: _merged(body[name], extra[name]) for name in both}
 
 
 def _refusal(what: str) -> BadRequest:
