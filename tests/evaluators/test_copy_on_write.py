@@ -1,5 +1,7 @@
 """Large prepared folders are mounted copy-on-write, and behave as a copy of them does."""
 
+import json
+
 import pytest
 
 from evaluators.environment.environment import prepare_environment
@@ -111,6 +113,18 @@ async def test_a_workers_snapshot_and_disk_limit_hold_over_mounted_files(ready):
             printed = await output(box, shell("echo $(cat modules/1) $(ls -A ~ | wc -l)"))
             assert printed == shown
             assert task.snapshot(folder, tree, environment.prepared.made).tree == tree
+
+
+def test_a_worker_has_the_harnesss_files_in_a_mounted_home(project):
+    project.judge("return value", top=f"setup: {json.dumps(SETUP)}", submissions=1)
+    script = """
+        import subprocess
+        submit(len(open("modules/1").read() + open(os.path.expanduser("~/.cache/1")).read()))
+        subprocess.run("rm -r modules ~/.cache && ~/submit", shell=True, check=True)
+    """
+    workers = project.agent("worker", script, count=1)
+    status = project.run(workers=workers, budget={"trials": 2})
+    assert (status.best_score, status.outcomes) == (12, {"kept": 1, "unchanged": 1})
 
 
 async def test_files_are_copied_where_the_mount_fails(scratch, monkeypatch):
