@@ -65,7 +65,8 @@ def search(folder: Path, measure: str) -> str:
     (task / "run.yaml").write_text(json.dumps({"task": ".", **settings}))
     orchestrator.run(task / "run.yaml", name=measure, db=db)
     with orchestrator.Records(db) as records:
-        seed = records.sql("SELECT score FROM v_measurements WHERE candidate = 0").rows
+        repeats = "SELECT score FROM v_measurements WHERE candidate = 0 AND purpose = 'repeat'"
+        seed = records.sql(repeats).rows
         duels = records.sql("SELECT epoch, duel FROM v_trials").rows
     scores = [score for (score,) in seed]
     won = [epoch % 2 for epoch, duel in duels if duel == "won"]
