@@ -19,9 +19,11 @@ from sandbox.base import MIB, Gpu, RunResult, SandboxError
 
 MAX_PROFILE = 16_000  # bytes
 _LONGEST_LINE = 400
-_HEADING_LINES = 10
+_HEADING_LINES = 5
 _TERMINAL_CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FILE_NAME = re.compile(r"[\w.+-]+")
+_SHARE = re.compile(r"\d\.\d+%")
+_CPROFILE_HEADING = re.compile(r"\s+\d+ function calls ")
 
 
 @dataclass(frozen=True)
@@ -89,18 +91,27 @@ def _bad_ending(result: RunResult, timeout: float) -> str | None:
 def shortened(printed: str, tree: Tree, max_bytes: int) -> str:
     """Return a profiler's output, or else the first lines of its table, which are the hottest.
 
-    The table is taken to begin just above the first line that names one of the tree's files. What
-    the benchmark printed before it goes first.
+    What the benchmark printed before the table is the first to be dropped.
     """
     lines = [clip(line.rstrip(), _LONGEST_LINE) for line in printed.strip("\r\n").splitlines()]
     if len(whole := "\n".join(lines).encode()) <= max_bytes:
         return whole.decode()
-    names = {posixpath.basename(path) for path in tree}
-    naming = (n for n, line in enumerate(lines) if names.intersection(_FILE_NAME.findall(line)))
-    start = max(next(naming, 0) - _HEADING_LINES, 0)
+    start = _start_of_table(lines, tree)
     marker = "[... cut ...]"
     table = "\n".join(([marker] if start else []) + lines[start:]).encode()
     if len(table) <= max_bytes:
         return table.decode()
     head = table[: max(max_bytes - len(marker) - 1, 0)].decode(errors="ignore")
     return f"{head.rpartition(chr(10))[0]}\n{marker}"
+
+
+def _start_of_table(lines: Sequence[str], tree: Tree) -> int:
+    """Find cProfile's heading, or else the first line with a share or one of the tree's files."""
+    for number, line in enumerate(lines):
+        if _CPROFILE_HEADING.match(line):
+            return number
+    names = {posixpath.basename(path) for path in tree}
+    for number, line in enumerate(lines):
+        if _SHARE.search(line) or names.intersection(_FILE_NAME.findall(line)):
+            return max(number - _HEADING_LINES, 0)
+    return 0

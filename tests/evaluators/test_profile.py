@@ -14,11 +14,13 @@ def test_focus_and_profile_leave_the_judges_version_alone():
 
 
 async def test_it_sees_the_build_and_public_files_and_nothing_private(evaluator_for):
-    command = 'cat built ../public/data; echo "$PWD/a.py" >&2; find .. -name secret'
+    command = 'cat built ../public/data; echo "$PWD/a.py" >&2; find .. -name secret; python -m m'
     files = {"public/data": "open\n", "private/secret": "hidden"}
-    task = make_task(files=files, profile=command, evaluator={"build": "echo made > built"})
-    result = await (await evaluator_for(task)).profile(tree_of({"a.py": ""}))
-    assert (result.output, result.failure) == ("made\nopen\na.py", "")
+    task = make_task(
+        files=files, profile=command, import_path="src", evaluator={"build": "echo made > built"}
+    )
+    result = await (await evaluator_for(task)).profile(tree_of({"src/m.py": "print(1)"}))
+    assert (result.output, result.failure) == ("made\nopen\na.py\n1", "")
 
 
 @pytest.mark.parametrize(
@@ -40,9 +42,17 @@ async def test_it_waits_for_an_exclusive_evaluation(evaluator_for):
         assert evaluator._limiter._running.statistics().tasks_waiting == 1
 
 
-def test_long_output_keeps_the_top_of_the_table():
-    table = [f"{9999 - n} a.py:{n}(f{n})" for n in range(5000)]
-    printed = "\n".join([*["the benchmark's own words"] * 5000, "calls function", *table])
+@pytest.mark.parametrize(
+    ("heading", "row"),
+    [
+        ("calls", "{} a.py:1(f)"),
+        ("   9 function calls in 1 s", "{} {{len}}"),
+        ("Ir", "0.{}% ???:f"),
+    ],
+)
+def test_long_output_keeps_the_top_of_the_table(heading, row):
+    table = [heading, *map(row.format, range(5000)), "1 a.py:9(cold)"]
+    printed = "\n".join([*["the benchmark's own words"] * 5000, *table])
     short = shortened(printed, tree_of({"src/a.py": ""}), MAX_PROFILE)
     assert len(short.encode()) <= MAX_PROFILE
-    assert "\n".join(["calls function", *table[:100]]) in short
+    assert "\n".join(table[:100]) in short

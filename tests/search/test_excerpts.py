@@ -233,6 +233,16 @@ def test_reports_are_whole_where_there_is_room_and_the_latest_are_cut_last():
     assert (text.count(report.strip()), new.report.strip() in text) == (1, True)
 
 
+def test_diagnostics_are_dropped_for_steps_that_a_lane_has_improved_on():
+    evidence, outcomes = after_a_trial(), [Outcome.KEPT, Outcome.INVALID, Outcome.KEPT]
+    trials = [
+        replace(evidence.attempts[0], number=n, outcome=o, diagnostics=Diagnostics(f"said {n}"))
+        for n, o in enumerate(outcomes, 1)
+    ]
+    text = advised(library({"src/a.py": ""}), replace(evidence, attempts=trials[::-1])).text
+    assert re.findall(r"said \d", text) == ["said 2", "said 3"]
+
+
 @pytest.mark.parametrize(
     ("bests", "is_offered"),
     [([80], True), ([80] * 3, True), ([80] * 4, False), ([95] * 6, True), ([80, -50], False)],

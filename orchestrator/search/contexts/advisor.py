@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from evaluators.files.tree import Tree
 from orchestrator.search.contexts.detail import COMPACT_DETAIL, FULL_DETAIL, by_assignment
 from orchestrator.search.contexts.excerpt import Clues
 from orchestrator.search.contexts.renderer import NO_CODE, Context, ContextLimits, Renderer
 from orchestrator.search.evidence import Evidence
+from orchestrator.search.lanes import Outcome, TrialKey
 from orchestrator.search.merges import LostGain, still_relevant
 from orchestrator.search.objective import Objective
 from orchestrator.search.practices.rules import ActivePractice
@@ -48,7 +50,7 @@ class AdvisorContexts(Renderer):
         max_bytes = min(SUMMARY_SIZE, limits.size // 2)
         requests = requests or FileRequests()
         evidence = replace(evidence, lost_gains=self._relevant_gains(evidence))
-        shared = {
+        shared: dict[str, Any] = {
             "rejected": rejected and clip(" ".join(rejected.split()), _REJECTION_SIZE),
             "guidance": [
                 clip(each, max_bytes // 3 // len(evidence.guidance)) for each in evidence.guidance
@@ -61,6 +63,7 @@ class AdvisorContexts(Renderer):
             values = shared | FULL_DETAIL[0].of(evidence)
             values["record"] = self._record(evidence, limits.size // (4 if limits.compact else 2))
         else:
+            shared["without_diagnostics"] = _outdated(evidence) if self.search.focus else set()
             for detail in COMPACT_DETAIL if limits.compact else FULL_DETAIL + COMPACT_DETAIL:
                 values = shared | detail.of(evidence)
                 if size_of(self._render(name, values, "", NO_CODE).text) <= max_bytes:
@@ -92,6 +95,14 @@ class AdvisorContexts(Renderer):
             pages[epoch] = clip(page, max_bytes)
             max_bytes -= size_of(pages[epoch]) + 2
         return "\n\n".join(pages[epoch] for epoch in sorted(pages))
+
+
+def _outdated(evidence: Evidence) -> set[TrialKey]:
+    """Return the trials whose diagnostics add nothing: the best's, and steps since improved on."""
+    ranks = {evidence.best.rank}
+    for trials in by_assignment(evidence.attempts):
+        ranks.update([each.rank for each in trials if each.outcome == Outcome.KEPT][:-1])
+    return ranks
 
 
 def _latest_words(evidence: Evidence) -> str:

@@ -21,15 +21,17 @@ def outline(tree: Tree, room: int, first: Sequence[str] = ()) -> str:
     Tests, documentation and data are summed up by folder.
     """
     leading = [path for path in dict.fromkeys(first) if path in tree]
-    others = sorted(tree.keys() - set(leading), key=lambda path: (not is_source(path), path))
-    alone = len(others) if len(others) <= _FEW_FILES else sum(map(is_source, others))
+    rest = sorted(tree.keys() - set(leading))
+    source = list(filter(is_source, rest))
+    others = list(dict.fromkeys([*source, *rest]))
+    alone = len(others) if len(others) <= _FEW_FILES else len(source)
     alone = min(alone, max(room, 0) // _SHORTEST_LINE)
     while True:
         named, grouped = leading + others[:alone], others[alone:]
         entries = [(_file_line(path, tree[path]), 1) for path in named] + _by_folder(tree, grouped)
         if not alone or sum(size_of(line) + 1 for line, _ in entries) <= room:
             break
-        alone //= 2
+        alone = alone // 2 if len(entries) - alone < room // _SHORTEST_LINE else 0
     lines = _as_many_as_fit(entries, room)
     if sum(size_of(line) + 1 for line, _ in entries) <= room:
         _add_definitions(lines, tree, named[:_MOST_PARSED], room)

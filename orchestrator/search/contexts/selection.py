@@ -36,6 +36,9 @@ class Selection:
         self._tree = tree
         self._is_editable = is_editable
         self._readable = cache(lambda path: readable(path, tree[path], to_edit))
+        self._split = cache(
+            lambda path: (self._readable(path)[0] or "").removesuffix("\n").split("\n")
+        )
         self._sections: dict[str, str] = {}
         self._lines: dict[str, set[int]] = {}
         self._by_content = {tree[path].digest: path for path in reversed(list(elsewhere))}
@@ -74,7 +77,7 @@ class Selection:
         if place.lines is None or text is None or self.twin_of(path) or path.endswith(".ipynb"):
             return self._add_whole(path, text, note, most)
         first, last = place.lines
-        count = text.removesuffix("\n").count("\n") + 1
+        count = len(self._split(path))
         lines = self._lines.get(path, set()).union(range(max(first, 1), min(last, count) + 1))
         if len(lines) == count:
             return self._add_whole(path, text, note, most)
@@ -83,22 +86,24 @@ class Selection:
     def grow(self, path: str, most: int, start: int = 1) -> None:
         """Show up to `most` more bytes of a file: around what is shown, or else from `start`."""
         most = min(most, self.left)
-        if self.add(Place(path), most) or not (text := self._readable(path)[0]):
+        if self.add(Place(path), most) or not self._readable(path)[0]:
             return
         shown = sorted(self._lines.get(path, ()))
-        hidden = sorted(set(range(1, text.removesuffix("\n").count("\n") + 2)).difference(shown))
+        hidden = sorted(set(range(1, len(self._split(path)) + 1)).difference(shown))
 
         def distance(line: int) -> int:
             at = bisect_left(shown, line)
             return min(abs(line - near) for near in shown[max(at - 1, 0) : at + 1])
 
         if shown and start == 1:
-            hidden.sort(key=distance)
+            near = range(shown[0] - most, shown[-1] + most)
+            hidden = sorted(filter(near.__contains__, hidden), key=distance)
         else:
             hidden = [line for line in hidden if line >= start]
+        hidden = hidden[: max(most, 0)]  # a line takes a byte at least
         allowed = most + self._size_now(path) - _GAP
         count = bisect_right(
-            range(1, min(len(hidden), most) + 1),
+            range(1, len(hidden) + 1),
             allowed,
             key=lambda count: size_of(self._parts(path, [*shown, *hidden[:count]])),
         )
@@ -129,7 +134,7 @@ class Selection:
         return fits
 
     def _parts(self, path: str, numbers: Collection[int]) -> str:
-        lines = (self._readable(path)[0] or "").split("\n")
+        lines = self._split(path)
         classes = [each for each in definitions(path, self._tree[path]) if each.is_class]
         parts = []
         for _, run in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]):
