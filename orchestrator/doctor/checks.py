@@ -246,11 +246,9 @@ async def _list_models(upstream: Upstream) -> int:
     except CallFailed as failure:
         raise InputError(str(failure).removesuffix(", then resume")) from None
     except httpx2.RequestError as error:
-        failure = no_connection(error, upstream)
+        cause = no_connection(error, upstream)
         cure = "Check that the server is running, the model's `base_url`, and the proxy variables"
-        raise InputError(
-            f"{upstream} cannot be reached: {failure}. {failure.cure or cure}"
-        ) from None
+        raise InputError(f"{upstream} cannot be reached: {cause}. {cause.cure or cure}") from None
 
 
 def _check_prices(diagnosis: Diagnosis, model: ModelConfig, *, required: bool) -> None:

@@ -11,7 +11,7 @@ import anyio
 from orchestrator.config.clouds import GOOGLE_CREDENTIALS
 from orchestrator.config.model import ModelConfig
 from orchestrator.config.request_extras import KEY_HEADERS, VARIABLE
-from orchestrator.config.sdk_address import is_sdk_address, with_sdk_address
+from orchestrator.config.sdk_address import is_sdk_address, require_same_address, with_sdk_address
 from orchestrator.errors import InputError
 from orchestrator.gateway.cache_lifetime import CacheLifetime
 from orchestrator.gateway.dialects.base import ProviderRequest, dialect_class
@@ -52,7 +52,7 @@ class Upstream:
         """Return the upstream of a remote model, with its secrets read from the environment."""
         if model.api == "local":
             raise ValueError("a local model has no address until `serve_local` has started it")
-        model = with_sdk_address(model)
+        require_same_address(model := with_sdk_address(model))
         base_url = model.base_url or dialect_class(model.api).default_base_url
         upstream = cls(model, base_url, None, model.context_tokens)
         if (variable := _key_variable(model)) == GOOGLE_CREDENTIALS:

@@ -158,6 +158,9 @@ def test_a_stored_run_keeps_its_address_or_does_not_start(environment, at_first,
     if refusal:
         with pytest.raises(InputError, match=refusal):
             require_same_address(model)
+        if at_first:  # also for the doctor, and for any other caller
+            with pytest.raises(InputError, match=refusal):
+                Upstream.from_config(model)
     else:
         require_same_address(model)
         assert "authorization" in Upstream.from_config(model).headers()
