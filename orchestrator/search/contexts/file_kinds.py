@@ -66,7 +66,7 @@ def _without_encoded(run: re.Match[str]) -> str:
 def _without_outputs(notebook: str, as_json: bool) -> str | None:
     try:
         document: dict[str, Any] = json.loads(notebook)
-        cells = [
+        cells: list[dict[str, Any]] = [
             {key: [] if key == "outputs" else value for key, value in cell.items()}
             for cell in document["cells"]
         ]
