@@ -98,6 +98,8 @@ def _of_agents(config: RunConfig) -> Iterator[tuple[list[str], str]]:
         yield [f"advisor.{key}" for key in _SANDBOX_LIMITS], "a `builtin` Advisor has no sandbox"
     if workers != "builtin" and config.workers.trim:
         yield ["workers.trim"], "only `builtin` Workers are trimmed"
+    if config.context.form == "compact":
+        yield ["advisor.file_requests"], "the compact form does not offer them"
     if workers == "rewrite":
         tools = ["search.toolbox", "workers.git", "workers.submissions"]
         yield tools, "`rewrite` Workers run no commands"

@@ -71,6 +71,13 @@ def test_a_node_holds_a_trial_to_its_disk_limit(project, cluster):
     assert "dropped 'core': not editable" in detail
 
 
+def test_a_node_profiles_the_best(project, cluster):
+    project.judge("return value", top="profile: echo $((6 * 7))-profiled")
+    workers = project.agent("worker", "", count=1)
+    project.run(workers=workers, cluster=cluster.settings(), budget={"trials": 1})
+    assert "42-profiled" in project.column("SELECT text FROM v_contexts")[0]
+
+
 def test_a_run_on_two_nodes_has_the_lineage_of_a_local_one(project_on_postgres, cluster, sent):
     project = project_on_postgres
     project.write("task/seed/notes.txt", "protected")

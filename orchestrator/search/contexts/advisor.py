@@ -68,7 +68,8 @@ class AdvisorContexts(Renderer):
                 values = shared | detail.of(evidence)
                 if size_of(self._render(name, values, "", NO_CODE).text) <= max_bytes:
                     break
-        values["profile"] = self._profile(evidence.profile, trees[0], limits.size // 12)
+        if evidence.profile:
+            values["profile"] = self._profile(evidence.profile, trees[0], limits.size // 12)
         clues = Clues(
             profile=evidence.profile.output if evidence.profile else "",
             reports=_latest_words(evidence),
