@@ -107,7 +107,7 @@ def test_a_server_that_is_down_fails(project, provider):
 
 
 def test_an_unusable_proxy_variable_is_a_finding(project, provider, monkeypatch):
-    monkeypatch.setattr("orchestrator.gateway.http_client._is_this_machine", lambda host: False)
+    monkeypatch.setattr("orchestrator.gateway.connections.is_this_machine", lambda host: False)
     monkeypatch.setenv("https_proxy", provider.base_url.replace("http:", "unknown:"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     diagnosis = diagnose(configure(project, provider))
