@@ -61,7 +61,7 @@ async def find_smallest_gain(
             best = found
     if best.measure == own.measure:
         return replace(own, advice="\n".join([*lines, f"No measure does better. {more_rounds}"]))
-    lines.append(f"To use {best.measure}, set evaluator.measure: {best.measure} in task.yaml.")
+    lines.append(f"Use `sla init --measure {best.measure}`, or change evaluator.measure.")
     return replace(own, better_measure=best.measure, advice="\n".join(lines))
 
 

@@ -102,15 +102,19 @@ class Verifier:
     async def _take_rounds(
         self, candidates: Sequence[Candidate], purpose: Purpose, share: float
     ) -> Rounds:
-        """Take the rounds, within a share of the time that is left."""
+        """Take the rounds, within a share of the time left unless the fewest need more."""
         scorer, in_wall_time = self._scorer, purpose == "verify-wall"
-        varies = in_wall_time or scorer.task.spec.evaluator.noisy
+        settings = scorer.task.spec.evaluator
+        varies = in_wall_time or (settings.noisy and settings.measure != "instructions")
         wanted = self._rounds or (ROUNDS if varies else FEWEST_ROUNDS)
         sides = {each.id: each for each in candidates}
         sides[BASELINE] = await scorer.store.read(lambda history: history.candidate(SEED))
         rounds = Rounds([each.id for each in candidates], random.Random())
-        with self._share_of_time(share):
+        share_ends = self._share_of_time(share).deadline
+        with anyio.CancelScope(deadline=self._deadline):
             while len(rounds) < wanted and not rounds.has_failed:
+                if len(rounds) >= FEWEST_ROUNDS and anyio.current_time() > share_ends:
+                    break
                 self._show(f"round {len(rounds) + 1} of {wanted}" + " in wall time" * in_wall_time)
                 order = rounds.next_order()
                 evaluations = await scorer.measure_together([sides[n] for n in order], purpose)

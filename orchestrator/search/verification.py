@@ -27,8 +27,8 @@ class ChangeFromSeed:
     change: float | None = None  # a fraction of the seed's score: 20% less time is -0.2
     low: float | None = None  # this and the next: its 95% interval
     high: float | None = None
-    score: float | None = None  # this and the next: typical of those rounds
-    seed_score: float | None = None
+    score: float | None = None  # the seed's, with that change
+    seed_score: float | None = None  # in those rounds
     failure: str | None = None  # what the candidate did in a round; then there are no figures
 
     def figures(self) -> str:
@@ -36,7 +36,8 @@ class ChangeFromSeed:
         if self.change is None or self.low is None or self.high is None:
             return str(self.failure)
         change = Change(self.change, self.low, self.high, self.rounds)
-        return f"{change.describe()}: {self.score:.6g} against {self.seed_score:.6g}"
+        doubt = ", but that may be noise" * (self.low < 0 < self.high)
+        return f"{change.describe()}, {self.seed_score:.6g} to {self.score:.6g}{doubt}"
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Verification(ChangeFromSeed):
             return f"not verified: candidate {self.candidate} {self.failure}"
         if not self.rounds:
             return "the seed is unbeaten, so there is no change to verify"
-        lines = [f"verified, {_name(self.candidate)} against the seed: {self.figures()}"]
+        lines = [f"verified at 95%, from the seed to {_name(self.candidate)}: {self.figures()}"]
         if self.wall:
             lines.append(f"in wall time: {self.wall.figures()}")
         lines += [f"undecided leader {each.candidate}: {each.figures()}" for each in self.leaders]
@@ -144,7 +145,10 @@ class Rounds:
                 f"the seed scored from {min(seeds):.6g} to {max(seeds):.6g}, too near 0 for a "
                 f"change to be a fraction of it; {_name(candidate)} scored {typical(own):.6g}"
             )
-        figures = found.change, found.low, found.high, typical(own), typical(seeds)
+        seed_score = typical(seeds)
+        # The candidate's own mean would leave out other stalls, and could contradict the change.
+        score = seed_score + found.change * abs(seed_score)
+        figures = found.change, found.low, found.high, score, seed_score
         return ChangeFromSeed(candidate, found.rounds, *figures)
 
 

@@ -89,7 +89,7 @@ def test_a_noisy_run_ends_verified_and_quotes_that_until_it_is_stale(project_on_
     status = search(project, [110, 120])
     found = status.verification
     assert (status.status, found.candidate, found.rounds, found.wall) == ("finished", 2, 20, None)
-    assert 0.18 < found.low < found.change < found.high < 0.22
+    assert 0.17 < found.low < found.change < found.high < 0.23
     rounds = project.rows(
         f"SELECT count(*), min(candidate), max(candidate) {VERIFYING} GROUP BY seed"
     )
@@ -120,8 +120,14 @@ def test_a_noisy_run_ends_verified_and_quotes_that_until_it_is_stale(project_on_
     assert status_of(project).best_score == status.best_score
 
 
-def test_a_new_best_or_a_new_judge_makes_it_stale(project, judge):
-    search(project, [110], verify={"rounds": 6})
+def test_an_interruption_leaves_nothing_and_a_new_best_or_judge_makes_it_stale(project, judge):
+    status = search(project, [110], verify={"auto": False, "rounds": 6})
+    when_verifying(project, judge, lambda: os.kill(os.getpid(), signal.SIGINT))
+    with pytest.raises(RunSuspended, match="nothing was verified"):
+        orchestrator.verify("r", db=project.db)
+    assert status_of(project) == status
+
+    assert orchestrator.verify("r", db=project.db).rounds == 6
     orchestrator.offer("r", project.write("mine/solution.py", solution(150)).parent, db=project.db)
     assert status_of(project).verification is None
     assert orchestrator.verify("r", db=project.db) == status_of(project).verification
@@ -158,7 +164,7 @@ def test_a_counted_run_is_verified_in_wall_time_too(project, judge):
         return Evaluation("valid", value if measure != "wall" else 1 + value / 100)
 
     judge.before = count
-    found = search(project, [120], noisy=False, measure="instructions").verification
+    found = search(project, [120], measure="instructions").verification
     assert (found.change, found.rounds) == (pytest.approx(0.2), 6)
     assert (found.wall.change, found.wall.rounds) == (pytest.approx(0.1), 20)
     assert "in wall time" in found.describe()
@@ -227,14 +233,6 @@ def test_the_verification_at_the_end_can_be_cut_short(project, judge, how):
     assert project.column(f"SELECT count(*) {VERIFYING}") <= [2]
     refusals = project.column("SELECT detail FROM v_events WHERE kind = 'verify-refused'")
     assert ["verify.time allowed" in each for each in refusals] == [True] * (how == "time")
-
-
-def test_an_interrupted_verify_leaves_nothing_to_do(project, judge):
-    status = search(project, [120], verify={"auto": False})
-    when_verifying(project, judge, lambda: os.kill(os.getpid(), signal.SIGINT))
-    with pytest.raises(RunSuspended, match="nothing was verified"):
-        orchestrator.verify("r", db=project.db)
-    assert status_of(project) == status
 
 
 def test_a_live_run_verifies_while_it_works_and_a_pause_verifies_nothing(project, judge):

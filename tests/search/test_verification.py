@@ -42,7 +42,17 @@ def test_the_order_is_balanced_and_has_no_period():
 def test_the_change_has_the_sign_of_the_scores_own(seed, gain, change):
     [found] = filled([seed] * 6, gain).changes_from_seed()
     assert [found.low, found.change, found.high] == pytest.approx([change] * 3)
-    assert (found.rounds, found.seed_score, found.score) == (6, seed, seed + gain)
+    assert (found.rounds, found.seed_score, found.score) == (6, seed, pytest.approx(seed + gain))
+    assert "may be noise" not in found.figures()
+
+
+def test_the_scores_agree_with_the_change_and_a_doubt_is_said():
+    rounds = Rounds([1], random.Random(0))
+    for own, seed in [(10, 10), (10.1, 10), (9.9, 10), (10, 10.1), (10, 15), (10, 15), (10, 15)]:
+        rounds.add({BASELINE: valid(seed), 1: valid(own)})
+    [found] = rounds.changes_from_seed()
+    assert found.score / found.seed_score - 1 == pytest.approx(found.change)
+    assert found.figures().endswith("may be noise")
 
 
 def test_a_seed_that_cannot_be_told_from_zero_has_no_fractions():
