@@ -1,4 +1,4 @@
-"""Measure the tuner's gain against its evaluations, on two bundled tasks with holdouts.
+"""Measure the tuner's gain against its evaluations, on bundled tasks.
 
 A script stands in for the Worker: it puts a program from benchmarks/marked in place, and then
 changes nothing. The run has no model. Run from the project's folder: python -m benchmarks.tuning
@@ -35,7 +35,9 @@ def measure(task: str, epochs: int) -> None:
     print(f"{task}\n{'evaluations':>12} {'failed':>7} {'score':>18} {'holdout':>18}")
     for epoch in range(epochs + 1):
         best = [untuned, *(row for row in tuned if row[0] <= epoch)][-1]
-        scores = [f"{best[i]:.4f} ({best[i] / untuned[i] - 1:+.1%})" for i in (2, 3)]
+        scores = [
+            f"{best[i]:.4f} ({best[i] / untuned[i] - 1:+.1%})" if best[i] else "" for i in (2, 3)
+        ]
         failures = sum(each <= epoch for each in failed)
         print(f"{epoch * PER_EPOCH:>12} {failures:>7} {scores[0]:>18} {scores[1]:>18}", flush=True)
 
@@ -43,7 +45,7 @@ def measure(task: str, epochs: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--evaluations", type=int, default=80)
-    parser.add_argument("tasks", nargs="*", default=["bin-packing", "compression"])
+    parser.add_argument("tasks", nargs="*", default=sorted(path.name for path in MARKED.iterdir()))
     options = parser.parse_args()
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("error"))
     for task in options.tasks:

@@ -132,7 +132,7 @@ class _Tuner:
         self._faults = self._faults + 1 if step.status == "error" else 0
         target.study = replace(study, steps=[*study.steps, step])
         seconds, feedback = time.monotonic() - began, clip(feedback, _FEEDBACK_SIZE)
-        record = StepRecord(target.key, target.candidate.id, step, feedback, self._cost, seconds)
+        record = StepRecord(study.key, target.candidate.id, step, feedback, self._cost, seconds)
         self._unstored.append(record)
         if len(self._unchecked) % _FAILURES_PER_CHECK == 0:
             await self._store_steps()
@@ -159,8 +159,8 @@ class _Tuner:
         if untuned and untuned.score is None:
             return replace(step, status="error"), f"the untuned files: {untuned.feedback}"
         status = "held" if run.objective.is_past_bound(tuned.score) else tuned.status
-        step = replace(step, status=status, score=tuned.score, untuned=untuned and untuned.score)
-        return step, tuned.feedback
+        beside = untuned.score if untuned else None
+        return TuningStep(step.setting, status, tuned.score, beside), tuned.feedback
 
     async def _store_steps(self) -> None:
         """Store the steps that wait, unless a check shows that the judge is what has failed."""
@@ -176,7 +176,7 @@ async def _conclude(run: Run, epoch: int, target: TuningTarget) -> None:
     """Report on a study that has new steps, and have its winner scored."""
     from orchestrator.search.tuning.sampler import shares
 
-    is_new = await run.store.read(lambda history: history.has_unreported_steps(target.key))
+    is_new = await run.store.read(lambda history: history.has_unreported_steps(target.study.key))
     if not is_new and not (target.was_faulted and target.challengers()):
         return
     report = target.study.report(await anyio.to_thread.run_sync(shares, target.study))
@@ -199,7 +199,7 @@ def _record(
         candidate = tx.offer_made_in(tx.seq).candidate
         assert candidate is not None
         offered = setting, candidate.id
-    tx.add_tuning_report(target.key, epoch, parent, report, offered)
+    tx.add_tuning_report(target.study.key, epoch, parent, report, offered)
 
 
 def _report_problems(problems: list[str], tx: Transaction) -> None:

@@ -1,19 +1,20 @@
 """Chooses the candidates whose constants are tuned, and rebuilds their studies from the store."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evaluators.files.tree import digest_of
 from orchestrator.engine.run import Run
-from orchestrator.search.lanes import Candidate, Outcome
+from orchestrator.search.lanes import NO_WORKER, SEED, Candidate, Outcome
 from orchestrator.search.tuning.marks import MarkedFiles, find_marks
-from orchestrator.search.tuning.study import Study, TuningStep, Values
+from orchestrator.search.tuning.study import TUNED, Study, TuningStep, Values
 from orchestrator.store.run.history import History
 from orchestrator.store.run.tuning import OfferedSetting
 
 _MOST_TARGETS = 3
 _MOST_READ = 50  # candidates, the highest scores first
 _MOST_PROBLEMS = 10
+_GENERATIONS = 5  # of winners, from whose studies a noisy one inherits
 
 
 @dataclass
@@ -22,7 +23,6 @@ class TuningTarget:
 
     candidate: Candidate
     files: MarkedFiles
-    key: str  # of its study
     study: Study
     offered: list[OfferedSetting]
     seconds: float  # that its own evaluation took
@@ -89,7 +89,13 @@ def _valid_candidates(run: Run, epoch: int, history: History) -> list[Candidate]
     return [best, *ranked[:_MOST_READ]] if best.score is not None else []
 
 
-def _target(run: Run, history: History, candidate: Candidate, files: MarkedFiles) -> TuningTarget:
+def _target(
+    run: Run,
+    history: History,
+    candidate: Candidate,
+    files: MarkedFiles,
+    generations: int = _GENERATIONS,
+) -> TuningTarget:
     assert candidate.score is not None
     # A noisy study holds gains over one set of files, so it cannot go on with its own winner.
     noisy = run.task.spec.evaluator.noisy
@@ -98,10 +104,25 @@ def _target(run: Run, history: History, candidate: Candidate, files: MarkedFiles
     offered = history.offered_settings(key)
     steps = [*_earlier_starts(run, history, candidate, offered), *history.tuning_steps(key)]
     hints = history.winning_settings()
-    study = Study(files.marks, run.objective, noisy, candidate.score, steps, hints)
+    study = Study(files.marks, run.objective, noisy, candidate.score, steps, hints, key=key)
+    if noisy and generations:
+        study = replace(study, inherited=_inherited(run, history, candidate, study, generations))
     evaluation = history.evaluation(candidate.id)
     seconds = evaluation.seconds if evaluation else 0.0
-    return TuningTarget(candidate, files, key, study, offered, seconds)
+    return TuningTarget(candidate, files, study, offered, seconds)
+
+
+def _inherited(
+    run: Run, history: History, candidate: Candidate, study: Study, generations: int
+) -> dict[Values, float | None]:
+    """Return the gains that were measured beside a winner's parent, as gains over the winner."""
+    if candidate.rank.worker != NO_WORKER or candidate.direction != TUNED:
+        return {}
+    parent = history.candidate(history.parent_of(candidate.id) or SEED)
+    files = find_marks(run.task, history.with_carried_outputs(parent.tree, run.task.spec.carry))
+    if parent.score is None or list(files.setting) != [mark.name for mark in study.marks]:
+        return {}
+    return _target(run, history, parent, files, generations - 1).study.gains_over(study.start)
 
 
 def _earlier_starts(

@@ -92,3 +92,15 @@ def test_a_study_has_converged_when_its_leader_has_long_stood():
     study = study_of("a = 0 # sla-tune: 0..99", steps=steps)
     assert study.has_converged
     assert not replace(study, steps=steps[:-1]).has_converged
+
+
+def test_each_program_gets_its_own_draws_and_a_winner_learns_from_its_parents_study():
+    text, measure = "a = 0 # sla-tune: 0..1000", lambda a: (-abs(a - 700), -700)
+    parent = searched(study_of(text, noisy=True, key="parent"), 40, measure)
+    assert searched(study_of(text, noisy=True, key="other"), 3, measure).steps != parent.steps[:3]
+    (won,) = parent.leader()
+    child = study_of(text.replace("0", str(won), 1), noisy=True, key="child")
+    child = replace(child, inherited=parent.gains_over((won,)))
+    assert (child.inherited[(0,)], child.leader()) == (abs(won - 700) - 700, None)
+    tried = searched(child, 4, lambda a: (-abs(a - 700), -abs(won - 700))).gains
+    assert sum(abs(a - 700) < 100 for (a,) in tried) >= 4

@@ -5,6 +5,7 @@ Optuna keeps nothing between calls: each builds its study afresh from the stored
 
 import math
 import random
+import zlib
 from collections.abc import Sequence
 from itertools import product
 
@@ -28,7 +29,8 @@ optuna.logging.set_verbosity(optuna.logging.ERROR)
 
 def next_setting(study: Study) -> Values | None:
     """Return a setting that has not been measured, or None if there is none left."""
-    seed = len(study.steps)  # so that a resumed or forked run goes on as the run would have
+    # A resumed or forked run goes on as the run would have, and each program gets its own draws.
+    seed = zlib.crc32(f"{study.key} {len(study.steps)}".encode())
     at_random = min(len(study.marks) + 4, 10)
     tpe = optuna.samplers.TPESampler(n_startup_trials=at_random, seed=seed)
     for sampler in (tpe, optuna.samplers.RandomSampler(seed)):
@@ -69,7 +71,7 @@ def _rebuilt(study: Study, sampler: optuna.samplers.BaseSampler) -> optuna.Study
             params=dict(study.setting_of(values)),
             distributions=distributions,
         )
-        for values, gain in study.gains.items()
+        for values, gain in study.gains_over(study.start).items()
         if all(value in mark.values for mark, value in zip(study.marks, values, strict=True))
     )
     return rebuilt

@@ -1,8 +1,8 @@
 """A study holds what is known of one program's settings, and decides what to measure next."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median
 
@@ -61,6 +61,9 @@ class Study:
     score: float
     steps: Sequence[TuningStep] = ()
     hints: Sequence[Setting] = ()  # what did best in other programs
+    # The gains that its parent's study suggests. They guide the sampler, but make no leader.
+    inherited: Mapping[Values, float | None] = field(default_factory=dict)
+    key: str = ""  # names the judge and the program
 
     @cached_property
     def start(self) -> Values:
@@ -89,6 +92,11 @@ class Study:
         """Return the setting that gains most, if any gains. Ties go to the earlier."""
         ahead = {v: g for v, g in self.gains.items() if g and g > 0 and v not in without}
         return max(ahead, key=ahead.__getitem__, default=None)
+
+    def gains_over(self, values: Values) -> dict[Values, float | None]:
+        """Return all that is known, as gains over one of its settings."""
+        level, known = self.gains.get(values) or 0, {**self.inherited, **self.gains}
+        return {each: None if gain is None else gain - level for each, gain in known.items()}
 
     def held(self) -> Values | None:
         """Return the first setting whose score was past the task's bound."""

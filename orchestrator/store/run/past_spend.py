@@ -45,7 +45,7 @@ class SpendReader(RowReader):
         used = {"tokens": run.tokens, "usd": run.usd, "trials": run.counted_trials}
         used["epochs"] = self._largest(t.epochs, "epoch")
         invocations = self._latest_invocations() if run.tokens else []
-        means = {}
+        means: dict[tuple[str, str, str], MeanSpend] = {}
         for role in _SECTIONS:
             agent, since = self._agent_of(role)
             own = [each for each in invocations if each.role == role and each.seq > since]

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from sqlalchemy import Row, func, select
@@ -106,7 +106,7 @@ class TuningReader(Scores):
         ids = {row.candidate for row in self._ended(epoch)} - {None}
         return list(self.candidates(ids).values())
 
-    def _ended(self, epoch: int) -> Sequence[Row[Any]]:
+    def _ended(self, epoch: int) -> Sequence[Row[Any, Any, Any, Any]]:
         of, opened = t.trials.c, self._one(t.epochs, epoch=epoch).seq
         query = select(of.started_at, of.ended_at, of.candidate, of.end_seq).where(
             self._visible(t.trials), of.end_seq > opened
@@ -128,10 +128,10 @@ class TuningReader(Scores):
             return None
         report = json.loads(row.report)
         report["constants"] = [ConstantReport(**each) for each in report["constants"]]
-        own = next((each for each in offered if each.candidate.id == row.candidate), None)
-        return TuningResult(
-            parent, StudyReport(**report), own and own.candidate, own and own.outcome
-        )
+        result = TuningResult(parent, StudyReport(**report), None, None)
+        if row.candidate is None:
+            return result
+        return replace(result, candidate=offered[-1].candidate, outcome=offered[-1].outcome)
 
 
 class TuningWriter(TuningReader, RowWriter):
