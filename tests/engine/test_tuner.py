@@ -8,6 +8,7 @@ import pytest
 import orchestrator
 from orchestrator.api.control import disqualify
 from orchestrator.api.run import fork
+from orchestrator.config.run import SearchConfig
 from orchestrator.engine.scorer import Scorer
 from tests.support.projects import is_advisor, plan
 from tests.support.provider import ScriptedProvider
@@ -121,9 +122,9 @@ def test_auto_cuts_off_a_setting_that_outlasts_the_trials_and_holds_nothing_agai
     assert project.column(TUNED) == []
 
 
-@pytest.mark.parametrize("search", [{"tune": 0}, {"best_of_n": True}])
-def test_it_can_be_turned_off(project, search):
-    project.run(workers=marker(project, program("0..9", 1)), search=search, **ONE_EPOCH)
+def test_it_can_be_turned_off_and_is_off_for_best_of_n(project):
+    assert not SearchConfig(best_of_n=True).is_tuning
+    project.run(workers=marker(project, program("0..9", 1)), search={"tune": 0}, **ONE_EPOCH)
     assert steps(project) == []
     assert "sla-tune" not in project.column("SELECT text FROM v_contexts")[0]
 

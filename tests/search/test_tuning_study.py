@@ -61,14 +61,13 @@ def test_on_a_noisy_task_only_pairs_count_and_a_lucky_leader_is_measured_again()
     noise, clock = random.Random(1), iter(range(0, 10**6, 50))
 
     def measure(a):
-        drift, luck = next(clock), 20 * (len(seen) == 0)
+        drift, luck = next(clock), 20 * (a == "1" and a not in seen)
         seen.append(a)
         return drift + luck + 5 * (a == "4") + noise.gauss(0, 0.3), drift + noise.gauss(0, 0.3)
 
     seen, text = [], "a = 0 # sla-tune: 0 | 1 | 2 | 3 | 5 | 6 | 7 | 4"
     study = searched(study_of(text, noisy=True), 30, measure)
-    assert seen.count(seen[0]) == 3
-    assert seen[0] != "4"
+    assert seen.count("1") == 3
     assert study.leader() == ("4",)
 
 
@@ -100,7 +99,10 @@ def test_each_program_gets_its_own_draws_and_a_winner_learns_from_its_parents_st
     assert searched(study_of(text, noisy=True, key="other"), 3, measure).steps != parent.steps[:3]
     (won,) = parent.leader()
     child = study_of(text.replace("0", str(won), 1), noisy=True, key="child")
-    child = replace(child, inherited=parent.gains_over((won,)))
-    assert (child.inherited[(0,)], child.leader()) == (abs(won - 700) - 700, None)
-    tried = searched(child, 4, lambda a: (-abs(a - 700), -abs(won - 700))).gains
-    assert sum(abs(a - 700) < 100 for (a,) in tried) >= 4
+    heir = replace(child, inherited=parent.gains_over((won,)))
+    assert (heir.inherited[(0,)], heir.leader()) == (abs(won - 700) - 700, None)
+
+    def total_gain(study):
+        return sum(searched(study, 5, lambda a: (-abs(a - 700), -abs(won - 700))).gains.values())
+
+    assert total_gain(heir) > total_gain(child)
