@@ -17,6 +17,7 @@ from orchestrator.search.scores import SAMPLES_POOLED, Sample, pooled_spread
 
 SECONDS = Objective("seconds", minimize=True)
 DUELS_IN_A_RUN = 15
+ROUNDS = EvaluatorSpec().most_rounds(seconds=1)
 
 
 def steady(rng):
@@ -63,7 +64,7 @@ def simulate(machine, gain, decisions, with_idle_time=False):
         if number % DUELS_IN_A_RUN == 0:
             samples = [Sample.of(without_stalls([timing() for _ in range(SEED_REPEATS)]))]
         timing()  # the challenger's first measurement
-        duel = Duel(SECONDS, EvaluatorSpec().max_repeats, pooled_spread(samples[-SAMPLES_POOLED:]))
+        duel = Duel(SECONDS, ROUNDS, pooled_spread(samples[-SAMPLES_POOLED:]))
         duels.append(decide(duel, lambda: timing() * (1 - gain), timing, with_idle_time))
         samples += duels[-1].samples
     verdicts = [duel.verdict for duel in duels]

@@ -24,6 +24,7 @@ _DIRECTIONS = {
 _RESERVED_WORKDIRS = (
     r"/(etc|opt|tmp|usr)|(/usr)?/(bin|lib)|/(dev|logs|proc|sla|sys|tests)(/.*)?|.*/public"
 )
+_SECONDS_FOR_A_DUEL, _MOST_QUICK_ROUNDS = 600, 30
 
 
 def checked_variables(variables: Mapping[str, str]) -> Mapping[str, str]:
@@ -215,7 +216,7 @@ class EvaluatorSpec(SettingsModel):
     show_output: bool = False
     measure: Measure | None = None  # set only if the judge scores by `candidate.measure`
     noisy: bool = False
-    max_repeats: Annotated[Count, Field(le=1000)] = 30
+    max_repeats: Annotated[Count, Field(le=1000)] = 8
     min_improvement: Margin | None = None
     holdout: bool = False
     submissions: int = Field(default=0, ge=0, le=1000)
@@ -285,6 +286,16 @@ class EvaluatorSpec(SettingsModel):
         if memory < 32 * MIB:
             raise ValueError(f"{memory:,} bytes cannot hold Python; write a size such as 512MiB")
         return memory
+
+    def most_rounds(self, seconds: float) -> int:
+        """Return the most rounds of a duel whose evaluations take that long.
+
+        Unless the task sets `max_repeats`, quick evaluations get more rounds than its default.
+        """
+        if "max_repeats" in self.model_fields_set:
+            return self.max_repeats
+        affordable = _SECONDS_FOR_A_DUEL / max(2 * seconds, 1)
+        return max(self.max_repeats, min(int(affordable), _MOST_QUICK_ROUNDS))
 
     @property
     def limits(self) -> Limits:

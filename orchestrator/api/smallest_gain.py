@@ -45,7 +45,7 @@ async def find_smallest_gain(
     own = _from_repeats(task, repeats, task.spec.evaluator.measure)
     if own is None or own.gain <= _FINE_ENOUGH:
         return own
-    more_rounds = "Four times evaluator.max_repeats would halve it."
+    more_rounds = "Four times the rounds, by evaluator.max_repeats, would halve it."
     if own.measure is None:
         advice = (
             "If the score is a time, candidate.cpu_seconds is quieter than the clock, and "
@@ -85,10 +85,9 @@ async def _try_measure(task: Task, evaluator: Evaluator, measure: Measure) -> Sm
 def _from_repeats(
     task: Task, repeats: Sequence[Evaluation], measure: Measure | None
 ) -> SmallestGain | None:
-    rounds = task.spec.evaluator.max_repeats
+    seconds = median(each.seconds for each in repeats) if repeats else 0
+    rounds = task.spec.evaluator.most_rounds(seconds)
     gain = smallest_gain([each.score for each in repeats if each.score is not None], rounds)
     if gain is None:
         return None
-    return SmallestGain(
-        gain, rounds, 2 * rounds * median(each.seconds for each in repeats), measure
-    )
+    return SmallestGain(gain, rounds, 2 * rounds * seconds, measure)

@@ -1,18 +1,20 @@
 """This module takes a model's address from OPENAI_BASE_URL or ANTHROPIC_BASE_URL, as the SDKs do.
 
 The address is written into a new run's settings. A key in the environment belongs to the address
-beside it, so a stored run does not start while the two addresses disagree.
+beside it, so a run with a stored address does not start while the two addresses disagree.
 """
 
 import hashlib
 import os
 
+import structlog
 from pydantic import ValidationError
 
 from evaluators.settings import InputError
 from orchestrator.config.model import ModelConfig
 
 _PUBLIC_ADDRESSES = {"OPENAI": "https://api.openai.com", "ANTHROPIC": "https://api.anthropic.com"}
+log = structlog.get_logger()
 
 
 def with_sdk_address(model: ModelConfig) -> ModelConfig:
@@ -61,7 +63,10 @@ def require_same_address(stored: ModelConfig) -> None:
             )
         return
     now, before = sdk_address(stored) or public, stored.base_url or public
-    if not _same(now, before):
+    if stored.base_url is None and now != public:
+        # Its settings name no address, so the key goes where the SDK would send it.
+        log.warning(f"{stored.name} was called at {public}, and is now called at {variable}, {now}")
+    elif not _same(now, before):
         raise InputError(
             f"{stored.name} has been called at {before}, but {variable} now names {now}, and the "
             f"key may belong to either. Set {variable} as it was, or move with "

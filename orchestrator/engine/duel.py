@@ -93,7 +93,8 @@ def duel_so_far(
         samples = list(samples_near(samples, incumbent.score))
     pairs = tuple(history.rounds_between(challenger.tree, incumbent.tree, version))
     noise = pooled_spread(samples)
-    return Duel(scorer.objective, settings.max_repeats, noise, settings.min_improvement, pairs)
+    rounds = settings.most_rounds(history.seconds_to_measure(incumbent.tree, version))
+    return Duel(scorer.objective, rounds, noise, settings.min_improvement, pairs)
 
 
 async def measure_round(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from orchestrator.config.run import WorkersConfig
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.engine.starting_point import StartingPoint
-from orchestrator.search.contexts.lane_notes import Briefing, Facilities, FileChange, LaneRecord
+from orchestrator.search.contexts.lane_notes import Briefing, Facilities, LaneChange, LaneRecord
 from orchestrator.search.evidence import Diagnostics, FinishedTrial
 from orchestrator.search.lanes import Lane, Outcome
 from orchestrator.store.run.history import History
@@ -65,23 +65,23 @@ def _was_rolled_back(step: LaneStep) -> bool:
 
 def _failure(
     history: History, step: LaneStep, trial: FinishedTrial
-) -> tuple[FinishedTrial, FileChange] | None:
+) -> tuple[FinishedTrial, LaneChange] | None:
     """Return a failed trial with its change, unless a person has disqualified that."""
     assert step.candidate is not None
     found = history.candidates([step.parent, step.candidate])
     if found[step.candidate].disqualified:
         return None
     before, after = (history.tree(found[each].tree) for each in (step.parent, step.candidate))
-    return trial, FileChange(before, after)
+    return trial, LaneChange(before, after)
 
 
-def _carried_out(history: History, lane: Lane, previous: FinishedTrial) -> FileChange | None:
+def _carried_out(history: History, lane: Lane, previous: FinishedTrial) -> LaneChange | None:
     if previous.assignment != lane.assignment:
         return None
     first = history.start_of_assignment(lane)
     if first.tree == lane.candidate.tree or first.disqualified:
         return None
-    return FileChange(history.tree(first.tree), history.tree(lane.candidate.tree))
+    return LaneChange(history.tree(first.tree), history.tree(lane.candidate.tree))
 
 
 def _has_moved(lane: Lane, steps: Sequence[LaneStep]) -> bool:

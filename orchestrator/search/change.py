@@ -19,7 +19,7 @@ _WEIGHT_OF_KNOWN_NOISE = 6  # in pairs; it is low because a machine's noise chan
 
 
 @dataclass(frozen=True)
-class Change:
+class ScoreChange:
     """How a score differs from another, and the interval, as fractions of that other score."""
 
     change: float
@@ -78,17 +78,17 @@ class Difference:
     def in_score_units(self, difference: float) -> float:
         return self.baseline * math.expm1(difference) if self.is_logarithmic else difference
 
-    def change(self, tail: float = 0.025) -> Change | None:
+    def change(self, tail: float = 0.025) -> ScoreChange | None:
         """Return the relative change, or None if the noise is unknown or swamps the baseline."""
         half = self.half_width(tail)
         if half >= (_WIDEST_LOGARITHM if self.is_logarithmic else abs(self.baseline)):
             return None
         bounds = (self.mean, self.mean - half, self.mean + half)
         change, low, high = (self.in_score_units(each) / abs(self.baseline) for each in bounds)
-        return Change(change, low, high, self.rounds)
+        return ScoreChange(change, low, high, self.rounds)
 
 
-def measure_change(pairs: Sequence[Pair]) -> Change | None:
+def measure_change(pairs: Sequence[Pair]) -> ScoreChange | None:
     """Return the change with its 95% interval, for a number of pairs that was fixed beforehand.
 
     There is none for fewer than two pairs, or against a score that may be zero.

@@ -8,7 +8,7 @@ from functools import cached_property
 from statistics import stdev
 
 from evaluators.task_spec import Margin
-from orchestrator.search.change import Change, Difference, Pair, typical, without_stalls
+from orchestrator.search.change import Difference, Pair, ScoreChange, typical, without_stalls
 from orchestrator.search.lanes import TrialKey
 from orchestrator.search.objective import Objective
 from orchestrator.search.scores import Sample
@@ -39,7 +39,7 @@ class DuelRecord:
     incumbent: TrialKey
     verdict: Verdict
     is_ahead: bool
-    change: Change | None
+    change: ScoreChange | None
 
     def describe(self) -> str:
         """Return the one sentence that agents and people are told of the duel."""
@@ -144,7 +144,7 @@ class Duel:
         return bool(self.pairs) and self._gain > 0
 
     @property
-    def change(self) -> Change | None:
+    def change(self) -> ScoreChange | None:
         """Return the challenger's change, with an interval that holds over all the looks."""
         return self._difference.change(_tail(len(self.pairs))) if self.pairs else None
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from evaluators.judge.result import Evaluation
-from orchestrator.search.change import Change, measure_change, typical
+from orchestrator.search.change import ScoreChange, measure_change, typical
 from orchestrator.search.lanes import SEED
 from orchestrator.search.objective import Objective
 from orchestrator.text import clip
@@ -35,7 +35,7 @@ class ChangeFromSeed:
         """Return the change and the scores in words, or else the failure."""
         if self.change is None or self.low is None or self.high is None:
             return str(self.failure)
-        change = Change(self.change, self.low, self.high, self.rounds)
+        change = ScoreChange(self.change, self.low, self.high, self.rounds)
         doubt = ", but that may be noise" * (self.low < 0 < self.high)
         return f"{change.describe()}, {self.seed_score:.6g} to {self.score:.6g}{doubt}"
 
@@ -123,7 +123,7 @@ class Rounds:
         winners = [candidate for candidate, gain in least_gains.items() if gain > 0]
         return max(winners, key=least_gains.__getitem__, default=None)
 
-    def _change(self, candidate: int, baseline: int) -> Change | None:
+    def _change(self, candidate: int, baseline: int) -> ScoreChange | None:
         """Return one side's change from another, if both passed every round."""
         if candidate in self._failures or baseline in self._failures:
             return None

@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import ip_address
 
 import pytest
+import structlog
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -144,7 +145,6 @@ def test_anthropics_bearer_token_goes_only_to_the_variables_address(environment)
         (COMPANY, {"OPENAI_BASE_URL": "", "OPENAI_API_KEY": "personal"}, "key has changed"),
         (COMPANY, {"OPENAI_BASE_URL": "http://127.0.0.1:9/other"}, "now names"),
         (COMPANY, {"OPENAI_BASE_URL": "https://api.openai.com/v1"}, "now names"),
-        ("", {"OPENAI_BASE_URL": COMPANY}, "now names"),
         ("", {"OPENAI_BASE_URL": "https://api.openai.com/v1/"}, None),
     ],
 )
@@ -164,6 +164,14 @@ def test_a_stored_run_keeps_its_address_or_does_not_start(environment, at_first,
     else:
         require_same_address(model)
         assert "authorization" in Upstream.from_config(model).headers()
+
+
+def test_a_run_that_began_without_the_variable_follows_it_with_a_warning(environment):
+    environment(OPENAI_BASE_URL=COMPANY)
+    with structlog.testing.capture_logs() as logs:
+        require_same_address(model := ModelConfig(name="m"))
+    assert COMPANY in logs[0]["event"]
+    assert Upstream.from_config(model).base_url == COMPANY
 
 
 def test_a_bad_address_in_the_variable_is_refused_without_its_password(environment):

@@ -6,7 +6,7 @@ import pytest
 
 from evaluators.files.tree import File, Tree
 from orchestrator.search.contexts.builder import ContextBuilder, ContextLimits
-from orchestrator.search.contexts.lane_notes import Briefing, FileChange, LaneRecord
+from orchestrator.search.contexts.lane_notes import Briefing, LaneChange, LaneRecord
 from orchestrator.search.evidence import Diagnostics, Profile
 from orchestrator.text import quote, size_of
 from tests.search.test_contexts import HOSTILE, OURS, TASK, evidence_with, tree
@@ -16,7 +16,7 @@ def context_with(text, size, has_tools=True):
     evidence = evidence_with("words")
     lane, trial = evidence.lanes[1], replace(evidence.attempts[0], report=text)
     own = tree(solution="def the_function(): pass\n")
-    change = FileChange(own, Tree({"solution.py": File(text.encode(errors="replace") + b"\n")}))
+    change = LaneChange(own, Tree({"solution.py": File(text.encode(errors="replace") + b"\n")}))
     tools = Tree({f"{n}-{'x' * 200}.sh": File(b"tool-content") for n in range(50)})
     return ContextBuilder(TASK, OURS, 3, 3).for_worker(
         ContextLimits(size, compact=False),

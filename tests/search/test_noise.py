@@ -6,8 +6,8 @@ from statistics import NormalDist, stdev
 import pytest
 
 from benchmarks.noise import MACHINES, SECONDS, decide, simulate, steady
-from evaluators.task_spec import Margin
-from orchestrator.search.change import Change, measure_change, typical
+from evaluators.task_spec import EvaluatorSpec, Margin
+from orchestrator.search.change import ScoreChange, measure_change, typical
 from orchestrator.search.duel import Duel, Verdict
 from orchestrator.search.objective import Objective
 from orchestrator.search.scores import Sample, pooled_spread, samples_near
@@ -90,6 +90,11 @@ def test_a_task_with_few_repeats_can_still_promote(most_rounds):
     assert (duel.verdict, len(duel.pairs)) == (Verdict.WON, most_rounds)
 
 
+def test_only_quick_evaluations_get_more_rounds_and_only_by_default():
+    assert [EvaluatorSpec().most_rounds(seconds) for seconds in (0, 5, 20, 600)] == [30, 30, 15, 8]
+    assert EvaluatorSpec(noisy=True, max_repeats=8).most_rounds(0) == 8
+
+
 @pytest.mark.parametrize("level", [-100, 0, 1e-200, 1e200])
 def test_scores_of_any_sign_and_size_are_compared(level):
     rng, step = random.Random(3), abs(level) / 10 or 1
@@ -111,12 +116,12 @@ def test_a_typical_score_leaves_out_stalls_but_not_failures_to_score():
 def test_a_change_needs_two_pairs_and_a_baseline():
     assert measure_change([]) is measure_change([(1, 2)]) is None
     assert measure_change([(1, 0), (2, 0)]) is None
-    assert measure_change([(-5, -10), (-5, -10)]) == Change(0.5, 0.5, 0.5, 2)
+    assert measure_change([(-5, -10), (-5, -10)]) == ScoreChange(0.5, 0.5, 0.5, 2)
 
 
 def test_a_narrow_interval_is_given_with_enough_digits():
-    assert Change(-0.049, -0.061, -0.037, 5).describe() == "-4.9% (-6.1% to -3.7%, 5 rounds)"
-    assert Change(2e-4, 1e-4, 3e-4, 1).describe() == "+0.020% (+0.010% to +0.030%, 1 round)"
+    assert ScoreChange(-0.049, -0.061, -0.037, 5).describe() == "-4.9% (-6.1% to -3.7%, 5 rounds)"
+    assert ScoreChange(2e-4, 1e-4, 3e-4, 1).describe() == "+0.020% (+0.010% to +0.030%, 1 round)"
 
 
 def test_the_noise_of_a_slow_seed_does_not_hide_gains_in_fast_code():

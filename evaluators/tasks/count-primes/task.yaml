@@ -13,4 +13,3 @@ evaluator:
   python: private/judge.py
   timeout: 10s
   noisy: true
-  max_repeats: 8

@@ -35,7 +35,7 @@ class Facilities:
 
 
 @dataclass(frozen=True)
-class FileChange:
+class LaneChange:
     """The files before and after a change."""
 
     before: Tree
@@ -47,8 +47,8 @@ class LaneRecord:
     """What a lane remembers. All of it comes from the lane's own trials, or its first toolbox."""
 
     reports: Sequence[FinishedTrial] = ()  # earliest first
-    failure: tuple[FinishedTrial, FileChange] | None = None  # the last trial that was rolled back
-    carried_out: FileChange | None = None  # what the trials of this assignment have kept
+    failure: tuple[FinishedTrial, LaneChange] | None = None  # the last trial that was rolled back
+    carried_out: LaneChange | None = None  # what the trials of this assignment have kept
     toolbox: Tree | None = None
     has_moved: bool = False  # onto another candidate, since its last trial
 
@@ -87,7 +87,7 @@ class LaneNotes(Renderer):
         if not (record.reports or record.failure or record.carried_out or record.toolbox):
             return ""
 
-        def diff(change: FileChange | None) -> str:
+        def diff(change: LaneChange | None) -> str:
             if change is None:
                 return ""
             text = self._diff(change.before, change.after, min(each, _DIFF_SIZE))

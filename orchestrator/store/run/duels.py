@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Row, func, select
 
-from orchestrator.search.change import Change, Pair
+from orchestrator.search.change import Pair, ScoreChange
 from orchestrator.search.duel import Duel, DuelRecord, Verdict
 from orchestrator.search.lanes import Candidate
 from orchestrator.store.run.rows import RowWriter
@@ -126,5 +126,5 @@ class DuelWriter(RowWriter):
 
 
 def _record_of(row: Row[Any], incumbent: Candidate) -> DuelRecord:
-    change = None if row.change is None else Change(row.change, row.low, row.high, row.rounds)
+    change = None if row.change is None else ScoreChange(row.change, row.low, row.high, row.rounds)
     return DuelRecord(incumbent.rank, Verdict(row.verdict), row.is_ahead, change)

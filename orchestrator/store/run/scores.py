@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Sequence
+from statistics import median
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, literal_column, select, text
@@ -171,6 +172,14 @@ class Scores(RowReader):
             usual = without_stalls([*latest, first.score])
             latest = [score for score in latest if score in usual]
         return estimate.with_repeats(latest, count or len(scores))
+
+    def seconds_to_measure(self, tree: str, judge_version: str) -> float:
+        """Return how long a tree's latest measurements usually took, or 0 if it has had none."""
+        rows = self._find(
+            t.measurements, ("-seq",), 5, tree=tree, judge_version=judge_version, purpose="repeat"
+        )
+        first = self._measurement(tree, judge_version, "first")
+        return float(median(row.seconds for row in rows) if rows else first.seconds if first else 0)
 
     def noise_samples(self, judge_version: str | None = None) -> list[Sample]:
         version = judge_version or self.judge_version()
