@@ -134,6 +134,10 @@ class Lineage(Duels):
         merges = (self._visible(t.offers), of.epoch == epoch, of.gain.is_not(None))
         return self.connection.execute(select(func.count(of.candidate)).where(*merges)).scalar_one()
 
+    def best_changed_at(self) -> int:
+        """Return the seq of the latest new best or revision. A new judge is a revision."""
+        return max(self._largest(t.bests, "seq"), self._revised_at())
+
     def _revised_at(self) -> int:
         """Return the seq of the latest revision, or -1 if there has been none."""
         row = self._latest(t.revisions)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, Row, func, insert, select
+from sqlalchemy import ColumnElement, Row, insert, select
 
 from orchestrator.search.lanes import SEED
 from orchestrator.search.verification import ChangeFromSeed, Verification
@@ -55,7 +55,7 @@ def current_verification(history: History, candidate: int) -> Verification | Non
 
     While the seed is the best, that of any other candidate stands in for the seed's own.
     """
-    for found in _read(history, verifications.c.as_of >= _changed_at(history)):
+    for found in _read(history, verifications.c.as_of >= history.best_changed_at()):
         if found.candidate != SEED and candidate in (found.candidate, SEED):
             return found
     return None
@@ -64,17 +64,8 @@ def current_verification(history: History, candidate: int) -> Verification | Non
 def was_verified(history: History) -> bool:
     """Return whether the run has a verification from before its best or a score last changed."""
     of = verifications.c
-    query = select(of.seq).where(of.run_id == history.run_id, of.as_of < _changed_at(history))
+    query = select(of.seq).where(of.run_id == history.run_id, of.as_of < history.best_changed_at())
     return history.connection.scalar(query.limit(1)) is not None
-
-
-def _changed_at(history: History) -> int:
-    """Return the seq of the latest new best or revision. A change of the judge is a revision."""
-    queries = (
-        select(func.max(table.c.seq)).where(table.c.run_id == history.run_id)
-        for table in (t.bests, t.revisions)
-    )
-    return max(history.connection.scalar(query) or 0 for query in queries)
 
 
 def _read(history: History, condition: ColumnElement[bool]) -> Iterator[Verification]:
