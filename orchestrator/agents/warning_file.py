@@ -20,7 +20,7 @@ WARNING_IN_HOME = ".sla-warning"
 _HOOK = 'unset BASH_ENV\nif [ -s "$SLA_WARNING" ]; then cat "$SLA_WARNING" >&2; fi\n'
 _HOOK_IN_HOME = ".agent/warn.sh"
 _SECONDS_BETWEEN_CHECKS = 1.0
-_USUAL_OUTPUT = 8000  # bytes of a command, for each of which the gateway reserves a token
+_USUAL_OUTPUT = 12_000  # bytes of a command, for each of which the gateway reserves a token
 
 
 class WarningFile:
