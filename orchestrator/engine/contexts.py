@@ -8,7 +8,7 @@ from orchestrator.engine.practices import practices_for
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.engine.starting_point import StartingPoint
 from orchestrator.search.contexts.advisor import FileRequests
-from orchestrator.search.contexts.builder import Context, PeerState
+from orchestrator.search.contexts.builder import Context, PeerState, duration
 from orchestrator.search.contexts.excerpt import SMALL_TREE
 from orchestrator.search.evidence import MOST_ATTEMPTS, RECENT_ATTEMPTS, Evidence, UnfinishedWork
 from orchestrator.search.lanes import Lane
@@ -48,8 +48,20 @@ def advisor_context(
         evidence = replace(evidence, profile=history.profile(evidence.best))
     needs_choice = sum(len(file.content) for file in trees[0].values()) > SMALL_TREE
     attempts = history.latest_changes(_MOST_CHANGES) if needs_choice else []
+    workers = run.config.workers
+    limits = [
+        duration(workers.timeout),
+        *([f"{workers.tokens:,} tokens"] if workers.tokens else []),
+    ]
     return run.contexts.for_advisor(
-        slot.limits, evidence, trees, rejected, practices, requests=requests, attempts=attempts
+        slot.limits,
+        evidence,
+        trees,
+        rejected,
+        practices,
+        requests=requests,
+        attempts=attempts,
+        trial_size=" or ".join(limits) if workers.briefing else "",
     )
 
 

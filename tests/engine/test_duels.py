@@ -123,6 +123,8 @@ def test_an_undecided_duel_is_no_stall_and_no_evidence(project, machine):
     assert len(re.findall(sentence, told)) == 5
     assert "0 / 0 / 0, and 5 undecided" in told
     assert "has stalled" not in told
+    assert "A trial lasts at most" in told
+    assert re.search(r"varies by about [\d.]+, or [\d.]+% of the best's score", told)
     with project.records() as records:
         assert re.fullmatch(sentence, records.candidate("r", 3).duel)
     assert not project.rows("SELECT 1 FROM v_contexts WHERE text LIKE '%do not try the same%'")

@@ -288,3 +288,9 @@ def test_an_excerpt_and_an_outline_fit_their_room(room, requests):
     assert text.count("a body 2'") <= 1
     assert "\n# d.py" not in text
     assert size_of(outline(tree, room // 8)) <= room // 8
+
+
+def test_an_outline_lists_the_definitions_of_a_copied_file_once():
+    text = outline(tree_of({"a.py": module("a", 3), "frozen/a.py": module("a", 3)}), 2000)
+    assert text.count("a_2:") == 1
+    assert "a copy of a.py" in text

@@ -40,11 +40,13 @@ class AdvisorContexts(Renderer):
         *,
         requests: FileRequests | None = None,
         attempts: Sequence[tuple[Tree, Tree]] = (),
+        trial_size: str = "",
     ) -> Context:
         """Build the Advisor's context, with the most detailed evidence that fits.
 
         `rejected` says why the previous plan could not be used. `attempts` are the files before
-        and after recent trials, which only decide which parts of the best are shown.
+        and after recent trials, which only decide which parts of the best are shown. `trial_size`
+        is a trial's time and tokens, in words.
         """
         name = "advisor-compact" if limits.compact else "advisor"
         max_bytes = min(SUMMARY_SIZE, limits.size // 2)
@@ -58,6 +60,7 @@ class AdvisorContexts(Renderer):
             "record": "",
             "requests": requests,
             "profile": "",
+            "trial_size": trial_size,
         }
         if self.search.evidence == "record":
             values = shared | FULL_DETAIL[0].of(evidence)

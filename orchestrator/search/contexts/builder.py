@@ -132,16 +132,16 @@ def _judge_limits(judge: EvaluatorSpec) -> str:
     memory = f"{judge.memory >> 20:,} MiB of memory"
     gpus = f", with {judge.gpus} GPU{'s' * (judge.gpus > 1)}" if judge.gpus else ""
     stages = "".join(
-        f"; its stage `{stage.name}` has {_duration(stage.timeout)}"
+        f"; its stage `{stage.name}` has {duration(stage.timeout)}"
         for stage in judge.stages
         if stage.timeout
     )
-    time = f"{_duration(judge.timeout)} for a whole evaluation"
+    time = f"{duration(judge.timeout)} for a whole evaluation"
     return f"{time}, {memory} and {judge.processes:,} processes{gpus}{stages}"
 
 
 def _allowance(briefing: Briefing) -> str:
-    time = _duration(briefing.seconds)
+    time = duration(briefing.seconds)
     if briefing.tokens is None:
         return f"{time} for this trial"
     return (
@@ -150,7 +150,8 @@ def _allowance(briefing: Briefing) -> str:
     )
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
+    """Return a time in the words that agents are told."""
     return f"{seconds // 60:.0f} minutes" if seconds >= 300 else f"{seconds:.3g} seconds"
 
 

@@ -78,11 +78,16 @@ def excerpt(
     if unknown := ", ".join(chooser.unknown_requests):
         notes += f"Asked for, but not found: {quote(unknown, min(300, max_bytes // 8))}.\n\n"
     shown = choose(max_bytes)
-    rest = _outline_of_the_rest(files, shown, min(_OUTLINE_SIZE, max_bytes // 4))
+    rest = _outline_of_the_rest(
+        files, shown, chooser.likely_wanted, min(_OUTLINE_SIZE, max_bytes // 4)
+    )
     if size_of(rest) > shown.left:
         shown = choose(max_bytes - size_of(rest) - _ONE_MORE_FILE)
         rest = _outline_of_the_rest(
-            files, shown, min(_OUTLINE_SIZE, shown.left + _ONE_MORE_FILE + size_of(rest))
+            files,
+            shown,
+            chooser.likely_wanted,
+            min(_OUTLINE_SIZE, shown.left + _ONE_MORE_FILE + size_of(rest)),
         )
     text = f"{notes}{shown.text}\n\n{rest}".strip()
     return Excerpt(text, whole=shown.whole.issuperset(tree), has_more=bool(rest))
@@ -247,6 +252,12 @@ class _Chooser:
     def _requested(self) -> list[Place]:
         return [place for places in self._answers.values() for place in places]
 
+    @cached_property
+    def likely_wanted(self) -> list[str]:
+        """The files that the profile names, and then those that they use."""
+        hot = list(dict.fromkeys(place.path for place in self._hot))
+        return [*hot, *used_by(self.files, hot, list(filter(is_source, self.files)))] if hot else []
+
     @property
     def unknown_requests(self) -> list[str]:
         return [request for request, places in self._answers.items() if not places]
@@ -257,8 +268,8 @@ def _all_fit(shown: Selection, paths: Iterable[str], most: int | None) -> bool:
     return all((left := left - shown.size_of(path) - len(path) - 30) >= 0 for path in paths)
 
 
-def _outline_of_the_rest(files: Tree, shown: Selection, room: int) -> str:
-    """Say what was left out, and outline it."""
+def _outline_of_the_rest(files: Tree, shown: Selection, first: Sequence[str], room: int) -> str:
+    """Say what was left out, and outline it. The paths in `first` lead."""
     rest = Tree({path: file for path, file in files.items() if path not in shown.whole})
     if not rest:
         return ""
@@ -267,4 +278,4 @@ def _outline_of_the_rest(files: Tree, shown: Selection, room: int) -> str:
         f"Of {len(files)} files, {len(rest) - len(in_part)} were left out and {len(in_part)} "
         "shown only in part. These are, with their definitions as name:line:\n"
     )
-    return heading + outline(rest, room - size_of(heading), in_part)
+    return heading + outline(rest, room - size_of(heading), [*in_part, *first])

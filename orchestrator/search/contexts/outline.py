@@ -74,15 +74,18 @@ def _as_many_as_fit(entries: Sequence[tuple[str, int]], room: int) -> list[str]:
 def _add_definitions(lines: list[str], tree: Tree, paths: Sequence[str], room: int) -> None:
     """Extend the files' lines with top-level definitions, and then with methods, while they fit."""
     left = room - sum(size_of(line) + 1 for line in lines)
+    first_copies = {tree[path].content: path for path in reversed(paths)}
     for with_methods in (False, True):
         for number, path in enumerate(paths):
             if left < _LAST_LINE:
                 return
             if not (listed := _listed(definitions(path, tree[path]), with_methods)):
                 continue
+            if (original := first_copies[tree[path].content]) != path:
+                listed = f"a copy of {shown_path(original)}"
             most = left + size_of(lines[number])
             line = f"{_file_line(path, tree[path])}: {listed}"
-            if size_of(line) > most and with_methods:
+            if size_of(line) > most and (with_methods or most < room // 8):
                 continue
             # One file of thousands of functions must leave room for the others.
             lines[number] = clip(line, min(most, max(room // len(paths), room // 3)))
