@@ -22,7 +22,8 @@ def main() -> None:
         "task": "count-primes",
         "model": {"api": "local", "name": options.model, **model},
         "advisor": {"agent": "none"},
-        "workers": {"agent": "builtin", "count": 1, "trials": 1, "tokens": "8k"},
+        # The cap allows about four calls, so a briefing would at once tell the Worker to finish.
+        "workers": {"agent": "builtin", "count": 1, "trials": 1, "tokens": "8k", "briefing": False},
         "search": {"best_of_n": True},
         "budget": {"epochs": options.trials, "tokens": "100M"},
     }
