@@ -178,4 +178,6 @@ def test_a_local_model_must_call_tools_until_a_file_has_changed(project, monkeyp
         "auto",
     )
     assert required[1]["function"]["arguments"] == '{"path": "solution.py",'
+    results = provider.requests[-1].tool_results
+    assert ["Nothing has changed yet. Make value()" in text for text in results] == [True, False]
     assert {len(request.tools) for request in provider.requests} == {4}

@@ -21,7 +21,7 @@ from orchestrator.agents.builtin.conversation import Conversation, LogEntry
 from orchestrator.agents.builtin.dropped_tools import dropped_tools_warning
 from orchestrator.agents.builtin.model import ModelClient
 from orchestrator.agents.builtin.replies import answer_of, lost_its_call, stand_in_for
-from orchestrator.agents.builtin.required_calls import required_call
+from orchestrator.agents.builtin.required_calls import reminder, required_call
 from orchestrator.agents.builtin.tools import (
     TOOLS,
     BadCall,
@@ -268,6 +268,9 @@ class _Loop:
             if self._guard.repeats >= REPEATS_BEFORE_WARNING:
                 self._session.record("harness", _REPEATING.strip())
                 returns[-1] = replace(returns[-1], content=result + _REPEATING)
+            elif more := await reminder(self._session, self._guard.replies):
+                self._session.record("harness", more.strip())
+                returns[-1] = replace(returns[-1], content=result + more)
         if self._session.is_warned:
             returns = await self._with_warning(reply, returns)
         self._conversation.add(replace(reply, parts=parts), returns, entries)
