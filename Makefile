@@ -8,7 +8,7 @@ DOCKER_WHEELS := .cache/docker/wheels
 # Tests and benchmarks start `sla` hundreds of times, and each start would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install agent-clis docker-wheels demo test test-fast test-docker test-model lint bench lock clean
+.PHONY: install agent-clis docker-wheels demo test test-fast test-sqlite test-docker test-model lint bench lock clean
 
 install: $(INSTALLED)
 
@@ -36,6 +36,12 @@ test: $(INSTALLED)
 
 test-fast: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal -m "not model and not slow"
+
+# The tests that between them use most of the SQL, for trying another version of SQLite.
+test-sqlite: $(INSTALLED)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 -k "not postgres" \
+		$(addprefix tests/store/test_,dumps.py history.py browsing.py sql.py) \
+		tests/engine/test_merges.py
 
 # Downloads small models on first use.
 test-model: $(INSTALLED)

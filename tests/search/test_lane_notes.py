@@ -46,3 +46,17 @@ def test_a_report_is_whole_and_quoted_and_tools_are_only_listed():
     assert "tool-content" not in context.text
     assert " more\n" in context.text.split("$SLA_TOOLBOX")[-1]
     assert context.stable == context_with("other", 150_000).stable
+
+
+def test_a_long_diff_loses_removed_lines_before_added_ones():
+    before = tree(solution="".join(f"old = {n}\n" for n in range(2000)))
+    after = tree(solution="".join(f"new = {n}\n" for n in range(100)))
+    lane, record = (
+        evidence_with("words").lanes[1],
+        LaneRecord(carried_out=LaneChange(before, after)),
+    )
+    context = ContextBuilder(TASK, OURS, 3, 3).for_worker(
+        ContextLimits(150_000, compact=False), lane, None, [after], has_tools=True, record=record
+    )
+    assert context.text.count("\n+new = ") == 100
+    assert context.text.count("\n-old = ") == 1

@@ -1,5 +1,6 @@
 """This module renders a template within a size. Both roles' contexts are built on it."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -25,6 +26,7 @@ from orchestrator.text import clip, fence, size_of
 
 NO_CODE = Excerpt("", whole=True)
 _PROFILE_SIZE = 3500
+_REMOVED_LINES = re.compile(r"^(-.*\n)(?:-.*\n){4,}", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,14 @@ class Renderer:
     search: SearchConfig = field(default_factory=SearchConfig)
 
     def _diff(self, before: Tree, after: Tree, max_bytes: int) -> str:
-        """Render a change as a fenced patch, without the carried files."""
+        """Render a change as a fenced patch, without the carried files.
+
+        One that is too long first loses its long runs of removed lines, which say the least.
+        """
         before, after = (with_carried(t, Tree(), self.task.spec.carry) for t in (before, after))
-        return fence(clip(patch(before, after), max_bytes) or "(no difference)", "diff")
+        if size_of(text := patch(before, after)) > max_bytes:
+            text = _REMOVED_LINES.sub(r"\1[... more removed lines ...]\n", text)
+        return fence(clip(text, max_bytes) or "(no difference)", "diff")
 
     def _profile(self, profile: Profile | None, tree: Tree, max_bytes: int) -> str:
         """Render the top of a profile in a fence, or nothing if there is none."""
