@@ -60,3 +60,23 @@ def test_a_long_diff_loses_removed_lines_before_added_ones():
     )
     assert context.text.count("\n+new = ") == 100
     assert context.text.count("\n-old = ") == 1
+
+
+def test_a_worker_is_shown_the_functions_that_its_assignment_names():
+    own = tree(
+        solution="def parse_line():\n    return 'WANTED'\n\n\n"
+        + "x = 1\n" * 99
+        + "def other():\n    return 'UNWANTED'\n"
+    )
+    lane = evidence_with("words").lanes[1]
+    lane = replace(lane, assignment=replace(lane.assignment, proposal="Inline `parse_line`."))
+    context = ContextBuilder(TASK, OURS, 3, 3).for_worker(
+        ContextLimits(150_000, compact=False),
+        lane,
+        None,
+        [own],
+        has_tools=True,
+        briefing=Briefing(60),
+    )
+    assert "'WANTED'" in context.rest
+    assert "UNWANTED" not in context.text

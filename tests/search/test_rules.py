@@ -59,13 +59,13 @@ def test_the_same_direction_continues_from_its_own_candidate():
     lane = assign(lane_after(4), Assignment(5, 1, "sieve", "next"), candidate(99))
     assert (lane.candidate.score, lane.since_epoch, lane.last_trial) == (4, 1, 1)
     assert lane.assignment.proposal == "next"
-    assert not retains(lane, improved=False)
+    assert not retains(lane, is_ahead=False)
 
 
 def test_a_new_direction_restarts_from_the_best_and_forgets_the_last_trial():
     lane = assign(lane_after(4), Assignment(5, 1, "wheel", "next"), candidate(99))
     assert (lane.candidate.score, lane.since_epoch, lane.last_trial) == (99, 5, None)
-    assert retains(lane, improved=False)
+    assert retains(lane, is_ahead=False)
 
 
 @pytest.mark.parametrize(("objective", "worse"), [(HIGHER, -1), (LOWER, 1)])

@@ -99,7 +99,7 @@ class ContextBuilder(AdvisorContexts, LaneNotes):
             bare = self._fit(name, values, limits, (), ())
             room = limits.size - size_of(bare.text) - bytes_needed(practices) - len("\n\n")
             files = unfinished.files if unfinished else trees[0]
-            values["notes"] = self._notes(record, briefing, files, room)
+            values["notes"] = self._notes(record, briefing, files, room, lane.assignment.proposal)
         elif not limits.compact:  # most of its room is for the code
             values["notes"] = self._notes(record, briefing, None, limits.size // 6)
         clues = Clues(

@@ -8,13 +8,16 @@ from pathspec import GitIgnoreSpec
 
 from evaluators.files.tree import Tree
 from orchestrator.search.contexts.outline import outline
+from orchestrator.search.contexts.places import Places
 from orchestrator.search.contexts.renderer import Renderer
+from orchestrator.search.contexts.selection import Selection
 from orchestrator.search.evidence import Diagnostics, FinishedTrial, Profile
 from orchestrator.text import clip, quote, size_of
 
 # A Worker with tools pays for its context again with every call, so spare room is left unused.
 _DIFF_SIZE = 6000
 _OUTLINE_SIZE = 5000
+_CODE_SIZE = 10_000
 _QUOTE_SIZE = 2500  # more than a stored report, for its escapes
 _TOOL_LIST_SIZE = 2000
 _HEADINGS_SIZE = 1200
@@ -68,19 +71,27 @@ class LaneNotes(Renderer):
     """Renders the sections of a Worker's context that follow its assignment."""
 
     def _notes(
-        self, record: LaneRecord, briefing: Briefing | None, files: Tree | None, room: int
+        self,
+        record: LaneRecord,
+        briefing: Briefing | None,
+        files: Tree | None,
+        room: int,
+        proposal: str = "",
     ) -> str:
-        """Render both sections within `room`. `files` are to be outlined, if given."""
+        """Render both sections within `room`.
+
+        `files` are outlined, if given, and their functions that `proposal` names are shown.
+        """
         pieces: list[object] = [*record.reports, record.failure, record.carried_out, record.toolbox]
         if briefing:
-            pieces += [briefing.diagnostics.feedback, briefing.profile, files]
+            pieces += [briefing.diagnostics.feedback, briefing.profile, files, proposal]
         # The judge's metrics are the one piece that is not counted above.
         each = (room - _HEADINGS_SIZE) // (sum(map(bool, pieces)) + 1)
         if each < _SMALLEST_PIECE:
             return ""
         sections = [self._record_section(record, each)]
         if briefing:
-            sections.append(self._briefing_section(briefing, files, each))
+            sections.append(self._briefing_section(briefing, files, proposal, each))
         return clip("\n\n".join(filter(None, sections)), room)
 
     def _record_section(self, record: LaneRecord, each: int) -> str:
@@ -104,15 +115,26 @@ class LaneNotes(Renderer):
             quote_size=min(each, _QUOTE_SIZE),
         )
 
-    def _briefing_section(self, briefing: Briefing, files: Tree | None, each: int) -> str:
+    def _briefing_section(
+        self, briefing: Briefing, files: Tree | None, proposal: str, each: int
+    ) -> str:
         profile = briefing.profile
         return self._section(
             "briefing",
             briefing=briefing,
             profile=self._profile(profile, files or self.task.seed, each),
+            named_code=self._named_code(files, proposal, min(each, _CODE_SIZE)) if files else "",
             outline=self._outline(files, min(each, _OUTLINE_SIZE)) if files else "",
             quote_size=min(each, _QUOTE_SIZE),
         )
+
+    def _named_code(self, files: Tree, proposal: str, room: int) -> str:
+        """Show the editable functions that a proposal names, which spares a call to read them."""
+        shown = Selection(files, self.task.is_editable, room, to_edit=True)
+        for place in Places(files).mentioned(proposal):
+            if place.lines and self.task.is_editable(place.path):
+                shown.add(place)
+        return shown.text
 
     def _outline(self, files: Tree, room: int) -> str:
         """Outline the files, leading with the task's `focus` and what may be edited."""
