@@ -7,6 +7,7 @@ import pytest
 from pydantic_ai.messages import ModelResponse, TextPart, UserPromptPart
 from pydantic_ai.usage import RequestUsage
 
+from orchestrator.agents.allowance import Allowance
 from orchestrator.agents.builtin.conversation import Conversation, LogEntry
 from orchestrator.agents.builtin.loop import MOST_REPEATS, LoopGuard
 from orchestrator.agents.builtin.tools import Read
@@ -114,3 +115,11 @@ def test_reading_dropped_files_again_is_no_loop_but_a_cycle_still_is():
 def test_a_limit_that_is_no_count_is_refused(value):
     with pytest.raises(ValueError, match="trim"):
         WorkersConfig(trim=value)
+
+
+def test_a_warning_reaches_the_model_through_a_trim(project, monkeypatch):
+    monkeypatch.setattr(Allowance, "warning", "[sla: give your report]")
+    steps = [calls(shell(f"yes {n} | head -c 2000")) for n in range(4)]
+    requests = one_trial(project, in_turn(*steps, "Done."), workers={"trim": 1000}).requests
+    assert "passed workers.trim" in transcript(project)
+    assert all("[sla: give your report]" in request.text for request in requests[1:])

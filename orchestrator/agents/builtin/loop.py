@@ -242,8 +242,7 @@ class _Loop:
         )
 
     async def _run_calls(self, reply: ModelResponse) -> None:
-        entries = [LogEntry(f"You said: {text}")] if (text := answer_of(reply)) else []
-        parts, returns = list(reply.parts), []
+        parts, actions, returns = list(reply.parts), [], []
         used: list[ToolCall] = []
         for index, call in enumerate(reply.parts):
             if not isinstance(call, ToolCallPart):
@@ -258,7 +257,7 @@ class _Loop:
             else:
                 result = await self._use(used[-1])
             self._session.record("result", result)
-            entries.append(LogEntry(clean(f"You called {call.tool_name} with {arguments}"), result))
+            actions.append(clean(f"You called {call.tool_name} with {arguments}"))
             returns.append(ToolReturnPart(call.tool_name, result, call.tool_call_id))
 
         if not used:
@@ -273,6 +272,9 @@ class _Loop:
                 returns[-1] = replace(returns[-1], content=result + more)
         if self._session.is_warned:
             returns = await self._with_warning(reply, returns)
+        # A log may replace these results before the model reads them, so it needs their warnings.
+        entries = [LogEntry(f"You said: {text}")] if (text := answer_of(reply)) else []
+        entries += map(LogEntry, actions, (str(each.content) for each in returns))
         self._conversation.add(replace(reply, parts=parts), returns, entries)
 
     async def _use(self, call: ToolCall) -> str:
