@@ -102,10 +102,11 @@ def _evidence(run: Run, history: History) -> Evidence:
         return history.evidence(workers, attempts)
     evidence = history.evidence(workers, attempts, rolling=True)
     applied = {lane.assignment for lane in evidence.lanes.values()}
+    waiting = {w: each for w, each in history.last_plan().items() if each not in applied}
     return replace(
         evidence,
         in_flight={trial.rank.worker: trial.rank for trial in history.open_trials()},
-        waiting={w: each for w, each in history.last_plan().items() if each not in applied},
+        waiting={w: each for w, each in waiting.items() if not history.has_finished(w)},
     )
 
 

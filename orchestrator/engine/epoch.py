@@ -257,7 +257,8 @@ def _assignments(
         return plan or list(standing.values())
     for worker, waiting in tx.last_plan().items():
         applied = worker in lanes and lanes[worker].assignment == waiting
-        if worker <= workers and not applied and _may_stand(run, waiting):
+        is_due = worker <= workers and not applied and not tx.has_finished(worker)
+        if is_due and _may_stand(run, waiting):
             standing[worker] = replace(waiting, epoch=epoch)
     return list((standing | {each.worker: each for each in plan or ()}).values())
 

@@ -1,11 +1,13 @@
 """Reads what a lane remembers, and what is known of its files, for its Worker's context."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from orchestrator.config.run import WorkersConfig
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.engine.starting_point import StartingPoint
 from orchestrator.search.contexts.lane_notes import Briefing, Facilities, LaneChange, LaneRecord
+from orchestrator.search.early_finish import without_claim
 from orchestrator.search.evidence import Diagnostics, FinishedTrial
 from orchestrator.search.lanes import Lane, Outcome
 from orchestrator.store.run.history import History
@@ -34,8 +36,9 @@ def lane_record(
     wanted = [*reported, failed] if failed and search.diffs else reported
     trials = history.attempts({step.trial for step in wanted} - {steps[0].trial})
     trials[steps[0].trial] = previous
+    reports = (trials[step.trial] for step in reversed(reported))
     return LaneRecord(
-        [trial for step in reversed(reported) if (trial := trials[step.trial]).report],
+        [replace(each, report=text) for each in reports if (text := without_claim(each.report))],
         _failure(history, failed, trials[failed.trial]) if failed and search.diffs else None,
         _carried_out(history, lane, previous) if search.diffs else None,
         start.toolbox,

@@ -120,10 +120,7 @@ def _trials_left(run: Run, history: History) -> dict[int, int]:
 
 def _is_done(run: Run, worker: int, history: History) -> bool:
     """Return whether a Worker has said that its assignment is done, and no other awaits it."""
-    lane = history.lane(worker) if run.config.may_finish_early else None
-    if lane is None or not lane.is_done:
-        return False
-    return history.last_plan().get(worker) == lane.assignment
+    return run.config.may_finish_early and history.has_finished(worker)
 
 
 def _ready_to_work(run: Run, busy: Set[int], history: History) -> tuple[set[int], int]:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from orchestrator.search.lanes import Lane, Outcome
+from orchestrator.search.lanes import Assignment, Lane, Outcome, goes_on
 
 DONE_LINE = "ASSIGNMENT DONE"
 _DONE = re.compile(rf"[\W_]*{DONE_LINE}[\W_]*", re.IGNORECASE)  # models add bold type and stops
@@ -12,6 +12,18 @@ _DONE = re.compile(rf"[\W_]*{DONE_LINE}[\W_]*", re.IGNORECASE)  # models add bol
 def says_done(report: str) -> bool:
     """Return whether a report's last line says that the assignment is done."""
     return bool(_DONE.fullmatch(report.rstrip().rpartition("\n")[2]))
+
+
+def without_claim(report: str) -> str:
+    """Return a report without that line, which a later Worker would take to mean its own work."""
+    return report.rstrip().rpartition("\n")[0].rstrip() if says_done(report) else report
+
+
+def repeats(assignment: Assignment, lane: Lane) -> bool:
+    """Return whether an assignment asks a lane for nothing but what its own does."""
+    own = lane.assignment
+    is_same = assignment.proposal == own.proposal and assignment.port in (None, own.port)
+    return is_same and goes_on(lane, assignment)
 
 
 def may_end_assignment(outcome: Outcome) -> bool:

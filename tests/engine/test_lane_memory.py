@@ -1,7 +1,9 @@
 """What a lane remembers, whom that reaches, and how its Worker finishes early."""
 
+import itertools
 import json
 import signal
+import threading
 
 import orchestrator
 from orchestrator.api.run import fork
@@ -150,3 +152,57 @@ def test_tools_outlive_a_kill_and_not_a_disqualification(project):
     project.resume("budget.epochs=2")
     assert tools_found(project)["2-1-1"] == []
     assert "report-" not in contexts(project)["2-1-1"]
+
+
+def test_a_lane_keeps_a_mechanism_that_a_merge_of_its_later_gain_left_out(project):
+    """Worker 1 loses 3 to a new mechanism and then gains 1 apart from it, which is merged."""
+    project.judge("return value + int(candidate.read('cost')) + int(candidate.read('gain'))")
+    task = project.folder / "task/task.yaml"
+    task.write_text(task.read_text().replace("editable: [solution.py]", ""))
+    project.write("task/seed/cost", "0")
+    project.write("task/seed/gain", "0")
+    script = """
+if epoch == 1 and worker == 1:
+    open("cost", "w").write("-3") if trial == 1 else open("gain", "w").write("1")
+elif epoch == 1:
+    submit(5)
+"""
+    status = project.run(
+        advisor=project.agent("a", 'plan("a", "b")'),
+        workers=project.agent("w", script, count=2, trials=2),
+        budget={"epochs": 2},
+    )
+    assert status.best_score == 6
+    starts = "SELECT parent_score FROM trials WHERE epoch = 2 AND number = 1 ORDER BY worker"
+    assert project.column(starts) == [-2, 6]
+
+
+def test_a_rolling_plan_made_during_the_trial_does_not_renew_a_finished_assignment(project):
+    finishing = threading.Event()
+    plans = itertools.count(1)
+
+    def script(request):
+        if is_advisor(request):
+            return plan("a", "b") if next(plans) == 1 else plan("", "b")
+        if "Direction: a" not in request.text:
+            finishing.wait(60)
+            return fenced(1)
+        if not finishing.is_set():
+            finishing.set()
+            wait_until(lambda: project.has_rows("SELECT 1 FROM epochs WHERE epoch = 2"))
+            return f"I found it.\n{fenced(2)}\nASSIGNMENT DONE"
+        return fenced(3)
+
+    with ScriptedProvider(script) as provider:
+        project.run(
+            advisor={"agent": "builtin"},
+            workers={"agent": "rewrite", "count": 2, "trials": 1},
+            provider=provider,
+            search={"schedule": "rolling", "stall_epochs": 1000},
+            budget={"target": 3, "tokens": "10M"},
+        )
+    first, second, *_ = (r.text for r in provider.requests if "Direction: a" in r.text)
+    assert "try a" in first
+    assert "try a" not in second
+    [remembered] = [line for line in second.splitlines() if "I found it." in line]
+    assert "DONE" not in remembered

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, and_, select
 
 from evaluators.files.tree import Tree
-from orchestrator.search.early_finish import may_end_assignment
+from orchestrator.search.early_finish import may_end_assignment, repeats
 from orchestrator.search.evidence import (
     MOST_EPOCHS,
     RECENT_ATTEMPTS,
@@ -150,6 +150,21 @@ class History(Lineage, ProfileReader, Directions, CheckpointReader, LaneMemory, 
 
     def lanes(self, workers: int) -> dict[int, Lane]:
         return {worker: lane for worker in range(1, workers + 1) if (lane := self.lane(worker))}
+
+    def has_finished(self, worker: int) -> bool:
+        """Return whether a Worker has said that what the last plan asks of it is done.
+
+        A rolling plan that was made during that trial may only have renewed its assignment.
+        """
+        lane = self.lane(worker)
+        if not (lane and lane.is_done and (latest := self.last_plan().get(worker))):
+            return False
+        if latest == lane.assignment:
+            return True
+        if lane.last_trial is None or not repeats(latest, lane):
+            return False
+        planned = self._one(t.epochs, epoch=latest.epoch).seq
+        return bool(planned < self._one(t.trials, id=lane.last_trial).end_seq)
 
     def incumbents(self, workers: int) -> set[str]:
         """Return the trees that new candidates must beat: the best's, and each lane's."""

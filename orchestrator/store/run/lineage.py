@@ -29,6 +29,7 @@ from orchestrator.store.schema import search as t
 
 _NAME = re.compile(r"(\d{1,15})(?:\.(\d{1,15})\.(\d{1,15}))?", re.ASCII)
 _RECENT_CANDIDATES = 5000  # searched for an ancestor; more than an epoch adds
+_MOST_STEPS_BACK = 500  # to where two candidates parted
 # Enough to leave some when the recent ones have been taken out.
 _RANKED = MOST_DIRECTIONS + 2 * MOST_OLD_DIRECTIONS
 
@@ -61,8 +62,7 @@ class Lineage(Duels):
         return largest_first(objective, [gain for gain in lost if gain.merge != "contained"])
 
     def is_recorded_gain(self, candidate: Candidate) -> bool:
-        epoch, worker, number = candidate.rank
-        return bool(self._find(t.gains, epoch=epoch, worker=worker, number=number))
+        return self._gain_row(candidate) is not None
 
     def base_of(self, candidate: int) -> int:
         """Return the ancestor at which the change that led to a candidate began.
@@ -77,12 +77,32 @@ class Lineage(Duels):
         )
 
     def contains(self, whole: Candidate, part: Candidate) -> bool:
-        """Return whether `whole` descends from `part`, or from files that a merge found it in."""
-        ancestors = self._with_ancestors(whole.id, max(part.id, whole.id - _RECENT_CANDIDATES))
-        return part.id in ancestors or any(
-            self._outcome(offer) == "contained" and offer.onto in ancestors
-            for offer in self._find(t.offers, gain=part.id)
-        )
+        """Return whether `whole` descends from `part`, or from files that a merge found it in.
+
+        A merge carries over only gains, so it leaves out a first step that lost ground.
+        """
+        offers = self._find(t.offers, gain=part.id)
+        holders = {part.id, *(row.onto for row in offers if self._outcome(row) == "contained")}
+        ancestors = self._with_ancestors(whole.id, max(min(holders), whole.id - _RECENT_CANDIDATES))
+        return not ancestors.isdisjoint(holders) and self._left_only_by_gains(whole.id, part.id)
+
+    def _left_only_by_gains(self, line: int, branch: int) -> bool:
+        """Return whether `branch` is among `line`'s first parents, or left them by gains alone."""
+        ours: int | None = line
+        for _ in range(_MOST_STEPS_BACK):
+            if ours is None or ours == branch:
+                break
+            if ours > branch:  # a parent's id is below its child's
+                ours = self.parent_of(ours)
+            elif gain := self._gain_row(self.candidate(branch)):
+                branch = gain.parent
+            else:
+                break
+        return ours == branch
+
+    def _gain_row(self, candidate: Candidate) -> Row[Any] | None:
+        epoch, worker, number = candidate.rank
+        return next(iter(self._find(t.gains, epoch=epoch, worker=worker, number=number)), None)
 
     def epoch_found(self, best: Candidate) -> int:
         """Return the epoch in which a candidate became the best.
