@@ -130,6 +130,7 @@ def test_a_lane_catches_up_only_once_the_best_contains_it(project):
         )
     starts = "SELECT parent_score FROM trials WHERE epoch = 3 ORDER BY worker"
     assert project.column(starts) == [8, 2]
+    assert "it goes on from the global best" in provider.requests[0].text
     moved = contexts(project)["3-1-1"]
     assert "moved onto a better candidate" in moved
     assert "I tried." in moved
