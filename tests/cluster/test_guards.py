@@ -25,6 +25,7 @@ from orchestrator.cluster.tenancy import Tenant, tenancy
 from orchestrator.cluster.trees import Shelf, TreeCache
 from orchestrator.cluster.wire import Disconnected, Malformed
 from orchestrator.config.load import load_run_spec, read_config
+from orchestrator.engine.startup import environment
 from orchestrator.engine.startup.cluster import _reserved_node
 from orchestrator.gateway import server
 from orchestrator.gateway.server import listen
@@ -276,3 +277,21 @@ def test_unusable_settings_are_named(cluster, complaint):
 
 def test_plain_tcp_off_loopback_is_the_users_to_choose():
     assert config_with({"address": "tcp://head.invalid:1", "insecure": True}).cluster.takes_trials
+
+
+@pytest.mark.parametrize("key_variable", ["MY_KEY", "GOOGLE_APPLICATION_CREDENTIALS"])
+async def test_a_tasks_setup_needs_tls_whatever_the_model(key_variable, tmp_path, monkeypatch):
+    async def confined(*arguments):
+        return "started"
+
+    async def start(**cluster):
+        model = {"name": "m", "api_key_env": key_variable}
+        settings = {"task": "count-primes", "model": model, "budget": {"tokens": 9000}}
+        run_spec = load_run_spec({**settings, "cluster": cluster})
+        task = replace(run_spec.task, spec=run_spec.task.spec.model_copy(update={"setup": ("ls",)}))
+        return await environment.environment_for(replace(run_spec, task=task), [], tmp_path)
+
+    monkeypatch.setattr(environment, "confined_environment", confined)
+    assert await start(address="tls://localhost:1", tls={"ca_file": "a", "cert": "b"}) == "started"
+    with pytest.raises(InputError, match="without TLS what it downloads"):
+        await start(address="tcp://localhost:1")

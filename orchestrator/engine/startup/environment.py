@@ -110,10 +110,10 @@ async def environment_for(
     config, task = run_spec.config, run_spec.task
     trials = bool(agents) if trials is None else trials
     secrets = [*judge_paths(task_folder(config)), *secrets]
-    if tls := config.cluster.tls:
-        secrets.append(Path(tls.key or tls.cert))
     if any(model.api_key_env == GOOGLE_CREDENTIALS for model in config.models):
         secrets += [Path(path) for path in [os.environ.get(GOOGLE_CREDENTIALS)] if path]
+    if tls := config.cluster.tls:
+        secrets.append(Path(tls.key or tls.cert))
     elif config.cluster.address and task.spec.setup and not config.cluster.insecure:
         raise InputError(
             "the task's setup has the machine's network, so without TLS what it downloads could "
