@@ -15,6 +15,8 @@ from orchestrator.gateway.errors import (
     TIMED_OUT_UPSTREAM,
     BrokeOff,
     CallFailed,
+    ContextOverflow,
+    Misconfigured,
     NotAnAnswer,
     Unavailable,
     diagnose,
@@ -209,8 +211,8 @@ class ProviderCall:
     def _failure(self, response: httpx2.Response, error: str) -> CallFailed:
         """Return the failure for an error that came with a success status.
 
-        An overload, a rate limit or a server error costs nothing if it comes before any of the
-        answer, unless the provider reports usage with it.
+        An overload, a server error, a limit of the account or an overflow costs nothing if it comes
+        before any of the answer, unless the provider reports usage with it.
         """
         error = self._upstream.redact_error(error)
         status = 429 if names_a_rate_limit(error) else response.status_code
@@ -222,6 +224,8 @@ class ProviderCall:
                 # It was billed, so it is not retried blindly.
                 return BrokeOff(str(failure), retry_after(response.headers))
             self._billable = False
+        elif isinstance(failure, Misconfigured | ContextOverflow) and not self._parser.begun:
+            self._billable = bool(self._parser.usage or self._parser.usage_so_far)
         return failure
 
     def _broken(self, error: httpx2.RequestError) -> CallFailed:

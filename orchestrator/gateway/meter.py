@@ -137,7 +137,8 @@ class Meter:
         self, caller: Caller, request: ProviderRequest, cap: int, ending: Ending
     ) -> None:
         """Note a refusal as the call's failure, and pause the run if replies are cut in vain."""
-        caller.failure = None if ending.refusal is None else ContentFiltered(ending.refusal)
+        refusal = ending.refusal and caller.upstream.redact_error(ending.refusal)
+        caller.failure = None if refusal is None else ContentFiltered(refusal)
         caller.upstream.output_cap.note_answer(cap)
         cuts = self._cut_replies
         if cuts and (halted := cuts.note(caller.upstream, request, cap, ending)):

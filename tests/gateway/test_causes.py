@@ -7,7 +7,7 @@ import pytest
 from orchestrator.gateway import CallFailed
 from orchestrator.gateway.errors import RateLimited, diagnose
 from orchestrator.gateway.json_body import event
-from tests.gateway.rig import QUESTION, in_turn, rig
+from tests.gateway.rig import KEY, QUESTION, in_turn, rig
 from tests.support.provider import Reply
 
 pytestmark = pytest.mark.anyio
@@ -124,6 +124,30 @@ async def test_a_limit_of_the_account_pauses_at_once_with_its_cure(reply, said):
         await r.post()
     assert said in r.halts[0].message
     assert (len(r.provider.requests), r.ledger.tokens) == (1, 0)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("insufficient_quota", "Add credit"),
+        ("project_spend_limit_exceeded", "spend limit"),
+        ("context_length_exceeded", "does not fit"),
+    ],
+)
+async def test_a_limit_that_comes_as_a_streams_first_event_costs_nothing(code, said, stream):
+    async with rig(in_turn(Reply("No.", error=code)), api="openai-responses") as r:
+        await r.post(stream=stream)
+    assert said in r.grant.fault
+    assert (len(r.provider.requests), r.ledger.tokens) == (1, 0)
+
+
+async def test_a_refusal_that_quotes_the_key_is_recorded_without_it():
+    async with rig(
+        in_turn(chat(message={"refusal": f"Not for {KEY}."}, finish_reason="stop"))
+    ) as r:
+        await r.post()
+    assert "Not for [key]." in r.grant.fault
 
 
 def test_geminis_wait_is_read_from_the_body():

@@ -74,7 +74,8 @@ async def test_a_rate_limit_under_status_200_is_waited_out_too(api, limit):
     "ending",
     [
         [{"type": "response.output_item.added"}, LIMITED],
-        [{"type": "error", "code": "context_length_exceeded"}],
+        [{"type": "error", "code": "invalid_prompt"}],
+        [{"type": "response.output_item.added"}, {"type": "error", "code": "insufficient_quota"}],
     ],
 )
 async def test_a_later_rate_limit_or_another_error_ends_the_stream_and_is_charged(ending):
