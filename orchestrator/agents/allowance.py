@@ -6,6 +6,7 @@ from typing import NamedTuple
 _LAST_SHARE = 0.2  # of the time or the tokens, in which a Worker is warned
 _CALLS_AT_WARNING = 5
 _REPORT_TOKENS = 3000  # for the report itself, and what the gateway adds to a reservation
+_BESIDE_THE_FLOOR = 2000  # for what the gateway adds, where it asks for more room than that
 _MOST_REPORT_SECONDS = 60.0
 _SHORTEST_WITH_RESERVE = 120.0  # a shorter trial cannot spare the time that a model call takes
 
@@ -26,6 +27,7 @@ class Allowance:
     seconds_left: float
     tokens: TokenUse | None = None
     unsent_tokens: int = 0  # the most that its next call adds to the last one
+    output_floor: int = 0  # the gateway refuses a call with less room for its reply
 
     @property
     def seconds_for_work(self) -> float | None:
@@ -39,7 +41,8 @@ class Allowance:
         if self.tokens is None:
             return True
         cap, spent, last_call = self.tokens
-        return spent + calls * (last_call + self.unsent_tokens) + _REPORT_TOKENS <= cap
+        report = max(_REPORT_TOKENS, self.output_floor + _BESIDE_THE_FLOOR)
+        return spent + calls * (last_call + self.unsent_tokens) + report <= cap
 
     @property
     def is_report_due(self) -> bool:

@@ -129,7 +129,9 @@ class AgentSession:
         """Return what is left of the invocation's time and tokens."""
         cap = self.request.tokens
         tokens = TokenUse(cap, *await self.engine.tokens_spent()) if cap else None
-        return replace(self.time_allowance(), tokens=tokens)
+        output = self.request.model.upstream.output_cap if self.request.model else None
+        floor = min(output.floor, output.current) if output else 0
+        return replace(self.time_allowance(), tokens=tokens, output_floor=floor)
 
     async def discount_outage(self, waiting: bool, wasted: float) -> None:
         """Stop the clock while a call waits for the provider, and give back failed attempts."""

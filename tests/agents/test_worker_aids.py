@@ -75,6 +75,8 @@ def test_git_finds_the_repository_sound_and_clean(tmp_path, is_empty):
         (Allowance(60, 60, TokenUse(1_000_000, 700_000, 70_000)), "300,000 tokens"),
         (Allowance(60, 60, TokenUse(1_000_000, 850_000, 10_000)), "150,000 tokens"),
         (Allowance(60, 60, TokenUse(1_000_000, 850_000, 60_000), 20_000), "report now"),
+        (Allowance(60, 60, TokenUse(100_000, 75_000, 10_000), output_floor=512), "25,000 tokens"),
+        (Allowance(60, 60, TokenUse(100_000, 75_000, 10_000), output_floor=8192), "report now"),
     ],
 )
 def test_when_a_worker_is_warned(left, told):
