@@ -181,6 +181,9 @@ class _LiveChecks:
         async with aclosing(client):
             with self._calling("tools", status):
                 first = await client.reply_to(messages)
+                if first.finish_reason == "length":
+                    self.add("tools", "warning", "its reply was cut off at this check's low cap")
+                    return
                 if not first.tool_calls:
                     cure = "Turn on the server's parsing of tool calls, or use `rewrite` Workers"
                     cause = self.grant.fault or f"it made no tool call. {cure}"

@@ -74,6 +74,11 @@ async def test_a_model_that_only_talks_fails_its_plan_and_its_tools():
     assert statuses == ["warning", "failed", "failed"]
 
 
+async def test_a_reply_that_the_checks_own_cap_cuts_is_not_blamed_on_the_server():
+    found, _ = await examine(lambda r: "Hmm. " * 3000 if r.tools else a_good_model(r))
+    assert found["tools"] == "warning: m: its reply was cut off at this check's low cap"
+
+
 async def test_a_dear_model_is_stopped_at_the_stated_limit():
     found, provider = await examine(a_good_model, prices={"input": 100, "output": 500})
     assert "dollar budget" in found["plan"]
