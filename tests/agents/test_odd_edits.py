@@ -62,6 +62,11 @@ MEANING_NEW = {
     "a closing tag in mid-line": f"{DRAFT_EDIT}No.</think>So:\n{EDIT}",
     "a draft that breaks off": f"```python\ndef area(\n</think>\n{block(NEW)}",
     "a draft in bare fences that breaks off": f"```\nx = (\n</think>\n{block(NEW, '')}",
+    "a closing tag between sentences": f"{DRAFT_EDIT}No. </think> So:\n{EDIT}",
+    "a tag with a vendor's prefix": f"{DRAFT_EDIT}</mm:think>\n{EDIT}",
+    "an analysis": f"<analysis>\n{DRAFT_EDIT}</analysis>\n{EDIT}",
+    "a list after a diff": f"{DIFF}\nWhy:\n- it is faster\n---\n",
+    "a sentence that names another file": f"Unlike b.c:\n{EDIT}",
     "brackets": f"[THINK]{DRAFT_EDIT}[/THINK]{EDIT}",
     "two thoughts": f"<thought>a</thought>\nHm.\n<Thinking>\n{DRAFT_EDIT}</Thinking>\n{EDIT}",
     "a thought after the answer": f"{EDIT}<think>\n{block(DRAFT)}</think>",
@@ -103,6 +108,25 @@ MEANING_NEW = {
 }
 REFUSED = {
     "endless reasoning": (f"<think>\n{block(DRAFT)}", "only reasoning"),
+    "endless reasoning after a word": (f"Sure. <think>\n{block(DRAFT)}", "no FILE"),
+    "a diff that loses a space": (f"{DIFF}\ndef square(x):\n-    return x * x\n", "no space"),
+    "an added file without signs": ("```diff\n--- /dev/null\n+++ c.py\nxy = 1\n```", "no space"),
+    "a removal beside an edit": (EDIT + block("-import math\n", "diff"), "differ"),
+    "a file in two blocks": (
+        f"FILE: a.py\n{block(NEW[: NEW.index('def area')])}{block(NEW[NEW.index('def area') :])}",
+        "area was in another",
+    ),
+    "a helper after its edit": (
+        edit("    return total", "    return g(total)") + block("def g(x):\n    return x\n"),
+        "g was in another",
+    ),
+    "a return at the top level": (edit("    return total", "return 1"), "wrongly indented"),
+    "an edit inside a file": ("FILE: a.py\n" + block(f"import os\n{EDIT}"), "marks"),
+    "a hunk as a file": (f"FILE: a.py\n{block(HUNK)}", "marks"),
+    **{
+        f"a body of {body!r}": (f"FILE: a.py\n{block(NEW.replace('return x * x', body))}", "left")
+        for body in ("...  # unchanged", "# same as before\n    pass")
+    },
     "two versions": (f"{block(DRAFT)}Or:\n{block(NEW)}", "2 code blocks"),
     "a second thought": (f"FILE: a.py\n{block(DRAFT)}No:\n{block(NEW)}", "another version"),
     "one function": (block(NEW[NEW.index("def area") :].replace("3", "math.pi")), "lacks math"),
@@ -186,6 +210,20 @@ def test_a_diff_adds_edits_and_deletes_files():
     deleted = "--- a/b.c\n+++ /dev/null\n@@ -1 +0,0 @@\n-static\n"
     tree, _ = apply_reply(block(added + DIFF + deleted, "diff"), TREE, None)
     assert {path: file.text for path, file in tree.items()} == {"a.py": NEW, "c.py": "x\n\n"}
+
+
+def test_an_added_file_keeps_its_blank_lines_and_not_the_diffs_remarks():
+    added = "--- /dev/null\n+++ b/c.py\n@@ -0,0 +1,3 @@\n+x\n\n+y\n\\ No newline at end of file\n"
+    assert result(block(added, "diff"), "c.py") == "x\n\ny\n"
+
+
+def test_an_edit_that_fits_two_files_goes_only_to_the_one_that_is_meant():
+    tree = Tree({name: File(b"x = 1\ny = 1\n") for name in ("a.py", "b.py")})
+    first, second = f"EDIT: a.py\n{edit('x = 1', 'x = 2')}", edit("y = 1", "y = 2")
+    changed, _ = apply_reply(first + block(second, "python b.py"), tree, None)
+    assert (changed["a.py"].text, changed["b.py"].text) == ("x = 2\ny = 1\n", "x = 1\ny = 2\n")
+    with pytest.raises(UnusableReply, match=r"for a\.py or b\.py"):
+        apply_reply(f"{first}Then, in `b.py`:\n{second}", tree, None)
 
 
 TEXT = st.lists(st.sampled_from(["a", "b", "  a", "", "-- c", "+ d"]), min_size=1, max_size=12)

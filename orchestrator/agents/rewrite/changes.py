@@ -29,6 +29,7 @@ class SearchReplace:
 
     path: str
     lines: list[str]
+    rivals: tuple[str, ...] = ()  # other files that the sentence before it names
 
 
 @dataclass(frozen=True)

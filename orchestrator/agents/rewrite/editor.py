@@ -1,7 +1,8 @@
 """This module applies a reply's changes as they were meant, or refuses all of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from evaluators.files.tree import File, Tree
@@ -70,6 +71,7 @@ class _Editor:
                     self._delete(path)
                 case SearchReplace(path):
                     self._edit(path, apply_search_replace(change, self._text_to_edit(path)))
+                    self._refuse_rivals(change)
         self._refuse_second_versions(changes)
         diffs = [change for change in changes if isinstance(change, UnifiedDiff)]
         blocks = [change for change in changes if isinstance(change, LooseBlock) and change.path]
@@ -96,12 +98,26 @@ class _Editor:
         for path in sorted(self.changed & self.files.keys()):
             before, after = _text_in(self.original, path), _text_in(self.files, path)
             whole_files.refuse_omissions(path, before, after)
+            whole_files.refuse_edit_marks(path, before, after)
             error = whole_files.python_error(path, after) if path in self.edited else None
-            if isinstance(error, IndentationError) and not whole_files.python_error(path, before):
+            is_misplaced = isinstance(error, IndentationError) or "' outside " in str(error)
+            if error and is_misplaced and not whole_files.python_error(path, before):
                 raise UnusableReply(f"the edits leave {path} wrongly indented: {error.msg}")
 
+    def _refuse_rivals(self, edit: SearchReplace) -> None:
+        """Refuse an edit that also fits another file, which the prose just before it names."""
+        fitting = []
+        for path in edit.rivals:
+            with suppress(UnusableReply):
+                apply_search_replace(replace(edit, path=path), self._text_to_edit(path))
+                fitting.append(path)
+        if fitting:
+            raise UnusableReply(
+                f"an edit could be for {edit.path} or {fitting[0]}; put `EDIT: path` before each"
+            )
+
     def _refuse_second_versions(self, changes: Sequence[Change]) -> None:
-        """Refuse a code block after the last section, if it looks like a second thought."""
+        """Refuse a code block after the last section, if it is a second thought or a lost part."""
         for block in reversed(changes):
             if not isinstance(block, LooseBlock):
                 return
@@ -109,6 +125,8 @@ class _Editor:
                 before, after = _text_in(self.original, path), _text_in(self.files, path)
                 if whole_files.is_another_version(block, before, after):
                     raise UnusableReply(f"a later code block held another version of {path}")
+                if path in self.files:
+                    whole_files.refuse_part_apart(path, block, before, after)
 
     def _write_loose_blocks(self, blocks: Sequence[LooseBlock], with_diff: set[str]) -> None:
         """Replace files by code blocks that have no `FILE:` line, if those are whole files."""

@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
 
 from evaluators.files.snapshot import check_path
 from orchestrator.agents.rewrite.changes import (
@@ -17,6 +17,7 @@ from orchestrator.agents.rewrite.changes import (
     WholeFile,
 )
 from orchestrator.agents.rewrite.fences import Fence, split_off_fence, without_indent
+from orchestrator.agents.rewrite.unified_diff import added_file
 
 _HEADING = re.compile(r"[-#*`\s]*+(?:\d+[.)] [*`]*)?(FILE|EDIT|DELETE)\**:[*\s]*+(.+)")
 _NAME_ALONE = re.compile(r"[-#*`\s]*+(?:(?i:file|edit)\**:[*`\s]*+)?([\w./-]+\.\w+|\w+)[*`:\s]*")
@@ -26,6 +27,7 @@ _ANY_MARKER = re.compile(r"\s*+(<{5,}|>{5,}) ?[A-Za-z]+\s*")
 _OLD_NAME, _NEW_NAME = re.compile(r"--- (\S[^\t]*).*"), re.compile(r"\+\+\+ (\S[^\t]*).*")
 _PATCH_NAME = re.compile(r"\*\*\* (Update|Add|Delete) File: (.+)")
 _DIFF_PREAMBLE = re.compile(r"diff --git |index \w+\.\.|\w+ file mode |\*\*\* (Begin|End) ")
+_CHANGED_LINE = re.compile(r"[-+](?! \S|-*\s*$)")  # and not a list's item or a rule
 _NO_FILE = "/dev/null"
 
 
@@ -42,6 +44,7 @@ class ReplyReader:
     _path: str | None = None  # that an edit is for
     _verb: str = ""  # of the heading that waits for its content
     _label: str | None = None  # the file's name on the line just before
+    _sentence: str = ""  # the last line of prose, if no heading or edit has come since
 
     def read(self, text: list[str]) -> None:
         lines = deque(text)
@@ -63,11 +66,12 @@ class ReplyReader:
                 in_fenced_edits = False
             elif _SEARCH.fullmatch(_first_text(lines)):
                 in_fenced_edits = True  # its end is found by the markers, since edits hold fences
+                self._label = self._named_in(fence) or self._label
             else:
                 self._read_block(fence, lines)
 
     def _read_heading(self, verb: str, path: str) -> None:
-        self._verb, self._path, self._label = verb, path, None
+        self._verb, self._path, self._label, self._sentence = verb, path, None, ""
         self.named.add(path)
         if verb == "DELETE":
             self.changes.append(Deletion(path))
@@ -75,7 +79,7 @@ class ReplyReader:
     def _read_prose(self, line: str) -> None:
         self.prose.append(line)
         if line.strip():
-            self._label = _file_named_by(line, self.paths)
+            self._label, self._sentence = _file_named_by(line, self.paths), line
 
     def _read_edit(self, indent: int, lines: deque[str]) -> None:
         taken: list[str] = []
@@ -83,8 +87,10 @@ class ReplyReader:
             taken.append(lines.popleft())
         if not lines or _SEARCH.fullmatch(lines.popleft()):
             raise UnusableReply("an edit lacked its `>>>>>>> REPLACE` line")
-        self.changes.append(SearchReplace(self._edited_path(), without_indent(taken, indent)))
-        self._verb = ""
+        path, words = self._edited_path(), re.findall(r"[\w./-]*\w", self._sentence)
+        named = [] if self._verb or path in words else [w for w in words if w in self.paths]
+        self.changes.append(SearchReplace(path, without_indent(taken, indent), tuple(named)))
+        self._verb = self._sentence = ""
 
     def _edited_path(self) -> str:
         if self._label in self.paths:
@@ -120,10 +126,13 @@ class ReplyReader:
         match self.changes:
             case [*_, WholeFile(last)] if last.endswith(".md") and not fence.info:
                 raise UnusableReply(f"the end of {last} is unclear; fence it with four backticks")
-        in_info = (_file_named_by(word, self.paths) for word in re.split("[ :=\"']", fence.info))
-        path = next(filter(None, in_info), None) or self._label or self.only_file
+        path = self._named_in(fence) or self._label or self.only_file
         if path is None or fence.may_hold(path):
             self.changes.append(LooseBlock(path, block, is_closed))
+
+    def _named_in(self, fence: Fence) -> str | None:
+        names = (_file_named_by(word, self.paths) for word in re.split("[ :=\"']", fence.info))
+        return next(filter(None, names), None)
 
     def _read_diff(self, lines: list[str]) -> None:
         """Split a diff into its files. One that names no file is for the file in hand."""
@@ -144,8 +153,7 @@ class ReplyReader:
             if old_path and new_path == _NO_FILE:
                 self.changes.append(Deletion(old_path))
             elif new_path and old_path == _NO_FILE:
-                added = [line[1:] for line in hunks if line.strip() and not line.startswith("@@")]
-                self.changes.append(WholeFile(new_path, added))
+                self.changes.append(WholeFile(new_path, added_file(UnifiedDiff(new_path, hunks))))
             elif old_path != new_path and new_path not in self.paths:
                 raise UnusableReply("a diff renamed a file; use FILE and DELETE for that")
             elif any(line.strip() for line in hunks):
@@ -194,4 +202,12 @@ def _take_diff(lines: deque[str]) -> list[str]:
         lines[0][:1] in " +-@\\" or lines[0].startswith("***") or _DIFF_PREAMBLE.match(lines[0])
     ):
         taken.append(lines.popleft())
+    if any(map(_CHANGED_LINE.match, takewhile(_is_prose, lines))):
+        raise UnusableReply("a line inside a diff began with no space, + or -")
     return taken
+
+
+def _is_prose(line: str) -> bool:
+    """Return False for a line that opens a section, an edit, a code block or a diff."""
+    opens = _HEADING.fullmatch(line) or _SEARCH.fullmatch(line) or "```" in line
+    return not (opens or Fence.opened_by(line) or line.startswith(("--- ", "@@ -", "*** ")))

@@ -37,9 +37,15 @@ def apply_diff(diff: UnifiedDiff, text: str) -> str:
 
 
 def is_applied(diff: UnifiedDiff, text: str) -> bool:
-    """Return whether the text has all the lines that a diff adds, so that it only illustrates."""
+    """Return whether the text has a diff's changes already, so that the diff only illustrates."""
     present = {line.strip() for line in text.split("\n")}
-    return all(line[1:].strip() in present for line in diff.lines if line.startswith("+"))
+    added, removed = ({x[1:].strip() for x in diff.lines if x[:1] == sign} - {""} for sign in "+-")
+    return added <= present if added else not removed & present
+
+
+def added_file(diff: UnifiedDiff) -> list[str]:
+    """Return the lines of the file that a diff creates."""
+    return [line for hunk in _hunks(diff) for line in hunk.new]
 
 
 def _hunks(diff: UnifiedDiff) -> list[_Hunk]:

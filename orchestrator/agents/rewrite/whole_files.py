@@ -1,6 +1,5 @@
 """This module tells a whole file from a part of one, an example or an earlier version."""
 
-import ast
 import re
 import symtable
 import warnings
@@ -25,6 +24,12 @@ _OMISSION = re.compile(
     r"|^\W*+(?:all )?(?:other|existing|remaining) \w+ (?:\w+ )?(?:unchanged|the same)\W*$",
     re.IGNORECASE,
 )
+_AS_BEFORE = r"#[^\n\w]*(?:\w+ )?(?:unchanged|(?:same )?as before|omitted)[^\n\w]*"
+_EMPTIED_BODY = re.compile(
+    rf"^[ \t]*+(?:(?:pass|\.\.\.) *{_AS_BEFORE}|{_AS_BEFORE}\n[ \t]*+(?:pass|\.\.\.))$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_EDIT_MARKER = re.compile(r"^(?:<{5,} ?SEARCH|>{5,} ?REPLACE)[ \t]*$", re.MULTILINE)
 _EXAMPLE_LINES = 3
 
 
@@ -34,9 +39,30 @@ def text_of(lines: Sequence[str]) -> str:
 
 def refuse_omissions(path: str, before: str, after: str) -> None:
     """Refuse a new comment that stands for code, such as `# ... rest unchanged`."""
-    for line in set(after.split("\n")) - set(before.split("\n")):
-        if (comment := _COMMENT.match(line[:300])) and _OMISSION.search(comment[1]):
-            raise UnusableReply(f"a comment stood for code left out of {path}; write all of it")
+    new_lines = set(after.split("\n")) - set(before.split("\n"))
+    comments = filter(None, (_COMMENT.match(line[:300]) for line in new_lines))
+    emptied = (body for body in _EMPTIED_BODY.findall(after) if body not in before)
+    if any(_OMISSION.search(comment[1]) for comment in comments) or any(emptied):
+        raise UnusableReply(f"a comment stood for code left out of {path}; write all of it")
+
+
+def refuse_edit_marks(path: str, before: str, after: str) -> None:
+    """Refuse an edit or a diff that was given as the new content of a program."""
+    if not before or _EDIT_MARKER.search(before) or path.endswith((".md", ".rst", ".txt")):
+        return
+    is_python = path.endswith(".py")
+    is_diff = is_python and {"+", "-"} <= {line[:1] for line in after.split("\n")}
+    if (is_diff or _EDIT_MARKER.search(after)) and (not is_python or python_error(path, after)):
+        raise UnusableReply(f"the new {path} held an edit's or a diff's marks; use EDIT for those")
+
+
+def refuse_part_apart(path: str, block: LooseBlock, before: str, after: str) -> None:
+    """Refuse a file whose new version needs what another code block defines."""
+    text = text_of(block.lines)
+    lost = set() if text.strip() in before else _definitions(before) - _definitions(after)
+    needed = lost | (_lacking(after) - _lacking(before))
+    if apart := (_definitions(text) | _python_globals(text)) & needed:
+        raise UnusableReply(f"{min(apart)} was in another code block than the rest of {path}")
 
 
 def choose_block(path: str, blocks: Sequence[LooseBlock], before: str) -> LooseBlock:
@@ -85,10 +111,10 @@ def is_another_version(block: LooseBlock, *versions: str) -> bool:
 
 
 def python_error(path: str, text: str) -> SyntaxError | None:
-    """Return why a Python file cannot be parsed. The code is not run."""
+    """Return why a Python file cannot be compiled. The code is not run."""
     try:
         with _quietly():
-            ast.parse(text if path.endswith(".py") else "")
+            compile(text if path.endswith(".py") else "", "reply", "exec", dont_inherit=True)
     except SyntaxError as error:
         return error
     return None

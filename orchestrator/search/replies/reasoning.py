@@ -6,7 +6,7 @@ opening tag themselves, so a reply may have only the closing one.
 
 import re
 
-_NAMES = "think|thinking|thought|thoughts|reasoning|reflection|scratchpad|seed:think"
+_NAMES = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|scratchpad|analysis)"
 _OPENING = (
     rf"<(?:{_NAMES})>|\[THINK\]|\u25c1think\u25b7|<\|begin_of_thought\|>|<\|START_THINKING\|>"
     r"|<\|channel\|>analysis<\|message\|>|<\|channel>thought"
@@ -23,9 +23,9 @@ _PART = re.compile(
     r"(?:^[ \t]*(?P<ticks>`{3,}+|~{3,}+)[^`\n]*+\n(?s:.*?)"
     r"(?:(?P=ticks)[`~]*[ \t\r]*(?=$|</answer>)|\Z))"
     r"|^[ \t]*<{5,}+ ?SEARCH(?s:.*?)(?:^[ \t]*>{5,}|\Z)|`[^`\n]++`"
-    rf"|^[ \t]*(?P<opening>{_OPENING})"
+    rf"|(?:^[ \t]*|(?<=[.!?]) ?(?=(?:{_OPENING})[ \t\r]*$))(?P<opening>{_OPENING})"
     rf"|(?:{_OPENING}).{{0,500}}?(?:{_CLOSING})"
-    rf"|(?<=\S )(?:{_CLOSING}) +\S|(?:{_CLOSING})[\"'\\,.)]"
+    rf"|(?<=[^\s.!?] )(?:{_CLOSING}) +\S|(?:{_CLOSING})[\"'\\,.)]"
     rf"|(?P<closing>{_CLOSING})"
     r"|(?P<wrapper></?answer>|<\|(?:begin|end)_of_solution\|>)",
     re.IGNORECASE | re.MULTILINE,
