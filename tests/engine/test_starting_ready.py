@@ -5,8 +5,11 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 import orchestrator
-from tests.support.projects import solution
+from tests.support.projects import fenced, solution
+from tests.support.provider import ScriptedProvider
 
 SHELL = """
 import subprocess
@@ -101,3 +104,20 @@ print(json.dumps([sh("cd $TMPDIR; python -c 'import library; print(library.value
     [(imported, compared)] = reports(project)
     assert imported == "3\n"
     assert [compared[key] for key in ("start_score", "change", "verdict")] == [2, "+50%", "better"]
+
+
+@pytest.mark.parametrize("reply", ["It fits.", "It fits.\nASSIGNMENT DONE"])
+def test_a_port_is_scored_when_a_rewrite_worker_adds_nothing_to_it(project, reply):
+    entry = {"worker": 1, "direction": "a", "proposal": "one"}
+    port = {"direction": "b", "start": "seed", "port": "1.1.1"}
+    plans = [json.dumps({"assignments": [each]}) for each in (entry, entry | port)]
+    replies = iter([plans[0], fenced(5), plans[1], reply])
+    with ScriptedProvider(lambda _: next(replies)) as provider:
+        project.run(
+            advisor={"agent": "builtin"},
+            workers={"agent": "rewrite", "count": 1, "trials": 1},
+            provider=provider,
+            budget={"epochs": 2, "tokens": "1M"},
+        )
+    assert "applied to your files already" in provider.requests[-1].text
+    assert project.rows("SELECT outcome, score FROM v_trials WHERE epoch = 2") == [("kept", 5)]

@@ -46,8 +46,12 @@ class RewriteWorker:
         except UnusableReply as problem:
             said = without_reasoning(answer.text)
             if says_done(said) and "```" not in said and "=======" not in said:
-                return AgentResult(reply=said)  # it found nothing left to change
-            return AgentResult(notes=(f"the reply could not be applied: {problem}",))
+                session.save(reply=said)  # it found nothing left to change
+            else:
+                session.save(notes=(f"the reply could not be applied: {problem}",))
+            if shown == session.tree:
+                return session.saved
+            tree, report = shown, session.saved.reply  # an applied port is still to be scored
         with anyio.CancelScope(shield=True):  # the answer is paid for
             files = await anyio.to_thread.run_sync(
                 session.task.apply_edit_rules, tree, session.tree
