@@ -74,13 +74,16 @@ class ContextBuilder(AdvisorContexts, LaneNotes):
         record, own = record or LaneRecord(), trees[0]
         trees = trees if ported is None else [ported, *trees]
         name = "worker" if has_tools else "rewrite-compact" if limits.compact else "rewrite"
+        port_size = limits.size // (
+            5 if ported is None else 25
+        )  # an applied one is only to be read
         values = {
             "lane": lane,
             "proposal": clip(lane.assignment.proposal, limits.size // 8),
             "previous": previous,
             "quote_size": min(4000, limits.size // 16),
             "only_file": only_editable_file(self.task, trees[0]) if not has_tools else None,
-            "port": self._diff(*port, limits.size // 5) if port else "",
+            "port": self._diff(*port, port_size) if port else "",
             "port_applied": ported is not None,
             "company": self._peers(company, own, limits.size // 4) if company else "",
             **asdict(facilities),
