@@ -36,7 +36,7 @@ async def reminder(session: AgentSession, replies: int) -> str:
     """
     if not await _must_call(session, replies):
         return ""
-    task = clip(session.task.spec.description.strip(), _TASK_SIZE)
+    task = clip(session.task.description.strip(), _TASK_SIZE)
     return f"\n\nNothing has changed yet. {task} Write a better version, and not a copy."
 
 
