@@ -67,6 +67,7 @@ class Evaluator:
         measure: Measure | None = None,
         repeat: bool = False,
         counted_by: CountedBy | None = None,
+        node: str = "",  # only a cluster has a choice
     ) -> Evaluation:
         """Wait for a slot, build the tree, and run each stage and then the full evaluation.
 

@@ -53,6 +53,7 @@ class EvaluatorProtocol(Protocol):
         measure: Measure | None = None,
         repeat: bool = False,
         counted_by: CountedBy | None = None,
+        node: str = "",  # the machine to wait for, where there are several
     ) -> Evaluation: ...
 
     async def profile(self, tree: Tree) -> ProfileResult: ...

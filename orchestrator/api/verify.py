@@ -6,8 +6,10 @@ from pathlib import Path
 
 import structlog
 
+from evaluators.task import Task
 from orchestrator.api.control import await_request
 from orchestrator.config.verify import FEWEST_ROUNDS, MOST_ROUNDS
+from orchestrator.engine.leaders import leaders_of
 from orchestrator.engine.verification import require_verifiable
 from orchestrator.engine.verify_requests import REQUEST
 from orchestrator.errors import InputError, RunSuspended
@@ -44,7 +46,8 @@ def verify(
                 require_verifiable(history, chosen)
             except CannotVerify as why:
                 raise InputError(f"not verified: {why}") from None
-            if chosen is None and history.best().id == SEED and not history.undecided_leaders():
+            spec = Task.from_files(history.settings().task).spec
+            if chosen is None and history.best().id == SEED and not leaders_of(spec, history):
                 return Verification.of_unbeaten_seed(history.best().score)
         request = add_request(database, run, REQUEST, {"candidate": chosen, "rounds": rounds})
         seq = _await_verification(database, run, request)

@@ -93,12 +93,15 @@ class Roster:
     def free_for(self, duty: Duty) -> list[Node]:
         return [node for node in self.fit_for(duty) if node.busy[duty] < node.room[duty]]
 
-    def take(self, duty: Duty, preferred: Node | None = None) -> Node | None:
+    def take(self, duty: Duty, preferred: Node | None = None, machine: str = "") -> Node | None:
         """Reserve a place on the least busy node, or on `preferred`; return None if all are full.
 
-        Dask's own choice counts threads, and would queue work on a full node.
+        Dask's own choice counts threads, and would queue work on a full node. Work that names
+        a `machine` waits for it, as long as that can still do the work.
         """
-        if not (free := self.free_for(duty)):
+        named = [n for n in self.fit_for(duty) if n.machine.name == machine and not n.passed_over]
+        free = [node for node in self.free_for(duty) if not (machine and named) or node in named]
+        if not free:
             return None
         node = min(free, key=lambda n: (n.passed_over, n.busy[duty] / n.room[duty], n.busy.total()))
         node = preferred if preferred and preferred in free and not preferred.passed_over else node

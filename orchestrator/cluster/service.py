@@ -50,14 +50,15 @@ class Cluster:
 
     @asynccontextmanager
     async def visit(
-        self, duty: Duty, is_wanted: Condition = lambda: True
+        self, duty: Duty, is_wanted: Condition = lambda: True, machine: str = ""
     ) -> AsyncIterator[tuple[Node, Wire]]:
         """Wait until a node connects for this work, and yield the node and the connection.
 
-        If the node then fails at the work, NodeLost is raised.
+        It is a node on that `machine`, if there is one. If the node then fails at the work,
+        NodeLost is raised.
         """
         while True:
-            node = await self._free_node(duty, is_wanted)
+            node = await self._free_node(duty, is_wanted, machine)
             try:
                 async with (
                     self.door.expecting() as guest,
@@ -79,11 +80,11 @@ class Cluster:
             finally:
                 self._roster.give_back(node, duty)
 
-    async def _free_node(self, duty: Duty, is_wanted: Condition) -> Node:
+    async def _free_node(self, duty: Duty, is_wanted: Condition, machine: str) -> Node:
         async with self._queues[duty]:  # first come, first served
             while is_wanted():
-                preferred = _visiting.get()
-                if self._scheduler.is_connected and (node := self._roster.take(duty, preferred)):
+                wish = _visiting.get(), machine
+                if self._scheduler.is_connected and (node := self._roster.take(duty, *wish)):
                     self._awaited.discard(duty)
                     return node
                 changed = self._roster.changed

@@ -124,9 +124,10 @@ class RemoteEvaluator:
         measure: Measure | None = None,
         repeat: bool = False,
         counted_by: CountedBy | None = None,
+        node: str = "",
     ) -> Evaluation:
         try:
-            async with self._cluster.visit("evaluation") as (node, wire):
+            async with self._cluster.visit("evaluation", machine=node) as (visited, wire):
                 peer, kept = Peer(OnTheDaemon(), {}), self._builds.incumbents
                 async with peer.talking(wire, self._cluster.door.patience):
                     found = await peer.call(
@@ -141,7 +142,7 @@ class RemoteEvaluator:
                         counted_by,
                         expect=Evaluation,
                     )
-                return replace(_sound(found), node=node.machine.name, hardware=node.hardware)
+                return replace(_sound(found), node=visited.machine.name, hardware=visited.hardware)
         except NodeLost as loss:
             feedback = "The machine could not run this evaluation."
             return Evaluation("error", feedback=feedback, log=str(loss))

@@ -19,7 +19,7 @@ from orchestrator.engine.active_trial import OpenTrial
 from orchestrator.engine.scorer import Scorer
 from orchestrator.errors import RunBusy, StorageError
 from orchestrator.search.evidence import Diagnostics, UnfinishedWork
-from orchestrator.search.lanes import Lane, Outcome
+from orchestrator.search.lanes import Candidate, Lane, Outcome
 from orchestrator.store.run.history import History
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.run_store import RunStore
@@ -93,13 +93,15 @@ async def score_checkpoints(scorer: Scorer, opened: OpenTrial, work: AgentResult
 
     if opened.is_worth_keeping(last) and not last.violation:
         await store.write(partial(submit, last))
-    to_beat = opened.lane.candidate.score
+    to_beat = opened.lane.candidate
     for candidate in await store.read(lambda history: history.submissions(trial)):
         seen.add(candidate.tree)
-        if _is_gain(scorer, score := (await scorer.score(candidate)).score, to_beat):
+        score = (await scorer.score(candidate)).score
+        tree = await store.read(partial(History.tree, digest=candidate.tree))
+        if await _is_gain(scorer, tree, score, to_beat):
             if candidate.tree == last.tree.digest:
                 return work
-            to_beat = score
+            to_beat = replace(candidate, score=score)
     failure = None
     for tree in earlier:
         files = await check(tree)
@@ -108,7 +110,7 @@ async def score_checkpoints(scorer: Scorer, opened: OpenTrial, work: AgentResult
         seen.add(files.tree.digest)
         # Only a gain becomes a candidate, so that checkpoints stay out of the lineage.
         evaluation = await scorer.preview(files.tree)
-        if _is_gain(scorer, evaluation.score, to_beat):
+        if await _is_gain(scorer, files.tree, evaluation.score, to_beat):
             await store.write(partial(submit, files))
             return work.with_note(_EARLIER_FILES)
         failure = evaluation if evaluation.score is None else failure
@@ -117,8 +119,20 @@ async def score_checkpoints(scorer: Scorer, opened: OpenTrial, work: AgentResult
     return work
 
 
-def _is_gain(scorer: Scorer, score: float | None, to_beat: float | None) -> bool:
-    return scorer.objective.better(score, to_beat) and not scorer.objective.is_past_bound(score)
+async def _is_gain(scorer: Scorer, tree: Tree, score: float | None, to_beat: Candidate) -> bool:
+    """Return whether files with this score seem to beat a candidate.
+
+    A noisy score is not compared with an old one. Each side is measured twice, and its better
+    score counts, since the other may be a stall.
+    """
+    objective = scorer.objective
+    if score is None or objective.is_past_bound(score):
+        return False
+    if to_beat.score is None or not scorer.task.spec.evaluator.noisy:
+        return objective.better(score, to_beat.score)
+    other = await scorer.store.read(lambda history: history.tree(to_beat.tree))
+    first, *ours, last = (e.score for e in await scorer.try_together([other, tree, tree, other]))
+    return objective.better(objective.best_of(*ours), objective.best_of(first, last))
 
 
 def unfinished_work(history: History, lane: Lane, number: int) -> UnfinishedWork | None:

@@ -8,6 +8,7 @@ import structlog
 from orchestrator.concurrency import background_tasks
 from orchestrator.config.verify import needs_verifying
 from orchestrator.engine.judge_check import JudgeBroken
+from orchestrator.engine.leaders import leaders_of
 from orchestrator.engine.reconcile import paused_if_estimated
 from orchestrator.engine.run import Run
 from orchestrator.engine.verification import Verifier
@@ -39,7 +40,7 @@ async def verify_if_ending(run: Run) -> None:
         async with background_tasks() as tasks:
             tasks.start_soon(skip_in_a_hurry)
             async with run.verification_lock:  # a person's may be under way
-                if await run.store.read(_is_due):
+                if await run.store.read(partial(_is_due, run)):
                     await _verify(run)
 
 
@@ -48,9 +49,9 @@ def _is_ending(run: Run, history: History) -> bool:
     return stop is not None and paused_if_estimated(history, stop, "").status == "finished"
 
 
-def _is_due(history: History) -> bool:
+def _is_due(run: Run, history: History) -> bool:
     best = history.best().id
-    if history.undecided_leaders():
+    if leaders_of(run.task.spec, history):
         return True
     return best != SEED and current_verification(history, best) is None
 

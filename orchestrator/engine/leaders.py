@@ -7,14 +7,18 @@ from functools import partial
 import anyio
 import structlog
 
+from evaluators.task import Task
+from evaluators.task_spec import TaskSpec
 from orchestrator.engine.duel import RepeatFailed, duel_so_far, measure_round
 from orchestrator.engine.judge_check import JudgeBroken
+from orchestrator.engine.revision import revise_lanes
 from orchestrator.engine.run import Run
 from orchestrator.engine.scorer import Scorer, hold
 from orchestrator.search.change import Pair
 from orchestrator.search.duel import Duel, Verdict
 from orchestrator.search.lanes import Candidate
 from orchestrator.search.scores import ScoreEstimate
+from orchestrator.store.run import revision
 from orchestrator.store.run.history import History
 from orchestrator.store.run.transaction import Transaction
 
@@ -32,6 +36,11 @@ async def use_idle_time(run: Run) -> AsyncIterator[None]:
         tasks.start_soon(_settle_when_idle, run)
         yield
         tasks.cancel_scope.cancel()
+
+
+def leaders_of(spec: TaskSpec, history: History) -> list[Candidate]:
+    """Return the undecided leaders. Without noise there are none, since the scores decide."""
+    return history.undecided_leaders() if spec.evaluator.noisy else []
 
 
 async def settle_leaders(
@@ -55,7 +64,7 @@ async def settle_leaders(
             if failed.evaluation.status == "error":
                 return True  # the machine's fault, which says nothing of the leader
             async with acceptance_lock:
-                await scorer.store.write(partial(_withdraw_score, leader=leader))
+                await scorer.store.write(partial(_withdraw_score, scorer.task, leader))
             continue
         if pair is None:
             return True
@@ -93,11 +102,13 @@ def _most_promising(
     best = history.best()
     if best.score is None:
         return None
-    duels = [(duel_so_far(scorer, history, c, best), c, best) for c in history.undecided_leaders()]
+    leaders = leaders_of(scorer.task.spec, history)
+    duels = [(duel_so_far(scorer, history, each, best), each, best) for each in leaders]
     if only is not None:
-        still_open = (each for each in duels if each[0].verdict == Verdict.UNDECIDED)
+        still_open = (each for each in duels if each[0].verdict != Verdict.LOST)
         return next((each for each in still_open if each[1].id == only), None)
-    worthwhile = [each for each in duels if each[0].is_worth_idle_time]
+    # Old rounds can amount to a win: the best is new, or the noise is now known to be lower.
+    worthwhile = [d for d in duels if d[0].is_worth_idle_time or d[0].verdict == Verdict.WON]
     return max(worthwhile, key=lambda each: each[0].lead, default=None)
 
 
@@ -126,7 +137,8 @@ def _record(
     return True
 
 
-def _withdraw_score(tx: Transaction, leader: Candidate) -> None:
+def _withdraw_score(task: Task, leader: Candidate, tx: Transaction) -> None:
     if tx.best().id != leader.id:
         tx.set_estimate(leader.id, ScoreEstimate(None))
         tx.add_event("not-repeatable", f"candidate {leader.id} was not valid when measured again")
+        revise_lanes(tx, task, revision.ancestry(tx))

@@ -120,7 +120,8 @@ async def rescore(store: RunStore, request: ControlRequest, scratch: Path) -> Co
             best = await store.read(History.best)
             has_score = estimates.get(best.tree, ScoreEstimate(None)).score is not None
             holder = best if keeps_duels and has_score else None
-            estimates |= await challenge_with_leaders(scorer, distinct, estimates, holder, best)
+            first = [best, *(await store.read(History.undecided_leaders))[:_FINALISTS]]
+            estimates |= await challenge_with_leaders(scorer, distinct, estimates, holder, first)
 
     def change_over(tx: Transaction) -> ControlReply:
         tx.set_settings(
@@ -193,11 +194,11 @@ async def challenge_with_leaders(
     candidates: Sequence[Candidate],
     estimates: Mapping[str, ScoreEstimate],
     holder: Candidate | None,
-    first: Candidate | None = None,
+    first: Sequence[Candidate] = (),
 ) -> dict[str, ScoreEstimate]:
-    """Have `first` and then the leaders challenge the holder, and return their new estimates.
+    """Have `first` and then the top scorers challenge the holder, and return their new estimates.
 
-    The luckiest of many single scores is not the best, so the scores only pick the leaders. With
+    The luckiest of many single scores is not the best, so the scores only pick challengers. With
     no `holder`, the earliest candidate that has a score is it.
     """
     objective, version = scorer.objective, scorer.task.judge_version
@@ -211,7 +212,8 @@ async def challenge_with_leaders(
         return {}
     holder = holder or scored[0]
     ranked = sorted(scored, key=lambda c: objective.gain(c.score or 0, 0), reverse=True)
-    challengers = [*(c for c in scored if first and c.tree == first.tree), *ranked[:_FINALISTS]]
+    named = [each for wanted in first for each in scored if each.tree == wanted.tree]
+    challengers = [*named, *ranked[:_FINALISTS]]
     met, failed = {holder.tree}, set()
     for challenger in challengers:
         if challenger.tree not in met:

@@ -1,7 +1,7 @@
 """`Scorer`, which has the judge evaluate candidates and stores the results."""
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -120,9 +120,7 @@ class Scorer:
 
     async def try_together(self, trees: Sequence[Tree]) -> list[Evaluation]:
         """Evaluate files afresh, as `repeat_together` does but with every check. Store nothing."""
-        seed = secrets.randbits(31)
-        async with self.turns.take():
-            return [await self._evaluate_tree(tree, "first", seed) for tree in trees]
+        return await self._in_one_round([partial(self._evaluate_tree, t, "first") for t in trees])
 
     async def repeat(self, candidate: Candidate) -> Evaluation:
         """Measure a candidate again, and refine its estimate."""
@@ -131,20 +129,15 @@ class Scorer:
 
     async def repeat_together(self, candidates: Sequence[Candidate]) -> list[Evaluation]:
         """Measure candidates again, one straight after another and with one `candidate.seed`."""
-        seed = secrets.randbits(31)
-        async with self.turns.take():
-            return [
-                await self._measure(each, "repeat", seed, partial(self._refine, each))
-                for each in candidates
-            ]
+        return await self._in_one_round(
+            [partial(self._measure, c, "repeat", then=partial(self._refine, c)) for c in candidates]
+        )
 
     async def measure_together(
         self, candidates: Sequence[Candidate], purpose: Purpose
     ) -> list[Evaluation]:
         """Measure candidates as `repeat_together` does, but leave their estimates as they are."""
-        seed = secrets.randbits(31)
-        async with self.turns.take():
-            return [await self._measure(each, purpose, seed, None) for each in candidates]
+        return await self._in_one_round([partial(self._measure, c, purpose) for c in candidates])
 
     async def measure(
         self,
@@ -159,15 +152,26 @@ class Scorer:
         async with self.turns.take():
             return await self._measure(candidate, purpose, secrets.randbits(31), then)
 
+    async def _in_one_round(
+        self, steps: Sequence[Callable[..., Awaitable[Evaluation]]]
+    ) -> list[Evaluation]:
+        """Take evaluations in one turn, with one seed and on one node."""
+        seed, done = secrets.randbits(31), list[Evaluation]()
+        async with self.turns.take():
+            for evaluate in steps:
+                done.append(await evaluate(seed, node=done[-1].node if done else ""))
+        return done
+
     async def _measure(
         self,
         candidate: Candidate,
         purpose: Purpose,
         seed: int,
-        then: Callable[[Transaction, Evaluation], None] | None,
+        then: Callable[[Transaction, Evaluation], None] | None = None,
+        node: str = "",
     ) -> Evaluation:
         self.judge_check.require_no_fault()
-        evaluation = await self._evaluate(candidate, purpose, seed)
+        evaluation = await self._evaluate(candidate, purpose, seed, node=node)
         # A verification has its own check of the judge: the seed, in the same round.
         if not self._is_scoring_seed and purpose not in VERIFYING:
             seed, evaluation = await self.judge_check.verdict(candidate, purpose, seed, evaluation)
@@ -218,13 +222,19 @@ class Scorer:
         return self._hardware
 
     async def _evaluate(
-        self, candidate: Candidate, purpose: Purpose, seed: int, *, rebuild: bool = False
+        self,
+        candidate: Candidate,
+        purpose: Purpose,
+        seed: int,
+        *,
+        rebuild: bool = False,
+        node: str = "",
     ) -> Evaluation:
         tree = await self.store.read(lambda history: history.tree(candidate.tree))
-        return await self._evaluate_tree(tree, purpose, seed, rebuild=rebuild)
+        return await self._evaluate_tree(tree, purpose, seed, rebuild=rebuild, node=node)
 
     async def _evaluate_tree(
-        self, tree: Tree, purpose: Purpose, seed: int, *, rebuild: bool = False
+        self, tree: Tree, purpose: Purpose, seed: int, *, rebuild: bool = False, node: str = ""
     ) -> Evaluation:
         """Evaluate files, and try again after a fault of the machine. Nothing is stored."""
         if self.task.spec.evaluator.build:
@@ -233,6 +243,8 @@ class Scorer:
             lambda history: history.has_passed(tree.digest, self.task.judge_version)
         )
         evaluate = partial(self._evaluator.evaluate, tree, seed=seed)
+        if node:
+            evaluate = partial(evaluate, node=node)
         if purpose == "verify-wall":
             evaluate = partial(evaluate, measure="wall")
         for tries_left in reversed(range(_TRIES_ON_MACHINE_FAULT)):
@@ -291,6 +303,8 @@ class Scorer:
         if self.task.spec.evaluator.noisy:
             repeats = [await self.repeat(seed) for _ in range(self.seed_repeats)]
             scores = without_stalls([each.score for each in repeats if each.score is not None])
+            if scores:
+                await self.store.write(Transaction.refresh_seed_in_bests)
         else:
             repeat = await self.measure(seed, "repeat")
             outputs = await self.store.read(lambda history: history.outputs(seed.tree))

@@ -44,7 +44,8 @@ async def should_stop(run: Run, *, between_epochs: bool) -> bool:
     best, epochs = await run.store.read(lambda history: (history.best(), history.last_epoch()))
     progress, budget = run.progress, run.config.budget
     progress.best_score, progress.epoch = best.score, epochs
-    if between_epochs and budget.patience and run.config.search.schedule == "rolling":
+    may_be_found_late = run.config.search.schedule == "rolling" or run.task.spec.evaluator.noisy
+    if between_epochs and budget.patience and may_be_found_late:
         found = await run.store.read(partial(History.epoch_found, best=best))
         best = replace(best, rank=best.rank._replace(epoch=found))
     used = BudgetUsed(run.gateway.spent_tokens, progress.seconds, progress.trials, epochs, best)

@@ -3,12 +3,14 @@
 import math
 import random
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import count
 
 import anyio
 
+from evaluators.task_spec import TaskSpec
 from orchestrator.config.verify import FEWEST_ROUNDS, uses_proxy
-from orchestrator.engine.leaders import settle_leaders
+from orchestrator.engine.leaders import leaders_of, settle_leaders
 from orchestrator.engine.scorer import Scorer
 from orchestrator.search.lanes import SEED, Candidate
 from orchestrator.search.scores import Purpose
@@ -63,7 +65,7 @@ class Verifier:
         return Verification(**vars(quoted), wall=wall, leaders=leaders), as_of
 
     async def _settle_leaders(self) -> None:
-        if await self._scorer.store.read(History.undecided_leaders):
+        if await self._scorer.store.read(partial(leaders_of, self._scorer.task.spec)):
             self._show("measuring the undecided leaders against the best")
             with self._share_of_time(1 / 3):
                 await settle_leaders(self._scorer, self._acceptance_lock)
@@ -72,8 +74,9 @@ class Verifier:
         self, candidate: int | None
     ) -> tuple[list[Candidate], Rounds | None, int]:
         await self._scorer.score_holdouts()  # of a leader that was promoted as its time ran out
+        spec = self._scorer.task.spec
         chosen, as_of = await self._scorer.store.read(
-            lambda history: (_choose(history, candidate), latest_seq(history))
+            lambda history: (_choose(spec, history, candidate), latest_seq(history))
         )
         share = 0.5 if self._has_proxy else 1
         return chosen, await self._take_rounds(chosen, "verify", share) if chosen else None, as_of
@@ -145,10 +148,10 @@ def require_verifiable(history: History, candidate: int | None) -> None:
         raise CannotVerify(f"candidate {candidate} has no score; `sla show` says why")
 
 
-def _choose(history: History, candidate: int | None) -> list[Candidate]:
+def _choose(spec: TaskSpec, history: History, candidate: int | None) -> list[Candidate]:
     """Return the candidates to measure. The first is the one whose figure will be quoted."""
     require_verifiable(history, candidate)
     if candidate is not None:
         return [history.candidate(candidate)]
-    leaders = [history.best(), *history.undecided_leaders()]
+    leaders = [history.best(), *leaders_of(spec, history)]
     return [each for each in leaders if each.id != SEED][:_MOST_CANDIDATES]

@@ -46,6 +46,7 @@ def test_the_last_line_that_names_it_is_read(output, expected):
         *("loss: None", "loss:", "loss: n/a 3", "loss: [0.5, 0.4]", "saved the best loss"),
         *("loss: 0,91", "loss: 0,123", "loss: 1.409,5", "loss: 1 409", "loss: 1.2.3"),
         *("loss: 1.5k", "loss: 1m30s", "loss: 0:01:05", "loss 3/10: 0.5", "loss: 0x1F"),
+        *("loss: 3m 20s", "loss: 1.2 x 10^-3", "loss: 1.2*10**3", "loss: 2^10", "loss: 1.0D-03"),
         *("loss: 0.5 -> 0.4", "loss: 0.5 (best loss: 0.1)", "best loss 0.1, loss: None"),
         "METRIC loss=0.94\ntarget loss: 0.1",
     ],

@@ -295,3 +295,14 @@ async def test_a_tasks_setup_needs_tls_whatever_the_model(key_variable, tmp_path
     assert await start(address="tls://localhost:1", tls={"ca_file": "a", "cert": "b"}) == "started"
     with pytest.raises(InputError, match="without TLS what it downloads"):
         await start(address="tcp://localhost:1")
+
+
+async def test_the_second_side_of_a_round_waits_for_the_machine_of_the_first():
+    roster = roster_with(noisy=True)
+    first, other = (roster.node_for("", "", Machine(n, 8, {}, 0, "fast", "")) for n in "ab")
+    roster.enrol(other)
+    roster.enrol(first)
+    assert roster.take("evaluation", other, machine="a") is first
+    assert roster.take("evaluation", machine="a") is None
+    roster.strike_off(first)
+    assert roster.take("evaluation", machine="a") is other

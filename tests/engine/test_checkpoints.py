@@ -1,6 +1,7 @@
 """What a Worker has saved outlives whatever cuts it off."""
 
 import os
+import re
 import signal
 from unittest.mock import patch
 
@@ -8,6 +9,8 @@ import pytest
 
 import orchestrator
 from evaluators.files.tree import digest_of
+from evaluators.judge.evaluator import Evaluator
+from evaluators.judge.result import Evaluation
 from orchestrator.engine.duel import DuelResult
 from sandbox import remove_folder
 from tests.support.projects import solution, wait_until
@@ -282,3 +285,21 @@ def test_a_stopped_runbook_trial_gets_its_earlier_checkpoints_scored(project):
     kill_after_checkpoints(project, start(project, code, runbook="book.yaml"), count=2)
     orchestrator.stop("r", db=project.db)
     assert project.rows(TRIALS) == [("kept", 7)]
+
+
+def test_a_noisy_checkpoint_is_not_compared_with_an_old_score(project):
+    project.write("task/seed/solution.py", solution(10))
+    project.judge("return value", noisy=True, max_repeats=2)
+    code = f"""
+    if {RESUMED!r} not in context:
+        submit(15); time.sleep(1); submit("("); time.sleep(600)
+    """
+    kill_after_checkpoints(project, start(project, code), count=2)
+
+    async def at_half_speed(evaluator, tree, **options):
+        number = re.search(r"return (\d+)", tree["solution.py"].text)
+        return Evaluation("valid", int(number[1]) / 2) if number else Evaluation("failed")
+
+    with patch.object(Evaluator, "evaluate", at_half_speed):
+        project.resume()
+    assert project.rows(TRIALS) == [("kept", 7.5)]

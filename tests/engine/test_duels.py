@@ -3,12 +3,15 @@
 import itertools
 import random
 import re
+from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 
 import orchestrator
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import Evaluation
+from orchestrator.search.duel import Duel
 from tests.support.projects import fenced, is_advisor, plan, solution, wait_until
 from tests.support.provider import ScriptedProvider
 
@@ -34,6 +37,10 @@ class Machine:
 
 @pytest.fixture
 def machine(project, monkeypatch):
+    return install_machine(project, monkeypatch)
+
+
+def install_machine(project, monkeypatch):
     machine = Machine()
     monkeypatch.setattr(Evaluator, "evaluate", machine.evaluate)
     project.write("task/seed/solution.py", solution(100))
@@ -225,3 +232,95 @@ def test_a_disqualification_restores_the_best_by_its_duels(project, machine):
     run(project, [90, 80, 10])
     orchestrator.disqualify("r", 3, db=project.db)
     assert project.column(BESTS) == [0, 1, 2]
+
+
+def test_a_stall_in_the_seeds_first_measurement_does_not_start_the_curve(project, machine):
+    clock = itertools.count()
+    machine.slowness = lambda _: 1 if next(clock) else 25
+    run(project, [50])
+    assert project.column("SELECT best_score FROM v_progress ORDER BY candidate") == [100, 50]
+
+
+def test_a_leader_whose_earlier_rounds_now_amount_to_a_win_is_promoted(project, machine):
+    machine.slowness = lambda _: 1
+    set_task(project, max_repeats=3, min_improvement="15%")
+    run(project, [90, 88, 86])
+    with project.records() as records:
+        assert "undecided" in records.candidate("r", 3).duel
+    # The same follows when the noise estimate falls, or a candidate that it beat is promoted.
+    with patch.object(Duel, "_passes_margin", lambda duel, gain: gain > 0):
+        assert orchestrator.verify("r", rounds=6, db=project.db).candidate == 3
+    assert project.column(BESTS)[-1] == 3
+
+
+def test_a_lane_gives_up_a_leader_that_fails_when_measured_again(project, machine):
+    set_task(project, max_repeats=2, min_improvement="5%")
+    machine.slowness = lambda _: 1
+    run(project, [99])
+    machine.slowness = lambda work: work == 100
+    with patch.object(Duel, "is_worth_idle_time", True):
+        orchestrator.verify("r", db=project.db)
+    assert project.column("SELECT candidate FROM lanes ORDER BY seq")[-2:] == [1, 0]
+
+
+def test_one_leaders_many_rounds_do_not_hide_another(project_on_each_db, monkeypatch):
+    project = project_on_each_db
+    machine = install_machine(project, monkeypatch)
+    monkeypatch.setattr("orchestrator.store.run.duels._RECENT_DUELS", 4)
+    machine.slowness = lambda _: 1
+    set_task(project, min_improvement="5%")
+    run(project, [99, 98])
+    with patch.object(Duel, "is_worth_idle_time", property(lambda duel: len(duel.pairs) < 12)):
+        found = orchestrator.verify("r", rounds=6, db=project.db)
+    assert min(project.column("SELECT rounds FROM v_duels WHERE incumbent = 0")) == 12
+    assert (found.candidate, [each.candidate for each in found.leaders]) == (2, [1])
+
+
+def test_a_rescore_with_the_same_judge_gives_duels_to_leaders_whatever_their_old_scores(
+    project, machine, monkeypatch
+):
+    monkeypatch.setattr("orchestrator.engine.revision._FINALISTS", 1)
+    clock = itertools.count()
+    machine.slowness = lambda _: 1 if next(clock) < 21 else 2
+    set_task(project, min_improvement="15%")
+    run(project, [80, 95, 72])  # the last is measured on a slower machine than the second
+    set_task(project, min_improvement="5%")
+    orchestrator.rescore("r", db=project.db)
+    assert project.column(BESTS) == [0, 1, 3]
+
+
+def test_the_sides_of_a_round_share_a_node(project, machine, monkeypatch):
+    nodes = itertools.cycle("abc")
+
+    async def anywhere(evaluator, tree, *, node="", **options):
+        return replace(await machine.evaluate(tree, **options), node=node or next(nodes))
+
+    monkeypatch.setattr(Evaluator, "evaluate", anywhere)
+    run(project, [50])
+    rounds = "SELECT count(DISTINCT node) FROM v_measurements GROUP BY seed HAVING count(*) = 2"
+    assert set(project.column(rounds)) == {1}
+
+
+def test_patience_counts_from_when_a_leader_is_promoted(project, machine, monkeypatch):
+    machine.slowness = lambda _: 1
+    set_task(project, max_repeats=3, min_improvement="15%")
+    monkeypatch.setattr(Duel, "is_worth_idle_time", True)
+    trials = itertools.count(1)
+
+    def script(request):
+        if is_advisor(request):
+            return plan("faster")
+        if (trial := next(trials)) == 2:
+            monkeypatch.setattr(Duel, "_passes_margin", lambda duel, gain: gain > 0)
+            wait_until(lambda: project.column(BESTS) == [0, 1], seconds=30)
+        return fenced(90 if trial == 1 else 200 + trial)
+
+    with ScriptedProvider(script) as provider:
+        project.run(
+            advisor={"agent": "builtin"},
+            workers={"agent": "rewrite", "count": 1, "trials": 1},
+            provider=provider,
+            budget={"tokens": "9M", "patience": 2},
+            verify={"auto": False},
+        )
+    assert len(project.rows(TRIALS)) == 4

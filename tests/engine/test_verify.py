@@ -261,3 +261,14 @@ def test_a_task_that_is_not_noisy_is_verified_only_on_request_with_the_real_judg
     found = json.loads(sla(project, "verify", "r", "--json").stdout)
     assert [found[key] for key in ("low", "change", "high")] == pytest.approx([0.25] * 3)
     assert found["rounds"] == 6
+
+
+def test_a_task_that_is_not_noisy_has_no_leaders(project, judge):
+    async def exact(value, **options):
+        return Evaluation("valid", value)
+
+    judge.before = exact
+    search(project, [90], noisy=False)  # a lane retains its first valid candidate
+    assert project.column("SELECT outcome FROM v_trials") == ["kept"]
+    assert orchestrator.verify("r", db=project.db).rounds == 0
+    assert not project.rows("SELECT 1 FROM v_duels")

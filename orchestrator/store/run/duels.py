@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Row, func, select
+from sqlalchemy import Row, exists, func, select
 
 from orchestrator.search.change import Pair, ScoreChange
 from orchestrator.search.duel import Duel, DuelRecord, Verdict
@@ -13,7 +13,7 @@ from orchestrator.store.run.rows import RowWriter
 from orchestrator.store.run.scores import Scores
 from orchestrator.store.schema import search as t
 
-_RECENT_ROWS = 200  # in which leaders are looked for
+_RECENT_DUELS = 200  # in which leaders are looked for
 _MOST_UNDECIDED_STEPS = 50
 
 
@@ -67,8 +67,7 @@ class Duels(Scores):
         They are those that lanes hold and those that were ahead in a recent duel, unless the best
         has beaten them, contains them, or is ahead of them.
         """
-        best, version = self.best(), self.judge_version()
-        rows = self._find(t.duels, ("-seq",), _RECENT_ROWS, judge_version=version)
+        best, rows = self.best(), self._recent_duels()
         held = {
             lane.candidate for w in self._workers() if (lane := self._latest(t.lanes, worker=w))
         }
@@ -81,7 +80,7 @@ class Duels(Scores):
                 ahead[row.candidate] = row.is_ahead
         if not sides:
             return []
-        settled = self._best_and_ancestors(min(sides)) | set(self._latest_bests(_RECENT_ROWS))
+        settled = self._best_and_ancestors(min(sides)) | set(self._latest_bests(_RECENT_DUELS))
         trees = {sides[each].tree for each in settled if each in sides} | {best.tree}
         leaders = {
             each.tree: each
@@ -89,6 +88,15 @@ class Duels(Scores):
             if each.score is not None and against_best.get(each.tree, ahead[each.id])
         }
         return [leader for tree, leader in leaders.items() if tree not in trees]
+
+    def _recent_duels(self) -> Sequence[Row[Any]]:
+        """Return the last row of each of this judge's recent duels, the latest first."""
+        of, later = t.duels.c, t.duels.alias()
+        same = (later.c[key] == of[key] for key in ("run_id", "candidate", "incumbent"))
+        goes_on = exists().where(*same, later.c.judge_version == of.judge_version)
+        goes_on = goes_on.where(later.c.seq > of.seq, ~self._not_yet(later.c.seq))
+        query = self._rows(t.duels).where(of.judge_version == self.judge_version(), ~goes_on)
+        return self.connection.execute(query.order_by(of.seq.desc()).limit(_RECENT_DUELS)).all()
 
     def _workers(self) -> range:
         most = select(func.max(t.lanes.c.worker)).where(self._visible(t.lanes))

@@ -107,7 +107,7 @@ class Lineage(Duels):
     def epoch_found(self, best: Candidate) -> int:
         """Return the epoch in which a candidate became the best.
 
-        With rolling epochs, that may be long after the candidate's own epoch.
+        With rolling epochs or an undecided duel, that may be long after its own epoch.
         """
         of = t.epochs.c
         later = select(of.epoch, of.best).where(self._visible(t.epochs), of.epoch > best.rank.epoch)

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import insert
+from sqlalchemy import insert, update
 
 from evaluators.files.tree import Tree, digest_of
 from evaluators.judge.result import Evaluation
@@ -374,6 +374,12 @@ class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter, DuelWrit
     def set_best(self, best: Candidate) -> None:
         tokens = self._settled_tokens()
         self._insert(t.bests, position=0, candidate=best.id, score=best.score, tokens=tokens)
+
+    def refresh_seed_in_bests(self) -> None:
+        """Start the curve of bests at the seed's current score, since its first may be a stall."""
+        of, score = t.bests.c, self.candidate(SEED).score
+        own = (of.run_id == self.run_id, of.candidate == SEED, of.replaced_seq.is_(None))
+        self.connection.execute(update(t.bests).where(*own).values(score=score))
 
     def set_direction_stats(self, stats: DirectionStats) -> None:
         previous = self._largest(t.tallies, "seq", direction=stats.direction)

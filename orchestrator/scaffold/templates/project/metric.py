@@ -17,6 +17,11 @@ SEPARATOR = re.compile(
 # After digits that are only a part of a value, as in 0,91 and 1.2.3, 1m30s, 1.5k or 0.5 -> 0.4.
 MORE_DIGITS = re.compile(r"\d|[.,_']\d|[eE][-+]?\d")
 MORE_OF_VALUE = re.compile(r"[/:A-Za-z]+\d|:|[kKMG]\b|\s*(?:[-=]>|\u2192)|%\|")
+# The same for 1.2 x 10^3, 2^10, Fortran's 1.0D-03, and 3m 20s.
+MORE_OF_FORMULA = re.compile(
+    r"\s*[x*\u00d7]\s*10\s*[*^]|\^|[dD][-+]\d|\s?(?:h|m|min)\s+[\d.]+\s?[ms]"
+)
+ENDINGS = MORE_DIGITS, MORE_OF_VALUE, MORE_OF_FORMULA
 SPACED_THOUSANDS = re.compile(r"[-+]?\d{1,3}\s\d{3}\b")
 
 
@@ -72,7 +77,7 @@ def number_after(name: re.Match[str]) -> float:
     number = separator and NUMBER.match(line, separator.end())
     if (
         not number
-        or any(more.match(line, number.end()) for more in (MORE_DIGITS, MORE_OF_VALUE))
+        or any(more.match(line, number.end()) for more in ENDINGS)
         or SPACED_THOUSANDS.match(line, number.start())
     ):
         raise Unreadable(f"no plain number follows its name in {quoted(line)}")
