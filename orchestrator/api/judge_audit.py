@@ -15,6 +15,7 @@ from evaluators.judge.result import Evaluation
 from evaluators.leaks import leaks
 from evaluators.task import Task
 from orchestrator.api.smallest_gain import SmallestGain, find_smallest_gain
+from orchestrator.search.change import without_stalls
 from orchestrator.search.objective import Objective
 from sandbox import SandboxError
 
@@ -31,7 +32,7 @@ _CORRUPT_ANSWERS: dict[Flaw, str] = {
 
 @dataclass(frozen=True)
 class Noise:
-    """Repeated scores of the seed, with their mean and spread."""
+    """Repeated scores of the seed, with their mean and spread without a noisy task's stalls."""
 
     scores: list[float]
     mean: float
@@ -103,7 +104,8 @@ class JudgeAudit:
         scores = [each.score for each in valid if each.score is not None]
         if len(scores) < 2:
             return
-        self._found.noise = Noise(scores, fmean(scores), stdev(scores))
+        usual = without_stalls(scores) if self._settings.noisy else scores
+        self._found.noise = Noise(scores, fmean(usual), stdev(usual))
         if self._settings.noisy:
             self._found.smallest_gain = await find_smallest_gain(self._task, self._evaluator, valid)
         varied = any(carried_differ(first.files, e.files, self._task.spec.carry) for e in valid)

@@ -324,3 +324,16 @@ def test_patience_counts_from_when_a_leader_is_promoted(project, machine, monkey
             verify={"auto": False},
         )
     assert len(project.rows(TRIALS)) == 4
+
+
+def test_a_stall_does_not_move_the_noise_that_a_check_reports(project, monkeypatch):
+    scores = itertools.cycle([99, 101, 2500, 100, 100])
+
+    async def stalling(evaluator, tree, **options):
+        return Evaluation("valid", next(scores), seconds=1)
+
+    monkeypatch.setattr(Evaluator, "evaluate", stalling)
+    set_task(project)
+    noise = orchestrator.check(project.folder / "task").noise
+    assert max(noise.scores) == 2500
+    assert (noise.mean, noise.deviation) == pytest.approx((100, 0.76), abs=0.1)
