@@ -15,11 +15,11 @@ from orchestrator.api.experiments.budget import Shortfall, funded
 from orchestrator.api.run_process import RunProcessPool
 from orchestrator.package_data import shipped_folder
 from orchestrator.store.experiments import ExperimentSpend
-from tests.support.projects import TASK, fenced, is_advisor, plan, wait_until
+from tests.support.projects import SHORT_PROMPTS, TASK, fenced, is_advisor, plan, wait_until
 from tests.support.provider import Reply, ScriptedProvider
 
 CALL = 10_000  # tokens; the limits below leave 2,000 more, for the last prompt's reservation
-WORKERS = {"agent": "rewrite", "count": 1, "trials": 2}
+WORKERS = {"agent": "rewrite", "count": 1, "trials": 2, "briefing": False}
 MODEL = {"max_output_tokens": CALL, "prices": {"input": 100, "output": 100}}  # $1 a call
 
 
@@ -53,7 +53,9 @@ def unlaunched(monkeypatch):
 def test_forks_are_compared_with_what_they_inherited(project_on_each_db, provider):
     project = project_on_each_db
     advised = {"advisor": {"agent": "builtin"}, "provider": provider, "model": MODEL}
-    project.run(workers=WORKERS, budget={"tokens": 100_000, "epochs": 1}, **advised)
+    project.run(
+        workers=WORKERS, search=SHORT_PROMPTS, budget={"tokens": 100_000, "epochs": 1}, **advised
+    )
     file = describe(
         project,
         **{"from": {"run": "r", "epoch": 1}, "set": {"budget.epochs": None}},
@@ -92,7 +94,9 @@ def test_a_killed_experiment_resumes_and_stops_after_a_whole_repeat(project):
     for path in ("private/judge.py", "seed/solution.py"):
         project.write(f"low/{path}", (project.folder / "task" / path).read_text())
     with ScriptedProvider(hold_the_third_call) as provider:
-        project.configure(workers=WORKERS, provider=provider, model=MODEL, budget={"usd": 9})
+        project.configure(
+            workers=WORKERS, provider=provider, model=MODEL, search=SHORT_PROMPTS, budget={"usd": 9}
+        )
         down = {"task": "low", "model.name": "m-3"}
         variants = {"up": {}, "down": down}
         describe(

@@ -14,7 +14,7 @@ from orchestrator.cluster.door import Door
 from orchestrator.cluster.scheduler import Scheduler
 from orchestrator.cluster.wire import Wire
 from tests.support.agent_clis import KEY, Cli
-from tests.support.projects import fenced, solution, wait_until
+from tests.support.projects import SHORT_PROMPTS, fenced, solution, wait_until
 from tests.support.provider import Reply, ScriptedProvider
 
 ADVISOR = 'plan("steady", f"new-{epoch}", "steady" if epoch == 1 else None)'
@@ -158,7 +158,8 @@ def test_the_budget_is_hard_and_timed_scores_keep_to_one_kind_of_node(
     values = iter(range(1, 1000))
     with ScriptedProvider(lambda request: fenced(next(values))) as provider:
         project.run(
-            workers={"agent": "rewrite", "count": 3},
+            workers={"agent": "rewrite", "count": 3, "briefing": False},
+            search=SHORT_PROMPTS,
             provider=provider,
             model={"max_output_tokens": 100},
             budget={"tokens": 5000},

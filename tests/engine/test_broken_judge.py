@@ -283,7 +283,7 @@ def test_a_rescore_of_failures_is_refused_or_interrupted_without_loss(lab):
     assert "best is now candidate 2" in lab.rescore_failed()
     firsts = "SELECT candidate FROM v_measurements WHERE purpose = 'first' AND score > 1 ORDER BY 1"
     assert lab.project.column(firsts) == [1, 2]
-    assert lab.project.resume().best_repeats == 2
+    assert lab.project.resume().best_repeats == 4  # against the seed, and then the runner-up
     assert "no failed or invalid" in lab.project.sla("rescore", "r", "--failed", status=2).stderr
 
 

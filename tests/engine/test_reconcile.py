@@ -23,10 +23,10 @@ from orchestrator.store.read.run import RunBrowser
 from orchestrator.store.run.requests import add_request
 from orchestrator.store.run.spend import by_role
 from orchestrator.store.schema.search import runs
-from tests.support.projects import fenced, wait_until
+from tests.support.projects import SHORT_PROMPTS, fenced, wait_until
 from tests.support.provider import Reply, ScriptedProvider
 
-WORKER = {"agent": "rewrite", "count": 1, "trials": 9}
+WORKER = {"agent": "rewrite", "count": 1, "trials": 9, "briefing": False}
 MODEL = {"prices": {"input": 10, "output": 10}, "max_output_tokens": 10_000}
 USAGE = {"prompt_tokens": 900, "completion_tokens": 100}
 
@@ -44,7 +44,9 @@ def unreported(*calls, held=None, release=None):
 
 
 def run(project, provider, **budget):
-    return project.run(workers=WORKER, provider=provider, model=MODEL, budget=budget)
+    return project.run(
+        workers=WORKER, provider=provider, model=MODEL, search=SHORT_PROMPTS, budget=budget
+    )
 
 
 def sla(project, *words):

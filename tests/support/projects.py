@@ -46,6 +46,9 @@ def plan(*directions):
     print(json.dumps({"assignments": entries}))
 """
 
+# For tests whose budgets are cut to the size of a prompt: `search` without what lengthens one.
+SHORT_PROMPTS = {"tune": 0, "reports": 0, "diffs": False, "early_finish": False}
+
 
 def solution(expression):
     """Return the source of a solution whose value is `expression`."""
