@@ -113,7 +113,7 @@ def _describe_repeats(status: RunStatus) -> str | None:
         return None
     spread = f", spread {status.best_spread:.2g}" if status.best_spread is not None else ""
     noise = f"; noise {status.noise:.2g}" if status.noise is not None else ""
-    return f"the mean of {status.best_repeats} fresh repeats{spread}{noise}"
+    return f"from {status.best_repeats} fresh repeats{spread}{noise}"
 
 
 def _describe_held(status: RunStatus) -> str | None:

@@ -110,8 +110,10 @@ class Lanes(OwnedRun):
             scorer=scorer,
             advisor=object(),
             contexts=SimpleNamespace(workers=len(WORKERS)),
-            # With so many trials, no lane is redirected.
-            config=SimpleNamespace(workers=SimpleNamespace(trials=1000), search=SearchConfig()),
+            # With so many trials, no lane is redirected. The model has the paper's rules alone.
+            config=SimpleNamespace(
+                workers=SimpleNamespace(trials=1000), search=SearchConfig(catch_up=False)
+            ),
         )
         self.outcomes |= {trial.id: "interrupted" for trial, _ in self.running.values()}
         self.running = {}

@@ -52,7 +52,7 @@ def _score_notes(summary: RunSummary) -> Iterator[VerificationNote]:
     judge = f"by judge version {summary.judge_version}"
     if status.best_repeats:
         spread = "" if status.best_spread is None else f", spread {status.best_spread:.2g}"
-        text = f"The mean of {status.best_repeats} fresh measurements{spread}, {judge}."
+        text = f"From {status.best_repeats} fresh measurements{spread}, {judge}."
         yield VerificationNote("good", "Score", text)
     elif summary.noisy:
         text = f"Measured once, {judge}, although the task is noisy."

@@ -53,7 +53,7 @@ export function tiles({ run, status }, { bests }) {
   return h("div", { class: "tiles" },
     tile(["Best ", status.best_candidate != null && candidateLink(run, status.best_candidate)], format.score(status.best_score),
       line(needsVerifying ? "as the search scored it" : format.comparedWith(status, status.best_score, status.seed_score, "the seed")),
-      line(status.best_repeats && `mean of ${status.best_repeats} repeats${spread}`)),
+      line(status.best_repeats && `from ${status.best_repeats} repeats${spread}`)),
     needsVerifying && verified(status),
     status.holdout_score != null && tile("Holdout", format.score(status.holdout_score),
       line(format.comparedWith(status, status.holdout_score, seed?.holdout_score, "the seed"))),
