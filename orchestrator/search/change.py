@@ -58,7 +58,9 @@ class Difference:
         """Compare at least one pair. `noise` is one measurement's deviation, if it is known."""
         baseline = typical([score for _, score in pairs])
         known = None if noise is None else noise * math.sqrt(2)
-        if is_logarithmic := all(score > 0 for pair in pairs for score in pair):
+        # Scores within their noise of zero are positive only by chance.
+        is_far_from_zero = baseline > (known or 0)
+        if is_logarithmic := is_far_from_zero and all(min(pair) > 0 for pair in pairs):
             differences = [math.log(ours) - math.log(theirs) for ours, theirs in pairs]
             known = known and known / baseline
             kept = _near_median(differences, known or 0.0)

@@ -103,6 +103,11 @@ def test_scores_of_any_sign_and_size_are_compared(level):
     assert decide(Duel(POINTS, 30), same, better).verdict == Verdict.LOST
 
 
+def test_a_score_within_its_noise_of_zero_is_compared_by_differences():
+    duel = decide(Duel(POINTS, 2, noise=0.01), lambda: 5, scripted(0.0001, 0.01))
+    assert (duel.verdict, duel.change) == (Verdict.WON, None)
+
+
 def test_the_very_same_scores_are_no_gain():
     duel = decide(Duel(SECONDS, 30, noise=0), lambda: 7, lambda: 7)
     assert (duel.verdict, duel.is_tie, len(duel.pairs)) == (Verdict.LOST, True, 2)
