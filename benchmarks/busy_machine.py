@@ -17,7 +17,7 @@ import structlog
 from benchmarks.measuring import new_project
 from tests.support.provider import ScriptedProvider
 
-STEPS = 1_000_000
+STEPS = 4_000_000
 PROGRAM = "def value():\n    for _ in range({steps}):  # {number}\n        pass\n    return 1\n"
 LOAD = """
 import random, time

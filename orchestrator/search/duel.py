@@ -107,11 +107,10 @@ class Duel:
         gain, error, used = self._gain, self._difference.error, rounds / self.most_rounds
         if self.is_tie or (self.is_ahead and not self._passes_margin(gain + error)):
             return True
-        # On a busy machine, the first rounds can hide even a large gain.
-        large = _LARGE_GAIN * abs(self._difference.baseline)
-        if rounds < _ROUNDS_FOR_LARGE_GAIN and self._in_score_units(gain + 3 * error) > large:
-            return False
         first, last = _WORTH_GOING_ON
+        # On a busy machine, many rounds can hide even a large gain.
+        if self._in_score_units(gain + 3 * error) > _LARGE_GAIN * abs(self._difference.baseline):
+            return rounds >= _ROUNDS_FOR_LARGE_GAIN and self.lead <= used**2 * last
         return abs(self.lead) <= first + used**2 * (last - first)
 
     @property
