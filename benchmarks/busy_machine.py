@@ -17,7 +17,7 @@ import structlog
 from benchmarks.measuring import new_project
 from tests.support.provider import ScriptedProvider
 
-STEPS = 4_000_000
+STEPS = 3_000_000
 PROGRAM = "def value():\n    for _ in range({steps}):  # {number}\n        pass\n    return 1\n"
 LOAD = """
 import random, time
@@ -42,21 +42,23 @@ def load():
 
 def measure(saving: float, challengers: int) -> str:
     steps = round(STEPS * (1 - saving))
-    replies = (f"```\n{PROGRAM.format(steps=steps, number=n)}```" for n in range(challengers))
+    # The first is the best from then on, and so far ahead that duels with it take no time.
+    programs = [PROGRAM.format(steps=steps if n else 0, number=n) for n in range(challengers + 1)]
+    replies = (f"```\n{program}```" for program in programs)
     with new_project() as project, ScriptedProvider(lambda request: next(replies)) as provider:
         project.judge("return candidate.seconds", noisy=True)
         task = project.folder / "task/task.yaml"
         task.write_text(task.read_text().replace("maximize", "minimize"))
         project.write("task/seed/solution.py", PROGRAM.format(steps=STEPS, number="seed"))
         project.run(
-            workers={"agent": "rewrite", "count": 1, "trials": challengers},
+            workers={"agent": "rewrite", "count": 1, "trials": len(programs)},
             provider=provider,
             search={"best_of_n": True},
-            budget={"trials": challengers, "tokens": "1B"},
+            budget={"trials": len(programs), "tokens": "1B"},
         )
         [(won, lost, rounds)] = project.rows(
             """SELECT sum(verdict = 'won'), sum(verdict = 'lost'), avg(rounds)
-            FROM v_duels WHERE incumbent = 0"""
+            FROM v_duels WHERE incumbent = 0 AND candidate > 1"""
         )
         [noise] = project.column("SELECT spread / score FROM v_candidates WHERE candidate = 0")
     return f"| {saving:.0%} | {challengers} | {won} | {lost} | {rounds:.1f} | {noise:.0%} |"
@@ -70,8 +72,9 @@ def main() -> None:
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("error"))
     print("| Less work | Challengers | Won | Lost | Rounds | Noise |\n|--:|--:|--:|--:|--:|--:|")
     with load():
-        print(measure(0.2, options.better), flush=True)
-        print(measure(0, options.equal))
+        for saving, challengers in ((0.2, options.better), (0, options.equal)):
+            if challengers:
+                print(measure(saving, challengers), flush=True)
 
 
 if __name__ == "__main__":
