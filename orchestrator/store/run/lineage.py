@@ -156,7 +156,8 @@ class Lineage(Duels):
 
     def best_changed_at(self) -> int:
         """Return the seq of the latest new best or revision. A new judge is a revision."""
-        return max(self._largest(t.bests, "seq"), self._revised_at())
+        latest = self._find(t.bests, ("-seq", "-position"), 1)
+        return max(latest[0].seq if latest else 0, self._revised_at())
 
     def _revised_at(self) -> int:
         """Return the seq of the latest revision, or -1 if there has been none."""
