@@ -24,7 +24,7 @@ _DIRECTIONS = {
 _RESERVED_WORKDIRS = (
     r"/(etc|opt|tmp|usr)|(/usr)?/(bin|lib)|/(dev|logs|proc|sla|sys|tests)(/.*)?|.*/public"
 )
-_SECONDS_FOR_A_DUEL, _MOST_QUICK_ROUNDS = 600, 30
+_SECONDS_FOR_A_DUEL, _MOST_QUICK_ROUNDS = 600, 100
 
 
 def checked_variables(variables: Mapping[str, str]) -> Mapping[str, str]:

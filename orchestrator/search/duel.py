@@ -20,8 +20,10 @@ _ROUNDS_TO_WIN = 4  # without a stall; fewer could all be stalls of the incumben
 _ROUNDS_TO_GIVE_UP = 3
 _WORTH_GOING_ON = (1.2, 2.6)  # the lead in standard errors, at the first and at the last round
 _LARGE_GAIN = 0.07  # of the incumbent's score
-_ROUNDS_FOR_LARGE_GAIN = 12
-_IDLE_ROUNDS = 4  # times `most_rounds`
+_ROUNDS_FOR_LARGE_GAIN = 12  # at least
+_LEAD_FOR_LARGE_GAIN = -0.6  # in place of the first of `_WORTH_GOING_ON`
+_ROUNDS_FOR_SMALL_GAIN = 30  # at most, unless a verdict is near
+_IDLE_ROUNDS, _MOST_IDLE_ROUNDS = 3, 90  # times `most_rounds`, and in all
 
 
 class Verdict(StrEnum):
@@ -104,19 +106,22 @@ class Duel:
             return True
         if not rounds or len(self._difference.kept) < _ROUNDS_TO_GIVE_UP:
             return False
-        gain, error, used = self._gain, self._difference.error, rounds / self.most_rounds
+        gain, error = self._gain, self._difference.error
         if self.is_tie or (self.is_ahead and not self._passes_margin(gain + error)):
             return True
         first, last = _WORTH_GOING_ON
         # On a busy machine, many rounds can hide even a large gain.
         if self._in_score_units(gain + 3 * error) > _LARGE_GAIN * abs(self._difference.baseline):
-            return rounds >= _ROUNDS_FOR_LARGE_GAIN and self.lead <= used**2 * last
+            bar = _LEAD_FOR_LARGE_GAIN + (last - _LEAD_FOR_LARGE_GAIN) * rounds / self.most_rounds
+            return rounds >= _ROUNDS_FOR_LARGE_GAIN and self.lead <= bar
+        used = min(rounds / min(self.most_rounds, _ROUNDS_FOR_SMALL_GAIN), 1)
         return abs(self.lead) <= first + used**2 * (last - first)
 
     @property
     def is_worth_idle_time(self) -> bool:
         """Return whether the challenger may yet win, in rounds that delay nothing else."""
-        used = len(self.pairs) / (_IDLE_ROUNDS * self.most_rounds)
+        idle_rounds = min(_IDLE_ROUNDS * self.most_rounds, _MOST_IDLE_ROUNDS)
+        used = len(self.pairs) / (self.most_rounds + idle_rounds)
         if used >= 1 or self.verdict != Verdict.UNDECIDED:
             return False
         if not self.is_over:

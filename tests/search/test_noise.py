@@ -91,7 +91,7 @@ def test_a_task_with_few_repeats_can_still_promote(most_rounds):
 
 
 def test_only_quick_evaluations_get_more_rounds_and_only_by_default():
-    assert [EvaluatorSpec().most_rounds(seconds) for seconds in (0, 5, 20, 600)] == [30, 30, 15, 8]
+    assert [EvaluatorSpec().most_rounds(seconds) for seconds in (0, 5, 20, 600)] == [100, 60, 15, 8]
     assert EvaluatorSpec(noisy=True, max_repeats=8).most_rounds(0) == 8
 
 
