@@ -194,4 +194,4 @@ def smallest_gain(scores: Sequence[float], most_rounds: int) -> float | None:
 
 
 def _tail(rounds: int) -> float:
-    return _TAIL * min(1.0, math.sqrt(_FIRST_ROUNDS / rounds))
+    return _TAIL * min(1.0, _FIRST_ROUNDS / rounds)
