@@ -18,6 +18,7 @@ from orchestrator.search.scores import Sample
 _TAIL, _FIRST_ROUNDS = 0.0015, 6
 _ROUNDS_TO_WIN = 4  # without a stall; fewer could all be stalls of the incumbent
 _ROUNDS_TO_GIVE_UP = 3
+_BUSY_SPREAD = 0.1  # of one round's ratio
 _WORTH_GOING_ON = (1.2, 2.6)  # the lead in standard errors, at the first and at the last round
 _LARGE_GAIN = 0.07  # of the incumbent's score
 _ROUNDS_FOR_LARGE_GAIN = 12  # at least
@@ -95,7 +96,7 @@ class Duel:
             return Verdict.LOST if is_clear else Verdict.UNDECIDED
         is_last = len(self.pairs) >= self.most_rounds
         needed = min(_ROUNDS_TO_WIN - is_last, self.most_rounds)
-        is_clear = gain > half and len(kept) >= needed
+        is_clear = gain > half and len(kept) >= needed and not self._is_too_early
         return Verdict.WON if is_clear and self._passes_margin(gain) else Verdict.UNDECIDED
 
     @property
@@ -167,6 +168,14 @@ class Duel:
     @property
     def _gain(self) -> float:
         return self.objective.gain(self._difference.mean, 0)
+
+    @property
+    def _is_too_early(self) -> bool:
+        """Return whether the machine is so busy that a few rounds may agree by chance."""
+        difference = self._difference
+        spread = difference.error * math.sqrt(len(difference.kept))
+        is_busy = difference.is_logarithmic and spread > _BUSY_SPREAD
+        return is_busy and len(self.pairs) < min(2 * _ROUNDS_TO_WIN, self.most_rounds)
 
     def _in_score_units(self, gain: float) -> float:
         sign = self.objective.gain(1, 0)

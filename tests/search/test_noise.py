@@ -66,6 +66,11 @@ def test_a_stall_moves_neither_the_verdict_nor_the_change_nor_the_noise(side, st
     assert pooled_spread(duel.samples) < 0.005
 
 
+def test_on_a_busy_machine_a_win_takes_eight_rounds():
+    duel = decide(Duel(SECONDS, 30, noise=0.2), lambda: 0.3, lambda: 1.0)
+    assert (duel.verdict, len(duel.pairs)) == (Verdict.WON, 8)
+
+
 def test_two_stalls_of_the_incumbent_promote_no_equal():
     incumbent = scripted(1.5, 1.5, *[1.0, 1.001] * 20)
     duel = decide(Duel(SECONDS, 30, noise=0.01), lambda: 1.0005, incumbent)
