@@ -2,15 +2,15 @@
 
 From the project's folder: python -m benchmarks.busy_machine
 
-The load starts and stops at random. Each challenger is a trial of a best-of-N run, so each one
-meets the seed.
+The load starts and stops at random; `--no-load` is for a machine that is busy already. Each
+challenger is a trial of a best-of-N run, so each one meets the seed.
 """
 
 import argparse
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import structlog
 
@@ -68,10 +68,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--better", type=int, default=30)
     parser.add_argument("--equal", type=int, default=60)
+    parser.add_argument("--no-load", action="store_true")
     options = parser.parse_args()
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("error"))
     print("| Less work | Challengers | Won | Lost | Rounds | Noise |\n|--:|--:|--:|--:|--:|--:|")
-    with load():
+    with nullcontext() if options.no_load else load():
         for saving, challengers in ((0.2, options.better), (0, options.equal)):
             if challengers:
                 print(measure(saving, challengers), flush=True)
