@@ -77,8 +77,8 @@ def simulate(machine, gain, decisions, with_idle_time=False):
 
 if __name__ == "__main__":
     print("machine   gain  promoted    lost  measurements  promoted with idle time  measurements")
-    for machine, gain in itertools.product(MACHINES, (0, 0.02, 0.05)):
-        rates, idle = (simulate(machine, gain, 3_000, idle) for idle in (False, True))
+    for machine, gain in itertools.product(MACHINES, (0, 0.05)):
+        rates, idle = (simulate(machine, gain, 2_000, idle) for idle in (False, True))
         print(
             f"{machine.__name__:8}  {gain:4.0%}  {rates.promoted:8.2%}  {rates.lost:6.2%}  "
             f"{rates.measurements:12.1f}  {idle.promoted:23.2%}  {idle.measurements:12.1f}"
