@@ -9,6 +9,7 @@ import structlog
 
 from evaluators.task import Task
 from evaluators.task_spec import TaskSpec
+from orchestrator.concurrency import background_tasks
 from orchestrator.engine.duel import RepeatFailed, duel_so_far, measure_round
 from orchestrator.engine.judge_check import JudgeBroken
 from orchestrator.engine.revision import revise_lanes
@@ -32,10 +33,9 @@ async def use_idle_time(run: Run) -> AsyncIterator[None]:
     if not run.task.spec.evaluator.noisy:
         yield
         return
-    async with anyio.create_task_group() as tasks:
+    async with background_tasks() as tasks:
         tasks.start_soon(_settle_when_idle, run)
         yield
-        tasks.cancel_scope.cancel()
 
 
 def leaders_of(spec: TaskSpec, history: History) -> list[Candidate]:
@@ -89,7 +89,8 @@ async def _settle_when_idle(run: Run) -> None:
         while True:
             before = scorer.turns.taken
             await anyio.sleep(_IDLE_SECONDS)
-            if settled_at != before == scorer.turns.taken and not is_needed_elsewhere():
+            was_idle = before == scorer.turns.taken
+            if was_idle and before != settled_at and not is_needed_elsewhere():
                 if await settle_leaders(scorer, run.acceptance_lock, is_needed_elsewhere):
                     settled_at = scorer.turns.taken
                 run.progress.best_score = (await run.store.read(History.best)).score
