@@ -8,7 +8,7 @@ DOCKER_WHEELS := .cache/docker/wheels
 # Tests and benchmarks start `sla` hundreds of times, and each start would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install agent-clis docker-wheels demo test test-fast test-sqlite test-docker test-model lint bench lock clean
+.PHONY: install torch agent-clis docker-wheels demo test test-fast test-sqlite test-docker test-model lint bench lock clean
 
 install: $(INSTALLED)
 
@@ -18,6 +18,10 @@ $(INSTALLED): requirements.lock pyproject.toml
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --requirement requirements.lock
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
 	touch $@
+
+# PyTorch, for the tests that need it. It is not in the lock, since some of its builds take gigabytes.
+torch: $(INSTALLED)
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --constraint requirements.lock torch==2.13.0
 
 # Codex and Claude Code, for the tests that run them.
 agent-clis: $(AGENT_CLIS)/.installed
