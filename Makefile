@@ -81,6 +81,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.long_run
 	$(BIN)/python -m benchmarks.noise
 	$(BIN)/python -m benchmarks.busy_machine
+	$(BIN)/python -m benchmarks.database_size
 	$(BIN)/python -m benchmarks.measures
 	$(BIN)/python -m benchmarks.rolling
 	$(BIN)/python -m benchmarks.statebench

@@ -20,7 +20,7 @@ from sqlalchemy import update
 
 from orchestrator.store.database import Database
 from orchestrator.store.lease import database_clock
-from orchestrator.store.schema.search import preambles, runs
+from orchestrator.store.schema.search import runs
 from tests.server.dashboard.browser import chromium, settle, visit
 from tests.store.histories import Recorder
 from tests.support.databases import running_postgres
@@ -159,8 +159,6 @@ def measure(db: str, browser, rounds: int) -> dict[str, str]:
         started = time.perf_counter()
         recorder = Recorder(database)
         recorder.fill(TRIALS)
-        with database.writing() as connection:  # the one that its contexts name
-            connection.execute(preambles.insert(), {"digest": "", "text": ""})
         log(f"{database}: {TRIALS:,} trials, made in {time.perf_counter() - started:.0f} s")
         with closing(browser.new_page()) as page:
             first = time_first_visit(page, link)

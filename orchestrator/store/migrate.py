@@ -7,7 +7,7 @@ from sqlalchemy import Connection, inspect
 from orchestrator.errors import InputError
 from orchestrator.package_data import shipped_folder
 
-REVISION = "0003"  # the newest in migrations/versions; knowing it spares importing Alembic
+REVISION = "0004"  # the newest in migrations/versions; knowing it spares importing Alembic
 VERSION_TABLE = "sla_version"
 _MIGRATION_LOCK = 0x736C61
 _alembic_in_use = threading.Lock()  # it keeps its context in module globals
@@ -40,13 +40,17 @@ def upgrade(connection: Connection) -> None:
     from alembic import command
     from alembic.config import Config
 
+    from orchestrator.store.changes import add_changes_of_stored_runs
     from orchestrator.store.schema import create_views, drop_views
 
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
     config = Config(attributes={"connection": connection, "version_table": VERSION_TABLE})
     config.set_main_option("script_location", str(shipped_folder("migrations")).replace("%", "%%"))
+    had_changes = inspect(connection).has_table("changes")
     drop_views(connection)
     with _alembic_in_use:
         command.upgrade(config, "head")
+    if not had_changes:
+        add_changes_of_stored_runs(connection)
     create_views(connection)

@@ -175,7 +175,7 @@ def _bulk_rows(text, tree, version):
     tally = dict(improved="number", not_better=0, inconclusive=0, best_score="n")
     replaced = f"CASE WHEN number < {TRIALS} THEN seq + 10 END"
     epochs = dict(first_epoch="epoch", last_epoch="epoch", replaced_seq=replaced)
-    context = dict(role="'worker'", preamble="''", context=text, truncated="false")
+    context = dict(role="'worker'", preamble="''", context="''", parts="'[]'", truncated="false")
     opened = dict(epoch="epoch", best_score=opening_best, fallback="false")
     yield t.epochs, "number = 1 AND worker = 1", opened
     yield t.assignments, "number = 1", dict(slot, direction=direction, proposal=text)

@@ -3,6 +3,7 @@
 import re
 from contextlib import closing, contextmanager
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
@@ -66,15 +67,16 @@ def small(database):
 def test_every_recipe_gives_the_right_answer(small):
     sections = re.findall(r"^## (.+?)\n.*?```sql\n(.+?)```", RECIPES.read_text(), re.S | re.M)
     assert {title: read_only_query(small.database, sql).rows for title, sql in sections} == {
-        "The ancestry of the best": [
-            (0, 0, None, None),
-            (2, 1, "b", "try b"),
-            (5, 8, "b", "try b"),
+        "The steps to the best": [
+            ("seed", "seed", 0, None, None),
+            ("1.2.1", "worker", 1, 1, "try b"),
+            ("1.2.2", "worker", 8, 7, "try b"),
         ],
-        "Gain for each token, by direction": [
-            ("a", 3, 300, 7, pytest.approx(7e6 / 300)),
-            ("b", 2, 200, 1, 5000),
-        ],
+        "The largest gain": [("1.2.2", "b", 7, "solution.py", ANY)],
+        # Direction a held the best until the last trial, and is no part of the final one.
+        "Credit by direction": [("b", 2, 200, 8, 40_000), ("a", 3, 300, 0, 0)],
+        "Dead ends": [("a", 3, 300)],
+        "Which files the gains came from": [("solution.py", 2, 8)],
         "Where the money went": [
             ("advisor", "large", 1, 100, 600, 200, 100, 0, 2),
             ("worker", "m", 5, 350, 0, 0, 150, 0, None),

@@ -62,6 +62,11 @@ def test_a_saved_database_is_upgraded_whole_and_resumes(project_on_each_db, revi
         what_users_see(project.db, {view: names for view, (names, _) in before.items()}) == before
     )
 
+    derived = project.column("SELECT candidate FROM v_parents WHERE position = 1 ORDER BY 1")
+    assert project.rows("SELECT candidate, path, added, removed FROM v_changes ORDER BY 1") == [
+        (candidate, "solution.py", 1, 1) for candidate in derived
+    ]
+
     assert project.column(PENDING) == [5]
     [spent] = project.column("SELECT tokens FROM v_runs")
     with ScriptedProvider(script) as provider:

@@ -17,11 +17,14 @@ PROMISED = {
     "v_runs": "status stop_reason best_candidate best_score tokens usd parent_run fork_tokens "
     "variant config sandbox",
     "v_candidates": "candidate parent score epoch worker direction disqualified",
+    "v_parents": "candidate parent position",
+    "v_changes": "candidate path added removed patch",
+    "v_steps": "",
     "v_lineage": "candidate ancestor depth",
     "v_measurements": "candidate judge_version split score metrics feedback seconds measured_at",
     "v_assignments": "epoch worker direction proposal",
     "v_trials": "trial epoch worker direction outcome parent candidate score tokens detail "
-    "started_at ended_at inherited",
+    "started_at ended_at inherited duel disqualified",
     "v_calls": "role trial model uncached_tokens cached_tokens cache_write_tokens output_tokens "
     "tokens usd estimated",
     "v_contexts": "role epoch worker trial text",

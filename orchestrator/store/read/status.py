@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import Connection, Row, select, text
+from sqlalchemy import Connection, Row, Text, literal_column, select, text
 
 from evaluators.files.tree import Tree
 from evaluators.task import Task
@@ -23,6 +23,7 @@ from orchestrator.store.run.requests import pending_requests
 from orchestrator.store.run.verifications import current_verification, was_verified
 from orchestrator.store.schema import search as t
 from orchestrator.store.schema.columns import timestamp
+from orchestrator.store.schema.contexts import context_text
 
 
 @dataclass(frozen=True)
@@ -316,9 +317,8 @@ class RunInspector:
         of = t.invocations.c
         advisors = of.trial.is_(None) & (of.epoch == epoch) & (of.role == "advisor")
         which = of.trial == trial if trial else advisors
-        query = select(t.invocations, t.preambles.c.text).join(
-            t.preambles, t.preambles.c.digest == of.preamble
-        )
+        text = literal_column(context_text(self._connection.dialect.name), Text).label("text")
+        query = select(t.invocations, text)
         rows = self._connection.execute(
             query.where(of.run_id == self._run.id, which).order_by(of.seq)
         ).all()
@@ -330,7 +330,7 @@ class RunInspector:
                 row.role,
                 row.epoch,
                 row.trial,
-                row.text + row.context,
+                row.text,
                 get_blob(self._connection, row.transcript).decode()
                 if row.transcript
                 else self._history.checkpoint_transcript(row.seq),

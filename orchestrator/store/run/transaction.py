@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import insert, update
 
-from evaluators.files.tree import Tree, digest_of
+from evaluators.files.tree import Tree
 from evaluators.judge.result import Evaluation
 from orchestrator.search.contexts.builder import Context
 from orchestrator.search.evidence import Diagnostics, DirectionStats
@@ -24,7 +24,9 @@ from orchestrator.search.lanes import (
 )
 from orchestrator.search.scores import Purpose, Sample, ScoreEstimate, split_for
 from orchestrator.search.stop_rules import RULES_ON_SCORES
-from orchestrator.store.content import insert_if_absent, put_blob
+from orchestrator.store.changes import add_changes
+from orchestrator.store.content import put_blob
+from orchestrator.store.contexts import put_context
 from orchestrator.store.practices import ActivePractices
 from orchestrator.store.run import spend
 from orchestrator.store.run.checkpoints import CheckpointWriter
@@ -36,6 +38,8 @@ from orchestrator.store.run.spend import charge_columns
 from orchestrator.store.run.tuning import TuningWriter
 from orchestrator.store.schema import search as t
 from orchestrator.usage import Charge
+
+_RECENT_INVOCATIONS = 40
 
 
 class CallWriter(RowWriter):
@@ -185,17 +189,13 @@ class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter, DuelWrit
 
     def add_invocation(self, context: Context, epoch: int, trial: Trial | None = None) -> int:
         """Store an invocation and return its id. It is a Worker's, or the Advisor's if no trial."""
-        preamble = digest_of(context.stable.encode())
-        row = {"digest": preamble, "text": context.stable}
-        self.connection.execute(insert_if_absent(self.connection, t.preambles), row)
         self._insert(
             t.invocations,
             role="worker" if trial else "advisor",
             epoch=epoch,
             worker=trial and trial.rank.worker,
             trial=trial and trial.id,
-            preamble=preamble,
-            context=context.rest,
+            parts=put_context(self.connection, context.stable + context.rest),
             truncated=context.truncated,
         )
         ActivePractices.of(self).add_readings(self.seq, context.practices)
@@ -204,9 +204,16 @@ class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter, DuelWrit
         return self.seq
 
     def set_transcript(self, invocation: int, transcript: str) -> None:
-        digest = put_blob(self.connection, transcript.encode(errors="replace"))
+        like = self._similar_transcript(invocation)
+        digest = put_blob(self.connection, transcript.encode(errors="replace"), like)
         self._update(t.invocations, {"seq": invocation}, transcript=digest, transcript_seq=self.seq)
         self.drop_checkpoint_transcript(invocation)
+
+    def _similar_transcript(self, invocation: int) -> str | None:
+        """Return the digest of a recent transcript of the same role, which may share much text."""
+        role = self._one(t.invocations, seq=invocation).role
+        recent = self._find(t.invocations, ("-seq",), _RECENT_INVOCATIONS)
+        return next((row.transcript for row in recent if row.role == role and row.transcript), None)
 
     def add_trial(self, lane: Lane, number: int) -> Trial:
         rank = TrialKey(lane.assignment.epoch, lane.assignment.worker, number)
@@ -391,16 +398,18 @@ class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter, DuelWrit
         """Store a candidate. It is disqualified if a parent is, or if its tree is banned."""
         candidate, known = self._next_id(t.candidates), self.candidates(parents)
         tainted = any(each.disqualified for each in known.values()) or self.is_banned(tree.digest)
+        parent_tree = self.tree(known[parents[0]].tree)
         self._insert(
             t.candidates,
             id=candidate,
-            tree=self.content.put(self.connection, tree, self.tree(known[parents[0]].tree)),
+            tree=self.content.put(self.connection, tree, parent_tree),
             tokens=self._settled_tokens(),
             disqualified_seq=self.seq if tainted else None,
             **origin,
         )
         for position, parent in enumerate(parents):
             self._insert(t.parents, candidate=candidate, position=position, parent=parent)
+        add_changes(self.connection, self.run_id, candidate, self.seq, parent_tree, tree)
         return candidate
 
     def count_outcome(self, outcome: Outcome, trials: int = 1) -> None:

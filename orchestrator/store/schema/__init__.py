@@ -3,6 +3,8 @@
 from sqlalchemy import Connection
 
 from orchestrator.store.schema import (
+    changes,
+    contexts,
     experiments,
     practices,
     queue,
@@ -15,13 +17,18 @@ from orchestrator.store.schema import (
 )
 
 metadata = search.runs.metadata  # complete, now that each part has been imported
+_WITH_VIEWS = (changes, experiments, practices, queue, runbooks, statebench, tuning, verifications)
 
 
 def views_for(dialect: str) -> dict[str, str]:
     found = views.VIEWS | {"v_lineage": views.LINEAGE[dialect]}
-    for part in (experiments, practices, queue, runbooks, statebench, tuning, verifications):
+    for part in _WITH_VIEWS:
         found |= part.VIEWS
-    return {name: query.replace(":now", views.CLOCKS[dialect]) for name, query in found.items()}
+    now, context = views.CLOCKS[dialect], contexts.context_text(dialect)
+    return {
+        name: query.replace(":now", now).replace(":context", context)
+        for name, query in found.items()
+    }
 
 
 def drop_views(connection: Connection) -> None:

@@ -37,9 +37,6 @@ blobs = Table(
     required("data", LargeBinary),
 )
 
-# The stable openings of contexts, uncompressed so that `v_contexts` can show them.
-preambles = Table("preambles", metadata, key("digest", Text), required("text", FreeText))
-
 runs = Table(
     "runs",
     metadata,
@@ -388,11 +385,12 @@ invocations = history(
     required("epoch"),
     Column("worker", BigInteger),
     Column("trial", BigInteger),
-    required("preamble", Text),
-    required("context", FreeText),
+    required("preamble", Text, default=""),  # this and the next are empty if there are parts
+    required("context", FreeText, default=""),
     required("truncated", Boolean),
     Column("transcript_seq", BigInteger),
     Column("transcript", Text),
+    Column("parts", Text),  # JSON: ids in `context_parts`
     Index("invocations_by_trial", "run_id", "trial", "epoch"),
 )
 

@@ -18,7 +18,7 @@ def _estimate(column: str) -> str:
     return _latest(column, "estimates", "x.candidate = c.id")
 
 
-_BEST = """(SELECT b.candidate FROM bests b WHERE b.run_id = r.id AND b.replaced_seq IS NULL
+BEST = """(SELECT b.candidate FROM bests b WHERE b.run_id = r.id AND b.replaced_seq IS NULL
     ORDER BY b.seq DESC, b.position DESC LIMIT 1)"""
 _HOLDOUT = """x.tree = c.tree AND x.purpose = 'holdout' AND x.judge_version = (
     SELECT s.judge_version FROM settings s WHERE s.run_id = r.id ORDER BY s.seq DESC LIMIT 1)"""
@@ -26,8 +26,8 @@ _HOLDOUT = """x.tree = c.tree AND x.purpose = 'holdout' AND x.judge_version = (
 VIEWS = {
     "v_runs": f"""
         SELECT r.name AS run, r.status, r.stop_reason,
-            {_BEST} AS best_candidate,
-            {_latest("score", "estimates", f"x.candidate = {_BEST}")} AS best_score,
+            {BEST} AS best_candidate,
+            {_latest("score", "estimates", f"x.candidate = {BEST}")} AS best_score,
             r.tokens, CASE WHEN r.unpriced_calls = 0 THEN r.usd END AS usd,
             (SELECT p.name FROM runs p WHERE p.id = r.parent_run) AS parent_run,
             r.fork_tokens, r.variant, {_latest("config", "settings")} AS config, r.sandbox,
@@ -81,7 +81,9 @@ VIEWS = {
             (SELECT d.verdict FROM duels d WHERE d.run_id = t.run_id AND d.candidate = t.candidate
              AND (d.verdict = 'won' OR d.incumbent = t.parent)
              ORDER BY d.verdict = 'won' DESC, d.seq DESC LIMIT 1
-            ) AS duel
+            ) AS duel,
+            (SELECT c.disqualified_seq FROM candidates c
+             WHERE c.run_id = t.run_id AND c.id = t.candidate) IS NOT NULL AS disqualified
         FROM runs r JOIN trials t ON t.run_id = r.id
         JOIN assignments a ON a.run_id = t.run_id AND a.epoch = t.epoch AND a.worker = t.worker""",
     "v_calls": """
@@ -92,10 +94,9 @@ VIEWS = {
         JOIN invocations i ON i.run_id = c.run_id AND i.seq = c.invocation
         WHERE c.seq > coalesce(r.fork_seq, -1)""",
     "v_contexts": """
-        SELECT r.name AS run, i.role, i.epoch, i.worker, i.trial, p.text || i.context AS text,
-            i.truncated, i.seq AS invocation
-        FROM runs r JOIN invocations i ON i.run_id = r.id
-        JOIN preambles p ON p.digest = i.preamble""",
+        SELECT r.name AS run, role, epoch, worker, trial, :context AS text,
+            truncated, invocations.seq AS invocation
+        FROM runs r JOIN invocations ON invocations.run_id = r.id""",
     "v_progress": f"""
         SELECT r.name AS run, b.tokens, b.score AS best_score, b.candidate,
             {_latest("score", "measurements", _HOLDOUT)} AS holdout_score
