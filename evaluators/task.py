@@ -11,6 +11,7 @@ from typing import Self
 
 from pathspec import GitIgnoreSpec
 
+from evaluators.commands import described, for_judge, with_commands
 from evaluators.edit_rules import USUAL_CACHES, CheckedFiles, EditRules, has_blocks, ignore_rules
 from evaluators.errors import InputError
 from evaluators.files.outputs import clashing_paths
@@ -46,7 +47,7 @@ class Task:
         if TASK_FILE not in tree:
             raise InputError(f"{root / TASK_FILE}: no such file")
         document = Document.from_bytes(tree[TASK_FILE].content, str(root / TASK_FILE))
-        spec = document.parse(TaskSpec)
+        spec = with_commands(document.parse(TaskSpec), document)
         _require_judge(spec.evaluator, tree, document, root)
         for clash in sorted(clashing_paths([*tree.under("seed"), *spec.carry], spec.carry)):
             raise document.error("carry", f"{clash!r} is in the way of a carried file")
@@ -104,6 +105,7 @@ class Task:
         )
         parts = [self.private.digest, self.public.digest, protected.digest, settings]
         parts += [self.build_context.digest] if self.build_context else []
+        parts += [for_judge(self.spec)] if self.spec.commands else []
         version = digest_of(json.dumps(parts, sort_keys=True).encode())[:12]
         return f"{version}+{self.fingerprint}" if self.fingerprint else version
 
@@ -165,4 +167,4 @@ def _description(spec: TaskSpec, files: Tree, document: Document, root: Path) ->
         raise document.error(key, "is empty; state the goal, since agents know nothing else")
     if len(text) > MAX_DESCRIPTION:
         raise document.error(key, f"over {MAX_DESCRIPTION:,} characters; move details to public/")
-    return text.strip()
+    return described(text.strip(), spec)

@@ -123,6 +123,7 @@ Variables = Annotated[
 ]
 ShellCommand = Annotated[str, Field(min_length=1, max_length=20_000), AfterValidator(_argument)]
 ShellCommands = Annotated[tuple[ShellCommand, ...], BeforeValidator(as_list)]
+CommandName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 ImageName = Annotated[str, AfterValidator(_image_name)]
 Direction = Annotated[Literal["minimize", "maximize"], BeforeValidator(_direction)]
 Measure = Literal["wall", "cpu", "instructions"]
@@ -144,6 +145,7 @@ class EnvironmentSpec(SettingsModel):
     python: MachinePath | None = None
     read: tuple[MachinePath, ...] = Field(default=(), max_length=100)
     env: Variables = Field(default_factory=dict)
+    git: bool = False  # whether the workspaces of setup, builds and candidates are repositories
 
     @model_validator(mode="after")
     def _has_one_python(self) -> Self:
@@ -362,6 +364,7 @@ class TaskSpec(SettingsModel):
     evolve_blocks: bool = False  # a file with EVOLVE-BLOCK markers may change only between them
     ignore: tuple[Pattern, ...] = ()
     carry: tuple[TaskPath, ...] = Field(default=(), max_length=MAX_OUTPUTS)
+    commands: dict[CommandName, ShellCommands] = Field(default_factory=dict, max_length=20)
     focus: Annotated[tuple[Pattern, ...], BeforeValidator(as_list)] = ()  # shown first, in order
     profile: ShellCommand | None = None  # run on each new best; agents see its output
     environment: EnvironmentSpec = EnvironmentSpec()

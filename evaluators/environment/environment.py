@@ -16,6 +16,7 @@ from evaluators.environment.large_files import PARTS
 from evaluators.environment.prepared import BuildCache, PreparedWorkspace, parts_in
 from evaluators.environment.virtualenv import cached_virtualenv
 from evaluators.errors import InputError
+from evaluators.files.repository import add_repository
 from evaluators.files.snapshot import write_tree
 from evaluators.files.tree import Tree
 from evaluators.machine.exclusive import ExclusiveAccess
@@ -50,6 +51,7 @@ class Environment:
     exclusive_access: ExclusiveAccess = field(default_factory=ExclusiveAccess)
     workdir: Path | None = None  # where every sandbox finds its workspace
     copy_on_write: bool = False  # whether large prepared files are mounted rather than copied
+    git_excludes: Sequence[str] | None = None  # None unless workspaces are git repositories
     _layers: dict[Path, tuple[Path, ...]] = field(default_factory=dict)  # by open workspace
 
     @asynccontextmanager
@@ -72,7 +74,8 @@ class Environment:
     def candidate_workspace(self, tree: Tree) -> AbstractAsyncContextManager[Path]:
         """Open a workspace over a copy of the tree's build, or else of what setup left, if any."""
         start = self.builds.of(tree) or self.prepared
-        return self._workspace_over(start, tree) if start else self.workspace(tree)
+        is_plain = not start and self.git_excludes is None
+        return self.workspace(tree) if is_plain else self._workspace_over(start, tree)
 
     @asynccontextmanager
     async def _workspace_over(
@@ -86,12 +89,21 @@ class Environment:
                     await to_thread.run_sync(repoint_triton_cache, folder.parent / "home")
             else:
                 (folder.parent / "home").mkdir(0o700)
+            if self.git_excludes is not None:
+                await to_thread.run_sync(add_repository, folder, tree, self.git_excludes)
             await to_thread.run_sync(_backdate, folder.parent / "public")
             self._layers[folder] = layers
             try:
                 yield folder
             finally:
                 del self._layers[folder]
+
+    def keep(self, workspace: Path, folder: Path) -> None:
+        """Move an open workspace and its home into `folder`, for later ones to start from."""
+        if self.git_excludes is not None:  # each of those gets a repository of its own files
+            remove_folder(workspace / ".git")
+        for part in PARTS:
+            (workspace.parent / part).rename(folder / part)
 
     def layers_of(self, workspace: Path) -> tuple[Path, ...]:
         """Return the layers of prepared files that a sandbox sees beneath an open workspace."""
@@ -206,6 +218,7 @@ async def prepare_environment(task: Task, backend: SandboxBackend, scratch: Path
         DiskWatcher(scratch),
         gpus=gpus,
         workdir=workdir,
+        git_excludes=task.patterns_ignored(set()) if task.spec.environment.git else None,
     )
 
 

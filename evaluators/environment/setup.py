@@ -14,7 +14,7 @@ from anyio import to_thread
 
 from evaluators.environment.environment import Environment, persistent_cache
 from evaluators.environment.fingerprint import combined_digest, fingerprints
-from evaluators.environment.large_files import LAYER, PARTS, made_paths, move_to_layer
+from evaluators.environment.large_files import LAYER, made_paths, move_to_layer
 from evaluators.environment.prepared import (
     PathTooLong,
     PreparedWorkspace,
@@ -109,7 +109,7 @@ async def _make(task: Task, environment: Environment, folder: Path) -> None:
         if failure:
             raise InputError(f"{task.settings_file}: setup: {failure}")
         try:
-            await to_thread.run_sync(_store, outer, task.seed, folder, environment.copy_on_write)
+            await to_thread.run_sync(_store, environment, workspace, task.seed, folder)
         except (PathTooLong, TreeTooLarge) as error:
             raise InputError(f"{task.settings_file}: setup: it left {error}") from None
 
@@ -132,17 +132,16 @@ def _download_settings(outer: Path) -> tuple[dict[str, str], list[Path]]:
     return variables, copies
 
 
-def _store(outer: Path, seed: Tree, folder: Path, with_layer: bool) -> None:
+def _store(environment: Environment, workspace: Path, seed: Tree, folder: Path) -> None:
     """Move what setup left into the cache.
 
     The receipt is written last, so a folder that a killed process left is never used.
     """
     folder.mkdir(0o700)
-    for part in PARTS:
-        (outer / part).rename(folder / part)
+    environment.keep(workspace, folder)
     _restore(folder / "workspace", seed)
     settle_mtimes(folder)
-    if with_layer:
+    if environment.copy_on_write:
         move_to_layer(folder, seed)
     (folder / _RECEIPT).write_text(_inventory(folder))
 

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Literal
 
 Mode = Literal["file", "executable", "link"]
+GIT_MODES = {"file": "100644", "executable": "100755", "link": "120000"}
 
 
 def digest_of(content: bytes) -> str:

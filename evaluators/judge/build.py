@@ -8,7 +8,7 @@ from pathlib import Path
 from anyio import to_thread
 
 from evaluators.environment.environment import Environment
-from evaluators.environment.large_files import PARTS, move_to_layer
+from evaluators.environment.large_files import move_to_layer
 from evaluators.environment.prepared import (
     PathTooLong,
     PreparedWorkspace,
@@ -72,8 +72,7 @@ async def _build(
         except (PathTooLong, TreeTooLarge) as error:
             raise BuildFailed(f"The build failed: it left {error}.") from None
         folder = Path(tempfile.mkdtemp(prefix="built-", dir=environment.scratch))
-        for part in PARTS:
-            (workspace.parent / part).rename(folder / part)
+        await to_thread.run_sync(environment.keep, workspace, folder)
         if environment.copy_on_write:
             await to_thread.run_sync(move_to_layer, folder, tree)
         layers = (*own_layer(folder), *environment.layers_of(workspace))

@@ -10,6 +10,7 @@ from functools import partial
 
 import anyio
 
+from evaluators.commands import for_judge
 from evaluators.concurrency import renewable, together
 from evaluators.environment.compile_caches import warning_of_compiles
 from evaluators.environment.environment import Environment
@@ -76,7 +77,7 @@ class Evaluator:
         the judge that these files have passed it before. Instructions are `counted_by` that alone.
         """
         measure = measure or self._settings.measure or "wall"
-        inputs = JudgeInputs(split, seed, measure, repeat, counted_by)
+        inputs = JudgeInputs(split, seed, measure, repeat, counted_by, for_judge(self._task.spec))
         async with self._limiter.slot() as slot:
 
             async def attempt() -> Evaluation:

@@ -5,10 +5,10 @@ No judge takes part, so the command sees no hidden input and agents may read all
 
 import posixpath
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from evaluators.commands import import_statement
 from evaluators.environment.environment import Environment
 from evaluators.errors import first_of
 from evaluators.files.tree import Tree
@@ -60,7 +60,8 @@ async def _build_and_run(
             spec = environment.spec(folder, limits=limits, gpus=gpus)
             spec = replace(spec, writable_image=bool(environment.workdir))
             async with environment.backend.open(spec) as sandbox, watch.enforce(sandbox.storage):
-                argv = ["sh", "-ec", f"exec 2>&1; {_imports(task)}{task.spec.profile}"]
+                command = f"exec 2>&1; {import_statement(task.spec)}{task.spec.profile}"
+                argv = ["sh", "-ec", command]
                 result = await sandbox.run(argv, timeout=settings.timeout)
     except BuildFailed as failure:
         return ProfileResult(failure=str(failure))
@@ -72,12 +73,6 @@ async def _build_and_run(
     if not printed.strip():
         return ProfileResult(failure="It printed nothing.")
     return ProfileResult(shortened(printed, tree, MAX_PROFILE))
-
-
-def _imports(task: Task) -> str:
-    """Return the shell statement that puts the candidate's modules before any installed copy."""
-    folders = ":".join(f'"$PWD"/{shlex.quote(folder)}' for folder in task.spec.python_path)
-    return f'export PYTHONPATH={folders}"${{PYTHONPATH:+:$PYTHONPATH}}"; ' if folders else ""
 
 
 def _bad_ending(result: RunResult, timeout: float) -> str | None:

@@ -1,7 +1,7 @@
 """This module serves a judge's requests. Nothing here assumes the judge's language."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +26,7 @@ class JudgeInputs:
     measure: Measure
     repeat: bool  # these files have passed this judge before
     counted_by: CountedBy | None  # the only way in which instructions may be counted
+    commands: Mapping[str, str]  # the task's
 
 
 async def serve_judge(
@@ -37,6 +38,7 @@ async def serve_judge(
 ) -> Evaluation:
     """Pass the judge's requests to the candidate or the baseline until it gives its result."""
     told = {name: getattr(inputs, name) for name in ("split", "seed", "measure", "repeat")}
+    told["commands"] = inputs.commands
     await judge.send({**told, "stage": stage.name if stage else None})
     while True:
         request, body = await judge.receive()

@@ -133,6 +133,7 @@ def main() -> None:
         "SLA_STAGE": opening["stage"] or "",
         "SLA_MEASURE": opening["measure"],
         "SLA_REPEAT": "1" if opening["repeat"] else "",
+        **{f"SLA_COMMAND_{name.upper()}": text for name, text in opening["commands"].items()},
         "SLA_REQUESTS": os.path.join(folder, "requests"),
         "SLA_REPLIES": os.path.join(folder, "replies"),
     }

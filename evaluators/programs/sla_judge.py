@@ -45,6 +45,7 @@ class Candidate:
         self.stage: str | None = opening["stage"]
         self.measure: str = opening["measure"]
         self.repeat: bool = opening["repeat"]
+        self.commands: dict[str, str] = opening["commands"]
         self.seconds = 0.0
         self.cpu_seconds = 0.0
         self._channel = channel

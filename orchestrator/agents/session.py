@@ -11,6 +11,7 @@ import anyio
 
 from evaluators.edit_rules import CheckedFiles
 from evaluators.environment.environment import Environment
+from evaluators.files.repository import add_repository
 from evaluators.files.tree import Tree
 from evaluators.task import Task
 from orchestrator.agents.allowance import Allowance, TokenUse
@@ -23,7 +24,6 @@ from orchestrator.agents.base import (
 )
 from orchestrator.agents.checkpoints import Checkpointer
 from orchestrator.agents.disk_limit import open_watched
-from orchestrator.agents.repository import add_repository
 from orchestrator.agents.sandbox_commands import (
     PROGRAM_IN_HOME,
     serve_commands,

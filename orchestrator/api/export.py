@@ -9,11 +9,11 @@ from pathlib import Path
 
 from evaluators.files.outputs import OUTPUTS_FOLDER
 from evaluators.files.snapshot import folders_above, write_tree
-from evaluators.files.tree import File, Tree
+from evaluators.files.tree import GIT_MODES, File, Tree
 from evaluators.task import Task
 from orchestrator.errors import InputError
 from orchestrator.git import GitFailed, git
-from orchestrator.search.patch import GIT_MODES, git_quoted, patch
+from orchestrator.search.patch import git_quoted, patch
 from orchestrator.store.read.status import CandidateSummary, RunInspector
 from orchestrator.text import clean, number
 

@@ -8,9 +8,8 @@ import string
 import zlib
 from collections.abc import Iterator
 
-from evaluators.files.tree import File, Tree
+from evaluators.files.tree import GIT_MODES, File, Tree
 
-GIT_MODES = {"file": "100644", "executable": "100755", "link": "120000"}
 _LINE_LENGTHS = string.ascii_uppercase + string.ascii_lowercase
 
 

@@ -6,10 +6,10 @@ import subprocess
 import anyio
 import pytest
 
+from evaluators.files.repository import add_repository
 from evaluators.files.snapshot import write_tree
 from evaluators.files.tree import File, Tree
 from orchestrator.agents.allowance import Allowance, TokenUse
-from orchestrator.agents.repository import add_repository
 from orchestrator.agents.toolbox import TOOLBOX_IN_HOME, ToolboxFolder
 from orchestrator.search.early_finish import says_done
 from orchestrator.search.toolbox import MOST_TOOLS, TOOLBOX_SIZE

@@ -1,4 +1,4 @@
-"""Makes a Worker's workspace a git repository, whose one commit holds its starting files.
+"""Makes a workspace a git repository, whose one commit holds its starting files.
 
 The repository is built in memory, so the machine needs no git and none runs outside a sandbox.
 """
@@ -8,8 +8,7 @@ from io import BytesIO
 from pathlib import Path
 
 from evaluators.files.snapshot import write_tree
-from evaluators.files.tree import File, Tree
-from orchestrator.search.patch import GIT_MODES
+from evaluators.files.tree import GIT_MODES, File, Tree
 
 _AUTHOR = "Worker <worker@sla.invalid>"
 _CONFIG = b"""\
