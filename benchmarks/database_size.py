@@ -59,7 +59,7 @@ def growth_per_trial(project: Project, trials: int, whole_files: bool = False) -
             model={"max_output_tokens": 64_000},
             advisor={"agent": "builtin"},
             workers={"agent": "rewrite", "count": 1, "trials": 3},
-            budget={"trials": WARM_UP},
+            budget={"trials": WARM_UP, "tokens": "1000M"},
         )
         before = size_of(project.db)
         status = project.resume(f"budget.trials={WARM_UP + trials}")

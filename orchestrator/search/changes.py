@@ -16,7 +16,7 @@ _MOST_LINES = 50_000
 
 
 @dataclass(frozen=True)
-class FileChange:
+class FileDiff:
     """The change to one file. A binary file has no counts of lines."""
 
     path: str
@@ -25,7 +25,7 @@ class FileChange:
     patch: str | None
 
 
-def file_changes(before: Tree, after: Tree) -> list[FileChange]:
+def file_changes(before: Tree, after: Tree) -> list[FileDiff]:
     """Return the change to each file, by path. The shortest patches get their room first."""
     changes = [_change(path, before, after) for path in after.changes_from(before)]
     room, bounded = TOTAL_PATCH_BYTES, []
@@ -36,17 +36,17 @@ def file_changes(before: Tree, after: Tree) -> list[FileChange]:
     return sorted(bounded, key=lambda change: change.path)
 
 
-def _change(path: str, before: Tree, after: Tree) -> FileChange:
+def _change(path: str, before: Tree, after: Tree) -> FileDiff:
     old, new = (File(tree[path].content if path in tree else b"").text for tree in (before, after))
     if old is None or new is None:
-        return FileChange(path, None, None, None)
+        return FileDiff(path, None, None, None)
     old_lines, new_lines = (Counter(_split(text)) for text in (old, new))
     added, removed = (new_lines - old_lines).total(), (old_lines - new_lines).total()
     length = min(old_lines.total(), new_lines.total())
     if length > _MOST_LINES or length * (added + removed) > _MOST_WORK:
-        return FileChange(path, added, removed, None)
+        return FileDiff(path, added, removed, None)
     text = patch(*(Tree({path: tree[path]} if path in tree else {}) for tree in (before, after)))
-    return FileChange(path, *_count_lines(text), text)
+    return FileDiff(path, *_count_lines(text), text)
 
 
 def _split(text: str) -> list[str]:
