@@ -225,6 +225,7 @@ class EvaluatorSpec(SettingsModel):
     memory: Size = Limits().memory
     processes: Count = Limits().processes
     gpus: int = Field(default=0, ge=0, le=1000)
+    judge_gpus: bool = False  # the judge can use the candidate's GPUs too
     exclusive: bool = False
     # `shared`: the code that decides the score runs in one sandbox with the candidate.
     integrity: Literal["sealed", "shared"] = "sealed"

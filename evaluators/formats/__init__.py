@@ -17,8 +17,9 @@ from pathlib import Path
 from typing import Protocol
 
 from evaluators.files.tree import Tree
-from evaluators.formats import harbor, vliw
+from evaluators.formats import harbor, sol_execbench, vliw
 from evaluators.formats.convert import ImportedTask
+from evaluators.formats.options import ImportOptions
 from evaluators.formats.source_folder import SourceFolder
 from evaluators.formats.tools import coral, frontier, openevolve, shinka, skydiscover
 
@@ -35,7 +36,7 @@ class BaseFormat(Protocol):
 class Format(BaseFormat, Protocol):
     """A module that converts a folder to a complete task, judge included."""
 
-    def read(self, folder: Path) -> Tree:
+    def read(self, folder: Path, options: ImportOptions) -> Tree:
         """Return the files of an equivalent task: task.yaml, seed/, public/ and private/."""
 
 
@@ -46,5 +47,5 @@ class ToolFormat(BaseFormat, Protocol):
         """Return the folder's seed, evaluator and settings, for `convert` to wrap in a judge."""
 
 
-FORMATS: list[Format] = [vliw, harbor]
+FORMATS: list[Format] = [vliw, harbor, sol_execbench]
 TOOL_FORMATS: list[ToolFormat] = [coral, frontier, skydiscover, openevolve, shinka]

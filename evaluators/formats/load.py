@@ -152,7 +152,7 @@ def _import_task(folder: Path, options: ImportOptions | None) -> Task | None:
                 options.model_dump(exclude_defaults=True).keys() & _TOOL_ONLY_OPTIONS
             ):
                 raise InputError(f"imported.{key} does not apply to the format of {folder}")
-            return _with_options(reader.read(folder), folder, options)
+            return _with_options(reader.read(folder, options), folder, options)
     for tool in TOOL_FORMATS:
         if tool.recognises(folder):
             source = SourceFolder(folder, options)

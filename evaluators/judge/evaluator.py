@@ -130,7 +130,7 @@ class Evaluator:
         timeout = (stage.timeout if stage else None) or self._settings.timeout
         open_candidate = self._open_candidate(tree, slot.gpus, inputs, self._injector)
         async with (
-            together(self._open_judge(), open_candidate) as (judge, candidate),
+            together(self._open_judge(slot.gpus), open_candidate) as (judge, candidate),
             renewable(lambda: self._open_baseline(slot.gpus, inputs)) as start_baseline,
             slot.measuring(),
         ):
@@ -139,14 +139,14 @@ class Evaluator:
         return self._with_output(evaluation, judge, candidate, baseline.process)
 
     @asynccontextmanager
-    async def _open_judge(self) -> AsyncIterator[ProgramChannel]:
+    async def _open_judge(self, gpus: Sequence[Gpu]) -> AsyncIterator[ProgramChannel]:
         environment = self._environment
         files = {f"private/{path}": file for path, file in self._task.private.items()}
-        limits = self._settings.generous_limits
+        limits, gpus = self._settings.generous_limits, gpus if self._settings.judge_gpus else ()
         async with (
             judge_watch(environment.disk) as watch,
             environment.workspace(Tree({**files, "public": File(b"../public", "link")})) as folder,
-            environment.backend.open(environment.spec(folder, limits=limits)) as sandbox,
+            environment.backend.open(environment.spec(folder, limits=limits, gpus=gpus)) as sandbox,
             watch.enforce(sandbox.storage),
         ):
             if self._settings.command:

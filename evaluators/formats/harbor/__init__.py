@@ -15,6 +15,7 @@ from evaluators.files.snapshot import TreeTooLarge, read_tree, write_tree
 from evaluators.files.tree import File, Tree
 from evaluators.formats.harbor.task_file import TaskFile, read_task_file
 from evaluators.formats.harbor.workdir import Workdir, read_workdir
+from evaluators.formats.options import ImportOptions
 from evaluators.task_spec import checked_variables, checked_workdir
 from sandbox import Dockerfile, DockerOptions, Limits, SandboxError
 from sandbox.docker.engine import Engine
@@ -36,7 +37,7 @@ def recognises(folder: Path) -> bool:
     return (folder / "task.toml").is_file() and not (folder / "task.yaml").exists()
 
 
-def read(folder: Path) -> Tree:
+def read(folder: Path, options: ImportOptions) -> Tree:
     try:
         return _read(folder)
     except OSError as error:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from evaluators.errors import InputError
 from evaluators.files.tree import File, Tree, digest_of
+from evaluators.formats.options import ImportOptions
 
 JUDGE_PATHS: tuple[str, ...] = ()  # the judge is ours, and is not in the checkout
 KERNEL = "perf_takehome.py"
@@ -29,7 +30,7 @@ def recognises(folder: Path) -> bool:
     return not is_native and (folder / KERNEL).is_file() and (folder / "problem.py").is_file()
 
 
-def read(folder: Path) -> Tree:
+def read(folder: Path, options: ImportOptions) -> Tree:
     try:
         seed = {path: File((folder / path).read_bytes()) for path in _SEED}
     except OSError as error:
