@@ -11,7 +11,7 @@ from tests.evaluators.tasks import task_files
 from tests.formats.folders import evaluations, write
 
 
-def read_puzzle(folder):
+def read_puzzle(folder, options):
     judge = (folder / "marking/mark.py").read_text()
     return task_files(judge, {"seed/answer.py": ""}, description=(folder / "puzzle").read_text())
 
