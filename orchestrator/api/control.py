@@ -68,7 +68,7 @@ def change_settings(run: str, overrides: Sequence[str], *, db: str | Path | None
 
 def reconcile(run: str, estimated: int | str, *, db: str | Path | None = None) -> str:
     """Replace the run's estimated charges by the provider's own count of their tokens."""
-    return _request(run, db, "reconcile", tokens=parse_tokens(estimated, "--estimated"))
+    return _request(run, db, "reconcile", tokens=parse_tokens(estimated, "the tokens really used"))
 
 
 def offer(
@@ -86,7 +86,7 @@ def offer(
             before, task = inspector.tree(base), inspector.task
         checked = task.snapshot(Path(folder).resolve(), before)
         if base.disqualified:
-            raise InputError(f"candidate {base.candidate} is disqualified; name another --parent")
+            raise InputError(f"candidate {base.candidate} is disqualified; name another parent")
         if checked.violation:
             raise InputError(f"{folder}: {checked.violation}")
         if checked.tree.digest == before.digest:
@@ -117,7 +117,9 @@ def rescore(
     With `failed`, measure only the failed and invalid candidates again, with the run's own judge.
     """
     if failed and task is not None:
-        raise InputError("--failed uses the run's own judge, so it does not go with --task")
+        raise InputError(
+            "rescoring the failed uses the run's own judge, so it does not go with a task"
+        )
     if failed:
         return _rescore_failed(run, db)
     with closing(Database(db)) as database:

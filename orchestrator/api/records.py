@@ -23,7 +23,11 @@ from orchestrator.store.user_sql import Rows, back_up, read_only_query
 
 
 class Records:
-    """The runs in one database. A candidate is named by its id, `"seed"` or `"best"`."""
+    """The runs in one database.
+
+    A candidate or a trial is named by its id or by its label, such as `"2.1.3"`. A candidate may
+    also be `"seed"` or `"best"`.
+    """
 
     def __init__(self, db: str | Path | None = None) -> None:
         self._database = Database(db)
@@ -83,7 +87,7 @@ class Records:
         return {name: file.content for name, file in tree.items()}
 
     def invocations(
-        self, run: str, *, trial: int | None = None, epoch: int | None = None
+        self, run: str, *, trial: int | str | None = None, epoch: int | None = None
     ) -> list[Invocation]:
         """Return the contexts and transcripts of a trial, or of an epoch's Advisor."""
         if (trial is None) == (epoch is None):

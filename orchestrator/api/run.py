@@ -24,7 +24,9 @@ from orchestrator.config.load import (
 )
 from orchestrator.config.run import RunConfig
 from orchestrator.config.unused import setting_warnings
-from orchestrator.engine.recovery import interrupt_open_trials
+from orchestrator.engine.extension import binding_limits, change_settings, describe_binding
+from orchestrator.engine.forks import begin_fork
+from orchestrator.engine.requests import RESUME
 from orchestrator.engine.run import LiveProgress
 from orchestrator.engine.runner import run_search
 from orchestrator.engine.stored_settings import (
@@ -34,14 +36,15 @@ from orchestrator.engine.stored_settings import (
     with_frozen_prices,
 )
 from orchestrator.store.database import Database
-from orchestrator.store.lease import find_run, run_names
-from orchestrator.store.queue import enqueue
+from orchestrator.store.lease import find_run, live_owner, run_names
+from orchestrator.store.queue import enqueue, next_transaction
 from orchestrator.store.read.status import RunInspector, RunStatus
 from orchestrator.store.run.create import copy_run, create_run, discard_if_unused, fork_point
 from orchestrator.store.run.history import History
-from orchestrator.store.run.transaction import Transaction
+from orchestrator.store.run.requests import insert_request
 from sandbox import SandboxError
 
+QUEUED = "queued"
 _LONGEST_NAME = 200
 log = structlog.get_logger()
 
@@ -85,21 +88,31 @@ def submit(
     return name
 
 
-def resubmit(run: str, *, db: str | Path | None = None, overrides: Sequence[str] = ()) -> None:
-    """Queue a run that exists: paused, crashed, a new fork, or finished with a larger budget."""
-    with closing(Database(db)) as database:
-        with database.reading() as connection:
-            is_finished = find_run(connection, run).status == "finished"
-        before = run_spec_of(database, run)
+def resubmit(run: str, *, db: str | Path | None = None, overrides: Sequence[str] = ()) -> str:
+    """Queue a run that exists: paused, crashed, a new fork, or finished with a larger budget.
+
+    The settings are stored at once. Returns `queued`, or a sentence on the limits that still bind.
+    """
+    with closing(Database(db)) as database, database.writing() as connection:
+        row = find_run(connection, run, lock=True)
+        history = History(connection, database.content, row.id)
+        before = stored_run_spec(history)
         after = with_frozen_prices(changed_run_spec(before, overrides)) if overrides else before
-        if after == before and is_finished:
-            raise InputError(f"run {run!r} has finished; a larger budget extends it")
-        changes = []
-        if after != before:
+        binding = binding_limits(history, before, after)
+        limits = describe_binding(binding)
+        if after == before and row.status == "finished":
+            cause = f", and {limits}" if binding else ""
+            raise InputError(f"run {run!r} has finished{cause}; a larger budget extends it")
+        if after != before and live_owner(row):  # only the owner may write
             changes = [*overrides, *_changes_with_absolute_paths(before.config, after.config)]
-        with database.writing() as connection:
-            enqueue(connection, run, changes)
+            insert_request(connection, row.id, RESUME, {"overrides": changes})
+        elif after != before:
+            change_settings(next_transaction(database, connection, row), after)
+            if history.status() == "finished":
+                return f"not queued: the change is stored, but {limits}"
+        enqueue(connection, run)
     _warn_of_settings(after)
+    return f"queued, but it can make no more trials, since {limits}" if binding else QUEUED
 
 
 def fork(
@@ -109,26 +122,32 @@ def fork(
     at_epoch: int | None = None,
     at_tokens: int | str | None = None,
     overrides: Sequence[str] = (),
+    carry_disqualifications: bool = False,
     db: str | Path | None = None,
 ) -> RunStatus:
     """Create a paused run with the history of `run` up to a point, by default the present.
 
     `at_epoch` keeps that many epochs; `at_tokens` keeps what was done with that many tokens, which
-    may be written as `"5M"`.
+    may be written as `"5M"`. `carry_disqualifications` also applies those that `run` got after
+    that point; without it, the fork's `stop_detail` warns of them.
     """
     check_name(name)
     if at_epoch is not None and at_tokens is not None:
-        raise InputError("give --at-epoch or --at-tokens, not both")
-    tokens = None if at_tokens is None else parse_tokens(at_tokens, "--at-tokens")
+        raise InputError("give an epoch or a number of tokens to fork at, not both")
+    tokens = None if at_tokens is None else parse_tokens(at_tokens, "the tokens to fork at")
     with closing(Database(db)) as database, database.writing() as connection:
         parent = find_run(connection, run)
         seq = fork_point(connection, parent, at_epoch, tokens)
         tx = copy_run(connection, database.content, parent, seq, name, variant=None)
-        begin_fork(tx, run)
+        warnings = begin_fork(tx, run, carry_disqualifications=carry_disqualifications)
         if overrides:
             run_spec = with_frozen_prices(changed_run_spec(stored_run_spec(tx), overrides))
             tx.set_settings(stored_form(run_spec))
-        return RunInspector(connection, database.content, name).status()
+        status = RunInspector(connection, database.content, name).status()
+    log_to_stderr_by_default()
+    for warning in warnings:
+        log.warning(warning)
+    return status
 
 
 def run_with_progress(
@@ -201,19 +220,13 @@ def check_name(name: str | None) -> None:
     if name is not None and not (
         name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME
     ):
-        raise InputError(f"--name: give up to {_LONGEST_NAME} printable characters")
+        raise InputError(f"give a run a name of up to {_LONGEST_NAME} printable characters")
 
 
 def run_spec_of(database: Database, run: str) -> RunSpec:
     """Return a run's stored config, task and prompts."""
     with database.reading() as connection:
         return stored_run_spec(History(connection, database.content, find_run(connection, run).id))
-
-
-def begin_fork(tx: Transaction, parent: str) -> None:
-    """Interrupt a copied run's open trials and pause it, in its own first transaction."""
-    interrupt_open_trials(tx)
-    tx.set_stopped("paused", "forked", f"it was forked from {parent} in epoch {tx.last_epoch()}")
 
 
 def _search(
@@ -301,9 +314,9 @@ def _changes_with_absolute_paths(before: RunConfig, after: RunConfig) -> list[st
     ]
 
 
-def parse_tokens(tokens: int | str, option: str) -> int:
-    """Parse the value of an option: zero, or a count as settings write it."""
+def parse_tokens(tokens: int | str, what: str) -> int:
+    """Parse zero, or a count as settings write it. An error names it as `what`."""
     try:
         return 0 if str(tokens).strip() == "0" else int(TypeAdapter(Count).validate_python(tokens))
     except ValidationError:
-        raise InputError(f"{option}: give a count, such as 250k or 5M, or 0") from None
+        raise InputError(f"{what}: give a count, such as 250k or 5M, or 0") from None

@@ -73,8 +73,8 @@ def show(
     run: RunName,
     candidate: Candidate = "best",
     trial: Annotated[
-        int | None,
-        typer.Option(min=1, max=2**62, help="Instead, a trial's context and transcript."),
+        str | None,
+        typer.Option(metavar="ID", help="Instead, a trial's context and transcript. Id or label."),
     ] = None,
     epoch: Annotated[
         int | None, typer.Option(min=1, max=2**62, help="Instead, those of an epoch's Advisor.")
@@ -83,10 +83,10 @@ def show(
     as_json: Json = False,
 ) -> None:
     """A candidate's origin, measurements and changed files."""
-    if trial and epoch:
+    if trial is not None and epoch:
         raise typer.BadParameter("give --trial or --epoch, not both")
     with _open_records(db) as records:
-        if trial or epoch:
+        if trial is not None or epoch:
             _show_invocations(records, run, trial, epoch, as_json)
         elif as_json:
             print_json(records.candidate(run, candidate))
@@ -181,7 +181,7 @@ def _open_records(db: str | None) -> "Records":
 
 
 def _show_invocations(
-    records: "Records", run: str, trial: int | None, epoch: int | None, as_json: bool
+    records: "Records", run: str, trial: str | None, epoch: int | None, as_json: bool
 ) -> None:
     invocations = records.invocations(run, trial=trial, epoch=epoch)
     if as_json:

@@ -26,7 +26,7 @@ Config = Annotated[str | None, typer.Argument(help="A YAML file, or a ready conf
 TaskOption = Annotated[str | None, typer.Option(help="A task's folder or bundled name.")]
 Model = Annotated[str | None, typer.Option(metavar="PROVIDER/NAME", help="The model.")]
 Tokens = Annotated[str | None, typer.Option(help="The token budget, such as 5M.")]
-CANDIDATE_HELP = "An id, `seed` or `best`."
+CANDIDATE_HELP = "An id, a label such as 2.1.3, `seed` or `best`."
 Candidate = Annotated[str, typer.Argument(help=CANDIDATE_HELP)]
 
 

@@ -100,20 +100,26 @@ def fork(
     at_tokens: Annotated[
         str | None, typer.Option(metavar="N", help="Keep what N tokens had bought, as in 5M.")
     ] = None,
+    carry_disqualifications: Annotated[
+        bool, typer.Option("--carry-disqualifications", help="Also apply those made later.")
+    ] = False,
     overrides: Overrides = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
     """Make a new, paused run from a state of another. By default, from its present one."""
     from orchestrator.api.run import fork
+    from orchestrator.cli.live_progress import log_plainly
     from orchestrator.cli.run_status import print_next_steps, print_status
 
+    log_plainly()
     status = fork(
         run,
         name=name,
         at_epoch=at_epoch,
         at_tokens=at_tokens,
         overrides=overrides or [],
+        carry_disqualifications=carry_disqualifications,
         db=db,
     )
     if as_json:
@@ -124,7 +130,6 @@ def fork(
 
 
 def _report(status: "RunStatus", db: str | None, as_json: bool) -> None:
-
     if as_json:
         print_json(status)
     _finish(status, db, quietly=as_json)

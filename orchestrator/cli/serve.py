@@ -87,7 +87,7 @@ def submit(
     as_json: Json = False,
 ) -> None:
     """Queue a run for `sla serve`, and print its name."""
-    from orchestrator.api.run import resubmit, submit
+    from orchestrator.api.run import QUEUED, resubmit, submit
     from orchestrator.cli.live_progress import log_plainly
 
     log_plainly()
@@ -95,17 +95,17 @@ def submit(
     if resume is not None:
         if config is not None or name is not None:
             raise typer.BadParameter("--resume RUN takes no CONFIG or --name; change it with --set")
-        resubmit(resume, db=db, overrides=settings)
-        name = resume
+        name, result = resume, resubmit(resume, db=db, overrides=settings)
     elif config is None and task is None:
         raise typer.BadParameter("give a CONFIG file, or --task, --model and --tokens")
     else:
-        name = submit(config or {}, name=name, db=db, overrides=settings)
+        name, result = submit(config or {}, name=name, db=db, overrides=settings), QUEUED
     if as_json:
-        print_json({"run": name, "result": "queued"})
+        print_json({"run": name, "result": result})
     else:
         print(name)
-        print("Queued; `sla serve` on the same database runs it.", file=sys.stderr)
+        queued = "Queued; `sla serve` on the same database runs it."
+        print(queued if result == QUEUED else f"sla: {result}", file=sys.stderr)
 
 
 @app.command("sit", hidden=True)  # a released name

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.options import FAULT, Db, Json, RunName
+from orchestrator.cli.options import CANDIDATE_HELP, FAULT, Db, Json, RunName
 from orchestrator.cli.output import print_json, printable
 
 app = typer.Typer()
@@ -14,7 +14,7 @@ app = typer.Typer()
 def verify(
     run: RunName,
     candidate: Annotated[
-        str | None, typer.Argument(help="An id, `seed` or `best`. Default: the leaders.")
+        str | None, typer.Argument(help=f"{CANDIDATE_HELP} Default: the leaders.")
     ] = None,
     rounds: Annotated[int | None, typer.Option(metavar="N", help="Default: verify.rounds.")] = None,
     db: Db = None,

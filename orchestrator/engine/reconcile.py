@@ -46,7 +46,7 @@ def reconcile(tx: Transaction, tokens: int) -> tuple[ControlReply, Amount]:
         return ControlReply("the run has no estimated charges", refused=True), Amount()
     if tokens > estimated:
         why = (
-            f"--estimated: {tokens:,} is more than the {estimated:,} tokens that are estimated, "
+            f"{tokens:,} is more than the {estimated:,} tokens that are estimated, "
             "which are an upper bound. Give the provider's figure for those calls alone: its "
             "total for the run, less the tokens that are not estimated"
         )

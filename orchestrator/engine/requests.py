@@ -12,15 +12,10 @@ from orchestrator.config.load import RunSpec, changed_run_spec
 from orchestrator.config.run import BudgetConfig
 from orchestrator.engine import failed_candidates, revision, verify_requests
 from orchestrator.engine.control import REVISING, Stop
+from orchestrator.engine.extension import change_settings, describe_binding, with_limits_of
 from orchestrator.engine.judge_check import JudgeBroken
 from orchestrator.engine.merges import score_open_unassigned, score_unassigned
-from orchestrator.engine.reconcile import (
-    ESTIMATED,
-    RULES_ON_SPEND,
-    reconcile,
-    reconcile_idle_run,
-    stays_paused,
-)
+from orchestrator.engine.reconcile import RULES_ON_SPEND, reconcile, reconcile_idle_run
 from orchestrator.engine.recovery import finish_trials_of_stopped_run, interrupt_open_trials
 from orchestrator.engine.revision import rescore
 from orchestrator.engine.run import Run
@@ -42,6 +37,7 @@ from orchestrator.store.run_store import RunStore
 from orchestrator.text import size_of
 from sandbox import SandboxError
 
+RESUME = "resume"  # the request that stores new settings for a run that is still pausing
 GUIDANCE_SIZE = 8000  # bytes, of all that is in force
 _POLL_SECONDS = 1.0
 _CORRECTIONS = ("disqualify", "approve")
@@ -130,7 +126,7 @@ async def _serve_live(run: Run, request: ControlRequest) -> None:
         answer = await _reconcile_live(run, request)
     else:
         answer = await _answer(run.store, request, _CHANGES[kind])
-    if kind == "set" and not answer.refused:
+    if kind in ("set", RESUME) and not answer.refused:
         await _apply_limits(run)
     log.warning(answer.text)
 
@@ -149,7 +145,7 @@ async def _reconcile_live(run: Run, request: ControlRequest) -> ControlReply:
 
 
 async def _apply_limits(run: Run) -> None:
-    run.config = (await run.store.read(stored_run_spec)).config
+    run.config = with_limits_of(run.config, (await run.store.read(stored_run_spec)).config)
     budget = run.progress.budget = run.config.budget
     run.gateway.set_limits(budget.tokens, budget.usd)
     run.control.reconsider(BudgetConfig.model_fields)
@@ -261,12 +257,22 @@ def change_limits(tx: Transaction, overrides: Sequence[str]) -> ControlReply:
         after = with_limits(before, overrides)
     except InputError as error:
         return ControlReply(str(error), refused=True)
-    tx.set_settings(stored_form(after))
-    budgets = before.config.budget, after.config.budget
-    has_ended = tx.status() == "finished" or tx.stop_reason() == ESTIMATED
-    if has_ended and budgets[0] != budgets[1] and not stays_paused(tx, *budgets):
-        tx.set_stopped("paused", "extended", "its budget was changed after it had ended")
-    return ControlReply(f"set {', '.join(overrides)}")
+    done = f"set {', '.join(overrides)}"
+    if after.config.budget == before.config.budget:  # more Workers reopen no run
+        tx.set_settings(stored_form(after))
+    elif binding := change_settings(tx, after):
+        done += f", but {describe_binding(binding)}"
+    return ControlReply(done)
+
+
+def change_for_next_start(tx: Transaction, overrides: Sequence[str]) -> ControlReply:
+    """Store any settings. A live run takes up only its limits, and the rest when it next starts."""
+    try:
+        change_settings(tx, with_frozen_prices(changed_run_spec(stored_run_spec(tx), overrides)))
+    except InputError as error:
+        return ControlReply(str(error), refused=True)
+    keys = dict.fromkeys(override.partition("=")[0].strip() for override in overrides)
+    return ControlReply(f"changed {', '.join(keys)}")
 
 
 def with_limits(run_spec: RunSpec, overrides: Sequence[str]) -> RunSpec:
@@ -287,5 +293,6 @@ _CHANGES: dict[str, Callable[..., ControlReply]] = {
     "withdraw": withdraw_guidance,
     "candidate": add_candidate,
     "set": change_limits,
+    RESUME: change_for_next_start,
     "reconcile": reconcile_idle_run,
 }

@@ -16,6 +16,7 @@ from orchestrator.concurrency import background_tasks
 from orchestrator.config.load import RunSpec, changed_run_spec, reloaded_task, task_folder
 from orchestrator.config.unused import setting_warnings
 from orchestrator.engine.control import REVISING, Control, Stop
+from orchestrator.engine.extension import binding_limits, describe_binding
 from orchestrator.engine.final_verification import verify_if_ending
 from orchestrator.engine.loop import search
 from orchestrator.engine.outage_display import show_outages
@@ -170,8 +171,10 @@ async def _open_and_search(
 
 async def _has_nothing_to_do(store: RunStore, before: RunSpec, after: RunSpec) -> bool:
     """Return whether the run has ended, or as good as, and its new settings do not change that."""
+    binding = await store.read(lambda history: binding_limits(history, before, after))
     if await store.read(History.status) == "finished" and after == before:
-        log.info("the run has finished; `--set` with a larger budget extends it")
+        limits = f", and {describe_binding(binding)}" if binding else ""
+        log.info(f"the run has finished{limits}; `--set` with a larger budget extends it")
         return True
     # What is left of the budget might pay for a small call, but not for a trial.
     budgets = before.config.budget, after.config.budget
@@ -180,6 +183,8 @@ async def _has_nothing_to_do(store: RunStore, before: RunSpec, after: RunSpec) -
             await store.write(lambda tx: tx.set_settings(stored_form(after)))
         log.warning("the run stays paused until `sla reconcile`, or a larger budget, gives it room")
         return True
+    if binding:
+        log.warning(f"the run can make no more trials, since {describe_binding(binding)}")
     return False
 
 

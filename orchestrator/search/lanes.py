@@ -1,5 +1,6 @@
 """These rules decide which candidate each Worker builds on, and which is the best."""
 
+import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from orchestrator.search.objective import Objective
 
 SEED = 0  # the first candidate's id
 NO_WORKER = 1_000_000  # in the rank of a merge or a person's candidate, after every Worker's
+_LABEL = re.compile(r"(\d{1,15})\.(\d{1,15})\.(\d{1,15})", re.ASCII)
 
 
 class Outcome(StrEnum):
@@ -52,6 +54,14 @@ class TrialKey(NamedTuple):
         if not self.trial:
             return "seed"
         return f"{self.epoch}.{self.worker % NO_WORKER}.{self.trial}"
+
+    @classmethod
+    def of_label(cls, label: str) -> "TrialKey | None":
+        """Return the key that a label such as `3.1.2` stands for, or None if it is no label."""
+        if not (match := _LABEL.fullmatch(label)):
+            return None
+        epoch, worker, trial = map(int, match.groups())
+        return cls(epoch, worker or NO_WORKER, trial)
 
 
 @dataclass(frozen=True)

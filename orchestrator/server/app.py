@@ -1,5 +1,6 @@
 """Builds the daemon's HTTP application."""
 
+import re
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
@@ -49,4 +50,4 @@ def _error_handler(status: int) -> Callable[[Request, Exception], JSONResponse]:
 def _describe(error: Exception) -> str:
     if isinstance(error, RequestValidationError):
         return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-    return str(error)
+    return re.sub("^--set ", "", str(error), flags=re.MULTILINE)  # a request has no options

@@ -27,7 +27,8 @@ _RESUMED_BY_HAND = queue.c.retry_seq.is_not(None) & exists().where(
     events.c.run_id == queue.c.run_id, events.c.seq > queue.c.retry_seq, events.c.kind == "running"
 )
 _WANTED = queue.c.wanted & ~_PAUSED_OR_STOPPED & ~_RESUMED_BY_HAND
-# Overrides are stored as the run starts. Applied again, they would undo later changes.
+# Release 70397f3 queued overrides with a run, to be stored as it starts. Applied again, they would
+# undo later changes.
 _OVERRIDES_APPLIED = exists().where(
     settings.c.run_id == queue.c.run_id,
     settings.c.seq > queue.c.queued_seq,
@@ -55,7 +56,7 @@ class QueueEntry:
     stop_reason: str | None
 
 
-def enqueue(connection: Connection, name: str, overrides: Sequence[str] = ()) -> None:
+def enqueue(connection: Connection, name: str) -> None:
     """Put a run at the end of the queue. If it is still pausing, it restarts once it has paused."""
     run = find_run(connection, name, lock=True)
     row = queue.c.run_id == run.id
@@ -66,7 +67,7 @@ def enqueue(connection: Connection, name: str, overrides: Sequence[str] = ()) ->
         "wanted": True,
         "queued_at": run.now,
         "queued_seq": run.seq,
-        "overrides": json.dumps(list(overrides)),
+        "overrides": "[]",
         "failures": 0,
         "not_before": 0.0,
         "retries": 0,
@@ -158,7 +159,7 @@ def postpone(
         seq = run.seq
         if not live_owner(run):
             if run.status == "running":
-                _next_transaction(database, connection, run).set_stopped("paused", "storage", cause)
+                next_transaction(database, connection, run).set_stopped("paused", "storage", cause)
                 seq += 1
             elif run.stop_reason in ("storage", "judge"):
                 connection.execute(update(runs).filter_by(id=run.id).values(stop_detail=cause))
@@ -174,14 +175,14 @@ def dequeue(database: Database, entry: QueueEntry, daemon: Owner, fault: str | N
     with database.writing() as connection:
         run = find_run(connection, entry.run, lock=True)
         if _release(connection, entry, daemon, wanted=False) and fault and not live_owner(run):
-            tx = _next_transaction(database, connection, run)
+            tx = next_transaction(database, connection, run)
             if run.status == "finished":
                 tx.add_event("resume-refused", fault)
             else:
                 tx.set_stopped("paused", "fault", fault)
 
 
-def _next_transaction(database: Database, connection: Connection, run: Row[Any]) -> "Transaction":
+def next_transaction(database: Database, connection: Connection, run: Row[Any]) -> "Transaction":
     """Begin a change to a run with no live owner. Its seq fences off one that was only asleep."""
     # Imported here, since `sla status` must start quickly.
     from orchestrator.store.run.transaction import Transaction

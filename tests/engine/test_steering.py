@@ -25,7 +25,7 @@ class Gated:
 
     def __call__(self, request):
         if is_advisor(request):
-            workers = int(re.search(r"for Workers 1 to (\d+)", request.text)[1])
+            workers = int(re.search(r"for Workers? (?:1 to )?(\d+)", request.text)[1])
             return plan(*"abc"[:workers])
         self.waiting += 1
         self.gate.acquire(timeout=120)

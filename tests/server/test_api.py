@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import tarfile
 from contextlib import closing
+from urllib.parse import quote
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -224,7 +225,7 @@ def test_the_stream_goes_on_from_the_last_event(app, client, monkeypatch):
         ("status", None, "run: Field required"),
         ("events?run=nobody", None, "no run named"),
         ("events?after=1", None, "needs `run`"),
-        ("invocations?run=x&trial=99999999999999999999", None, "trial"),
+        (f"invocations?run={quote(RUN)}&trial=99999999999999999999", None, "no trial"),
         ("submit", {"config": {"task": "count-primes", "budgte": {}}}, "budget"),
         ("submit", {"config": "no\0file"}, "NUL"),
         ("submit", {"config": "no-such.yaml"}, "no-such.yaml"),
@@ -233,6 +234,10 @@ def test_the_stream_goes_on_from_the_last_event(app, client, monkeypatch):
         ("resume", {"run": RUN, "overides": []}, "overides"),
         ("resume", {"run": RUN, "overrides": ["budget.trials=many"]}, "whole number"),
         ("fork", {"run": RUN, "name": RUN}, "exists"),
+        ("fork", {"run": RUN, "name": "f", "at_epoch": 9}, "at epoch 0 to 2"),
+        ("fork", {"run": RUN, "name": "f", "at_tokens": 9}, "spent only 0 tokens"),
+        ("fork", {"run": RUN, "name": "f", "at_epoch": 1, "at_tokens": 0}, "not both"),
+        ("reconcile", {"run": RUN, "estimated": "lots"}, "give a count"),
         ("approve", {"run": RUN, "candidate": 1}, "not held"),
         ("rescore", {"run": RUN}, "has already"),
         ("rescore", {"run": RUN, "failed": True, "task": "other"}, "does not go with"),
@@ -247,3 +252,4 @@ def test_bad_input_is_answered_with_its_cause(client, route, body, cause):
     )
     assert answer.status_code == 400
     assert cause in answer.json()["detail"]
+    assert "--" not in answer.json()["detail"]  # the dashboard shows these

@@ -13,7 +13,7 @@ from sqlalchemy import update
 from evaluators.machine.slots import Slots, shared_slots, slot
 from evaluators.settings import InputError
 from orchestrator.api import control
-from orchestrator.api.run import resubmit, submit
+from orchestrator.api.run import resubmit, run_spec_of, submit
 from orchestrator.api.run_process import ChildExit, RunProcess
 from orchestrator.config.load import load_run_spec
 from orchestrator.errors import RunBusy
@@ -204,7 +204,7 @@ def test_resuming_through_the_queue(project, database, children, monkeypatch):
     add(project, "r")
     monkeypatch.chdir(project.folder)
     resubmit("r", db=project.db, overrides=["workers.read=[task/seed]"])
-    assert waiting(database)[0].overrides[-1] == f'workers.read=["{project.folder}/task/seed"]'
+    assert run_spec_of(database, "r").config.workers.read == [f"{project.folder}/task/seed"]
 
     take_lease(database, "r", DISTANT)
     with database.writing() as connection:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from evaluators.settings import Document, InputError
 from orchestrator.api.experiments.budget import exceeds
-from orchestrator.api.run import begin_fork, create
+from orchestrator.api.run import create
 from orchestrator.config.experiment import ExperimentConfig, ForkPoint, as_overrides
 from orchestrator.config.load import (
     RunSpec,
@@ -17,6 +17,7 @@ from orchestrator.config.load import (
     load_run_spec,
     read_config,
 )
+from orchestrator.engine.forks import begin_fork
 from orchestrator.engine.stored_settings import stored_form, stored_run_spec, with_frozen_prices
 from orchestrator.store import experiments
 from orchestrator.store.database import Database
@@ -109,7 +110,7 @@ class RunCreator:
                 parent = find_run(connection, checkpoint.run)
                 return fork_point(connection, parent, checkpoint.epoch, checkpoint.tokens)
         except InputError as error:
-            raise self.document.error("from", str(error).removeprefix("--at-")) from None
+            raise self.document.error("from", str(error)) from None
 
     def _fork(
         self,

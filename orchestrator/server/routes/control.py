@@ -66,6 +66,9 @@ class Fork(Change):
     name: RunName
     at_epoch: int | None = Field(default=None, ge=0, le=2**62)
     at_tokens: Literal[0] | Count | None = None
+    carry_disqualifications: bool = Field(
+        default=False, description="Also apply the disqualifications made after that point."
+    )
 
 
 class OfCandidate(OfRun):
@@ -92,9 +95,11 @@ def submit(db: Location, body: Submission) -> Result:
 
 @router.post("/resume")
 def resume(request: Request, db: Location, body: Change) -> Result:
-    """Queue a run that exists. A larger budget extends a finished one."""
-    run.resubmit(body.run, db=db, overrides=body.allowed_for(request))
-    return Result(body.run, "queued")
+    """Queue a run that exists. A larger budget extends a finished one.
+
+    The result is `queued`, or else a sentence that names the limits that still bind.
+    """
+    return Result(body.run, run.resubmit(body.run, db=db, overrides=body.allowed_for(request)))
 
 
 @router.post("/pause")
@@ -142,6 +147,7 @@ def fork(request: Request, db: Location, body: Fork) -> Result:
         at_epoch=body.at_epoch,
         at_tokens=body.at_tokens,
         overrides=body.allowed_for(request),
+        carry_disqualifications=body.carry_disqualifications,
         db=db,
     )
     return Result(forked.run, f"{forked.run} is paused: {forked.stop_detail}")

@@ -23,8 +23,9 @@ from orchestrator.store.read.status import (
 )
 
 router = APIRouter(prefix="/api", tags=["inspecting"])
-Candidate = Annotated[str, Query(description="An id, `seed` or `best`.")]
+Candidate = Annotated[str, Query(description="An id, a label such as 2.1.3, `seed` or `best`.")]
 Names = Annotated[Sequence[RunName], Query(description="May be repeated.")]
+Trial = Annotated[int | str | None, Query(description="An id, or a label such as 2.1.3.")]
 Number = Annotated[int | None, Query(ge=1, le=2**62)]
 
 
@@ -71,7 +72,7 @@ def diff(records: TheRecords, run: RunName, a: Candidate = "seed", b: Candidate 
 
 @router.get("/invocations")
 def invocations(
-    records: TheRecords, run: RunName, trial: Number = None, epoch: Number = None
+    records: TheRecords, run: RunName, trial: Trial = None, epoch: Number = None
 ) -> list[Invocation]:
     """The contexts and transcripts of a trial, or of an epoch's Advisor."""
     return records.invocations(run, trial=trial, epoch=epoch)

@@ -2,7 +2,8 @@
 
 import json
 import shlex
-from dataclasses import dataclass, fields, replace
+from collections import defaultdict
+from dataclasses import KW_ONLY, dataclass, field, fields
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -92,6 +93,11 @@ class CandidateSummary:
     holdout_score: float | None
     review: str | None
     disqualified: bool
+    _: KW_ONLY
+    label: str = ""  # its name in plans, such as 2.1.3
+    origin: str = ""  # seed, worker, merge, tuning or person
+    parents: list[int] = field(default_factory=list)  # a merge or a port has two
+    verdict: str | None = None  # of its duel: won, lost or undecided
 
 
 @dataclass(frozen=True)
@@ -143,7 +149,10 @@ class Invocation:
     transcript: str
 
 
-_SUMMARY = f"SELECT {', '.join(f.name for f in fields(CandidateSummary))} FROM v_candidates"
+_COLUMNS = [
+    each.name for each in fields(CandidateSummary) if each.name not in ("parents", "verdict")
+]
+_IDS_AT_ONCE = 10_000  # databases limit a statement's parameters
 
 
 class RunInspector:
@@ -230,30 +239,34 @@ class RunInspector:
         return [Guidance(number, text) for number, text in self._history.guidance().items()]
 
     def summary(self, candidate: int | str) -> CandidateSummary:
-        """Return the candidate with this id, or `seed` or `best`, or raise `InputError`."""
-        name = str(candidate).strip().lower()
-        if name == "best":
-            best = self._history.best()
-            if best.score is None:
-                raise InputError(f"run {self._run.name!r} has no valid candidate yet, so no best")
-            name = str(best.id)
-        name = str(SEED) if name == "seed" else name
-        rows = []
-        if name.isascii() and name.isdigit() and len(name) < 18:
-            rows = self._view(f"{_SUMMARY} WHERE run = :run AND candidate = :id", id=int(name))
-        if not rows:
+        """Return the candidate that an id, a label, `seed` or `best` names."""
+        name, run = str(candidate).strip().lower(), self._run.name
+        found = self._history.candidate_named(name)
+        if found is None and "." in name and (trial := self._history.trial_named(name)):
+            raise InputError(f"{name} is trial {trial} of run {run!r}, which has left no candidate")
+        if found is None:
             raise InputError(
-                f"run {self._run.name!r} has no candidate {candidate!r}; "
-                "give `seed`, `best` or an id from `sla lineage`"
+                f"run {run!r} has no candidate {candidate!r}; "
+                "give `seed`, `best`, an id, or a label such as 2.1.3"
             )
-        return _summary_of(rows[0])
+        if name == "best" and found.score is None:
+            raise InputError(f"run {run!r} has no valid candidate yet, so no best")
+        return self._summaries(":id", id=found.id)[0]
+
+    def trial_id(self, trial: int | str) -> int:
+        """Return the id of the trial that an id or a label names, or raise `InputError`."""
+        if (found := self._history.trial_named(str(trial).strip())) is None:
+            raise InputError(
+                f"run {self._run.name!r} has no trial {trial}; give a trial's id, or a label "
+                "such as 2.1.3. Merges and tuning, with a 0 in the middle, are no trials"
+            )
+        return found
 
     def lineage(self, candidate: int | str) -> list[CandidateSummary]:
         """Return a candidate's ancestors, the seed first, and then the candidate itself."""
         last = self.summary(candidate)
         ancestors = "SELECT ancestor FROM v_lineage WHERE run = :run AND candidate = :id"
-        query = f"{_SUMMARY} WHERE run = :run AND candidate IN ({ancestors}) ORDER BY candidate"
-        return [*(_summary_of(row) for row in self._view(query, id=last.candidate)), last]
+        return [*self._summaries(ancestors, id=last.candidate), last]
 
     def details(self, candidate: int | str) -> CandidateDetails:
         summary = self.summary(candidate)
@@ -312,11 +325,11 @@ class RunInspector:
             )
         return self._history.tree(files) if (files := rows[number - 1].files) else Tree()
 
-    def invocations(self, *, trial: int | None, epoch: int | None) -> list[Invocation]:
+    def invocations(self, *, trial: int | str | None, epoch: int | None) -> list[Invocation]:
         """Return the invocations of a trial, or else the Advisor's in an epoch."""
         of = t.invocations.c
         advisors = of.trial.is_(None) & (of.epoch == epoch) & (of.role == "advisor")
-        which = of.trial == trial if trial else advisors
+        which = advisors if trial is None else of.trial == self.trial_id(trial)
         text = literal_column(context_text(self._connection.dialect.name), Text).label("text")
         query = select(t.invocations, text)
         rows = self._connection.execute(
@@ -338,6 +351,28 @@ class RunInspector:
             for row in rows
         ]
 
+    def _summaries(self, ids: str, **values: Any) -> list[CandidateSummary]:
+        """Return the candidates whose ids the SQL `ids` gives, in order."""
+        chosen = f"candidate IN ({ids}) ORDER BY candidate"
+        query = f"SELECT {', '.join(_COLUMNS)} FROM v_candidates WHERE run = :run AND {chosen}"
+        rows, parents, verdicts = self._view(query, **values), defaultdict(list), {}
+        edges = (
+            f"SELECT candidate, parent FROM parents WHERE run_id = :run_id AND {chosen}, position"
+        )
+        for candidate, parent in self._view(edges, run_id=self._run.id, **values):
+            parents[candidate].append(parent)
+        for start in range(0, len(rows), _IDS_AT_ONCE):
+            some = [row.candidate for row in rows[start : start + _IDS_AT_ONCE]]
+            verdicts |= {n: d.verdict.value for n, d in self._history.duel_records(some).items()}
+        return [
+            CandidateSummary(
+                **row._asdict() | {"disqualified": bool(row.disqualified)},  # 0 or 1 in SQLite
+                parents=parents[row.candidate],
+                verdict=verdicts.get(row.candidate),
+            )
+            for row in rows
+        ]
+
     def _measurements(self, candidate: CandidateSummary) -> list[Row[Any]]:
         of = t.measurements.c
         own = (of.run_id == self._run.id, of.candidate == candidate.candidate)
@@ -349,8 +384,3 @@ class RunInspector:
 
 def _iso(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="seconds")
-
-
-def _summary_of(row: Row[*tuple[Any, ...]]) -> CandidateSummary:
-    """Convert a row of `v_candidates`, where SQLite gives an integer for a boolean."""
-    return replace(CandidateSummary(*row), disqualified=bool(row.disqualified))

@@ -24,6 +24,7 @@ _CAVEATS_LISTED = 20
 _CAVEATS = (
     "disqualify",
     "approve",
+    "fork-warning",
     "rescore",
     "rescore-failed",
     "environment-changed",

@@ -109,7 +109,7 @@ def copy_run(
     try:
         fork = insert_row(connection, t.runs, row)
     except IntegrityError:
-        raise InputError(f"a run named {name!r} exists; choose another --name") from None
+        raise InputError(f"a run named {name!r} exists; choose another name") from None
     for table in metadata.sorted_tables:
         if "run_id" in table.c and "seq" in table.c:
             columns = _columns_as_of(table, seq) | {"run_id": literal(fork)}
@@ -126,7 +126,7 @@ def _seq_after_epoch(connection: Connection, run: Row[Any], epoch: int) -> int:
     own = t.epochs.c.run_id == run.id
     last = connection.scalar(select(func.max(t.epochs.c.epoch)).where(own)) or 0
     if not 0 <= epoch <= last:
-        raise InputError(f"--at-epoch: run {run.name!r} has had {last} epochs; give 0 to {last}")
+        raise InputError(f"run {run.name!r} has had {last} epochs; fork it at epoch 0 to {last}")
     of = t.invocations.c
     advisors = (of.run_id == run.id, of.trial.is_(None), of.role == "advisor")
     starts = [
@@ -139,7 +139,7 @@ def _seq_after_epoch(connection: Connection, run: Row[Any], epoch: int) -> int:
 def _seq_at_tokens(connection: Connection, run: Row[Any], tokens: int) -> int:
     """Return the last seq at which no more than `tokens` had been spent."""
     if tokens > run.tokens:
-        raise InputError(f"--at-tokens: run {run.name!r} has spent only {run.tokens:,}")
+        raise InputError(f"run {run.name!r} has spent only {run.tokens:,} tokens; fork it at fewer")
     of = t.calls.c
     so_far = func.sum(of.tokens).over(order_by=of.settled_seq).label("so_far")
     settled = (of.run_id == run.id, of.settled_seq.is_not(None))

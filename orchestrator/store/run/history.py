@@ -74,6 +74,11 @@ class History(Lineage, ProfileReader, Directions, CheckpointReader, LaneMemory, 
         run = self._run()
         return run.tokens, run.usd
 
+    def trials_and_seconds(self) -> tuple[int, float]:
+        """Return the trials that have counted, and the time for which the run has been active."""
+        run = self._run()
+        return run.counted_trials, run.active_seconds
+
     def settings(self) -> StoredSettings:
         row = self._latest(t.settings)
         assert row is not None

@@ -27,7 +27,7 @@ from orchestrator.store.run.duels import Duels
 from orchestrator.store.run.rows import RowReader
 from orchestrator.store.schema import search as t
 
-_NAME = re.compile(r"(\d{1,15})(?:\.(\d{1,15})\.(\d{1,15}))?", re.ASCII)
+_ID = re.compile(r"\d{1,17}", re.ASCII)
 _RECENT_CANDIDATES = 5000  # searched for an ancestor; more than an epoch adds
 _MOST_STEPS_BACK = 500  # to where two candidates parted
 # Enough to leave some when the recent ones have been taken out.
@@ -119,17 +119,27 @@ class Lineage(Duels):
         return found
 
     def named(self, name: str) -> int | None:
-        """Return the id of the scored candidate with this name, if there is one.
+        """Return the id of the candidate with this name, if it is the seed or has a score."""
+        found = self.candidate_named(name)
+        return found.id if found and (found.score is not None or found.id == SEED) else None
 
-        A name is `seed`, `best`, an id, or a trial's label such as `3.1.2`.
+    def candidate_named(self, name: str) -> Candidate | None:
+        """Return the candidate that `seed`, `best`, an id or a label such as `3.1.2` names.
+
+        Of a trial's several submissions, its label names the one that counted.
         """
-        found: int | None = {"seed": SEED, "best": self.best().id}.get(name)
-        if match := _NAME.fullmatch(name):
-            first, *rest = (int(part) for part in match.groups() if part)
-            found = self._candidate_at(TrialKey(first, *rest)) if rest else first
-        if found is None or not (candidate := self.candidates([found]).get(found)):
-            return None
-        return found if candidate.score is not None or found == SEED else None
+        if name in ("seed", "best"):
+            return self.best() if name == "best" else self.candidate(SEED)
+        found = int(name) if _ID.fullmatch(name) else None
+        if rank := TrialKey.of_label(name):
+            found = row.candidate if (row := self._row_at(rank)) else None
+        return None if found is None else self.candidates([found]).get(found)
+
+    def trial_named(self, name: str) -> int | None:
+        """Return the id of the trial that an id or a label names. A label names its last try."""
+        if (rank := TrialKey.of_label(name)) and rank.worker != NO_WORKER:
+            return row.id if (row := self._row_at(rank)) else None
+        return int(name) if _ID.fullmatch(name) and self._find(t.trials, id=int(name)) else None
 
     def open_offers(self) -> list[UnassignedCandidate]:
         """Return the merges and users' candidates that have no outcome yet, in order."""
@@ -172,12 +182,12 @@ class Lineage(Duels):
         in_best = self._best_and_ancestors(min(gains)) if gains else set()
         return {gain: parent for gain, parent in gains.items() if gain not in in_best}
 
-    def _candidate_at(self, rank: TrialKey) -> int | None:
-        table = t.trials if rank.worker else t.offers
-        same = [table.c.epoch == rank.epoch, table.c.number == rank.trial]
-        same += [table.c.worker == rank.worker] if rank.worker else []
-        rows = self.connection.execute(self._rows(table).where(*same)).all()
-        return max(rows, key=lambda row: row.seq).candidate if rows else None
+    def _row_at(self, rank: TrialKey) -> Row[Any] | None:
+        """Return the latest trial with this key, or the offer if it has no Worker."""
+        if rank.worker == NO_WORKER:
+            return self._latest(t.offers, epoch=rank.epoch, number=rank.trial)
+        rows = self._find(t.trials, epoch=rank.epoch, worker=rank.worker, number=rank.trial)
+        return max(rows, key=lambda row: row.seq, default=None)
 
     def _offers(self, query: Select[Any]) -> list[UnassignedCandidate]:
         rows = self.connection.execute(query).all()

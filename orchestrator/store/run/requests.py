@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import select, update
+from sqlalchemy import Connection, select, update
 
 from evaluators.files.tree import Tree
 from orchestrator.store.database import Database
@@ -46,13 +46,15 @@ def add_request(
     with database.writing() as connection:
         if tree is not None:
             arguments = arguments | {"tree": database.content.put(connection, tree)}
-        row = {
-            "run_id": find_run(connection, run).id,
-            "kind": kind,
-            "arguments": json.dumps(arguments),
-            "made_at": datetime.now(UTC),
-        }
-        return insert_row(connection, requests, row)
+        return insert_request(connection, find_run(connection, run).id, kind, arguments)
+
+
+def insert_request(
+    connection: Connection, run_id: int, kind: str, arguments: dict[str, Any]
+) -> int:
+    """Queue a request within the caller's transaction, and return its id."""
+    row = {"run_id": run_id, "kind": kind, "arguments": json.dumps(arguments)}
+    return insert_row(connection, requests, row | {"made_at": datetime.now(UTC)})
 
 
 def reply_to(database: Database, request: int) -> ControlReply | None:

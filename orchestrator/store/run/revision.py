@@ -98,7 +98,15 @@ def disqualify(tx: Transaction, tree: str, candidates: Iterable[int]) -> None:
     of = t.candidates.c
     each = (of.run_id == tx.run_id, of.id == bindparam("which"), of.disqualified_seq.is_(None))
     marking = update(t.candidates).where(*each).values(disqualified_seq=tx.seq)
-    tx.connection.execute(marking, [{"which": candidate} for candidate in candidates])
+    if rows := [{"which": candidate} for candidate in candidates]:
+        tx.connection.execute(marking, rows)
+
+
+def banned_trees(history: History) -> list[str]:
+    """Return the trees that people have disqualified, earliest first."""
+    of = t.bans.c
+    query = select(of.tree).where(of.run_id == history.run_id).order_by(of.seq)
+    return list(history.connection.scalars(query))
 
 
 def correct_trial(tx: Transaction, candidate: Candidate, outcome: Outcome) -> bool:

@@ -25,6 +25,7 @@ class Spend:
     usd: float | None  # None if a call had no price
 
 
+_RECENT_CALLS = 20
 _COUNTS = [field.name for field in fields(Spend) if field.type is int]
 _SUMS = [*_COUNTS, "usd", "unpriced_calls"]
 _COLUMNS = ", ".join(["run_id", "role", "model", *_SUMS])
@@ -81,6 +82,14 @@ def settled(connection: Connection, run: int) -> tuple[int, float]:
     sums = select(func.sum(t.spend.c.tokens), func.sum(t.spend.c.usd))
     tokens, usd = connection.execute(sums.where(t.spend.c.run_id == run)).one()
     return int(tokens or 0), usd or 0.0
+
+
+def smallest_recent_call(connection: Connection, run: int) -> tuple[int, float]:
+    """Return the fewest tokens and dollars that a recent answered call took, or zeros."""
+    of = t.calls.c
+    answered = select(of.tokens, of.usd).where(of.run_id == run, ~of.estimated, of.tokens > 0)
+    calls = connection.execute(answered.order_by(of.seq.desc()).limit(_RECENT_CALLS)).all()
+    return min((c.tokens for c in calls), default=0), min((c.usd or 0 for c in calls), default=0)
 
 
 def by_role(connection: Connection, run: int, *, with_open: bool) -> list[Spend]:
