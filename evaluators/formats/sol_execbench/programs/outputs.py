@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 SAMPLE = 1 << 16  # elements of a floating-point output that are compared
+_PART = 1 << 26  # elements counted at once, since a sum first widens them to eight bytes
 Summary = dict[str, Any]
 
 
@@ -29,7 +30,7 @@ def summarise(output: torch.Tensor, seed: int) -> Summary:
         "sample": _as_bytes(sample.float()),
         "is_zero": not flat.any(),
         "has_nan_or_inf": not (flat < math.inf).all(),
-        "minus_infinities": int(torch.count_nonzero(flat == -math.inf)),
+        "minus_infinities": sum(int(part.isneginf().sum()) for part in flat.split(_PART)),
     }
 
 
