@@ -99,7 +99,7 @@ class Task:
         protected = Tree({p: f for p, f in self.seed.items() if not self.is_editable(p)})
         settings = self.spec.model_dump(
             mode="json",
-            include={"direction", "environment", "setup", "evaluator"},
+            include={"direction", "constraints", "environment", "setup", "evaluator"},
             exclude={"evaluator": _UNVERSIONED_SETTINGS},
             exclude_defaults=True,  # so that a release with a new setting keeps old versions
         )

@@ -7,7 +7,14 @@ from string import Template
 from typing import Annotated, Literal, Self
 
 from pathspec import GitIgnoreSpec
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from evaluators.files.outputs import MAX_OUTPUTS
 from evaluators.files.snapshot import check_path
@@ -24,6 +31,7 @@ _DIRECTIONS = {
 _RESERVED_WORKDIRS = (
     r"/(etc|opt|tmp|usr)|(/usr)?/(bin|lib)|/(dev|logs|proc|sla|sys|tests)(/.*)?|.*/public"
 )
+_TIE_ON_NOISY_TASK = 0.01  # of the score
 _SECONDS_FOR_A_DUEL, _MOST_QUICK_ROUNDS = 600, 100
 
 
@@ -132,6 +140,7 @@ ImportPath = Annotated[
     tuple[Annotated[str, AfterValidator(_import_folder)], ...], BeforeValidator(as_list)
 ]
 Pattern = Annotated[str, AfterValidator(_pattern)]
+MetricName = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]*$")]
 
 
 class EnvironmentSpec(SettingsModel):
@@ -193,6 +202,41 @@ class Margin(SettingsModel):
     def of(self, score: float) -> float:
         """Return the margin around `score`, in the score's units."""
         return self.amount * abs(score) if self.relative else self.amount
+
+
+class Constraint(SettingsModel):
+    """The values that one of the judge's metrics may have, both ends included."""
+
+    min: float | None = None
+    max: float | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _names_its_bound(cls, value: object) -> object:
+        if not isinstance(value, dict) or all(each is None for each in value.values()):
+            raise ValueError("give min, max or both, as in {max: 512}")
+        return value
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max, so no candidate could be valid")
+        return self
+
+    def allows(self, value: float) -> bool:
+        return (self.min is None or value >= self.min) and (self.max is None or value <= self.max)
+
+    def describe(self) -> str:
+        """Return the bounds in words, such as `at most 512`."""
+        ends = {"at least": self.min, "at most": self.max}
+        return " and ".join(f"{word} {end:.15g}" for word, end in ends.items() if end is not None)
+
+
+class TieBreak(SettingsModel):
+    """One of the judge's metrics, which decides between candidates with the same score."""
+
+    metric: MetricName
+    direction: Direction
 
 
 class Stage(SettingsModel):
@@ -358,6 +402,8 @@ class TaskSpec(SettingsModel):
     metric: str = Field(default="score", min_length=1, max_length=100)
     direction: Direction
     bound: float | None = Field(default=None, allow_inf_nan=False)
+    constraints: dict[MetricName, Constraint] = Field(default_factory=dict, max_length=20)
+    tie_breaks: tuple[TieBreak, ...] = Field(default=(), max_length=5)  # the first counts most
     seed_score: float | None = Field(default=None, allow_inf_nan=False)
     best_known: BestKnown | None = None
     source: SeedSource | None = None
@@ -385,6 +431,31 @@ class TaskSpec(SettingsModel):
         if self.import_path is None:
             return (".",) if self.environment.python else ()
         return self.import_path
+
+    @property
+    def deciding_metrics(self) -> tuple[str, ...]:
+        """The metrics that the constraints and the tie-breaks name."""
+        return tuple(dict.fromkeys([*self.constraints, *(tie.metric for tie in self.tie_breaks)]))
+
+    @property
+    def min_improvement(self) -> Margin | None:
+        """The least gain that wins a duel. Noisy scores that differ by less than it are tied."""
+        if self.evaluator.min_improvement is None and self.tie_breaks and self.evaluator.noisy:
+            return Margin(amount=_TIE_ON_NOISY_TASK, relative=True)
+        return self.evaluator.min_improvement
+
+    @field_validator("tie_breaks")
+    @classmethod
+    def _tie_breaks_can_decide(
+        cls, tie_breaks: tuple[TieBreak, ...], info: ValidationInfo
+    ) -> tuple[TieBreak, ...]:
+        names = [each.metric for each in tie_breaks]
+        for name in names:
+            if name == info.data.get("metric"):
+                raise ValueError(f"{name!r} is the score itself; name one of the judge's metrics")
+            if names.count(name) > 1:
+                raise ValueError(f"{name!r} is named twice")
+        return tie_breaks
 
     @field_validator("description_file")
     @classmethod

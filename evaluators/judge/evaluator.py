@@ -26,6 +26,7 @@ from evaluators.judge.candidate_process import (
     Launched,
 )
 from evaluators.judge.channel import BadMessage, ChannelClosed, ProgramChannel
+from evaluators.judge.constraints import within_constraints
 from evaluators.judge.fault_injection import FaultInjector
 from evaluators.judge.full_disk import judge_watch, with_disk_checked
 from evaluators.judge.instructions import InstructionCounters
@@ -107,9 +108,12 @@ class Evaluator:
             if rebuild:
                 await build_again(tree, self._task, self._environment, slot.gpus)
             async with built(tree, self._task, self._environment, slot.gpus):
-                return await self._run_stages(tree, slot, inputs)
+                evaluation = await self._run_stages(tree, slot, inputs)
         except BuildFailed as failure:
             return Evaluation("failed", feedback=str(failure), build_failed=True)
+        if inputs.measure != (self._settings.measure or "wall"):
+            return evaluation  # the bounds are for figures in the task's own measure
+        return within_constraints(evaluation, self._task.spec, repeat=inputs.repeat)
 
     async def _run_stages(
         self, tree: Tree, slot: EvaluationSlot, inputs: JudgeInputs

@@ -19,13 +19,14 @@ from evaluators.text import clip
 
 @dataclass(frozen=True)
 class JudgeInputs:
-    """What one evaluation is asked for. The judge is told all of it but `counted_by`."""
+    """What one evaluation is asked for. The judge is told its first four fields."""
 
     split: str
     seed: int
     measure: Measure
     repeat: bool  # these files have passed this judge before
     counted_by: CountedBy | None  # the only way in which instructions may be counted
+    deciding_metrics: tuple[str, ...]
     commands: Mapping[str, str]  # the task's
 
 
@@ -44,7 +45,7 @@ async def serve_judge(
         request, body = await judge.receive()
         match request:
             case {"op": "result"}:
-                return await to_thread.run_sync(_parse_result, body, stage)
+                return await to_thread.run_sync(_parse_result, body, stage, inputs)
             case {"op": "fail", "error": str(error), "baseline": True}:
                 raise BaselineFailed(clip(error, MAX_FEEDBACK, unit="chars"))
             case {"op": "fail", "error": str(error)}:
@@ -58,8 +59,11 @@ async def serve_judge(
         await judge.send({**totals, **failure}, answer)
 
 
-def _parse_result(body: bytes, stage: Stage | None) -> Evaluation:
-    return read_judge_result(parse_json(body), needs_score=not stage or stage.threshold is not None)
+def _parse_result(body: bytes, stage: Stage | None, inputs: JudgeInputs) -> Evaluation:
+    needs_score = not stage or stage.threshold is not None
+    return read_judge_result(
+        parse_json(body), needs_score=needs_score, keep=inputs.deciding_metrics
+    )
 
 
 async def _answer(candidate: CandidateProcess, request: dict[str, Any], body: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Protocol
 
@@ -38,6 +39,7 @@ class Evaluation:
     hardware: str = ""  # that machine's kind
     build_failed: bool = False
     answers: str = ""  # a short hash of each of the candidate's answers, in order; not stored
+    unreported: str = ""  # the metrics that constraints name and the judge left out; not stored
 
 
 class EvaluatorProtocol(Protocol):
@@ -59,33 +61,36 @@ class EvaluatorProtocol(Protocol):
     async def profile(self, tree: Tree) -> ProfileResult: ...
 
 
-def read_judge_result(result: object, *, needs_score: bool = True) -> Evaluation:
+def read_judge_result(
+    result: object, *, needs_score: bool = True, keep: Collection[str] = ()
+) -> Evaluation:
     """Turn what a judge returned into an evaluation.
 
     This raises BadMessage where the mistake is the judge's, whatever the candidate did. A stage
-    without a threshold needs no score: there `{"valid": true}` is enough.
+    without a threshold needs no score: there `{"valid": true}` is enough. Of too many metrics,
+    those named in `keep` are the last to go.
     """
     fields: dict[str, Any] = result if isinstance(result, dict) else {"score": result}
     for key in fields:
         if key not in _KEYS:
             raise BadMessage(f"the result has the unknown key {key!r}; {suggestion(key, _KEYS)}")
     files = read_outputs({} if fields.get("files") is None else fields["files"])
-    return replace(_evaluation(fields, needs_score), files=files)
+    return replace(_evaluation(fields, needs_score, keep), files=files)
 
 
-def _evaluation(fields: dict[str, Any], needs_score: bool) -> Evaluation:
+def _evaluation(fields: dict[str, Any], needs_score: bool, keep: Collection[str]) -> Evaluation:
     valid, metrics = fields.get("valid", True), fields.get("metrics") or {}
     if not isinstance(valid, bool):
         raise BadMessage(f"`valid` must be true or false, not {valid!r:.60}")
     if not isinstance(metrics, dict):
         raise BadMessage(f"`metrics` must be a mapping, not {metrics!r:.60}")
-    metrics = _metrics_that_fit(metrics)
+    metrics = _metrics_that_fit({name: metrics[name] for name in keep if name in metrics} | metrics)
     feedback = clip(str(fields.get("feedback") or ""), MAX_FEEDBACK, unit="chars")
     if not valid:
         return Evaluation("invalid", None, metrics, feedback or "The judge rejected the candidate.")
     if not needs_score and "valid" in fields and "score" not in fields:
         return Evaluation("valid", None, metrics, feedback)
-    score = _finite(fields.get("score"))
+    score = finite(fields.get("score"))
     if score is None:
         reason = f"The score is {_kind_of(fields.get('score'))}, not a finite number."
         feedback = clip(f"{reason} {feedback}".strip(), MAX_FEEDBACK, unit="chars")
@@ -93,7 +98,8 @@ def _evaluation(fields: dict[str, Any], needs_score: bool) -> Evaluation:
     return Evaluation("valid", score, metrics, feedback)
 
 
-def _finite(value: object) -> float | None:
+def finite(value: object) -> float | None:
+    """Return the value as a float, or None if it is not a finite number."""
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     try:
@@ -136,4 +142,4 @@ def _storable(value: Any, depth: int) -> Any:
         return [_storable(item, depth + 1) for item in value]
     if isinstance(value, str):
         return clip(value, 500, unit="chars")
-    return value if isinstance(value, int) and abs(value) < 2**63 else _finite(value)
+    return value if isinstance(value, int) and abs(value) < 2**63 else finite(value)

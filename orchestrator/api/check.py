@@ -20,6 +20,7 @@ from orchestrator.api.seal import decide_sealing, import_warnings
 from orchestrator.api.smallest_gain import SmallestGain
 from orchestrator.concurrency import block_on
 from orchestrator.config.run import SandboxConfig
+from orchestrator.engine.scorer import tie_break_warnings
 from orchestrator.engine.scratch import scratch_folder
 from orchestrator.engine.startup.environment import confined_environment
 from orchestrator.search.objective import Objective
@@ -143,6 +144,7 @@ def _result(
     if evaluation.status == "error":
         raise SandboxError(evaluation.log or evaluation.feedback)
     spec, warnings = task.spec, import_warnings(task) + focus_warnings(task)
+    warnings += tie_break_warnings(task, evaluation)
     past_bound = Objective.of(spec).is_past_bound(evaluation.score)
     if past_bound:
         warnings.append(

@@ -13,6 +13,7 @@ import anyio
 
 from evaluators.edit_rules import CheckedFiles
 from evaluators.files.tree import Tree
+from evaluators.judge.result import Evaluation
 from orchestrator.agents.base import AgentResult
 from orchestrator.agents.session import TRANSCRIPT_SIZE, AgentSession
 from orchestrator.engine.active_trial import OpenTrial
@@ -96,12 +97,12 @@ async def score_checkpoints(scorer: Scorer, opened: OpenTrial, work: AgentResult
     to_beat = opened.lane.candidate
     for candidate in await store.read(lambda history: history.submissions(trial)):
         seen.add(candidate.tree)
-        score = (await scorer.score(candidate)).score
+        evaluation = await scorer.score(candidate)
         tree = await store.read(partial(History.tree, digest=candidate.tree))
-        if await _is_gain(scorer, tree, score, to_beat):
+        if await _is_gain(scorer, tree, evaluation, to_beat):
             if candidate.tree == last.tree.digest:
                 return work
-            to_beat = replace(candidate, score=score)
+            to_beat = replace(candidate, score=evaluation.score)
     failure = None
     for tree in earlier:
         files = await check(tree)
@@ -110,7 +111,7 @@ async def score_checkpoints(scorer: Scorer, opened: OpenTrial, work: AgentResult
         seen.add(files.tree.digest)
         # Only a gain becomes a candidate, so that checkpoints stay out of the lineage.
         evaluation = await scorer.preview(files.tree)
-        if await _is_gain(scorer, files.tree, evaluation.score, to_beat):
+        if await _is_gain(scorer, files.tree, evaluation, to_beat):
             await store.write(partial(submit, files))
             return work.with_note(_EARLIER_FILES)
         failure = evaluation if evaluation.score is None else failure
@@ -119,17 +120,18 @@ async def score_checkpoints(scorer: Scorer, opened: OpenTrial, work: AgentResult
     return work
 
 
-async def _is_gain(scorer: Scorer, tree: Tree, score: float | None, to_beat: Candidate) -> bool:
-    """Return whether files with this score seem to beat a candidate.
+async def _is_gain(scorer: Scorer, tree: Tree, evaluation: Evaluation, to_beat: Candidate) -> bool:
+    """Return whether files with this evaluation seem to beat a candidate.
 
     A noisy score is not compared with an old one. Each side is measured twice, and its better
     score counts, since the other may be a stall.
     """
-    objective = scorer.objective
+    objective, score = scorer.objective, evaluation.score
     if score is None or objective.is_past_bound(score):
         return False
     if to_beat.score is None or not scorer.task.spec.evaluator.noisy:
-        return objective.better(score, to_beat.score)
+        theirs = await scorer.store.read(lambda history: history.metrics_of(to_beat.tree))
+        return objective.better(score, to_beat.score, (evaluation.metrics, theirs))
     other = await scorer.store.read(lambda history: history.tree(to_beat.tree))
     first, *ours, last = (e.score for e in await scorer.try_together([other, tree, tree, other]))
     return objective.better(objective.best_of(*ours), objective.best_of(first, last))

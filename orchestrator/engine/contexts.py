@@ -12,6 +12,7 @@ from orchestrator.search.contexts.builder import Context, PeerState, duration
 from orchestrator.search.contexts.excerpt import SMALL_TREE
 from orchestrator.search.evidence import MOST_ATTEMPTS, RECENT_ATTEMPTS, Evidence, UnfinishedWork
 from orchestrator.search.lanes import Lane
+from orchestrator.search.objective import Metrics
 from orchestrator.search.tuning.marks import find_marks
 from orchestrator.store.run.history import History
 
@@ -92,7 +93,16 @@ def worker_context(
         facilities=facilities(run, start),
         record=lane_record(run, history, start, previous),
         briefing=briefing(run, history, slot, lane, previous),
+        metrics=_metrics_to_show(history, lane) if run.task.spec.deciding_metrics else None,
     )
+
+
+def _metrics_to_show(history: History, lane: Lane) -> dict[str, Metrics]:
+    """Return the metrics of a lane's candidate, and of the best as its assignment was made."""
+    best, shown = history.best_at_plan(lane.assignment.epoch), {"Your files": lane.candidate}
+    if best.score is not None and not lane.fixed:
+        shown["The best"] = best
+    return {name: history.metrics_of(each.tree) for name, each in shown.items()}
 
 
 def _evidence(run: Run, history: History) -> Evidence:

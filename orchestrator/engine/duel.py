@@ -1,6 +1,8 @@
 """Runs duels: on a noisy task, a candidate is compared with another in fresh, paired rounds."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Self
 
 from evaluators.judge.result import Evaluation
 from orchestrator.engine.scorer import Scorer
@@ -65,22 +67,68 @@ async def run_duel(scorer: Scorer, challenger: Candidate, incumbent: Candidate) 
 
     Two trees have one duel, which goes on where it stood, so a second try gives no second chance.
     """
-    duel = await scorer.store.read(lambda h: duel_so_far(scorer, h, challenger, incumbent))
-    earlier, failures = len(duel.pairs), 0
-    while not duel.is_over and failures < _FAILURES_OF_INCUMBENT:
-        if pair := await measure_round(scorer, duel, challenger, incumbent):
-            duel, failures = duel.after(pair), 0
-        else:
-            failures += 1
+    rounds = await _Rounds.open(scorer, challenger, incumbent)
+    await rounds.measure(until=lambda duel: duel.is_over)
+    with_anchor = await _break_tie(rounds) if scorer.objective.tie_breaks else None
+    for each in filter(None, [rounds, with_anchor]):
+        await scorer.store.write(each.record)
+    return rounds.duel
 
-    def record(tx: Transaction) -> None:
-        version = scorer.task.judge_version
-        tx.add_rounds(challenger, incumbent, version, duel, duel.pairs[earlier:])
-        if not earlier:
+
+@dataclass
+class _Rounds:
+    """A duel that is being measured, with its two sides."""
+
+    scorer: Scorer
+    challenger: Candidate
+    incumbent: Candidate
+    duel: Duel
+    stored: int  # of its rounds
+
+    @classmethod
+    async def open(cls, scorer: Scorer, challenger: Candidate, incumbent: Candidate) -> Self:
+        duel = await scorer.store.read(lambda h: duel_so_far(scorer, h, challenger, incumbent))
+        return cls(scorer, challenger, incumbent, duel, len(duel.pairs))
+
+    async def measure(self, until: Callable[[Duel], bool]) -> None:
+        failures = 0
+        while not until(self.duel) and failures < _FAILURES_OF_INCUMBENT:
+            if pair := await measure_round(self.scorer, self.duel, self.challenger, self.incumbent):
+                self.duel, failures = self.duel.after(pair), 0
+            else:
+                failures += 1
+
+    def record(self, tx: Transaction) -> None:
+        duel, version = self.duel, self.scorer.task.judge_version
+        tx.add_rounds(self.challenger, self.incumbent, version, duel, duel.pairs[self.stored :])
+        if not self.stored:
             tx.add_noise_samples(duel.samples, version)
 
-    await scorer.store.write(record)
-    return duel
+
+async def _break_tie(rounds: _Rounds) -> _Rounds | None:
+    """Give the duel to a challenger that is ahead on the tie-breaks, if its score is level.
+
+    It must also be level with the anchor, the last candidate that won by its score, or a series of
+    ties could each give a little away. Returns its rounds with the anchor, if it had any.
+    """
+    scorer, challenger, incumbent = rounds.scorer, rounds.challenger, rounds.incumbent
+    version = scorer.task.judge_version
+    metrics = await scorer.store.read(
+        lambda history: [history.metrics_of(each.tree, version) for each in (challenger, incumbent)]
+    )
+    if rounds.duel.verdict == Verdict.WON or not scorer.objective.wins_tie(*metrics):
+        return None
+    await rounds.measure(until=lambda duel: duel.is_tie_settled)
+    if rounds.duel.verdict == Verdict.WON or not rounds.duel.is_level:
+        return None
+    anchor = await scorer.store.read(lambda h: h.before_tie_breaks(incumbent, version))
+    with_anchor = None
+    if anchor.tree not in (incumbent.tree, challenger.tree):
+        with_anchor = await _Rounds.open(scorer, challenger, anchor)
+        await with_anchor.measure(until=lambda duel: duel.is_tie_settled)
+    if with_anchor is None or with_anchor.duel.is_level:
+        rounds.duel = replace(rounds.duel, by_tie_break=True)
+    return with_anchor
 
 
 def duel_so_far(
@@ -94,7 +142,7 @@ def duel_so_far(
     pairs = tuple(history.rounds_between(challenger.tree, incumbent.tree, version))
     noise = pooled_spread(samples)
     rounds = settings.most_rounds(history.seconds_to_measure(incumbent.tree, version))
-    return Duel(scorer.objective, rounds, noise, settings.min_improvement, pairs)
+    return Duel(scorer.objective, rounds, noise, scorer.task.spec.min_improvement, pairs)
 
 
 async def measure_round(
@@ -119,7 +167,7 @@ async def _challenge(scorer: Scorer, challenger: Candidate, incumbent: Candidate
         return DuelResult(Verdict.WON, is_ahead=True)
     duel = await run_duel(scorer, challenger, incumbent)
     # With no rounds the incumbent has stopped working, and its lane is better off without it.
-    is_ahead = duel.is_ahead or not duel.pairs
+    is_ahead = duel.is_ahead or duel.by_tie_break or not duel.pairs
     return DuelResult(duel.verdict, is_ahead, is_tie=duel.verdict == Verdict.LOST and duel.is_tie)
 
 

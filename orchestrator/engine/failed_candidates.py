@@ -138,7 +138,7 @@ def _correct_outcome(tx: Transaction, task: Task, entry: ScoredCandidate) -> boo
     if not entry.parents:
         return False
     parent = tx.candidate(entry.parents[0])
-    improved = objective.better(candidate.score, parent.score)
+    improved = objective.beats(candidate, parent, tx.metrics_of)
     if task.spec.evaluator.noisy:  # only a best has won a duel
         improved = entry.was_best
     outcome = Outcome.HELD if candidate.held else Outcome.DISCARDED

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import anyio
@@ -104,8 +105,9 @@ async def _judge(scorer: Scorer, acceptance_lock: anyio.Lock, offer: UnassignedC
         def record(tx: Transaction) -> tuple[str, float | None]:
             result, best = classify(tx, objective, judged, evaluation, duel), tx.best()
             outcome = result.outcome.value
-            improved = objective.better(result.score, tx.candidate(offer.onto.id).score)
-            wins = objective.better(result.score, best.score)
+            own = replace(tx.candidate(judged), score=result.score)
+            improved = objective.beats(own, tx.candidate(offer.onto.id), tx.metrics_of)
+            wins = objective.beats(own, best, tx.metrics_of)
             if duel:  # it met only the best, so whether it beats a former best is not known
                 wins = duel.beat_best
                 improved = result.score is not None and (wins or best.id != offer.onto.id)

@@ -140,10 +140,10 @@ def _is_idle(
         improved = duel.is_gain
         has_moved = not duel.is_tie or differs_in_exact_metrics(evaluation, before)
     else:
-        improved = objective.better(candidate.score, lane.candidate.score)
+        improved = objective.beats(candidate, lane.candidate, tx.metrics_of)
         after = replace((duel and duel.failure) or evaluation, score=candidate.score)
         has_moved = differs_from_parent(after, before, tx.noise_at(lane.candidate.score))
-    if not has_moved:
+    if not has_moved and not (improved and objective.tie_breaks):
         return True
     twin = tx.earliest_twin(candidate)
     # A twin that another Worker found in this epoch may or may not exist yet, so it cannot count.
@@ -165,11 +165,15 @@ def record_outcome(
     """
     lane = tx.lane(trial.rank.worker)
     assert lane is not None
-    improved = is_ahead = objective.better(result.score, lane.candidate.score)
-    if duel and result.score is not None and trial.candidate is not None:
-        improved, is_ahead = duel.is_gain, duel.is_gain or duel.is_ahead
-        record = tx.duel_record(trial.candidate)
-        result = replace(result, duel=record.describe() if record else "")
+    improved = is_ahead = False
+    if result.score is not None and trial.candidate is not None:
+        if duel:
+            improved, is_ahead = duel.is_gain, duel.is_gain or duel.is_ahead
+            record = tx.duel_record(trial.candidate)
+            result = replace(result, duel=record.describe() if record else "")
+        else:
+            scored = replace(tx.candidate(trial.candidate), score=result.score)
+            improved = is_ahead = objective.beats(scored, lane.candidate, tx.metrics_of)
     result = replace(result, detail="; ".join(filter(None, [result.detail, trial.notes])))
     # Work that trouble cut short can be a gain, but is never evidence against its idea.
     if not improved and result.outcome != Outcome.HELD:
@@ -182,7 +186,7 @@ def record_outcome(
     kept = None
     if result.score is not None and trial.candidate is not None and retains(lane, is_ahead):
         kept = tx.candidate(trial.candidate)
-        is_best = duel.beat_best if duel else displaces(objective, kept, tx.best())
+        is_best = duel.beat_best if duel else displaces(objective, kept, tx.best(), tx.metrics_of)
         result = replace(result, outcome=Outcome.KEPT, is_best=is_best)
         if is_best:
             tx.set_best(kept)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -37,6 +38,7 @@ from orchestrator.text import number
 from sandbox import SandboxError
 
 _FINALISTS = 5
+_NEAR_THE_TOP = 20
 _REPORT_EVERY = 100
 log = structlog.get_logger()
 
@@ -58,9 +60,9 @@ def revise_bests(
     objective = Objective.of(task.spec)
     if task.spec.evaluator.noisy:
         former = revision.bests(tx) if keeps_duels else []
-        bests = successive_winners(objective, ancestry, former, revision.wins(tx))
+        bests = successive_winners(objective, ancestry, former, revision.wins(tx), tx.metrics_of)
     else:
-        bests = successive_bests(objective, ancestry)
+        bests = successive_bests(objective, ancestry, tx.metrics_of)
     revision.replace_bests(tx, bests)
     tx.reopen_if_ended_by_score()
 
@@ -77,13 +79,13 @@ def revise_lanes(
     for worker, lane in tx.lanes(revision.most_workers(tx)).items():
         changed = rewound(lane, ancestry, best)
         if worker not in busy:
-            changed = with_own_gains(objective, changed, gains)
+            changed = with_own_gains(objective, changed, gains, tx.metrics_of)
         if changed != lane or has_disqualified_work(lane, ancestry):
             # Its tools may hold what was disqualified.
             changed = replace(changed, toolbox=tx.toolbox_of(changed.candidate.id))
         if changed != lane:
             tx.set_lane(changed)
-    for tally in recounted(objective, revision.past_trials(tx), ancestry, noisy):
+    for tally in recounted(objective, revision.past_trials(tx), ancestry, noisy, tx.metrics_of):
         if tally != tx.tally(tally.direction):
             tx.set_direction_stats(tally)
     if best.score is None:
@@ -214,6 +216,8 @@ async def challenge_with_leaders(
     ranked = sorted(scored, key=lambda c: objective.gain(c.score or 0, 0), reverse=True)
     named = [each for wanted in first for each in scored if each.tree == wanted.tree]
     challengers = [*named, *ranked[:_FINALISTS]]
+    if objective.tie_breaks:  # last, so that they meet the best score
+        challengers += await scorer.store.read(partial(_likely_to_win_ties, scorer, ranked))
     met, failed = {holder.tree}, set()
     for challenger in challengers:
         if challenger.tree not in met:
@@ -234,6 +238,18 @@ async def challenge_with_leaders(
         }
 
     return await scorer.store.read(refined) | dict.fromkeys(failed, ScoreEstimate(None))
+
+
+def _likely_to_win_ties(
+    scorer: Scorer, ranked: Sequence[Candidate], history: History
+) -> list[Candidate]:
+    """Return those of the top scorers that do best on the tie-breaks."""
+
+    def tie_order(candidate: Candidate) -> tuple[float, ...]:
+        metrics = history.metrics_of(candidate.tree, scorer.task.judge_version)
+        return scorer.objective.tie_order(metrics)
+
+    return sorted(ranked[:_NEAR_THE_TOP], key=tie_order, reverse=True)[:_FINALISTS]
 
 
 def disqualify(tx: Transaction, candidate: int, reason: str) -> ControlReply:

@@ -16,7 +16,7 @@ from evaluators.files.outputs import carried_differ
 from evaluators.files.tree import Tree
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.profile import ProfileResult
-from evaluators.judge.result import Evaluation, EvaluatorProtocol
+from evaluators.judge.result import Evaluation, EvaluatorProtocol, finite
 from evaluators.machine.hardware_id import local_hardware_kind
 from evaluators.task import Task
 from orchestrator.engine.counter_pin import CounterPin
@@ -83,7 +83,8 @@ class Scorer:
                 submitted = await self._scored_side_by_side(submitted)
         chosen = submitted[0]
         for candidate in submitted[1:]:
-            if chosen.score is None or self.objective.better(candidate.score, chosen.score):
+            ties = evaluations[candidate.id].metrics, evaluations[chosen.id].metrics
+            if chosen.score is None or self.objective.better(candidate.score, chosen.score, ties):
                 chosen = candidate
         return replace(trial, candidate=chosen.id), evaluations[chosen.id]
 
@@ -331,12 +332,27 @@ def hold(tx: Transaction, candidate: int, estimate: ScoreEstimate) -> None:
     log.warning("a score past the task's bound is held for review", candidate=candidate)
 
 
+def tie_break_warnings(task: Task, evaluation: Evaluation) -> list[str]:
+    """Return a warning for each tie-break for which a valid evaluation has no number."""
+    return [
+        f"The judge's metrics have no number for the tie-break {each.metric!r}. A candidate "
+        "without one loses a tie to any that has one."
+        for each in task.spec.tie_breaks
+        if evaluation.status == "valid" and finite(evaluation.metrics.get(each.metric)) is None
+    ]
+
+
 def check_seed(task: Task, evaluation: Evaluation) -> None:
     """Refuse a judge that cannot score the seed, since it would waste the whole budget."""
     if evaluation.status == "error":
         raise SandboxError(f"the seed could not be scored: {evaluation.log or evaluation.feedback}")
     if evaluation.judge_crashed:
         raise InputError(f"the judge of {task.spec.name} crashed on the seed:\n{evaluation.log}")
+    if evaluation.unreported:
+        raise InputError(
+            f"the constraints of {task.spec.name} name {evaluation.unreported}, which its judge "
+            f"did not give for the seed; its metrics are: {', '.join(evaluation.metrics) or 'none'}"
+        )
     if Objective.of(task.spec).is_past_bound(evaluation.score):
         raise InputError(
             f"the seed of {task.spec.name} scores {number(evaluation.score)}, past the task's "

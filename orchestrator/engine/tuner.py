@@ -160,7 +160,7 @@ class _Tuner:
             return replace(step, status="error"), f"the untuned files: {untuned.feedback}"
         status = "held" if run.objective.is_past_bound(tuned.score) else tuned.status
         beside = untuned.score if untuned else None
-        return TuningStep(step.setting, status, tuned.score, beside), tuned.feedback
+        return TuningStep(step.setting, status, tuned.score, beside, tuned.metrics), tuned.feedback
 
     async def _store_steps(self) -> None:
         """Store the steps that wait, unless a check shows that the judge is what has failed."""

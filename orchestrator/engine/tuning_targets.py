@@ -50,8 +50,15 @@ class TuningTarget:
         study, offered = self.study, self.offered_values
         held, winner = study.held(), study.leader(offered)
         if winner and not study.noisy:
-            gain, scores = study.gains[winner] or 0, (o.candidate.score for o in self.offered)
-            if any(s is not None and study.objective.gain(s, study.score) >= gain for s in scores):
+            earlier = [
+                (
+                    study.objective.gain(score, study.score),
+                    *study.order(study.values_of(each.setting))[1:],
+                )
+                for each in self.offered
+                if (score := each.candidate.score) is not None
+            ]
+            if any(order >= study.order(winner) for order in earlier):
                 winner = None
         return [values for values in (held, winner) if values and values not in offered]
 
@@ -104,7 +111,10 @@ def _target(
     offered = history.offered_settings(key)
     steps = [*_earlier_starts(run, history, candidate, offered), *history.tuning_steps(key)]
     hints = history.winning_settings()
-    study = Study(files.marks, run.objective, noisy, candidate.score, steps, hints, key=key)
+    own = history.metrics_of(candidate.tree)
+    study = Study(
+        files.marks, run.objective, noisy, candidate.score, steps, hints, key=key, metrics=own
+    )
     if noisy and generations:
         study = replace(study, inherited=_inherited(run, history, candidate, study, generations))
     evaluation = history.evaluation(candidate.id)
@@ -131,7 +141,12 @@ def _earlier_starts(
     """Return the untuned settings of the study's earlier candidates, which have their scores."""
     parents = dict.fromkeys(each.parent for each in offered if each.parent.tree != candidate.tree)
     return [
-        TuningStep(find_marks(run.task, history.tree(parent.tree)).setting, "valid", parent.score)
+        TuningStep(
+            find_marks(run.task, history.tree(parent.tree)).setting,
+            "valid",
+            parent.score,
+            metrics=history.metrics_of(parent.tree),
+        )
         for parent in parents
         if parent.score is not None and not run.task.spec.evaluator.noisy
     ]

@@ -16,6 +16,7 @@ from orchestrator.search.scores import Sample
 # The chance that an equal challenger seems to win at one look. It shrinks after the first rounds,
 # so that all looks together, those in idle time included, stay under 1%: see benchmarks/noise.py.
 _TAIL, _FIRST_ROUNDS = 0.0015, 6
+_TIE_TAIL = 0.01  # the chance at one look that a loss of the whole margin passes for a tie
 _ROUNDS_TO_WIN = 4  # without a stall; fewer could all be stalls of the incumbent
 _ROUNDS_TO_GIVE_UP = 3
 _BUSY_SPREAD = 0.1  # of one round's ratio
@@ -41,7 +42,7 @@ class DuelRecord:
 
     incumbent: TrialKey
     verdict: Verdict
-    is_ahead: bool
+    is_ahead: bool  # by its score; a duel that is won without that was won by the tie-breaks
     change: ScoreChange | None
 
     def describe(self) -> str:
@@ -54,6 +55,8 @@ class DuelRecord:
         is_certain = self.change and self.change.low * self.change.high > 0
         if self.verdict == Verdict.UNDECIDED and self.is_ahead and is_certain:
             finding = "it is undecided, since it is ahead but not yet by enough to count"
+        if self.verdict == Verdict.WON and not self.is_ahead:
+            finding = "it ties on the score and is better by the tie-breaks"
         other = self.incumbent.label if self.incumbent.trial else "the seed"
         figures = f": the score changes by {self.change.describe()}" if self.change else ""
         return f"Measured side by side with {other}, {finding}{figures}."
@@ -72,6 +75,7 @@ class Duel:
     noise: float | None = None  # the deviation of one measurement, from earlier repeats
     margin: Margin | None = None  # the least gain that wins
     pairs: tuple[Pair, ...] = ()
+    by_tie_break: bool = False  # the challenger has won, though not by its score
 
     def after(self, pair: Pair) -> "Duel":
         """Return the duel with one more round: the challenger's score and the incumbent's."""
@@ -85,6 +89,8 @@ class Duel:
     @property
     def verdict(self) -> Verdict:
         """Return the verdict by the rounds so far."""
+        if self.by_tie_break:
+            return Verdict.WON
         kept = self._difference.kept if self.pairs else ()
         has_both_orders = len({index % 2 for index in kept}) == min(2, self.most_rounds)
         if not has_both_orders:
@@ -131,6 +137,29 @@ class Duel:
         return may_matter and self.lead > used * _WORTH_GOING_ON[1]
 
     @property
+    def is_level(self) -> bool:
+        """Return whether the challenger is shown to be no worse than by the margin.
+
+        Being undecided is not enough, since noise can hide a loss.
+        """
+        if not self.pairs or len(self._difference.kept) < min(_ROUNDS_TO_WIN, self.most_rounds):
+            return False
+        worst = self._gain - self._difference.half_width(_TIE_TAIL)
+        return self.is_tie or (self._is_within_margin(worst) and not self._is_too_early)
+
+    @property
+    def is_tie_settled(self) -> bool:
+        """Return whether the challenger `is_level`, or the rounds left will hardly show it so."""
+        rounds = len(self.pairs)
+        if rounds >= self.most_rounds or self.is_level:
+            return True
+        if rounds < _ROUNDS_TO_GIVE_UP:
+            return False
+        error = self._difference.error
+        at_the_end = 2 * error * math.sqrt(rounds / self.most_rounds)
+        return not self._is_within_margin(self._gain + 2 * error - at_the_end)
+
+    @property
     def lead(self) -> float:
         """Return how far the challenger is ahead, in standard errors."""
         if not self.pairs or not self._gain:
@@ -146,7 +175,7 @@ class Duel:
     @property
     def is_ahead(self) -> bool:
         """Return whether the challenger is more likely to be better than worse."""
-        return bool(self.pairs) and self._gain > 0
+        return bool(self.pairs) and self._gain > 0 and not self.by_tie_break
 
     @property
     def change(self) -> ScoreChange | None:
@@ -182,8 +211,17 @@ class Duel:
         return sign * self._difference.in_score_units(sign * min(gain, 100))
 
     def _passes_margin(self, gain: float) -> bool:
-        least = self.margin.of(self._difference.baseline) if self.margin else 0.0
-        return self._in_score_units(gain) > least
+        return self._in_score_units(gain) > self._least_gain
+
+    def _is_within_margin(self, gain: float) -> bool:
+        return (
+            self._in_score_units(max(gain, -100 if self._difference.is_logarithmic else gain))
+            >= -self._least_gain
+        )
+
+    @property
+    def _least_gain(self) -> float:
+        return self.margin.of(self._difference.baseline) if self.margin else 0.0
 
 
 def smallest_gain(scores: Sequence[float], most_rounds: int) -> float | None:

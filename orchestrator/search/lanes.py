@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from orchestrator.search.objective import Objective
+from orchestrator.search.objective import MetricsOf, Objective
 
 SEED = 0  # the first candidate's id
 NO_WORKER = 1_000_000  # in the rank of a merge or a person's candidate, after every Worker's
@@ -169,8 +169,10 @@ def advance(
     )
 
 
-def displaces(objective: Objective, challenger: Candidate, best: Candidate) -> bool:
-    """Return whether a valid candidate becomes the global best. Ties go to the earlier rank."""
-    if objective.better(best.score, challenger.score):
+def displaces(
+    objective: Objective, challenger: Candidate, best: Candidate, metrics_of: MetricsOf
+) -> bool:
+    """Return whether a valid candidate becomes the global best. If equal, the earlier does."""
+    if objective.beats(best, challenger, metrics_of):
         return False
-    return objective.better(challenger.score, best.score) or challenger.rank < best.rank
+    return objective.beats(challenger, best, metrics_of) or challenger.rank < best.rank

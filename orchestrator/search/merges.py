@@ -11,7 +11,7 @@ from typing import NamedTuple
 from evaluators.files.tree import File, Tree
 from orchestrator.search.duel import DuelRecord, Verdict
 from orchestrator.search.lanes import Candidate
-from orchestrator.search.objective import Objective
+from orchestrator.search.objective import MetricsOf, Objective
 
 _MOST_LINES = 20_000  # comparing can take quadratic time
 _PLANS_OFFERED = 3
@@ -48,7 +48,11 @@ def unmerged_chains(lost: Mapping[int, int]) -> dict[int, int]:
 
 
 def is_gain(
-    objective: Objective, candidate: Candidate, parent: Candidate, duel: DuelRecord | None = None
+    objective: Objective,
+    candidate: Candidate,
+    parent: Candidate,
+    metrics_of: MetricsOf,
+    duel: DuelRecord | None = None,
 ) -> bool:
     """Return whether a candidate beats its parent, by its duel or else by their current scores.
 
@@ -56,7 +60,7 @@ def is_gain(
     """
     if duel and None not in (candidate.score, parent.score):
         return duel.verdict == Verdict.WON
-    return parent.score is not None and objective.better(candidate.score, parent.score)
+    return parent.score is not None and objective.beats(candidate, parent, metrics_of)
 
 
 def largest_first(objective: Objective, lost: Sequence[LostGain]) -> list[LostGain]:

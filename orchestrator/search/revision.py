@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from orchestrator.search.duel import Verdict
 from orchestrator.search.evidence import DirectionStats
 from orchestrator.search.lanes import Candidate, Lane, displaces
-from orchestrator.search.objective import Objective
+from orchestrator.search.objective import MetricsOf, Objective
 from orchestrator.search.scores import ScoreEstimate
 
 
@@ -45,19 +45,25 @@ def with_descendants(ancestry: Ancestry, tree: str) -> set[int]:
     return found
 
 
-def successive_bests(objective: Objective, ancestry: Ancestry) -> list[ScoredCandidate]:
+def successive_bests(
+    objective: Objective, ancestry: Ancestry, metrics_of: MetricsOf
+) -> list[ScoredCandidate]:
     """Return the candidates that would have been the best in turn, by the current scores."""
     bests: list[ScoredCandidate] = []
     for entry in ancestry.values():
         if entry.candidate.score is None:
             continue
-        if not bests or displaces(objective, entry.candidate, bests[-1].candidate):
+        if not bests or displaces(objective, entry.candidate, bests[-1].candidate, metrics_of):
             bests.append(entry)
     return bests
 
 
 def successive_winners(
-    objective: Objective, ancestry: Ancestry, former: Sequence[int], wins: Sequence[tuple[int, str]]
+    objective: Objective,
+    ancestry: Ancestry,
+    former: Sequence[int],
+    wins: Sequence[tuple[int, str]],
+    metrics_of: MetricsOf,
 ) -> list[ScoredCandidate]:
     """Return the bests of a noisy task, whose scores from different times cannot be compared.
 
@@ -70,7 +76,9 @@ def successive_winners(
     while bests:
         best = bests[-1].candidate
         winners = [scored[n] for n, loser in wins if loser == best.tree and n in scored]
-        winners += [each for each in approved if displaces(objective, each.candidate, best)]
+        winners += [
+            each for each in approved if displaces(objective, each.candidate, best, metrics_of)
+        ]
         if not (winners := [each for each in winners if each not in bests]):
             break
         bests.append(winners[0])
@@ -98,17 +106,23 @@ def has_disqualified_work(lane: Lane, ancestry: Ancestry) -> bool:
     return any(r.worker == lane.assignment.worker and r.epoch >= lane.since_epoch for r in ranks)
 
 
-def with_own_gains(objective: Objective, lane: Lane, gains: Iterable[Candidate]) -> Lane:
+def with_own_gains(
+    objective: Objective, lane: Lane, gains: Iterable[Candidate], metrics_of: MetricsOf
+) -> Lane:
     """Return the lane at the best of the gains that it made, if that beats what it holds."""
     for gain in gains:
         is_own = gain.rank.worker == lane.assignment.worker and gain.rank.epoch >= lane.since_epoch
-        if is_own and not lane.fixed and objective.better(gain.score, lane.candidate.score):
+        if is_own and not lane.fixed and objective.beats(gain, lane.candidate, metrics_of):
             lane = Lane(lane.assignment, gain, lane.since_epoch, fresh=False)
     return lane
 
 
 def recounted(
-    objective: Objective, trials: Iterable[PastTrial], ancestry: Ancestry, noisy: bool
+    objective: Objective,
+    trials: Iterable[PastTrial],
+    ancestry: Ancestry,
+    noisy: bool,
+    metrics_of: MetricsOf,
 ) -> list[DirectionStats]:
     """Return each direction's totals by the current scores.
 
@@ -116,8 +130,10 @@ def recounted(
     """
     totals: dict[str, DirectionStats] = {}
     for trial in trials:
-        score = None if trial.candidate is None else ancestry[trial.candidate].candidate.score
-        ahead = objective.better(score, ancestry[trial.parent].candidate.score)
+        score, ahead = None, False
+        if trial.candidate is not None:
+            own, parent = ancestry[trial.candidate].candidate, ancestry[trial.parent].candidate
+            score, ahead = own.score, objective.beats(own, parent, metrics_of)
         improved = ahead and (trial.kept or not noisy)
         verdict = trial.verdict if score is not None else None
         if verdict:

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, inspect
 from orchestrator.errors import InputError
 from orchestrator.package_data import shipped_folder
 
-REVISION = "0004"  # the newest in migrations/versions; knowing it spares importing Alembic
+REVISION = "0005"  # the newest in migrations/versions; knowing it spares importing Alembic
 VERSION_TABLE = "sla_version"
 _MIGRATION_LOCK = 0x736C61
 _alembic_in_use = threading.Lock()  # it keeps its context in module globals

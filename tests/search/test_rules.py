@@ -72,7 +72,9 @@ def test_a_new_direction_restarts_from_the_best_and_forgets_the_last_trial():
 def test_ties_go_to_the_earlier_epoch_then_worker_then_trial_in_any_order(objective, worse):
     tied = [candidate(0, rank) for rank in [(2, 2, 2), (2, 2, 3), (2, 3, 1), (3, 1, 1)]]
     for order in permutations([*tied, candidate(worse, (1, 1, 1))]):
-        best = reduce(lambda b, c: c if displaces(objective, c, b) else b, order, candidate(None))
+        best = reduce(
+            lambda b, c: c if displaces(objective, c, b, {}.get) else b, order, candidate(None)
+        )
         assert best == tied[0]
 
 

@@ -116,7 +116,7 @@ class Recorder:
             outcome, kept = Outcome.INVALID if score is None else Outcome.DISCARDED, None
             if score is not None and retains(lane, improved):
                 outcome, kept = Outcome.KEPT, tx.candidate(candidate)
-                if displaces(OBJECTIVE, kept, tx.best()):
+                if displaces(OBJECTIVE, kept, tx.best(), tx.metrics_of):
                     tx.set_best(kept)
             direction, epoch = lane.assignment.direction, trial.rank.epoch
             tally = tx.tally(direction) or DirectionStats(direction, epoch, epoch)

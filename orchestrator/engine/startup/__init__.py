@@ -16,7 +16,7 @@ from orchestrator.engine.control import Control, Stop
 from orchestrator.engine.outages import answered_before
 from orchestrator.engine.preflight import preflight
 from orchestrator.engine.run import Activity, LiveProgress, Run
-from orchestrator.engine.scorer import Scorer
+from orchestrator.engine.scorer import Scorer, tie_break_warnings
 from orchestrator.engine.startup.drift import warn_of_other_hardware
 from orchestrator.engine.startup.environment import environment_for, make_slot
 from orchestrator.engine.startup.models import remote_upstreams
@@ -156,4 +156,6 @@ async def _score_seed(
         log.warning("the seed has no score; lanes start from it all the same", cause=seed.feedback)
     else:
         log.info("seed", score=number(progress.seed_score), sandbox=environment.backend.name)
+    for warning in tie_break_warnings(scorer.task, seed):
+        log.warning(warning)
     return seed

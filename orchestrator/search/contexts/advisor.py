@@ -1,5 +1,6 @@
 """This module builds the Advisor's context."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from evaluators.files.tree import Tree
 from orchestrator.search.contexts.detail import COMPACT_DETAIL, FULL_DETAIL, by_assignment
 from orchestrator.search.contexts.excerpt import Clues
+from orchestrator.search.contexts.objectives import standings
 from orchestrator.search.contexts.renderer import NO_CODE, Context, ContextLimits, Renderer
 from orchestrator.search.evidence import Evidence
 from orchestrator.search.lanes import Outcome, TrialKey
@@ -79,7 +81,11 @@ class AdvisorContexts(Renderer):
             attempts=attempts,
             requests=requests.asked,
         )
-        return self._fit(name, values, limits, trees, practices, clues)
+        of_best = {"The best": json.loads(evidence.best_diagnostics.metrics)}
+        notice = standings(self.task.spec, of_best)
+        limits = replace(limits, size=limits.size - size_of(notice))
+        context = self._fit(name, values, limits, trees, practices, clues)
+        return replace(context, rest=context.rest + notice)
 
     def _relevant_gains(self, evidence: Evidence) -> Sequence[LostGain]:
         objective = Objective.of(self.task.spec)

@@ -12,6 +12,7 @@ from orchestrator.search.contexts.advisor import AdvisorContexts
 from orchestrator.search.contexts.detail import COMPACT_DETAIL, FULL_DETAIL
 from orchestrator.search.contexts.excerpt import Clues
 from orchestrator.search.contexts.lane_notes import Briefing, Facilities, LaneNotes, LaneRecord
+from orchestrator.search.contexts.objectives import standings
 from orchestrator.search.contexts.renderer import NO_CODE, Context, ContextLimits
 from orchestrator.search.early_finish import DONE_LINE
 from orchestrator.search.evidence import (
@@ -20,6 +21,7 @@ from orchestrator.search.evidence import (
     UnfinishedWork,
 )
 from orchestrator.search.lanes import Lane
+from orchestrator.search.objective import Metrics
 from orchestrator.search.practices.rules import (
     ActivePractice,
     bytes_needed,
@@ -64,11 +66,13 @@ class ContextBuilder(AdvisorContexts, LaneNotes):
         facilities: Facilities | None = None,
         record: LaneRecord | None = None,
         briefing: Briefing | None = None,
+        metrics: Mapping[str, Metrics] | None = None,
     ) -> Context:
         """Build a Worker's context for one trial.
 
         `port` is a change to show: the files before it, and after. `ported` is the lane's files
-        with that change, if the trial starts from those.
+        with that change, if the trial starts from those. `metrics` are those of the candidates,
+        by name, whose standing on the constraints and tie-breaks it is told.
         """
         facilities = facilities or Facilities(self.task.spec.evaluator.submissions)
         record, own = record or LaneRecord(), trees[0]
@@ -97,6 +101,7 @@ class ContextBuilder(AdvisorContexts, LaneNotes):
         }
         # This is added outside the templates, so that a user's cannot drop it unseen.
         notice = self._unfinished(unfinished, own, limits.size // 4) if unfinished else ""
+        notice = standings(self.task.spec, metrics or {}) + notice
         limits = replace(limits, size=limits.size - size_of(notice))
         if has_tools:
             bare = self._fit(name, values, limits, (), ())

@@ -13,6 +13,7 @@ from evaluators.task import Task
 from orchestrator.config.run import SearchConfig
 from orchestrator.search.contexts.excerpt import Clues, Excerpt, excerpt
 from orchestrator.search.contexts.fixed_files import fixed_files
+from orchestrator.search.contexts.objectives import objective_rules
 from orchestrator.search.contexts.templates import Templates
 from orchestrator.search.evidence import Profile
 from orchestrator.search.patch import patch
@@ -96,14 +97,15 @@ class Renderer:
 
         The task's description may take a third of the size; code gets what is left.
         """
-        description = clip(self.task.description.strip(), limits.size // 3)
+        stated = clip(self.task.description.strip(), limits.size // 3)
+        description = "\n\n".join(filter(None, [stated, objective_rules(self.task.spec)]))
         size = limits.size - bytes_needed(practices)
         render, code = partial(self._render, name, values, description), NO_CODE
         if trees:
             clues = self._with_task(clues or Clues(), limits)
             code = self._code(render, trees, clues, size, limits.size - size_of(description))
         context = render(code)
-        truncated = not code.whole or description != self.task.description.strip()
+        truncated = not code.whole or stated != self.task.description.strip()
         if size_of(context.text) > size:  # a user's template, or very little room
             context, truncated = Context("", clip(context.text, size)), True
         # Practices are added outside the templates, so that a user's cannot drop them unseen.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median
 
-from orchestrator.search.objective import Objective
+from orchestrator.search.objective import Metrics, Objective
 from orchestrator.search.tuning.marks import Mark, NumberRange, Setting, Value
 
 TUNED = "tuned-constants"  # the direction of the tuner's candidates
@@ -27,6 +27,7 @@ class TuningStep:
     status: str  # as an evaluation's, or `held` or `interrupted`
     score: float | None = None
     untuned: float | None = None  # on a noisy task, the untuned files' score right beside it
+    metrics: Metrics = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class Study:
     # The gains that its parent's study suggests. They guide the sampler, but make no leader.
     inherited: Mapping[Values, float | None] = field(default_factory=dict)
     key: str = ""  # names the judge and the program
+    metrics: Metrics = field(default_factory=dict)  # the candidate's own
 
     @cached_property
     def start(self) -> Values:
@@ -89,9 +91,15 @@ class Study:
         return {mark.name: value for mark, value in zip(self.marks, values, strict=True)}
 
     def leader(self, without: Collection[Values] = ()) -> Values | None:
-        """Return the setting that gains most, if any gains. Ties go to the earlier."""
-        ahead = {v: g for v, g in self.gains.items() if g and g > 0 and v not in without}
-        return max(ahead, key=ahead.__getitem__, default=None)
+        """Return the best setting, if any beats the untuned one. Of equals, the earlier wins."""
+        valid = (v for v, gain in self.gains.items() if gain is not None and v not in without)
+        best = max([self.start, *valid], key=self.order)
+        return None if best == self.start else best
+
+    def order(self, values: Values) -> tuple[float, ...]:
+        """Return a key that sorts valid settings by their gains, and then by the tie-breaks."""
+        metrics = self.metrics if values == self.start else self._metrics.get(values, {})
+        return self.gains.get(values) or 0, *self.objective.tie_order(metrics)
 
     def gains_over(self, values: Values) -> dict[Values, float | None]:
         """Return all that is known, as gains over one of its settings."""
@@ -153,6 +161,10 @@ class Study:
             if step.status not in NO_EVIDENCE:
                 gains[self.values_of(step.setting)].append(self._gain(step))
         return dict(gains)
+
+    @cached_property
+    def _metrics(self) -> dict[Values, Metrics]:
+        return {self.values_of(s.setting): s.metrics for s in self.steps if s.status == "valid"}
 
     def _gain(self, step: TuningStep) -> float | None:
         if step.status != "valid" or step.score is None:

@@ -61,6 +61,22 @@ class Duels(Scores):
             candidate = parent
         return candidate
 
+    def before_tie_breaks(self, candidate: Candidate, judge_version: str) -> Candidate:
+        """Return the candidate, or if it won by the tie-breaks, the one whose score it matched.
+
+        That is followed back to a candidate that got its place by its score.
+        """
+        seen = {candidate.id}
+        while True:
+            won = {"judge_version": judge_version, "verdict": Verdict.WON.value}
+            row = self._latest(t.duels, candidate=candidate.id, **won)
+            if row is None or row.is_ahead or row.incumbent in seen:
+                return candidate
+            if (matched := self.candidate(row.incumbent)).score is None:
+                return candidate
+            candidate = matched
+            seen.add(matched.id)
+
     def undecided_leaders(self) -> list[Candidate]:
         """Return the candidates that may be better than the best, the latest first.
 

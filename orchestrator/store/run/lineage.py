@@ -51,7 +51,7 @@ class Lineage(Duels):
             {
                 one: old
                 for one, old in parents.items()
-                if is_gain(objective, found[one], found[old], duels.get(one))
+                if is_gain(objective, found[one], found[old], self.metrics_of, duels.get(one))
             }
         )
         # A revision may have taken away the best, or the judge, that a merge failed against.

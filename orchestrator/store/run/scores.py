@@ -102,6 +102,11 @@ class Scores(RowReader):
         row = self._measurement(tree, judge_version, purpose)
         return evaluation_of(row) if row else None
 
+    def metrics_of(self, tree: str, judge_version: str | None = None) -> dict[str, Any]:
+        """Return the metrics of a tree's first evaluation, which are those that break ties."""
+        evaluation = self.evaluation_of_tree(tree, judge_version or self.judge_version())
+        return evaluation.metrics if evaluation else {}
+
     def has_passed(self, tree: str, judge_version: str) -> bool:
         """Return whether this judge found a tree valid when it checked it in full."""
         row = self._measurement(tree, judge_version, "first")

@@ -50,7 +50,12 @@ class TuningReader(Scores):
 
     def tuning_steps(self, study: str) -> list[TuningStep]:
         rows = self._find(tuning_steps, ("id",), MOST_STEPS, study=study)
-        return [TuningStep(json.loads(r.setting), r.status, r.score, r.untuned) for r in rows]
+        return [
+            TuningStep(
+                json.loads(r.setting), r.status, r.score, r.untuned, json.loads(r.metrics or "{}")
+            )
+            for r in rows
+        ]
 
     def has_unreported_steps(self, study: str) -> bool:
         last_step = self._largest(tuning_steps, "seq", study=study)
@@ -140,7 +145,8 @@ class TuningWriter(TuningReader, RowWriter):
     def add_tuning_steps(self, epoch: int, records: Sequence[StepRecord]) -> None:
         for number, record in enumerate(records, self._next_id(tuning_steps)):
             columns = asdict(record)
-            step = columns.pop("step") | {"setting": json.dumps(record.step.setting)}
+            step = columns.pop("step")
+            step |= {name: json.dumps(step[name]) for name in ("setting", "metrics")}
             self._insert(tuning_steps, id=number, epoch=epoch, **columns, **step)
 
     def add_tuning_report(

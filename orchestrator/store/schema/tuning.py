@@ -19,6 +19,7 @@ tuning_steps = history(
     required("feedback", FreeText),
     required("evaluations"),
     required("seconds", Double),
+    Column("metrics", Text),  # JSON
     Index("tuning_steps_by_study", "run_id", "study", "id"),
     Index("tuning_steps_by_epoch", "run_id", "epoch"),
 )
@@ -40,6 +41,6 @@ tunings = history(
 VIEWS = {
     "v_tuning": """
         SELECT r.name AS run, s.id AS step, s.epoch, s.parent, s.setting, s.status, s.score,
-            s.untuned AS untuned_score, s.feedback, s.evaluations, s.seconds
+            s.untuned AS untuned_score, s.feedback, s.evaluations, s.seconds, s.metrics
         FROM runs r JOIN tuning_steps s ON s.run_id = r.id""",
 }

@@ -96,7 +96,7 @@ VIEWS = {
     "v_contexts": """
         SELECT r.name AS run, role, epoch, worker, trial, :context AS text,
             truncated, invocations.seq AS invocation
-        FROM runs r JOIN invocations ON invocations.run_id = r.id""",
+        FROM runs r JOIN invocations ON invocations.run_id = r.id WHERE role <> 'judge'""",
     "v_progress": f"""
         SELECT r.name AS run, b.tokens, b.score AS best_score, b.candidate,
             {_latest("score", "measurements", _HOLDOUT)} AS holdout_score
