@@ -78,7 +78,10 @@ class Evaluator:
         the judge that these files have passed it before. Instructions are `counted_by` that alone.
         """
         measure = measure or self._settings.measure or "wall"
-        inputs = JudgeInputs(split, seed, measure, repeat, counted_by, for_judge(self._task.spec))
+        spec = self._task.spec
+        inputs = JudgeInputs(
+            split, seed, measure, repeat, counted_by, spec.deciding_metrics, for_judge(spec)
+        )
         async with self._limiter.slot() as slot:
 
             async def attempt() -> Evaluation:

@@ -63,11 +63,14 @@ def _key_advice(key: Key, model: type[BaseModel]) -> str:
     """Say where an unknown key belongs, or which known key was probably meant."""
     known = list(_keys_of(model))
     section = tuple(part for part in key[:-1] if isinstance(part, str))
+    if section not in known:  # its last part is a name of the user's, as under `constraints`
+        section = section[:-1]
     siblings = dict.fromkeys(str(other[-1]) for other in known if other[:-1] == section)
     name = str(key[-1])
     if elsewhere := [other for other in known if name in (other[-1], dotted(other))]:
         places = " or ".join(dict.fromkeys(dotted(other[:-1]) for other in elsewhere if other[:-1]))
-        belongs = f"under {places}" if places else "at the top level"
+        top = ["at the top level"] * ((name,) in known)
+        belongs = " or ".join([*top, f"under {places}"] if places else top)
         return f"{elsewhere[0][-1]!r} belongs {belongs}"
     return suggestion(name, siblings) if siblings else "remove it"
 

@@ -50,14 +50,11 @@ class TuningTarget:
         study, offered = self.study, self.offered_values
         held, winner = study.held(), study.leader(offered)
         if winner and not study.noisy:
-            earlier = [
-                (
-                    study.objective.gain(score, study.score),
-                    *study.order(study.values_of(each.setting))[1:],
-                )
+            earlier = (
+                study.order(study.values_of(each.setting), each.candidate.score)
                 for each in self.offered
-                if (score := each.candidate.score) is not None
-            ]
+                if each.candidate.score is not None
+            )
             if any(order >= study.order(winner) for order in earlier):
                 winner = None
         return [values for values in (held, winner) if values and values not in offered]

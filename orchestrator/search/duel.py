@@ -214,10 +214,9 @@ class Duel:
         return self._in_score_units(gain) > self._least_gain
 
     def _is_within_margin(self, gain: float) -> bool:
-        return (
-            self._in_score_units(max(gain, -100 if self._difference.is_logarithmic else gain))
-            >= -self._least_gain
-        )
+        if self._difference.is_logarithmic:
+            gain = max(gain, -100)  # or its power could overflow
+        return self._in_score_units(gain) >= -self._least_gain
 
     @property
     def _least_gain(self) -> float:

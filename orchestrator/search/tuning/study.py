@@ -96,10 +96,14 @@ class Study:
         best = max([self.start, *valid], key=self.order)
         return None if best == self.start else best
 
-    def order(self, values: Values) -> tuple[float, ...]:
-        """Return a key that sorts valid settings by their gains, and then by the tie-breaks."""
+    def order(self, values: Values, score: float | None = None) -> tuple[float, ...]:
+        """Return a key that sorts valid settings by their gains, and then by the tie-breaks.
+
+        A `score` takes the place of the setting's measured one.
+        """
+        gain = self.gains[values] if score is None else self.objective.gain(score, self.score)
         metrics = self.metrics if values == self.start else self._metrics.get(values, {})
-        return self.gains.get(values) or 0, *self.objective.tie_order(metrics)
+        return gain or 0, *self.objective.tie_order(metrics)
 
     def gains_over(self, values: Values) -> dict[Values, float | None]:
         """Return all that is known, as gains over one of its settings."""
