@@ -1,17 +1,21 @@
 """Defines `sla init`, which writes a new task."""
 
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from orchestrator.cli.options import Json, Model
-from orchestrator.cli.output import command_line, print_fields, print_json, printable
+from orchestrator.cli.output import command_line, print_fields, print_json, printable, shown
+
+if TYPE_CHECKING:
+    from orchestrator.api.seed_check import SeedCheck
 
 app = typer.Typer()
-_OPTIONS_WITHOUT_FROM = ("folder", "model", "example", "force", "as_json")
+_OPTIONS_WITHOUT_FROM = ("folder", "model", "example", "force", "no_try", "as_json")
 
 
 def _option(metavar: str, text: str, *names: str) -> Any:
@@ -72,6 +76,7 @@ def init(
     timeout: Annotated[str | None, _option("TIME", "For one evaluation. Default: 10m.")] = None,
     memory: Annotated[str | None, _option("SIZE", "For each sandbox. Default: 4GiB.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a task that init made.")] = False,
+    no_try: Annotated[bool, typer.Option("--no-try", help="Run none of the commands.")] = False,
     as_json: Json = False,
 ) -> None:
     """Write a task and its run.yaml, from an example or a project."""
@@ -113,17 +118,39 @@ def init(
             same_output=same_output,
         )
     draft = scaffold.init(folder, origin, model, force=force)
+    if not as_json:
+        print_fields({"task": str(folder), **draft.summary})
+    tried = _try_seed(folder, _absolute(repo)) if repo and not no_try else None
+    warnings = [*draft.warnings, *(_warnings_from(tried) if tried else ())]
     if as_json:
-        cautions = {"warnings": draft.warnings, "loopholes": draft.loopholes}
+        cautions = {"warnings": warnings, "loopholes": draft.loopholes, "seed": tried}
         print_json({"task": folder, "config": folder / scaffold.RUN_FILE, **cautions})
         return
-    print_fields({"task": str(folder), **draft.summary})
-    _print_section("Warnings", draft.warnings)
+    if tried and tried.outcome == "scored":
+        print()
+        metrics = "\n".join(f"{name} {shown(value)}" for name, value in tried.metrics.items())
+        print_fields({"seed's score": tried.score, "metrics": metrics})
+    _print_section("Warnings", warnings)
     _print_section("Where this score can be gamed", draft.loopholes)
     run = ["run", str(folder / scaffold.RUN_FILE), *([] if model else ["--model", "PROVIDER/NAME"])]
-    _print_section(
-        "Next", [command_line(*words, db=None) for words in (["check", str(folder)], run)]
-    )
+    steps = [command_line(*words, db=None) for words in (["check", str(folder)], run)]
+    if tried and tried.outcome == "failed":
+        steps.insert(0, f"Fix the seed: edit {folder / 'task.yaml'}, or repeat this with --force.")
+    _print_section("Next", steps)
+
+
+def _try_seed(folder: Path, project: Path) -> "SeedCheck":
+    from orchestrator.api.seed_check import try_seed
+
+    sys.stdout.flush()
+    print("The task is written. Trying its commands, which Ctrl-C skips.", file=sys.stderr)
+    return try_seed(folder, project)
+
+
+def _warnings_from(tried: "SeedCheck") -> list[str]:
+    opening = "The seed gets no score. " if tried.outcome == "failed" else ""
+    failure = (opening + tried.message).replace("\n", "\n    ")
+    return [*([failure] if failure else []), *tried.advice]
 
 
 def _absolute(path: Path) -> Path:

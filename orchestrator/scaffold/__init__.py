@@ -30,10 +30,10 @@ def init(
     if model:
         model_settings(model)
     if isinstance(origin, str):
-        draft, project = _example(origin), None
+        draft = _example(origin)
     else:
-        draft, project = draft_project(folder.resolve().name[:100], origin), origin
-    config = rendered("run.yaml.j2", model=model, project=project)
+        draft = draft_project(folder.resolve().name[:100], origin)
+    config = rendered("run.yaml.j2", model=model, project=draft.options)
     files = Tree({**draft.files, RUN_FILE: config})
     with replacing(folder, files):
         write_tree(files, folder)

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evaluators.settings import suggestion
 from orchestrator.errors import InputError
 
 _SCORE_NAMES = {"wall": "seconds", "cpu": "cpu seconds", "instructions": "instructions"}
+_GO_BENCHMARK = re.compile(r"\bgo test\b[^;&|]* --?(test\.)?bench\b")
+_GO_METRIC = re.compile(r"\S+/(op|s)|Benchmark\S*")
 _END_OF_NAME = r"(?![\w/-]|\.\w)"
 
 
@@ -40,8 +42,21 @@ class ProjectOptions:
     memory: str | None = None
     measure: str | None = None  # None for wall time, or for the metric
     same_output: bool = False
+    layout: str | None = None  # the autoresearch layout that filled these in
+    exclusive: bool = False  # whether Workers must wait even for a metric that is not noisy
 
-    def __post_init__(self) -> None:
+    def completed(self) -> "ProjectOptions":
+        """Return the options as sh and the judge need them, or raise InputError for a fault."""
+        options = replace(self, test=self.test and _for_sh(self.test), bench=_for_sh(self.bench))
+        if _GO_BENCHMARK.search(self.bench) and not (
+            self.metric or self.measure or self.same_output
+        ):
+            options._check()  # without tests, doing nothing would win
+            options = replace(options, metric="ns/op", minimize=True)
+        options._check()
+        return options
+
+    def _check(self) -> None:
         if not self.editable:
             raise InputError("--from needs --editable GLOB: the files that Workers may change")
         if not self.bench.strip():
@@ -77,9 +92,19 @@ class ProjectOptions:
         return self.metric or _SCORE_NAMES[self.measure or "wall"]
 
     @property
+    def editable_patterns(self) -> list[str]:
+        return [glob.removeprefix(".") if glob.startswith("./") else glob for glob in self.editable]
+
+    @property
+    def go_metric(self) -> str | None:
+        """The unit or the benchmark to read from `go test -bench`, if that is the metric."""
+        is_go = self.metric and not self.pattern and _GO_METRIC.fullmatch(self.metric)
+        return self.metric if is_go and _GO_BENCHMARK.search(self.bench) else None
+
+    @property
     def is_noisy(self) -> bool:
         """Whether the same code can score differently, as it does on each fresh input."""
-        return self.noisy or self.same_output or not self.metric
+        return self.noisy or self.same_output or not self.metric or bool(self.go_metric)
 
     @property
     def label(self) -> str | None:
@@ -96,6 +121,11 @@ class ProjectOptions:
         if re.search(r"(?<!\\)[A-Za-z]{2}", opening):
             return opening
         return rf"(?<![\w/.-]){re.escape(self.metric)}{_END_OF_NAME}"
+
+
+def _for_sh(command: str) -> str:
+    """Replace bash's `source`, which many people type before an activation script."""
+    return re.sub(r"(^|&&|;)(\s*)source(?= \S*activate)", r"\1\2.", command)
 
 
 def _before_group(pattern: str) -> str:

@@ -6,51 +6,34 @@ import shutil
 from collections.abc import Iterator
 
 from evaluators.files.tree import Tree
+from evaluators.profilers import SIMPLE_COMMAND, under_callgrind, under_cprofile
 from orchestrator.scaffold.options import ProjectOptions
 
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".cu", ".rs", ".go")
 _LARGEST_FOCUS = 40_000  # bytes; a larger file that a command names is its input
 _MOST_FOCUS = 6
-_ABOUT_SPEED = re.compile(
+ABOUT_SPEED = re.compile(
     r"time|sec|elapsed|latency|throughput|speed|cycles|took|(^|[^a-z])([mnu]?s|ops|[fqr]ps)$", re.I
 )
-# One command whose output is its own, perhaps after a `cd`, an `export` or some variables.
-_SIMPLE = re.compile(
-    r"(?P<before>(?:(?:cd|export) [^;&|]+(?:&&|;)\s*)*(?:\w+=\S*\s+)*)"
-    r"(?P<program>[\w./-]+)(?P<arguments>(?:\s[^;&|>\n]*)?)"
-)
-_PYTHON_OPTIONS = re.compile(r"(?:\s+-(?:[XW]\s*\S+|[bBdEIOPqsSu]+(?=\s)))*")
-_CPROFILE = "-m cProfile -s tottime"
-# Callgrind needs no privileges, which perf does. It is slow, but what it has counted when it is
-# interrupted is a fair sample.
-_CALLGRIND = "timeout -s INT 60 valgrind -q --tool=callgrind --callgrind-out-file=%q{TMPDIR}/calls"
-_ANNOTATE = '> /dev/null || true; callgrind_annotate --auto=no "$TMPDIR/calls"'
 
 
 def proposed_profiler(options: ProjectOptions, tree: Tree) -> str | None:
-    """Return a command that profiles the benchmark, if its score is a speed and a way is known."""
-    command = _SIMPLE.fullmatch(options.bench.strip())
-    if not command or (options.metric and not _ABOUT_SPEED.search(options.metric)):
+    """Return the profiler for the benchmark, if its score is a speed and one is known to fit."""
+    command = SIMPLE_COMMAND.fullmatch(options.bench.strip())
+    if not command or (options.metric and not ABOUT_SPEED.search(options.metric)):
         return None
-    before, program, arguments = command.groups()
-    name, script = posixpath.basename(program), tree.get(posixpath.normpath(program))
-    if re.fullmatch(r"python[\d.]*", name):
-        flags = _PYTHON_OPTIONS.match(arguments)[0]  # type: ignore[index]
-        target = arguments.removeprefix(flags)
-        is_inline = target.split()[:1] in ([], ["-c"], ["-"])
-        return None if is_inline else f"{before}{program}{flags} {_CPROFILE}{target}"
-    if name == "pytest":
-        return f"{before}python {_CPROFILE} -m pytest{arguments}"
-    if name.endswith(".py"):
-        return f"{before}python {_CPROFILE} {program}{arguments}"
-    if not all(map(shutil.which, ("valgrind", "callgrind_annotate"))):
-        return None
-    if cargo := name == "cargo" and re.fullmatch(r"( \+\S+)?( (?:run|bench)\b.*)", arguments):
-        runner = f"""--config 'target."cfg(all())".runner="{_CALLGRIND}"'"""
-        return f"{before}{program}{cargo[1] or ''} {runner}{cargo[2]} {_ANNOTATE}"
-    if "/" in program and not (script and script.text) and not program.startswith("/"):
-        return f"{before}{_CALLGRIND} {program}{arguments} {_ANNOTATE}"
-    return None
+    if under_cprofile(options.bench):
+        return "cProfile"
+    script = tree.get(posixpath.normpath(command["program"]))
+    is_interpreted = (script and script.text) or re.search(
+        r"(venv|node_modules)/", command["program"]
+    )
+    has_valgrind = all(map(shutil.which, ("valgrind", "callgrind_annotate")))
+    return (
+        "callgrind"
+        if has_valgrind and not is_interpreted and under_callgrind(options.bench)
+        else None
+    )
 
 
 def benchmark_files(command: str, tree: Tree) -> list[str]:

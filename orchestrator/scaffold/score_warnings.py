@@ -5,12 +5,15 @@ import shutil
 
 from evaluators.files.tree import Tree
 from orchestrator.scaffold.options import ProjectOptions
-from orchestrator.scaffold.source import named
+from orchestrator.scaffold.scripts import Scripts
+from orchestrator.scaffold.source import ProjectSource, named
 
 _TEST_OR_BENCHMARK = re.compile(
     r"(^|[/_.-])(tests?|conftest|bench|benches|benchmarks?)([/_.-]|$)", re.IGNORECASE
 )
-_TIMES_ITSELF = re.compile(r"\bcargo( \+\S+)? bench\b|--benchmark[_-]|\btimeit\b|\bhyperfine\b")
+_TIMES_ITSELF = re.compile(
+    r"\bcargo( \+\S+)? bench\b|--benchmark[_-]|\btimeit\b|\bhyperfine\b| -bench\b"
+)
 _BUILD_FILE = re.compile(
     r"(^|/)(Cargo\.toml|build\.rs|CMakeLists\.txt|(GNU)?[Mm]akefile|pyproject\.toml|pytest\.ini)$"
 )
@@ -101,6 +104,22 @@ def unread_seed(options: ProjectOptions, tree: Tree) -> list[str]:
         "Neither the benchmark's command nor any file mentions SLA_SEED, so the right output is "
         "always the same and a candidate can remember it. Make the input from that number."
     ]
+
+
+def wrong_folder(scripts: Scripts, source: ProjectSource) -> list[str]:
+    """Warn if the commands look for the project anywhere but in the candidate's copy of it."""
+    found = []
+    if re.search(rf"{re.escape(str(source.folder))}(/?(?![\w./-])|/\.?venv/)", scripts.text):
+        found.append(
+            f"The commands name {source.folder}, which is the original and not a candidate. "
+            "They start at the top of the candidate's copy, so use relative paths."
+        )
+    if source.subfolder and "--show-toplevel" in scripts.text:
+        found.append(
+            f"To git, a candidate's top folder is {source.subfolder}. If the commands expect the "
+            "whole repository, give that to --from."
+        )
+    return found
 
 
 def unsuited_measure(options: ProjectOptions) -> list[str]:

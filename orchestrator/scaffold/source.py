@@ -26,6 +26,8 @@ class ProjectSource:
     commit: str | None = None  # None for a plain folder
     subfolder: str = ""  # of the repository
     submodules: Sequence[str] = ()
+    uncommitted: Sequence[str] = ()  # the paths whose changes the tree lacks
+    added: Sequence[str] = ()  # the tree's paths that git does not have
 
 
 def read_source(folder: Path, data: Iterable[Path]) -> ProjectSource:
@@ -76,14 +78,15 @@ def _from_repository(folder: Path) -> ProjectSource:
         raise InputError(f"--from: git tracks no file in {folder}; commit the project first")
     warnings = _left_out({**reader.dropped, **sound.dropped})
     status = git(folder, "status", "--porcelain", "-z", "--no-renames", "--", ".")
-    if changed := [line[3:] for line in status.split("\0") if line]:
-        warnings.append(f"The seed is HEAD, without your uncommitted changes to {named(changed)}.")
+    changed = [line[3:].removeprefix(f"{subfolder}/") for line in status.split("\0") if line]
     if pointers := [p for p, file in sound.tree.items() if file.content.startswith(_LFS_POINTER)]:
         warnings.append(
             f"The seed has Git LFS pointers, not content, for {named(pointers)}. "
             "If the commands need that data, give its folder with --read and name it by that path."
         )
-    return ProjectSource(folder, sound.tree, warnings, commit, subfolder, reader.submodules)
+    return ProjectSource(
+        folder, sound.tree, warnings, commit, subfolder, reader.submodules, changed
+    )
 
 
 def _left_out(dropped: dict[str, str]) -> list[str]:

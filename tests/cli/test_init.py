@@ -219,7 +219,7 @@ def test_python_requirements_come_from_the_project(project, made):
     task, draft = made(write(project.folder / "lib", LIBRARY | pins), test="pytest -q")
     assert task.spec.environment.requirements == ("six==1.16.0", "pytest")
     assert "-e ." in draft.warnings[-1]
-    assert json.loads(task.private["commands.json"].text)["test"].endswith("; pytest -q")
+    assert task.spec.checks == ("pytest -q",)
 
 
 @pytest.mark.parametrize(

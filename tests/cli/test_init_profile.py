@@ -6,6 +6,7 @@ import pytest
 
 import orchestrator
 from evaluators.formats.load import load_task
+from evaluators.profilers import PROFILERS
 from orchestrator.scaffold import ProjectOptions, init
 from orchestrator.scaffold.profilers import benchmark_files, proposed_profiler
 from tests.cli.test_init import COMMANDS, LIBRARY, write
@@ -25,6 +26,8 @@ TREE = tree_of(
         ("pytest b/run.py::test", "cProfile -s tottime -m pytest b/run.py", ["b/run.py"]),
         ("./build/bench 9", "/calls ./build/bench 9 > /dev/null", ["tools/bench.c"]),
         ("cargo bench --bench x", """/calls"' bench --bench x""", ["benches/x.rs"]),
+        ("uv run b/run.py", "uv run python -m cProfile -s tottime b/run.py", ["b/run.py"]),
+        (".venv/bin/bench", None, ["tools/bench.c"]),
         ("python b/run.py | tail", None, ["b/run.py"]),
         ("python -c 'pass'", None, []),
         ("./go.sh", None, ["go.sh"]),
@@ -34,7 +37,8 @@ def test_the_benchmarks_command_gives_its_profiler_and_its_files(
     bench, profile, files, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(shutil, "which", lambda name: name)
-    proposed = proposed_profiler(ProjectOptions(tmp_path, **COMMANDS | {"bench": bench}), TREE)
+    profiler = proposed_profiler(ProjectOptions(tmp_path, **COMMANDS | {"bench": bench}), TREE)
+    proposed = profiler and PROFILERS[profiler](bench)
     assert profile in proposed if profile else proposed is None
     assert benchmark_files(bench, TREE) == files
 

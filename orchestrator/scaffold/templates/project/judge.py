@@ -1,12 +1,13 @@
-"""Scores a project by its own commands, which are in commands.json beside this file.
+"""Scores a project by its own commands, `test` and `bench` in task.yaml, which must exit 0.
 
-test         must exit 0; null for none
-bench        must exit 0
+commands.json, beside this file, says how to read the benchmark's output:
+
 expect       a regular expression that the benchmark must print; null for none
 same_output  true if the benchmark must print what the seed prints for a fresh SLA_SEED
 varying      a regular expression for what may differ in that output, such as a time; null for none
 label        a regular expression that names the metric; null to measure `bench` from outside
 pattern      a regular expression whose group is the metric; null for the number after the label
+go_metric    in their place, a unit or a benchmark of `go test -bench`; null for none
 
 Both commands run the candidate's code: see "Where this score can be gamed" in task.yaml.
 """
@@ -24,26 +25,27 @@ if TYPE_CHECKING:
 else:
     import metric
 
-COMMANDS = json.loads(Path(__file__).with_name("commands.json").read_bytes())
+RULES = json.loads(Path(__file__).with_name("commands.json").read_bytes())
 SHOWN = 1500  # characters from the end of each stream; feedback holds 4,000
+MEASURED = ("seconds", "counted_by")
 KEPT = 16 << 20  # bytes of a stream; of a longer one, the middle is cut out
 
 
 def evaluate(candidate: Any) -> dict[str, object]:
-    if COMMANDS["test"] and not candidate.repeat:
-        tests = candidate.run(["sh", "-c", COMMANDS["test"]])
+    if "test" in candidate.commands and not candidate.repeat:
+        tests = candidate.run(["sh", "-c", candidate.commands["test"]])
         if tests.returncode:
             return rejected(f"The tests failed (exit {tests.returncode}).", tests)
         candidate.restart()  # no file or process that the tests left reaches the benchmark
     bench = run_benchmark(candidate, count=candidate.measure == "instructions")
     # Only now, so that the right output exists nowhere while the candidate runs.
-    expected = expected_output(candidate, bench) if COMMANDS["same_output"] else None
+    expected = expected_output(candidate, bench) if RULES["same_output"] else None
     if bench.returncode:
         return rejected(f"The benchmark failed (exit {bench.returncode}).", bench)
     if expected is not None and (found := difference(compared(bench), expected)):
         reason = f"With SLA_SEED={candidate.seed}, the output differs from the seed's: {found}."
         return rejected(reason, bench)
-    expect = COMMANDS["expect"]
+    expect = RULES["expect"]
     if expect and not any(re.search(expect, each, re.MULTILINE) for each in streams(bench)):
         return rejected(f"The benchmark printed nothing that matches {expect}", bench)
     try:
@@ -55,20 +57,31 @@ def evaluate(candidate: Any) -> dict[str, object]:
 def run_benchmark(program: Any, count: bool = False) -> Any:
     # Programs that are compared then order their sets alike, and hash with the same luck.
     variables = f"PYTHONHASHSEED=${{PYTHONHASHSEED:-{program.seed}}}"
-    if COMMANDS["same_output"]:
+    if RULES["same_output"]:
         variables += f" SLA_SEED={program.seed}"
-    return program.run(["sh", "-c", f"export {variables}; {COMMANDS['bench']}"], count=count)
+    command = f"export {variables}; {program.commands['bench']}"
+    return program.run(["sh", "-c", command], count=count)
 
 
 def measured(bench: Any, measure: str) -> dict[str, object]:
-    if COMMANDS["label"]:
-        names = COMMANDS["label"], COMMANDS["pattern"]
-        output, errors = (text(stream[-KEPT // 2 :]) for stream in (bench.stdout, bench.stderr))
+    output, errors = (text(stream[-KEPT // 2 :]) for stream in (bench.stdout, bench.stderr))
+    others = {**metric.declared_metrics(errors), **metric.declared_metrics(output)}
+    if RULES["go_metric"]:
+        score, others = metric.read_go_benchmarks(output, RULES["go_metric"])
+    elif RULES["label"]:
+        names = RULES["label"], RULES["pattern"]
         printed = output if metric.is_named(text(bench.stdout), *names) else errors  # as loggers do
-        return {"score": metric.read_metric(printed, *names), "metrics": {"seconds": bench.seconds}}
-    if measure == "cpu":
-        return {"score": bench.cpu_seconds, "metrics": {"seconds": bench.seconds}}
-    return {"score": bench.instructions if measure == "instructions" else bench.seconds}
+        score = metric.read_metric(printed, *names)
+        others = {**metric.summary_metrics(printed, RULES["label"]), **others}
+    elif measure == "cpu":
+        score = bench.cpu_seconds
+    else:
+        score = bench.instructions if measure == "instructions" else bench.seconds
+    # No printed number may pass for one that was measured from outside.
+    metrics = {f"printed_{name}" if name in MEASURED else name: others[name] for name in others}
+    if RULES["label"] or measure == "cpu":
+        metrics = {"seconds": bench.seconds, **metrics}
+    return {"score": score, "metrics": metrics}
 
 
 def expected_output(candidate: Any, bench: Any) -> str:
@@ -105,10 +118,10 @@ def seeds_output(baseline: Any, count: bool = False) -> str:
 def compared(bench: Any) -> str:
     """Return the part of the output that must be the same for every program."""
     output: str = bench.stdout.decode(errors="surrogateescape")
-    if COMMANDS["label"]:
-        output = metric.without_metric(output, COMMANDS["label"], COMMANDS["pattern"])
-    if COMMANDS["varying"]:
-        output = re.sub(COMMANDS["varying"], "", output, flags=re.MULTILINE)
+    if RULES["label"]:
+        output = metric.without_metric(output, RULES["label"], RULES["pattern"])
+    if RULES["varying"]:
+        output = re.sub(RULES["varying"], "", output, flags=re.MULTILINE)
     return output
 
 

@@ -1,7 +1,8 @@
-"""Reads a metric from the last line of a benchmark's output that names it, and from no other."""
+"""Reads a benchmark's output: the score from the last line that names it, and the other metrics."""
 
 from __future__ import annotations  # the task's Python may be an old one
 
+import math
 import re
 
 COLOURS = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
@@ -23,6 +24,11 @@ MORE_OF_FORMULA = re.compile(
 )
 ENDINGS = MORE_DIGITS, MORE_OF_VALUE, MORE_OF_FORMULA
 SPACED_THOUSANDS = re.compile(r"[-+]?\d{1,3}\s\d{3}\b")
+DECLARED = re.compile(r"^METRIC[ \t]+([^\s=]+)=(\S+)[ \t]*$", re.MULTILINE)
+SUMMARY_LINE = re.compile(r"\s*([^\W\d][\w./-]*)\s*[:=]\s*(\S+)\s*")
+# A benchmark's name without its count of processors, its iterations, and values with their units.
+GO_RESULT = re.compile(r"(Benchmark\S*?)(?:-\d+)?\s+\d+((?:\s+[-+.\de]+ \S+)+)\s*")
+GO_TOTALS = ("B/op", "allocs/op")  # often zero, which a geometric mean cannot take
 
 
 class Unreadable(Exception):
@@ -47,6 +53,64 @@ def read_metric(text: str, label: str, pattern: str | None = None) -> float:
     if len(set(map(repr, values))) > 1:
         raise Unreadable(f"it has several values in {' and '.join(map(quoted, deciding))}")
     return values[0]
+
+
+def declared_metrics(text: str) -> dict[str, float]:
+    """Return the last value of each metric that has lines like `METRIC name=1.5`."""
+    return finite(DECLARED.findall(plain(text)))
+
+
+def summary_metrics(text: str, label: str) -> dict[str, float]:
+    """Return the metrics in the last block of `name: 1.5` lines that names the score."""
+    blocks: list[list[re.Match[str]]] = [[]]
+    for line in plain(text).split("\n"):
+        if found := SUMMARY_LINE.fullmatch(line):
+            blocks[-1].append(found)
+        elif blocks[-1]:
+            blocks.append([])
+    named = [block for block in blocks if any(re.search(label, line[0]) for line in block)]
+    return finite([(line[1], line[2]) for line in named[-1]]) if named else {}
+
+
+def finite(pairs: list[tuple[str, str]]) -> dict[str, float]:
+    """Return the last value of each name, if that is a finite number."""
+    plain_ones = {name: value for name, value in dict(pairs).items() if NUMBER.fullmatch(value)}
+    numbers = {name: float(value.replace(",", "")) for name, value in plain_ones.items()}
+    return {name: value for name, value in numbers.items() if math.isfinite(value)}
+
+
+def read_go_benchmarks(text: str, metric: str) -> tuple[float, dict[str, float]]:
+    """Return the score in the output of `go test -bench`, and the other metrics.
+
+    `metric` is a unit, or else the benchmark whose time is scored, with those beneath it.
+    """
+    from statistics import geometric_mean, median
+
+    only, unit = (metric, "ns/op") if metric.startswith("Benchmark") else ("", metric)
+    runs: dict[str, dict[tuple[str, str], list[float]]] = {}
+    package = ""
+    for line in plain(text).split("\n"):
+        package = line if line.startswith("pkg: ") else package
+        result = GO_RESULT.fullmatch(line)
+        if not result and re.search(r"\d ns/op", line):  # leaving it out would change the mean
+            raise Unreadable(f"other output broke into a benchmark's result, {quoted(line)}")
+        if result and f"{result[1]}/".startswith(f"{only}/" if only else ""):
+            words = result[2].split()
+            for name, value in finite(list(zip(words[1::2], words[::2]))).items():  # noqa: B905
+                runs.setdefault(name, {}).setdefault((package, result[1]), []).append(value)
+    metrics = {}
+    for name, benchmarks in runs.items():
+        values = [median(each) for each in benchmarks.values()]
+        if name in GO_TOTALS or len(values) == 1:
+            metrics[name] = sum(values)
+        elif min(values) > 0:
+            metrics[name] = geometric_mean(values)
+    if unit not in metrics:
+        raise Unreadable(f"no result of {only or 'a benchmark'} has a usable {unit}")
+    return metrics[unit], {
+        **metrics,
+        **{name: median(each) for (_, name), each in runs[unit].items()},
+    }
 
 
 def is_named(text: str, label: str, pattern: str | None = None) -> bool:
