@@ -12,6 +12,7 @@ from orchestrator.agents.toolbox import ToolboxFolder
 _FREE_SECONDS = 0.5
 _SHARE_OF_TIME = 0.01
 _SECONDS_PER_FILE = 50e-6  # to predict the first checkpoint's cost
+_TRANSCRIPT_SECONDS = 2.0  # at least this long passes between two copies of a transcript alone
 
 
 class Checkpointer:
@@ -51,6 +52,18 @@ class Checkpointer:
                 with anyio.move_on_after(self._interval):  # an exclusive evaluation wants quiet
                     await self._context.box.until_thawed()
                 await self._take(always_with_transcript=True)
+
+    async def follow_transcript(self) -> None:
+        """Store the transcript as it grows, for those who watch it, until cancelled."""
+        cost = 0.0
+        while True:
+            await anyio.sleep(max(_TRANSCRIPT_SECONDS, cost / _SHARE_OF_TIME))
+            async with self._lock:
+                began, transcript = anyio.current_time(), self._transcript()
+                if transcript != self._sent_transcript and not self._context.box.is_frozen:
+                    await self._context.engine.checkpoint(None, transcript, False)
+                    self._sent_transcript = transcript
+                cost = min(anyio.current_time() - began, self._interval * _SHARE_OF_TIME)
 
     def request(self) -> None:
         """Ask for `take_if_cheap`, without waiting for it."""

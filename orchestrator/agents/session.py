@@ -289,6 +289,7 @@ class AgentSession:
                     context, lambda: self.transcript, interval, toolbox
                 )
                 tasks.start_soon(self._checkpointer.run)
+                tasks.start_soon(self._checkpointer.follow_transcript)
             try:
                 yield
             finally:

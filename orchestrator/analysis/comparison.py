@@ -87,6 +87,10 @@ def _table(
     if len(tasks := _partition(runs, lambda run: run.task_digest)) > 1:
         examples = ", ".join(part[0].run for part in tasks)
         notes.append(f"the tasks' files differ between these runs: {examples}")
+    for run in runs:
+        left_out = {"disqualified": run.disqualified, "held for review": run.held}
+        if kinds := [f"{count:,} {kind}" for kind, count in left_out.items() if count]:
+            notes.append(f"the scores of {run.run} leave out candidates: {' and '.join(kinds)}")
     return Table(
         ", ".join(dict.fromkeys(run.task for run in runs)),
         ", ".join(dict.fromkeys(run.metric for run in runs)),

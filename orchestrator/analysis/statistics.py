@@ -1,5 +1,6 @@
 """This module computes the figures of a run, and of a group of runs, at given token counts."""
 
+import math
 import re
 import statistics
 from collections import Counter
@@ -12,6 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from evaluators.settings import Count, InputError
 from orchestrator.search.objective import Objective
+from orchestrator.search.verification import Verification
 from orchestrator.store.read.summary import RunRecord
 
 Missing = Literal["not reached", "no valid score"]
@@ -89,6 +91,7 @@ class RunFigures:
     fork_tokens: int | None  # the part of `tokens` that it inherited
     usd: float | None  # None if some model has no price
     advisor_share: float | None  # of the tokens; None if there are none
+    verification: Verification | None = None  # of the best's change from the seed
 
     @classmethod
     def of(cls, run: RunRecord, group: str, points: Sequence[Point], target: float | None) -> Self:
@@ -98,12 +101,13 @@ class RunFigures:
             group,
             run.status,
             at={point.label: curve.best_at(point.tokens) for point in points},
-            best=curve.best,
+            best=curve.best if run.best_score is None else Reading(run.best_score),
             tokens_to_target=None if target is None else curve.tokens_to(target),
             tokens=run.tokens,
             fork_tokens=run.fork_tokens,
             usd=run.usd,
             advisor_share=run.advisor_tokens / run.tokens if run.tokens else None,
+            verification=run.verification,
         )
 
 
@@ -167,18 +171,32 @@ def points_for(runs: Sequence[RunRecord], at: Sequence[str | int]) -> tuple[list
     fork = next(iter(forks)) if len(forks) == 1 else None
     labels = [str(point).strip() for point in at]
     if not labels:
-        if not budget:
-            return [], ["no tokens were spent, so there are no points to compare at"]
-        labels = ["25%", "100%", *(["+25%"] if fork and fork < budget else [])]
+        labels = _default_labels(runs, budget, fork)
+    if not labels:
+        return [], ["no tokens were spent, so there are no points to compare at"]
     points = [Point(label, _tokens(label, budget, fork)) for label in dict.fromkeys(labels)]
     points.sort(key=lambda point: point.tokens)
     notes = [basis] if basis and any("%" in label for label in labels) else []
-    notes += [
-        f"at {point.label}, forks show only what they inherited"
-        for point in points
-        if any(run.fork_tokens and point.tokens <= run.fork_tokens for run in runs)
-    ]
+    last_fork = max(run.fork_tokens or -1 for run in runs)
+    if inherited := [point.label for point in points if point.tokens <= last_fork]:
+        where = "up to" if inherited[1:] else "at"
+        notes.append(f"{where} {inherited[-1]}, forks show only what they inherited")
     return points, notes
+
+
+def _default_labels(runs: Sequence[RunRecord], budget: int, fork: int | None) -> list[str]:
+    """Return shares of the budget or, if the runs fell short of it, counts within their spend."""
+    reaches = sorted(reach for run in runs if (reach := Curve.of(run).reach))
+    if not reaches:
+        return []
+    least, shared = reaches[0], reaches[-2:][0]  # a comparison takes two runs, if there are two
+    shares = ["25%", "100%", *(["+25%"] if fork and fork < budget else [])]
+    if shared >= budget:
+        return shares
+    reached = {tokens: s for s in shares if (tokens := _tokens(s, budget, fork)) <= shared}
+    start = fork if fork and fork < least else 0
+    counts = {start + math.ceil((least - start) * part) for part in (0.25, 0.5, 1)} | {shared}
+    return [*reached.values(), *(f"{count:,}" for count in counts - reached.keys())]
 
 
 def _common_budget(runs: Sequence[RunRecord]) -> tuple[int, str | None]:

@@ -58,8 +58,17 @@ def compare(
     return replace(comparison, notes=[*comparison.notes, *left_out])
 
 
-def report(runs: Sequence[str], file: str | Path, *, db: str | Path | None = None) -> None:
-    """Write a self-contained HTML file of the curves, the winning lineage and its verification."""
+def report(
+    runs: Sequence[str],
+    file: str | Path,
+    *,
+    at: Sequence[str | int] = (),
+    db: str | Path | None = None,
+) -> None:
+    """Write a self-contained HTML file of the curves, the winning lineage and its verification.
+
+    Several runs are compared too, at the points in `at` as for `compare`.
+    """
     from orchestrator.analysis.report import render  # plotly is slow to import
 
     names, target = list(dict.fromkeys(_as_list(runs))), Path(file)
@@ -70,9 +79,9 @@ def report(runs: Sequence[str], file: str | Path, *, db: str | Path | None = Non
             raise InputError(f"{target} is the database; choose another file for the report")
         browsers = [RunBrowser(connection, database.content, name) for name in names]
         comparison = None
-        if len(names) > 1:
+        if len(names) > 1 or at:
             records = [read_record(connection, database.content, name) for name in names]
-            comparison = compare_records(records)
+            comparison = compare_records(records, at=[at] if isinstance(at, str) else at)
         summaries = [run_summary(browser) for browser in browsers]
         html = render(summaries, [_diff_from_seed(browser) for browser in browsers], comparison)
     try:

@@ -21,10 +21,17 @@ from orchestrator.cli.output import (
 
 if TYPE_CHECKING:
     from orchestrator.analysis.comparison import Comparison, Table
-    from orchestrator.analysis.statistics import GroupFigures, Summary
+    from orchestrator.analysis.statistics import GroupFigures, Point, Summary
     from orchestrator.api.experiments import ExperimentStatus
 
 _Format = Callable[[float], str]
+_Points = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="POINT",
+        help="Such as 50%, 5M or +1M. Default: 25% and 100%, or points within the spend.",
+    ),
+]
 app = typer.Typer()
 
 
@@ -37,10 +44,7 @@ def compare(
     variant: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Also this variant's runs.")
     ] = None,
-    at: Annotated[
-        list[str] | None,
-        typer.Option(metavar="POINT", help="Such as 50%, 5M or +1M. Default: 25% and 100%."),
-    ] = None,
+    at: _Points = None,
     target: Annotated[
         float | None, typer.Option(metavar="SCORE", help="Give the tokens to reach it.")
     ] = None,
@@ -97,13 +101,14 @@ def experiment(
 def report(
     runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Several are compared too.")],
     output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="An HTML file.")],
+    at: _Points = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
     """Write a self-contained page on runs. It has curves, the winning lineage and the evidence."""
     from orchestrator.api.compare import report
 
-    report(runs, output, db=db)
+    report(runs, output, at=at or [], db=db)
     print(f"Wrote {output}", file=sys.stderr)
     if as_json:
         print_json({"file": output})
@@ -113,7 +118,8 @@ def print_comparison(comparison: "Comparison") -> None:
     for position, table in enumerate(comparison.tables):
         print("\n" * bool(position) + printable(f"{table.task} ({table.direction} {table.metric})"))
         _print_figures(table, comparison.target)
-        for line in _ranking_lines(table) + [f"Note: {note}." for note in table.notes]:
+        notes = [f"Note: {note}." for note in table.notes]
+        for line in [*_ranking_lines(table), *_verification_lines(table), *notes]:
             print(printable(line))
     for note in comparison.notes:
         print(printable(f"Note: {note}."))
@@ -144,7 +150,7 @@ def _print_figures(table: "Table", target: float | None) -> None:
     lone = all(group.runs == [group.group] for group in table.groups)
     columns = [
         *(["run"] if lone else ["variant", "runs"]),
-        *(f"at {point.label} ({_tokens(point.tokens)})" for point in table.points),
+        *map(_heading_of, table.points),
         "best",
         *([] if target is None else [f"tokens to {shown(target)}"]),
         *("tokens", "cost", "Advisor"),
@@ -152,6 +158,11 @@ def _print_figures(table: "Table", target: float | None) -> None:
     rows = [[g.group, *([] if lone else [len(g.runs)]), *_cells(g)] for g in table.groups]
     print_table(columns, rows)
     print("\nMeans over each variant's runs, ± their standard deviation." if grouped else "")
+
+
+def _heading_of(point: "Point") -> str:
+    count = _tokens(point.tokens)
+    return f"at {count}" if point.label == count else f"at {point.label} ({count})"
 
 
 def _cells(group: "GroupFigures") -> list[str]:
@@ -194,6 +205,14 @@ def _ranking_lines(table: "Table") -> list[str]:
     return lines + [
         f"  {r.leader} is ahead of {r.overtaker} at {r.early}, and behind it at {r.late}"
         for r in table.reversals
+    ]
+
+
+def _verification_lines(table: "Table") -> list[str]:
+    return [
+        f"{'Not verified' if found.failure else 'Verified'} for {run.run}: {found.figures()}"
+        for run in table.runs
+        if (found := run.verification)
     ]
 
 

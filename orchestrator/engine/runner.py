@@ -21,6 +21,7 @@ from orchestrator.engine.final_verification import verify_if_ending
 from orchestrator.engine.loop import search
 from orchestrator.engine.outage_display import show_outages
 from orchestrator.engine.overflow import restore_context_sizes
+from orchestrator.engine.pause_display import show_pausing
 from orchestrator.engine.reconcile import paused_if_estimated, stays_paused
 from orchestrator.engine.recovery import interrupt_open_trials
 from orchestrator.engine.requests import serve_pending, serve_while_running
@@ -165,6 +166,7 @@ async def _open_and_search(
             tasks.start_soon(_enforce_time_budget, run)
             tasks.start_soon(serve_while_running, run)
             tasks.start_soon(show_outages, run)
+            tasks.start_soon(show_pausing, run)
             await search(run)
             await verify_if_ending(run)
 

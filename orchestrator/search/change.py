@@ -27,13 +27,18 @@ class ScoreChange:
     high: float
     rounds: int
 
-    def describe(self) -> str:
-        """Return the figures in words, such as `-4.9% (-6.1% to -3.7%, 5 rounds)`."""
+    def percentages(self) -> tuple[str, str, str]:
+        """Return the change and its interval's ends, with the digits that tell those apart."""
         width = self.high - self.low
         digits = (
             1 if width >= 0.005 or not width else min(4, 1 - math.floor(math.log10(width * 100)))
         )
         change, low, high = (f"{x:+.{digits}%}" for x in (self.change, self.low, self.high))
+        return change, low, high
+
+    def describe(self) -> str:
+        """Return the figures in words, such as `-4.9% (-6.1% to -3.7%, 5 rounds)`."""
+        change, low, high = self.percentages()
         return f"{change} ({low} to {high}, {self.rounds} round{'s' * (self.rounds != 1)})"
 
 

@@ -103,7 +103,7 @@ def _history_notes(summary: RunSummary) -> Iterator[VerificationNote]:
     if summary.parent_run:
         text = f"Of {summary.parent_run}; the curves and the spend include what it inherited."
         yield VerificationNote("plain", "Fork", text)
-    own = [step for step in summary.lineage if step.direction is None and len(step.parents) == 1]
+    own = [step for step in summary.lineage if step.origin == "person"]
     if own:
         ids = ", ".join(str(step.candidate) for step in own)
         text = f"The winning lineage has work that the spend did not buy: candidate {ids}."

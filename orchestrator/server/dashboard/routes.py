@@ -11,12 +11,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from evaluators.files.tree import Tree
+from orchestrator.analysis.axis import ScoreAxis, axis_of_run, axis_of_runs
 from orchestrator.errors import InputError
-from orchestrator.search.lanes import Outcome
 from orchestrator.search.patch import patch
 from orchestrator.server.dependencies import RunName, TheDatabase
 from orchestrator.store.database import Database
-from orchestrator.store.read import lineage, progress, runbooks, trials
+from orchestrator.store.lease import run_names
+from orchestrator.store.read import lineage, progress, results, runbooks, trials
 from orchestrator.store.read.run import RunBrowser, RunEvent, RunHeader, latest_events, run_header
 from orchestrator.store.run import spend
 
@@ -47,6 +48,28 @@ class FileChange:
     left_out: str | None  # why `lines` is not the whole change
 
 
+@dataclass(frozen=True)
+class ProgressChart(progress.ProgressSeries):
+    """A run's points, with the axis for them."""
+
+    axis: ScoreAxis | None
+
+
+@dataclass(frozen=True)
+class ComparisonChart:
+    """The curves of runs with one judge, and the axis for them all."""
+
+    curves: list[progress.ProgressSeries]
+    axis: ScoreAxis | None
+
+
+@router.get("/headings")
+def get_headings(database: TheDatabase) -> list[RunHeader]:
+    with database.reading() as connection:
+        names = run_names(connection)
+        return [run_header(RunBrowser(connection, database.content, name)) for name in names]
+
+
 @router.get("/heading")
 def get_heading(database: TheDatabase, run: RunName) -> RunHeader:
     with _browse(database, run) as browser:
@@ -54,15 +77,28 @@ def get_heading(database: TheDatabase, run: RunName) -> RunHeader:
 
 
 @router.get("/progress")
-def get_progress(database: TheDatabase, run: RunName) -> progress.ProgressSeries:
+def get_progress(database: TheDatabase, run: RunName) -> ProgressChart:
     with _browse(database, run) as browser:
-        return progress.progress(browser)
+        series, spec = progress.progress(browser), browser.report.task.spec
+    best_known = spec.best_known.score if spec.best_known else None
+    axis = axis_of_run(series, spec.direction == "minimize", best_known)
+    return ProgressChart(**vars(series), axis=axis)
 
 
-@router.get("/curve")
-def get_curve(database: TheDatabase, run: RunName) -> progress.ProgressSeries:
+@router.get("/curves")
+def get_curves(
+    database: TheDatabase, run: Annotated[list[RunName], Query()], minimize: bool
+) -> ComparisonChart:
+    with database.reading() as connection:
+        browsers = [RunBrowser(connection, database.content, name) for name in run]
+        curves = [progress.progress(browser, with_trials=False) for browser in browsers]
+    return ComparisonChart(curves, axis_of_runs(curves, minimize))
+
+
+@router.get("/standings")
+def get_standings(database: TheDatabase, run: RunName) -> dict[str, int]:
     with _browse(database, run) as browser:
-        return progress.progress(browser, with_trials=False)
+        return results.count_standings(browser)
 
 
 @router.get("/trials")
@@ -71,10 +107,10 @@ def get_trials(
     run: RunName,
     size: Size,
     until: Until = None,
-    outcome: Outcome | None = None,
+    standing: Annotated[str | None, Query(pattern="^[a-z]+$")] = None,
 ) -> trials.TrialPage:
     with _browse(database, run) as browser:
-        return trials.trial_page(browser, size, until, outcome and outcome.value)
+        return trials.trial_page(browser, size, until, standing)
 
 
 @router.get("/trial")
@@ -103,10 +139,10 @@ def get_family(
         return lineage.lineage_graph(browser, size, until)
 
 
-@router.get("/parents")
-def get_parents(database: TheDatabase, run: RunName, candidate: Id) -> list[int]:
+@router.get("/origin")
+def get_origin(database: TheDatabase, run: RunName, candidate: Id) -> lineage.CandidateOrigin:
     with _browse(database, run) as browser:
-        return lineage.parents_of(browser, candidate)
+        return lineage.origin_of(browser, candidate)
 
 
 @router.get("/spend")

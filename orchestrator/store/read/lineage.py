@@ -1,10 +1,17 @@
 """The dashboard reads a window of a run's lineage graph: candidates with their parents."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from sqlalchemy import bindparam, select, text
 
+from orchestrator.store.read.results import (
+    DuelSummary,
+    disqualifications,
+    duel_summaries,
+    first_parents,
+)
 from orchestrator.store.read.run import RunBrowser
 from orchestrator.store.schema import search as t
 
@@ -21,19 +28,44 @@ _FENCED_EDGES = f"LATERAL (SELECT parent FROM {_EDGES} OFFSET 0) p WHERE true"
 
 
 @dataclass(frozen=True)
+class Gain:
+    """What a candidate gave: its duel's figures, or else its score less its first parent's."""
+
+    difference: float | None  # None where a duel has measured it
+    change: float | None  # a fraction of the other score, unless that is zero
+    low: float | None = None  # this and the next: the duel's interval
+    high: float | None = None
+    against: str | None = None  # the label of the duel's other side, if that is not the parent
+
+
+@dataclass(frozen=True)
+class CandidateOrigin:
+    """What a candidate's page shows besides its `CandidateDetails`."""
+
+    label: str
+    origin: str
+    parents: list[int]
+    duel: DuelSummary | None
+    disqualification: str | None
+
+
+@dataclass(frozen=True)
 class LineageNode:
     """One candidate in the lineage graph."""
 
     candidate: int
+    label: str
+    origin: str  # as in `v_candidates`
     parents: list[int]  # empty for the seed, and for a parent from before the window
     score: float | None
     epoch: int
     worker: int | None
-    is_merge: bool
     direction: str | None
     held: bool
     disqualified: bool
     winning: bool  # the best, or an ancestor of it
+    gain: Gain | None  # for a winning candidate
+    duel: DuelSummary | None
 
 
 @dataclass(frozen=True)
@@ -59,26 +91,60 @@ def lineage_graph(browser: RunBrowser, size: int, until: int | None) -> LineageG
         parents[candidate].append(parent)
     ids = sorted(set(range(first, last + 1)).union(*parents.values()))
     query = text(
-        """SELECT candidate, score, epoch, worker, direction, review, disqualified
+        """SELECT candidate, label, origin, score, epoch, worker, direction, review, disqualified
         FROM v_candidates WHERE run = :run AND candidate IN :ids ORDER BY candidate"""
     ).bindparams(bindparam("ids", expanding=True))
     winning = ancestry_of_best(browser, first, last)
+    duels, gains = duel_summaries(browser, ids), gains_of(browser, winning.intersection(ids))
     nodes = [
         LineageNode(
             row.candidate,
+            row.label,
+            row.origin,
             parents[row.candidate],
             row.score,
             row.epoch,
             row.worker,
-            row.worker is None and len(parents_of(browser, row.candidate)) > 1,
             row.direction,
             held=row.review == "held",
             disqualified=bool(row.disqualified),
             winning=row.candidate in winning,
+            gain=gains.get(row.candidate),
+            duel=duels.get(row.candidate),
         )
         for row in browser.connection.execute(query, {"run": browser.run.name, "ids": ids})
     ]
     return LineageGraph(nodes, first, last, newest)
+
+
+def gains_of(browser: RunBrowser, candidates: Collection[int]) -> dict[int, Gain]:
+    """Return the gain of each of these candidates that has one.
+
+    Noisy scores from different times cannot be compared, so a duel comes first.
+    """
+    known, duels = browser.history.candidates(candidates), duel_summaries(browser, candidates)
+    gains = {}
+    for candidate, parent in first_parents(browser, candidates).items():
+        score, before, duel = known[candidate].score, parent.score, duels.get(candidate)
+        if duel and duel.change is not None:
+            gains[candidate] = Gain(None, duel.change, duel.low, duel.high, duel.against)
+        elif score is not None and before is not None:
+            change = (score - before) / abs(before) if before else None
+            gains[candidate] = Gain(score - before, change)
+    return gains
+
+
+def origin_of(browser: RunBrowser, candidate: int) -> CandidateOrigin:
+    query = text("SELECT label, origin FROM v_candidates WHERE run = :run AND candidate = :id")
+    values = {"run": browser.run.name, "id": browser.report.summary(candidate).candidate}
+    label, origin = browser.connection.execute(query, values).one()
+    return CandidateOrigin(
+        label,
+        origin,
+        parents_of(browser, candidate),
+        duel_summaries(browser, [candidate]).get(candidate),
+        disqualifications(browser, [candidate]).get(candidate),
+    )
 
 
 def parents_of(browser: RunBrowser, candidate: int) -> list[int]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, ScalarSelect, func, select
 
+from orchestrator.store.read.results import current_score, standing
 from orchestrator.store.read.run import RunBrowser
 from orchestrator.store.run.spend import settled
 from orchestrator.store.schema import search as t
@@ -29,7 +30,7 @@ class TrialPoint(SpendPoint):
 
     trial: int
     direction: str
-    outcome: str
+    standing: str
     score: float | None
 
 
@@ -81,11 +82,11 @@ def _trials(browser: RunBrowser) -> tuple[int, list[TrialPoint]]:
         trial.active_seconds,
         trial.id,
         direction.scalar_subquery(),
-        trial.outcome,
-        trial.score,
+        standing(browser).label("standing"),
+        current_score(),
     ).where(browser.owns(t.trials), trial.id.in_(chosen))
     rows = browser.rows(query.order_by(trial.id))
-    return stride, [TrialPoint(*row) for row in rows if row.outcome is not None]
+    return stride, [TrialPoint(*row) for row in rows if row.standing is not None]
 
 
 def _bests(browser: RunBrowser) -> tuple[int, list[BestPoint]]:

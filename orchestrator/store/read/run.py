@@ -8,13 +8,12 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, Table, func, lite
 
 from evaluators.task_spec import BestKnown
 from orchestrator.store.content import BlobStore
-from orchestrator.store.lease import find_run
-from orchestrator.store.queue import queue_entries
+from orchestrator.store.lease import find_run, live_owner
 from orchestrator.store.read.status import Guidance, RunInspector, RunStatus
+from orchestrator.store.read.waiting import QueuePlace, Stopping, queue_place, stopping
 from orchestrator.store.run.history import History
 from orchestrator.store.schema import search as t
 from orchestrator.store.schema.columns import timestamp
-from orchestrator.store.schema.queue import queue
 from orchestrator.store.schema.runbooks import runbook_runs
 
 
@@ -55,7 +54,9 @@ class RunHeader:
     best_known: BestKnown | None
     guidance: list[Guidance]  # what is in force
     has_runbooks: bool
-    waiting: bool  # for a daemon
+    queue: QueuePlace | None
+    stopping: Stopping | None
+    is_owned: bool  # by a live process, which may not have marked it as running yet
 
 
 @dataclass(frozen=True)
@@ -72,17 +73,18 @@ def run_header(browser: RunBrowser) -> RunHeader:
     run, inspector = browser.run, browser.report
     parent = browser.connection.scalar(select(t.runs.c.name).where(t.runs.c.id == run.parent_run))
     runbooks = select(runbook_runs.c.id).where(browser.owns(runbook_runs)).limit(1)
+    status = inspector.status()
     return RunHeader(
-        inspector.status(),
+        status,
         run.seq,
         parent,
         run.fork_tokens,
         inspector.task.spec.best_known,
         inspector.guidance(),
         has_runbooks=bool(browser.rows(runbooks)),
-        waiting=any(
-            not entry.daemon for entry in queue_entries(browser.connection, browser.owns(queue))
-        ),
+        queue=queue_place(browser.connection, run.name),
+        stopping=stopping(browser.connection, run.id) if status.status == "running" else None,
+        is_owned=live_owner(run) is not None,
     )
 
 

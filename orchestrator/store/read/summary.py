@@ -3,19 +3,22 @@
 import json
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, select, text
+from sqlalchemy import Connection, bindparam, func, select, text
 
 from evaluators.task import Task
 from evaluators.task_spec import BestKnown
 from orchestrator.search.lanes import SEED
+from orchestrator.search.verification import Verification
 from orchestrator.store.content import BlobStore
 from orchestrator.store.lease import find_run, status_of
-from orchestrator.store.read.lineage import ancestry_of_best, parents_of
+from orchestrator.store.read.lineage import Gain, ancestry_of_best, gains_of, parents_of
 from orchestrator.store.read.progress import ProgressSeries, progress
+from orchestrator.store.read.results import DuelSummary, count_standings, duel_summaries
 from orchestrator.store.read.run import RunBrowser, RunEvent, events_of_kinds, run_header
 from orchestrator.store.read.status import RunStatus
 from orchestrator.store.run.history import History
 from orchestrator.store.run.spend import by_role
+from orchestrator.store.run.verifications import current_verification
 from orchestrator.store.schema import search as t
 from orchestrator.store.schema.experiments import experiment_runs
 
@@ -54,6 +57,10 @@ class RunRecord:
     fork_tokens: int | None = None
     experiment: str | None = None
     variant: str | None = None
+    best_score: float | None = None  # under noise, it may have been refined since `bests`
+    verification: Verification | None = None  # the best's, unless it is stale
+    disqualified: int = 0  # this and the next count candidates that are left out of `bests`
+    held: int = 0
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,8 @@ class Ancestor:
     """A candidate on the path from the seed to the best."""
 
     candidate: int
+    label: str
+    origin: str
     score: float | None
     holdout_score: float | None
     epoch: int
@@ -69,6 +78,8 @@ class Ancestor:
     tree: str
     proposal: str | None
     parents: list[int]
+    gain: Gain | None
+    duel: DuelSummary | None
 
 
 @dataclass(frozen=True)
@@ -77,6 +88,7 @@ class RunSummary:
 
     status: RunStatus
     progress: ProgressSeries
+    standings: dict[str, int]  # the number of trials with each
     lineage: list[Ancestor]  # the seed, the best's nearest ancestors, and the best
     ancestors_left_out: int
     judge_version: str
@@ -94,7 +106,8 @@ class RunSummary:
 
 def read_record(connection: Connection, content: BlobStore, name: str) -> RunRecord:
     run = find_run(connection, name)
-    settings = History(connection, content, run.id).settings()
+    history = History(connection, content, run.id)
+    settings = history.settings()
     spec = Task.from_files(settings.task).spec
     best = t.bests.c
     bests = select(best.tokens, best.score).where(
@@ -102,6 +115,10 @@ def read_record(connection: Connection, content: BlobStore, name: str) -> RunRec
     )
     spend = by_role(connection, run.id, with_open=False)
     experiment = select(experiment_runs.c.experiment).where(experiment_runs.c.run == name)
+    winner = history.best()
+    verified = current_verification(history, winner.id)
+    made = t.candidates.c
+    banned = select(func.count()).where(made.run_id == run.id, made.disqualified_seq.is_not(None))
     return RunRecord(
         name,
         task=spec.name,
@@ -119,6 +136,10 @@ def read_record(connection: Connection, content: BlobStore, name: str) -> RunRec
         fork_tokens=run.fork_tokens,
         experiment=connection.scalar(experiment),
         variant=run.variant,
+        best_score=winner.score,
+        verification=verified if verified and verified.candidate == winner.id else None,
+        disqualified=connection.scalar(banned) or 0,
+        held=len(history.held()),
     )
 
 
@@ -132,6 +153,7 @@ def run_summary(browser: RunBrowser) -> RunSummary:
     return RunSummary(
         status=header.status,
         progress=progress(browser),
+        standings=count_standings(browser),
         lineage=_ancestors(browser, listed),
         ancestors_left_out=len(ancestry) - len(listed),
         judge_version=browser.history.judge_version(),
@@ -152,10 +174,19 @@ def _ancestors(browser: RunBrowser, ids: list[int]) -> list[Ancestor]:
     if not ids:
         return []
     query = text(
-        """SELECT candidate, score, holdout_score, epoch, direction, review, tree,
+        """SELECT candidate, label, origin, score, holdout_score, epoch, direction, review, tree,
             (SELECT proposal FROM v_assignments a
              WHERE a.run = c.run AND a.epoch = c.epoch AND a.worker = c.worker) AS proposal
         FROM v_candidates c WHERE run = :run AND candidate IN :ids ORDER BY candidate"""
     ).bindparams(bindparam("ids", expanding=True))
-    rows = browser.connection.execute(query, {"run": browser.run.name, "ids": ids})
-    return [Ancestor(**row._asdict(), parents=parents_of(browser, row.candidate)) for row in rows]
+    rows = browser.connection.execute(query, {"run": browser.run.name, "ids": ids}).all()
+    gains, duels = gains_of(browser, ids), duel_summaries(browser, ids)
+    return [
+        Ancestor(
+            **row._asdict(),
+            parents=parents_of(browser, row.candidate),
+            gain=gains.get(row.candidate),
+            duel=duels.get(row.candidate),
+        )
+        for row in rows
+    ]

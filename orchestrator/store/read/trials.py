@@ -1,17 +1,23 @@
 """The dashboard reads a run's trials, a page at a time, and the epochs that planned them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, func, select
 
 from orchestrator.errors import InputError
+from orchestrator.store.read import results
+from orchestrator.store.read.results import DuelSummary
 from orchestrator.store.read.run import RunBrowser
 from orchestrator.store.runbooks import TrialOwner, of_trial
 from orchestrator.store.schema import search as t
 from orchestrator.store.schema.columns import timestamp
+from orchestrator.text import clip
 
 _DIRECTIONS_LISTED = 50
+_REASON_SIZE = 300
+_FAILURES = ("invalid", "failed", "error", "interrupted", "unchanged")
 _trial, _assignment = t.trials.c, t.assignments.c
 _ITS_ASSIGNMENT = [_trial[key] == _assignment[key] for key in ("run_id", "epoch", "worker")]
 
@@ -25,10 +31,13 @@ class TrialSummary:
     worker: int
     direction: str
     outcome: str | None  # None while it runs
+    standing: str | None  # the outcome, or what has become of it since
+    reason: str | None  # why it has no score that counts
+    duel: DuelSummary | None
     parent: int
     parent_score: float | None
     candidate: int | None
-    score: float | None
+    score: float | None  # also if it is held or disqualified
     tokens: int
     started_at: float
     ended_at: float | None
@@ -42,7 +51,7 @@ class TrialDetails(TrialSummary):
     report: str
     detail: str | None
     runbook: int | None  # the runbook run that it followed
-    duel: str | None = None  # the sentence on its duel
+    transcript_version: list[int]  # it changes whenever its invocations do
 
 
 @dataclass(frozen=True)
@@ -88,25 +97,27 @@ class DirectionTally:
     undecided: int = 0
 
 
-def trial_page(browser: RunBrowser, size: int, until: int | None, outcome: str | None) -> TrialPage:
+def trial_page(
+    browser: RunBrowser, size: int, until: int | None, standing: str | None
+) -> TrialPage:
     conditions = [] if until is None else [_trial.id <= until]
-    if outcome:
-        conditions.append(_trial.outcome == outcome)
+    if standing:
+        conditions.append(results.standing(browser) == standing)
     rows = browser.rows(_trials(browser, *conditions).order_by(_trial.id.desc()).limit(size + 1))
-    return TrialPage([_summary(row) for row in rows[:size]], rows[-1].id if rows[size:] else None)
+    return TrialPage(_summaries(browser, rows[:size]), rows[-1].id if rows[size:] else None)
 
 
 def trial_details(browser: RunBrowser, trial: int) -> TrialDetails:
-    texts = (_assignment.proposal, _trial.report, _trial.detail)
+    texts = (_assignment.proposal, _trial.report)
     for row in browser.rows(_trials(browser, _trial.id == trial).add_columns(*texts)):
-        duel = None if row.candidate is None else browser.history.duel_record(row.candidate)
+        [summary] = _summaries(browser, [row])
         return TrialDetails(
-            **vars(_summary(row)),
+            **vars(summary),
             proposal=row.proposal,
             report=row.report,
             detail=row.detail,
             runbook=of_trial(browser.connection, TrialOwner(browser.run.id, trial)),
-            duel=duel.describe() if duel else None,
+            transcript_version=_transcript_version(browser, trial),
         )
     raise InputError(f"run {browser.run.name!r} has no trial {trial}")
 
@@ -127,7 +138,7 @@ def epoch_details(browser: RunBrowser, epoch: int) -> Epoch:
         browser.history.last_epoch(),
         any(row.fallback for row in opened),
         [PlannedWork(*row) for row in browser.rows(plan.order_by(_assignment.worker))],
-        [_summary(row) for row in browser.rows(trials)],
+        _summaries(browser, browser.rows(trials)),
         advised,
     )
 
@@ -149,26 +160,61 @@ def _trials(browser: RunBrowser, *conditions: ColumnElement[bool]) -> Select[*tu
     tokens = select(func.sum(of_invocation.correlate(t.invocations).scalar_subquery())).where(
         invocation.run_id == _trial.run_id, invocation.trial == _trial.id
     )
-    names = "id epoch worker outcome parent parent_score candidate score started_at ended_at"
+    names = "id epoch worker outcome parent candidate detail started_at ended_at"
     return select(
         *(_trial[name] for name in names.split()),
         _assignment.direction,
+        results.standing(browser).label("standing"),
+        results.current_score().label("score"),
+        results.current_parent_score().label("parent_score"),
         tokens.correlate(t.trials).scalar_subquery().label("tokens"),
     ).where(browser.owns(t.trials), *_ITS_ASSIGNMENT, *conditions)
 
 
-def _summary(row: Row[*tuple[Any, ...]]) -> TrialSummary:
-    return TrialSummary(
-        row.id,
-        row.epoch,
-        row.worker,
-        row.direction,
-        row.outcome,
-        row.parent,
-        row.parent_score,
-        row.candidate,
-        row.score,
-        int(row.tokens or 0),
-        timestamp(row.started_at),
-        row.ended_at and timestamp(row.ended_at),
+def _summaries(browser: RunBrowser, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[TrialSummary]:
+    duels = results.duel_summaries(browser, {row.candidate for row in rows} - {None})
+    banned = [row.candidate for row in rows if row.standing == results.DISQUALIFIED]
+    bans = results.disqualifications(browser, banned)
+    return [
+        TrialSummary(
+            row.id,
+            row.epoch,
+            row.worker,
+            row.direction,
+            row.outcome,
+            row.standing,
+            bans.get(row.candidate) or _reason(row),
+            duels.get(row.candidate),
+            row.parent,
+            row.parent_score,
+            row.candidate,
+            row.score,
+            int(row.tokens or 0),
+            timestamp(row.started_at),
+            row.ended_at and timestamp(row.ended_at),
+        )
+        for row in rows
+    ]
+
+
+def _reason(row: Row[*tuple[Any, ...]]) -> str | None:
+    if row.standing == "held":
+        return "its score is past the task's bound, and awaits review"
+    if row.standing not in _FAILURES:
+        return None
+    if row.standing != row.outcome:
+        return "it was not valid when measured again"
+    unchanged = "the Worker changed no file" if row.outcome == "unchanged" else None
+    return clip(row.detail, _REASON_SIZE, unit="chars") if row.detail else unchanged
+
+
+def _transcript_version(browser: RunBrowser, trial: int) -> list[int]:
+    """Return, for each of a trial's invocations, its checkpoint's size, or -1 once it has ended."""
+    of, checkpoint = t.invocations.c, t.checkpoint_transcripts.c
+    size = select(func.length(checkpoint.data)).where(
+        checkpoint.run_id == of.run_id, checkpoint.invocation == of.seq
     )
+    query = select(of.transcript, size.scalar_subquery()).where(
+        browser.owns(t.invocations), of.trial == trial
+    )
+    return [-1 if final else size or 0 for final, size in browser.rows(query.order_by(of.seq))]

@@ -30,7 +30,7 @@ def test_pausing_steering_and_resuming(project, serve, open_page):
 
     trials = daemon.get("status", run="r")["trials"] + 1
     dialog = confirm(page, "Resume", Trials="plenty")
-    expect(dialog.get_by_role("alert")).to_contain_text("trials")
+    expect(dialog.get_by_role("alert")).to_contain_text("Trials")
     dialog.get_by_label("Trials").fill(str(trials))
     page.keyboard.press("Enter")
     expect(state).to_have_text("finished")

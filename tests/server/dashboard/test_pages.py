@@ -56,7 +56,8 @@ def test_from_the_list_of_runs_to_what_a_worker_was_sent(dashboard, searched):
     expect(page.locator(".tiles")).to_contain_text("estimated")
     drawn = traces(page)
     assert (drawn["best"]["y"], drawn["its holdout"]["y"]) == ([0, 4, 9, 9], [-1, 3, 8, 8])
-    assert (drawn["kept"]["y"], len(drawn["no score"]["x"])) == ([4, 9], 2)
+    assert drawn["kept"]["y"] == [4, 9]
+    assert len(drawn["no score"]["x"]) == len(drawn["held"]["x"]) == 1
     assert drawn["best"]["x"][-1] == status.tokens
     follow(page, "Cost")
     expect(page.locator(".xtitle")).to_have_text("US dollars")

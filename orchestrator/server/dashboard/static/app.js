@@ -4,7 +4,9 @@ import { here } from "./lib/address.js";
 import { feed } from "./lib/api.js";
 import { forgetCharts } from "./lib/charts.js";
 import { h, isBusyWith, replace } from "./lib/dom.js";
+import { duration } from "./lib/format.js";
 import { setUpTheme } from "./lib/theme.js";
+import { reworded } from "./lib/wording.js";
 import { candidatePage } from "./pages/candidate.js";
 import { comparePage } from "./pages/compare.js";
 import { epochPage } from "./pages/epoch.js";
@@ -20,7 +22,7 @@ import { trialsPage } from "./pages/trials.js";
 import { runHeading } from "./parts/heading.js";
 import { failure } from "./parts/widgets.js";
 
-// A page is `async (view) => nodes`. One that has nothing more to learn sets `view.live = false`.
+// A page is `async (view) => nodes`. That of a run is made again whenever the run has changed.
 const PAGES = { "": runsPage, compare: comparePage, runbooks: runbooksPage, runbook: runbookPage };
 const RUN_PAGES = {
   overview: overviewPage,
@@ -34,11 +36,11 @@ const RUN_PAGES = {
   trial: trialPage,
   epoch: epochPage,
 };
-const POLL_MS = 3000;
-// A page rests this many times as long as its refresh took, which leaves the machine to the run.
-const REST_RATIO = 50;
+const POLL_MS = 2000;
+const LEAST_REST_MS = 500;
+const FRESH_MS = 5000; // older figures say how old they are
 
-const [heading, content, connection] = ["heading", "content", "connection"].map((id) =>
+const [heading, content, connection, age] = ["heading", "content", "connection", "age"].map((id) =>
   document.getElementById(id),
 );
 let current;
@@ -52,52 +54,61 @@ async function refreshHeading(view) {
 }
 
 async function refreshContent(view) {
-  const started = performance.now();
   const pages = view.run ? RUN_PAGES : PAGES;
   if (!Object.hasOwn(pages, view.page)) throw new Error("There is no such page.");
-  view.live = true;
-  view.charts = [];
+  Object.assign(view, { charts: [], resting: null });
   const nodes = await pages[view.page](view);
   if (view !== current) return;
   replace(content, nodes);
-  const fetched = performance.now();
   await Promise.all(view.charts.map((draw) => draw()));
-  const took = (view.shown ? performance.now() : fetched) - started; // a first drawing loads plotly
-  view.shown = { step: view.step, state: view.status?.status };
-  view.due = performance.now() + REST_RATIO * took;
+  view.shown = { stamp: view.stamp, resting: view.resting };
 }
 
-function isStale(view) {
-  if (!view.shown) return true;
-  if (!view.live || isBusyWith(content)) return false;
-  if (view.shown.state !== view.status?.status) return true;
-  return performance.now() >= view.due && (!view.run || view.step !== view.shown.step);
-}
+const isStale = ({ run, shown, stamp }) => !run || !shown || shown.resting || stamp !== shown.stamp;
 
 async function refresh(view) {
+  if (view.isRefreshing) return;
   clearTimeout(view.timer);
+  const started = performance.now();
+  view.isRefreshing = true;
   try {
     if (!document.hidden || !view.shown) {
       if (view.run) await refreshHeading(view);
-      if (view === current && isStale(view)) await refreshContent(view);
+      const isHeldUp = view.shown && isStale(view) && isBusyWith(content);
+      if (view === current && isStale(view) && !isHeldUp) await refreshContent(view);
+      if (!isHeldUp) view.readAt = started;
     }
     if (view === current) connection.textContent = "";
   } catch (error) {
     if (view !== current) return;
-    if (view.shown) connection.textContent = `Not up to date. ${error.message}`;
-    else if (error.message !== view.failure) replace(content, failure(error));
-    view.failure = error.message;
+    if (view.shown) connection.textContent = `Not up to date. ${reworded(error.message)}`;
+    else {
+      replace(content, failure(error));
+      view.readAt = undefined;
+    }
     if (view.run && !view.status) heading.replaceChildren();
   }
+  view.isRefreshing = false;
   if (view !== current) return;
   content.removeAttribute("aria-busy");
-  clearTimeout(view.timer);
-  view.timer = setTimeout(() => refresh(view), POLL_MS);
+  showAge();
+  const took = performance.now() - started;
+  view.timer = setTimeout(() => refresh(view), Math.max(POLL_MS - took, LEAST_REST_MS));
+}
+
+function showAge() {
+  const { readAt, shown } = current;
+  const since = (time) => performance.now() - time;
+  const words = (time) => duration(since(time) / 1000);
+  if (since(readAt) > FRESH_MS) age.textContent = `These figures are ${words(readAt)} old`;
+  else if (since(shown?.resting?.readAt) > FRESH_MS) age.textContent = `The ${shown.resting.name} is ${words(shown.resting.readAt)} old`;
+  else age.textContent = "";
 }
 
 async function open() {
   const previous = current;
   const view = here();
+  view.readAt = previous?.readAt; // what is on the screen is still the last page's
   const isElsewhere = ["run", "page", "id"].some((key) => view[key] !== previous?.[key]);
   current = view;
   clearTimeout(previous?.timer);
@@ -121,3 +132,4 @@ addEventListener("hashchange", open);
 addEventListener("sla-changed", open);
 document.addEventListener("visibilitychange", () => document.hidden || refresh(current));
 open();
+setInterval(showAge, 500);

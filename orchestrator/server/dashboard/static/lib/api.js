@@ -1,7 +1,8 @@
-// Requests to the daemon. A failure becomes an Error whose message is a sentence for people.
+// Requests to the daemon. A failure becomes an Error with the daemon's message.
 
 import { queryOf } from "./address.js";
-import { sentence } from "./format.js";
+
+const PATIENCE_MS = 60_000;
 
 async function request(path, options) {
   const response = await fetch(path, options).catch(() => {
@@ -10,12 +11,13 @@ async function request(path, options) {
   if (response.ok) return response.json();
   if (response.status === 401) throw new Error("Open the link that `sla serve` printed.");
   const body = await response.json().catch(() => ({}));
-  throw new Error(sentence(body.detail ?? `the daemon answered with status ${response.status}`));
+  throw new Error(body.detail ?? `the daemon answered with status ${response.status}`);
 }
 
 export const apiUrl = (name, values = {}) => `api/${name}${queryOf(values)}`;
-export const api = (name, values) => request(apiUrl(name, values));
-export const feed = (name, values) => request(`feeds/${name}${queryOf(values)}`);
+const get = (path) => request(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
+export const api = (name, values) => get(apiUrl(name, values));
+export const feed = (name, values = {}) => get(`feeds/${name}${queryOf(values)}`);
 
 export function post(name, body) {
   const headers = { "content-type": "application/json" };

@@ -3,8 +3,9 @@
 import { h } from "./dom.js";
 import { colour } from "./theme.js";
 
-const OPTIONS = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "reset+autosize" };
+const OPTIONS = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "reset" };
 const elements = new Map();
+const drawn = new WeakMap();
 let loading;
 
 function plotly() {
@@ -57,8 +58,10 @@ export function chart(view, label, traces, layout, height = 380) {
   element.style.height = `${height}px`;
   view.charts.push(async () => {
     const library = await plotly();
-    if (!element.isConnected) return;
+    const figure = JSON.stringify([traces, layout]);
+    if (!element.isConnected || drawn.get(element) === figure) return;
     await library.react(element, traces, themed(layout), OPTIONS);
+    drawn.set(element, figure);
     element.removeAllListeners("plotly_click");
     element.on("plotly_click", ({ points }) => {
       if (points[0].customdata) location.hash = points[0].customdata;

@@ -7,13 +7,14 @@ export const count = number();
 const compact = number({ notation: "compact", maximumSignificantDigits: 3 });
 export const tokens = (amount) => compact(amount).replace("K", "k");
 export const percent = number({ style: "percent", maximumSignificantDigits: 3 });
-export const change = number({ style: "percent", maximumSignificantDigits: 3, signDisplay: "exceptZero" });
 
 const plainScore = number({ maximumSignificantDigits: 7, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
 export const score = orDash((value) => {
   const size = Math.abs(value);
   return size && (size < 1e-4 || size >= 1e12) ? value.toExponential(5) : plainScore(value);
 });
+
+export const signed = (amount) => `${amount > 0 ? "+" : ""}${score(Number(amount.toPrecision(3)))}`;
 
 const cents = number({ style: "currency", currency: "USD" });
 export const dollars = orDash((usd) => (usd > 0 && usd < 0.1 ? `$${usd.toFixed(4)}` : cents(usd)));
@@ -31,7 +32,6 @@ export const moment = orDash((seconds) => clock.format(seconds * 1000));
 export const isoMoment = (text) => clock.format(new Date(text));
 
 export const plural = (amount, noun) => `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
-export const sentence = (text) => text.replace(/^./, (c) => c.toUpperCase()).replace(/[^.?!]$/, "$&.");
 export const candidateName = (id) => (id === 0 ? "seed" : `#${id}`);
 export const sum = (items, amount) => items.reduce((total, item) => total + amount(item), 0);
 
@@ -46,15 +46,22 @@ export function comparedWith(status, value, over, name) {
   return `${amount} ${gained > 0 ? "better" : "worse"} than ${name}`;
 }
 
-export const interval = ({ low, high }) => `${change(low)} to ${change(high)}`;
+/** A change as a share. With an interval, it has the decimals that tell the interval's ends apart. */
+export function change({ change: share, low, high }) {
+  const decimals = high - low < 0.005 && high > low ? Math.min(4, 1 - Math.floor(Math.log10(100 * (high - low)))) : 1;
+  const digits = low == null ? { maximumSignificantDigits: 3 } : { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  return number({ style: "percent", signDisplay: "exceptZero", ...digits })(share);
+}
+
+export const interval = ({ low, high }) => [low, high].map((end) => change({ change: end, low, high })).join(" to ");
 
 /** The verified change if there is one, and else the search's own, marked if it may be flattered. */
 export function changeFromSeed(status) {
   const { verification: found } = status;
-  if (found?.change != null) return `${change(found.change)} verified (${interval(found)})`;
+  if (found?.change != null) return `${change(found)} verified (${interval(found)})`;
   const own = comparedWith(status, status.best_score, status.seed_score, "the seed");
   return own && status.verification_note && status.best_candidate ? `${own}, not verified` : own;
 }
 
-export const maker = ({ candidate, worker, direction, is_merge }) =>
-  worker != null ? `Worker ${worker}` : is_merge ? "a merge" : direction ? "the tuner" : candidate > 0 ? "a person" : null;
+const MAKERS = { merge: "a merge", tuning: "the tuner", person: "a person" };
+export const maker = ({ origin, worker }) => (origin === "worker" ? `Worker ${worker}` : MAKERS[origin]);

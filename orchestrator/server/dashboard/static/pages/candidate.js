@@ -1,48 +1,58 @@
 // One candidate: where it came from, what the judge said, its changes and its files.
 
 import { api, apiUrl, feed } from "../lib/api.js";
+import { cached } from "../lib/cache.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
+import { sentence } from "../lib/wording.js";
 import { approve, disqualify } from "../parts/actions.js";
 import { changeList, fileList } from "../parts/files.js";
 import { verbatim } from "../parts/invocations.js";
+import { scoreText } from "../parts/results.js";
 import { badge, candidateLink, card, choice, columns, directionTag, empty, facts, folded, link, prose } from "../parts/widgets.js";
 
 export async function candidatePage(view) {
   const { run, id, status } = view;
   const details = await api("candidate", { run, candidate: id });
   const { candidate } = details;
-  const parents = await feed("parents", { run, candidate });
-  view.live = false;
+  const made = await feed("origin", { run, candidate });
+  const { parents } = made;
+  const trial = details.trial == null ? null : await feed("trial", { run, trial: details.trial });
   const others = [...new Set([...parents, 0, status.best_candidate ?? 0])].filter((other) => other !== candidate);
   const base = view.query.get("base") ?? (candidate > 0 ? String(others[0]) : null);
-  const changes = base != null && (await feed("changes", { run, a: base, b: candidate }));
+  const changes = base != null && (await cached(view, "changes", [base, candidate, details.measurements.length > 0], () => feed("changes", { run, a: base, b: candidate })));
   const roleOf = (other) => (other === 0 ? "seed" : `${parents.includes(other) ? "parent" : "best"} #${other}`);
   const download = h("a", { class: "button", href: apiUrl("export", { run, candidate }) }, "Download all");
   return [
-    columns(origin(view, details, parents), card("What the judge said", null, measurements(run, details))),
+    columns(origin(view, details, made, trial), card("What the judge said", null, measurements(run, details))),
     changes && card("Changes", ["since", choice(view, "base", others.map((other) => [String(other), roleOf(other)]), base)], changeList(changes)),
     card("Files", download, fileList({ run, candidate }, details.files)),
   ];
 }
 
-function origin({ run, status }, details, parents) {
-  const { candidate, disqualified, worker, trial } = details;
+function origin({ run, status }, details, made, trial) {
+  const { candidate, disqualified, worker } = details;
+  const { parents, duel } = made;
   const isHeld = details.review === "held" && !disqualified;
   const badges = [
     candidate === status.best_candidate && badge("best", "good"),
     disqualified && badge("disqualified", "bad"),
     details.review && !disqualified && badge(details.review),
+    duel?.verdict === "undecided" && !disqualified && !isHeld && badge("undecided"),
   ];
-  const maker = format.maker({ candidate, worker, direction: details.direction, is_merge: parents.length > 1 });
+  const maker = format.maker({ origin: made.origin, worker });
+  const verified = status.verification?.candidate === candidate && status.verification.change != null && status.verification;
   const spread = details.spread == null ? "" : ` ± ${details.spread.toPrecision(2)}`;
   const title = [candidate ? `Candidate ${candidate}` : "The seed", badges.map((each) => each && [" ", each])];
   return card(title, [isHeld && approve(run, candidate), candidate > 0 && !disqualified && disqualify(run, candidate)], facts([
-    ["Score", details.score != null && `${details.score}${details.repeats ? `${spread}, from ${details.repeats} repeats` : ""}`],
-    ["Duel", details.duel],
-    ["Holdout", details.holdout_score],
+    ["Score", details.score != null && (disqualified ? scoreText(details.score, "disqualified") : details.repeats ? `${format.score(details.score)}${spread}, from ${details.repeats} repeats` : details.score)],
+    ["Why", disqualified ? sentence(made.disqualification) : isHeld && "Its score is past the task's bound, and does not count until you approve it."],
+    ["Verified change", verified && `${format.change(verified)} from the seed (95% interval: ${format.interval(verified)})`],
+    ["Duel", !disqualified && duel?.sentence],
+    ["Holdout", details.holdout_score != null && scoreText(details.holdout_score, disqualified && "disqualified")],
+    ["Name in plans", candidate > 0 && made.label],
     [parents.length > 1 ? "Parents" : "Parent", parents.length > 0 && parents.map((id) => [candidateLink(run, id), " "])],
-    ["Made by", maker && [maker, trial != null && [" in ", link(`trial ${trial}`, "trial", { run, id: trial }), " ", details.outcome && badge(details.outcome)]]],
+    ["Made by", maker && [maker, trial && [" in ", link(`trial ${trial.trial}`, "trial", { run, id: trial.trial }), " ", trial.standing && badge(trial.standing)]]],
     ["Direction", details.direction && directionTag(details.direction)],
     ["Proposal", prose(details.proposal)],
     ["Worker's claim", prose(details.report)],
@@ -50,10 +60,10 @@ function origin({ run, status }, details, parents) {
   ]));
 }
 
-function measurements(run, { candidate, measurements: all }) {
+function measurements(run, { candidate, disqualified, review, measurements: all }) {
   if (!all.length) return empty("No measurement of its own: it awaits the judge, broke a rule, or repeats an earlier candidate's files.");
-  return all.map((each, index) => {
-    const title = [`${each.purpose.startsWith("verify") ? each.purpose : each.split} `, badge(each.status), " ", each.score != null && h("b", {}, format.score(each.score))];
+  const entries = all.map((each, index) => {
+    const title = [`${each.purpose === "first" ? each.split : each.purpose} `, badge(each.status, disqualified || review === "held" ? "plain" : each.status), " ", each.score != null && h("b", {}, format.score(each.score))];
     const body = [
       facts([
         ["Feedback", prose(each.feedback)],
@@ -66,4 +76,7 @@ function measurements(run, { candidate, measurements: all }) {
     ];
     return folded(title, body, index === 0);
   });
+  const isRepeat = (index) => !["first", "holdout"].includes(all[index].purpose);
+  const repeats = entries.filter((_, index) => isRepeat(index));
+  return [entries.filter((_, index) => !isRepeat(index)), repeats.length > 0 && folded(["Repeats", ` (${repeats.length})`], repeats)];
 }

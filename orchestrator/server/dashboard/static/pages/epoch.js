@@ -2,6 +2,7 @@
 
 import { address } from "../lib/address.js";
 import { api, feed } from "../lib/api.js";
+import { cached } from "../lib/cache.js";
 import { h } from "../lib/dom.js";
 import { invocationCards } from "../parts/invocations.js";
 import { trialTable } from "../parts/tables.js";
@@ -10,7 +11,6 @@ import { card, directionTag, empty, note, prose, table } from "../parts/widgets.
 export async function epochPage(view) {
   const { run, id } = view;
   const { epoch, last_epoch, fallback, assignments, trials, advised } = await feed("epoch", { run, epoch: id });
-  view.live = epoch >= last_epoch || trials.some((trial) => trial.outcome == null);
   const to = (text, other) => h("a", { class: "button", href: address("epoch", { run, id: other }) }, text);
   const plan = table("Plan", [
     ["Worker", (each) => each.worker],
@@ -22,6 +22,6 @@ export async function epochPage(view) {
       assignments.length ? plan : empty("There is no plan yet."),
       note(fallback && "The Advisor gave no usable plan, so the lanes kept their directions.")),
     trials.length > 0 && card("Trials", null, trialTable(view, trials)),
-    advised && invocationCards(await api("invocations", { run, epoch })),
+    advised && invocationCards(await cached(view, "transcript", assignments.length > 0 || view.step, () => api("invocations", { run, epoch }))),
   ];
 }

@@ -5,10 +5,11 @@ import { feed } from "../lib/api.js";
 import { axis, chart, literal } from "../lib/charts.js";
 import * as format from "../lib/format.js";
 import { colour, directionVariable } from "../lib/theme.js";
-import { card, directionTag, empty, link, note, pager, table } from "../parts/widgets.js";
+import { card, directionTag, empty, link, note, pager, standingOf, table } from "../parts/widgets.js";
 
 const TRIALS_SHOWN = 200;
 const MOST_IN_LEGEND = 10;
+const PATTERNS = { disqualified: "x", held: "x", undecided: "." };
 
 export async function lanesPage(view) {
   const { run } = view;
@@ -20,7 +21,7 @@ export async function lanesPage(view) {
   const trials = page.trials.toReversed();
   return [
     card("Lanes over time", pager(view, page.earlier), timeline(view, trials),
-      note(`Trials ${format.count(trials[0].trial)} to ${format.count(trials.at(-1).trial)}. A solid bar was kept, a pale one was not, and a hatched one has no score.`)),
+      note(`Trials ${format.count(trials[0].trial)} to ${format.count(trials.at(-1).trial)}. A solid bar was kept, a pale one was not, a dotted one is undecided, and a hatched one has no score. A crossed one is held or, in red, disqualified.`)),
     card("Recent directions", null, directions.length ? directionTable(run, directions) : empty("No trial has ended.")),
   ];
 }
@@ -42,13 +43,13 @@ function timeline(view, trials) {
     base: trials.map((trial) => localTime(trial.started_at)),
     x: trials.map((trial) => 1000 * Math.max(0.1, (trial.ended_at ?? now) - trial.started_at)),
     marker: {
-      color: trials.map((trial) => tints.get(trial.direction)),
-      opacity: trials.map((trial) => (trial.outcome === "discarded" ? 0.4 : 1)),
-      pattern: { shape: trials.map((trial) => (trial.score == null ? "/" : "")), size: 6 },
+      color: trials.map((trial) => (trial.standing === "disqualified" ? colour("bad") : trial.standing === "held" ? colour("warn") : tints.get(trial.direction))),
+      opacity: trials.map((trial) => (["discarded", "rescored"].includes(trial.standing) ? 0.4 : 1)),
+      pattern: { shape: trials.map((trial) => PATTERNS[trial.standing] ?? (trial.score == null ? "/" : "")), size: 6 },
       line: { color: colour("card"), width: 1 },
     },
     hovertext: trials.map((trial) =>
-      [`Trial ${trial.trial}, epoch ${trial.epoch}`, trial.direction, `${trial.outcome ?? "open"} ${format.score(trial.score)}`].map(literal).join("<br>")),
+      [`Trial ${trial.trial}, epoch ${trial.epoch}`, trial.direction, `${standingOf(view, trial)} ${format.score(trial.score)}`].map(literal).join("<br>")),
     hoverinfo: "text",
     customdata: trials.map((trial) => address("trial", { run: view.run, id: trial.trial })),
   };

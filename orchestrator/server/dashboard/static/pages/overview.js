@@ -1,6 +1,7 @@
 // A run in ten seconds.
 
 import { feed } from "../lib/api.js";
+import { cached } from "../lib/cache.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
 import { withdraw } from "../parts/actions.js";
@@ -10,9 +11,14 @@ import { candidateLink, card, columns, directionTag, empty, link, note, prose, s
 
 const OUTCOME_COLOURS = {
   kept: "good",
+  promoted: "series-5",
+  approved: "series-2",
+  undecided: "undecided",
   discarded: "faint",
+  rescored: "series-9",
   unchanged: "series-6",
-  invalid: "bad",
+  disqualified: "bad",
+  invalid: "series-8",
   failed: "series-3",
   held: "warn",
   error: "series-7",
@@ -22,12 +28,13 @@ const OUTCOME_COLOURS = {
 };
 
 export async function overviewPage(view) {
-  const progress = await feed("progress", { run: view.run });
+  const read = () => Promise.all(["progress", "standings"].map((name) => feed(name, { run: view.run })));
+  const [progress, standings] = await cached(view, "chart", view.step, read, ([{ trial_stride }]) => trial_stride > 1);
   return [
     verdict(view, progress),
     tiles(view, progress),
     progressCard(view, progress),
-    columns(lanes(view), outcomes(view)),
+    columns(lanes(view), outcomes(view, standings)),
     view.guidance.length > 0 && guidance(view),
   ];
 }
@@ -47,15 +54,16 @@ function lanes({ run, status }) {
   ], status.lanes));
 }
 
-function outcomes({ run, status }) {
-  const counted = Object.entries(OUTCOME_COLOURS).filter(([outcome]) => status.outcomes[outcome]);
+function outcomes({ run, status }, standings) {
+  const counts = { ...standings, running: status.outcomes.running, open: status.outcomes.open };
+  const counted = Object.entries(OUTCOME_COLOURS).filter(([outcome]) => counts[outcome]);
   if (!counted.length) return card("Outcomes", null, empty("No trial has started."));
   const entry = ([outcome, variable]) => {
     const filter = ["running", "open"].includes(outcome) ? null : outcome;
-    return h("li", {}, swatch(variable), link(`${format.count(status.outcomes[outcome])} ${outcome}`, "trials", { run, outcome: filter }));
+    return h("li", {}, swatch(variable), link(`${format.count(counts[outcome])} ${outcome}`, "trials", { run, outcome: filter }));
   };
   return card("Outcomes", null,
-    stack(counted.map(([outcome, variable]) => [status.outcomes[outcome], variable])),
+    stack(counted.map(([outcome, variable]) => [counts[outcome], variable])),
     h("ul", { class: "legend" }, counted.map(entry)),
     note(status.unplanned_epochs && `${format.plural(status.unplanned_epochs, "epoch")} had no usable plan; Events says why.`),
     note(status.truncated_contexts && `${format.plural(status.truncated_contexts, "context")} left out part of the task or code.`));

@@ -26,6 +26,5 @@ export async function runbooksPage(view) {
 
 export async function runbookPage(view) {
   const details = await feed("runbook", { id: view.id });
-  view.live = !["finished", "abandoned"].includes(details.status);
   return [h("h1", {}, details.name ?? `Trial ${details.trial}`), runbookCard(details)];
 }

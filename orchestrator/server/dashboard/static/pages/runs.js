@@ -1,21 +1,18 @@
 // All the runs of the database.
 
 import { address, go } from "../lib/address.js";
-import { api } from "../lib/api.js";
+import { feed } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { stateBadge } from "../parts/heading.js";
-import { badge, card, empty, link, meter, table } from "../parts/widgets.js";
+import { stateBadge } from "../parts/state.js";
+import { badge, card, link, meter, note, table } from "../parts/widgets.js";
 
 const ticked = new Set();
 
 export async function runsPage() {
-  const [runs, queue] = await Promise.all([api("runs"), api("queue")]);
+  const runs = (await feed("headings")).map((heading) => ({ ...heading.status, heading }));
   const title = h("h1", {}, "Runs");
-  if (!runs.length) {
-    return [title, card("No runs yet", null, empty("Queue one with `sla submit CONFIG`. It will appear here by itself."))];
-  }
-  const waiting = new Set(queue.filter((entry) => !entry.daemon).map((entry) => entry.run));
+  if (!runs.length) return [title, firstSteps()];
   const onclick = () => go(address("compare", { runs: [...ticked] }));
   const compare = h("button", { type: "button", disabled: ticked.size < 2, onclick }, "Compare ticked runs");
   const tick = ({ run }) => h("input", {
@@ -31,7 +28,7 @@ export async function runsPage() {
   const rows = table("Runs", [
     ["", tick],
     ["Run", (each) => two(h("b", {}, link(each.run, "overview", { run: each.run })), each.task)],
-    ["State", (each) => [stateBadge(each, waiting.has(each.run)), warnings(each)]],
+    ["State", (each) => [stateBadge(each.heading), warnings(each)]],
     ["Best", (each) => two(format.score(each.best_score), format.changeFromSeed(each))],
     ["Tokens", ({ tokens, budget }) => budget.tokens
       ? [`${format.tokens(tokens)} of ${format.tokens(budget.tokens)}`, meter(tokens / budget.tokens)]
@@ -42,6 +39,21 @@ export async function runsPage() {
   ], runs.toReversed());
   return [title, card(`${format.plural(runs.length, "run")}, the newest first`, compare, rows)];
 }
+
+const FIRST_STEPS = [
+  ["Try a short run on a small local model. It needs no key, and downloads about 1 GB.", "sla demo"],
+  ["Or give a bundled task to a hosted model. The daemon needs the provider's key in its environment.",
+    "sla submit --task circle-packing --model anthropic/claude-opus-5-5 --tokens 5M"],
+  ["Or make a task of your own project, check it, and queue it.", [
+    "sla init mine --from ~/src/parser --editable src/ --test 'pytest -q' --bench 'python bench.py'",
+    "sla check mine",
+    "sla submit mine/run.yaml --model anthropic/claude-opus-5-5 --tokens 5M",
+  ].join("\n")],
+];
+
+const firstSteps = () => card("No runs yet", null,
+  FIRST_STEPS.map(([text, commands]) => [h("p", {}, text), h("div", { class: "text" }, h("pre", {}, commands))]),
+  note("Use a terminal in the folder where you started `sla serve`, or give the same `--db`. The run will appear here by itself."));
 
 const warnings = (status) => [
   status.outage_since && [" ", h("span", { title: status.outage_cause }, badge(`outage since ${format.isoMoment(status.outage_since)}`, "warn"))],

@@ -1,21 +1,28 @@
 // One trial: what was asked, what came of it, and all that the Worker saw and said.
 
 import { api, feed } from "../lib/api.js";
+import { cached } from "../lib/cache.js";
 import * as format from "../lib/format.js";
+import { sentence } from "../lib/wording.js";
 import { invocationCards } from "../parts/invocations.js";
 import { runbookCard } from "../parts/phases.js";
-import { candidateLink, card, columns, directionTag, facts, link, outcomeBadge, prose } from "../parts/widgets.js";
+import { isUntrusted, scoreText, trialChange } from "../parts/results.js";
+import { badge, candidateLink, card, columns, directionTag, facts, link, prose, standingOf } from "../parts/widgets.js";
 
 export async function trialPage(view) {
   const { run, id, status } = view;
-  const [trial, invocations] = await Promise.all([feed("trial", { run, trial: id }), api("invocations", { run, trial: id })]);
-  view.live = trial.outcome == null;
-  const compared = !trial.duel && format.comparedWith(status, trial.score, trial.parent_score, "its parent");
+  const trial = await feed("trial", { run, trial: id });
+  const invocations = await cached(view, "transcript", trial.transcript_version, () => api("invocations", { run, trial: id }));
+  const standing = standingOf(view, trial);
+  const isRevised = trial.outcome !== trial.standing;
   return [
     columns(
-      card(`Trial ${trial.trial}`, outcomeBadge(view, trial.outcome), facts([
-        ["Score", trial.score != null && format.score(trial.score) + (compared ? ` (${compared})` : "")],
-        ["Duel", trial.duel],
+      card(`Trial ${trial.trial}`, badge(standing), facts([
+        ["Score", trial.score != null && scoreText(trial.score, standing)],
+        ["Change", trialChange(status, trial)],
+        ["Why", trial.reason && (isRevised || !trial.detail) && sentence(trial.reason)],
+        ["Duel", !isUntrusted(standing) && trial.duel?.sentence],
+        ["When it ended", isRevised && `Recorded as ${trial.outcome}`],
         ["Candidate", trial.candidate != null && candidateLink(run, trial.candidate)],
         ["Started from", candidateLink(run, trial.parent)],
         ["Tokens", format.count(trial.tokens)],
@@ -30,6 +37,6 @@ export async function trialPage(view) {
         ["Worker's claim", prose(trial.report)],
       ]))),
     trial.runbook != null && runbookCard(await feed("runbook", { id: trial.runbook })),
-    invocationCards(invocations),
+    invocationCards(invocations, standing === "running" && trial.transcript_version.at(-1) >= 0),
   ];
 }

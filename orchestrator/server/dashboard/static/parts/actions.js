@@ -2,24 +2,41 @@
 
 import { address, go } from "../lib/address.js";
 import { post } from "../lib/api.js";
-import { candidateName, count } from "../lib/format.js";
+import { candidateName, count, duration } from "../lib/format.js";
+import { LIMITS } from "../lib/wording.js";
 import { action, field } from "./dialog.js";
+import { stateOf } from "./state.js";
 
-const LIMITS = { tokens: "Tokens", usd: "Dollars", time: "Time", trials: "Trials", epochs: "Epochs", target: "Target score", patience: "Patience, in epochs" };
+const limitText = (key, limit) => (key === "time" ? duration(limit) : key === "target" ? limit : count(limit));
 
 const budgetFields = ({ budget }) =>
   Object.keys(LIMITS).filter((key) => key in budget).map((key) =>
-    field(LIMITS[key], `budget.${key}`, { placeholder: `now ${budget[key]}${key === "time" ? "s" : ""}` }));
+    field(key === "patience" ? "Patience, in epochs" : LIMITS[key], `budget.${key}`, { placeholder: `now ${limitText(key, budget[key])}` }));
 
 const overridesIn = (values) =>
   Object.entries(values)
     .filter(([key, value]) => key.startsWith("budget.") && value.trim())
     .map(([key, value]) => `${key}=${value.trim()}`);
 
-export function runActions({ run, status, waiting }) {
-  const isActive = status.status === "running" || waiting;
-  return [isActive ? pause(run) : resume(run, status), status.stop_reason === "estimated" && reconcile(run, status), steer(run), fork(run, status)];
+export function runActions(view) {
+  const { run, status } = view;
+  const state = stateOf(view);
+  const canPause = ["running", "waiting", "starting"].includes(state) || status.retry_at;
+  return [
+    canPause ? pause(run) : state !== "stopping" && resume(run, status),
+    !["finished", "stopping"].includes(state) && stop(run),
+    status.stop_reason === "estimated" && reconcile(run, status),
+    steer(run),
+    fork(run, status),
+  ];
 }
+
+const stop = (run) => action("Stop", {
+  title: "End the run",
+  explanation: "Workers are cut short, and what they have saved is still scored. A larger budget can extend the run later.",
+  danger: true,
+  act: () => post("stop", { run }),
+});
 
 const pause = (run) => action("Pause", {
   title: "Pause the run",

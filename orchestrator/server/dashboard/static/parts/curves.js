@@ -27,8 +27,55 @@ export function spendAxis(view, ends, isPriced) {
   };
 }
 
-export const scoreAxis = (status, more) =>
-  axis(`${status.metric} · ${status.direction === "minimize" ? "lower" : "higher"} is better`, more);
+/**
+ * The y axis that the address asks for: `fitted`, which the daemon chose, or one for all the `points`.
+ * A point is `{x, y, text, address}`, with a `name` of its own or a `noun` to be counted by.
+ */
+export function scoreAxis(view, { metric, direction }, fitted, points) {
+  const canBeLog = points.every((point) => point.y > 0);
+  const options = [[null, "Fit"], ["linear", "Linear"], canBeLog && ["log", "Log"]].filter(Boolean);
+  const [chosen] = options.find(([value]) => value === view.query.get("y")) ?? options[0];
+  const ends = chosen == null && fitted ? [fitted.low, fitted.high] : null;
+  const isLog = ends ? fitted.is_log : chosen === "log";
+  const beyond = ends ? points.filter((point) => point.y < ends[0] || point.y > ends[1]) : [];
+  const title = `${metric} · ${direction === "minimize" ? "lower" : "higher"} is better${isLog ? " · log scale" : ""}`;
+  const scale = isLog ? { type: "log", minorloglabels: "complete", range: ends?.map(Math.log10) } : { type: "linear", range: ends ?? undefined };
+  return {
+    layout: { yaxis: axis(title, { ...scale, separatethousands: true }), yaxis3: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true } },
+    beyond: beyond.length > 0 && atEdge(beyond, ends[1]),
+    note: beyond.length > 0 && `Beyond the axis, and marked at its edge: ${listed(beyond)}. Linear shows them all.`,
+    choice: choice(view, "y", options, chosen),
+  };
+}
+
+const atEdge = (points, top) => ({
+  name: "beyond the axis",
+  yaxis: "y3",
+  x: points.map((point) => point.x),
+  y: points.map((point) => (point.y > top ? 0.985 : 0.015)),
+  mode: "markers",
+  marker: { symbol: points.map((point) => (point.y > top ? "triangle-up" : "triangle-down")), size: 9, color: colour("muted") },
+  text: points.map((point) => point.text),
+  hoverinfo: "text",
+  customdata: points.map((point) => point.address),
+});
+
+function listed(points) {
+  const named = new Map(points.filter((point) => point.name).map(({ name, y }) => [name, `${name} (${format.score(y)})`]));
+  const counted = Map.groupBy(points.filter((point) => !point.name), (point) => point.noun);
+  return new Intl.ListFormat("en-GB").format([...named.values(), ...[...counted].map(([noun, all]) => format.plural(all.length, noun))]);
+}
+
+/** The bests as points for `scoreAxis`. `key` picks the split. */
+export const bestPoints = (run, bests, x, key = "score") =>
+  bests.filter((best) => best[key] != null).map((best) => ({
+    x: x.of(best),
+    y: best[key],
+    text: `${key === "score" ? "best" : "its holdout"}: ${format.score(best[key])} (${format.candidateName(best.candidate)})`,
+    address: address("candidate", { run, id: best.candidate }),
+    name: key === "score" && best.candidate === 0 && "the seed",
+    noun: key === "score" ? "earlier best" : "holdout score",
+  }));
 
 /** A step for each new best, carried on to the end of the spend. `key` picks the split. */
 export function steps(run, { bests, end }, x, { key = "score", name, variable, dash, symbol }) {

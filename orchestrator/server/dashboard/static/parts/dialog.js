@@ -1,7 +1,7 @@
 // Asking before acting, and saying what came of it.
 
 import { h } from "../lib/dom.js";
-import { sentence } from "../lib/format.js";
+import { fieldOf, reworded } from "../lib/wording.js";
 import { withCode } from "./widgets.js";
 
 const TOAST_MS = 8000;
@@ -9,7 +9,7 @@ let toastTimer;
 
 function toast(text) {
   const element = document.getElementById("toast");
-  element.replaceChildren(...withCode(sentence(text)));
+  element.replaceChildren(...withCode(text));
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => element.replaceChildren(), TOAST_MS);
 }
@@ -17,21 +17,28 @@ function toast(text) {
 export const field = (label, name, attributes = {}, tag = "input") =>
   h("label", {}, label, h(tag, { name, autocomplete: "off", ...attributes }));
 
-/** A button that opens a form. `act(values)` posts it; a refusal is shown with the form still filled. */
-export function action(text, { title, explanation, fields = () => [], danger = false, act }) {
+/** A button that opens a form. `act(values)` posts it. A refusal is shown beside its field, with the form still filled. */
+export function action(text, { title, explanation, fields = () => [], danger = false, names = [], act }) {
   const ask = () => {
     const problem = h("p", { class: "problem", role: "alert" });
     const confirm = h("button", { class: danger ? "danger" : "primary" }, text);
     const onsubmit = async (event) => {
       event.preventDefault();
       confirm.disabled = true;
+      const values = Object.fromEntries(new FormData(event.target));
+      const asTyped = [...names, values.name, values.reason].filter(Boolean);
       try {
-        const { result } = await act(Object.fromEntries(new FormData(event.target)));
+        const { result } = await act(values);
         dialog.close();
-        toast(result);
+        toast(reworded(result, asTyped));
         dispatchEvent(new Event("sla-changed"));
       } catch (error) {
-        problem.replaceChildren(...withCode(error.message));
+        const input = event.target.elements.namedItem(fieldOf(error.message) ?? "");
+        for (const each of event.target.elements) each.ariaInvalid = each === input ? "true" : null;
+        problem.replaceChildren(...withCode(reworded(error.message, asTyped)));
+        if (input) input.closest("label").after(problem);
+        else confirm.parentNode.before(problem);
+        input?.focus();
         confirm.disabled = false;
       }
     };

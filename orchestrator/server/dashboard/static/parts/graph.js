@@ -52,15 +52,17 @@ function edge(parent, child, position) {
 function dot(run, node, best) {
   const [x, y] = centre(node);
   const result = node.disqualified ? "disqualified" : node.held ? "held" : node.score == null ? "no score" : score(node.score);
+  const isUndecided = node.duel?.verdict === "undecided" && node.score != null && !node.disqualified;
   const origin = node.direction ?? maker(node);
-  const label = [candidateName(node.candidate), result, origin, node.candidate === best && "the best"].filter(Boolean).join(", ");
+  const label = [candidateName(node.candidate), result, isUndecided && "undecided", origin, node.candidate === best && "the best"].filter(Boolean).join(", ");
   const isHollow = node.score == null || node.disqualified;
-  const tint = `var(--${node.disqualified ? "bad" : directionVariable(node.direction)})`;
+  const tint = `var(--${node.disqualified ? "bad" : node.held ? "warn" : directionVariable(node.direction)})`;
   return svg("a", { href: address("candidate", { run, id: node.candidate }), "aria-label": label, class: node.winning ? "node winning" : "node" },
     svg("title", {}, label),
     node.candidate === best && svg("circle", { cx: x, cy: y, r: RADIUS + 5, class: "halo" }),
-    svg("circle", { cx: x, cy: y, r: RADIUS, style: { stroke: tint, fill: isHollow ? "var(--card)" : tint } }),
-    svg("text", { x: x + 13, y: y - 7 }, result, svg("tspan", { dx: 6, class: "id" }, candidateName(node.candidate))));
+    svg("circle", { cx: x, cy: y, r: RADIUS, style: { stroke: tint, fill: isHollow || isUndecided ? "var(--card)" : tint } }),
+    isUndecided && svg("path", { d: `M${x},${y - RADIUS}a${RADIUS},${RADIUS} 0 0 0 0,${2 * RADIUS}z`, style: { fill: tint } }),
+    svg("text", { x: x + 13, y: y - 7, style: node.disqualified || node.held ? { fill: tint } : {} }, result, svg("tspan", { dx: 6, class: "id" }, candidateName(node.candidate))));
 }
 
 export function graph(run, candidates, best) {

@@ -2,9 +2,10 @@
 
 import { address } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { isoMoment, plural, sentence, tokens } from "../lib/format.js";
+import { plural, tokens } from "../lib/format.js";
 import { runActions } from "./actions.js";
-import { badge, candidateLink, link, withCode } from "./widgets.js";
+import { outageNotice, stateBadge, stateNotice } from "./state.js";
+import { candidateLink, link, notice } from "./widgets.js";
 
 const TABS = {
   overview: "Overview",
@@ -17,11 +18,6 @@ const TABS = {
 };
 const TAB_OF = { candidate: "lineage", trial: "trials", epoch: "lanes" };
 const HELD_LISTED = 20;
-
-export function stateBadge(status, waiting) {
-  const isQueued = waiting && status.status !== "running" && !status.retry_at;
-  return badge(isQueued ? "waiting" : status.status);
-}
 
 export function runHeading(view) {
   const { run, status, parent_run: parent } = view;
@@ -37,7 +33,7 @@ export function runHeading(view) {
   return [
     h("div", { class: "title" },
       h("div", {},
-        h("h1", {}, run, " ", stateBadge(status, view.waiting)),
+        h("h1", {}, run, " ", stateBadge(view)),
         h("ul", { class: "about" }, about.filter(Boolean).map((item) => h("li", {}, item)))),
       h("div", { class: "tools" }, runActions(view))),
     notices(view),
@@ -45,21 +41,18 @@ export function runHeading(view) {
   ];
 }
 
-function notices({ run, status, waiting }) {
-  const notice = (tone, title, ...text) =>
-    h("p", { class: "notice", "data-tone": tone }, h("strong", {}, title), " ", text);
+function notices(view) {
+  const { run, status } = view;
   const held = status.held.slice(0, HELD_LISTED).map((id) => [" ", candidateLink(run, id)]);
-  const stopped = status.stop_detail && (!waiting || status.retry_at) && status.status !== "running";
+  const requested = status.pending.filter((kind) => !(view.stopping && ["pause", "stop"].includes(kind)));
   return [
     status.integrity === "shared" && notice("bad", "Shared judge.",
       "Candidates run where the judge does, so one could forge its score. Read the winner before you trust it."),
     status.sandbox === "none" && notice("bad", "No sandbox.", "Agents and candidates can reach the judge and this machine."),
     held.length > 0 && notice("warn", `${plural(status.held.length, "score")} held for review.`,
-      "Past the task's bound:", held, status.held.length > HELD_LISTED && " …"),
-    stopped && status.status === "paused" && notice("warn", "Paused.", withCode(sentence(status.stop_detail)),
-      status.retry_at && ` The daemon will try it again by itself, from ${isoMoment(status.retry_at)}.`),
-    status.outage_since && notice("warn", `Waiting for the provider since ${isoMoment(status.outage_since)}.`,
-      sentence(status.outage_cause)),
-    status.pending.length > 0 && notice("info", "Requested:", `${status.pending.join(", ")}. The run will act on it as soon as it can.`),
+      "Past the task's bound, and left out until you approve or disqualify:", held, status.held.length > HELD_LISTED && " …"),
+    stateNotice(view),
+    outageNotice(status),
+    requested.length > 0 && notice("info", "Requested:", `${requested.join(", ")}. The run will act on it as soon as it can.`),
   ];
 }

@@ -2,18 +2,20 @@
 
 import { h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { card, empty, folded, scroller } from "./widgets.js";
+import { badge, card, empty, folded, scroller } from "./widgets.js";
 
-export const verbatim = (label, text) => scroller(label, h("pre", {}, text), { class: "scroll text" });
+export const verbatim = (label, text, more) => scroller(label, h("pre", {}, text), { class: "scroll text", ...more });
 
-export function invocationCards(invocations) {
+/** While `isRunning`, the last transcript is followed as it grows. */
+export function invocationCards(invocations, isRunning = false) {
   return invocations.map(({ role, context, transcript }, index) => {
     const which = invocations.length > 1 ? ` ${index + 1} of ${invocations.length}` : "";
-    return card(`${role === "advisor" ? "Advisor" : "Worker"} invocation${which}`, null,
+    const isLive = isRunning && index === invocations.length - 1;
+    return card(`${role === "advisor" ? "Advisor" : "Worker"} invocation${which}`, isLive && badge("live", "info"),
       folded(`Context, exactly as sent (${count(context.length)} characters)`, verbatim(`Context${which}`, context)),
       folded("Transcript", transcript
-        ? verbatim(`Transcript${which}`, withSpeakers(transcript))
-        : empty("There is no transcript. One is stored when the invocation ends, if the agent said anything."), true));
+        ? verbatim(`Transcript${which}`, withSpeakers(transcript), { "data-follow": isLive })
+        : empty(isLive ? "The agent has said nothing yet. Its transcript will appear here." : "There is no transcript: the agent said nothing, or has yet to answer."), true));
   });
 }
 

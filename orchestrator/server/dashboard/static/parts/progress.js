@@ -4,8 +4,27 @@ import { address } from "../lib/address.js";
 import { chart, literal } from "../lib/charts.js";
 import * as format from "../lib/format.js";
 import { colour } from "../lib/theme.js";
-import { scoreAxis, spendAxis, steps, thinning } from "./curves.js";
-import { card, choice, empty, note } from "./widgets.js";
+import { sentence } from "../lib/wording.js";
+import { bestPoints, scoreAxis, spendAxis, steps, thinning } from "./curves.js";
+import { isUntrusted } from "./results.js";
+import { card, empty, note } from "./widgets.js";
+
+// How trials are drawn, from the back to the front. Those whose scores do not count stand in a strip below the axis.
+const IN_STRIP = {
+  "no score": { symbol: "line-ns-open", size: 9, color: "muted" },
+  held: { symbol: "diamond", size: 9, color: "warn" },
+  disqualified: { symbol: "x", size: 9, color: "bad" },
+};
+const ON_AXIS = {
+  discarded: { color: "faint" },
+  rescored: { color: "faint", symbol: "square" },
+  undecided: { color: "undecided", symbol: "circle-open", line: { width: 2 } },
+  kept: { color: "good" },
+  promoted: { color: "good", symbol: "square" },
+  approved: { color: "good", symbol: "diamond", size: 12 },
+};
+
+const kindOf = ({ standing, score }) => (score == null && !isUntrusted(standing) ? "no score" : standing);
 
 export function progressCard(view, progress) {
   const { run, status } = view;
@@ -14,70 +33,66 @@ export function progressCard(view, progress) {
     return card("Progress", null, empty("Nothing has been scored yet. The seed comes first."));
   }
   const x = spendAxis(view, [progress.end], status.usd != null);
-  const hasScore = (trial) => trial.score != null && trial.outcome !== "held";
-  const scored = progress.trials.filter(hasScore);
-  const curve = [...bests.flatMap((best) => [best.score, best.holdout_score]), view.best_known?.score].filter((y) => y != null);
-  const canBeLog = [...curve, ...scored.map((trial) => trial.score)].every((y) => y > 0);
-  const isLog = canBeLog && view.query.get("y") === "log";
-  const { range, beyond } = isLog ? {} : withoutOutliers(curve, scored.map((trial) => trial.score));
+  const byKind = Map.groupBy(progress.trials, kindOf);
+  const pointOf = (trial) => ({ x: x.of(trial), y: trial.score, text: describe(trial), address: address("trial", { run, id: trial.trial }), noun: "trial" });
+  const scored = progress.trials.filter((trial) => kindOf(trial) in ON_AXIS);
+  const known = view.best_known?.score;
+  const y = scoreAxis(view, status, progress.axis, [
+    ...bestPoints(run, bests, x),
+    ...bestPoints(run, bests, x, "holdout_score"),
+    ...scored.map(pointOf),
+    ...(known == null ? [] : [{ x: x.of(progress.end), y: known, text: `best known: ${format.score(known)}`, name: "the best known" }]),
+  ]);
 
-  const dots = (name, trials, marker, more) => trials.length > 0 && {
-    name,
-    x: trials.map(x.of),
-    y: trials.map((trial) => trial.score),
-    mode: "markers",
-    marker: { size: scored.length > 400 ? 4 : 7, opacity: 0.7, ...marker },
-    text: trials.map(describe),
-    hoverinfo: "text",
-    customdata: trials.map((trial) => address("trial", { run, id: trial.trial })),
-    ...more,
+  const dots = ([name, marker], index) => {
+    const points = byKind.get(name)?.map(pointOf);
+    return points && {
+      name,
+      x: points.map((point) => point.x),
+      y: points.map((point) => (name in IN_STRIP ? 0 : point.y)),
+      yaxis: name in IN_STRIP ? "y2" : "y",
+      mode: "markers",
+      marker: { size: scored.length > 400 ? 4 : 7, opacity: 0.8, ...marker, color: colour(marker.color) },
+      text: points.map((point) => point.text),
+      hoverinfo: "text",
+      customdata: points.map((point) => point.address),
+      legendrank: 20 - index,
+    };
   };
-  const unscored = progress.trials.filter((trial) => !hasScore(trial));
   const shown = { bests, end: progress.end };
   const traces = [
-    dots("no score", unscored, { symbol: "line-ns-open", size: 9, color: colour("bad") }, { yaxis: "y2", y: unscored.map(() => 0), legendrank: 5 }),
-    dots("discarded", scored.filter((trial) => trial.outcome !== "kept"), { color: colour("faint") }, { legendrank: 4 }),
-    dots("kept", scored.filter((trial) => trial.outcome === "kept"), { color: colour("good") }, { legendrank: 3 }),
+    ...Object.entries({ ...IN_STRIP, ...ON_AXIS }).map(dots),
     bests.some((best) => best.holdout_score != null) && {
       ...steps(run, shown, x, { key: "holdout_score", name: "its holdout", variable: "holdout", dash: "dot", symbol: "diamond" }),
       legendrank: 2,
     },
     bests.length > 0 && { ...steps(run, shown, x, { name: "best", variable: "accent" }), legendrank: 1 },
-    view.best_known && {
+    known != null && {
       name: "best known",
       x: [0, x.of(progress.end)],
-      y: [view.best_known.score, view.best_known.score],
+      y: [known, known],
       mode: "lines",
       line: { color: colour("muted"), width: 1, dash: "dash" },
       hoverinfo: "y+name",
     },
+    y.beyond,
   ].filter(Boolean);
+  const hasStrip = Object.keys(IN_STRIP).some((name) => byKind.has(name));
   const layout = {
-    xaxis: { ...x.layout, anchor: unscored.length ? "y2" : "y" },
-    yaxis: scoreAxis(status, { type: isLog ? "log" : "linear", range, domain: [unscored.length ? 0.06 : 0, 1] }),
-    yaxis2: { domain: [0, 0.05], visible: false, fixedrange: true },
+    ...y.layout,
+    xaxis: { ...x.layout, anchor: hasStrip ? "y2" : "y" },
+    yaxis: { ...y.layout.yaxis, domain: [hasStrip ? 0.08 : 0, 1] },
+    yaxis2: { domain: [0, 0.06], visible: false, fixedrange: true },
   };
-  const scale = canBeLog && choice(view, "y", [[null, "Linear"], ["log", "Log"]], isLog ? "log" : null);
-  return card("Progress", [x.choice, scale],
+  const untrusted = ["disqualified", "held"].filter((name) => byKind.has(name));
+  return card("Progress", [x.choice, y.choice],
     chart(view, `The best ${status.metric} and each trial's, against the spend`, traces, layout),
-    note(thinning(progress)),
-    note(beyond && `Beyond the axis: ${format.plural(beyond, "outlying trial")}. Double-click the chart to fit them in.`));
+    note(y.note),
+    note(untrusted.length > 0 && sentence(`${untrusted.join(" and ")} scores do not count, so those trials stand below the axis`)),
+    note(thinning(progress)));
 }
 
-function describe({ trial, direction, outcome, score }) {
-  const result = score == null ? outcome : `${outcome}: ${format.score(score)}`;
+function describe({ trial, direction, standing, score }) {
+  const result = score == null ? standing : `${standing}: ${format.score(score)}`;
   return [`Trial ${trial} · ${direction}`, result].map(literal).join("<br>");
-}
-
-/** One dreadful trial must not flatten the curve. */
-function withoutOutliers(curve, scores) {
-  const sorted = scores.toSorted((a, b) => a - b);
-  const tenth = Math.ceil(sorted.length / 10);
-  const core = [...curve, ...sorted.slice(tenth, -tenth)];
-  const [low, high] = [Math.min(...core), Math.max(...core)];
-  const near = [...curve, ...scores.filter((y) => y >= low - (high - low) && y <= high + (high - low))];
-  const beyond = curve.length + scores.length - near.length;
-  if (!beyond || !(high > low)) return {};
-  const margin = (high - low) / 12;
-  return { range: [Math.min(...near) - margin, Math.max(...near) + margin], beyond };
 }

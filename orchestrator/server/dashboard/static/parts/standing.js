@@ -2,13 +2,14 @@
 
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { candidateLink, meter, tile } from "./widgets.js";
+import { reworded, sentence } from "../lib/wording.js";
+import { candidateLink, meter, tile, withCode } from "./widgets.js";
 
 const SLOW_SHARE = 0.05;
 
 export function verdict({ status }, { bests, end }) {
   const [tone, headline, detail] = judged(status, bests.filter((best) => best.score != null), end);
-  const ended = status.status === "finished" && status.stop_detail && `Finished: ${status.stop_detail}.`;
+  const ended = status.status === "finished" && status.stop_detail && reworded(`Finished: ${status.stop_detail}`);
   return h("p", { class: "verdict", "data-tone": tone }, h("strong", {}, headline), " ", [detail, ended].filter(Boolean).join(" "));
 }
 
@@ -27,19 +28,23 @@ function judged(status, bests, end) {
     return ["warn", "No recent gain.", `The last ${format.percent(since / end[key])} of the ${noun} bought nothing. ${ago}`];
   }
   const total = format.gain(status, last.score, first.score);
-  const recent = format.gain(status, last.score, (earlier ?? first).score);
+  const before = (earlier ?? first).score;
+  const recent = format.gain(status, last.score, before);
   if (total <= 0 || recent <= 0) return ["info", "A new best came late.", ago];
-  const detail = `The last quarter of the ${noun} bought ${format.percent(recent / total)} of the gain. ${ago}`;
-  if (recent / total < SLOW_SHARE) return ["info", "Gains have slowed.", detail];
+  // Beside the first step from a dreadful seed, every later one is a small share.
+  const [ofGain, ofScore] = [recent / total, before ? recent / Math.abs(before) : 0];
+  const bought = ofGain < SLOW_SHARE && ofScore > ofGain ? `a score that is ${format.percent(ofScore)} better` : `${format.percent(ofGain)} of the gain`;
+  const detail = `The last quarter of the ${noun} bought ${bought}. ${ago}`;
+  if (Math.max(ofGain, ofScore) < SLOW_SHARE) return ["info", "Gains have slowed.", detail];
   return ["good", status.status === "finished" ? "Gaining to the end." : "Still gaining.", detail];
 }
 
 function verified({ verification, verification_note: note }) {
-  const detail = format.sentence(note.replaceAll("`", ""));
+  const detail = withCode(sentence(note));
   if (verification?.change == null) return tile("Change", h("span", { class: "caution" }, "not verified"), h("div", {}, detail));
   const lines = [["95% interval", verification], ["Wall time", verification.wall]].filter(([, each]) => each).map(([name, each]) =>
-    h("div", {}, `${name}: ${each.failure ? "no figure" : format.interval(each)}`));
-  return tile("Verified change", format.change(verification.change), lines);
+    h("div", {}, `${name}: `, h("span", { class: "unbroken" }, each.failure ? "no figure" : format.interval(each))));
+  return tile("Verified change", format.change(verification), lines);
 }
 
 export function tiles({ run, status }, { bests }) {

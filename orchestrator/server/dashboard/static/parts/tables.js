@@ -2,20 +2,18 @@
 
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
-import { badge, candidateLink, directionTag, link, outcomeBadge, prose, table } from "./widgets.js";
+import { duelBadge, isUntrusted, scoreText, trialChange } from "./results.js";
+import { badge, candidateLink, directionTag, link, prose, standingOf, table } from "./widgets.js";
 
 export function trialTable(view, trials) {
   const { run, status } = view;
-  const change = ({ score, parent_score: parent }) => {
-    if (score == null || parent == null) return "–";
-    const tone = format.gain(status, score, parent) > 0 ? "gained" : "dim";
-    return h("span", { class: tone }, score > parent ? "+" : "", format.score(Number((score - parent).toPrecision(3))));
-  };
+  const result = (trial) => (trial.reason ? h("div", { class: "reason", title: trial.reason }, trial.reason) : trialChange(status, trial) ?? "–");
   return table("Trials", [
     ["Trial", (trial) => link(`Trial ${trial.trial}`, "trial", { run, id: trial.trial })],
-    ["Outcome", (trial) => outcomeBadge(view, trial.outcome)],
-    ["Score", (trial) => format.score(trial.score), "number"],
-    ["Change", change, "number"],
+    ["Outcome", (trial) => badge(standingOf(view, trial))],
+    ["Score", (trial) => scoreText(trial.score, trial.standing), "number"],
+    ["Change, or the reason for none", result, "wide"],
+    trials.some((trial) => trial.duel) && ["Duel", (trial) => (trial.duel && !isUntrusted(trial.standing) ? duelBadge(trial.duel) : "–")],
     ["Direction", (trial) => directionTag(trial.direction)],
     ["Candidate", (trial) => candidateLink(run, trial.candidate)],
     ["Epoch", (trial) => link(trial.epoch, "epoch", { run, id: trial.epoch }), "number"],
@@ -23,7 +21,7 @@ export function trialTable(view, trials) {
     ["Tokens", (trial) => format.tokens(trial.tokens), "number"],
     ["Took", (trial) => format.duration(trial.ended_at && trial.ended_at - trial.started_at), "number"],
     ["Started", (trial) => format.moment(trial.started_at), "dim"],
-  ], trials);
+  ].filter(Boolean), trials);
 }
 
 export const eventTable = (events) => table("Events", [

@@ -4,6 +4,7 @@ import { address, changed } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { candidateName } from "../lib/format.js";
 import { directionVariable } from "../lib/theme.js";
+import { reworded } from "../lib/wording.js";
 
 export const card = (title, tools, ...body) =>
   h("section", { class: "card" }, h("header", {}, h("h2", {}, title), tools && h("div", { class: "tools" }, tools)), body);
@@ -11,24 +12,25 @@ export const card = (title, tools, ...body) =>
 export const columns = (...cards) => h("div", { class: "columns" }, cards);
 export const empty = (text) => h("p", { class: "empty" }, withCode(text));
 export const note = (text) => text ? h("p", { class: "note" }, withCode(text)) : null;
+export const notice = (tone, title, ...text) => h("p", { class: "notice", "data-tone": tone }, h("strong", {}, title), " ", text);
 export const badge = (text, tone = text) => h("span", { class: "badge", "data-tone": tone }, text);
 export const link = (text, page, values) => h("a", { href: address(page, values) }, text);
 export const prose = (text) => (text ? h("div", { class: "prose" }, text) : null);
 export const swatch = (variable) => h("span", { class: "swatch", style: { background: `var(--${variable})` } });
 
-export const withCode = (text) => text.split("`").map((part, n) => (n % 2 ? h("code", {}, part) : part));
+export const withCode = (text) => text.split(/`([^`]+)`/).map((part, n) => (n % 2 ? h("code", {}, part) : part));
 
 export const failure = (error) =>
   h("div", { class: "card empty", role: "alert" }, h("h2", {}, "This page cannot be shown"),
-    h("p", {}, withCode(error.message)), link("See all runs", ""));
+    h("p", {}, withCode(reworded(error.message))), link("See all runs", ""));
 
 export const candidateLink = (run, id) => (id == null ? "–" : link(candidateName(id), "candidate", { run, id }));
 
 export const directionTag = (direction) =>
   direction == null ? "–" : h("span", { class: "direction" }, swatch(directionVariable(direction)), direction);
 
-/** A trial with no outcome is running only if its run is. */
-export const outcomeBadge = (view, outcome) => badge(outcome ?? (view.status.status === "running" ? "running" : "open"));
+/** A trial with no standing is running only if its run is. */
+export const standingOf = (view, { standing }) => standing ?? (view.status.status === "running" ? "running" : "open");
 
 export const scroller = (label, content, more = {}) =>
   h("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": label, ...more }, content);
