@@ -5,15 +5,21 @@ import re
 
 from evaluators.text import clean, clip
 
-__all__ = ["BYTES_PER_TOKEN", "clean", "clip", "fence", "number", "quote", "size_of"]
+__all__ = ["BYTES_PER_TOKEN", "clean", "clip", "fence", "number", "printable", "quote", "size_of"]
 
 BYTES_PER_TOKEN = 2.5  # cautious: code and numbers take more tokens than prose
 _LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # JSON leaves these
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def size_of(text: str) -> int:
     """Return the text's length in bytes of UTF-8."""
     return len(text.encode())
+
+
+def printable(text: str) -> str:
+    """Return `text` with terminal escapes and direction overrides spelt out."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def quote(text: str, size: int) -> str:

@@ -5,26 +5,36 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from evaluators.files.outputs import OUTPUTS_FOLDER
 from evaluators.files.snapshot import folders_above, write_tree
 from evaluators.files.tree import GIT_MODES, File, Tree
 from evaluators.task import Task
+from orchestrator.analysis.commit_messages import squashed_message, step_message
+from orchestrator.analysis.step_text import described_steps
 from orchestrator.errors import InputError
 from orchestrator.git import GitFailed, git
+from orchestrator.search.lanes import SEED
 from orchestrator.search.patch import git_quoted, patch
+from orchestrator.store.read.run import RunBrowser
 from orchestrator.store.read.status import CandidateSummary, RunInspector
-from orchestrator.text import clean, number
+from orchestrator.text import clean
 
 _SUBMODULE = "160000"
 
 
-def export(inspector: RunInspector, candidate: int | str, folder: Path, *, git: bool) -> None:
+def export(
+    browser: RunBrowser, candidate: int | str, folder: Path, *, git: bool, squash: bool
+) -> None:
     """Write a candidate and the judge's outputs to an empty folder; with `git`, its lineage too."""
+    inspector = browser.report
     summary = inspector.summary(candidate)
+    if squash and not git:
+        raise InputError("only an export as git commits can be squashed")
     if git and not shutil.which("git"):
-        raise InputError("--git needs git; install it")
+        raise InputError("an export as commits needs git; install it")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
@@ -34,7 +44,7 @@ def export(inspector: RunInspector, candidate: int | str, folder: Path, *, git: 
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
     if git:
-        _add_history(inspector, summary, folder)
+        _add_history(browser, summary.candidate, folder, squash)
 
 
 def source_patch(inspector: RunInspector, candidate: int | str) -> str:
@@ -48,49 +58,74 @@ def source_patch(inspector: RunInspector, candidate: int | str) -> str:
 
 
 def export_onto(
-    inspector: RunInspector, candidate: int | str, repository: Path, branch: str
-) -> None:
-    """Add a candidate's lineage to an existing repository, as a new branch.
+    browser: RunBrowser, candidate: int | str, repository: Path, branch: str, *, squash: bool
+) -> str | None:
+    """Add a candidate's lineage to an existing repository as a new branch, and return its tip.
 
-    This adds objects and one reference. It leaves the work tree, the index and HEAD alone.
+    This adds objects and one reference. It leaves the work tree, the index and HEAD alone. If the
+    best is asked for and the seed is unbeaten, it adds nothing and returns None.
     """
-    lineage, before = inspector.lineage(candidate), inspector.task.seed
+    inspector = browser.report
+    last, seed = inspector.summary(candidate).candidate, inspector.task.seed
     git(repository, "rev-parse", "--git-dir")
     _require_new_branch(repository, branch)
+    if last == SEED and str(candidate).strip().lower() == "best":
+        return None
     base = _BaseCommit(repository, inspector.task)
-    commits = _CommitChain(repository, base.commit, base.prefix)
+    writer = _CommitWriter(repository, base.commit, base.prefix)
     # What the seed had beyond its commit is part of what was scored, so the branch needs it too.
-    uncommitted = base.differences(before)
-    for ancestor in lineage:
-        tree = inspector.tree(ancestor)
-        changed = tree.changes_from(before)
+    uncommitted = base.differences(seed)
+    commits = _commits(browser, last, squash)
+    if squash and last != SEED:
+        commits = [replace(commits[-1], parents=[])]
+    for commit in commits:
+        tree = inspector.tree(commit.candidate)
+        changed = tree.changes_from(inspector.tree(commit.parents[0]) if commit.parents else seed)
         base.require_untouched(changed)
-        if ancestor.parent is not None or changed or uncommitted:
-            paths = sorted({*changed, *uncommitted})
-            commits.add(_commit_message(inspector, ancestor), tree, paths)
-        before, uncommitted = tree, []
-    commits.create_branch(branch)
+        paths = changed if commit.parents else sorted({*changed, *uncommitted})
+        if paths or commit.candidate.candidate != SEED:
+            writer.add(commit, tree, paths)
+    return writer.create_branch(branch)
 
 
-def _add_history(inspector: RunInspector, last: CandidateSummary, folder: Path) -> None:
-    """Make `folder` a git repository with one commit for each candidate in the lineage."""
+@dataclass(frozen=True)
+class _Commit:
+    """A commit to be made, whose files are a candidate's."""
+
+    candidate: CandidateSummary
+    parents: list[CandidateSummary]
+    message: str
+
+
+def _commits(browser: RunBrowser, last: int, squash: bool) -> list[_Commit]:
+    """Return the seed's commit, and then one for each step, or one for them all."""
+    inspector, run = browser.report, browser.run.name
+    steps, commits = described_steps(browser, last), []
+    for step, text in steps[:1] if squash else steps:
+        number = step.candidate.candidate
+        found, note = (None, None) if number == SEED else inspector.verification(number)
+        # That the steps on the way are unverified goes without saying.
+        message = step_message(
+            inspector.task, run, step, text, note if found or number == last else None
+        )
+        commits.append(_Commit(step.candidate, step.parents, message))
+    if squash and last != SEED:
+        message = squashed_message(inspector.task, run, steps, inspector.verification(last))
+        commits.append(_Commit(steps[-1][0].candidate, [commits[0].candidate], message))
+    return commits
+
+
+def _add_history(browser: RunBrowser, last: int, folder: Path, squash: bool) -> None:
+    """Make `folder` a git repository that starts at the seed."""
     git(folder, "init", "--quiet")
     git(folder, "symbolic-ref", "HEAD", "refs/heads/main")
-    commits, before = _CommitChain(folder), Tree()
-    for ancestor in inspector.lineage(last.candidate):
-        tree = inspector.tree(ancestor)
-        commits.add(_commit_message(inspector, ancestor), tree, tree.changes_from(before))
-        before = tree
-    commits.create_branch("main")
+    writer = _CommitWriter(folder)
+    for commit in _commits(browser, last, squash):
+        tree = browser.report.tree(commit.candidate)
+        before = browser.report.tree(commit.parents[0]) if commit.parents else Tree()
+        writer.add(commit, tree, tree.changes_from(before))
+    writer.create_branch("main")
     git(folder, "read-tree", "HEAD")
-
-
-def _commit_message(inspector: RunInspector, ancestor: CandidateSummary) -> str:
-    metric, proposal = inspector.task.spec.metric, inspector.details(ancestor.candidate).proposal
-    subject = f"{ancestor.direction or 'seed'}: {metric} {number(ancestor.score)}"
-    note = None if ancestor.parent is None else inspector.verification(ancestor.candidate)[1]
-    parts = [subject, proposal, note, f"Candidate: {ancestor.candidate}"]
-    return "\n\n".join(filter(None, parts))
 
 
 def _source_prefix(task: Task) -> str:
@@ -169,36 +204,52 @@ class _BaseCommit:
         return algorithm(b"blob %d\0" % len(file.content) + file.content).hexdigest()
 
 
-class _CommitChain:
-    """A chain of commits for `git fast-import`. No reference names it until `create_branch`."""
+class _CommitWriter:
+    """Collects commits for `git fast-import`. No reference names them until `create_branch`."""
 
     def __init__(self, repository: Path, base: str | None = None, prefix: str = "") -> None:
         self._repository = repository
         self._base = base
         self._prefix = prefix
-        self._stream: list[bytes] = []
-        self._identities = "".join(
-            f"{role} {_identity(repository, role)}\n" for role in ("author", "committer")
-        )
+        self._marks: dict[int, str] = {}  # by candidate
+        self._bodies: list[bytes] = []
 
-    def add(self, message: str, tree: Tree, paths: list[str]) -> None:
-        """Add a commit in which `paths` are as in `tree`, and every other file is unchanged."""
-        parent = f"from {self._base}\n" if self._base and not self._stream else ""
-        self._stream += [
-            os.fsencode(f"commit refs/sla/export\nmark :1\n{self._identities}"),
-            _data(f"{clean(message)}\n".encode()),
-            parent.encode(),
-            *self._changes(tree, paths),
-        ]
+    def add(self, commit: _Commit, tree: Tree, paths: list[str]) -> None:
+        """Add a commit in which `paths` are as in `tree`, and all else as in its first parent.
 
-    def create_branch(self, name: str) -> None:
+        The base stands in for a parent that has no commit, and for none at all.
+        """
+        parents = [self._marks.get(each.candidate, self._base) for each in commit.parents]
+        first, *others = parents or [self._base]
+        links = f"from {first}\n" * bool(first) + "".join(f"merge {each}\n" for each in others)
+        message = _data(f"{clean(commit.message)}\n".encode())
+        self._bodies.append(b"".join([message, links.encode(), *self._changes(tree, paths)]))
+        self._marks[commit.candidate.candidate] = f":{len(self._bodies)}"
+
+    def create_branch(self, name: str) -> str:
+        """Write the commits, name the last one, and return its id."""
         tip = self._base
-        if self._stream:
-            stream = b"".join([*self._stream, b"\nget-mark :1\nreset refs/sla/export\n\n"])
-            tip = git(self._repository, "fast-import", "--quiet", stdin=stream)
+        if self._bodies:
+            tip = git(self._repository, "fast-import", "--quiet", stdin=b"".join(self._stream()))
         assert tip is not None
         # The empty old value makes git refuse a branch that has appeared meanwhile.
         git(self._repository, "update-ref", "-m", "sla export", f"refs/heads/{name}", tip, "")
+        return tip
+
+    def _stream(self) -> Iterator[bytes]:
+        count = len(self._bodies)
+        people = {role: _identity(self._repository, role) for role in ("author", "committer")}
+        show_date = ("log", "-1", "--no-show-signature", "--format=%ct")
+        base_date = int(git(self._repository, *show_date, self._base, "--")) if self._base else 0
+        for mark, body in enumerate(self._bodies, 1):
+            yield f"commit refs/sla/export\nmark :{mark}\n".encode()
+            for role, identity in people.items():
+                # A second apart and after the base, since `git log` orders a merge's sides by date.
+                who, now, zone = identity.rsplit(" ", 2)
+                date = max(int(now) - count, min(base_date, int(now))) + mark
+                yield os.fsencode(f"{role} {who} {date} {zone}\n")
+            yield body
+        yield f"\nget-mark :{count}\nreset refs/sla/export\n\n".encode()
 
     def _changes(self, tree: Tree, paths: list[str]) -> Iterator[bytes]:
         # Deletions first, in case a file has given way to a folder.

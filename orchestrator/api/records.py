@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
 
-from orchestrator.api.export import export, export_onto, source_patch
+from evaluators.files.tree import Tree
 from orchestrator.errors import InputError
+from orchestrator.search.changes import FileDiff, file_changes
 from orchestrator.search.patch import patch
 from orchestrator.search.verification import Verification
 from orchestrator.store.database import Database
 from orchestrator.store.lease import run_names
+from orchestrator.store.read.run import RunBrowser
 from orchestrator.store.read.status import (
     CandidateDetails,
     CandidateSummary,
@@ -105,24 +107,63 @@ class Records:
         with self._inspector(run) as inspector:
             return patch(inspector.tree(inspector.summary(a)), inspector.tree(inspector.summary(b)))
 
-    def export(
-        self, run: str, folder: str | Path, candidate: int | str = "best", *, git: bool = False
-    ) -> None:
-        """Write a candidate's files to an empty folder; with `git`, its lineage as commits too."""
+    def changes(self, run: str, candidate: int | str = "best") -> list[FileDiff]:
+        """Return what a candidate changed in each file of its first parent, as in `v_changes`."""
         with self._inspector(run) as inspector:
-            export(inspector, candidate, Path(folder), git=git)
+            own = inspector.summary(candidate)
+            before = Tree() if own.parent is None else inspector.tree(inspector.summary(own.parent))
+            return file_changes(before, inspector.tree(own))
+
+    def export(
+        self,
+        run: str,
+        folder: str | Path,
+        candidate: int | str = "best",
+        *,
+        git: bool = False,
+        squash: bool = False,
+    ) -> None:
+        """Write a candidate's files to an empty folder; with `git`, its lineage as commits too.
+
+        With `squash`, all its steps are one commit.
+        """
+        from orchestrator.api.export import export
+
+        with self._browser(run) as browser:
+            export(browser, candidate, Path(folder), git=git, squash=squash)
 
     def patch(self, run: str, candidate: int | str = "best") -> str:
         """Return the change from the seed, for `git apply` in the task's source repository."""
+        from orchestrator.api.export import source_patch
+
         with self._inspector(run) as inspector:
             return source_patch(inspector, candidate)
 
     def export_onto(
-        self, run: str, repository: str | Path, branch: str, candidate: int | str = "best"
-    ) -> None:
-        """Add the candidate's lineage as a new branch, on the commit that the task came from."""
-        with self._inspector(run) as inspector:
-            export_onto(inspector, candidate, Path(repository), branch)
+        self,
+        run: str,
+        repository: str | Path,
+        branch: str,
+        candidate: int | str = "best",
+        *,
+        squash: bool = False,
+    ) -> str | None:
+        """Add the candidate's lineage as a new branch, on the commit that the task came from.
+
+        Returns the branch's last commit. If the best is the unbeaten seed, no branch is made and
+        this returns None; the `caveats` of that `candidate` name any unconfirmed leaders.
+        """
+        from orchestrator.api.export import export_onto
+
+        with self._browser(run) as browser:
+            return export_onto(browser, candidate, Path(repository), branch, squash=squash)
+
+    def summary(self, run: str) -> str:
+        """Return the text of a pull request for the best, in Markdown."""
+        from orchestrator.analysis.pull_request import pull_request
+
+        with self._browser(run) as browser:
+            return pull_request(browser)
 
     def sql(self, query: str) -> Rows:
         """Run one read-only SQL statement."""
@@ -131,6 +172,11 @@ class Records:
     def backup(self, file: str | Path) -> None:
         """Write a consistent copy of a SQLite database to `file`."""
         back_up(self._database, Path(file))
+
+    @contextmanager
+    def _browser(self, run: str) -> Iterator[RunBrowser]:
+        with self._database.reading() as connection:
+            yield RunBrowser(connection, self._database.content, run)
 
     @contextmanager
     def _inspector(self, run: str) -> Iterator[RunInspector]:

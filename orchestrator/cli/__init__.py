@@ -14,6 +14,7 @@ from orchestrator.cli import (
     compare,
     control,
     doctor,
+    export,
     init,
     inspect,
     practices,
@@ -34,7 +35,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 # `sla --help` lists the commands in this order.
-for commands in (init, run, inspect, verify, control, compare, serve, task, doctor):
+for commands in (init, run, inspect, verify, export, control, compare, serve, task, doctor):
     app.add_typer(commands.app)
 app.add_typer(runbook.app, name="runbook")
 app.add_typer(practices.app, name="practices")

@@ -1,12 +1,14 @@
 """Defines the commands that read runs, whether or not they are live."""
 
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.cli.options import CANDIDATE_HELP, Candidate, Db, Json, RunName
+from orchestrator.cli.candidates import print_candidate, print_changes, print_lineage
+from orchestrator.cli.options import Candidate, Db, Json, RunName
 from orchestrator.cli.output import (
     print_csv,
     print_exact,
@@ -14,14 +16,12 @@ from orchestrator.cli.output import (
     print_json,
     print_table,
     printable,
-    shown,
 )
 
 if TYPE_CHECKING:
     from orchestrator.api.records import Records
 
 app = typer.Typer()
-_LARGEST_FILE_SHOWN = 50_000
 
 
 @app.command()
@@ -62,10 +62,7 @@ def lineage(
     if as_json:
         print_json(ancestors)
     else:
-        columns = ["candidate", "parent", "score", "epoch", "worker", "direction"]
-        print_table(
-            columns, ([getattr(ancestor, name) for name in columns] for ancestor in ancestors)
-        )
+        print_lineage(ancestors)
 
 
 @app.command()
@@ -82,16 +79,21 @@ def show(
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """A candidate's origin, measurements and changed files."""
+    """A candidate's origin, measurements and diff."""
     if trial is not None and epoch:
         raise typer.BadParameter("give --trial or --epoch, not both")
     with _open_records(db) as records:
         if trial is not None or epoch:
             _show_invocations(records, run, trial, epoch, as_json)
-        elif as_json:
-            print_json(records.candidate(run, candidate))
+            return
+        details = records.candidate(run, candidate)
+        changes = records.changes(run, details.candidate)
+        if as_json:
+            print_json(asdict(details) | {"changes": changes})
         else:
-            _show_candidate(records, run, candidate)
+            parents = [records.candidate(run, parent) for parent in details.parents]
+            print_candidate(details, parents)
+            print_changes(run, details, changes, db)
 
 
 @app.command()
@@ -126,45 +128,6 @@ def sql(
 
 
 @app.command()
-def export(
-    run: RunName,
-    folder: Annotated[Path | None, typer.Argument(metavar="DIR", help="New or empty.")] = None,
-    candidate: Annotated[str, typer.Option(metavar="ID", help=CANDIDATE_HELP)] = "best",
-    git: Annotated[bool, typer.Option("--git", help="With its ancestry as commits.")] = False,
-    patch: Annotated[bool, typer.Option("--patch", help="Print the change from the seed.")] = False,
-    onto: Annotated[
-        Path | None, typer.Option(metavar="REPO", help="Add its lineage to this git repository.")
-    ] = None,
-    branch: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The new branch, for --onto.")
-    ] = None,
-    db: Db = None,
-    as_json: Json = False,
-) -> None:
-    """Write out the best candidate's files."""
-    if (onto is None) != (branch is None):
-        raise typer.BadParameter("give --onto REPO and --branch NAME together")
-    if folder is None and (git or not (patch or onto)):
-        raise typer.BadParameter("give a DIR to write to, or only --patch or --onto")
-    with _open_records(db) as records:
-        if onto and branch is not None:
-            records.export_onto(run, onto, branch, candidate)
-            print(f"Made the branch {branch} in {onto}", file=sys.stderr)
-        if folder:
-            records.export(run, folder, candidate, git=git)
-            print(f"Exported to {folder}", file=sys.stderr)
-        change = records.patch(run, candidate) if patch else None
-        verification, note = records.verification(run, candidate)
-    if note:
-        print(printable(note), file=sys.stderr)
-    if as_json:
-        written = {"folder": folder, "onto": onto, "branch": branch, "patch": change}
-        print_json(written | {"verification": verification, "verification_note": note})
-    elif change is not None:
-        print_exact(change)
-
-
-@app.command()
 def backup(file: Path, db: Db = None, as_json: Json = False) -> None:
     """Make a consistent copy of a SQLite database, even a live one."""
     with _open_records(db) as records:
@@ -189,28 +152,3 @@ def _show_invocations(
         return
     for each in invocations:
         print(printable(f"=== context\n{each.context}\n=== transcript\n{each.transcript}"))
-
-
-def _show_candidate(records: "Records", run: str, candidate: str) -> None:
-    details = records.candidate(run, candidate)
-    names = """candidate parent score repeats spread holdout_score review outcome duel
-        epoch worker trial direction proposal report detail"""
-    fields = {name: getattr(details, name) for name in names.split()}
-    print_fields(
-        fields
-        | {"repeats": details.repeats or None, "status": "disqualified" * details.disqualified}
-    )
-    for each in details.measurements:
-        print()
-        kind = each.purpose if each.purpose.startswith("verify") else each.split
-        result = f"{each.status}, {shown(each.score)} ({kind}, judge {each.judge_version})"
-        extras = {"metrics": each.metrics or None, "feedback": each.feedback, "log": each.log}
-        print_fields({"measured": result, **extras, "files": ", ".join(each.files)})
-    before = {} if details.parent is None else records.files(run, details.parent)
-    for path, content in records.files(run, details.candidate).items():
-        if content != before.get(path):
-            print(printable(f"\n=== {path} ({len(content):,} bytes)"))
-            if len(content) <= _LARGEST_FILE_SHOWN and b"\0" not in content:
-                print(printable(content.decode(errors="replace").rstrip()))
-    if details.trial:
-        print(f"\nAdd --trial {details.trial} for the Worker's context and transcript.")

@@ -35,6 +35,7 @@ def log_plainly() -> None:
 @contextmanager
 def following_a_run() -> Iterator["LiveProgress"]:
     """Yield a `LiveProgress` for a run to update, and display it until the block ends."""
+    from orchestrator.engine import long_jobs
     from orchestrator.engine.run import LiveProgress  # slow, and `log_plainly` does without it
 
     progress = LiveProgress()
@@ -46,7 +47,8 @@ def following_a_run() -> Iterator["LiveProgress"]:
 
     def print_above_panel(logger: object, level: str, event: EventDict) -> str:
         name, style = event.pop("event"), "yellow" if event.pop("level") != "info" else ""
-        if name != "trial" or event["outcome"] == "error":  # the panel shows the others
+        is_in_panel = name == long_jobs.EVENT or (name == "trial" and event["outcome"] != "error")
+        if not is_in_panel:
             values = " ".join(f"{key}={value}" for key, value in event.items())
             line = Text(printable(name), style or ("green" if name == "new best" else ""))
             with suppress(OSError):  # the terminal has closed
@@ -82,9 +84,13 @@ def _panel(progress: "LiveProgress") -> RenderableType:
     best = (
         f"best {progress.metric} {shown(progress.best_score)} (seed {shown(progress.seed_score)})"
     )
+    jobs = [
+        Text(f"{job.describe()} ({duration(job.seconds)})", "cyan")
+        for job in list(progress.jobs.current)
+    ]
     if progress.running_since is None:
-        return heading
-    lines = [heading, Text(best, "green")]
+        return Group(heading, *jobs)
+    lines = [heading, Text(best, "green"), *jobs]
     if outage := progress.outage:
         lines.append(Text(printable(describe_outage(outage.cause, outage.since)), "yellow"))
     return Group(*lines, _budget(progress), _workers(progress))

@@ -31,10 +31,11 @@ def print_status(status: RunStatus) -> None:
     if status.best_candidate is not None:
         best = f"{status.metric} {shown(status.best_score)}, candidate {status.best_candidate}"
         unbeaten = status.best_candidate == SEED
-        best += " (the seed is unbeaten)" if unbeaten else f" (seed: {shown(status.seed_score)})"
+        seed = "the seed is unbeaten" + " so far" * bool(status.leaders or status.held)
+        best += f" ({seed})" if unbeaten else f" (seed: {shown(status.seed_score)})"
         if status.verification_note and not unbeaten:
             best += ", as the search scored them"
-    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in status.outcomes.items())
+    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in status.standings.items())
     cost = "unknown" if status.usd is None else dollars(status.usd)
     if "usd" in status.budget:
         cost += f" of {dollars(status.budget['usd'])}"
@@ -53,6 +54,7 @@ def print_status(status: RunStatus) -> None:
             "change": status.verification_note,
             "measured": _describe_repeats(status),
             "holdout": status.holdout_score,
+            "undecided": _describe_leaders(status),
             "held": _describe_held(status),
             "pending": ", ".join(status.pending),
             "tokens": tokens,
@@ -60,7 +62,7 @@ def print_status(status: RunStatus) -> None:
             "time": duration(status.active_seconds),
             "epochs": epochs,
             "trials": outcomes or "none",
-            "contexts": f"{truncated:,} left out part of the task or code" if truncated else None,
+            "contexts": f"{truncated:,} had no room for all that mattered" if truncated else None,
             "sandbox": status.sandbox,
             "integrity": _INTEGRITY[status.integrity],
         }
@@ -85,6 +87,7 @@ def print_next_steps(status: RunStatus, db: str | None) -> None:
     if status.best_candidate not in (None, SEED):
         steps["To see the change:"] = command_line("diff", status.run, "seed", "best", db=db)
         steps["To get the files:"] = command_line("export", status.run, "best/", db=db)
+        steps["To describe it:"] = command_line("summary", status.run, db=db)
     if steps:
         print()
         print_fields(steps)
@@ -116,8 +119,20 @@ def _describe_repeats(status: RunStatus) -> str | None:
     return f"from {status.best_repeats} fresh repeats{spread}{noise}"
 
 
+def _describe_leaders(status: RunStatus) -> str | None:
+    if not status.leaders:
+        return None
+    return (
+        f"may be better than the best: {_ids(status.leaders)}. `sla verify` measures them further"
+    )
+
+
+def _ids(candidates: list[int]) -> str:
+    return ", ".join(map(str, candidates[:20])) + ", ..." * (len(candidates) > 20)
+
+
 def _describe_held(status: RunStatus) -> str | None:
     if not status.held:
         return None
-    ids = ", ".join(map(str, status.held[:20])) + ", ..." * (len(status.held) > 20)
+    ids = _ids(status.held)
     return f"past the task's bound: {ids}. Use `sla show`, then `sla approve` or `sla disqualify`"

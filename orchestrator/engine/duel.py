@@ -91,12 +91,14 @@ class _Rounds:
         return cls(scorer, challenger, incumbent, duel, len(duel.pairs))
 
     async def measure(self, until: Callable[[Duel], bool]) -> None:
-        failures = 0
-        while not until(self.duel) and failures < _FAILURES_OF_INCUMBENT:
-            if pair := await measure_round(self.scorer, self.duel, self.challenger, self.incumbent):
-                self.duel, failures = self.duel.after(pair), 0
-            else:
-                failures += 1
+        scorer, sides, failures = self.scorer, (self.challenger, self.incumbent), 0
+        with scorer.jobs.track("duel") as job:
+            while not until(self.duel) and failures < _FAILURES_OF_INCUMBENT:
+                job.stage = describe_round(self.duel, *sides)
+                if pair := await measure_round(scorer, self.duel, *sides):
+                    self.duel, failures = self.duel.after(pair), 0
+                else:
+                    failures += 1
 
     def record(self, tx: Transaction) -> None:
         duel, version = self.duel, self.scorer.task.judge_version
@@ -143,6 +145,14 @@ def duel_so_far(
     noise = pooled_spread(samples)
     rounds = settings.most_rounds(history.seconds_to_measure(incumbent.tree, version))
     return Duel(scorer.objective, rounds, noise, scorer.task.spec.min_improvement, pairs)
+
+
+def describe_round(duel: Duel, challenger: Candidate, incumbent: Candidate) -> str:
+    """Say which round of a duel comes next, and how the challenger stands."""
+    done, sides = len(duel.pairs), f"{challenger.rank.label} against {incumbent.rank.label}"
+    most = f" of at most {duel.most_rounds}" * (done < duel.most_rounds)  # idle time gives more
+    so_far = f", so far {duel.change.change:+.1%}" if duel.change else ""
+    return f"{sides}, round {done + 1}{most}{so_far}"
 
 
 async def measure_round(

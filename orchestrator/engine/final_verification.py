@@ -60,13 +60,12 @@ async def _verify(run: Run) -> None:
     settings = run.config.verify
     seconds = settings.time or max(_LEAST_SECONDS, _SHARE_OF_RUN * run.progress.seconds)
     log.info(f"verifying against the seed, for at most {seconds:,.0f} s; Ctrl-C skips it")
-
-    def show(doing: str) -> None:
-        run.progress.doing = f"verifying: {doing}"
-
-    verifier = Verifier(run.scorer, run.acceptance_lock, settings.rounds, show, seconds)
+    run.progress.doing = "verifying"
     try:
-        verification, as_of = await verifier.verify()
+        with run.progress.jobs.track("verifying against the seed") as job:
+            show = partial(setattr, job, "stage")
+            verifier = Verifier(run.scorer, run.acceptance_lock, settings.rounds, show, seconds)
+            verification, as_of = await verifier.verify()
 
         def record(tx: Transaction) -> None:
             add_verification(tx, verification, as_of)

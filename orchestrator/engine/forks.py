@@ -18,7 +18,7 @@ def begin_fork(tx: Transaction, parent: str, *, carry_disqualifications: bool = 
     """
     interrupt_open_trials(tx)
     original = History(tx.connection, tx.content, find_run(tx.connection, parent).id)
-    later_bans = [tree for tree in stored.banned_trees(original) if not tx.is_banned(tree)]
+    later_bans = [tree for tree in original.banned_trees() if not tx.is_banned(tree)]
     warnings = []
     if carry_disqualifications:
         for tree in later_bans:

@@ -10,7 +10,7 @@ import structlog
 from evaluators.task import Task
 from evaluators.task_spec import TaskSpec
 from orchestrator.concurrency import background_tasks
-from orchestrator.engine.duel import RepeatFailed, duel_so_far, measure_round
+from orchestrator.engine.duel import RepeatFailed, describe_round, duel_so_far, measure_round
 from orchestrator.engine.judge_check import JudgeBroken
 from orchestrator.engine.revision import revise_lanes
 from orchestrator.engine.run import Run
@@ -54,24 +54,26 @@ async def settle_leaders(
     Returns whether all were measured as far as is worthwhile, before `should_stop` said otherwise.
     With `only`, that leader alone is measured, for as long as its duel is undecided.
     """
-    while next_up := await scorer.store.read(partial(_most_promising, scorer, only)):
-        if should_stop():
-            return False
-        duel, leader, best = next_up
-        try:
-            pair = await measure_round(scorer, duel, leader, best)
-        except RepeatFailed as failed:
-            if failed.evaluation.status == "error":
-                return True  # the machine's fault, which says nothing of the leader
+    with scorer.jobs.track("undecided duel") as job:
+        while next_up := await scorer.store.read(partial(_most_promising, scorer, only)):
+            if should_stop():
+                return False
+            duel, leader, best = next_up
+            job.stage = describe_round(duel, leader, best)
+            try:
+                pair = await measure_round(scorer, duel, leader, best)
+            except RepeatFailed as failed:
+                if failed.evaluation.status == "error":
+                    return True  # the machine's fault, which says nothing of the leader
+                async with acceptance_lock:
+                    await scorer.store.write(partial(_withdraw_score, scorer.task, leader))
+                continue
+            if pair is None:
+                return True
             async with acceptance_lock:
-                await scorer.store.write(partial(_withdraw_score, scorer.task, leader))
-            continue
-        if pair is None:
-            return True
-        async with acceptance_lock:
-            promoted = await scorer.store.write(partial(_record, scorer, leader, best, pair))
-        if promoted:
-            await scorer.score_holdouts()
+                promoted = await scorer.store.write(partial(_record, scorer, leader, best, pair))
+            if promoted:
+                await scorer.score_holdouts()
     return True
 
 

@@ -35,6 +35,7 @@ class TrialResult:
     by_outage: bool = False  # an outage interrupted it
     duel: str = ""  # the sentence on its duel
     ends_assignment: bool = False  # its Worker said that it was done
+    is_undecided: bool = False
 
 
 STOPPED_EARLY = "the run stopped before the Worker had finished"
@@ -203,7 +204,7 @@ def record_outcome(
         )
         advanced = advance(lane, trial.id, kept, improved, result.idle, undecided)
         tx.set_lane(lane := finished(advanced, result.outcome, trial.freed))
-        result = replace(result, ends_assignment=lane.is_done)
+        result = replace(result, ends_assignment=lane.is_done, is_undecided=undecided)
     diagnostics = Diagnostics(result.detail, result.metrics)
     tx.end_trial(trial, result.outcome, result.score, diagnostics, result.idle)
     return result

@@ -122,6 +122,7 @@ async def _serve_live(run: Run, request: ControlRequest) -> None:
         async with run.acceptance_lock:
             answer = await _answer(run.store, request, _CHANGES[kind])
             control.reconsider(RULES_ON_SCORES)
+        await _show_revision(run)
     elif kind == "reconcile":
         answer = await _reconcile_live(run, request)
     else:
@@ -129,6 +130,13 @@ async def _serve_live(run: Run, request: ControlRequest) -> None:
     if kind in ("set", RESUME) and not answer.refused:
         await _apply_limits(run)
     log.warning(answer.text)
+
+
+async def _show_revision(run: Run) -> None:
+    """Take scores that may have ceased to count off the live panel."""
+    run.progress.best_score = (await run.store.read(History.best)).score
+    for activity in run.progress.workers.values():
+        activity.last = ""
 
 
 async def _reconcile_live(run: Run, request: ControlRequest) -> ControlReply:

@@ -11,6 +11,7 @@ from evaluators.task import Task
 from orchestrator.agents import Agent
 from orchestrator.config.run import BudgetConfig, RoleConfig, RunConfig
 from orchestrator.engine.control import Control
+from orchestrator.engine.long_jobs import LongJobs
 from orchestrator.engine.scorer import Scorer
 from orchestrator.engine.scratch import require_disk_space
 from orchestrator.gateway import Gateway, Outage, Upstream
@@ -46,6 +47,7 @@ class LiveProgress:
     earlier_seconds: float = 0.0
     running_since: float | None = None
     outage: Outage | None = None
+    jobs: LongJobs = field(default_factory=LongJobs)
 
     @property
     def seconds(self) -> float:

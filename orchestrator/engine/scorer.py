@@ -21,6 +21,7 @@ from evaluators.machine.hardware_id import local_hardware_kind
 from evaluators.task import Task
 from orchestrator.engine.counter_pin import CounterPin
 from orchestrator.engine.judge_check import JudgeBroken, JudgeCheck
+from orchestrator.engine.long_jobs import LongJob, LongJobs
 from orchestrator.engine.scratch import require_disk_space
 from orchestrator.engine.turns import Turns
 from orchestrator.errors import InputError
@@ -50,11 +51,13 @@ class Scorer:
         store: RunStore,
         workers: int = 0,
         remote: EvaluatorProtocol | None = None,
+        jobs: LongJobs | None = None,
     ) -> None:
         """Keep the builds of the best, and of the retained candidates of that many `workers`."""
         self.task = task
         self.objective = Objective.of(task.spec)
         self.store = store
+        self.jobs = jobs or LongJobs()
         self.seed_repeats = min(SEED_REPEATS, task.spec.evaluator.max_repeats + 2)
         self._evaluator = remote or Evaluator(task, environment)
         self._counter = CounterPin(store, task.judge_version)
@@ -193,9 +196,11 @@ class Scorer:
         """Score the seed, and learn how much scores vary, once for each version of the judge."""
         seed = await self.store.read(lambda history: history.candidate(SEED))
         self._is_scoring_seed = True
-        first = await self.score(seed)
-        if first.score is not None and not await self.store.read(History.noise_samples):
-            await self._sample_noise(seed, first.score)
+        with self.jobs.track("measuring the seed") as job:
+            job.stage = "its first evaluation"
+            first = await self.score(seed)
+            if first.score is not None and not await self.store.read(History.noise_samples):
+                await self._sample_noise(seed, first, job)
         self._is_scoring_seed = False
         return first
 
@@ -300,13 +305,20 @@ class Scorer:
         if candidate.id == SEED and estimate.score is not None:
             tx.set_best(tx.candidate(SEED))
 
-    async def _sample_noise(self, seed: Candidate, first: float) -> None:
+    async def _sample_noise(self, seed: Candidate, evaluation: Evaluation, job: LongJob) -> None:
+        first = evaluation.score
+        assert first is not None
+        so_far = f"it scored {first:.6g} in {evaluation.seconds:.1f} s"
         if self.task.spec.evaluator.noisy:
-            repeats = [await self.repeat(seed) for _ in range(self.seed_repeats)]
+            repeats = []
+            for done in range(self.seed_repeats):
+                job.stage = f"{so_far}; repeat {done + 1} of {self.seed_repeats}, for its noise"
+                repeats.append(await self.repeat(seed))
             scores = without_stalls([each.score for each in repeats if each.score is not None])
             if scores:
                 await self.store.write(Transaction.refresh_seed_in_bests)
         else:
+            job.stage = f"{so_far}; one repeat, to see that it scores the same"
             repeat = await self.measure(seed, "repeat")
             outputs = await self.store.read(lambda history: history.outputs(seed.tree))
             # A program that found another construction is no sign of a noisy judge.

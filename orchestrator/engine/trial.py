@@ -157,6 +157,7 @@ def log_outcome(run: Run, trial: Trial, result: TrialResult) -> None:
         shown = {"score": number(result.score)} | ({"duel": result.duel} if result.duel else {})
     if activity := run.progress.workers.get(trial.rank.worker):
         activity.last = f"{result.outcome} {shown.get('score', '')}"
+        activity.last += ", undecided" * result.is_undecided
     log.info(
         "new best" if result.is_best else "trial",
         trial=trial.id,

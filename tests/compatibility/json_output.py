@@ -78,6 +78,7 @@ statebench run sweep.yaml --name sweep
 statebench resume sweep
 statebench report sweep
 verify f
+summary f
 """.splitlines()
 _FILES = {
     "practices.yaml": "practices: [{name: careful, text: Be careful.}]",

@@ -85,7 +85,7 @@ def test_the_benchmark_and_the_hot_code_are_shown_and_the_rest_is_outlined():
     assert "FILE: src/z.py\n" in context.rest
     assert not re.search("[ab] body|prose prose", context.text)
     assert all(part in context.text for part in ("left out", "src/c.py (", "docs/guide.md ("))
-    assert context.truncated
+    assert not context.truncated  # nothing that matters lacked room
     assert size_of(context.text) < 60_000
 
 
@@ -103,11 +103,23 @@ def test_without_clues_the_room_goes_to_source_and_first_to_what_the_benchmark_u
     assert "prose prose" not in text
 
 
+def test_a_context_is_truncated_only_if_what_matters_lacked_room():
+    assert not advised(library(focus=["src/z.py"])).truncated
+    assert advised(library(focus=["src/"])).truncated
+    assert advised(library()).truncated  # with no clue, all the code matters
+    small, task = replace(FULL, size=9000), library(profile="python -m cProfile run_bench.py")
+    hot = profiled(
+        *(row(1, f"{name}.py", 29, f"{name}_7") for name in "abcdefghijklmnopqrstuvwxyz")
+    )
+    assert builder(task).for_advisor(small, hot, [task.seed]).truncated
+
+
 def test_with_the_switch_off_all_that_fits_is_shown():
     files = {path: text for path, text in LIBRARY.items() if not "src/d" < path < "src/z"}
     task = library(files, {"notes.md": "public words"}, focus=["src/z.py", "public/"])
-    assert advised(task).truncated
+    assert "were left out" in advised(task).text
     context = builder(task, focus=False).for_advisor(FULL, FIRST, [task.seed])
+    assert "were left out" not in context.text
     assert not context.truncated
     assert "public words" not in context.text
 

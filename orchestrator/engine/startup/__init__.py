@@ -85,7 +85,7 @@ async def open_run(
         )
         worker = worker or remote_worker
         assert worker is not None
-        scorer = Scorer(task, environment, store, workers.count, evaluator)
+        scorer = Scorer(task, environment, store, workers.count, evaluator, progress.jobs)
         if evaluations_here:
             await warn_of_other_hardware(scorer)
         seed = await _score_seed(scorer, progress, environment)

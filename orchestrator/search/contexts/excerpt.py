@@ -35,6 +35,7 @@ class Excerpt:
     whole: bool
     fixed: str = ""  # files that never change, for the cached part of a context
     has_more: bool = False  # some file is only listed, be it a public one
+    by_choice: bool = False  # what is left out was not thought to matter
 
 
 @dataclass(frozen=True)
@@ -68,21 +69,20 @@ def excerpt(
     def may_edit(path: str) -> bool:
         return not path.startswith(PUBLIC) and is_editable(path)
 
-    def choose(room: int) -> Selection:
+    def choose(room: int) -> tuple[Selection, list[Place]]:
         shown = Selection(files, may_edit, room - size_of(notes), clues.to_edit, elsewhere)
-        chooser.fill(shown)
-        return shown
+        return shown, chooser.fill(shown)
 
     chooser = _Chooser(files, [(each, tree) for each in ancestors], may_edit, clues)
     notes = "" if tree else "(no files yet)\n\n"
     if unknown := ", ".join(chooser.unknown_requests):
         notes += f"Asked for, but not found: {quote(unknown, min(300, max_bytes // 8))}.\n\n"
-    shown = choose(max_bytes)
+    shown, wanted = choose(max_bytes)
     rest = _outline_of_the_rest(
         files, shown, chooser.likely_wanted, min(_OUTLINE_SIZE, max_bytes // 4)
     )
     if size_of(rest) > shown.left:
-        shown = choose(max_bytes - size_of(rest) - _ONE_MORE_FILE)
+        shown, wanted = choose(max_bytes - size_of(rest) - _ONE_MORE_FILE)
         rest = _outline_of_the_rest(
             files,
             shown,
@@ -90,7 +90,8 @@ def excerpt(
             min(_OUTLINE_SIZE, shown.left + _ONE_MORE_FILE + size_of(rest)),
         )
     text = f"{notes}{shown.text}\n\n{rest}".strip()
-    return Excerpt(text, whole=shown.whole.issuperset(tree), has_more=bool(rest))
+    by_choice = clues.is_selective and all(map(shown.shows, wanted))
+    return Excerpt(text, shown.whole.issuperset(tree), has_more=bool(rest), by_choice=by_choice)
 
 
 def with_public(tree: Tree, public: Tree) -> Tree:
@@ -128,7 +129,8 @@ class _Chooser:
     is_editable: Callable[[str], bool]
     clues: Clues
 
-    def fill(self, shown: Selection) -> None:
+    def fill(self, shown: Selection) -> list[Place]:
+        """Add what matters most, and return the places that only a lack of room would leave out."""
         own = [path for path in self.files if not path.startswith(PUBLIC)]
         focus, named = always_wanted(self.files, self.clues)
         cut: list[str] = []  # relevant as a whole, but too large
@@ -147,6 +149,9 @@ class _Chooser:
         for number, path in enumerate(cut):
             shown.grow(path, shown.left // (len(cut) - number))
         self._add_whole(shown, [path for path in self.files if shown.twin_of(path)])
+        whole = [*focus, *filter(is_source, named), *cut]
+        functions = [place for place in [*self._assigned, *self._hot] if place.lines]
+        return [*self._requested, *map(Place, whole), *functions]
 
     def _fill_by_clues(self, shown: Selection, own: Sequence[str]) -> None:
         """Add the functions that the clues name, and then their files, up to the usual size."""

@@ -37,7 +37,7 @@ class Context:
     stable: str  # the same all through a run, so that providers can cache it
     rest: str
     compact: bool = False
-    truncated: bool = False  # some of the task or the code was left out
+    truncated: bool = False  # there was no room for all of the task, or of the code that matters
     practices: tuple[ActivePractice, ...] = ()  # all in scope, whether or not they fit
 
     @property
@@ -105,7 +105,7 @@ class Renderer:
             clues = self._with_task(clues or Clues(), limits)
             code = self._code(render, trees, clues, size, limits.size - size_of(description))
         context = render(code)
-        truncated = not code.whole or stated != self.task.description.strip()
+        truncated = not (code.whole or code.by_choice) or stated != self.task.description.strip()
         if size_of(context.text) > size:  # a user's template, or very little room
             context, truncated = Context("", clip(context.text, size)), True
         # Practices are added outside the templates, so that a user's cannot drop them unseen.

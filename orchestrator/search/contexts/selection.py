@@ -67,6 +67,14 @@ class Selection:
         is_large = len(file.content) >= _SMALLEST_DUPLICATE and self._readable(path)[0]
         return self._by_content.get(file.digest) if is_large else None
 
+    def shows(self, place: Place) -> bool:
+        """Return whether all of a place is shown."""
+        if place.path in self.whole or place.lines is None:
+            return place.path in self.whole
+        first, last = place.lines
+        lines = range(max(first, 1), min(last, len(self._split(place.path))) + 1)
+        return self._lines.get(place.path, set()).issuperset(lines)
+
     def add(self, place: Place, most: float = float("inf")) -> bool:
         """Add a place if that takes at most `most` bytes and they are left. Say if it is shown."""
         path, most = place.path, min(most, self.left)

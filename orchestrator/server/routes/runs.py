@@ -80,23 +80,38 @@ def invocations(
 
 @router.get("/export", response_class=Response)
 def export(
-    records: TheRecords, run: RunName, candidate: Candidate = "best", git: bool = False
+    records: TheRecords,
+    run: RunName,
+    candidate: Candidate = "best",
+    git: bool = False,
+    squash: bool = False,
 ) -> Response:
-    """A candidate's files as a .tar.gz; with `git`, its ancestry as commits too."""
+    """A candidate's files as a .tar.gz; with `git`, its ancestry as commits too, or `squash`ed."""
     archive = io.BytesIO()
     with tempfile.TemporaryDirectory(prefix="sla-export-") as parent:
         folder = Path(parent) / "candidate"
-        records.export(run, folder, candidate, git=git)
+        records.export(run, folder, candidate, git=git, squash=squash)
         with tarfile.open(fileobj=archive, mode="w:gz") as tar:
             tar.add(folder, folder.name)
     disposition = 'attachment; filename="candidate.tar.gz"'
-    return _download(archive.getvalue(), "application/gzip", disposition)
+    response = _download(archive.getvalue(), "application/gzip", disposition)
+    _add_caveats(response, records.candidate(run, candidate))
+    return response
 
 
 @router.get("/patch", response_class=PlainTextResponse)
-def patch(records: TheRecords, run: RunName, candidate: Candidate = "best") -> str:
+def patch(
+    response: Response, records: TheRecords, run: RunName, candidate: Candidate = "best"
+) -> str:
     """The change from the seed, for `git apply` in the repository that the task came from."""
+    _add_caveats(response, records.candidate(run, candidate))
     return records.patch(run, candidate)
+
+
+@router.get("/summary", response_class=PlainTextResponse)
+def summary(records: TheRecords, run: RunName) -> str:
+    """The text of a pull request for the best, in Markdown."""
+    return records.summary(run)
 
 
 @router.get("/guidance")
@@ -127,6 +142,11 @@ def compare(
         mix=mix,
         db=db,
     )
+
+
+def _add_caveats(response: Response, candidate: CandidateDetails) -> None:
+    for caveat in candidate.caveats:
+        response.headers.append("sla-caveat", caveat)
 
 
 def _download(content: bytes, media_type: str, disposition: str) -> Response:

@@ -19,6 +19,7 @@ from orchestrator.search.verification import Verification, describe_unverified
 from orchestrator.store.content import BlobStore, get_blob
 from orchestrator.store.lease import find_run, status_of
 from orchestrator.store.queue import is_yet_to_start, next_try
+from orchestrator.store.read.standing import caveats, standings
 from orchestrator.store.run.history import History
 from orchestrator.store.run.requests import pending_requests
 from orchestrator.store.run.verifications import current_verification, was_verified
@@ -75,6 +76,8 @@ class RunStatus:
     retry_at: str | None = None  # when a daemon is to resume a paused run by itself
     verification: Verification | None = None  # the best's, unless it is stale
     verification_note: str | None = None  # that in words, or a warning that there is none
+    standings: dict[str, int] = field(default_factory=dict)  # `outcomes`, after duels and reviews
+    leaders: list[int] = field(default_factory=list)  # undecided, and may be better than the best
 
 
 @dataclass(frozen=True)
@@ -128,6 +131,7 @@ class CandidateDetails(CandidateSummary):
     measurements: list[Measurement]
     files: list[str]
     duel: str | None = None  # the sentence on its duel
+    caveats: list[str] = field(default_factory=list)  # why its score is no confirmed gain
 
 
 @dataclass(frozen=True)
@@ -181,6 +185,7 @@ class RunInspector:
         is_waiting = state[0] == "running" and run.outage_cause is not None
         retry_at = next_try(self._connection, run) if state[0] == "paused" else None
         verification, note = self.verification(best.id)
+        noisy = self.task.spec.evaluator.noisy
         return RunStatus(
             run.name,
             *state,
@@ -219,6 +224,8 @@ class RunInspector:
             retry_at=None if retry_at is None else _iso(retry_at),
             verification=verification,
             verification_note=note,
+            standings=standings(history, run.name, outcomes, noisy),
+            leaders=[each.id for each in history.undecided_leaders()] if noisy else [],
         )
 
     def verification(self, candidate: int) -> tuple[Verification | None, str | None]:
@@ -234,6 +241,11 @@ class RunInspector:
         return None, describe_unverified(
             history.candidate(SEED).score, command, is_stale=was_verified(history)
         )
+
+    def caveats(self, candidate: int) -> list[str]:
+        """Return what speaks against taking a candidate's score as a gain, in sentences."""
+        found = self._history.candidate(candidate)
+        return caveats(self._history, found, self.task.spec.evaluator.noisy)
 
     def guidance(self) -> list[Guidance]:
         return [Guidance(number, text) for number, text in self._history.guidance().items()]
@@ -300,6 +312,7 @@ class RunInspector:
             measurements=measurements,
             files=list(self.tree(summary)),
             duel=duel.describe() if duel else None,
+            caveats=self.caveats(summary.candidate),
         )
 
     def tree(self, candidate: CandidateSummary) -> Tree:

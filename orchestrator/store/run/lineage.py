@@ -64,6 +64,11 @@ class Lineage(Duels):
     def is_recorded_gain(self, candidate: Candidate) -> bool:
         return self._gain_row(candidate) is not None
 
+    def gain_over(self, candidate: Candidate) -> int | None:
+        """Return the ancestor that a candidate was confirmed to beat, if there is one."""
+        row = self._gain_row(candidate)
+        return row.parent if row and row.candidate == candidate.id else None
+
     def base_of(self, candidate: int) -> int:
         """Return the ancestor at which the change that led to a candidate began.
 

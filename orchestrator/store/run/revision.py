@@ -102,13 +102,6 @@ def disqualify(tx: Transaction, tree: str, candidates: Iterable[int]) -> None:
         tx.connection.execute(marking, rows)
 
 
-def banned_trees(history: History) -> list[str]:
-    """Return the trees that people have disqualified, earliest first."""
-    of = t.bans.c
-    query = select(of.tree).where(of.run_id == history.run_id).order_by(of.seq)
-    return list(history.connection.scalars(query))
-
-
 def correct_trial(tx: Transaction, candidate: Candidate, outcome: Outcome) -> bool:
     """Give a candidate's new result to the trial that failed with it. Return whether one did."""
     of, (epoch, worker, number) = t.trials.c, candidate.rank

@@ -155,6 +155,10 @@ class Scores(RowReader):
     def is_banned(self, tree: str) -> bool:
         return self._latest(t.bans, tree=tree) is not None
 
+    def banned_trees(self) -> list[str]:
+        """Return the trees that people have disqualified, earliest first."""
+        return [row.tree for row in self._find(t.bans, ("seq",))]
+
     def held(self) -> list[int]:
         """Return the ids of the candidates that await review."""
         # As a literal, or the database cannot see that its partial index applies.

@@ -1,0 +1,79 @@
+"""These functions say which results are disqualified, held or undecided, for whoever shows them."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from sqlalchemy import text
+
+from orchestrator.search.duel import Verdict
+from orchestrator.search.lanes import SEED, Candidate, Outcome
+from orchestrator.store.run.history import History
+
+_MOST_NAMED = 5
+_MARKED_TRIALS = text(
+    """SELECT outcome, disqualified, duel, count(*) FROM v_trials
+    WHERE run = :run AND outcome IS NOT NULL GROUP BY outcome, disqualified, duel
+    ORDER BY disqualified"""
+)
+_APPROVED_TRIALS = text(
+    """SELECT count(*) FROM v_trials t WHERE run = :run AND outcome = 'held' AND NOT disqualified
+    AND (SELECT review FROM v_candidates c WHERE c.run = t.run AND c.candidate = t.candidate)
+        = 'approved'"""
+)
+
+
+def standings(
+    history: History, run: str, outcomes: Mapping[str, int], noisy: bool
+) -> dict[str, int]:
+    """Count the trials as `outcomes` does, but by how each stands after duels and reviews.
+
+    A trial is `disqualified`, `approved` or `undecided` in place of the outcome that it had.
+    """
+    counts = Counter(outcomes)
+    if noisy or history.banned_trees():  # else no trial need be read
+        rows = history.connection.execute(_MARKED_TRIALS, {"run": run})
+        for outcome, disqualified, duel, trials in rows:
+            is_undecided = duel == Verdict.UNDECIDED and Outcome(outcome).measured
+            if disqualified or is_undecided:
+                counts[outcome] -= trials
+                counts["disqualified" if disqualified else "undecided"] += trials
+    if counts[Outcome.HELD.value]:
+        approved = history.connection.scalar(_APPROVED_TRIALS, {"run": run})
+        counts.update({Outcome.HELD.value: -approved, "approved": approved})
+    return dict(+counts)
+
+
+def caveats(history: History, candidate: Candidate, noisy: bool) -> list[str]:
+    """Return what someone who takes a candidate's files should know of its score."""
+    name = _name(candidate)
+    if candidate.disqualified:
+        return [f"{name} is disqualified, so its score does not count"]
+    if candidate.held:
+        return [f"{name} is held for review, since its score is past the task's bound"]
+    best, duel = history.best(), history.duel_record(candidate.id)
+    if candidate.id == best.id == SEED:
+        state = "no candidate is valid" if best.score is None else "the seed is unbeaten"
+        return [f"{state}, so there is no gain", *_unconfirmed(history, noisy)]
+    if candidate.score is None:
+        return [f"{name} has no valid score"]
+    if candidate.id != best.id and duel and duel.verdict == Verdict.UNDECIDED:
+        return [f"{name} is not a confirmed gain. {duel.describe()}"]
+    return []
+
+
+def _unconfirmed(history: History, noisy: bool) -> list[str]:
+    """Describe the candidates that may yet turn out to be better than the best."""
+    found = []
+    for leader in history.undecided_leaders() if noisy else []:
+        duel = history.duel_record(leader.id)
+        found.append(f"{_name(leader)} is an unconfirmed leader. {duel.describe() if duel else ''}")
+    for held in history.held():
+        found += caveats(history, history.candidate(held), noisy)
+    if more := len(found[_MOST_NAMED:]):
+        found[_MOST_NAMED:] = [f"{more:,} more are undecided or held"]
+    return [each.strip() for each in found]
+
+
+def _name(candidate: Candidate) -> str:
+    is_seed = candidate.id == SEED
+    return "the seed" if is_seed else f"candidate {candidate.id} ({candidate.rank.label})"
