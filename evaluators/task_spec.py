@@ -270,6 +270,7 @@ class EvaluatorSpec(SettingsModel):
     processes: Count = Limits().processes
     gpus: int = Field(default=0, ge=0, le=1000)
     judge_gpus: bool = False  # the judge can use the candidate's GPUs too
+    pipes: bool = False  # two named pipes join the judge's sandbox to the candidate's
     exclusive: bool = False
     # `shared`: the code that decides the score runs in one sandbox with the candidate.
     integrity: Literal["sealed", "shared"] = "sealed"
@@ -393,6 +394,14 @@ class SeedSource(SettingsModel):
         return commit
 
 
+class RecordList(SettingsModel):
+    """A list of finds in a JSON object, which a merge unites."""
+
+    file: TaskPath
+    field: str  # of the object, which holds the list
+    key: str  # the field that tells its records apart
+
+
 class TaskSpec(SettingsModel):
     """The whole of task.yaml."""
 
@@ -412,6 +421,7 @@ class TaskSpec(SettingsModel):
     ignore: tuple[Pattern, ...] = ()
     carry: tuple[TaskPath, ...] = Field(default=(), max_length=MAX_OUTPUTS)
     commands: dict[CommandName, ShellCommands] = Field(default_factory=dict, max_length=20)
+    unite: tuple[RecordList, ...] = ()
     focus: Annotated[tuple[Pattern, ...], BeforeValidator(as_list)] = ()  # shown first, in order
     profile: ShellCommand | None = None  # run on each new best; agents see its output
     environment: EnvironmentSpec = EnvironmentSpec()

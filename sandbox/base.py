@@ -89,6 +89,7 @@ class SandboxSpec:
     # Whether a container may change its own copy of the image, as far as permissions allow. A
     # folder with an alias is then mounted only there, out of the way of scripts that clear /tmp.
     writable_image: bool = False
+    write: Sequence[Path] = ()  # further files that it may write, as far as their modes allow
 
 
 @dataclass(frozen=True)

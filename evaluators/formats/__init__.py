@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Protocol
 
 from evaluators.files.tree import Tree
-from evaluators.formats import harbor, sol_execbench, vliw
+from evaluators.formats import frontier_cpp, harbor, sol_execbench, vliw
 from evaluators.formats.convert import ImportedTask
 from evaluators.formats.options import ImportOptions
 from evaluators.formats.source_folder import SourceFolder
@@ -47,5 +47,5 @@ class ToolFormat(BaseFormat, Protocol):
         """Return the folder's seed, evaluator and settings, for `convert` to wrap in a judge."""
 
 
-FORMATS: list[Format] = [vliw, harbor, sol_execbench]
+FORMATS: list[Format] = [vliw, harbor, sol_execbench, frontier_cpp]
 TOOL_FORMATS: list[ToolFormat] = [coral, frontier, skydiscover, openevolve, shinka]

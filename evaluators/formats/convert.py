@@ -7,7 +7,7 @@ to call the tool's evaluator and whether that is sealed from the candidate.
 import base64
 import json
 import re
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -53,6 +53,8 @@ class ImportedTask:
     metric: str = "combined_score"
     direction: str = "maximize"
     obstacle: str | None = None  # why it cannot be sealed, if the folder's layout shows that
+    requirements: tuple[str, ...] = ()  # that the folder declares
+    settings: dict[str, Any] = field(default_factory=dict)  # in place of those of task.yaml
 
 
 @dataclass(frozen=True)
@@ -94,12 +96,12 @@ def package_task(imported: ImportedTask, source: SourceFolder) -> Tree:
         "direction": imported.direction,
         "editable": [re.sub(r"([*?\[\\])", r"\\\1", f"/{program}")] if program else ["*"],
         "evolve_blocks": bool(in_blocks),
-        "environment": {"requirements": _usual_packages(imported)},
+        "environment": {"requirements": [*imported.requirements, *_usual_packages(imported)]},
         "evaluator": {"python": "private/lib/sla_imported.py", "timeout": imported.timeout},
     }
     return Tree(
         {
-            TASK_FILE: as_yaml(settings),
+            TASK_FILE: as_yaml(settings | imported.settings),
             PLAN: File(json.dumps(plan, indent=1).encode()),
             **{f"seed/{path}": file for path, file in seed.items()},
             **{f"private/task/{p}": f for p, f in imported.evaluator.items() if p not in originals},

@@ -32,6 +32,7 @@ from evaluators.judge.full_disk import judge_watch, with_disk_checked
 from evaluators.judge.instructions import InstructionCounters
 from evaluators.judge.interruptions import uninterrupted
 from evaluators.judge.limiter import EvaluationLimiter, EvaluationSlot
+from evaluators.judge.pipes import Pipes, named_pipes, with_pipes
 from evaluators.judge.profile import ProfileResult, run_profile
 from evaluators.judge.protocol import JudgeInputs, serve_judge
 from evaluators.judge.result import COUNTED_BY, MAX_FEEDBACK, CountedBy, Evaluation
@@ -135,9 +136,12 @@ class Evaluator:
     ) -> Evaluation:
         """Run one stage, or the full evaluation if `stage` is None, in new sandboxes."""
         timeout = (stage.timeout if stage else None) or self._settings.timeout
-        open_candidate = self._open_candidate(tree, slot.gpus, inputs, self._injector)
         async with (
-            together(self._open_judge(slot.gpus), open_candidate) as (judge, candidate),
+            named_pipes(self._environment.scratch, wanted=self._settings.pipes) as pipes,
+            together(
+                self._open_judge(slot.gpus, pipes),
+                self._open_candidate(tree, slot.gpus, inputs, self._injector, pipes),
+            ) as (judge, candidate),
             renewable(lambda: self._open_baseline(slot.gpus, inputs)) as start_baseline,
             slot.measuring(),
         ):
@@ -146,14 +150,16 @@ class Evaluator:
         return self._with_output(evaluation, judge, candidate, baseline.process)
 
     @asynccontextmanager
-    async def _open_judge(self, gpus: Sequence[Gpu]) -> AsyncIterator[ProgramChannel]:
+    async def _open_judge(self, gpus: Sequence[Gpu], pipes: Pipes) -> AsyncIterator[ProgramChannel]:
         environment = self._environment
         files = {f"private/{path}": file for path, file in self._task.private.items()}
         limits, gpus = self._settings.generous_limits, gpus if self._settings.judge_gpus else ()
         async with (
             judge_watch(environment.disk) as watch,
             environment.workspace(Tree({**files, "public": File(b"../public", "link")})) as folder,
-            environment.backend.open(environment.spec(folder, limits=limits, gpus=gpus)) as sandbox,
+            environment.backend.open(
+                with_pipes(environment.spec(folder, limits=limits, gpus=gpus), pipes)
+            ) as sandbox,
             watch.enforce(sandbox.storage),
         ):
             if self._settings.command:
@@ -164,9 +170,14 @@ class Evaluator:
 
     @asynccontextmanager
     async def _open_candidate(
-        self, tree: Tree, gpus: Sequence[Gpu], inputs: JudgeInputs, injector: FaultInjector | None
+        self,
+        tree: Tree,
+        gpus: Sequence[Gpu],
+        inputs: JudgeInputs,
+        injector: FaultInjector | None,
+        pipes: Pipes,
     ) -> AsyncIterator[CandidateProcess]:
-        async with renewable(lambda: self._launch_candidate(tree, gpus)) as launch:
+        async with renewable(lambda: self._launch_candidate(tree, gpus, pipes)) as launch:
             yield CandidateProcess(
                 self._task,
                 tree,
@@ -185,7 +196,7 @@ class Evaluator:
         try:
             async with (
                 built(seed, self._task, self._environment, gpus),
-                self._open_candidate(seed, gpus, inputs, None) as process,
+                self._open_candidate(seed, gpus, inputs, None, {}) as process,
             ):
                 yield process
         except ExceptionGroup as group:
@@ -194,7 +205,9 @@ class Evaluator:
             raise _of_baseline(ending) from None
 
     @asynccontextmanager
-    async def _launch_candidate(self, tree: Tree, gpus: Sequence[Gpu]) -> AsyncIterator[Launched]:
+    async def _launch_candidate(
+        self, tree: Tree, gpus: Sequence[Gpu], pipes: Pipes
+    ) -> AsyncIterator[Launched]:
         """Start the candidate's program in a new sandbox, and freeze it once it is ready."""
         environment = self._environment
         limits = self._settings.limits
@@ -203,7 +216,9 @@ class Evaluator:
             environment.candidate_workspace(tree) as folder,
             environment.backend.open(
                 replace(
-                    _with_saved_pythonpath(environment.spec(folder, limits=limits, gpus=gpus)),
+                    _with_saved_pythonpath(
+                        with_pipes(environment.spec(folder, limits=limits, gpus=gpus), pipes)
+                    ),
                     writable_image=bool(environment.workdir),
                 )
             ) as sandbox,

@@ -10,7 +10,6 @@ import structlog
 
 from evaluators.files.outputs import with_carried
 from evaluators.files.tree import Tree
-from evaluators.task import Task
 from orchestrator.engine.duel import run_duels
 from orchestrator.engine.judge_check import JudgeBroken
 from orchestrator.engine.outcome import classify
@@ -18,7 +17,8 @@ from orchestrator.engine.run import Run
 from orchestrator.engine.scorer import Scorer
 from orchestrator.search.evidence import UnassignedCandidate
 from orchestrator.search.lanes import NO_WORKER, Candidate, Outcome
-from orchestrator.search.merges import Conflict, LostGain, merged
+from orchestrator.search.merges import Conflict, LostGain
+from orchestrator.search.records import merged_with_records, united
 from orchestrator.store.run.history import History
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.text import number
@@ -31,9 +31,12 @@ log = structlog.get_logger()
 async def merge_lost_gains(run: Run, despite: Collection[str] = ()) -> None:
     """Merge lost gains into the best, largest first, and score each merge.
 
-    A broken judge ends this, and so does a stop, unless its reason is in `despite`.
+    A task's lists of finds are united even without `search.merge`. A broken judge ends this, and
+    so does a stop, unless its reason is in `despite`.
     """
-    while run.config.search.is_merging and not (
+    search = run.config.search
+    is_uniting = bool(run.task.spec.unite) and not search.best_of_n
+    while (search.is_merging or is_uniting) and not (
         run.scorer.judge_check.fault
         or (run.control.stop and run.control.stop.reason not in despite)
     ):
@@ -42,7 +45,7 @@ async def merge_lost_gains(run: Run, despite: Collection[str] = ()) -> None:
         await run.require_disk_space()
         run.progress.doing = "merging"
         best, gain, trees = next_up
-        result = await anyio.to_thread.run_sync(partial(_merge, run.task, *trees))
+        result = await anyio.to_thread.run_sync(partial(_merge, run, *trees))
         await run.store.write(partial(_add_merge, best=best, gain=gain, result=result))
         if isinstance(result, Tree):
             await score_unassigned(run)
@@ -74,11 +77,12 @@ def _next_merge(run: Run, history: History) -> tuple[Candidate, LostGain, list[T
     return None
 
 
-def _merge(task: Task, base: Tree, ours: Tree, theirs: Tree) -> Tree | str:
+def _merge(run: Run, base: Tree, ours: Tree, theirs: Tree) -> Tree | str:
     """Return the merged files, or why there are none. Carried files are always the best's."""
+    task, merge = run.task, merged_with_records if run.config.search.is_merging else united
     base, theirs = (with_carried(tree, Tree(), task.spec.carry) for tree in (base, theirs))
     try:
-        files = task.apply_edit_rules(merged(base, ours, theirs), ours)
+        files = task.apply_edit_rules(merge(base, ours, theirs, task.spec.unite), ours)
     except Conflict:
         return "conflict"
     if files.violation or files.notes:

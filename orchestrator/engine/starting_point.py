@@ -6,7 +6,8 @@ from evaluators.files.outputs import with_carried
 from evaluators.files.tree import Tree
 from orchestrator.engine.run import Run
 from orchestrator.search.lanes import Lane
-from orchestrator.search.merges import Conflict, merged
+from orchestrator.search.merges import Conflict
+from orchestrator.search.records import merged_with_records
 from orchestrator.store.run.history import History
 
 
@@ -45,7 +46,8 @@ def starting_point_of(run: Run, history: History, lane: Lane) -> StartingPoint:
 def _with_port(run: Run, tree: Tree, port: tuple[Tree, Tree]) -> Tree | None:
     before, after = (with_carried(each, Tree(), run.task.spec.carry) for each in port)
     try:
-        files = run.task.apply_edit_rules(merged(before, tree, after), tree)
+        changed = merged_with_records(before, tree, after, run.task.spec.unite)
+        files = run.task.apply_edit_rules(changed, tree)
     except Conflict:
         return None
     return None if files.violation or files.notes else files.tree

@@ -116,7 +116,7 @@ class DockerBackend:
     @asynccontextmanager
     async def open(self, spec: SandboxSpec) -> AsyncIterator[Sandbox]:
         async with sandbox_dirs(spec, self._scratch, self._uids, new_root=True) as dirs:
-            write = [spec.workspace, dirs.home, dirs.temporary]
+            write = [spec.workspace, dirs.home, dirs.temporary, *spec.write]
             read = [self._runtime, *spec.read]
             plan = MountPlan(
                 read=resolved(read), write=resolved(write), hide=self._hide, aliases=dirs.aliases

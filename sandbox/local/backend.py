@@ -177,7 +177,7 @@ class LocalBackend:
         self, spec: SandboxSpec, dirs: SandboxDirs, first_mark: int
     ) -> "SupervisorSettings":
         tier, namespaces = self._tier, bool(self._tier.bubblewrap)
-        write = resolved([spec.workspace, dirs.home, dirs.temporary])
+        write = resolved([spec.workspace, dirs.home, dirs.temporary, *spec.write])
         resolver = [_RESOLVER] if spec.network and _RESOLVER.exists() else []
         read = self._system | resolved([*spec.read, *system_paths(spec.gpus), *resolver])
         nodes = device_nodes(spec.gpus)

@@ -1,10 +1,14 @@
 """This format reads Frontier-CS's problems: a readme and an evaluator.py."""
 
 import ast
+import subprocess
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import PositiveFloat
+import structlog
+from pydantic import Field, PositiveFloat
 
 from evaluators.files.tree import File, Tree
 from evaluators.formats.convert import ImportedTask
@@ -16,11 +20,21 @@ _ABOUT_APP = (
     "\n\nHere, /app means your working folder. There are no scripts for submitting: "
     "the solution file that you leave there is scored."
 )
+_ABOUT_SOLVERS = " Programs that you leave beside it are kept with it, for later trials."
+_ABOUT_LEDGER = " Give add_solution.py the option `--ledger solution.json`."
+# Structured-LWE's answer, in which each record solves one instance.
+_LEDGER = {"file": "solution.json", "field": "solutions", "key": "instance_id"}
+_EMPTY_LEDGER = File(b'{"schema_version":1,"solutions":[]}\n')
+_APT_PACKAGE = r"^[a-z0-9][\w.+:=~*-]*$"
 _RUNS_ANSWERS = "evaluators of the research track may run code that a solution returns"
+log = structlog.get_logger()
 
 
 class _Runtime(ForeignConfig):
     timeout_seconds: PositiveFloat | None = None
+    language: str | None = None
+    pip_packages: tuple[str, ...] | None = None
+    apt_packages: tuple[Annotated[str, Field(pattern=_APT_PACKAGE)], ...] | None = None
 
 
 class _Config(ForeignConfig):
@@ -35,21 +49,49 @@ def recognises(folder: Path) -> bool:
 def describe(source: SourceFolder) -> ImportedTask:
     config = source.settings(source.config(r"config\.yaml"), _Config)
     start = source.program(r"reference\.\w+")
-    program = f"solution{Path(start).suffix if start else '.py'}"
+    suffix = ".json" if config.runtime.language == "json" else ".py"
+    program = f"solution{Path(start).suffix if start else suffix}"
     files, script = source.files, None
     if "evaluate.sh" in files and not _takes_a_path(source):
         files, script = _with_common_folders(source)
     workspace = source.files.under("harbor/app")
+    statement = source.text("readme") + (_ABOUT_APP if workspace else "")
+    answer = source.files[start] if start else workspace.get(program, File(b""))
+    settings: dict[str, Any] = {}
+    if program.endswith(".json"):
+        statement += _ABOUT_SOLVERS
+        settings = {"editable": ["*", "!/public/**"], "ignore": [f"/{program}.lock"]}
+        if all(f'"{name}"' in statement for name in (_LEDGER["field"], _LEDGER["key"])):
+            statement += _ABOUT_LEDGER * ("add_solution.py" in workspace)
+            settings["unite"] = [_LEDGER]
+            answer = answer if answer.content else _EMPTY_LEDGER
+    _warn_of_missing(config.runtime.apt_packages or ())
     return ImportedTask(
         "frontier",
         {"program": program, "script": script},
-        source.text("readme") + (_ABOUT_APP if workspace else ""),
-        Tree({**workspace, program: source.files[start] if start else File(b"")}),
+        statement,
+        Tree({**workspace, program: answer}),
         files,
         config.runtime.timeout_seconds or _TIMEOUT,
         "score",
         obstacle=_RUNS_ANSWERS if script else None,
+        requirements=config.runtime.pip_packages or (),
+        settings=settings,
     )
+
+
+def _warn_of_missing(packages: tuple[str, ...]) -> None:
+    """Name the system's packages that this machine lacks. Only root could install them."""
+    listed = ""
+    with suppress(OSError):
+        query = ["dpkg-query", "--show", "--showformat=${db:Status-Status} ${Package}\\n"]
+        listed = subprocess.run(query, capture_output=True, text=True).stdout if packages else ""
+    installed = listed.splitlines()
+    if missing := [name for name in packages if f"installed {name}" not in installed]:
+        log.warning(
+            "the problem lists system packages that this machine may lack; "
+            f"install them with `sudo apt-get install {' '.join(missing)}`"
+        )
 
 
 def _takes_a_path(source: SourceFolder) -> bool:

@@ -1,0 +1,1 @@
+"""This judge runs in a sandbox, as private/judge.py."""
