@@ -53,11 +53,11 @@ class Task:
             raise document.error("carry", f"{clash!r} is in the way of a carried file")
         if spec.evolve_blocks and not any(map(has_blocks, tree.under("seed").values())):
             raise document.error("evolve_blocks", "no file in seed/ has an EVOLVE-BLOCK-START line")
-        if path := spec.environment.dockerfile:
+        for key, path in spec.environment.dockerfiles.items():
             if path.casefold().startswith("private/"):
-                raise document.error("environment.dockerfile", PRIVATE_IN_IMAGE)
+                raise document.error(key, PRIVATE_IN_IMAGE)
             if path not in tree:
-                raise document.error("environment.dockerfile", f"there is no {root / path}")
+                raise document.error(key, f"there is no {root / path}")
         return cls(tree, spec, _description(spec, tree, document, root), folder)
 
     @property
@@ -91,6 +91,12 @@ class Task:
         return Tree({**shared, dockerfile: self.files[dockerfile]})
 
     @cached_property
+    def scoring_context(self) -> Tree:
+        """The files from which the image of `environment.scoring` is built."""
+        scoring = self.spec.environment.scoring
+        return self.files.under(posixpath.dirname(scoring.dockerfile)) if scoring else Tree()
+
+    @cached_property
     def judge_version(self) -> str:
         """A digest of whatever decides scores.
 
@@ -104,7 +110,9 @@ class Task:
             exclude_defaults=True,  # so that a release with a new setting keeps old versions
         )
         parts = [self.private.digest, self.public.digest, protected.digest, settings]
-        parts += [self.build_context.digest] if self.build_context else []
+        parts += [
+            context.digest for context in (self.build_context, self.scoring_context) if context
+        ]
         parts += [for_judge(self.spec)] if self.spec.commands else []
         version = digest_of(json.dumps(parts, sort_keys=True).encode())[:12]
         return f"{version}+{self.fingerprint}" if self.fingerprint else version

@@ -143,6 +143,20 @@ Pattern = Annotated[str, AfterValidator(_pattern)]
 MetricName = Annotated[str, Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]*$")]
 
 
+class ScoringImage(SettingsModel):
+    """The `environment.scoring` section: another image, in which candidates are scored."""
+
+    dockerfile: TaskPath
+    workdir: Annotated[str, AfterValidator(checked_workdir)] | None = None
+
+    @field_validator("dockerfile")
+    @classmethod
+    def _has_a_folder(cls, path: str) -> str:
+        if "/" not in path:
+            raise ValueError(f"give it a folder of its own, such as scoring/{path}")
+        return path
+
+
 class EnvironmentSpec(SettingsModel):
     """The `environment` section: the software that the task's sandboxes have."""
 
@@ -154,6 +168,18 @@ class EnvironmentSpec(SettingsModel):
     python: MachinePath | None = None
     read: tuple[MachinePath, ...] = Field(default=(), max_length=100)
     env: Variables = Field(default_factory=dict)
+    scoring: ScoringImage | None = None
+
+    @property
+    def dockerfiles(self) -> dict[str, str]:
+        """The path of each Dockerfile, by its key in task.yaml."""
+        scoring = self.scoring.dockerfile if self.scoring else None
+        paths = {
+            "environment.dockerfile": self.dockerfile,
+            "environment.scoring.dockerfile": scoring,
+        }
+        return {key: path for key, path in paths.items() if path}
+
     git: bool = False  # whether the workspaces of setup, builds and candidates are repositories
 
     @model_validator(mode="after")
@@ -178,6 +204,8 @@ class EnvironmentSpec(SettingsModel):
             raise ValueError("`workdir` is a folder in an image, so needs `image` or `dockerfile`")
         if self.workdir and self.requirements:
             raise ValueError("with `workdir`, install the requirements in the image")
+        if self.scoring and not self.workdir:
+            raise ValueError("`scoring` applies only to an image with a `workdir`")
         return self
 
 

@@ -98,6 +98,7 @@ class Dockerfile:
 
     path: Path  # its folder is the build context
     digest: str  # of that folder's content, to recognise an image that is built already
+    base: "str | Dockerfile | None" = None  # an image that it may start from, as $SLA_IMAGE
 
 
 @dataclass(frozen=True)

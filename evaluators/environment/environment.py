@@ -11,6 +11,7 @@ import anyio
 from anyio import to_thread
 
 from evaluators.environment.compile_caches import cache_variables, repoint_triton_cache
+from evaluators.environment.file_times import FileTimes
 from evaluators.environment.host_paths import HostPaths, environment_error
 from evaluators.environment.large_files import PARTS
 from evaluators.environment.prepared import BuildCache, PreparedWorkspace, parts_in
@@ -52,7 +53,16 @@ class Environment:
     workdir: Path | None = None  # where every sandbox finds its workspace
     copy_on_write: bool = False  # whether large prepared files are mounted rather than copied
     git_excludes: Sequence[str] | None = None  # None unless workspaces are git repositories
+    file_times: FileTimes | None = None  # for an adopted image, whose seed may hold build products
+    scoring_backend: SandboxBackend | None = None  # of `environment.scoring`
+    scoring_workdir: Path | None = None
     _layers: dict[Path, tuple[Path, ...]] = field(default_factory=dict)  # by open workspace
+
+    @property
+    def for_scoring(self) -> "Environment":
+        """The environment in which a candidate serves the judge."""
+        backend, workdir = self.scoring_backend, self.scoring_workdir or self.workdir
+        return replace(self, backend=backend, workdir=workdir) if backend else self
 
     @asynccontextmanager
     async def workspace(self, tree: Tree) -> AsyncIterator[Path]:
@@ -85,6 +95,9 @@ class Environment:
             layers: tuple[Path, ...] = ()
             if start:
                 layers = await start.copy_to(folder.parent, tree, clear_in_home)
+                if self.file_times:
+                    written = tree.changes_from(start.tree)
+                    await to_thread.run_sync(self.file_times.apply, folder, tree, written)
                 if self.gpus.all and not self.backend.has_aliases:
                     await to_thread.run_sync(repoint_triton_cache, folder.parent / "home")
             else:
@@ -170,6 +183,8 @@ class Environment:
             (outer / name).mkdir()
             (outer / name).chmod(mode)
             write_tree(files, outer / name)
+        if self.file_times:
+            self.file_times.apply(outer / "workspace", tree, tree)
 
 
 def _backdate(folder: Path) -> None:
@@ -186,9 +201,14 @@ async def image_of(task: Task, scratch: Path) -> str | Dockerfile | None:
     settings = task.spec.environment
     if not settings.dockerfile:
         return settings.image
+    return await to_thread.run_sync(write_context, task.build_context, settings.dockerfile, scratch)
+
+
+def write_context(context: Tree, dockerfile: str, scratch: Path) -> Dockerfile:
+    """Write a build context to a new folder in `scratch`, and return its Dockerfile."""
     folder = Path(tempfile.mkdtemp(prefix="context-", dir=scratch))
-    await to_thread.run_sync(write_tree, task.build_context, folder)
-    return Dockerfile(folder / Path(settings.dockerfile).name, task.build_context.digest)
+    write_tree(context, folder)
+    return Dockerfile(folder / Path(dockerfile).name, context.digest)
 
 
 async def prepare_environment(task: Task, backend: SandboxBackend, scratch: Path) -> Environment:
@@ -218,6 +238,7 @@ async def prepare_environment(task: Task, backend: SandboxBackend, scratch: Path
         DiskWatcher(scratch),
         gpus=gpus,
         workdir=workdir,
+        file_times=FileTimes(task.seed, task.build_context) if workdir else None,
         git_excludes=task.patterns_ignored(set()) if task.spec.environment.git else None,
     )
 

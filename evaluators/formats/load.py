@@ -12,7 +12,7 @@ from evaluators.edit_rules import ignore_rules
 from evaluators.errors import InputError
 from evaluators.files.snapshot import TreeTooLarge, is_run_database, overlap, read_tree
 from evaluators.files.tree import File, Tree
-from evaluators.formats import FORMATS, TOOL_FORMATS, BaseFormat
+from evaluators.formats import FORMATS, TOOL_FORMATS, BaseFormat, harbor
 from evaluators.formats.convert import (
     SealingDecision,
     as_yaml,
@@ -29,6 +29,7 @@ from evaluators.task import PRIVATE_IN_IMAGE, TASK_FILE, Task, bundled_tasks
 from evaluators.task_spec import TaskSpec
 
 _TOOL_ONLY_OPTIONS = {"integrity", "config", "program"}
+_HARBOR_ONLY_OPTIONS = {"reward", "seed"}
 
 
 def load_task(name_or_path: str, relative_to: Path, options: ImportOptions | None = None) -> Task:
@@ -86,8 +87,9 @@ def _read_native(folder: Path) -> Task:
         files |= _read_part(folder, "private", ignore_rules())
         if (path := spec.description_file) and (folder / path).is_file():
             files.setdefault(path, File((folder / path).read_bytes()))
-        if (path := spec.environment.dockerfile) and (folder / path).is_file():
-            files |= _read_build_context(folder, path)
+        for key, path in spec.environment.dockerfiles.items():
+            if (folder / path).is_file():
+                files |= _read_build_context(folder, key, path)
     except OSError as error:
         raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from None
     return Task.from_files(Tree(files), folder)
@@ -110,11 +112,11 @@ def _find_folder(name_or_path: str, relative_to: Path) -> Path:
     )
 
 
-def _read_build_context(folder: Path, dockerfile: str) -> dict[str, File]:
+def _read_build_context(folder: Path, key: str, dockerfile: str) -> dict[str, File]:
     part = posixpath.dirname(dockerfile)
     real, private = (Path(os.path.realpath(folder / p)) for p in (part or dockerfile, "private"))
     if overlap(real, private):
-        raise InputError(f"{folder / TASK_FILE}: environment.dockerfile: {PRIVATE_IN_IMAGE}")
+        raise InputError(f"{folder / TASK_FILE}: {key}: {PRIVATE_IN_IMAGE}")
     if not part:
         return {dockerfile: File(real.read_bytes())}
     if part.partition("/")[0] in ("seed", "public"):
@@ -148,17 +150,21 @@ def _import_task(folder: Path, options: ImportOptions | None) -> Task | None:
     options = options or ImportOptions()
     for reader in FORMATS:
         if reader.recognises(folder):
-            for key in sorted(
-                options.model_dump(exclude_defaults=True).keys() & _TOOL_ONLY_OPTIONS
-            ):
-                raise InputError(f"imported.{key} does not apply to the format of {folder}")
+            _refuse_options(options, _TOOL_ONLY_OPTIONS, folder)
+            _refuse_options(options, set() if reader is harbor else _HARBOR_ONLY_OPTIONS, folder)
             return _with_options(reader.read(folder, options), folder, options)
     for tool in TOOL_FORMATS:
         if tool.recognises(folder):
+            _refuse_options(options, _HARBOR_ONLY_OPTIONS, folder)
             source = SourceFolder(folder, options)
             task = _with_options(package_task(tool.describe(source), source), folder, options)
             return with_sealing(task, _initial_decision(task, options))
     return None
+
+
+def _refuse_options(options: ImportOptions, keys: set[str], folder: Path) -> None:
+    for key in sorted(options.model_dump(exclude_defaults=True).keys() & keys):
+        raise InputError(f"imported.{key} does not apply to the format of {folder}")
 
 
 def _initial_decision(task: Task, options: ImportOptions) -> SealingDecision:

@@ -5,7 +5,17 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, field_validator
 
 from evaluators.settings import SettingsModel
-from evaluators.task_spec import EnvironmentSpec, TaskPath, as_list
+from evaluators.task_spec import Direction, EnvironmentSpec, MachinePath, TaskPath, as_list
+
+FieldName = Annotated[str, Field(min_length=1, max_length=100)]
+
+
+class RewardOptions(SettingsModel):
+    """The `imported.reward` section: how a Harbor task's reward becomes a score."""
+
+    field: FieldName | None = None
+    direction: Direction | None = None
+    valid: Annotated[tuple[FieldName, ...], BeforeValidator(as_list)] | None = None
 
 
 class ImportOptions(SettingsModel):
@@ -15,6 +25,8 @@ class ImportOptions(SettingsModel):
     integrity: Literal["auto", "sealed", "shared"] = "auto"
     config: TaskPath | None = None  # which of the folder's files holds the tool's settings
     program: TaskPath | None = None  # and which is the seed
+    reward: RewardOptions | None = None
+    seed: MachinePath | None = None  # files to lay over those of a Harbor task's image
     task: dict[str, Any] = Field(default_factory=dict)  # laid over the task.yaml that is made
 
     @field_validator("requirements")

@@ -209,7 +209,7 @@ class Evaluator:
         self, tree: Tree, gpus: Sequence[Gpu], pipes: Pipes
     ) -> AsyncIterator[Launched]:
         """Start the candidate's program in a new sandbox, and freeze it once it is ready."""
-        environment = self._environment
+        environment = self._environment.for_scoring
         limits = self._settings.limits
         async with (
             environment.disk.watch() as watch,

@@ -213,9 +213,11 @@ class _PathResolver:
         if workers.runbook and workers.runbook not in BUNDLED:
             runbook = self._absolute("workers.runbook", workers.runbook)
             workers = workers.model_copy(update={"runbook": runbook})
+        given = config.imported.seed and self._absolute("imported.seed", config.imported.seed)
         return config.model_copy(
             update={
                 "task": config.task if is_bundled else task,
+                "imported": config.imported.model_copy(update={"seed": given}),
                 "advisor": self._role("advisor", config.advisor, seed),
                 "workers": self._role("workers", workers, seed),
                 "context": config.context.model_copy(update={"prompts": prompts}),

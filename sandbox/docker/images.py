@@ -45,11 +45,7 @@ def obtain_image(engine: Engine, containers: DockerOptions) -> Image:
     title = f"the image {source if isinstance(source, str) else f'of {source.path.name}'}"
     try:
         with engine.client() as client:
-            info = (
-                _pull(client, source)
-                if isinstance(source, str)
-                else _build_dockerfile(client, source)
-            )
+            info = _pull_or_build(client, source)
             if containers.requirements:
                 title += f" with {', '.join(containers.requirements)}"
                 info = _add_requirements(client, info["Id"], containers.requirements)
@@ -101,10 +97,14 @@ def _pull(client: "APIClient", name: str) -> dict[str, Any]:
     return dict(client.inspect_image(name))
 
 
-def _build_dockerfile(client: "APIClient", dockerfile: Dockerfile) -> dict[str, Any]:
-    path = dockerfile.path
+def _pull_or_build(client: "APIClient", source: str | Dockerfile) -> dict[str, Any]:
+    if isinstance(source, str):
+        return _pull(client, source)
+    path = source.path
+    arguments = {"SLA_IMAGE": _pull_or_build(client, source.base)["Id"]} if source.base else {}
+    identity = [source.digest, path.name, *arguments.values()]
     return _build(
-        client, [dockerfile.digest, path.name], path=str(path.parent), dockerfile=path.name
+        client, identity, path=str(path.parent), dockerfile=path.name, buildargs=arguments
     )
 
 

@@ -1,11 +1,11 @@
 """These tests read and score tasks of our own in Harbor's format."""
 
-import json
+import shutil
 
 import pytest
 
 import orchestrator
-from evaluators.formats.harbor.programs.judge import verdict
+from evaluators.formats import harbor
 from evaluators.formats.load import load_task
 from orchestrator import InputError
 from tests.docker.conftest import donor  # noqa: F401
@@ -21,6 +21,7 @@ RUN mkdir -p empty links .git /root/tools /logs/verifier && ln -s /bin/cat links
  && echo '{{"reward": 999}}' > /logs/verifier/reward.json \\
  && mv /usr/bin/expr /usr/bin/.expr.hidden && rm /usr/bin/python3* /usr/lib/*/libexpat*
 """
+COMPOSE = "environment/docker-compose.yaml"
 TOML = """\
 version = "1.0"
 [metadata]
@@ -100,6 +101,18 @@ def test_a_run_improves_the_workdir_and_never_shows_the_tests(engine, project, t
 
 
 @pytest.mark.usefixtures("donor")
+def test_a_run_resumes_with_the_judge_that_it_stored(project, task, monkeypatch):
+    older = shutil.copytree(harbor.PROGRAMS, project.folder / "older")
+    (older / "judge.py").write_text("def evaluate(candidate):\n    return 7\n")
+    workers = {"agent": "command", "command": ["sh", "-c", "echo : >> answer.sh"], "count": 1}
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(harbor, "PROGRAMS", older)
+        project.run(task="count", workers=workers, budget={"trials": 1})
+    project.resume('workers.command=[sh, -c, "echo 2 > other"]', "budget.trials=2")
+    assert project.column("select score from v_candidates") == [7, 7, 7]
+
+
+@pytest.mark.usefixtures("donor")
 def test_a_prebuilt_image_is_given_the_environment_folder(project, task):
     (task / "environment/Dockerfile").unlink()
     environment = f'[environment]\ndocker_image = "{BASE}"\n'
@@ -123,17 +136,19 @@ def test_a_prebuilt_image_is_given_the_environment_folder(project, task):
     ("path", "text", "cause"),
     [
         ("task.toml", "[verifier", "not TOML.*"),
-        ("task.toml", "[verifier]\ntimeout_secs = 1", "did you mean 'timeout_sec'"),
+        ("task.toml", "[verifier]\ntimeout_sec = 'long'", "timeout_sec: expected a number"),
         ("task.toml", "[[steps]]\nname = 'a'", "steps: not supported"),
-        ("task.toml", "verifier.environment_mode = 'separate'", "environment_mode: not supported"),
         ("task.toml", "environment.healthcheck.command = 'true'", "healthcheck: not supported"),
         ("task.toml", "environment.os = 'windows'", "environment.os"),
         ("task.toml", "environment.workdir = '/tests'", "such as /app"),
         ("task.toml", "environment.env.HOME = '/x'", "task.toml: environment.env: HOME"),
         ("task.toml", "verifier.env.KEY = '${HOME}'", "KEY asks for HOME of this machine"),
         ("task.toml", "verifier.env.HARBOR_ORACLE_MODE = '1'", "checks for cheating"),
-        ("tests/test.sh", "# pip install\napt-get -y install curl", "test.sh:2: this downloads"),
-        ("environment/docker-compose.yaml", "services: {}", "one container"),
+        (COMPOSE, "services: {main: {}, db: {}}", "services.db: not supported.*one container"),
+        (COMPOSE, "services: {main: {privileged: true}}", "privileged: not supported"),
+        (COMPOSE, "services: {main: {build: {target: b}}}", "build.target: not supported"),
+        (COMPOSE, "services: {main: {environment: [KEY]}}", "KEY asks for KEY of this machine"),
+        (COMPOSE, "services: [main]", "not in Compose's form"),
         ("environment/Dockerfile", None, "needs environment/Dockerfile or"),
         ("tests/test.sh", None, "test.sh: no such file"),
         ("instruction.md", None, "instruction.md: cannot be read"),
@@ -153,15 +168,3 @@ def test_an_image_is_never_built_from_the_tests(task):
     (task / "environment/leak").symlink_to("../tests")
     with pytest.raises(InputError, match=r"leak.*does not lead to a place inside"):
         load_task(str(task), task)
-
-
-def test_rewards_are_read_as_harbor_and_frontierswe_write_them():
-    rich = {"score": 2, "reward": 1.5, "subscores": [{"name": "hidden"}], "reason": "hidden"}
-    both = {"reward.json": json.dumps(rich), "reward.txt": "7"}
-    assert verdict(both) == {"score": 1.5, "metrics": {"score": 2}}
-    assert verdict({"reward.json": '{"passed": 3}'})["score"] == 3
-    assert verdict({"reward.txt": "0\n"})["score"] == 0
-    for text in ("", "{}", "[1]", '{"a": 1, "b": 2}', '{"reward": "1"}', '{"reward": 1e999}'):
-        assert verdict({"reward.json": text, "reward.txt": "1"})["valid"] is False
-    for written in ({}, {"reward.txt": ""}, {"reward.txt": "nan"}):
-        assert verdict(written)["valid"] is False

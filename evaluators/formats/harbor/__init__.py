@@ -1,34 +1,36 @@
 """This format reads Harbor's tasks.
 
-A candidate is the image's working folder, so reading a task needs Docker.
+A candidate is the image's working folder, so reading a task needs Docker. `folder.py` reads and
+checks all that lies on disk, and this module adds what is in the image.
 """
 
 import json
-import re
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import structlog
 
+from evaluators.environment.environment import write_context
 from evaluators.errors import InputError
-from evaluators.files.snapshot import TreeTooLarge, read_tree, write_tree
+from evaluators.files.snapshot import TreeTooLarge, safe_files
 from evaluators.files.tree import File, Tree
-from evaluators.formats.harbor.task_file import TaskFile, read_task_file
+from evaluators.formats.harbor import autolab, frontier_swe
+from evaluators.formats.harbor.conventions import Conventions
+from evaluators.formats.harbor.folder import HarborFolder, read_folder
+from evaluators.formats.harbor.given_seed import read_given_seed
+from evaluators.formats.harbor.litter import litter_of, without_litter
+from evaluators.formats.harbor.verifier import PROGRAMS, plan_verifier
 from evaluators.formats.harbor.workdir import Workdir, read_workdir
 from evaluators.formats.options import ImportOptions
 from evaluators.task_spec import checked_variables, checked_workdir
-from sandbox import Dockerfile, DockerOptions, Limits, SandboxError
+from sandbox import DockerOptions, Limits, SandboxError
 from sandbox.docker.engine import Engine
 from sandbox.docker.images import Image, copy_folder_from_image, obtain_image
 
 JUDGE_PATHS: tuple[str, ...] = ("tests", "solution")
-_PROGRAMS = Path(__file__).parent / "programs"
+_BENCHMARKS = (autolab.conventions, frontier_swe.conventions)
 _PROCESSES = 4096  # Harbor sets no limit, and test suites run in parallel
-_DOWNLOAD = re.compile(
-    r"^[^#\n]*?\b(apt(-get)? +(-\S+ +)*(update|install)|uvx|pip3? +install(?!.*--no-index)"
-    r"|(curl|wget) [^\n]*https://)",
-    re.MULTILINE,
-)
 
 log = structlog.get_logger()
 
@@ -39,139 +41,123 @@ def recognises(folder: Path) -> bool:
 
 def read(folder: Path, options: ImportOptions) -> Tree:
     try:
-        return _read(folder)
+        source = read_folder(folder)
+        variables = _variables(source)
+        given = read_given_seed(Path(options.seed).expanduser()) if options.seed else Tree()
+        engine = Engine.find()
+        image = _obtain_image(engine, source)
+        return _task_files(
+            source, image, _workdir(source, engine, image), variables, given, options
+        )
     except OSError as error:
         raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from None
     except SandboxError as error:
         raise InputError(f"{folder}: a Harbor task's seed is in its image, but {error}") from None
 
 
-def _read(folder: Path) -> Tree:
-    task = read_task_file(folder / "task.toml")
-    instruction = File((folder / "instruction.md").read_bytes())
-    tests, context = _read_part(folder / "tests"), _read_part(folder / "environment")
-    _require_runnable(folder, task, tests, context)
-    variables, prebuilt = _variables(folder, task), task.environment.docker_image
-    engine = Engine.find()
-    image = (
-        obtain_image(engine, DockerOptions(prebuilt)) if prebuilt else _build_image(engine, context)
-    )
-    verifier = {"HOME": "/root"} if _user(folder, task, image) == "root" else {}
-    workdir, found = _workdir(folder, task, engine, image)
-    settings = {
-        "name": folder.name[:100],
+def _task_files(
+    source: HarborFolder,
+    image: Image,
+    workdir: Workdir,
+    variables: dict[str, str],
+    given: Tree,
+    options: ImportOptions,
+) -> Tree:
+    task, prebuilt = source.task, source.task.environment.docker_image
+    known = (benchmark(source, workdir) for benchmark in _BENCHMARKS)
+    conventions = next(filter(None, known), Conventions()).with_choice(options.reward)
+    verifier = plan_verifier(source, image.user, workdir.path)
+    litter = [*litter_of(source.tests, Tree({**workdir.seed, **given})), *conventions.litter]
+    seed = {**workdir.seed, **({} if "Dockerfile" in source.context else source.context)}
+    seed |= {conventions.candidate_folder + path: file for path, file in given.items()}
+    limits = task.verifier_environment
+    settings: dict[str, Any] = {
+        "name": source.path.name[:100],
         "description_file": "instruction.md",
-        "metric": "reward",
-        "direction": "maximize",
+        "metric": conventions.metric,
+        "direction": conventions.direction,
+        "editable": conventions.editable,
+        "ignore": litter,
         "environment": {
             **({"image": prebuilt} if prebuilt else {"dockerfile": "environment/Dockerfile"}),
-            "workdir": workdir,
+            "workdir": workdir.path,
             "cpus": task.environment.cpus,
-            "env": variables,
+            "env": conventions.variables | variables,
+            "scoring": verifier.scoring,
         },
-        "setup": found.setup,
+        "setup": workdir.setup,
         "evaluator": {
             "timeout": task.verifier.timeout_sec,
-            "memory": task.environment.memory_bytes or Limits().memory,
+            "memory": limits.memory_bytes or Limits().memory,
             "processes": _PROCESSES,
-            "gpus": task.environment.gpus,
+            "gpus": limits.gpus,
             "integrity": "shared",
+            **conventions.evaluator,
         },
     }
     parts = {
-        "seed": {**found.seed, **({} if "Dockerfile" in context else context)},  # as Harbor does
-        "environment": {} if prebuilt else context,
-        "private/tests": tests,
+        "seed": _checked_seed(without_litter(Tree(seed), litter)),
+        "environment": {} if prebuilt else source.context,
+        "scoring": verifier.context,
+        "private/tests": verifier.tests,
         "private": {
-            "variables.json": File(json.dumps(verifier | task.verifier.env).encode()),
-            **{n: File((_PROGRAMS / n).read_bytes()) for n in ("judge.py", "verify.py")},
+            "verifier.json": _as_json(verifier.plan),
+            "reward.json": _as_json(conventions.reward_rules),
+            **{name: File((PROGRAMS / name).read_bytes()) for name in ("judge.py", "verify.py")},
         },
     }
     files = {f"{part}/{path}": file for part, tree in parts.items() for path, file in tree.items()}
-    written = File(json.dumps(settings, indent=2, ensure_ascii=False).encode())
-    return Tree({"task.yaml": written, "instruction.md": instruction, **files})
+    instruction = File(f"{source.instruction}{conventions.note}".encode())
+    return Tree({"task.yaml": _as_json(settings), "instruction.md": instruction, **files})
 
 
-def _read_part(folder: Path) -> Tree:
-    if not folder.is_dir():
-        return Tree()
-    try:
-        found = read_tree(folder, ignore=lambda path: path.endswith((".git/", "__pycache__/")))
-    except TreeTooLarge as error:
-        raise InputError(f"{folder}: holds {error}") from None
-    for path, why in found.dropped.items():
-        raise InputError(f"{str(folder / path)!r}: {why}; replace or remove it")
-    return found.tree
+def _as_json(value: object) -> File:
+    return File(json.dumps(value, indent=2, ensure_ascii=False).encode())
 
 
-def _require_runnable(folder: Path, task: TaskFile, tests: Tree, context: Tree) -> None:
-    if "test.sh" not in tests:
-        raise InputError(f"{folder / 'tests/test.sh'}: no such file")
-    if "docker-compose.yaml" in context:
-        raise InputError(
-            f"{folder / 'environment/docker-compose.yaml'}: not supported, for a sandbox is one "
-            "container"
-        )
-    if not task.environment.docker_image and "Dockerfile" not in context:
-        raise InputError(f"{folder}: needs environment/Dockerfile or environment.docker_image")
-    script = tests["test.sh"].content.decode(errors="replace")
-    if task.verifier_expects_network and (download := _DOWNLOAD.search(script)):
-        line = script.count("\n", 0, download.end()) + 1
-        raise InputError(
-            f"{folder / 'tests/test.sh'}:{line}: this downloads, but candidates are scored with no "
-            "network, so all would fail. Install it in the image instead; or, if the script works "
-            'offline, set network_mode = "no-network" under [verifier] in task.toml'
-        )
+def _checked_seed(files: Tree) -> Tree:
+    sound = safe_files(files)
+    for path, why in sound.dropped.items():
+        raise InputError(f"the seed cannot be laid over the image's files: {path!r}: {why}")
+    return sound.tree
 
 
-def _variables(folder: Path, task: TaskFile) -> dict[str, str]:
+def _variables(source: HarborFolder) -> dict[str, str]:
     """Return the task's variables in the form of `environment.env`.
 
     A `$` is doubled, and PATH keeps what the sandbox needs.
     """
-    variables = {name: value.replace("$", "$$") for name, value in task.environment.env.items()}
+    given = source.task.environment.env
+    variables = {name: value.replace("$", "$$") for name, value in given.items()}
     if "PATH" in variables:
         variables["PATH"] += ":$PATH"
     try:
         return dict(checked_variables(variables))
     except ValueError as error:
-        raise InputError(f"{folder / 'task.toml'}: environment.env: {error}") from None
+        raise InputError(f"{source.task_file}: environment.env: {error}") from None
 
 
-def _build_image(engine: Engine, context: Tree) -> Image:
-    """Build the image under the name by which the run will find it."""
-    with tempfile.TemporaryDirectory() as copy:
-        write_tree(context, Path(copy))
-        return obtain_image(
-            engine, DockerOptions(Dockerfile(Path(copy, "Dockerfile"), context.digest))
-        )
+def _obtain_image(engine: Engine, source: HarborFolder) -> Image:
+    """Pull the image, or build it under the name by which the run will find it."""
+    if prebuilt := source.task.environment.docker_image:
+        return obtain_image(engine, DockerOptions(prebuilt))
+    with tempfile.TemporaryDirectory() as scratch:
+        dockerfile = write_context(source.context, "Dockerfile", Path(scratch))
+        return obtain_image(engine, DockerOptions(dockerfile))
 
 
-def _user(folder: Path, task: TaskFile, image: Image) -> str:
-    """Return the user that the agent and the verifier run as, which must be the same."""
-    names = [(role.user or image.user).partition(":")[0] for role in (task.agent, task.verifier)]
-    agent, verifier = ("root" if name == "0" else name for name in names)
-    if agent != verifier:
-        raise InputError(
-            f"{folder / 'task.toml'}: the agent's user is {agent!r} and the verifier's {verifier!r}"
-            ". That is not supported: a sandbox has one user, so what the task keeps from the "
-            "agent by permissions would be open to Workers"
-        )
-    return agent
-
-
-def _workdir(folder: Path, task: TaskFile, engine: Engine, image: Image) -> tuple[str, Workdir]:
+def _workdir(source: HarborFolder, engine: Engine, image: Image) -> Workdir:
     try:
-        path = checked_workdir(task.environment.workdir or image.workdir)
+        path = checked_workdir(source.task.environment.workdir or image.workdir)
         with copy_folder_from_image(engine, image, path) as archive:
             if archive and not archive.getmembers()[0].isdir():
                 raise ValueError(f"{path} is not a folder in the image")
-            found = read_workdir(archive)
+            found = read_workdir(path, archive)
     except (ValueError, TreeTooLarge) as error:
         raise InputError(
-            f"{folder / 'task.toml'}: set environment.workdir to the folder that Workers change, "
+            f"{source.task_file}: set environment.workdir to the folder that Workers change, "
             f"since the image's will not do: {error}"
         ) from None
     if found.lost:
         log.warning(f"a candidate cannot hold all of {path}", left_out=", ".join(found.lost[:10]))
-    return path, found
+    return found

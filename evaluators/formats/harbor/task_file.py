@@ -5,10 +5,11 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import structlog
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from evaluators.errors import InputError
-from evaluators.settings import Document, SettingsModel, decode_text
+from evaluators.settings import Document, SettingsModel, decode_text, suggestion
 from evaluators.task_spec import ImageName, checked_workdir
 from sandbox import MIB
 
@@ -16,13 +17,14 @@ NetworkMode = Literal["public", "no-network", "allowlist"]
 User = Annotated[str | None, BeforeValidator(str)]
 _UNSUPPORTED = {
     "steps": "a task of several steps has no single candidate to improve",
-    "verifier.environment": "the verifier runs in the agent's image",
     "verifier.collect": "no service outlives a trial",
     "environment.mcp_servers": "no service runs beside a Worker",
     "environment.healthcheck": "the image's own command is never started",
     "environment.skills_dir": "Workers are given no skills",
     "environment.tpu": "sandboxes have no TPUs",
 }
+
+log = structlog.get_logger()
 
 
 def _resolve_defaults(variables: dict[str, str]) -> dict[str, str]:
@@ -51,6 +53,10 @@ def _legacy_size(size: object) -> int:
     return int(float(match[1]) * 1024 ** "KMG".index(match[2]) / 1024)
 
 
+def _as_artifact(artifact: object) -> object:
+    return {"source": artifact} if isinstance(artifact, str) else artifact
+
+
 Variables = Annotated[dict[str, str], AfterValidator(_resolve_defaults)]
 
 
@@ -66,17 +72,8 @@ class AgentSection(_Network):
     user: User = None
 
 
-class VerifierSection(_Network):
-    """The `[verifier]` table."""
-
-    timeout_sec: float = Field(default=600, gt=0, le=30 * 86400)
-    env: Variables = Field(default_factory=dict)
-    user: User = None
-    environment_mode: Literal["shared", "separate"] | None = None
-
-
 class EnvironmentSection(_Network):
-    """The `[environment]` table."""
+    """The `[environment]` or `[verifier.environment]` table."""
 
     docker_image: ImageName | None = None
     workdir: Annotated[str, AfterValidator(checked_workdir)] | None = None
@@ -98,12 +95,37 @@ class EnvironmentSection(_Network):
         return size * MIB if (size := self.memory_mb or self.memory) else None
 
 
+class VerifierSection(_Network):
+    """The `[verifier]` table."""
+
+    timeout_sec: float = Field(default=600, gt=0, le=30 * 86400)
+    env: Variables = Field(default_factory=dict)
+    user: User = None
+    environment_mode: Literal["shared", "separate"] | None = None
+    environment: EnvironmentSection | None = None
+
+
+class Artifact(SettingsModel):
+    """A path in the agent's container that a separate verifier is given."""
+
+    source: str
+    exclude: tuple[str, ...] = ()
+    service: Literal["main"] | None = None
+    destination: str | None = None  # on Harbor's host
+
+
+class _Artifacts(SettingsModel):
+    artifacts: tuple[Annotated[Artifact, BeforeValidator(_as_artifact)], ...] = ()
+
+
 class TaskFile(SettingsModel):
     """The whole of task.toml."""
 
     agent: AgentSection = AgentSection()
     verifier: VerifierSection = VerifierSection()
     environment: EnvironmentSection = EnvironmentSection()
+    artifacts: Any = None  # checked only if a separate verifier needs them
+    optimization: Any = None  # AutoLab's
     # These say nothing of how a candidate is scored.
     version: Any = None
     schema_version: Any = None
@@ -111,12 +133,30 @@ class TaskFile(SettingsModel):
     metadata: Any = None
     solution: Any = None
     source: Any = None
-    artifacts: Any = None
+
+    @property
+    def has_separate_verifier(self) -> bool:
+        mode = self.verifier.environment_mode
+        return mode == "separate" if mode else self.verifier.environment is not None
+
+    @property
+    def verifier_environment(self) -> EnvironmentSection:
+        own = self.verifier.environment
+        return own if own and self.has_separate_verifier else self.environment
 
     @property
     def verifier_expects_network(self) -> bool:
-        mode = self.verifier.network_mode or self.environment.network_mode
-        return mode != "no-network" if mode else self.environment.allow_internet
+        mode = self.verifier.network_mode or self.verifier_environment.network_mode
+        return mode != "no-network" if mode else self.verifier_environment.allow_internet
+
+
+_TABLES: dict[str, type[SettingsModel]] = {
+    "": TaskFile,
+    "agent.": AgentSection,
+    "verifier.": VerifierSection,
+    "environment.": EnvironmentSection,
+    "verifier.environment.": EnvironmentSection,
+}
 
 
 def read_task_file(path: Path) -> TaskFile:
@@ -126,11 +166,28 @@ def read_task_file(path: Path) -> TaskFile:
         raise InputError(f"{path}: not TOML: {error}") from None
     for key, reason in _UNSUPPORTED.items():
         section, _, name = key.rpartition(".")
-        table = data.get(section) if section else data
-        if isinstance(table, dict) and table.pop(name, None):
+        if _table(data, section).pop(name, None):
             raise InputError(f"{path}: {key}: not supported, for {reason}")
-    settings = Document(data, str(path)).parse(TaskFile)
-    if settings.verifier.environment_mode == "separate":
-        reason = _UNSUPPORTED["verifier.environment"]
-        raise InputError(f"{path}: verifier.environment_mode: not supported, for {reason}")
-    return settings
+    for prefix, model in _TABLES.items():
+        _drop_unknown_keys(_table(data, prefix), model, f"{path}: {prefix}")
+    return Document(data, str(path)).parse(TaskFile)
+
+
+def artifacts_of(task: TaskFile, path: Path) -> tuple[Artifact, ...]:
+    return Document({"artifacts": task.artifacts or ()}, str(path)).parse(_Artifacts).artifacts
+
+
+def _table(data: dict[str, Any], name: str) -> dict[str, Any]:
+    """Return the table with this dotted name, or an empty one."""
+    for part in filter(None, name.split(".")):
+        data = inner if isinstance(inner := data.get(part), dict) else {}
+    return data
+
+
+def _drop_unknown_keys(table: dict[str, Any], model: type[SettingsModel], place: str) -> None:
+    """Remove each key that the model lacks with a warning. Harbor passes over them too."""
+    for key in sorted(table.keys() - model.model_fields.keys()):
+        del table[key]
+        advice = suggestion(key, model.model_fields)
+        hint = f"; {advice}" if advice.endswith("?") else ""
+        log.warning(f"{place}{key}: this unknown key is ignored{hint}")

@@ -13,12 +13,13 @@ from evaluators.files.tree import File, Tree
 class Workdir:
     """An image's working folder as a seed, with its setup and the paths that were lost."""
 
+    path: str
     seed: Tree
     setup: list[str]  # makes the links that lead out of the folder, which no tree can hold
     lost: list[str]
 
 
-def read_workdir(archive: tarfile.TarFile | None) -> Workdir:
+def read_workdir(folder: str, archive: tarfile.TarFile | None) -> Workdir:
     """Read a working folder from its archive, or raise TreeTooLarge."""
     members = {m.name.partition("/")[2]: m for m in archive or ()}
     members.pop("", None)
@@ -40,8 +41,9 @@ def read_workdir(archive: tarfile.TarFile | None) -> Workdir:
     empty = {path for path, member in members.items() if member.isdir() and path not in filled}
     holding = {above for path in sound.tree for above in folders_above(path)}
     empty |= {above for path in links if (above := path.rpartition("/")[0])} - holding
-    keepers = {f"{folder}/.gitkeep": File(b"") for folder in empty}
+    keepers = {f"{path}/.gitkeep": File(b"") for path in empty}
     return Workdir(
+        folder,
         safe_files({**sound.tree, **keepers}).tree,
         [shlex.join(["ln", "-s", "--", members[path].linkname, path]) for path in links],
         sorted(lost.union(sound.dropped).difference(links)),

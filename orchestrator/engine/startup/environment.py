@@ -6,8 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import structlog
+from anyio import to_thread
 
-from evaluators.environment.environment import Environment, image_of, prepare_environment
+from evaluators.environment.environment import (
+    Environment,
+    image_of,
+    prepare_environment,
+    write_context,
+)
 from evaluators.environment.setup import set_up
 from evaluators.files.tree import Tree
 from evaluators.formats.load import judge_paths
@@ -60,6 +66,7 @@ async def confined_environment(
     if backend.gaps:
         log.warning(f"the {backend.name} sandbox has gaps here", gaps=" ".join(backend.gaps))
     environment = await prepare_environment(task, backend, scratch)
+    environment = await _with_scoring_image(environment, task, containers, secrets)
     if sandbox.kind != "none":
         await _probe(environment, [*secrets, Path(f"/proc/{os.getpid()}/environ")], read)
     if task.spec.evaluator.gpus:
@@ -81,6 +88,20 @@ async def docker_options(sandbox: SandboxConfig, task: Task, scratch: Path) -> D
     return DockerOptions(
         image or sandbox.image, settings.requirements, cpus, bool(settings.workdir)
     )
+
+
+async def _with_scoring_image(
+    environment: Environment, task: Task, containers: DockerOptions, secrets: Sequence[Path]
+) -> Environment:
+    """Build the image of `environment.scoring`, if the task has one, and add its backend."""
+    if not (scoring := task.spec.environment.scoring):
+        return environment
+    scratch, context = environment.scratch, task.scoring_context
+    dockerfile = await to_thread.run_sync(write_context, context, scoring.dockerfile, scratch)
+    options = replace(containers, image=replace(dockerfile, base=containers.image))
+    backend = await select_backend("docker", scratch=scratch, hide=secrets, containers=options)
+    workdir = Path(scoring.workdir) if scoring.workdir else None
+    return replace(environment, scoring_backend=backend, scoring_workdir=workdir)
 
 
 async def _probe(environment: Environment, secrets: list[Path], read: Sequence[Path]) -> None:
