@@ -145,7 +145,7 @@ class Case:
     @cached_property
     def _update_texts(self) -> list[str]:
         """Each update's line, after any distractors that precede it."""
-        lines = {update: self._line(update) for update in set(self.trace.updates)}
+        lines = {update: self.line(update) for update in set(self.trace.updates)}
         texts = [[lines[update]] for update in self.trace.updates]
         level, share = self.recipe.distractors, self.recipe.distractor_share
         random = Random(f"distractors {self.recipe.trace_id}")
@@ -155,7 +155,8 @@ class Case:
             random.choice(texts).insert(0, line)
         return ["\n".join(text) for text in texts]
 
-    def _line(self, update: Update) -> str:
+    def line(self, update: Update) -> str:
+        """Return an update in the words of the form."""
         kind, target, operand = update
         name = self.names[target]
         if kind == "set":

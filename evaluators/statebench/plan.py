@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import product
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter
 
 from evaluators.settings import Count, SettingsModel, suggestion
 from evaluators.statebench.case import Case, Recipe, bucket_of
@@ -12,6 +12,10 @@ from evaluators.statebench.forms import FORM_ALIASES, FORMS, MAX_VARIABLES
 from evaluators.statebench.trace import DISTRACTORS, TIER_ALIASES, TIERS
 
 MAX_ASSIGNMENTS = 64_000
+_OPEN_BUCKETS = {
+    "under_2k": [2**power for power in range(12)],
+    "2m_plus": [2**power for power in range(21, 28)],
+}
 
 T = TypeVar("T")
 # One item or a list of them, each kept once.
@@ -41,33 +45,51 @@ Level = Annotated[str, AfterValidator(one_of(DISTRACTORS, {}))]
 Assignments = Annotated[Count, Field(ge=3, le=MAX_ASSIGNMENTS)]
 
 
+def doubling(first: int, last: int) -> list[int]:
+    return [*(first << times for times in range((last // first).bit_length())), last]
+
+
+def _expand_range(given: Any) -> Any:
+    """Expand a range by doubling: `8..100` is 8, 16, 32, 64 and 100."""
+    if not (isinstance(given, str) and ".." in given):
+        return given
+    try:
+        first, last = map(TypeAdapter(Assignments).validate_python, given.split(".."))
+    except ValueError:
+        raise ValueError(f"expected FIRST..LAST, within 3..{MAX_ASSIGNMENTS}") from None
+    if first > last:
+        raise ValueError(f"put the smaller number first: {last}..{first}")
+    return doubling(first, last)
+
+
+def _expand_bucket_names(given: Any) -> Any:
+    """Replace Ai2's names for buckets, such as `tokens_64k` or `test__tokens_64k`, by sizes."""
+    sizes = []
+    for bucket in given if isinstance(given, list | tuple) else [given]:
+        size = bucket.rpartition("tokens_")[2] if isinstance(bucket, str) else bucket
+        sizes += _OPEN_BUCKETS.get(str(size), [size])
+    return sizes
+
+
+Lengths = Annotated[Several[Assignments], BeforeValidator(_expand_range)]
+Buckets = Annotated[
+    Several[Annotated[Count, AfterValidator(bucket_of)]], BeforeValidator(_expand_bucket_names)
+]
+
+
 class Plan(SettingsModel):
     """A set of cases: every combination of the lists, `samples` times."""
 
     forms: Several[FormName] = ("integer-code",)
     tiers: Several[TierName] = TIERS
     variables: Several[Annotated[Count, Field(ge=2, le=MAX_VARIABLES)]] = (5,)
-    assignments: Several[Assignments] = (8, 16, 32, 64)
+    assignments: Lengths = (8, 16, 32, 64)
     values: Annotated[Count, Field(ge=2, le=1000)] = 100
     distractors: Several[Level] = ("none",)
     distractor_shares: Several[Annotated[float, Field(ge=0, le=0.9)]] = (0.5,)
-    token_buckets: Several[Annotated[Count, AfterValidator(bucket_of)]] | None = None
+    token_buckets: Buckets | None = None
     samples: Annotated[Count, Field(le=1_000_000)] = 10
     seed: int = Field(default=0, ge=0, lt=2**63)
-
-    @field_validator("assignments", mode="before")
-    @classmethod
-    def _may_double(cls, given: Any) -> Any:
-        """Expand a range by doubling: `8..100` is 8, 16, 32, 64 and 100."""
-        if not (isinstance(given, str) and ".." in given):
-            return given
-        try:
-            first, last = map(TypeAdapter(Assignments).validate_python, given.split(".."))
-        except ValueError:
-            raise ValueError(f"expected FIRST..LAST, within 3..{MAX_ASSIGNMENTS}") from None
-        if first > last:
-            raise ValueError(f"put the smaller number first: {last}..{first}")
-        return [*(first << times for times in range((last // first).bit_length())), last]
 
     def recipes(self) -> Iterator[Recipe]:
         """Yield recipes by sample, so that a sweep that stops early covers every combination."""

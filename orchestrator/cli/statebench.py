@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from evaluators.statebench.case import Recipe
     from evaluators.statebench.metrics import Accuracy, Limit, Rate
     from orchestrator.statebench.report import AccuracyCurve, SweepReport
+    from orchestrator.statebench.study.results import ModelResult, StudyResults
 
 _SCORE_COLUMNS = (
     "Correct",
@@ -35,32 +36,55 @@ Source = Annotated[
 
 @app.command()
 def sample(
-    kind: Annotated[str, typer.Argument(metavar="FORM--TIER", help="As integer-code--periodic.")],
+    kind: Annotated[
+        str, typer.Argument(metavar="[EXPERIMENT] FORM--TIER", help="As integer-code--periodic.")
+    ],
+    kind_after_file: Annotated[str | None, typer.Argument(metavar="", hidden=True)] = None,
     num_variables: Annotated[int, typer.Option(help="Not counting the spare.")] = 5,
     extra_assignments: Annotated[str, typer.Option(metavar="N", help="3 to 64,000.")] = "16",
     seed: int = 0,
     index: Annotated[int, typer.Option("--sample", min=0, help="Which of the seed's cases.")] = 0,
     values: Annotated[int, typer.Option(help="How many values there are.")] = 100,
-    distractors: Annotated[str, typer.Option(help="none, easy, medium or hard.")] = "none",
-    distractor_share: Annotated[float, typer.Option(help="Their share of the lines.")] = 0.5,
+    distractors: Annotated[
+        str,
+        typer.Option("--distractors", "--filler-distraction", help="none, easy, medium or hard."),
+    ] = "none",
+    distractor_share: Annotated[
+        float,
+        typer.Option("--distractor-share", "--filler-proportion", help="Their share of the lines."),
+    ] = 0.5,
+    list_configs: Annotated[
+        bool, typer.Option("--list-configs", help="List the experiment's FORM--TIER names.")
+    ] = False,
     as_json: Json = False,
+    *,
+    context: typer.Context,
 ) -> None:
-    """Print one case and its answer."""
+    """Print one case and its answer. An experiment file gives the defaults of the options."""
     from evaluators.statebench.case import Case
+    from orchestrator.statebench.config import read_sweep_config
 
+    options: dict[str, tuple[str, object]] = {
+        "variables": ("--num-variables", num_variables),
+        "assignments": ("--extra-assignments", [extra_assignments]),
+        "seed": ("--seed", seed),
+        "values": ("--values", values),
+        "distractors": ("--distractors", distractors),
+        "distractor_shares": ("--distractor-share", distractor_share),
+    }
+    if kind_after_file or list_configs:
+        experiment, kind = read_sweep_config(kind, []), kind_after_file or ""
+        if list_configs:
+            return print(*map("--".join, product(experiment.forms, experiment.tiers)), sep="\n")
+        for key, (option, _) in options.items():
+            if key in experiment.model_fields_set and not _is_given(context, option):
+                options[key] = option, getattr(experiment, key)
+        if _is_given(context, "--distractor-share") and options["distractors"][1] == "none":
+            options["distractors"] = "--distractors", "easy"
     form, dashes, tier = kind.partition("--")
     if not dashes:
         raise typer.BadParameter(f"expected FORM--TIER, such as integer-code--periodic: {kind!r}")
-    recipe = _only_recipe(
-        forms=("FORM", form),
-        tiers=("TIER", tier),
-        variables=("--num-variables", num_variables),
-        assignments=("--extra-assignments", [extra_assignments]),
-        seed=("--seed", seed),
-        values=("--values", values),
-        distractors=("--distractors", distractors),
-        distractor_shares=("--distractor-share", distractor_share),
-    )
+    recipe = _only_recipe(forms=("FORM", form), tiers=("TIER", tier), **options)
     case = Case(replace(recipe, sample=index))
     with even_if_unread():
         if as_json:
@@ -135,6 +159,71 @@ def report(
     from orchestrator.api import statebench
 
     print_report(statebench.report(sweep, depth=by, threshold=threshold, db=db), as_json)
+
+
+@app.command()
+def study(
+    config: Annotated[str, typer.Argument(help="A YAML file, or `small`.")] = "small",
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", help="The folder for the results. A study goes on there."),
+    ] = Path("statebench-study"),
+    overrides: Overrides = None,
+    device: Annotated[
+        str | None, typer.Option(help="As `cpu` or `cuda:1`. Default: a GPU, if there is one.")
+    ] = None,
+    processes: Annotated[
+        int | None, typer.Option(min=1, help="Models at once. Default: one for each core.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Train small models of several architectures on short traces, and score them on long ones."""
+    from orchestrator.statebench.study.config import read_study_config
+    from orchestrator.statebench.study.runner import PLOT, run_study
+
+    def report_progress(result: "ModelResult", left: int) -> None:
+        model = f"{result.architecture} on {result.tier}, seed {result.seed}"
+        print(f"Trained {model}, on {result.device}; {left} to go.", file=sys.stderr)
+
+    settings = read_study_config(config, overrides or [])
+    print(f"Results go to {output}. The same command goes on after Ctrl-C.", file=sys.stderr)
+    results = run_study(settings, output, device, processes, report_progress)
+    with even_if_unread():
+        if as_json:
+            print_json({"config": settings.model_dump(), "models": results.models})
+        else:
+            print("\n\n".join(_study_blocks(results)))
+    print(f"The plot is {output / PLOT}", file=sys.stderr)
+
+
+def _study_blocks(results: "StudyResults") -> Iterator[str]:
+    """Yield a heading and a table for each form, with a cell for each architecture and tier."""
+    from orchestrator.statebench.study.results import averages
+
+    config, scores = results.config, averages(results.models)
+    lengths = sorted(config.test_assignments)
+
+    def cell(form: str, tier: str, name: str) -> str:
+        return " / ".join(f"{scores[form, tier, name, n].mean * 100:.0f}" for n in lengths)
+
+    yield (
+        f"Whole-state accuracy, in %, at {' / '.join(map(str, lengths))} assignments, after "
+        f"training on {config.train_assignments}. Each figure is the mean of "
+        f"{len(config.seeds)} seed{'s' * (len(config.seeds) > 1)}."
+    )
+    for form in config.test_forms:
+        yield f"**{config.describe(form)}**"
+        rows = [
+            (name, *(cell(form, tier, name) for tier in config.tiers))
+            for name in config.architectures
+        ]
+        yield _markdown_table(("Architecture", *config.tiers), rows)
+
+
+def _is_given(context: typer.Context, option: str) -> bool:
+    [name] = (each.name for each in context.command.params if option in each.opts)
+    source = context.get_parameter_source(name or "")
+    return source is not None and source.name != "DEFAULT"
 
 
 def _only_recipe(**options: tuple[str, object]) -> "Recipe":

@@ -11,6 +11,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from evaluators.settings import Count, Document, InputError, SettingsModel, read_document
+from evaluators.statebench.ai2 import Ai2Experiment, is_ai2_experiment
 from evaluators.statebench.case import Recipe
 from evaluators.statebench.plan import Plan, Several, one_of
 from orchestrator.config.model import ModelConfig, expand_shorthand
@@ -67,7 +68,11 @@ def read_sweep_config(source: str | Path | None, overrides: Sequence[str]) -> Sw
         config = _parse(Document.from_data({}), overrides, Path.cwd())
     else:
         path = file_or_ready(source, "statebench")
-        config = _parse(read_document(path), overrides, path.absolute().parent)
+        document = read_document(path)
+        if is_ai2_experiment(document.data):
+            settings = document.parse(Ai2Experiment).plan_settings()
+            document = Document.from_data(settings, document.source)
+        config = _parse(document, overrides, path.absolute().parent)
     return config.model_copy(update={"model": config.model and with_sdk_address(config.model)})
 
 

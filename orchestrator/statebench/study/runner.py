@@ -1,0 +1,79 @@
+"""This module trains a study's models in parallel, and stores each result as it arrives."""
+
+import os
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+from importlib.util import find_spec
+from multiprocessing import active_children, get_context
+from pathlib import Path
+
+from orchestrator.errors import InputError, StorageError
+from orchestrator.statebench.study.config import StudyConfig, TrainingRun
+from orchestrator.statebench.study.plot import write_plot
+from orchestrator.statebench.study.results import (
+    ModelResult,
+    StudyResults,
+    read_results,
+    write_results,
+)
+
+RESULTS, PLOT = "results.json", "plot.html"
+_PROCESSES_ON_A_GPU = 8
+
+
+def run_study(
+    config: StudyConfig,
+    folder: Path,
+    device: str | None = None,
+    processes: int | None = None,
+    on_result: Callable[[ModelResult, int], None] = lambda result, left: None,
+) -> StudyResults:
+    """Train the models that `folder` has no result for, and write the plot."""
+    if not find_spec("torch"):
+        raise InputError("a study needs the `study` extra: pip install '.[study]'")
+    from orchestrator.statebench.study.training import usable_device
+
+    device = usable_device(device)
+    if processes is None:
+        cores = len(os.sched_getaffinity(0))
+        processes = cores if device == "cpu" else min(cores, _PROCESSES_ON_A_GPU)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        stored = read_results(folder / RESULTS, config)
+        write_results(folder / RESULTS, stored)
+        done = {model.run: model for model in stored.models}
+        missing = [run for run in config.runs() if run not in done]
+        for count, result in enumerate(_train(config, missing, device, processes), 1):
+            done[result.run] = result
+            write_results(folder / RESULTS, StudyResults(config, list(done.values())))
+            on_result(result, len(missing) - count)
+        results = StudyResults(config, [done[run] for run in config.runs()])
+        write_plot(folder / PLOT, results)
+    except OSError as error:
+        raise StorageError(f"cannot write the study to {folder}: {error.strerror}") from None
+    return results
+
+
+def _train(
+    config: StudyConfig, runs: Sequence[TrainingRun], device: str, processes: int
+) -> Iterator[ModelResult]:
+    from orchestrator.statebench.study.training import train_and_score
+
+    others = set(active_children())
+    # Ctrl-C reaches the whole process group; only this process should answer it.
+    pool = ProcessPoolExecutor(
+        processes, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN)
+    )
+    try:
+        for future in as_completed([pool.submit(train_and_score, config, r, device) for r in runs]):
+            yield future.result()
+    except BrokenExecutor:
+        raise InputError(
+            "a training process was killed, probably for lack of memory; "
+            "run the study again with fewer --processes"
+        ) from None
+    finally:
+        for process in set(active_children()) - others:
+            process.terminate()
+        pool.shutdown(cancel_futures=True)
