@@ -96,7 +96,8 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.crashes --kills 200
 
 lock:
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --group dev \
+		$(addprefix --extra ,cluster local postgres vertex) \
 		--no-header --no-annotate pyproject.toml --output-file requirements.lock
 
 clean:

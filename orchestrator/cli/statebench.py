@@ -75,7 +75,8 @@ def sample(
     if kind_after_file or list_configs:
         experiment, kind = read_sweep_config(kind, []), kind_after_file or ""
         if list_configs:
-            return print(*map("--".join, product(experiment.forms, experiment.tiers)), sep="\n")
+            print(*map("--".join, product(experiment.forms, experiment.tiers)), sep="\n")
+            return
         for key, (option, _) in options.items():
             if key in experiment.model_fields_set and not _is_given(context, option):
                 options[key] = option, getattr(experiment, key)
@@ -175,7 +176,6 @@ def study(
     processes: Annotated[
         int | None, typer.Option(min=1, help="Models at once. Default: one for each core.")
     ] = None,
-    as_json: Json = False,
 ) -> None:
     """Train small models of several architectures on short traces, and score them on long ones."""
     from orchestrator.statebench.study.config import read_study_config
@@ -189,10 +189,7 @@ def study(
     print(f"Results go to {output}. The same command goes on after Ctrl-C.", file=sys.stderr)
     results = run_study(settings, output, device, processes, report_progress)
     with even_if_unread():
-        if as_json:
-            print_json({"config": settings.model_dump(), "models": results.models})
-        else:
-            print("\n\n".join(_study_blocks(results)))
+        print("\n\n".join(_study_blocks(results)))
     print(f"The plot is {output / PLOT}", file=sys.stderr)
 
 
