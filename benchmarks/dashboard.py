@@ -28,7 +28,7 @@ from tests.support.databases import running_postgres
 TRIALS = 100_000
 KINDS = {"sqlite": "SQLite", "postgres": "Postgres"}
 REPEATS = 3
-PERIOD_SECONDS = 3  # as long as a page waits between two polls
+PERIOD_SECONDS = 3  # longer than a page waits between two polls
 SLA = [sys.executable, "-m", "orchestrator"]
 PAGES = """overview?run=r lanes?run=r lineage?run=r lineage?run=r&until=200 trials?run=r
     trials?run=r&outcome=failed spend?run=r events?run=r runbooks?run=r candidate?run=r&id=best

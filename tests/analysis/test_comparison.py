@@ -139,3 +139,20 @@ def test_the_target_is_met_at_the_tokens_given_and_not_before(found, target):
         first = min((n for n, score in found if score >= target), default=None)
         assert curve.tokens_to(sign * target).value == first
         assert first is None or sign * curve.best_at(first).value >= target
+
+
+def test_runs_that_fell_short_of_the_budget_are_compared_within_their_spend(capsys):
+    def points(*spends, **fields):
+        runs = [record(f"r{n}", [(0, 1)], stop_reason="trials", tokens=n, **fields) for n in spends]
+        return {point.label: point.tokens for point in only_table(runs).points}
+
+    assert points(200, 240) == points(200) == {"50": 50, "100": 100, "200": 200}
+    assert points(0, 8, 200, 240) == {"2": 2, "4": 4, "8": 8, "200": 200}
+    assert points(600, 1000) == {"150": 150, "25%": 250, "300": 300, "600": 600}
+    assert points(200, 240, fork_tokens=100) == {"125": 125, "150": 150, "200": 200}
+    short = record("a", [(0, 1)], stop_reason="time", tokens=8000, budget_tokens=10**6, held=1)
+    print_comparison(compare_records([short]))
+    text = capsys.readouterr().out
+    assert "at 2,000  " in text
+    assert "leave out candidates: 1 held for review" in text
+    assert "not reached" not in text

@@ -114,9 +114,9 @@ def get_trials(
 
 
 @router.get("/trial")
-def get_trial(database: TheDatabase, run: RunName, trial: Id) -> trials.TrialDetails:
+def get_trial(database: TheDatabase, run: RunName, trial: str) -> trials.TrialDetails:
     with _browse(database, run) as browser:
-        return trials.trial_details(browser, trial)
+        return trials.trial_details(browser, browser.report.trial_id(trial))
 
 
 @router.get("/epoch")
@@ -139,10 +139,10 @@ def get_family(
         return lineage.lineage_graph(browser, size, until)
 
 
-@router.get("/origin")
-def get_origin(database: TheDatabase, run: RunName, candidate: Id) -> lineage.CandidateOrigin:
+@router.get("/disqualification")
+def get_disqualification(database: TheDatabase, run: RunName, candidate: Id) -> str | None:
     with _browse(database, run) as browser:
-        return lineage.origin_of(browser, candidate)
+        return results.disqualifications(browser, [candidate]).get(candidate)
 
 
 @router.get("/spend")

@@ -8,7 +8,6 @@ from sqlalchemy import bindparam, select, text
 
 from orchestrator.store.read.results import (
     DuelSummary,
-    disqualifications,
     duel_summaries,
     first_parents,
 )
@@ -36,17 +35,6 @@ class Gain:
     low: float | None = None  # this and the next: the duel's interval
     high: float | None = None
     against: str | None = None  # the label of the duel's other side, if that is not the parent
-
-
-@dataclass(frozen=True)
-class CandidateOrigin:
-    """What a candidate's page shows besides its `CandidateDetails`."""
-
-    label: str
-    origin: str
-    parents: list[int]
-    duel: DuelSummary | None
-    disqualification: str | None
 
 
 @dataclass(frozen=True)
@@ -132,19 +120,6 @@ def gains_of(browser: RunBrowser, candidates: Collection[int]) -> dict[int, Gain
             change = (score - before) / abs(before) if before else None
             gains[candidate] = Gain(score - before, change)
     return gains
-
-
-def origin_of(browser: RunBrowser, candidate: int) -> CandidateOrigin:
-    query = text("SELECT label, origin FROM v_candidates WHERE run = :run AND candidate = :id")
-    values = {"run": browser.run.name, "id": browser.report.summary(candidate).candidate}
-    label, origin = browser.connection.execute(query, values).one()
-    return CandidateOrigin(
-        label,
-        origin,
-        parents_of(browser, candidate),
-        duel_summaries(browser, [candidate]).get(candidate),
-        disqualifications(browser, [candidate]).get(candidate),
-    )
 
 
 def parents_of(browser: RunBrowser, candidate: int) -> list[int]:

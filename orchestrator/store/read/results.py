@@ -4,7 +4,7 @@ A trial's `outcome` records how it ended. A duel, a review or a rescore may say 
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,17 +72,24 @@ def disqualifications(browser: RunBrowser, candidates: Collection[int]) -> dict[
     events = select(event.seq, event.detail).where(
         browser.owns(t.events), event.kind == "disqualify"
     )
-    details = {row.seq: row.detail for row in browser.rows(events)}
-    return {row.id: _why_disqualified(row.id, details.get(row.disqualified_seq)) for row in rows}
+    details = browser.rows(events)
+    return {
+        row.id: _why_disqualified(
+            row.id, [each.detail for each in details if each.seq == row.disqualified_seq]
+        )
+        for row in rows
+    }
 
 
-def _why_disqualified(candidate: int, event: str | None) -> str:
-    """Explain a disqualification from its event, which a fork inherits, unlike its request."""
-    if not (said := _DISQUALIFICATION.match(event or "")):
+def _why_disqualified(candidate: int, events: Sequence[str]) -> str:
+    """Explain a disqualification from its transaction's events, which forks inherit."""
+    matches = filter(None, map(_DISQUALIFICATION.match, events))
+    reasons = {int(said[1]): f": {said[2]}" if said[2] else "" for said in matches}
+    if candidate in reasons:
+        return f"a person disqualified it{reasons[candidate]}"
+    if len(reasons) != 1:
         return "it copies or builds on a disqualified candidate"
-    cheat, reason = int(said[1]), f": {said[2]}" if said[2] else ""
-    if cheat == candidate:
-        return f"a person disqualified it{reason}"
+    [(cheat, reason)] = reasons.items()
     return f"it copies or builds on candidate {cheat}, which a person disqualified{reason}"
 
 

@@ -54,6 +54,7 @@ class RunHeader:
     best_known: BestKnown | None
     guidance: list[Guidance]  # what is in force
     has_runbooks: bool
+    has_disqualifications: bool
     queue: QueuePlace | None
     stopping: Stopping | None
     is_owned: bool  # by a live process, which may not have marked it as running yet
@@ -82,6 +83,7 @@ def run_header(browser: RunBrowser) -> RunHeader:
         inspector.task.spec.best_known,
         inspector.guidance(),
         has_runbooks=bool(browser.rows(runbooks)),
+        has_disqualifications=browser.last(t.bans, "seq") > 0,
         queue=queue_place(browser.connection, run.name),
         stopping=stopping(browser.connection, run.id) if status.status == "running" else None,
         is_owned=live_owner(run) is not None,

@@ -18,7 +18,6 @@ class QueuePlace:
     running: list[str]  # the other runs that daemons have
     ahead: list[str]  # those that wait before it
     failures: int  # of its process, in a row
-    overrides: list[str]  # settings that it will take up as it starts
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ def queue_place(connection: Connection, run: str) -> QueuePlace | None:
         if own.run == run:
             running = [each.run for each in entries if each.daemon and each is not own]
             ahead = [each.run for each in entries[:place] if each.is_ready]
-            return QueuePlace(bool(own.daemon), running, ahead, own.failures, own.overrides)
+            return QueuePlace(bool(own.daemon), running, ahead, own.failures)
     return None
 
 

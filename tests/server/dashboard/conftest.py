@@ -2,7 +2,7 @@
 
 import json
 import threading
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 
 import pytest
 import uvicorn
@@ -78,51 +78,49 @@ def copied(searched, tmp_path):
     return tmp_path / "copy.db"
 
 
-@pytest.fixture
-def open_page(browser):
-    """Provide a function that opens a page.
-
-    The test fails if a page throws, breaks its security policy or asks another origin.
-    """
-    problems, pages = [], []
-
-    def open_page(url, **options):
-        page = browser.new_page(**options)
+@contextmanager
+def watched_page(browser, url, **options):
+    """Open a page, and fail if it throws, breaks its security policy or asks another origin."""
+    problems, origin = [], "/".join(url.split("/")[:3]) + "/"
+    with closing(browser.new_page(**options)) as page:
         page.set_default_timeout(PATIENCE_MS)
-        origin = "/".join(url.split("/")[:3]) + "/"
         page.on("pageerror", problems.append)
         page.on("console", lambda line: "Security Policy" in line.text and problems.append(line))
         page.on("request", lambda each: each.url.startswith(origin) or problems.append(each))
-        pages.append(page)
         page.goto(url)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
+        yield page
     assert not problems
 
 
-@pytest.fixture
-def dashboard(open_page):
-    """Open a database's dashboard, served from this process."""
-    running = []
-
-    def start(db, **options):
-        database = Database(db, create=True)
+@contextmanager
+def served_page(browser, db, **options):
+    """Open a database's dashboard, served from this process with no daemon to start runs."""
+    with closing(Database(db, create=True)) as database:
         config = uvicorn.Config(create_app(database, TOKEN), port=0, log_config=None)
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run)
-        running.append((server, thread, database))
         thread.start()
-        wait_until(lambda: server.started)
-        port = server.servers[0].sockets[0].getsockname()[1]
-        page = open_page(f"http://127.0.0.1:{port}/?token={TOKEN}", **options)
-        settle(page)
-        return page
-
-    yield start
-    for server, thread, database in running:
-        with closing(database):
+        try:
+            wait_until(lambda: server.started)
+            port = server.servers[0].sockets[0].getsockname()[1]
+            url = f"http://127.0.0.1:{port}/?token={TOKEN}"
+            with watched_page(browser, url, **options) as page:
+                settle(page)
+                yield page
+        finally:
             server.should_exit = True
             thread.join()
+
+
+@pytest.fixture
+def open_page(browser):
+    """Provide a function that opens a URL with `watched_page`."""
+    with ExitStack() as pages:
+        yield lambda url, **options: pages.enter_context(watched_page(browser, url, **options))
+
+
+@pytest.fixture
+def dashboard(browser):
+    """Provide a function that opens a database with `served_page`."""
+    with ExitStack() as pages:
+        yield lambda db, **options: pages.enter_context(served_page(browser, db, **options))

@@ -1,13 +1,16 @@
 """Tests the dashboard in a real browser."""
 
+import shlex
 from contextlib import closing
 from dataclasses import replace
 
 from playwright.sync_api import expect
+from typer.main import get_command
 
 import orchestrator
 from evaluators.files.tree import File, Tree
 from orchestrator.api.compare import report
+from orchestrator.cli import app
 from orchestrator.runbook.state import PinnedRunbook, initial_state
 from orchestrator.server.dashboard.routes import changes, file_text
 from orchestrator.store.database import Database
@@ -139,6 +142,10 @@ def test_approving_forking_disqualifying_and_comparing(dashboard, copied):
 def test_empty_and_error_states_and_a_run_that_appears(dashboard, tmp_path):
     page = dashboard(tmp_path / "new.db")
     expect(page.get_by_role("heading", name="No runs yet")).to_be_visible()
+    commands = "\n".join(page.locator("pre").all_inner_texts()).splitlines()
+    assert len(commands) == 5
+    for _, name, *arguments in map(shlex.split, commands):
+        get_command(app).commands[name].make_context(name, arguments)  # refuses unknown options
     for address, cause in [("nowhere", "no such page"), ("overview?run=r", "no run named 'r'")]:
         visit(page, address)
         expect(page.get_by_role("alert")).to_contain_text(cause)

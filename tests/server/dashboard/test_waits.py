@@ -1,5 +1,6 @@
 """Tests that the dashboard says what a run is waiting for."""
 
+import re
 from contextlib import closing
 from datetime import UTC, datetime
 
@@ -35,9 +36,14 @@ def test_an_outage_a_retry_and_estimates_to_reconcile(copied, dashboard):
         expect(badge).to_have_text("running")
 
         release_lease(database, lease)
-        show(runs, status="paused", stop_reason="estimated", stop_detail="it is estimated")
+        cure = "budget.tokens is used up. Use `sla reconcile r --estimated TOKENS`"
+        show(runs, status="paused", stop_reason="estimated", stop_detail=cure)
+        expect(notice.last).to_contain_text("The limit “Tokens” is used up. Use Reconcile.")
         expect(notice.filter(has_text="provider")).to_have_count(0)
-        dialog = confirm(page, "Reconcile", **{"Tokens really used": "-1"})
+        dialog = confirm(page, "Reconcile", **{"Tokens really used": "900M"})
+        expect(dialog.get_by_role("alert")).to_have_text(re.compile("^900,000,000 is more than"))
+        dialog.get_by_label("Tokens really used").fill("-1")
+        page.keyboard.press("Enter")
         expect(dialog.get_by_role("alert")).to_contain_text("give a count")
         dialog.get_by_label("Tokens really used").fill("100")
         page.keyboard.press("Enter")

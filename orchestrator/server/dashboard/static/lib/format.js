@@ -27,6 +27,9 @@ export const duration = orDash((seconds) => {
   return minutes ? `${minutes}m ${whole % 60}s` : `${whole}s`;
 });
 
+/** A limit of the budget, by its key. */
+export const limit = (key, amount) => ({ time: duration, usd: dollars, target: score }[key] ?? count)(amount);
+
 const clock = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
 export const moment = orDash((seconds) => clock.format(seconds * 1000));
 export const isoMoment = (text) => clock.format(new Date(text));

@@ -2,12 +2,12 @@
 
 export const LIMITS = { tokens: "Tokens", usd: "Dollars", time: "Time", trials: "Trials", epochs: "Epochs", target: "Target score", patience: "Patience" };
 
-// Each option, with the field that stands for it in a dialog and the noun for it in a sentence.
-const OPTIONS = { "--name": ["name", "name"], "--at-epoch": ["epoch", "epoch"], "--estimated": ["estimated", "figure"] };
-const LIMIT = /(?:--set )?\bbudget\.([a-z]+)/;
+const LIMIT = /\bbudget\.([a-z]+)/;
+const QUOTED = /(?<!\w)'[^']*'(?!\w)/g;
+// The words by which a refusal names a dialog's field, besides the limits.
+const FIELDS = { name: /\bname\b/, epoch: /\bat epoch\b/, estimated: /really used|^--estimated/ };
 const REWORDINGS = [
-  [/^(?:--[a-z-]+|(?:--set )?budget\.[a-z]+(?:=.*?)?): /, ""],
-  [/(?<=another )--[a-z-]+/, (option) => OPTIONS[option]?.[1] ?? option],
+  [/^--[a-z-]+: /, ""],
   [new RegExp(LIMIT, "g"), (setting, key) => (key in LIMITS ? `the limit “${LIMITS[key]}”` : setting)],
   [/`sla (resume|reconcile|stop|pause)\b[^`]*`/g, (_, command) => capitalised(command)],
   [/with `sla show RUN --trial N`/, "under Trials"],
@@ -28,14 +28,13 @@ export function reworded(message, names = []) {
   const kept = [];
   const hide = (text) => `\0${kept.push(text) - 1}\0`;
   const named = names.filter((name) => /--|budget\.|`/.test(name)).reduce((text, name) => text.replaceAll(name, hide), message);
-  const plain = REWORDINGS.reduce((text, [from, to]) => text.replace(from, to), named.replace(/(?<!\w)'[^']*'(?!\w)/g, hide));
+  const plain = REWORDINGS.reduce((text, [from, to]) => text.replace(from, to), named.replace(QUOTED, hide));
   const shown = (text) => text.replace(/\0(\d+)\0/g, (_, n) => shown(kept[n]));
   return sentence(shown(plain), names);
 }
 
 /** The name of the dialog's field that a refusal is about, if it says. */
 export function fieldOf(message) {
-  const plain = message.replace(/(?<!\w)'[^']*'(?!\w)/g, "");
-  const [option, limit] = [plain.match(/--[a-z-]+/)?.[0], plain.match(LIMIT)?.[1]];
-  return OPTIONS[option]?.[0] ?? (limit && `budget.${limit}`);
+  const plain = message.replace(QUOTED, "");
+  return plain.match(LIMIT)?.[0] ?? Object.keys(FIELDS).find((name) => FIELDS[name].test(plain));
 }

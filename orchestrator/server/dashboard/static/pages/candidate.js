@@ -14,9 +14,8 @@ import { badge, candidateLink, card, choice, columns, directionTag, empty, facts
 export async function candidatePage(view) {
   const { run, id, status } = view;
   const details = await api("candidate", { run, candidate: id });
-  const { candidate } = details;
-  const made = await feed("origin", { run, candidate });
-  const { parents } = made;
+  const { candidate, parents } = details;
+  const disqualification = details.disqualified && (await feed("disqualification", { run, candidate }));
   const trial = details.trial == null ? null : await feed("trial", { run, trial: details.trial });
   const others = [...new Set([...parents, 0, status.best_candidate ?? 0])].filter((other) => other !== candidate);
   const base = view.query.get("base") ?? (candidate > 0 ? String(others[0]) : null);
@@ -24,33 +23,32 @@ export async function candidatePage(view) {
   const roleOf = (other) => (other === 0 ? "seed" : `${parents.includes(other) ? "parent" : "best"} #${other}`);
   const download = h("a", { class: "button", href: apiUrl("export", { run, candidate }) }, "Download all");
   return [
-    columns(origin(view, details, made, trial), card("What the judge said", null, measurements(run, details))),
+    columns(origin(view, details, trial, disqualification), card("What the judge said", null, measurements(run, details))),
     changes && card("Changes", ["since", choice(view, "base", others.map((other) => [String(other), roleOf(other)]), base)], changeList(changes)),
     card("Files", download, fileList({ run, candidate }, details.files)),
   ];
 }
 
-function origin({ run, status }, details, made, trial) {
-  const { candidate, disqualified, worker } = details;
-  const { parents, duel } = made;
+function origin({ run, status }, details, trial, disqualification) {
+  const { candidate, disqualified, parents } = details;
   const isHeld = details.review === "held" && !disqualified;
   const badges = [
     candidate === status.best_candidate && badge("best", "good"),
     disqualified && badge("disqualified", "bad"),
     details.review && !disqualified && badge(details.review),
-    duel?.verdict === "undecided" && !disqualified && !isHeld && badge("undecided"),
+    details.verdict === "undecided" && !disqualified && !isHeld && badge("undecided"),
   ];
-  const maker = format.maker({ origin: made.origin, worker });
+  const maker = format.maker(details);
   const verified = status.verification?.candidate === candidate && status.verification.change != null && status.verification;
   const spread = details.spread == null ? "" : ` ± ${details.spread.toPrecision(2)}`;
   const title = [candidate ? `Candidate ${candidate}` : "The seed", badges.map((each) => each && [" ", each])];
   return card(title, [isHeld && approve(run, candidate), candidate > 0 && !disqualified && disqualify(run, candidate)], facts([
     ["Score", details.score != null && (disqualified ? scoreText(details.score, "disqualified") : details.repeats ? `${format.score(details.score)}${spread}, from ${details.repeats} repeats` : details.score)],
-    ["Why", disqualified ? sentence(made.disqualification) : isHeld && "Its score is past the task's bound, and does not count until you approve it."],
+    ["Why", disqualified ? sentence(disqualification) : isHeld && "Its score is past the task's bound, and does not count until you approve it."],
     ["Verified change", verified && `${format.change(verified)} from the seed (95% interval: ${format.interval(verified)})`],
-    ["Duel", !disqualified && duel?.sentence],
+    ["Duel", !disqualified && details.duel],
     ["Holdout", details.holdout_score != null && scoreText(details.holdout_score, disqualified && "disqualified")],
-    ["Name in plans", candidate > 0 && made.label],
+    ["Name in plans", candidate > 0 && details.label],
     [parents.length > 1 ? "Parents" : "Parent", parents.length > 0 && parents.map((id) => [candidateLink(run, id), " "])],
     ["Made by", maker && [maker, trial && [" in ", link(`trial ${trial.trial}`, "trial", { run, id: trial.trial }), " ", trial.standing && badge(trial.standing)]]],
     ["Direction", details.direction && directionTag(details.direction)],

@@ -2,16 +2,15 @@
 
 import { address, go } from "../lib/address.js";
 import { post } from "../lib/api.js";
-import { candidateName, count, duration } from "../lib/format.js";
+import { candidateName, count, limit } from "../lib/format.js";
 import { LIMITS } from "../lib/wording.js";
 import { action, field } from "./dialog.js";
 import { stateOf } from "./state.js";
-
-const limitText = (key, limit) => (key === "time" ? duration(limit) : key === "target" ? limit : count(limit));
+import { note } from "./widgets.js";
 
 const budgetFields = ({ budget }) =>
   Object.keys(LIMITS).filter((key) => key in budget).map((key) =>
-    field(key === "patience" ? "Patience, in epochs" : LIMITS[key], `budget.${key}`, { placeholder: `now ${limitText(key, budget[key])}` }));
+    field(key === "patience" ? "Patience, in epochs" : LIMITS[key], `budget.${key}`, { placeholder: `now ${limit(key, budget[key])}` }));
 
 const overridesIn = (values) =>
   Object.entries(values)
@@ -27,7 +26,7 @@ export function runActions(view) {
     !["finished", "stopping"].includes(state) && stop(run),
     status.stop_reason === "estimated" && reconcile(run, status),
     steer(run),
-    fork(run, status),
+    fork(view),
   ];
 }
 
@@ -50,7 +49,11 @@ const resume = (run, status) => action("Resume", {
     ? "It has finished, and goes on only if you raise the limit that ended it."
     : "It goes on from where it stopped. A limit that you leave empty stays as it is.",
   fields: () => budgetFields(status),
-  act: (values) => post("resume", { run, overrides: overridesIn(values) }),
+  async act(values) {
+    const answer = await post("resume", { run, overrides: overridesIn(values) });
+    if (answer.result.startsWith("not queued")) throw new Error(answer.result); // the form stays, for the limit that binds
+    return answer;
+  },
 });
 
 const reconcile = (run, status) => action("Reconcile", {
@@ -67,17 +70,22 @@ const steer = (run) => action("Steer", {
   act: ({ text }) => post("steer", { run, text }),
 });
 
-const fork = (run, status) => action("Fork", {
+const fork = ({ run, status, has_disqualifications }) => action("Fork", {
   title: "Fork the run",
+  names: [run],
   explanation: "Makes a new, paused run from this one's state. Its budget counts what it inherits.",
   fields: () => [
     field("Name of the new run", "name", { required: true, value: `${run}-fork` }),
     field("At epoch", "epoch", { type: "number", min: 0, max: status.epochs, placeholder: "as it is now" }),
+    has_disqualifications && [
+      field("Carry over later disqualifications", "carry", { type: "checkbox" }),
+      note("Otherwise, a fork from before a disqualification counts that candidate again."),
+    ],
     budgetFields(status),
   ],
   async act(values) {
     const at_epoch = values.epoch ? Number(values.epoch) : null;
-    const answer = await post("fork", { run, name: values.name, at_epoch, overrides: overridesIn(values) });
+    const answer = await post("fork", { run, name: values.name, at_epoch, carry_disqualifications: "carry" in values, overrides: overridesIn(values) });
     go(address("overview", { run: values.name }));
     return answer;
   },

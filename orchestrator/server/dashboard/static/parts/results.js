@@ -29,7 +29,7 @@ export function changeText(status, { difference, change, low, high, against }, i
 /** A trial's change from its parent. A duel comes first, since noisy scores from different times cannot be compared. */
 export function trialChange(status, { score, parent_score: parent, duel, standing }) {
   if (score == null || isUntrusted(standing)) return null;
-  if (duel?.change != null) return changeText(status, duel, duel.verdict === "won");
+  if (duel?.change != null) return changeText(status, duel, duel.verdict === "won" && format.gain(status, duel.change, 0) > 0);
   if (parent == null) return null;
   return changeText(status, { difference: score - parent, change: parent ? (score - parent) / Math.abs(parent) : null });
 }

@@ -1,8 +1,7 @@
 // What a run is doing or waiting for, why, and what a person can do about it.
 
-import { h } from "../lib/dom.js";
-import { isoMoment, plural } from "../lib/format.js";
-import { reworded, sentence } from "../lib/wording.js";
+import { isoMoment, limit, plural } from "../lib/format.js";
+import { LIMITS, reworded, sentence } from "../lib/wording.js";
 import { badge, link, notice, withCode } from "./widgets.js";
 
 // By the reason for the pause. Those that are missing say it themselves.
@@ -18,6 +17,7 @@ const ADVICE = {
   errors: "Trials gives each fault. Fix the cause, then Resume.",
   plans: "The latest epoch has the Advisor's replies. Fix the cause, then Resume.",
   storage: "Make room on the disk, or restore the database, then Resume.",
+  stalled: "Resume lets them try again.",
   fault: "Fix the cause, then Resume.",
 };
 
@@ -39,18 +39,18 @@ export function stateNotice(view) {
     case "pausing":
       return notice("warn", "Pausing.", stopping.cause && [withCode(reworded(stopping.cause)), " "], "Nothing new starts. ",
         trials ? ["It waits for ", trials, " to finish and be scored, so nothing is lost. "] : "It pauses once the work in hand is stored. ",
-        view.queue && !stopping.cause && "It will then start again. ",
+        view.queue && !stopping.cause && !status.pending.includes("pause") && "It will then start again. ",
         "Stop ends the run without waiting for the Workers.");
     case "stopping":
       return notice("warn", "Stopping.", "What the Workers have saved is being scored, and then the run ends.");
     case "waiting":
-      return notice("info", "Waiting.", whyWaiting(view.queue), changes(view.queue));
+      return notice("info", "Waiting.", whyWaiting(view.queue), limits(status));
     case "starting":
-      return notice("info", "Starting.", "It is preparing its sandbox and the task's environment.", changes(view.queue));
+      return notice("info", "Starting.", "It is preparing its sandbox and the task's environment.", limits(status));
     case "queued":
       return notice("info", "Not started.", "It is in no daemon's queue. Resume puts it there.");
     case "paused":
-      return notice("warn", "Paused.", withCode(reworded(status.stop_detail ?? "")), " ",
+      return notice("warn", "Paused.", withCode(reworded(status.stop_detail ?? "", [run, view.parent_run].filter(Boolean))), " ",
         status.retry_at ? `The daemon will try it again by itself, from ${isoMoment(status.retry_at)}.` : ADVICE[status.stop_reason]);
     default:
       return null;
@@ -73,5 +73,7 @@ function whyWaiting({ running, ahead, failures }) {
   ];
 }
 
-const changes = (queue) =>
-  queue?.overrides.length > 0 && [" It will start with ", queue.overrides.map((each, n) => [n > 0 && ", ", h("code", {}, each)]), "."];
+function limits({ budget }) {
+  const each = Object.keys(LIMITS).filter((key) => key in budget).map((key) => `${LIMITS[key]} ${limit(key, budget[key])}`);
+  return each.length > 0 && ` Its limits: ${each.join("; ")}.`;
+}
