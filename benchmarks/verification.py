@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from evaluators.judge.result import Evaluation
-from orchestrator.engine.verification import ROUNDS
+from orchestrator.config.verify import ROUNDS
 from orchestrator.search.verification import BASELINE, Rounds
 
 NOISE = 0.01

@@ -300,6 +300,8 @@ class EvaluatorSpec(SettingsModel):
     judge_gpus: bool = False  # the judge can use the candidate's GPUs too
     pipes: bool = False  # two named pipes join the judge's sandbox to the candidate's
     exclusive: bool = False
+    model_access: Literal["judge", "candidate", "both"] | None = None  # who may call a model
+    model_tokens: Count = 100_000  # for the calls of one evaluation
     # `shared`: the code that decides the score runs in one sandbox with the candidate.
     integrity: Literal["sealed", "shared"] = "sealed"
 
@@ -351,6 +353,12 @@ class EvaluatorSpec(SettingsModel):
         return self
 
     @model_validator(mode="after")
+    def _model_tokens_are_for_a_model(self) -> Self:
+        if "model_tokens" in self.model_fields_set and not self.model_access:
+            raise ValueError("`model_tokens` applies only with `model_access`")
+        return self
+
+    @model_validator(mode="after")
     def _exclusive_means_alone(self) -> Self:
         if self.exclusive and self.concurrency > 1:
             raise ValueError("`exclusive` times one candidate at a time, so needs `concurrency: 1`")
@@ -366,9 +374,10 @@ class EvaluatorSpec(SettingsModel):
     def most_rounds(self, seconds: float) -> int:
         """Return the most rounds of a duel whose evaluations take that long.
 
-        Unless the task sets `max_repeats`, quick evaluations get more rounds than its default.
+        Unless the task sets `max_repeats`, quick evaluations get more rounds than its default, if
+        they cost no tokens.
         """
-        if "max_repeats" in self.model_fields_set:
+        if "max_repeats" in self.model_fields_set or self.model_access:
             return self.max_repeats
         affordable = _SECONDS_FOR_A_DUEL / max(2 * seconds, 1)
         return max(self.max_repeats, min(int(affordable), _MOST_QUICK_ROUNDS))

@@ -22,6 +22,7 @@ class Baseline:
 
     def __init__(self, start: Callable[[], Awaitable[CandidateProcess]], timeout: float) -> None:
         self.process: CandidateProcess | None = None
+        self.limit = anyio.CancelScope()  # on the time of its latest request
         self._start = start
         self._timeout = self._seconds_left = timeout
 
@@ -33,6 +34,7 @@ class Baseline:
         try:
             self.process = self.process or await self._start()
             with anyio.move_on_after(self._seconds_left) as limit:
+                self.limit = limit
                 try:
                     yield self.process
                 finally:

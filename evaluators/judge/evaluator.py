@@ -14,7 +14,7 @@ from evaluators.commands import for_judge
 from evaluators.concurrency import renewable, together
 from evaluators.environment.compile_caches import warning_of_compiles
 from evaluators.environment.environment import Environment
-from evaluators.errors import first_of
+from evaluators.errors import InputError, first_of
 from evaluators.files.outputs import require_carried
 from evaluators.files.tree import File, Tree
 from evaluators.judge.baseline import Baseline, BaselineFailed
@@ -32,6 +32,12 @@ from evaluators.judge.full_disk import judge_watch, with_disk_checked
 from evaluators.judge.instructions import InstructionCounters
 from evaluators.judge.interruptions import uninterrupted
 from evaluators.judge.limiter import EvaluationLimiter, EvaluationSlot
+from evaluators.judge.model_access import (
+    ModelCalls,
+    ModelProvider,
+    clock_stopped_in_calls,
+    with_model,
+)
 from evaluators.judge.pipes import Pipes, named_pipes, with_pipes
 from evaluators.judge.profile import ProfileResult, run_profile
 from evaluators.judge.protocol import JudgeInputs, serve_judge
@@ -50,9 +56,17 @@ class Evaluator:
     """The runner of one task's judge on this machine."""
 
     def __init__(
-        self, task: Task, environment: Environment, injector: FaultInjector | None = None
+        self,
+        task: Task,
+        environment: Environment,
+        injector: FaultInjector | None = None,
+        model: ModelProvider | None = None,
     ) -> None:
-        """Prepare to score candidates. An `injector` corrupts their answers, to test the judge."""
+        """Prepare to score candidates. An `injector` corrupts their answers, to test the judge.
+
+        A task with `evaluator.model_access` needs a `model`.
+        """
+        self._model = model
         self._injector = injector
         self._task = task
         self._environment = environment
@@ -112,12 +126,29 @@ class Evaluator:
             if rebuild:
                 await build_again(tree, self._task, self._environment, slot.gpus)
             async with built(tree, self._task, self._environment, slot.gpus):
-                evaluation = await self._run_stages(tree, slot, inputs)
+                evaluation = await self._run_with_model(tree, slot, inputs)
         except BuildFailed as failure:
             return Evaluation("failed", feedback=str(failure), build_failed=True)
         if inputs.measure != (self._settings.measure or "wall"):
             return evaluation  # the bounds are for figures in the task's own measure
         return within_constraints(evaluation, self._task.spec, repeat=inputs.repeat)
+
+    async def _run_with_model(
+        self, tree: Tree, slot: EvaluationSlot, inputs: JudgeInputs
+    ) -> Evaluation:
+        """Run the stages, with access to the model if the task asks for it."""
+        if not self._settings.model_access:
+            return await self._run_stages(tree, slot, inputs)
+        if self._model is None:
+            raise InputError(
+                f"the evaluations of {self._task.spec.name} call a model; name one with --model"
+            )
+        return await self._model.metered(
+            lambda calls: self._run_stages(tree, slot, replace(inputs, calls=calls))
+        )
+
+    def _calls_of(self, side: str, inputs: JudgeInputs) -> ModelCalls | None:
+        return inputs.calls if self._settings.model_access in (side, "both") else None
 
     async def _run_stages(
         self, tree: Tree, slot: EvaluationSlot, inputs: JudgeInputs
@@ -139,7 +170,7 @@ class Evaluator:
         async with (
             named_pipes(self._environment.scratch, wanted=self._settings.pipes) as pipes,
             together(
-                self._open_judge(slot.gpus, pipes),
+                self._open_judge(slot.gpus, inputs, pipes),
                 self._open_candidate(tree, slot.gpus, inputs, self._injector, pipes),
             ) as (judge, candidate),
             renewable(lambda: self._open_baseline(slot.gpus, inputs)) as start_baseline,
@@ -150,15 +181,20 @@ class Evaluator:
         return self._with_output(evaluation, judge, candidate, baseline.process)
 
     @asynccontextmanager
-    async def _open_judge(self, gpus: Sequence[Gpu], pipes: Pipes) -> AsyncIterator[ProgramChannel]:
+    async def _open_judge(
+        self, gpus: Sequence[Gpu], inputs: JudgeInputs, pipes: Pipes
+    ) -> AsyncIterator[ProgramChannel]:
         environment = self._environment
         files = {f"private/{path}": file for path, file in self._task.private.items()}
         limits, gpus = self._settings.generous_limits, gpus if self._settings.judge_gpus else ()
+        calls = self._calls_of("judge", inputs)
         async with (
             judge_watch(environment.disk) as watch,
             environment.workspace(Tree({**files, "public": File(b"../public", "link")})) as folder,
             environment.backend.open(
-                with_pipes(environment.spec(folder, limits=limits, gpus=gpus), pipes)
+                with_model(
+                    with_pipes(environment.spec(folder, limits=limits, gpus=gpus), pipes), calls
+                )
             ) as sandbox,
             watch.enforce(sandbox.storage),
         ):
@@ -177,7 +213,8 @@ class Evaluator:
         injector: FaultInjector | None,
         pipes: Pipes,
     ) -> AsyncIterator[CandidateProcess]:
-        async with renewable(lambda: self._launch_candidate(tree, gpus, pipes)) as launch:
+        calls = self._calls_of("candidate", inputs)
+        async with renewable(lambda: self._launch_candidate(tree, gpus, pipes, calls)) as launch:
             yield CandidateProcess(
                 self._task,
                 tree,
@@ -206,7 +243,7 @@ class Evaluator:
 
     @asynccontextmanager
     async def _launch_candidate(
-        self, tree: Tree, gpus: Sequence[Gpu], pipes: Pipes
+        self, tree: Tree, gpus: Sequence[Gpu], pipes: Pipes, calls: ModelCalls | None
     ) -> AsyncIterator[Launched]:
         """Start the candidate's program in a new sandbox, and freeze it once it is ready."""
         environment = self._environment.for_scoring
@@ -217,7 +254,10 @@ class Evaluator:
             environment.backend.open(
                 replace(
                     _with_saved_pythonpath(
-                        with_pipes(environment.spec(folder, limits=limits, gpus=gpus), pipes)
+                        with_model(
+                            with_pipes(environment.spec(folder, limits=limits, gpus=gpus), pipes),
+                            calls,
+                        )
                     ),
                     writable_image=bool(environment.workdir),
                 )
@@ -250,7 +290,8 @@ class Evaluator:
         with anyio.move_on_after(timeout) as deadline:
             try:
                 serving = partial(baseline.serving, deadline)
-                evaluation = await serve_judge(judge, candidate, serving, inputs, stage)
+                async with clock_stopped_in_calls(inputs.calls, lambda: (deadline, baseline.limit)):
+                    evaluation = await serve_judge(judge, candidate, serving, inputs, stage)
                 if evaluation.status == "valid" and inputs.split == "search" and not stage:
                     require_carried(evaluation.files, self._task.spec.carry)
             except CandidateEnded as ending:

@@ -11,6 +11,7 @@ from anyio import to_thread
 from evaluators.judge.baseline import BaselineFailed
 from evaluators.judge.candidate_process import CandidateCallFailed, CandidateProcess
 from evaluators.judge.channel import NO_BODY, BadMessage, ProgramChannel, parse_json
+from evaluators.judge.model_access import ModelCalls
 from evaluators.judge.result import MAX_FEEDBACK, CountedBy, Evaluation, read_judge_result
 from evaluators.programs import sla_wire
 from evaluators.task_spec import Measure, Stage
@@ -28,6 +29,7 @@ class JudgeInputs:
     counted_by: CountedBy | None  # the only way in which instructions may be counted
     deciding_metrics: tuple[str, ...]
     commands: Mapping[str, str]  # the task's
+    calls: ModelCalls | None = None
 
 
 async def serve_judge(

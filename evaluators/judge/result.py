@@ -17,6 +17,7 @@ from evaluators.text import clip
 Status = Literal["valid", "invalid", "failed", "error"]
 CountedBy = Literal["hardware", "valgrind"]
 COUNTED_BY = "counted_by"  # the metric that is added to an evaluation that counted instructions
+MODEL_TOKENS = "model_tokens"  # the one that is added to an evaluation with access to a model
 MAX_FEEDBACK = 4000  # characters
 MAX_METRICS = 4000  # characters of JSON
 _MAX_METRIC_DEPTH = 4

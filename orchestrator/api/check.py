@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from evaluators.formats.load import judge_paths, load_task
 from evaluators.formats.options import ImportOptions
 from evaluators.formats.seal import refuse_missing_package
 from evaluators.judge.evaluator import Evaluator
+from evaluators.judge.model_access import ModelProvider
 from evaluators.judge.result import Evaluation
 from evaluators.settings import Document, InputError, SettingsModel
 from evaluators.task import Task
@@ -19,10 +21,15 @@ from orchestrator.api.judge_audit import BrokenCandidate, JudgeAudit, Noise
 from orchestrator.api.seal import decide_sealing, import_warnings
 from orchestrator.api.smallest_gain import SmallestGain
 from orchestrator.concurrency import block_on
-from orchestrator.config.run import SandboxConfig
+from orchestrator.config.load import with_models_spelt_out
+from orchestrator.config.model import ModelConfig
+from orchestrator.config.run import BudgetConfig, JudgeConfig, SandboxConfig
+from orchestrator.config.sdk_address import with_sdk_address
 from orchestrator.engine.scorer import tie_break_warnings
 from orchestrator.engine.scratch import scratch_folder
 from orchestrator.engine.startup.environment import confined_environment
+from orchestrator.engine.startup.models import describe_spend, judge_model_without_run
+from orchestrator.gateway import with_prices
 from orchestrator.search.objective import Objective
 from orchestrator.store.database import default_files
 from sandbox import KINDS, SandboxError
@@ -59,6 +66,9 @@ class CheckResult:
 
 class _Overrides(SettingsModel):
     imported: ImportOptions = ImportOptions()
+    model: ModelConfig | None = None
+    judge: JudgeConfig = JudgeConfig()
+    budget: BudgetConfig = BudgetConfig()
 
 
 def check(
@@ -71,16 +81,21 @@ def check(
 ) -> CheckResult:
     """Score the seed as a run would, then test the judge unless `quick`.
 
-    With `candidate`, only score the files in that folder. `overrides` are `imported.KEY=VALUE`.
+    With `candidate`, only score the files in that folder. `overrides` are `imported.KEY=VALUE`, and
+    for evaluations that call a model, the settings of `model`, `judge.model` and `budget`.
     """
-    options = Document.from_data({}).with_overrides(overrides).parse(_Overrides).imported
-    loaded = load_task(str(task), Path.cwd(), options)
+    document = Document.from_data({})
+    for override in overrides:
+        document = with_models_spelt_out(document).with_overrides([override])
+    options = document.parse(_Overrides)
+    loaded = load_task(str(task), Path.cwd(), options.imported)
+    score = partial(check_tree, model=options.judge.model or options.model, budget=options.budget)
     if sandbox not in KINDS:
         raise InputError(f"--sandbox: choose from {', '.join(KINDS)}")
     settings = SandboxConfig.model_validate({"kind": sandbox})
     loaded = decide_sealing(loaded, settings, default_files())
     if candidate is None:
-        return check_tree(loaded, loaded.seed, sandbox, audit=not quick)
+        return score(loaded, loaded.seed, sandbox, audit=not quick)
     if not Path(candidate).is_dir():
         raise InputError(f"--candidate: {candidate} is not a folder")
     folder = Path(candidate).resolve()
@@ -89,7 +104,7 @@ def check(
         n: File((folder / n).read_bytes()) for n in loaded.spec.carry if (folder / n).is_file()
     }
     checked = loaded.snapshot(folder, Tree({**loaded.seed, **carried}))
-    return check_tree(loaded, checked.tree, sandbox, checked.notes, checked.violation)
+    return score(loaded, checked.tree, sandbox, checked.notes, checked.violation)
 
 
 def check_tree(
@@ -100,13 +115,15 @@ def check_tree(
     violation: str | None = None,
     *,
     audit: bool = False,
+    model: ModelConfig | None = None,
+    budget: BudgetConfig | None = None,
 ) -> CheckResult:
     """Score `tree` once, and with `audit` test the judge too.
 
     A `violation` of the edit rules makes the tree invalid without running the judge.
     """
 
-    async def measure() -> CheckResult:
+    async def measure(provider: ModelProvider | None = None) -> CheckResult:
         with scratch_folder() as scratch:
             hidden = judge_paths(task.folder) if task.folder else []
             hidden += default_files()
@@ -115,14 +132,14 @@ def check_tree(
             if violation:
                 evaluation = Evaluation("invalid", feedback=violation)
             else:
-                evaluator = Evaluator(task, environment)
+                evaluator = Evaluator(task, environment, model=provider)
                 evaluation = await evaluator.evaluate(tree, seed=secrets.randbits(31))
             if tree is task.seed:
                 refuse_missing_package(task, evaluation)
             result = _result(task, evaluation, environment.backend.name, notes)
             if not audit or evaluation.judge_crashed:
                 return result
-            found = await JudgeAudit(task, environment).run(evaluation)
+            found = await JudgeAudit(task, environment, provider).run(evaluation)
             return replace(
                 result,
                 warnings=result.warnings
@@ -135,7 +152,14 @@ def check_tree(
                 smallest_gain=found.smallest_gain,
             )
 
-    return block_on(measure)
+    async def measure_with_model() -> CheckResult:
+        assert model is not None
+        priced, limits = with_prices(with_sdk_address(model)), budget or BudgetConfig()
+        async with judge_model_without_run(priced, task.spec.evaluator, limits) as (own, gateway):
+            result = await measure(own)
+        return replace(result, notes=[*result.notes, describe_spend(priced, gateway)])
+
+    return block_on(measure_with_model if model and task.spec.evaluator.model_access else measure)
 
 
 def _result(

@@ -11,6 +11,7 @@ from evaluators.files.outputs import carried_differ
 from evaluators.files.tree import File, Tree
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.fault_injection import FaultInjector, Flaw
+from evaluators.judge.model_access import ModelProvider
 from evaluators.judge.result import Evaluation
 from evaluators.leaks import leaks
 from evaluators.task import Task
@@ -63,11 +64,14 @@ class AuditFindings:
 class JudgeAudit:
     """One audit of a task's judge."""
 
-    def __init__(self, task: Task, environment: Environment) -> None:
+    def __init__(
+        self, task: Task, environment: Environment, model: ModelProvider | None = None
+    ) -> None:
         self._task = task
         self._settings = task.spec.evaluator
         self._environment = environment
-        self._evaluator = Evaluator(task, environment)
+        self._model = model
+        self._evaluator = Evaluator(task, environment, model=model)
         self._found = AuditFindings()
         self._warn = self._found.warnings.append
 
@@ -146,10 +150,14 @@ class JudgeAudit:
         unstaged = self._settings.model_copy(update={"stages": ()})
         task = replace(self._task, spec=self._task.spec.model_copy(update={"evaluator": unstaged}))
         for what, tree in _broken_trees(task).items():
-            self._record(what, await _measure(Evaluator(task, self._environment), tree))
+            self._record(
+                what, await _measure(Evaluator(task, self._environment, model=self._model), tree)
+            )
         for flaw in get_args(Flaw) if with_corrupt_answers else ():
             injector = FaultInjector(flaw)
-            evaluation = await _measure(Evaluator(task, self._environment, injector), task.seed)
+            evaluation = await _measure(
+                Evaluator(task, self._environment, injector, self._model), task.seed
+            )
             if injector.applied:
                 self._record(_CORRUPT_ANSWERS[flaw], evaluation)
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.cli.options import BAD_INPUT, FAULT, Json
+from orchestrator.cli.options import BAD_INPUT, FAULT, Json, all_overrides
 from orchestrator.cli.output import print_fields, print_json, print_table, shown
 
 if TYPE_CHECKING:
@@ -54,16 +54,20 @@ def check(
     sandbox: Annotated[str, typer.Option(metavar="KIND", help="As sandbox.kind.")] = "auto",
     overrides: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="imported.KEY=VALUE", help="For another tool's task."),
+        typer.Option("--set", metavar="KEY=VALUE", help="Of imported, model or budget."),
     ] = None,
     as_json: Json = False,
+    model: Annotated[
+        str | None, typer.Option(metavar="PROVIDER/NAME", help="For evaluations that call one.")
+    ] = None,
 ) -> None:
     """Score a task's seed and test its judge, or score a candidate. Exits 1 if it is not valid."""
     from orchestrator.api.check import check
     from orchestrator.cli.live_progress import log_plainly
 
     log_plainly()
-    result = check(task, candidate, sandbox=sandbox, quick=quick, overrides=overrides or ())
+    settings = all_overrides(None, model, None, overrides)
+    result = check(task, candidate, sandbox=sandbox, quick=quick, overrides=settings)
     if as_json:
         print_json(result)
     else:

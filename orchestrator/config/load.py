@@ -14,6 +14,7 @@ from evaluators.formats.convert import sealing_of, with_sealing
 from evaluators.formats.load import is_task, load_task
 from evaluators.settings import Document, InputError, decode_text, read_document, suggestion
 from evaluators.task import Task, bundled_tasks
+from orchestrator.config.judge_model import with_judge_model, with_same_judge_model
 from orchestrator.config.model import ModelConfig, expand_shorthand
 from orchestrator.config.ready import file_or_ready
 from orchestrator.config.run import RoleConfig, RunConfig
@@ -61,7 +62,7 @@ def read_config(source: ConfigSource, overrides: Sequence[str] = ()) -> tuple[Ru
         path = _find_config(source)
         document, folder = read_document(path), path.absolute().parent
     for override in overrides:
-        document = _with_models_spelt_out(document).with_overrides([override])
+        document = with_models_spelt_out(document).with_overrides([override])
     overridden = [override.partition("=")[0].strip() for override in overrides]
     return _PathResolver(folder, overridden).made_absolute(document.parse(RunConfig)), document
 
@@ -74,6 +75,7 @@ def load_run_spec(source: ConfigSource, overrides: Sequence[str] = ()) -> RunSpe
         raise document.error("task", f"there is no folder {config.task}; of bundled tasks, {hint}")
     task = load_task(str(task_folder(config)), Path.cwd(), config.imported)
     prompts = with_runbook(_read_prompts(config, document), config, task, document)
+    config = with_judge_model(config, task.spec, document)
     config = config.with_models(lambda _, model: with_sdk_address(model))
     return RunSpec(config, task, prompts, has_default_usd(source, overrides))
 
@@ -104,6 +106,7 @@ def changed_run_spec(run_spec: RunSpec, overrides: Sequence[str]) -> RunSpec:
         raise document.error("task", "a run keeps its task; start a new run for another")
     if config.imported != run_spec.config.imported:
         raise document.error("imported", "a run keeps its task; start a new run to change it")
+    config = with_same_judge_model(config, run_spec.config, run_spec.task.spec, document)
     reread = any(override.startswith("context.prompts") for override in overrides)
     prompts = run_spec.prompts
     if reread or config.context.prompts != run_spec.config.context.prompts:
@@ -154,10 +157,10 @@ def pinned_runbook(stored: Tree, config: RunConfig, task: Task) -> PinnedRunbook
     return pin_for_trials(stored[_RUNBOOK_FILE].content.decode(), config.workers.runbook, task.spec)
 
 
-def _with_models_spelt_out(document: Document) -> Document:
+def with_models_spelt_out(document: Document) -> Document:
     """Expand each `model: provider/name`, so that `--set model.temperature=0` can add to it."""
     data = copy.deepcopy(document.data)
-    for section in (data, data.get("advisor"), data.get("workers")):
+    for section in (data, data.get("advisor"), data.get("workers"), data.get("judge")):
         if isinstance(section, dict) and isinstance(section.get("model"), str):
             with suppress(ValueError):  # parsing reports it, with its line
                 section["model"] = expand_shorthand(section["model"])

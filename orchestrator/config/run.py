@@ -170,6 +170,12 @@ class WorkersConfig(RoleConfig):
         return self
 
 
+class JudgeConfig(SettingsModel):
+    """Says which model the evaluations call, if the task has `evaluator.model_access`."""
+
+    model: ModelConfig | None = None  # filled in from `model` as such a task is loaded
+
+
 class BudgetConfig(SettingsModel):
     """The `budget` section. The first limit that is reached ends the run."""
 
@@ -220,6 +226,7 @@ class RunConfig(SettingsModel):
     model: ModelConfig | None = None
     advisor: AdvisorConfig = AdvisorConfig()
     workers: WorkersConfig = WorkersConfig()
+    judge: JudgeConfig = JudgeConfig()
     budget: BudgetConfig = BudgetConfig()
     context: ContextConfig = ContextConfig()
     search: SearchConfig = SearchConfig()
@@ -258,6 +265,7 @@ class RunConfig(SettingsModel):
                 "workers": workers.model_copy(
                     update={"model": changed("workers.model", workers.model), "models": models}
                 ),
+                "judge": JudgeConfig(model=changed("judge.model", self.judge.model)),
             }
         )
 
@@ -272,7 +280,7 @@ class RunConfig(SettingsModel):
     @property
     def models(self) -> list[ModelConfig]:
         """The distinct models that the run calls."""
-        used = (self.model_of(role) for _, role in self.roles)
+        used = [*(self.model_of(role) for _, role in self.roles), self.judge.model]
         return list(dict.fromkeys(model for model in used if model))
 
     @model_validator(mode="after")

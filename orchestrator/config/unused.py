@@ -1,5 +1,6 @@
 """Warns of settings that are accepted but cannot act, and of a budget that cannot end the run."""
 
+import math
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
@@ -10,6 +11,7 @@ from orchestrator.config.request_extras import KEY_HEADERS, VARIABLE
 from orchestrator.config.run import RunConfig
 from orchestrator.config.verify import needs_verifying
 
+_MOST_FOR_A_CANDIDATE = 0.25  # of the budget
 _SANDBOX_LIMITS = ("memory", "processes", "disk")
 
 
@@ -27,6 +29,13 @@ def setting_warnings(config: RunConfig, task: TaskSpec | None = None) -> list[st
         )
         changed = [key for key in changed if key not in limits]
     warnings += [warning for model in config.models for warning in _model_warnings(model)]
+    if task and task.evaluator.model_access in ("candidate", "both"):
+        cap = task.evaluator.model_tokens
+        if cap > _MOST_FOR_A_CANDIDATE * (config.budget.tokens or math.inf):
+            warnings.append(
+                f"one candidate can spend {cap:,} of the run's {config.budget.tokens:,} tokens; "
+                "lower the task's evaluator.model_tokens"
+            )
     for patterns, cause in _without_effect(config, task):
         if keys := [key for key in changed if any(fnmatchcase(key, each) for each in patterns)]:
             verb = "has" if len(keys) == 1 else "have"
@@ -58,6 +67,8 @@ def _without_effect(config: RunConfig, task: TaskSpec | None) -> Iterator[tuple[
     yield from _of_models(config)
     yield from _of_agents(config)
     budget, cluster = config.budget, config.cluster
+    if task and not task.evaluator.model_access:
+        yield ["judge.model"], "the task has no evaluator.model_access"
     if budget.patience and budget.epochs and budget.patience >= budget.epochs:
         yield ["budget.patience"], "budget.epochs is reached no later"
     if not config.verify.auto:
@@ -79,7 +90,8 @@ def _of_models(config: RunConfig) -> Iterator[tuple[list[str], str]]:
         yield ["gateway.*", "budget.tokens", "budget.usd"], "the run calls no model"
     elif all(m.prices and not (m.prices.input or m.prices.output) for m in config.models):
         yield ["budget.usd"], "the run's models cost nothing"
-    if all(role.agent == "none" or role.model for _, role in config.roles):
+    has_own = all(role.agent == "none" or role.model for _, role in config.roles)
+    if has_own and config.judge.model != config.model:
         yield ["model"], "each role that has an agent names its own model"
 
 

@@ -5,7 +5,7 @@ from pydantic import Field
 from evaluators.settings import Duration, SettingsModel
 from evaluators.task_spec import TaskSpec
 
-FEWEST_ROUNDS, MOST_ROUNDS = 6, 1000
+FEWEST_ROUNDS, ROUNDS, MOST_ROUNDS = 6, 20, 1000
 
 
 class VerifyConfig(SettingsModel):

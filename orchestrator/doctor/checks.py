@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from contextlib import ExitStack, aclosing
+from contextlib import AsyncExitStack, ExitStack, aclosing
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +11,7 @@ import httpx2
 
 from evaluators.environment.environment import Environment
 from evaluators.judge.evaluator import Evaluator
+from evaluators.judge.result import MODEL_TOKENS
 from evaluators.task import Task
 from orchestrator.agents import ADVISORS, WORKERS, Agent
 from orchestrator.config.load import RunSpec
@@ -22,6 +23,7 @@ from orchestrator.engine.run import AgentSlot
 from orchestrator.engine.scorer import check_seed
 from orchestrator.engine.scratch import scratch_folder
 from orchestrator.engine.startup.environment import docker_options, environment_for, make_slot
+from orchestrator.engine.startup.models import judge_model_without_run
 from orchestrator.engine.startup.open_files import raise_open_files
 from orchestrator.engine.stored_settings import priced_config, with_frozen_prices
 from orchestrator.errors import InputError
@@ -61,7 +63,7 @@ async def examine(
             diagnosis.add("settings", "warning", warning)
         by_role = _make_slots(diagnosis, run_spec)
         environment = await _check_environment(diagnosis, run_spec, by_role, scratch)
-        await _check_judge(diagnosis, run_spec.task, environment)
+        await _check_judge(diagnosis, run_spec, environment, live=live)
         await _check_agents(diagnosis, run_spec.task, by_role, environment)
     for model in config.models:
         await _check_key(diagnosis, model)
@@ -182,18 +184,32 @@ async def _check_environment(
     return None
 
 
-async def _check_judge(diagnosis: Diagnosis, task: Task, environment: Environment | None) -> None:
+async def _check_judge(
+    diagnosis: Diagnosis, run_spec: RunSpec, environment: Environment | None, *, live: bool
+) -> None:
+    task, config = run_spec.task, run_spec.config
+    model = config.judge.model if task.spec.evaluator.model_access else None
     if environment is None:
         diagnosis.skip("judge", "the task's environment")
         return
+    if model and not live:
+        diagnosis.skip("judge", f"--live, since scoring the seed calls {model.name}")
+        return
     with diagnosis.trying("judge", "Fix it, and try it alone with `sla check TASK`."):
-        seed = await Evaluator(task, environment).evaluate(task.seed, seed=secrets.randbits(31))
+        async with AsyncExitStack() as stack:
+            provider = None
+            if model:
+                opening = judge_model_without_run(model, task.spec.evaluator, config.budget)
+                provider, _ = await stack.enter_async_context(opening)
+            evaluator = Evaluator(task, environment, model=provider)
+            seed = await evaluator.evaluate(task.seed, seed=secrets.randbits(31))
         check_seed(task, seed)
         if seed.score is None:
             cause = f"the seed is {seed.status}: {seed.feedback}"
             diagnosis.add("judge", "warning", f"{cause}\nLanes will start from it all the same.")
         else:
             score = f"{number(seed.score)} ({task.spec.metric})"
+            score += f" for {seed.metrics[MODEL_TOKENS]:,} tokens" if model else ""
             diagnosis.add("judge", "ok", f"the seed scores {score}, in {seed.seconds:.1f} s")
 
 

@@ -118,9 +118,9 @@ async def _break_tie(rounds: _Rounds) -> _Rounds | None:
     metrics = await scorer.store.read(
         lambda history: [history.metrics_of(each.tree, version) for each in (challenger, incumbent)]
     )
-    if rounds.duel.verdict == Verdict.WON or not scorer.objective.wins_tie(*metrics):
+    if not scorer.objective.wins_tie(*metrics):
         return None
-    await rounds.measure(until=lambda duel: duel.is_tie_settled)
+    await rounds.measure(until=lambda duel: duel.verdict == Verdict.WON or duel.is_tie_settled)
     if rounds.duel.verdict == Verdict.WON or not rounds.duel.is_level:
         return None
     anchor = await scorer.store.read(lambda h: h.before_tie_breaks(incumbent, version))

@@ -77,6 +77,11 @@ class JudgeCheck:
         if self.fault:
             raise JudgeBroken(str(self.fault))
 
+    def set_fault(self, fault: JudgeBroken) -> None:
+        """Have no more candidates scored until the run starts again."""
+        self.fault = self.fault or fault
+        self.on_fault()
+
     async def verdict(
         self, candidate: Candidate, purpose: Purpose, seed: int, evaluation: Evaluation
     ) -> tuple[int, Evaluation]:
@@ -165,8 +170,7 @@ class JudgeCheck:
 
     async def _fail(self, what: str, evaluation: Evaluation) -> None:
         """Record that the judge is broken, withdraw the unchecked failures, and raise."""
-        self.fault = JudgeBroken(f"{what}: {_cause(evaluation)}")
-        self.on_fault()
+        self.set_fault(JudgeBroken(f"{what}: {_cause(evaluation)}"))
         unchecked = list(self._unchecked)
         report = "\n".join(filter(None, [f"{what}.", evaluation.feedback, evaluation.log]))
 

@@ -10,7 +10,7 @@ from orchestrator.engine.judge_check import REASON, JudgeBroken
 from orchestrator.engine.run import Run
 
 # A running trial may be told why the run stops, so this leaves out the judge's own words.
-_PAUSING = Stop("paused", REASON, "the judge is broken")
+_PAUSING = Stop("paused", REASON, "the judge cannot score")
 
 
 @asynccontextmanager

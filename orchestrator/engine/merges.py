@@ -38,6 +38,7 @@ async def merge_lost_gains(run: Run, despite: Collection[str] = ()) -> None:
     is_uniting = bool(run.task.spec.unite) and not search.best_of_n
     while (search.is_merging or is_uniting) and not (
         run.scorer.judge_check.fault
+        or run.gateway.is_only_for_scoring
         or (run.control.stop and run.control.stop.reason not in despite)
     ):
         if not (next_up := await run.store.read(partial(_next_merge, run))):

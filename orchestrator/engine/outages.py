@@ -36,8 +36,7 @@ async def waiting_out_outages(
     async def cut_off_when_stopping() -> None:
         while not control.stop:
             await control.changed.wait()
-        while not _has_waited_enough(grant):
-            await anyio.sleep(_POLL_SECONDS)
+        await until_outage_holds_up(grant)
         before_start.cancel()
         stop.cancel()
 
@@ -50,9 +49,10 @@ async def waiting_out_outages(
         yield
 
 
-def _has_waited_enough(grant: Grant) -> bool:
-    outage = grant.outage
-    return outage is not None and datetime.now(UTC) - outage.since >= PATIENCE_WHEN_STOPPING
+async def until_outage_holds_up(grant: Grant) -> None:
+    """Return once the grant's calls have waited for as long as a stopping run lets them."""
+    while not grant.outage or datetime.now(UTC) - grant.outage.since < PATIENCE_WHEN_STOPPING:
+        await anyio.sleep(_POLL_SECONDS)
 
 
 def answered_before(upstreams: Collection[Upstream], history: History) -> list[Upstream]:

@@ -10,7 +10,9 @@ import structlog
 
 from evaluators.environment.fingerprint import fingerprinted
 from evaluators.judge.result import Evaluation
+from evaluators.settings import Document
 from evaluators.task import Task
+from orchestrator.config.judge_model import with_judge_model
 from orchestrator.config.load import RunSpec, task_folder
 from orchestrator.engine.duel import RepeatFailed, run_duel
 from orchestrator.engine.scorer import Scorer, check_seed
@@ -105,6 +107,7 @@ async def rescore(store: RunStore, request: ControlRequest, scratch: Path) -> Co
         withdrawn = ControlReply("the unfinished rescore is withdrawn, and the run keeps its judge")
         await store.write(lambda tx: set_reply(tx, request, withdrawn))
         return withdrawn
+    config = with_judge_model(config, task.spec, Document.from_data({}))
     run_spec = replace(run_spec, config=config, task=task)
     was_noisy = Task.from_files(stored.task).spec.evaluator.noisy
     keeps_duels = was_noisy and task.judge_version == stored.judge_version

@@ -18,6 +18,7 @@ from orchestrator.config.unused import setting_warnings
 from orchestrator.engine.control import REVISING, Control, Stop
 from orchestrator.engine.extension import binding_limits, describe_binding
 from orchestrator.engine.final_verification import verify_if_ending
+from orchestrator.engine.judge_model import ModelUnavailable
 from orchestrator.engine.loop import search
 from orchestrator.engine.outage_display import show_outages
 from orchestrator.engine.overflow import restore_context_sizes
@@ -30,7 +31,14 @@ from orchestrator.engine.scratch import SCRATCH_PREFIX, scratch_folder
 from orchestrator.engine.startup import open_run
 from orchestrator.engine.startup.drift import record_fingerprints
 from orchestrator.engine.stored_settings import stored_form, stored_run_spec, with_frozen_prices
-from orchestrator.errors import InputError, RunBusy, RunSuspended, StorageError, is_disk_full
+from orchestrator.errors import (
+    InputError,
+    RunBusy,
+    RunSuspended,
+    StorageError,
+    first_of,
+    is_disk_full,
+)
 from orchestrator.signals import pause_on_signals
 from orchestrator.store.database import Database
 from orchestrator.store.lease import Owner, take_lease, wait_for_remote_lease
@@ -81,7 +89,8 @@ async def _search_under_lease(
                     for reply in replies:
                         log.warning(reply.text)
                     if not was_stopped:
-                        await _open_and_search(store, overrides, control, progress, scratch)
+                        with _pausing_without_model(control):
+                            await _open_and_search(store, overrides, control, progress, scratch)
                 if control.stop and (progress.running_since or store.lease.status == "queued"):
                     await _record_stop(store, control.stop, progress)
         except Exception as error:
@@ -92,6 +101,18 @@ async def _search_under_lease(
         if control.stop and control.stop.status == "finished":
             return bool(await store.read(pending_requests))
         return bool(control.stop and control.stop.reason == REVISING)
+
+
+@contextmanager
+def _pausing_without_model(control: Control) -> Iterator[None]:
+    """Pause the run if the judge's model cannot be called for the seed."""
+    try:
+        yield
+    except* ModelUnavailable as group:
+        fault = first_of(group)
+        assert isinstance(fault, ModelUnavailable)
+        log.warning(str(fault))
+        control.stop = fault.stop
 
 
 @contextmanager

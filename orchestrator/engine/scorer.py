@@ -1,8 +1,8 @@
 """`Scorer`, which has the judge evaluate candidates and stores the results."""
 
 import secrets
-from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from statistics import median
@@ -21,10 +21,11 @@ from evaluators.machine.hardware_id import local_hardware_kind
 from evaluators.task import Task
 from orchestrator.engine.counter_pin import CounterPin
 from orchestrator.engine.judge_check import JudgeBroken, JudgeCheck
+from orchestrator.engine.judge_model import JudgeModel, ModelUnavailable
 from orchestrator.engine.long_jobs import LongJob, LongJobs
 from orchestrator.engine.scratch import require_disk_space
 from orchestrator.engine.turns import Turns
-from orchestrator.errors import InputError
+from orchestrator.errors import InputError, first_of
 from orchestrator.search.change import without_stalls
 from orchestrator.search.lanes import SEED, Candidate
 from orchestrator.search.objective import Objective
@@ -52,6 +53,7 @@ class Scorer:
         workers: int = 0,
         remote: EvaluatorProtocol | None = None,
         jobs: LongJobs | None = None,
+        model: JudgeModel | None = None,
     ) -> None:
         """Keep the builds of the best, and of the retained candidates of that many `workers`."""
         self.task = task
@@ -59,7 +61,7 @@ class Scorer:
         self.store = store
         self.jobs = jobs or LongJobs()
         self.seed_repeats = min(SEED_REPEATS, task.spec.evaluator.max_repeats + 2)
-        self._evaluator = remote or Evaluator(task, environment)
+        self._evaluator = remote or Evaluator(task, environment, model=model)
         self._counter = CounterPin(store, task.judge_version)
         # A cluster has a limit of its own, on each node.
         is_paired_here = task.spec.evaluator.noisy and not remote
@@ -254,15 +256,27 @@ class Scorer:
         if purpose == "verify-wall":
             evaluate = partial(evaluate, measure="wall")
         for tries_left in reversed(range(_TRIES_ON_MACHINE_FAULT)):
-            evaluation = await self._counter.apply(
-                partial(evaluate, split=split_for(purpose), rebuild=rebuild, repeat=repeat)
-            )
+            with self._noting_unavailable_model():
+                evaluation = await self._counter.apply(
+                    partial(evaluate, split=split_for(purpose), rebuild=rebuild, repeat=repeat)
+                )
             if evaluation.status != "valid":
                 require_disk_space(self._scratch)  # else it stays unscored until the run is resumed
             if evaluation.status != "error" or not tries_left:
                 break
             await anyio.sleep(0.5)
         return evaluation
+
+    @contextmanager
+    def _noting_unavailable_model(self) -> Iterator[None]:
+        """Treat a model that cannot be called as a broken judge, which blames no candidate."""
+        try:
+            yield
+        except Exception as error:
+            if not isinstance(fault := first_of(error), ModelUnavailable):
+                raise
+            self.judge_check.set_fault(fault)
+            raise fault from None
 
     async def _scored_side_by_side(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Return the candidates with scores that can be compared, since they were interleaved."""

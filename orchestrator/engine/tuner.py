@@ -1,4 +1,4 @@
-"""Searches the values of marked constants with the real judge, at no cost in tokens.
+"""Searches the values of marked constants with the real judge, and no agent.
 
 Each setting is stored as a step of its study. Only a study's winner becomes a candidate, which
 challenges the best as a merge does.
@@ -62,7 +62,8 @@ async def tune_constants(
 
 
 def _is_stopping(run: Run) -> bool:
-    return run.control.is_stopping(despite=RULES_ON_AGENTS) or bool(run.scorer.judge_check.fault)
+    cannot_score = run.scorer.judge_check.fault or run.gateway.is_only_for_scoring
+    return run.control.is_stopping(despite=RULES_ON_AGENTS) or bool(cannot_score)
 
 
 @dataclass
@@ -80,6 +81,8 @@ class _Allowance:
 def _allowance(run: Run, epoch: int, history: History) -> _Allowance:
     (evaluations, used), tune = history.tuning_used(epoch), run.config.search.tune
     seconds = (run.config.budget.time or math.inf) - run.progress.seconds
+    if tune == "auto" and run.task.spec.evaluator.model_access:  # then evaluations cost tokens
+        tune = run.config.workers.count * run.config.workers.trials
     if tune != "auto":
         return _Allowance(tune - evaluations, time.monotonic() + seconds)
     seconds = min(seconds, history.seconds_of_trials(epoch, run.progress.seconds) - used)

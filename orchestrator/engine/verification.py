@@ -9,7 +9,8 @@ from itertools import count
 import anyio
 
 from evaluators.task_spec import TaskSpec
-from orchestrator.config.verify import FEWEST_ROUNDS, uses_proxy
+from orchestrator.config.verify import FEWEST_ROUNDS, ROUNDS, uses_proxy
+from orchestrator.engine.judge_model import ModelUnavailable
 from orchestrator.engine.leaders import leaders_of, settle_leaders
 from orchestrator.engine.scorer import Scorer
 from orchestrator.search.lanes import SEED, Candidate
@@ -25,7 +26,6 @@ from orchestrator.search.verification import (
 from orchestrator.store.run.history import History
 from orchestrator.store.run.verifications import latest_seq
 
-ROUNDS = 20
 _MOST_CANDIDATES = 3
 
 
@@ -120,7 +120,12 @@ class Verifier:
                     break
                 self._show(f"round {len(rounds) + 1} of {wanted}" + " in wall time" * in_wall_time)
                 order = rounds.next_order()
-                evaluations = await scorer.measure_together([sides[n] for n in order], purpose)
+                try:
+                    evaluations = await scorer.measure_together([sides[n] for n in order], purpose)
+                except ModelUnavailable:
+                    if len(rounds) < FEWEST_ROUNDS:
+                        raise
+                    break
                 rounds.add(dict(zip(order, evaluations, strict=True)))
         if len(rounds) < FEWEST_ROUNDS and not rounds.has_failed:
             raise CannotVerify(

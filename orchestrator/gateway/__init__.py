@@ -25,6 +25,7 @@ from orchestrator.gateway.dialects.base import Completion, Prompt
 from orchestrator.gateway.errors import CallFailed, ContextOverflow, Halt
 from orchestrator.gateway.gateway import Gateway, open_gateway
 from orchestrator.gateway.grant import Grant
+from orchestrator.gateway.judge_grant import JudgeGrant
 from orchestrator.gateway.prices import require_prices, with_prices
 from orchestrator.gateway.proxy import ProxyGrant
 from orchestrator.gateway.retries import Outage, RetryPolicy
@@ -39,6 +40,7 @@ __all__ = [
     "Gateway",
     "Grant",
     "Halt",
+    "JudgeGrant",
     "Outage",
     "Prompt",
     "ProxyGrant",

@@ -2,8 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
-from typing import Protocol
+from typing import Literal, Protocol
 
 import anyio
 
@@ -16,10 +17,15 @@ from orchestrator.usage import Charge, Usage
 SMALLEST_USEFUL_OUTPUT = 512
 # A tolerance for float rounding, since the database adds the same costs in another order.
 ROUNDING_USD = 1e-9
+_MOST_KEPT = 0.5  # of a limit, for scoring
 
 
 class Budget:
-    """The spend and reservations under a run's limits, or under one grant's token cap."""
+    """The spend and reservations under a run's limits, or under one grant's token cap.
+
+    A part of the limits can be kept for scoring. When only that is left, agents' calls are refused
+    and the judge's go on.
+    """
 
     def __init__(
         self,
@@ -38,6 +44,9 @@ class Budget:
         self._name = name
         self._held: list[Charge] = []
         self._on_halt = on_halt
+        self.last_halt: Halt | None = None  # the one that closed it
+        self._kept_tokens, self._kept_usd = 0, 0.0
+        self._agents_refusal: str | None = None
         self._refusal: str | None = None
         self._halted = anyio.Event()
         self._changed = anyio.Event()
@@ -48,8 +57,17 @@ class Budget:
     def closed(self) -> bool:
         return self._refusal is not None
 
+    @property
+    def is_only_for_scoring(self) -> bool:
+        return self._agents_refusal is not None
+
     async def reserve(
-        self, wanted: Usage, prices: Prices | None = None, floor: int = SMALLEST_USEFUL_OUTPUT
+        self,
+        wanted: Usage,
+        prices: Prices | None = None,
+        floor: int = SMALLEST_USEFUL_OUTPUT,
+        *,
+        is_judge: bool = False,
     ) -> Charge:
         """Reserve `wanted` and return the reservation, which the caller must `settle`.
 
@@ -61,20 +79,48 @@ class Budget:
             usage = replace(wanted, output=output)
             return Charge(usage, highest_cost(prices, usage) if prices else None, estimated=True)
 
-        async with self._queue:
-            held = bound(wanted.output)
-            while (over_limit := self._excess(held)) and self._held and not self.closed:
-                self._changed = anyio.Event()
+        def excess(output: int) -> Halt | None:
+            return self._excess(bound(output), is_judge=is_judge)
+
+        def refusal() -> str | None:
+            return self._refusal or (None if is_judge else self._agents_refusal)
+
+        # An agent that waits for room must not hold up an evaluation, for which there is some.
+        async with nullcontext() if is_judge else self._queue:
+            output = wanted.output
+            while (over_limit := excess(output)) and self._held and not refusal():
+                if self._changed.is_set():
+                    self._changed = anyio.Event()
                 await self._changed.wait()
             if over_limit:
-                caps = range(min(wanted.output, floor), wanted.output + 1)
-                if halt := self._excess(bound(caps[0])):
-                    self.halt(halt)
-                fitting = bisect_left(caps, True, key=lambda cap: bool(self._excess(bound(cap))))
-                held = bound(caps[fitting - 1])
-            self.refuse_if_halted()
-            self._held.append(held)
+                caps = range(min(output, floor), output + 1)
+                if halt := excess(caps[0]):
+                    (self.halt if is_judge or not self._kept_tokens else self._halt_agents)(halt)
+                output = caps[bisect_left(caps, True, key=lambda cap: bool(excess(cap))) - 1]
+            if why := refusal():
+                raise Halted(why)
+            self._held.append(held := bound(output))
             return held
+
+    def keep_for_scoring(self, tokens: int, usd: float) -> None:
+        """Keep so much from agents, and halt them if no more than that is left."""
+        self._kept_tokens, self._kept_usd = tokens, usd
+        self._changed.set()
+        if tokens and (halt := self._excess(None, is_judge=False)):
+            self._halt_agents(halt)
+
+    def _halt_agents(self, halt: Halt) -> None:
+        if self._agents_refusal is None:
+            self._agents_refusal = halt.message
+            self._changed.set()
+            self._on_halt(halt)
+
+    def shortfall(self, held: Charge, wanted: Usage) -> Halt:
+        """Name the limit for which a call that is in flight got less output than it `wanted`."""
+        more = wanted.tokens - held.usage.tokens
+        halt = self._excess(Charge(Usage(output=more)), is_judge=True)
+        kind: Literal["tokens", "usd"] = "tokens" if halt or self.usd is None else "usd"
+        return Halt(kind, f"what is left of budget.{kind} was too little for a whole reply")
 
     def set_limits(self, tokens: int | None, usd: float | None) -> None:
         self._tokens, self.usd = tokens, usd
@@ -96,6 +142,7 @@ class Budget:
     def halt(self, halt: Halt) -> None:
         """Close the budget and report why, unless it is closed already."""
         if self._refusal is None:
+            self.last_halt = halt
             self.close(halt.message)
             self._on_halt(halt)
 
@@ -113,23 +160,32 @@ class Budget:
         with anyio.move_on_after(seconds):
             await self._halted.wait()
 
-    def _excess(self, call: Charge) -> Halt | None:
-        """Return the limit that this call and those in flight could pass together, if any."""
-        calls = [*self._held, call]
-        tokens = self.spent + sum(held.usage.tokens for held in calls)
-        if self._tokens is not None and tokens > self._tokens:
-            return Halt(
-                "tokens",
-                f"the {self._name} is used up: {self.spent:,} of {self._tokens:,} are spent, "
-                f"and the next call could take {call.usage.tokens:,}",
-            )
-        usd = self.spent_usd + sum(held.usd or 0 for held in calls)
-        if self.usd is not None and call.usd and usd + ROUNDING_USD > self.usd:
-            return Halt(
-                "usd",
-                f"the dollar budget is used up: ${self.spent_usd:,.4f} of ${self.usd:,.4f} are "
-                f"spent, and the next call could cost ${call.usd:,.4f}",
-            )
+    def _excess(self, call: Charge | None, *, is_judge: bool) -> Halt | None:
+        """Return the limit that this call and those in flight could pass together, if any.
+
+        Without a call, only what has been spent counts.
+        """
+        calls = [*self._held, call] if call else []
+        if self._tokens is not None:
+            kept = 0 if is_judge else min(self._kept_tokens, int(_MOST_KEPT * self._tokens))
+            if self.spent + kept + sum(each.usage.tokens for each in calls) > self._tokens:
+                return Halt(
+                    "tokens",
+                    f"the {self._name} is used up: {self.spent:,} of {self._tokens:,} are spent"
+                    + (f", {kept:,} are kept for scoring" if kept else "")
+                    + (f", and the next call could take {call.usage.tokens:,}" if call else ""),
+                )
+        if self.usd is not None and (call is None or call.usd):
+            kept_usd = 0 if is_judge else min(self._kept_usd, _MOST_KEPT * self.usd)
+            usd = self.spent_usd + kept_usd + sum(each.usd or 0 for each in calls)
+            if usd + ROUNDING_USD > self.usd:
+                return Halt(
+                    "usd",
+                    f"the dollar budget is used up: ${self.spent_usd:,.4f} of ${self.usd:,.4f} "
+                    "are spent"
+                    + (f", ${kept_usd:,.4f} are kept for scoring" if kept_usd else "")
+                    + (f", and the next call could cost ${call.usd:,.4f}" if call else ""),
+                )
         return None
 
 

@@ -1,7 +1,8 @@
 """This module starts the gateway, and issues the tokens with which invocations use it."""
 
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
+from typing import TypeVar
 
 import anyio
 
@@ -12,6 +13,7 @@ from orchestrator.gateway.connections import HttpClients
 from orchestrator.gateway.cut_replies import CutReplies
 from orchestrator.gateway.errors import Halt
 from orchestrator.gateway.grant import Grant
+from orchestrator.gateway.judge_grant import JudgeGrant
 from orchestrator.gateway.meter import Meter
 from orchestrator.gateway.prices import require_prices
 from orchestrator.gateway.proxy import ProxyGrant
@@ -19,6 +21,8 @@ from orchestrator.gateway.retrier import Retrier
 from orchestrator.gateway.retries import Outage, RetryPolicy
 from orchestrator.gateway.server import listen
 from orchestrator.gateway.upstream import Upstream
+
+AnyGrant = TypeVar("AnyGrant", bound=Grant)
 
 
 class Gateway:
@@ -53,6 +57,20 @@ class Gateway:
         """The outage that calls are waiting out, or the oldest if there are several."""
         return self._retrier.outage()
 
+    @property
+    def halt(self) -> Halt | None:
+        """Why no call at all is taken any more, not even an evaluation's."""
+        return self._budget.last_halt
+
+    @property
+    def is_only_for_scoring(self) -> bool:
+        """Whether no more is left of the budget than is kept for scoring."""
+        return self._budget.is_only_for_scoring
+
+    def keep_for_scoring(self, tokens: int, usd: float) -> None:
+        """Keep so much of the budget, but no more than half, for the calls of evaluations."""
+        self._budget.keep_for_scoring(tokens, usd)
+
     def set_limits(self, tokens: int | None, usd: float | None) -> None:
         """Change the budget for later calls. Calls in flight keep their reservations."""
         self._budget.set_limits(tokens, usd)
@@ -61,17 +79,25 @@ class Gateway:
         """Lower the settled spend, after estimated charges have been corrected."""
         self._budget.refund(tokens, usd)
 
-    @asynccontextmanager
-    async def grant(
+    def grant(
         self, invocation: int, upstream: Upstream, tokens: int | None = None
-    ) -> AsyncIterator[Grant]:
+    ) -> AbstractAsyncContextManager[Grant]:
         """Let one invocation call one model, for up to `tokens`.
 
         On exit, its calls in flight are cancelled and settled.
         """
+        return self._issue(Grant(self._retrier, invocation, upstream, tokens))
+
+    def judge_grant(
+        self, invocation: int, upstream: Upstream, tokens: int
+    ) -> AbstractAsyncContextManager[JudgeGrant]:
+        """Do the same for one evaluation."""
+        return self._issue(JudgeGrant(self._retrier, invocation, upstream, tokens, self.port))
+
+    @asynccontextmanager
+    async def _issue(self, grant: AnyGrant) -> AsyncIterator[AnyGrant]:
         if self._budget.usd is not None:
-            require_prices(upstream.config)
-        grant = Grant(self._retrier, invocation, upstream, tokens)
+            require_prices(grant.upstream.config)
         self._by_token[grant.token] = grant
         try:
             yield grant
@@ -122,7 +148,7 @@ async def open_gateway(
     """Serve a gateway on loopback, on a port that is not among `avoid_ports`.
 
     `tokens` and `usd` are the limits, and `spent_tokens` and `spent_usd` what the run has used
-    already. `on_halt` is called once, when a limit or a fault stops all calls. If `recorder`
+    already. `on_halt` is called when a limit or a fault stops agents' calls, or all. If `recorder`
     raises, the body of the `async with` is cancelled and that error is raised. `answered` holds
     the models that have answered this run before, whose outages are waited out from the start.
     Without `cut_replies`, a reply that is cut off changes nothing, as an experiment needs.

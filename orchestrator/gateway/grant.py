@@ -38,11 +38,16 @@ class Grant:
     """
 
     def __init__(
-        self, retrier: Retrier, invocation: int, upstream: Upstream, tokens: int | None
+        self,
+        retrier: Retrier,
+        invocation: int,
+        upstream: Upstream,
+        tokens: int | None,
+        cap_name: str = "trial's token cap",
     ) -> None:
         self.token = f"sla-{secrets.token_urlsafe(32)}"
         self._retrier = retrier
-        cap = Budget(tokens, 0, on_halt=lambda halt: None, name="trial's token cap")
+        cap = Budget(tokens, 0, on_halt=lambda halt: None, name=cap_name)
         self._caller = Caller(invocation, upstream, cap)
         self._slots = anyio.Semaphore(_CALLS_AT_ONCE, fast_acquire=True)
         self._calls: dict[anyio.CancelScope, anyio.Event] = {}

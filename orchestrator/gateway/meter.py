@@ -29,9 +29,12 @@ class Caller:
     invocation: int
     upstream: Upstream
     cap: Budget  # the grant's own, within the run's budget
+    is_judge: bool = False  # the grant is an evaluation's
     failure: CallFailed | None = None  # of its latest attempt, if that failed
     silent_since: float | None = None  # while a call waits for more from the provider
     answers: int = 0
+    answered_tokens: int = 0
+    cut_by: Halt | None = None  # the run's limit for which a reply was cut short
     last_tokens: int = 0  # of its latest answered call
     prompts: PromptBounds = field(default_factory=PromptBounds)
     waits: WaitTracker = field(default_factory=WaitTracker)
@@ -47,6 +50,7 @@ class _Reservation:
     """What an attempt holds of the budget, and what it is charged when it ends."""
 
     held: Charge
+    shortfall: Halt | None = None  # the run's limit that has lowered its output
     used: Charge = field(default_factory=lambda: Charge(Usage()))
 
 
@@ -105,7 +109,7 @@ class Meter:
             if not may_send():
                 raise HeldBack
             held = reservation.held
-            if self._cut_replies:
+            if self._cut_replies and not caller.is_judge:  # which asks the same on purpose
                 self._cut_replies.refuse_repeat(request, held.usage.output)
             with self._recording():
                 call_id = await self._recorder.reserve(caller.invocation, model.name, held)
@@ -123,6 +127,9 @@ class Meter:
                 prompts.output += charge.usage.output
                 if provider_call.answered:
                     caller.answers += 1
+                    caller.answered_tokens += charge.usage.tokens
+                    if provider_call.ending.is_cut:
+                        caller.cut_by = caller.cut_by or reservation.shortfall
                     caller.last_tokens = charge.usage.tokens
                     caller.silent_since = None
                     if usage:
@@ -140,7 +147,7 @@ class Meter:
         refusal = ending.refusal and caller.upstream.redact_error(ending.refusal)
         caller.failure = None if refusal is None else ContentFiltered(refusal)
         caller.upstream.output_cap.note_answer(cap)
-        cuts = self._cut_replies
+        cuts = None if caller.is_judge else self._cut_replies
         if cuts and (halted := cuts.note(caller.upstream, request, cap, ending)):
             self.pause(halted)
 
@@ -161,7 +168,11 @@ class Meter:
         under_cap = await caller.cap.reserve(wanted, floor=cap.floor)
         reservation = _Reservation(under_cap)
         try:
-            reservation.held = await self._budget.reserve(under_cap.usage, prices, cap.floor)
+            reservation.held = await self._budget.reserve(
+                under_cap.usage, prices, cap.floor, is_judge=caller.is_judge
+            )
+            if reservation.held.usage.output < under_cap.usage.output:
+                reservation.shortfall = self._budget.shortfall(reservation.held, under_cap.usage)
             try:
                 yield reservation
             finally:

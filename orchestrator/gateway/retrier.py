@@ -239,7 +239,9 @@ class Retrier:
         body = dialect.build_request(_PROBE) | ({"stream": True} if streamed else {})
         request = replace(dialect.validate(body), output_cap=PROBE_OUTPUT_TOKENS)
         # A probe is no call of the agent's, so it counts only against the run's budget.
-        prober = Caller(caller.invocation, caller.upstream, Budget(None, 0, lambda halt: None))
+        prober = Caller(
+            caller.invocation, caller.upstream, Budget(None, 0, lambda halt: None), caller.is_judge
+        )
         try:
             with anyio.fail_after(2 * seconds):  # for a stream of nothing but pings
                 await self._meter.attempt(prober, request, _discard if streamed else None, seconds)

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.engine.test_judge_model import ASK, Model, judge_asks
 from tests.support.agent_clis import for_each_cli
 from tests.support.docker import BASE, containers_under
 from tests.support.projects import is_advisor, plan, solution, wait_until
@@ -36,6 +37,18 @@ def test_builtin_agents(engine, project):
         )
     assert_scored_in_docker(project, provider)
     assert containers_under(engine, project.scratch) == []
+
+
+def test_a_judge_and_a_candidate_call_the_model(engine, project):
+    judge_asks(project, "return ask(value + 3)", model_access="both")
+    with ScriptedProvider(Model([f"```python\n{ASK}{solution('ask(4)')}```"])) as provider:
+        project.run(
+            provider=provider,
+            workers={"agent": "rewrite", "count": 1, "trials": 1},
+            budget={"tokens": "1M", "epochs": 1},
+            sandbox=DOCKER,
+        )
+    assert_scored_in_docker(project, provider)
 
 
 def test_coding_agents(engine, project, cli):

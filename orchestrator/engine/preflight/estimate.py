@@ -6,7 +6,9 @@ It goes by a run's own trials and plans where there are any, and otherwise by sa
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
+from evaluators.task_spec import EvaluatorSpec
 from orchestrator.config.run import AdvisorConfig, RunConfig, WorkersConfig
 from orchestrator.engine.run import AgentSlot
 from orchestrator.gateway.prices import cost
@@ -79,6 +81,9 @@ def estimate_epochs(
     for slot, times in _by_model(workers, trials) + _by_model([advisor] if advisor else [], 1):
         if spend := _spend(config, contexts, slot, past):
             invocations[spend] += times
+    if spend := _spend_of_evaluation(config, contexts.task.spec.evaluator, past):
+        duel = contexts.task.spec.evaluator.max_repeats * contexts.task.spec.evaluator.noisy
+        invocations[spend] += len(workers) * trials * (1 + duel)
     tokens = sum(spend.tokens * times for spend, times in invocations.items())
     usd = None
     if all(spend.usd is not None for spend in invocations):
@@ -133,6 +138,21 @@ def _spend(
         basis = f"{source}, with {call.cached / call.tokens:.0%} read from the cache"
     usd = cost(model.prices, call) * tokens / call.tokens if model.prices else None
     return _Spend(tokens, usd, f"a {what} by {model.name}, {tokens:,} tokens: {basis}")
+
+
+def _spend_of_evaluation(
+    config: RunConfig, settings: EvaluatorSpec, past: PastSpend | None
+) -> _Spend | None:
+    if not (settings.model_access and (model := config.judge.model)):
+        return None
+    if past and past.evaluations:
+        tokens, usd = (fmean(each) for each in zip(*past.evaluations, strict=True))
+        basis = f"the mean of {len(past.evaluations):,} in run {past.run}"
+    else:
+        tokens, basis = settings.model_tokens, "all of evaluator.model_tokens"
+        usd = cost(model.prices, Usage(settings.model_tokens)) if model.prices else 0
+    assumption = f"an evaluation with {model.name}, {tokens:,.0f} tokens: {basis}"
+    return _Spend(round(tokens), usd if model.prices else None, assumption)
 
 
 def render_samples(contexts: ContextBuilder, slots: Sequence[AgentSlot]) -> None:

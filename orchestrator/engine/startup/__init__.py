@@ -10,20 +10,22 @@ import structlog
 from evaluators.environment.environment import Environment
 from evaluators.judge.result import Evaluation
 from orchestrator.agents import ADVISORS, WORKERS
-from orchestrator.config.cluster import host_and_port
 from orchestrator.config.load import RunSpec
-from orchestrator.engine.control import Control, Stop
-from orchestrator.engine.outages import answered_before
+from orchestrator.engine.control import Control
 from orchestrator.engine.preflight import preflight
 from orchestrator.engine.run import Activity, LiveProgress, Run
 from orchestrator.engine.scorer import Scorer, tie_break_warnings
+from orchestrator.engine.scoring_reserve import ScoringReserve
 from orchestrator.engine.startup.drift import warn_of_other_hardware
 from orchestrator.engine.startup.environment import environment_for, make_slot
-from orchestrator.engine.startup.models import remote_upstreams
+from orchestrator.engine.startup.models import (
+    idle_judge_model,
+    judge_model_of,
+    remote_upstreams,
+    run_gateway,
+)
 from orchestrator.engine.startup.open_files import raise_open_files
 from orchestrator.engine.startup.remote import pause_without_nodes, remote_executors
-from orchestrator.gateway import CutReplies, Halt, RetryPolicy, open_gateway
-from orchestrator.local_model import serve_local
 from orchestrator.search.contexts.builder import ContextBuilder
 from orchestrator.search.contexts.templates import Templates
 from orchestrator.search.lanes import SEED
@@ -40,7 +42,7 @@ async def open_run(
 ) -> AsyncIterator[Run]:
     """Start a run's parts, and yield them as a `Run`.
 
-    What is cheap and may fail comes first, and nothing here spends a token.
+    What is cheap and may fail comes first, and only the seed's evaluation can spend a token.
     """
     config, task = run_spec.config, run_spec.task
     workers = config.workers
@@ -72,11 +74,8 @@ async def open_run(
         evaluations=evaluations_here,
     )
 
-    def on_halt(halt: Halt) -> None:
-        if halt.kind == "fault":
-            control.halt(Stop("paused", "provider", halt.message))
-        else:
-            control.halt(Stop("finished", halt.kind, halt.message))
+    def show(doing: str) -> None:
+        progress.doing = doing
 
     async with AsyncExitStack() as stack:
         watch = partial(pause_without_nodes, store, control, progress, config.cluster.patience)
@@ -85,33 +84,20 @@ async def open_run(
         )
         worker = worker or remote_worker
         assert worker is not None
-        scorer = Scorer(task, environment, store, workers.count, evaluator, progress.jobs)
+        opening = run_gateway(run_spec, store, control, config.models, upstreams, show)
+        gateway = model = None
+        if task.spec.evaluator.model_access:
+            gateway = await stack.enter_async_context(opening)
+            model = judge_model_of(run_spec, store, control, gateway, upstreams)
+        scorer = Scorer(task, environment, store, workers.count, evaluator, progress.jobs, model)
+        if gateway and model:
+            model.on_spend = (await ScoringReserve.open(gateway, scorer, config.verify)).note
         if evaluations_here:
             await warn_of_other_hardware(scorer)
         seed = await _score_seed(scorer, progress, environment)
         for upstream in upstreams.values():
             upstream.cache_lifetime.expect_commands_of(seed.seconds)
-        for model in config.models:
-            if model.api == "local":
-                progress.doing = f"starting {model.name}"
-                serving = serve_local(model, parallel=config.workers.count)
-                upstreams[model] = await stack.enter_async_context(serving)
-        address = config.cluster.address
-        gateway = await stack.enter_async_context(
-            open_gateway(
-                store,
-                tokens=config.budget.tokens,
-                spent_tokens=store.lease.tokens,
-                usd=config.budget.usd,
-                spent_usd=store.lease.usd,
-                concurrency=config.gateway.concurrency,
-                retries=RetryPolicy(config.gateway.outage_timeout, config.gateway.idle_timeout),
-                answered=await store.read(partial(answered_before, upstreams.values())),
-                on_halt=on_halt,
-                cut_replies=CutReplies(allow_repeats=config.search.best_of_n),
-                avoid_ports=[host_and_port(address)[1]] if address else (),
-            )
-        )
+        gateway = gateway or await stack.enter_async_context(opening)
         numbers = range(1, config.workers.count + 1)
         progress.workers = {n: Activity() for n in numbers}
         progress.tokens = lambda: gateway.spent_tokens
@@ -142,8 +128,11 @@ async def open_scorer(run_spec: RunSpec, store: RunStore, scratch: Path) -> Asyn
     here = not run_spec.config.cluster.takes_evaluations
     database = store.database.files
     environment = await environment_for(run_spec, [], scratch, database, evaluations=here)
-    async with remote_executors(run_spec, store, environment, wants_trials=None) as (_, evaluator):
-        yield Scorer(run_spec.task, environment, store, remote=evaluator)
+    async with (
+        remote_executors(run_spec, store, environment, wants_trials=None) as (_, evaluator),
+        idle_judge_model(run_spec, store) as model,
+    ):
+        yield Scorer(run_spec.task, environment, store, remote=evaluator, model=model)
 
 
 async def _score_seed(

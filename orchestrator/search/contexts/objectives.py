@@ -1,4 +1,4 @@
-"""Tells agents of a task's constraints and tie-breaks.
+"""Tells agents of a task's constraints, tie-breaks and access to a model.
 
 These sentences are added outside the templates, so that a user's cannot drop them unseen.
 """
@@ -26,6 +26,12 @@ def objective_rules(spec: TaskSpec) -> str:
         sentences.append(
             f"Between {_tied_scores(spec)}, the better candidate has the "
             f"{', and then the '.join(order)}. A gain in the score always counts for more."
+        )
+    if spec.evaluator.model_access in ("candidate", "both"):
+        sentences.append(
+            "While it is scored, a candidate can call a model through OPENAI_BASE_URL and "
+            "OPENAI_API_KEY, or their ANTHROPIC_ twins; SLA_MODEL_API names the API. It fails if "
+            f"an evaluation needs over {spec.evaluator.model_tokens:,} tokens."
         )
     return " ".join(sentences)
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from orchestrator.store.schema import search as t
 from orchestrator.usage import Usage
 
 _INVOCATIONS = 100  # the latest, since contexts grow and the code changes
+RECENT_EVALUATIONS = 20
 _RUNS_SEARCHED = 50
 _SECTIONS = {"advisor": "advisor", "worker": "workers"}  # of the settings, by role
 
@@ -35,6 +36,7 @@ class PastSpend:
     run: str
     means: Mapping[tuple[str, str, str], MeanSpend]  # by role, agent and model
     used: Mapping[str, float]  # by the limit's key in `budget`; empty if it is another run's
+    evaluations: Sequence[tuple[int, float]] = ()  # as `SpendReader.evaluations` gives them
 
 
 class SpendReader(RowReader):
@@ -50,11 +52,21 @@ class SpendReader(RowReader):
             agent, since = self._agent_of(role)
             own = [each for each in invocations if each.role == role and each.seq > since]
             means |= {(role, agent, model): mean for model, mean in self._means(own).items()}
-        return PastSpend(run.name, means, used)
+        has_judge = self._find(t.spend, role="judge")  # or the search for one would read them all
+        return PastSpend(run.name, means, used, self.evaluations() if has_judge else ())
+
+    def evaluations(self) -> list[tuple[int, float]]:
+        """Return the tokens and dollars of the latest evaluations' calls, the latest last."""
+        latest = self._find(t.invocations, ("-seq",), RECENT_EVALUATIONS, role="judge")
+        calls = [self._find(t.calls, invocation=each.seq) for each in reversed(latest)]
+        known = [[call for call in own if not call.estimated] or own for own in calls if own]
+        return [(sum(c.tokens for c in own), sum(c.usd or 0 for c in own)) for own in known]
 
     def _latest_invocations(self) -> list[Row[Any]]:
         of = t.invocations.c
-        query = select(of.seq, of.role, of.epoch, of.trial).where(self._visible(t.invocations))
+        query = select(of.seq, of.role, of.epoch, of.trial).where(
+            self._visible(t.invocations), of.role != "judge"
+        )
         return list(self.connection.execute(query.order_by(of.seq.desc()).limit(_INVOCATIONS)))
 
     def _agent_of(self, role: str) -> tuple[str, int]:

@@ -203,6 +203,11 @@ class Transaction(History, ProfileWriter, CallWriter, CheckpointWriter, DuelWrit
             self._increment(t.runs, {}, truncated_contexts=1)
         return self.seq
 
+    def add_judge_invocation(self) -> int:
+        """Store an evaluation as the invocation that its calls are charged to; return its id."""
+        self._insert(t.invocations, role="judge", epoch=self.last_epoch(), truncated=False)
+        return self.seq
+
     def set_transcript(self, invocation: int, transcript: str) -> None:
         like = self._similar_transcript(invocation)
         digest = put_blob(self.connection, transcript.encode(errors="replace"), like)

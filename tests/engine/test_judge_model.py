@@ -1,0 +1,274 @@
+"""Evaluations that call a model: who can, who pays, and who is blamed when it fails."""
+
+import itertools
+import textwrap
+from datetime import timedelta
+from functools import partial
+
+import anyio
+import pytest
+
+import orchestrator
+from orchestrator.api.doctor import diagnose
+from orchestrator.config.load import changed_run_spec, load_run_spec
+from orchestrator.engine import outages
+from orchestrator.engine.startup import models
+from orchestrator.gateway import RetryPolicy
+from orchestrator.gateway.budget import Budget
+from orchestrator.gateway.errors import Halted
+from orchestrator.usage import Charge, Usage
+from tests.support.projects import fenced, solution
+from tests.support.provider import Reply, ScriptedProvider
+
+# It takes a failed call for a wrong answer, as a careless judge does.
+ASK = """\
+import json, os, urllib.request
+def ask(text, timeout=None):
+    body = {"messages": [{"role": "user", "content": f"ask {text}"}], "max_tokens": 600}
+    request = urllib.request.Request(
+        os.environ["OPENAI_BASE_URL"] + "/chat/completions",
+        json.dumps(body).encode(),
+        {"authorization": "Bearer " + os.environ["OPENAI_API_KEY"]},
+    )
+    try:
+        reply = json.load(urllib.request.urlopen(request, timeout=timeout))
+    except OSError:
+        return -1
+    return int(reply["choices"][0]["message"]["content"].split()[0])
+"""
+TRIALS = "SELECT outcome, score FROM v_trials WHERE outcome IS NOT NULL ORDER BY trial"
+STOP = "SELECT status, stop_reason FROM v_runs"
+KEY = "the-real-key"
+
+
+class Model:
+    """Gives Workers their solutions in turn, and repeats to an evaluation the number it sends."""
+
+    def __init__(self, solutions=(), tokens=1000):
+        self.solutions = iter(solutions or map(fenced, itertools.count(1)))
+        self.usage = {"prompt_tokens": tokens - 1, "completion_tokens": 1}
+        self.trouble = lambda number: None
+
+    def __call__(self, request):
+        if request.is_probe:
+            return self.trouble(None) or "OK"
+        if not request.text.startswith("ask "):
+            return next(self.solutions)
+        number = int(request.text.split()[1])
+        return self.trouble(number) or Reply(str(number), usage=self.usage)
+
+
+def judge_asks(project, body="return ask(value)", **settings):
+    project.judge(ASK + textwrap.dedent(body), **{"model_access": "judge", **settings})
+
+
+def run(project, provider, count=1, **sections):
+    workers = {"agent": "rewrite", "count": count, "trials": 1}
+    return project.run(workers=workers, provider=provider, **sections)
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(models, "RetryPolicy", partial(RetryPolicy, first_delay=0.01))
+
+
+def test_the_judge_has_its_own_model_in_every_evaluation(project, monkeypatch):
+    monkeypatch.setenv("JUDGE_KEY", KEY)
+    body = f"""
+        assert {KEY!r} not in str(os.environ) and os.environ["SLA_MODEL"] == "small"
+        return ask(value + 1)
+    """
+    judge_asks(project, body, holdout=True)
+    has_access = "5 + 100 * ('OPENAI_API_KEY' in __import__('os').environ)"
+    with ScriptedProvider(Model([fenced(has_access)])) as provider:
+        own = {"name": "small", "base_url": provider.base_url, "api_key_env": "JUDGE_KEY"}
+        own["prices"] = {"input": 2, "output": 2}
+        run(project, provider, judge={"model": own}, budget={"tokens": "1M", "trials": 1})
+        assert project.rows(TRIALS) == [("kept", 6)]
+        assert orchestrator.verify("r", rounds=6, db=project.db).change == pytest.approx(5)
+        judge_asks(project, "return ask(value + 2)")
+        orchestrator.rescore("r", db=project.db)
+    assert project.column("SELECT best_score FROM v_runs") == [7]
+
+    asked = [request for request in provider.requests if request.text.startswith("ask ")]
+    assert {(r.body["model"], r.headers["authorization"]) for r in asked} == {
+        ("small", f"Bearer {KEY}")
+    }
+    measured = project.column("SELECT metrics FROM v_measurements")
+    assert measured == ['{"model_tokens": 1000}'] * len(asked)
+    judge_calls = (
+        "SELECT sum(tokens), sum(usd) FROM v_calls WHERE role = 'judge' AND model = 'small'"
+    )
+    assert project.rows(judge_calls) == [(1000 * len(asked), pytest.approx(0.002 * len(asked)))]
+    assert project.column("SELECT tokens FROM v_runs") == [provider.tokens_served]
+    assert project.column("SELECT role FROM v_contexts") == ["worker"]
+
+
+def test_a_candidate_can_call_the_model_up_to_its_cap(project):
+    project.judge(
+        "import os\nassert 'OPENAI_API_KEY' not in os.environ\nreturn value",
+        "constraints: {model_tokens: {max: 1500}}",
+        model_access="candidate",
+        model_tokens=5000,
+    )
+    calls = ["ask(3)", "ask(4) + ask(4)", "sum(max(ask(9), 0) for _ in range(50))"]
+    replies = [f"```python\n{ASK}{solution(each)}```" for each in calls]
+    with ScriptedProvider(Model(replies)) as provider:
+        run(project, provider, budget={"tokens": "1M", "trials": 3})
+    assert project.rows(TRIALS) == [("kept", 3), ("invalid", None), ("failed", None)]
+    assert "model_tokens is 5,000" in project.column("SELECT detail FROM v_trials")[-1]
+    assert 1 < sum(request.text == "ask 9" for request in provider.requests) <= 5
+
+
+@pytest.mark.parametrize("budget", [{"tokens": 24_000}, {"usd": 0.024}], ids=["tokens", "usd"])
+def test_enough_is_kept_to_score_the_last_candidates(project, budget):
+    judge_asks(project, holdout=True)
+    with ScriptedProvider(Model()) as provider:
+        model = {"prices": {"input": 1, "output": 1}, "max_output_tokens": 600}
+        run(project, provider, count=2, budget=budget, model=model)
+    assert project.rows(STOP) == [("finished", *budget)]
+    written = sum(not request.text.startswith("ask ") for request in provider.requests)
+    assert len(project.column("SELECT score FROM v_trials WHERE score > 0")) == written > 1
+    assert None not in project.column("SELECT holdout_score FROM v_progress")
+    assert provider.tokens_served <= 24_000
+
+
+def test_a_candidate_that_the_budget_cannot_score_waits_for_a_resume(project):
+    judge_asks(project, "return min(ask(value) for _ in range(1 + 20 * value))")
+    with ScriptedProvider(Model()) as provider:
+        run(project, provider, budget={"tokens": 15_000, "trials": 1})
+        assert project.rows(STOP) == [("paused", "unscored")]
+        assert project.rows(TRIALS) == []
+        assert provider.tokens_served <= 15_000
+        project.resume("budget.tokens=100k")
+    assert project.rows(TRIALS) == [("kept", 1)]
+
+
+def test_a_reply_that_the_budget_cuts_short_gives_no_verdict(project):
+    judge_asks(project)
+    model = Model()
+    model.trouble = lambda number: Reply("0 " + "word " * 450)
+    with ScriptedProvider(model) as provider:
+        run(project, provider, budget={"tokens": 1620})
+    assert project.rows(STOP) == [("paused", "unscored")]
+    assert len(provider.requests) == 1
+    assert project.rows("SELECT * FROM v_measurements") == []
+
+
+def test_a_slow_model_takes_none_of_the_timeout(project):
+    judge_asks(project, timeout="3s")
+    model = Model()
+    model.trouble = lambda number: Reply("1", delay=3.5) if number else None
+    with ScriptedProvider(model) as provider:
+        run(project, provider, budget={"tokens": "1M", "trials": 1})
+    assert project.rows(TRIALS) == [("kept", 1)]
+
+
+@pytest.mark.parametrize(
+    "failure",
+    [Reply("busy", status=503, headers={"retry-after": "2"}), Reply("1", delay=2)],
+    ids=["outage", "silence"],
+)
+def test_a_call_that_the_judge_gives_up_on_decides_nothing(project, quick_retries, failure):
+    judge_asks(project, "return ask(value, timeout=1.5 if value else None)")
+    model, failures = Model(), iter([failure])
+    model.trouble = lambda number: next(failures, None) if number else None
+    with ScriptedProvider(model) as provider:
+        run(project, provider, budget={"tokens": "1M", "trials": 1})
+    assert project.rows(TRIALS) == [("kept", 1)]
+
+
+def test_a_refused_key_pauses_the_run_at_the_seed_or_later(project):
+    judge_asks(project)
+    model, refusal = Model(), Reply("invalid api key", status=401)
+    with ScriptedProvider(model) as provider:
+        model.trouble = lambda number: refusal
+        run(project, provider, budget={"tokens": "1M", "trials": 1})
+        assert project.rows(STOP) == [("paused", "provider")]
+        model.trouble = lambda number: refusal if number else None
+        project.resume()
+        assert (project.rows(STOP), project.rows(TRIALS)) == ([("paused", "provider")], [])
+        model.trouble = lambda number: None
+        project.resume()
+    assert project.rows(TRIALS) == [("kept", 1)]
+
+
+def test_a_pause_does_not_wait_out_an_outage(project, monkeypatch):
+    monkeypatch.setattr(outages, "PATIENCE_WHEN_STOPPING", timedelta(0))
+    judge_asks(project)
+    model, once = Model(), iter([True])
+
+    def go_down(number):
+        if number and next(once, False):
+            project.start("pause", "r")
+        return None if number == 0 else Reply("down", status=503)
+
+    model.trouble = go_down
+    with ScriptedProvider(model) as provider:
+        run(project, provider, budget={"tokens": "1M", "trials": 1})
+    assert (project.rows(STOP), project.rows(TRIALS)) == ([("paused", "user")], [])
+
+
+def test_the_doctor_calls_the_judge_s_model_only_if_live(project):
+    judge_asks(project)
+    workers = project.agent("idle", "", count=1)
+    with ScriptedProvider(Model()) as provider:
+        own = {"name": "small", "base_url": provider.base_url, "prices": {"input": 3, "output": 4}}
+        config = project.configure(workers=workers, judge={"model": own}, budget={"usd": 5})
+        found = {each.check: each for each in diagnose(config, db=project.db).findings}
+    assert provider.requests == []
+    assert (found["judge"].status, "--live" in found["judge"].detail) == ("skipped", True)
+    assert "small: $3 in, $4 out" in found["prices"].detail
+    assert "an evaluation with small, 100,000 tokens" in found["budget"].detail
+
+
+@pytest.mark.parametrize(
+    ("sections", "cause"),
+    [
+        ({"budget": {"trials": 1}}, "set `model` or `judge.model`"),
+        ({"judge": {"model": "vllm/a"}, "budget": {"trials": 1}}, "budget.tokens"),
+        ({"model": "vllm/a", "cluster": {"address": "tcp://127.0.0.1:1"}}, "send: trials"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(project, sections, cause):
+    judge_asks(project)
+    config = project.configure(
+        workers=project.agent("idle", ""), **{"budget": {"tokens": 9}, **sections}
+    )
+    with pytest.raises(orchestrator.InputError, match=cause):
+        load_run_spec(config)
+
+
+def test_a_run_keeps_its_judge_s_model(project):
+    judge_asks(project)
+    config = project.configure(workers={"agent": "rewrite"}, model="vllm/a", budget={"tokens": 9})
+    change = partial(changed_run_spec, load_run_spec(config))
+    assert change(["model.name=b"]).config.judge.model.name == "a"
+    moved = "http://127.0.0.1:1/v1"
+    assert change([f"model.base_url={moved}"]).config.judge.model.base_url == moved
+    for override in ("judge.model.name=b", "judge.model.temperature=1"):
+        with pytest.raises(orchestrator.InputError, match="a run keeps a as it is"):
+            change([override])
+
+
+@pytest.mark.anyio
+async def test_an_agent_that_waits_for_room_does_not_hold_up_the_judge():
+    halts = []
+    budget = Budget(1000, 0, halts.append)
+    budget.keep_for_scoring(400, 0)
+    first = await budget.reserve(Usage(500))
+
+    async def second_agent():
+        with pytest.raises(Halted, match="400 are kept for scoring"):
+            await budget.reserve(Usage(500))
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(second_agent)
+        await anyio.wait_all_tasks_blocked()
+        for held in (await budget.reserve(Usage(100), is_judge=True), first):
+            budget.settle(held, Charge(held.usage))
+    assert (len(halts), budget.closed) == (1, False)
+    last = await budget.reserve(Usage(400), is_judge=True)
+    budget.settle(last, last)
+    with pytest.raises(Halted):
+        await budget.reserve(Usage(1), is_judge=True)
