@@ -18,6 +18,9 @@ from orchestrator.store.read.status import CandidateSummary
 from orchestrator.store.read.steps import Step
 
 _WIDTH = 72
+_CLAUSE = re.compile(
+    r",? (?:which|because|since|so|instead of|rather than) |[;:] | \(| [-\u2013\u2014] "
+)
 # Code hosts close an issue, or skip the checks, for these words anywhere in a message.
 _CLOSES_ISSUE = re.compile(
     r"\b((?:clos|fix|resolv|implement)\w*:?[\s>]+(?:issues?[\s>]+)?)(\S*(?:#|GH-|/issues/)\d+)",
@@ -29,7 +32,7 @@ _SKIPS_CHECKS = re.compile(r"\[((?:skip|no)[ _-]\w+|\w+[ _-]skip)\]", re.I)
 def step_message(task: Task, run: str, step: Step, text: StepText, verified: str | None) -> str:
     """Return the message of a step's commit. `verified` is the note on its verification."""
     own = step.candidate
-    if text.headline:
+    if text.is_described:
         subject = _subject(text.headline, text.gain)
     else:
         subject = one_line(f"{own.direction or 'seed'}: {task.spec.metric} {score_of(own)}")
@@ -50,12 +53,9 @@ def squashed_message(
     found, note = verification
     subject = one_line(result_title(task, seed, last, found))
     listed = [
-        _wrapped(
-            _with_gain(text.headline or f"A step of {step.candidate.direction}", text.gain),
-            "- ",
-            "  ",
-        )
+        _wrapped(_with_gain(text.headline, text.gain), "- ", "  ")
         for step, text in steps[1:]
+        if step.candidate.origin != "merge"
     ]
     measured = describe_measured(task, Step(last, seed))
     return _message(run, last, subject, "\n".join(listed), _wrapped(measured), note)
@@ -79,8 +79,11 @@ def result_title(
 
 
 def _subject(headline: str, gain: str) -> str:
-    room = _WIDTH - len(_with_gain("", gain))
-    return _with_gain(one_line(headline, max(room, _WIDTH // 2)), gain)
+    """Fit a headline and its gain on a line, by dropping its last clauses if that is enough."""
+    room = max(_WIDTH - len(_with_gain("", gain)), _WIDTH // 2)
+    ends = [found.start() for found in _CLAUSE.finditer(headline)]
+    fitting = [end for end in [*ends, len(headline)] if room // 3 <= end <= room]
+    return _with_gain(one_line(headline[: max(fitting, default=None)], room), gain)
 
 
 def _with_gain(headline: str, gain: str) -> str:

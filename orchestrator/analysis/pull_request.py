@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
+from evaluators.task_spec import TaskSpec
 from orchestrator.analysis.commit_messages import result_title
 from orchestrator.analysis.report.verification import verification
 from orchestrator.analysis.step_text import (
@@ -41,7 +42,9 @@ def pull_request(browser: RunBrowser) -> str:
     else:
         steps = described_steps(browser, "best")
         result = [*_result(browser, summary.status, steps), *_steps(steps[1:], summary.noisy)]
-    return "\n\n".join([*result, *_judging(summary), *_cost(summary)]) + "\n"
+    return (
+        "\n\n".join([*result, *_judging(browser.report.task.spec, summary), *_cost(summary)]) + "\n"
+    )
 
 
 def as_text(text: str, width: int = 600) -> str:
@@ -91,7 +94,7 @@ def _steps(steps: Sequence[tuple[Step, StepText]], noisy: bool) -> Iterator[str]
     rows = []
     for step, text in _largest(steps, _MOST_STEPS):
         own = step.candidate
-        what = one_line(text.headline or f"A step of {own.direction}", 160)
+        what = one_line(text.headline, 160)
         built_on = " + ".join(parent.label for parent in step.parents)
         rows.append((own.label, built_on, what, score_of(own), _what_it_gave(step, text)))
     yield _table(["Step", "Built on", "What was done", "Score", "Change"], rows)
@@ -133,10 +136,24 @@ def _largest(steps: Sequence[tuple[Step, StepText]], count: int) -> list[tuple[S
     return [steps[index] for index in sorted(chosen)]
 
 
-def _judging(summary: RunSummary) -> Iterator[str]:
+def _judging(spec: TaskSpec, summary: RunSummary) -> Iterator[str]:
     yield "## How it was judged"
-    notes = [note for note in verification(summary) if note.subject not in ("Change", "Contexts")]
-    yield "\n".join(f"- **{note.subject}.** {as_text(note.text)}" for note in notes)
+    limits = [f"{name} {bounds.describe()}" for name, bounds in spec.constraints.items()]
+    rules = {
+        "Editable files": "" if spec.editable == ("*",) else ", ".join(spec.editable),
+        "Constraints": "; ".join(limits),
+        "Tie-breaks": ", ".join(f"{each.direction} {each.metric}" for each in spec.tie_breaks),
+    }
+    notes = [(each.subject, each.text) for each in verification(summary)]
+    yield "\n".join(
+        f"- **{subject}.** {as_text(text)}"
+        for subject, text in [*rules.items(), *notes]
+        if text and subject not in ("Change", "Contexts")
+    )
+    if spec.commands:  # agents see these too; the judge itself stays private
+        yield "The task's commands:"
+        lines = (f"{name}: {one_line(c, 400)}" for name, cs in spec.commands.items() for c in cs)
+        yield fence(clip("\n".join(lines), 2000), "text")
 
 
 def _cost(summary: RunSummary) -> Iterator[str]:

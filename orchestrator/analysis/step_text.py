@@ -22,7 +22,8 @@ _FEWEST_WORDS = 3  # "Done." says nothing
 class StepText:
     """The words for one step. Any of them may hold an agent's text, made printable."""
 
-    headline: str | None  # None if no report says what was done
+    headline: str
+    is_described: bool  # if not, no report says what was done, and the headline only names files
     report: str  # the Worker's
     notes: list[str]  # the harness's own sentences on how the files came about
     gain: str  # as short as `-12.5%`; empty if there is no such figure
@@ -54,7 +55,20 @@ def _describe(inspector: RunInspector, step: Step) -> StepText:
         notes.append(f"The Worker was given the change of {name_of(other)} to port.")
     if report and step.is_early_submission:
         notes.append("The Worker submitted these files and went on, so its report covers more.")
-    return StepText(headline, report, notes, _gain(task, step), describe_measured(task, step))
+    files = (
+        inspector.tree(own).changes_from(inspector.tree(step.start))
+        if step.start and not headline
+        else []
+    )
+    fallback = one_line(f"Change {', '.join(files) or 'no file'}", 100)
+    return StepText(
+        headline or fallback,
+        bool(headline),
+        report,
+        notes,
+        _gain(task, step),
+        describe_measured(task, step),
+    )
 
 
 def name_of(candidate: CandidateSummary) -> str:

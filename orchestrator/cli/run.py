@@ -111,6 +111,7 @@ def fork(
     from orchestrator.api.run import fork
     from orchestrator.cli.live_progress import log_plainly
     from orchestrator.cli.run_status import print_next_steps, print_status
+    from orchestrator.engine.forks import CARRY_ADVICE
 
     log_plainly()
     status = fork(
@@ -122,6 +123,8 @@ def fork(
         carry_disqualifications=carry_disqualifications,
         db=db,
     )
+    if CARRY_ADVICE in (status.stop_detail or ""):
+        print("sla: --carry-disqualifications makes such a fork", file=sys.stderr)
     if as_json:
         print_json(status)
     else:

@@ -8,6 +8,7 @@ from orchestrator.store.run import revision as stored
 from orchestrator.store.run.history import History
 from orchestrator.store.run.transaction import Transaction
 
+CARRY_ADVICE = "Disqualify again here, or make a fork that carries disqualifications over"
 _MOST_NAMED = 5
 
 
@@ -56,5 +57,5 @@ def _describe_cheats(history: History, cheats: list[int], parent: str) -> str:
     return (
         f"{parent} disqualified candidate{'s' * (not one)} {names} later, but in this fork "
         f"{'it counts' if one else 'they count'}{f', and {best} is the best' * (best in cheats)}. "
-        "Disqualify again here, or make a fork that carries disqualifications over"
+        f"{CARRY_ADVICE}"
     )

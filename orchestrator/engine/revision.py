@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 import anyio
-import structlog
 
 from evaluators.environment.fingerprint import fingerprinted
 from evaluators.judge.result import Evaluation
@@ -41,8 +40,6 @@ from sandbox import SandboxError
 
 _FINALISTS = 5
 _NEAR_THE_TOP = 20
-_REPORT_EVERY = 100
-log = structlog.get_logger()
 
 
 def revise(tx: Transaction, task: Task, *, keeps_duels: bool = True) -> str:
@@ -156,7 +153,8 @@ def _judged_candidates(history: History) -> list[Candidate]:
 async def _score_all(scorer: Scorer, candidates: Sequence[Candidate]) -> dict[str, ScoreEstimate]:
     """Score each candidate once. The seed goes first, to refuse a judge that crashes on it."""
     seed, *others = candidates
-    of_seed = await _evaluation(scorer, seed)
+    with scorer.jobs.track("measuring the seed with the fixed judge"):
+        of_seed = await _evaluation(scorer, seed)
     check_seed(scorer.task, of_seed)
     estimates = {seed.tree: ScoreEstimate(of_seed.score)}
     waiting = iter(others)
@@ -164,12 +162,12 @@ async def _score_all(scorer: Scorer, candidates: Sequence[Candidate]) -> dict[st
     async def work() -> None:
         for candidate in waiting:
             estimates[candidate.tree] = ScoreEstimate((await _evaluation(scorer, candidate)).score)
-            if len(estimates) % _REPORT_EVERY == 0:
-                log.info("rescoring", done=len(estimates), of=len(candidates))
+            job.stage = f"{len(estimates):,} of {len(candidates):,} candidates are done"
 
-    async with anyio.create_task_group() as tasks:
-        for _ in range(scorer.task.spec.evaluator.concurrency):
-            tasks.start_soon(work)
+    with scorer.jobs.track("rescoring") as job:
+        async with anyio.create_task_group() as tasks:
+            for _ in range(scorer.task.spec.evaluator.concurrency):
+                tasks.start_soon(work)
     await scorer.judge_check.check_remaining()
     return estimates
 

@@ -136,6 +136,21 @@ def test_messages_say_what_was_done_and_measured(merged):
     assert "Measured: value 130, from 100 (+30.0%)." in merged.log(name="one")
 
 
+def test_a_long_first_sentence_loses_clauses_before_words(new_run):
+    run = new_run()
+    long = "I replaced the linear scan with a dict, because " + "the scan was slow and " * 4
+    run.edit(1, 110, long, a="1\n")
+    run.edit(1, 121, "Changed " + "many things " * 9, a="2\n")
+    run.edit(1, 133.1, "Done.", b="3\n")
+    run.branch()
+    bare, cut, whole = run.log("%s").splitlines()
+    assert whole == "Replaced the linear scan with a dict (+10.0%)"
+    assert cut.endswith("... (+10.0%)")
+    assert len(cut) <= 72
+    assert bare == "left: value 133.1"
+    assert "| Change b | 133.1 |" in run.sla("summary").stdout
+
+
 def test_a_merge_says_which_steps_it_leaves_out_and_last_words_are_no_report(new_run):
     run = new_run()
     run.edit(1, 120, "Now I will look at the file", end="timeout", a="1\n")
@@ -157,6 +172,7 @@ def test_the_summary_has_the_change_the_steps_the_judging_and_the_cost(merged):
         "| 1.1.1 | seed | Cached the lookups in `a` | 120 | +20.0% |",
         "| 1.0.1 | 1.1.1 + 1.2.1 | Merge 1.2.1 (right) | 130 | +8.3% |",
         "**Judge.** Sealed",
+        "**Editable files.** a, b",
         "- Trials: 2 kept",
     ]:
         assert part in text

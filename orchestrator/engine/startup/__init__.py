@@ -65,14 +65,15 @@ async def open_run(
     if task.spec.setup and (trials_here or evaluations_here):
         progress.doing = "running the task's setup"
     agents = [agent for agent in (advisor, worker) if agent]
-    environment = await environment_for(
-        run_spec,
-        agents,
-        scratch,
-        store.database.files,
-        trials=trials_here,
-        evaluations=evaluations_here,
-    )
+    with progress.jobs.track("preparing the sandbox and the task's packages"):
+        environment = await environment_for(
+            run_spec,
+            agents,
+            scratch,
+            store.database.files,
+            trials=trials_here,
+            evaluations=evaluations_here,
+        )
 
     def show(doing: str) -> None:
         progress.doing = doing
