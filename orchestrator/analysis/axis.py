@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from orchestrator.store.read.progress import ProgressSeries
-from orchestrator.store.read.results import DISQUALIFIED
+from orchestrator.store.read.standing import DISQUALIFIED
 
 _LEAST_SHARE = 0.2  # of the axis, for the better half of the bests
 _SMALL_GAIN = 0.01  # of a score; the axis does not close in on less

@@ -129,7 +129,7 @@ def _largest(steps: Sequence[tuple[Step, StepText]], count: int) -> list[tuple[S
 
     def size(index: int) -> float:
         step = steps[index][0]
-        before, after = step.start and step.start.score, step.candidate.score
+        before, after = step.start.score if step.start else None, step.candidate.score
         return float("inf") if before is None or after is None else abs(after - before)
 
     chosen = sorted(range(len(steps)), key=size, reverse=True)[:count]

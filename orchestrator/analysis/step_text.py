@@ -156,5 +156,5 @@ def describe_measured(task: Task, step: Step) -> str:
         fraction = fraction_changed(start, own)
         sentence += f", from {score_of(start)}" + (f" ({percent(fraction)})" if fraction else "")
     approval = "A person approved this score, which is past the task's bound."
-    sentences = [f"{sentence}.", step.duel and step.duel.describe(), own.review and approval]
-    return " ".join(filter(None, sentences))
+    duel = step.duel.describe() if step.duel else ""
+    return " ".join(filter(None, [f"{sentence}.", duel, approval if own.review else ""]))

@@ -35,7 +35,7 @@ def print_status(status: RunStatus) -> None:
         best += f" ({seed})" if unbeaten else f" (seed: {shown(status.seed_score)})"
         if status.verification_note and not unbeaten:
             best += ", as the search scored them"
-    outcomes = ", ".join(f"{count:,} {outcome}" for outcome, count in status.standings.items())
+    outcomes = ", ".join(f"{count:,} {word}" for word, count in sorted(status.standings.items()))
     cost = "unknown" if status.usd is None else dollars(status.usd)
     if "usd" in status.budget:
         cost += f" of {dollars(status.budget['usd'])}"

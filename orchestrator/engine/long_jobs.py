@@ -43,6 +43,7 @@ class LongJobs:
         A timer writes the lines, since one measurement may itself take hours.
         """
         job, loop = LongJob(name), asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
 
         def write_line() -> None:
             nonlocal timer

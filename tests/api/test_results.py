@@ -271,7 +271,7 @@ def test_disqualified_held_and_undecided_results_look_like_what_they_are(new_run
     with run.step() as tx:
         revision.disqualify(tx, 1, "")
     status = words_of(run.sla("status").stdout)
-    assert "trials 2 held, 1 undecided, 2 disqualified" in status
+    assert "trials 2 disqualified, 2 held, 1 undecided" in status
     assert "undecided may be better than the best: 3" in status
     for candidate, word in {2: "disqualified", 3: "undecided", 4: "held"}.items():
         assert run.sla("lineage", candidate).stdout.endswith(f"{word}\n")

@@ -13,7 +13,7 @@ from orchestrator.search.scores import ScoreEstimate
 from orchestrator.store.database import Database
 from orchestrator.store.lease import release_lease
 from orchestrator.store.queue import claim, enqueue
-from orchestrator.store.read import lineage, progress, results, trials
+from orchestrator.store.read import lineage, progress, trials
 from orchestrator.store.read.waiting import QueuePlace, Stopping, queue_place, stopping
 from orchestrator.store.run import revision
 from tests.store.histories import OBJECTIVE, Recorder
@@ -50,7 +50,7 @@ def test_a_trial_stands_as_later_duels_reviews_and_rescores_have_left_it(databas
     with reading(recorder) as browser:
         assert [(t.standing, t.score) for t in progress.progress(browser).trials] == expected
         counts = {standing: 1 for standing, _ in expected} | {"kept": 2, "invalid": 2}
-        assert results.count_standings(browser) == counts
+        assert browser.report.status().standings == counts
         invalid = trials.trial_page(browser, 9, None, "invalid").trials
         assert [each.reason for each in invalid] == ["text", "it was not valid when measured again"]
 

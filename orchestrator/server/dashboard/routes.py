@@ -19,6 +19,7 @@ from orchestrator.store.database import Database
 from orchestrator.store.lease import run_names
 from orchestrator.store.read import lineage, progress, results, runbooks, trials
 from orchestrator.store.read.run import RunBrowser, RunEvent, RunHeader, latest_events, run_header
+from orchestrator.store.read.standing import count_standings
 from orchestrator.store.run import spend
 
 _MAX_CHARACTERS = 200_000
@@ -98,7 +99,7 @@ def get_curves(
 @router.get("/standings")
 def get_standings(database: TheDatabase, run: RunName) -> dict[str, int]:
     with _browse(database, run) as browser:
-        return results.count_standings(browser)
+        return count_standings(browser.history)
 
 
 @router.get("/trials")

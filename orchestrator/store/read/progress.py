@@ -6,8 +6,8 @@ from typing import Any
 
 from sqlalchemy import Column, ColumnElement, ScalarSelect, func, select
 
-from orchestrator.store.read.results import current_score, standing
 from orchestrator.store.read.run import RunBrowser
+from orchestrator.store.read.standing import current_score, standing_of
 from orchestrator.store.run.spend import settled
 from orchestrator.store.schema import search as t
 
@@ -82,7 +82,7 @@ def _trials(browser: RunBrowser) -> tuple[int, list[TrialPoint]]:
         trial.active_seconds,
         trial.id,
         direction.scalar_subquery(),
-        standing(browser).label("standing"),
+        standing_of(browser.history).label("standing"),
         current_score(),
     ).where(browser.owns(t.trials), trial.id.in_(chosen))
     rows = browser.rows(query.order_by(trial.id))

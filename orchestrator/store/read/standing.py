@@ -1,79 +1,111 @@
-"""These functions say which results are disqualified, held or undecided, for whoever shows them."""
+"""These queries give trials' results as they stand, for the terminal, the dashboard and reports.
 
-from collections import Counter
-from collections.abc import Mapping
+A trial's `outcome` records how it ended. A duel, a review or a rescore may say more, or otherwise.
+"""
 
-from sqlalchemy import text
+from typing import Any
+
+from sqlalchemy import Column, ColumnElement, ScalarSelect, Table, case, func, literal, select
 
 from orchestrator.search.duel import Verdict
-from orchestrator.search.lanes import SEED, Candidate, Outcome
+from orchestrator.search.lanes import Outcome
 from orchestrator.store.run.history import History
+from orchestrator.store.schema import search as t
 
-_MOST_NAMED = 5
-_MARKED_TRIALS = text(
-    """SELECT outcome, disqualified, duel, count(*) FROM v_trials
-    WHERE run = :run AND outcome IS NOT NULL GROUP BY outcome, disqualified, duel
-    ORDER BY disqualified"""
-)
-_APPROVED_TRIALS = text(
-    """SELECT count(*) FROM v_trials t WHERE run = :run AND outcome = 'held' AND NOT disqualified
-    AND (SELECT review FROM v_candidates c WHERE c.run = t.run AND c.candidate = t.candidate)
-        = 'approved'"""
-)
+# Besides the outcomes, a trial's standing can be one of these.
+DISQUALIFIED = "disqualified"
+APPROVED = "approved"  # it was held
+UNDECIDED = "undecided"  # its duel could not tell it from its parent
+PROMOTED = "promoted"  # it was discarded, and went on to win a duel
+RESCORED = "rescored"  # it was not valid, but is under a fixed judge
 
-
-def standings(
-    history: History, run: str, outcomes: Mapping[str, int], noisy: bool
-) -> dict[str, int]:
-    """Count the trials as `outcomes` does, but by how each stands after duels and reviews.
-
-    A trial is `disqualified`, `approved` or `undecided` in place of the outcome that it had.
-    """
-    counts = Counter(outcomes)
-    if noisy or history.banned_trees():  # else no trial need be read
-        rows = history.connection.execute(_MARKED_TRIALS, {"run": run})
-        for outcome, disqualified, duel, trials in rows:
-            is_undecided = duel == Verdict.UNDECIDED and Outcome(outcome).measured
-            if disqualified or is_undecided:
-                counts[outcome] -= trials
-                counts["disqualified" if disqualified else "undecided"] += trials
-    if counts[Outcome.HELD.value]:
-        approved = history.connection.scalar(_APPROVED_TRIALS, {"run": run})
-        counts.update({Outcome.HELD.value: -approved, "approved": approved})
-    return dict(+counts)
+_trial = t.trials.c
+_VALID = (Outcome.KEPT.value, Outcome.DISCARDED.value, Outcome.HELD.value)
+_NOT_VALID = (Outcome.INVALID.value, Outcome.FAILED.value)
 
 
-def caveats(history: History, candidate: Candidate, noisy: bool) -> list[str]:
-    """Return what someone who takes a candidate's files should know of its score."""
-    name = _name(candidate)
-    if candidate.disqualified:
-        return [f"{name} is disqualified, so its score does not count"]
-    if candidate.held:
-        return [f"{name} is held for review, since its score is past the task's bound"]
-    best, duel = history.best(), history.duel_record(candidate.id)
-    if candidate.id == best.id == SEED:
-        state = "no candidate is valid" if best.score is None else "the seed is unbeaten"
-        return [f"{state}, so there is no gain", *_unconfirmed(history, noisy)]
-    if candidate.score is None:
-        return [f"{name} has no valid score"]
-    if candidate.id != best.id and duel and duel.verdict == Verdict.UNDECIDED:
-        return [f"{name} is not a confirmed gain. {duel.describe()}"]
-    return []
+def standing_of(history: History) -> ColumnElement[str | None]:
+    """Return the column that gives each trial's standing, which is null while it is open."""
+    if not _may_differ_from_outcomes(history):
+        return _trial.outcome
+    made, duel = t.candidates.c, t.duels.c
+    banned = select(made.disqualified_seq).where(
+        made.run_id == _trial.run_id, made.id == _trial.candidate
+    )
+    is_won = duel.verdict == Verdict.WON.value
+    verdicts = select(duel.verdict).where(
+        duel.run_id == _trial.run_id,
+        duel.candidate == _trial.candidate,
+        # As an expression, so that the duels are found by candidate and not by judge.
+        duel.judge_version + "" == history.judge_version(),
+        is_won | (duel.incumbent == _trial.parent),
+    )
+    verdict = _of_trial(verdicts.order_by(is_won.desc(), duel.seq.desc()))
+    if_won = case((_trial.outcome == Outcome.KEPT.value, _trial.outcome), else_=PROMOTED)
+    by_duel = {Verdict.UNDECIDED.value: UNDECIDED, Verdict.WON.value: if_won}
+    by_review = {"held": Outcome.HELD.value, "approved": APPROVED}
+    has_no_score = _latest(t.estimates.c.score, _trial.candidate).is_(None)
+    if_scored = case(
+        (_trial.outcome.in_((*_NOT_VALID, Outcome.HELD.value)), RESCORED),
+        else_=case(by_duel, value=verdict, else_=_trial.outcome),
+    )
+    return case(
+        (_trial.outcome.is_(None), None),
+        (_of_trial(banned).is_not(None), DISQUALIFIED),
+        (_trial.outcome.not_in((*_VALID, *_NOT_VALID)), _trial.outcome),
+        (
+            has_no_score,
+            case((_trial.outcome.in_(_VALID), Outcome.INVALID.value), else_=_trial.outcome),
+        ),
+        else_=case(
+            by_review, value=_latest(t.estimates.c.review, _trial.candidate), else_=if_scored
+        ),
+    )
 
 
-def _unconfirmed(history: History, noisy: bool) -> list[str]:
-    """Describe the candidates that may yet turn out to be better than the best."""
-    found = []
-    for leader in history.undecided_leaders() if noisy else []:
-        duel = history.duel_record(leader.id)
-        found.append(f"{_name(leader)} is an unconfirmed leader. {duel.describe() if duel else ''}")
-    for held in history.held():
-        found += caveats(history, history.candidate(held), noisy)
-    if more := len(found[_MOST_NAMED:]):
-        found[_MOST_NAMED:] = [f"{more:,} more are undecided or held"]
-    return [each.strip() for each in found]
+def current_score() -> ColumnElement[float | None]:
+    """Return the column that gives each trial's score, even if it is held or disqualified."""
+    is_judged = _trial.outcome.in_((*_VALID, *_NOT_VALID))
+    return case((is_judged, _latest(t.estimates.c.score, _trial.candidate)))
 
 
-def _name(candidate: Candidate) -> str:
-    is_seed = candidate.id == SEED
-    return "the seed" if is_seed else f"candidate {candidate.id} ({candidate.rank.label})"
+def current_parent_score() -> ColumnElement[float | None]:
+    return _latest(t.estimates.c.score, _trial.parent)
+
+
+def count_standings(history: History) -> dict[str, int]:
+    """Return how many of the run's ended trials have each standing."""
+    if not _may_differ_from_outcomes(history):
+        counts = select(t.outcome_counts).where(_owned(history, t.outcome_counts))
+        return {row.outcome: row.trials for row in history.connection.execute(counts)}
+    ended = (_owned(history, t.trials), _trial.outcome.is_not(None))
+    each = select(standing_of(history).label("standing")).select_from(t.trials).where(*ended)
+    column = each.subquery().c.standing
+    return {
+        row[0]: row[1]
+        for row in history.connection.execute(select(column, func.count()).group_by(column))
+    }
+
+
+def _may_differ_from_outcomes(history: History) -> bool:
+    columns = (t.revisions.c.seq, t.duels.c.candidate)
+    latest = (select(func.max(each)).where(_owned(history, each.table)) for each in columns)
+    return any(map(history.connection.scalar, latest))
+
+
+def _owned(history: History, table: Table) -> ColumnElement[bool]:
+    """Match the run's rows, as `RunBrowser.owns` does."""
+    own: ColumnElement[bool] = table.c.run_id == select(literal(history.run_id)).scalar_subquery()
+    return own
+
+
+def _latest(column: Column[Any], candidate: ColumnElement[int]) -> ScalarSelect[Any]:
+    """Select a column of the latest estimate of a trial's candidate or parent."""
+    of = t.estimates.c
+    estimates = select(column).where(of.run_id == _trial.run_id, of.candidate == candidate)
+    return _of_trial(estimates.order_by(of.seq.desc()))
+
+
+def _of_trial(query: Any) -> ScalarSelect[Any]:
+    first: ScalarSelect[Any] = query.limit(1).correlate(t.trials).scalar_subquery()
+    return first

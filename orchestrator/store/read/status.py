@@ -3,7 +3,7 @@
 import json
 import shlex
 from collections import defaultdict
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
@@ -19,7 +19,8 @@ from orchestrator.search.verification import Verification, describe_unverified
 from orchestrator.store.content import BlobStore, get_blob
 from orchestrator.store.lease import find_run, status_of
 from orchestrator.store.queue import is_yet_to_start, next_try
-from orchestrator.store.read.standing import caveats, standings
+from orchestrator.store.read.caveats import caveats
+from orchestrator.store.read.standing import count_standings
 from orchestrator.store.run.history import History
 from orchestrator.store.run.requests import pending_requests
 from orchestrator.store.run.verifications import current_verification, was_verified
@@ -179,8 +180,8 @@ class RunInspector:
             state = ("queued", None, None)
         counts = select(t.outcome_counts).where(t.outcome_counts.c.run_id == run.id)
         outcomes = {row.outcome: row.trials for row in self._connection.execute(counts)}
-        if running := len(history.open_trials()):
-            outcomes["running" if state[0] == "running" else "open"] = running
+        running = len(history.open_trials())
+        unended = {"running" if state[0] == "running" else "open": running} if running else {}
         measured = self.summary(best.id)
         is_waiting = state[0] == "running" and run.outage_cause is not None
         retry_at = next_try(self._connection, run) if state[0] == "paused" else None
@@ -210,7 +211,7 @@ class RunInspector:
             epochs=history.last_epoch(),
             unplanned_epochs=run.unplanned_epochs,
             trials=run.counted_trials,
-            outcomes=outcomes,
+            outcomes=outcomes | unended,
             truncated_contexts=run.truncated_contexts,
             budget=config["budget"],
             lanes=[
@@ -224,7 +225,7 @@ class RunInspector:
             retry_at=None if retry_at is None else _iso(retry_at),
             verification=verification,
             verification_note=note,
-            standings=standings(history, run.name, outcomes, noisy),
+            standings=count_standings(history) | unended,
             leaders=[each.id for each in history.undecided_leaders()] if noisy else [],
         )
 
@@ -368,7 +369,7 @@ class RunInspector:
         """Return the candidates whose ids the SQL `ids` gives, in order."""
         chosen = f"candidate IN ({ids}) ORDER BY candidate"
         query = f"SELECT {', '.join(_COLUMNS)} FROM v_candidates WHERE run = :run AND {chosen}"
-        rows, parents, verdicts = self._view(query, **values), defaultdict(list), {}
+        rows, parents, verdicts = self._view(query, **values), defaultdict(list), dict[int, str]()
         edges = (
             f"SELECT candidate, parent FROM parents WHERE run_id = :run_id AND {chosen}, position"
         )
@@ -378,8 +379,9 @@ class RunInspector:
             some = [row.candidate for row in rows[start : start + _IDS_AT_ONCE]]
             verdicts |= {n: d.verdict.value for n, d in self._history.duel_records(some).items()}
         return [
-            CandidateSummary(
-                **row._asdict() | {"disqualified": bool(row.disqualified)},  # 0 or 1 in SQLite
+            replace(
+                CandidateSummary(**row._asdict()),
+                disqualified=bool(row.disqualified),  # SQLite gives an integer
                 parents=parents[row.candidate],
                 verdict=verdicts.get(row.candidate),
             )

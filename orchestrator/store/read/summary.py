@@ -13,8 +13,9 @@ from orchestrator.store.content import BlobStore
 from orchestrator.store.lease import find_run, status_of
 from orchestrator.store.read.lineage import Gain, ancestry_of_best, gains_of, parents_of
 from orchestrator.store.read.progress import ProgressSeries, progress
-from orchestrator.store.read.results import DuelSummary, count_standings, duel_summaries
+from orchestrator.store.read.results import DuelSummary, duel_summaries
 from orchestrator.store.read.run import RunBrowser, RunEvent, events_of_kinds, run_header
+from orchestrator.store.read.standing import count_standings
 from orchestrator.store.read.status import RunStatus
 from orchestrator.store.run.history import History
 from orchestrator.store.run.spend import by_role
@@ -153,7 +154,7 @@ def run_summary(browser: RunBrowser) -> RunSummary:
     return RunSummary(
         status=header.status,
         progress=progress(browser),
-        standings=count_standings(browser),
+        standings=count_standings(browser.history),
         lineage=_ancestors(browser, listed),
         ancestors_left_out=len(ancestry) - len(listed),
         judge_version=browser.history.judge_version(),

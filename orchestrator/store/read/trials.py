@@ -10,6 +10,12 @@ from orchestrator.errors import InputError
 from orchestrator.store.read import results
 from orchestrator.store.read.results import DuelSummary
 from orchestrator.store.read.run import RunBrowser
+from orchestrator.store.read.standing import (
+    DISQUALIFIED,
+    current_parent_score,
+    current_score,
+    standing_of,
+)
 from orchestrator.store.runbooks import TrialOwner, of_trial
 from orchestrator.store.schema import search as t
 from orchestrator.store.schema.columns import timestamp
@@ -102,7 +108,7 @@ def trial_page(
 ) -> TrialPage:
     conditions = [] if until is None else [_trial.id <= until]
     if standing:
-        conditions.append(results.standing(browser) == standing)
+        conditions.append(standing_of(browser.history) == standing)
     rows = browser.rows(_trials(browser, *conditions).order_by(_trial.id.desc()).limit(size + 1))
     return TrialPage(_summaries(browser, rows[:size]), rows[-1].id if rows[size:] else None)
 
@@ -164,16 +170,16 @@ def _trials(browser: RunBrowser, *conditions: ColumnElement[bool]) -> Select[*tu
     return select(
         *(_trial[name] for name in names.split()),
         _assignment.direction,
-        results.standing(browser).label("standing"),
-        results.current_score().label("score"),
-        results.current_parent_score().label("parent_score"),
+        standing_of(browser.history).label("standing"),
+        current_score().label("score"),
+        current_parent_score().label("parent_score"),
         tokens.correlate(t.trials).scalar_subquery().label("tokens"),
     ).where(browser.owns(t.trials), *_ITS_ASSIGNMENT, *conditions)
 
 
 def _summaries(browser: RunBrowser, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[TrialSummary]:
     duels = results.duel_summaries(browser, {row.candidate for row in rows} - {None})
-    banned = [row.candidate for row in rows if row.standing == results.DISQUALIFIED]
+    banned = [row.candidate for row in rows if row.standing == DISQUALIFIED]
     bans = results.disqualifications(browser, banned)
     return [
         TrialSummary(
