@@ -86,6 +86,8 @@ async def score_checkpoints(scorer: Scorer, opened: OpenTrial, work: AgentResult
     work = replace(work, files=last)
     seen = {start.digest, opened.initial_files.digest, last.tree.digest}
     earlier = [tree for tree in trees if tree.digest not in seen]
+    if scorer.task.spec.evaluator.model_access:  # the budget keeps room for no more
+        earlier = earlier[:1]
     if not earlier:
         return work
 

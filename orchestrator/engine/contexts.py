@@ -101,7 +101,7 @@ def _metrics_to_show(history: History, lane: Lane) -> dict[str, Metrics]:
     """Return the metrics of a lane's candidate, and of the best as its assignment was made."""
     best, shown = history.best_at_plan(lane.assignment.epoch), {"Your files": lane.candidate}
     if best.score is not None and not lane.fixed:
-        shown["The best"] = best
+        shown["The best, as this assignment was made"] = best
     return {name: history.metrics_of(each.tree) for name, each in shown.items()}
 
 

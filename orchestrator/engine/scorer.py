@@ -37,7 +37,7 @@ from orchestrator.text import number
 from sandbox import SandboxError
 
 SEED_REPEATS = 6
-_ROUNDS_AMONG_SUBMISSIONS = 3  # the fewest in which one stall is outvoted
+ROUNDS_AMONG_SUBMISSIONS = 3  # the fewest in which one stall is outvoted
 _TRIES_ON_MACHINE_FAULT = 3
 log = structlog.get_logger()
 
@@ -284,7 +284,7 @@ class Scorer:
         if len(valid) < 2:
             return list(candidates)
         scores: dict[Candidate, list[float]] = {each: [] for each in valid}
-        for _ in range(_ROUNDS_AMONG_SUBMISSIONS):
+        for _ in range(ROUNDS_AMONG_SUBMISSIONS):
             valid = [each for each in reversed(valid) if each in scores]
             for each, evaluation in zip(valid, await self.repeat_together(valid), strict=True):
                 if evaluation.score is not None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from orchestrator.config.verify import ROUNDS, VerifyConfig, needs_verifying
-from orchestrator.engine.scorer import Scorer
+from orchestrator.engine.scorer import ROUNDS_AMONG_SUBMISSIONS, Scorer
 from orchestrator.gateway import Gateway
 from orchestrator.store.run.past_spend import RECENT_EVALUATIONS, SpendReader
 
@@ -45,7 +45,8 @@ class ScoringReserve:
     def _evaluations_at_the_end(self) -> int:
         """Return how many evaluations may follow the agents' last call."""
         spec, verify = self.scorer.task.spec, self.verify
-        duel = 2 * spec.evaluator.max_repeats if spec.evaluator.noisy else 0
+        choice = ROUNDS_AMONG_SUBMISSIONS * spec.evaluator.submissions
+        repeats = 2 * spec.evaluator.max_repeats + choice if spec.evaluator.noisy else 0
         verification = 2 * (verify.rounds or ROUNDS) if verify.auto and needs_verifying(spec) else 0
-        per_worker = _PER_WORKER + spec.evaluator.holdout + duel
+        per_worker = _PER_WORKER + spec.evaluator.holdout + repeats
         return self.scorer.workers * per_worker + verification + _SPARE

@@ -133,6 +133,30 @@ def test_enough_is_kept_to_score_the_last_candidates(project, budget):
     assert provider.tokens_served <= 24_000
 
 
+def test_enough_is_kept_for_duels_and_the_verification(project):
+    judge_asks(project, "return ask(value + 1)", noisy=True, max_repeats=2)
+    costly = (
+        Reply(fenced(n), usage={"prompt_tokens": 1, "completion_tokens": 19_000}) for n in (1, 2)
+    )
+    with ScriptedProvider(Model(costly)) as provider:
+        verify, model = {"auto": True, "rounds": 6}, {"max_output_tokens": 20_000}
+        run(project, provider, budget={"tokens": 50_000}, verify=verify, model=model)
+    assert (project.rows(STOP), project.rows(TRIALS)) == ([("finished", "tokens")], [("kept", 2)])
+    assert project.column("SELECT count(*) FROM v_measurements WHERE purpose = 'verify'") == [12]
+
+
+def test_submissions_are_paid_for_where_only_the_judge_has_a_model(project):
+    judge_asks(project, submissions=1)
+    code = "submit(current() + 2); os.system('~/submit'); submit(current() - 1)"
+    with ScriptedProvider(Model()) as provider:
+        workers = project.agent("worker", code, count=1)
+        own = {"name": "small", "base_url": provider.base_url}
+        project.run(workers=workers, judge={"model": own}, budget={"tokens": 10_500})
+    assert project.rows(STOP) == [("finished", "tokens")]
+    assert project.rows(TRIALS) == [("kept", 2), ("kept", 4)]
+    assert project.column("SELECT DISTINCT role FROM v_calls") == ["judge"]
+
+
 def test_a_candidate_that_the_budget_cannot_score_waits_for_a_resume(project):
     judge_asks(project, "return min(ask(value) for _ in range(1 + 20 * value))")
     with ScriptedProvider(Model()) as provider:

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 
@@ -134,7 +135,7 @@ def test_a_run_and_its_revisions_go_by_both(project, task):
     for prompt in prompts:
         assert "unless the judge finds that `memory` is at most 512" in prompt
         assert "Between equal scores, the better candidate has the lower `lines`" in prompt
-        assert "The best: memory 100 (must be at most 512); lines 50." in prompt
+        assert re.search(r"The best.*: memory 100 \(must be at most 512\); lines 50\.", prompt)
         assert "560" not in prompt
     assert "memory is 600, and must be at most 512" in prompts[3]
     assert "Your files: memory 200 (must be at most 512); lines 9." in prompts[3]
