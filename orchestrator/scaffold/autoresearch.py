@@ -195,6 +195,7 @@ def _from_program(options: ProjectOptions, source: ProjectSource) -> ProjectOpti
         setup=options.setup or setup,
         read=[*options.read, *data],
         gpus=options.gpus or int(_wants_gpu(train, prepare)),
+        timeout=options.timeout or _training_timeout(program),
         memory=options.memory or "32GiB",
         exclusive=True,  # training has a fixed time, so a busy machine would cost it steps
     )
@@ -207,6 +208,13 @@ def _program_metric(program: str, code: str) -> tuple[str | None, bool | None]:
     names += re.findall(rf"""grep ["']\^({_NAME}):""", program)
     printed = (name for name in names if re.search(rf"""["']\s*{re.escape(name)}\s*[:="']""", code))
     return next(printed, None), _is_higher(goal[1]) if goal else None
+
+
+def _training_timeout(program: str) -> str | None:
+    """Allow twice the stated time, as the original does for its five minutes."""
+    budget = re.search(r"time budget of (\d+) ?(m|h)", program)
+    minutes = int(budget[1]) * (60 if budget[2] == "h" else 1) if budget else 0
+    return f"{2 * minutes}m" if minutes > 5 else None
 
 
 def _wants_gpu(train: str, prepare: str) -> bool:

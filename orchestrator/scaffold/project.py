@@ -64,7 +64,7 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
     source = read_source(options.folder, options.read)
     options = with_layout(options, source).completed()
     typed = [*options.setup, *options.build, options.test or "", options.bench]
-    source = with_uncommitted_code(source, typed)
+    source = with_uncommitted_code(source, typed, options.read)
     editable = _editable_patterns(options, source)
     scripts = Scripts.of(typed, source.tree.get)
     toolchain = recognise(UserProject(source.tree, options, scripts))
@@ -88,6 +88,7 @@ def draft_project(name: str, options: ProjectOptions) -> Draft:
             for program in ("judge.py", "metric.py")
         },
         "private/commands.json": File(f"{json.dumps(rules, indent=2)}\n".encode()),
+        **toolchain.files,
         **{f"seed/{path}": file for path, file in source.tree.items()},
     }
     open_files = _matching(editable, source.tree)

@@ -10,6 +10,9 @@ from evaluators.files.tree import File
 _WORD = re.compile(r"""[^\s;&|<>()'"=:`]+""")
 _LEADING_VARIABLE = re.compile(r"^(\$\{?\w+\}?)?/")  # as in $ROOT/bench.py and $(dirname $0)/x
 _SHELL_SHEBANG = re.compile(rb"#![^\n]*\b(ba|da|z)?sh\b")
+_MAKE = re.compile(r"(?<![\w.-])make ([\w .=-]+)")
+_RULE = re.compile(r"^([\w-]+) *:(?!=)(.*(?:\n\t.*)*)", re.MULTILINE)
+_ASSIGNMENT = re.compile(r"^(\w+) *[:?]?= *(.*)", re.MULTILINE)
 _COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
 
 
@@ -22,7 +25,7 @@ class Scripts:
 
     @classmethod
     def of(cls, commands: Sequence[str], find: Callable[[str], File | None]) -> "Scripts":
-        """Read the commands, and the shell scripts that `find` gives for the paths in them."""
+        """Read the commands, and the shell scripts and make's recipes that they run."""
         sources = [("", command) for command in commands]
         paths: dict[str, None] = {}
         for folder, text in sources:  # which grows as scripts are found
@@ -30,6 +33,9 @@ class Scripts:
                 if path not in paths and (code := _shell_code(path, find(path))):
                     sources.append((posixpath.dirname(path), code))
                 paths[path] = None
+            for arguments in _MAKE.findall(text):
+                if (recipes := ("", _recipes(arguments.split(), find("Makefile")))) not in sources:
+                    sources.append(recipes)
         return cls("\n".join(text for _, text in sources), list(paths))
 
     def mention(self, programs: str) -> bool:
@@ -48,6 +54,18 @@ def _paths_in(text: str, script_folder: str) -> Iterator[str]:
                 yield path
         if previous == "cd":
             current = relative
+
+
+def _recipes(targets: list[str], makefile: File | None) -> str:
+    """Return the rules of these targets and their prerequisites, with plain variables filled in."""
+    text = ((makefile and makefile.text) or "").replace("\\\n", " ")
+    rules = dict(_RULE.findall(text))
+    for target in targets:  # which grows as prerequisites are found
+        targets += [t for t in rules.get(target, "").partition("\n")[0].split() if t not in targets]
+    code = "\n".join(rules.get(target, "") for target in targets).replace("\t@", "\t")
+    for name, value in reversed(_ASSIGNMENT.findall(text)):
+        code = code.replace(f"$({name})", value)
+    return _COMMENT.sub("", code)
 
 
 def _shell_code(path: str, file: File | None) -> str | None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from evaluators.files.snapshot import folders_above, read_file
 from evaluators.files.tree import File, Tree
@@ -13,31 +14,38 @@ from orchestrator.git import git
 from orchestrator.scaffold.scripts import Scripts
 from orchestrator.scaffold.source import ProjectSource, named
 
-# What git ignores is often a build's product, which these never are.
+# What git ignores is often a build's product, which these seldom are.
 _SCRIPTS = (".py", ".sh", ".bash")
 _CODE = (*_SCRIPTS, ".js", ".mjs", ".cjs", ".ts", ".mts", ".go", ".rs", ".c", ".cc", ".cpp", ".h")
-_INSTALLED = re.compile(r"(^|/)(\.?venv|node_modules|site-packages)/")
+_PRODUCTS = re.compile(r"(^|/)(\.?venv|node_modules|site-packages|_?build|dist|out|target)/")
 _IMPORT = re.compile(r"^.*\b(?:import|require|include)\b.*", re.MULTILINE)
 _LARGEST = 1 << 20  # bytes
 
 
-def with_uncommitted_code(source: ProjectSource, commands: Sequence[str]) -> ProjectSource:
+def with_uncommitted_code(
+    source: ProjectSource, commands: Sequence[str], read: Sequence[Path]
+) -> ProjectSource:
     """Return the source with the untracked code that the commands run, and what that imports.
 
     Data is never added: it may be a secret, or an output that the commands write again.
     """
     on_disk = partial(working_file, source)
     paths = Scripts.of(commands, lambda path: source.tree.get(path) or on_disk(path)).paths
-    untracked = _untracked_code(source)
-    wanted = [path for path in paths if _is_script(path, source)]
-    wanted += [p for p in untracked if not {p, *folders_above(p)}.isdisjoint(paths)]
-    wanted += [p for p in untracked if _is_found_by_its_tool(p, source, " ".join(commands))]
+    untracked = _untracked(source)
+    code = [p for p in untracked if not _PRODUCTS.search(p) and _is_code(p, source)]
+    wanted = [p for p in paths if p in code or (p.endswith(_SCRIPTS) and not _PRODUCTS.search(p))]
+    folders = {path for path in paths if re.search("bench|perf", path)}
+    wanted += [p for p in code if not folders.isdisjoint(folders_above(p))]
+    wanted += [p for p in code if _is_found_by_its_tool(p, source, " ".join(commands))]
     added: dict[str, File] = {}
     for path in wanted:  # which grows as imports are found
-        if path not in source.tree and path not in added and (file := on_disk(path)):
+        is_read_in_place = any(map((source.folder / path).is_relative_to, read))
+        if not (is_read_in_place or path in source.tree or path in added) and (
+            file := on_disk(path)
+        ):
             added[path] = file
             imported = set(re.findall(r"[\w-]+", " ".join(_IMPORT.findall(file.text or ""))))
-            wanted += [p for p in untracked if _stem(p) in imported]
+            wanted += [p for p in code if _stem(p) in imported]
     if not added:
         return source
     warning = (
@@ -62,19 +70,18 @@ def working_file(source: ProjectSource, path: str) -> File | None:
     return File(content, "executable" if os.access(source.folder / path, os.X_OK) else "file")
 
 
-def _untracked_code(source: ProjectSource) -> list[str]:
+def _untracked(source: ProjectSource) -> list[str]:
+    """Return the files that git neither tracks nor ignores."""
     if not source.commit:
         return []
-    listed = git(source.folder, "ls-files", "--others", "--exclude-standard", "-z").split("\0")
-    return [path for path in listed if path.endswith(_CODE) and not _INSTALLED.search(path)]
+    return git(source.folder, "ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1]
 
 
-def _is_script(path: str, source: ProjectSource) -> bool:
-    if _INSTALLED.search(path) or path in source.tree:
-        return False
+def _is_code(path: str, source: ProjectSource) -> bool:
+    if "." in posixpath.basename(path):
+        return path.endswith(_CODE)
     file = working_file(source, path)
-    is_plain = "." not in posixpath.basename(path) and "bin" not in path.split("/")[1:]
-    return bool(file and (path.endswith(_SCRIPTS) or (is_plain and file.content[:2] == b"#!")))
+    return bool(file and file.content.startswith(b"#!"))
 
 
 def _is_found_by_its_tool(path: str, source: ProjectSource, commands: str) -> bool:
@@ -93,6 +100,6 @@ def _stem(path: str) -> str:
 
 
 def _is_all_in(path: str, added: dict[str, File], untracked: Sequence[str]) -> bool:
-    """Return whether an untracked file, or the code of an untracked folder, was added."""
+    """Return whether an untracked file, or all of an untracked folder, was added."""
     inside = [each for each in untracked if path.endswith("/") and each.startswith(path)]
     return all(each in added for each in inside or [path])

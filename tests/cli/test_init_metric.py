@@ -5,7 +5,13 @@ from pathlib import Path
 import pytest
 
 from orchestrator.scaffold import ProjectOptions
-from orchestrator.scaffold.templates.project.metric import Unreadable, read_metric, without_metric
+from orchestrator.scaffold.templates.project.metric import (
+    Unreadable,
+    declared_metrics,
+    read_go_benchmarks,
+    read_metric,
+    without_metric,
+)
 
 
 def label(pattern=None):
@@ -85,3 +91,28 @@ def test_only_the_metrics_value_is_left_out_of_a_comparison(pattern):
         for text in ("sum ab loss=1.5", "sum ab loss=2", "sum cd loss=2")
     )
     assert first == second != wrong
+
+
+def test_only_the_last_value_of_a_declared_metric_counts_and_only_if_it_is_finite():
+    output = "METRIC a=1\nMETRIC a=2e1\r\nMETRIC b=1\nMETRIC b=nan\nMETRIC c=x\nno METRIC d=1"
+    assert declared_metrics(output) == {"a": 20}
+
+
+GO = """pkg: example/w
+BenchmarkA/4B-16 \t 1000 \t 2.0 ns/op \t 0 B/op
+BenchmarkA/4B-16 \t 1000 \t 90.0 ns/op \t 0 B/op
+BenchmarkA/4B-16 \t 1000 \t 1.0 ns/op \t 0 B/op
+BenchmarkAll \t 500 \t 8 ns/op \t 48 B/op
+PASS
+"""
+
+
+@pytest.mark.parametrize(("metric", "expected"), [("ns/op", 4), ("B/op", 48), ("BenchmarkA", 2)])
+def test_go_benchmarks_count_by_their_medians(metric, expected):
+    assert read_go_benchmarks(GO, metric)[0] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("output", ["PASS", f"{GO}BenchmarkB-16 \t debug\n 10 \t 900 ns/op"])
+def test_a_go_result_that_is_missing_or_broken_up_is_no_score(output):
+    with pytest.raises(Unreadable):
+        read_go_benchmarks(output, "ns/op")

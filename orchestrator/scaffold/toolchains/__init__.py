@@ -43,6 +43,7 @@ def _together(parts: Sequence[Toolchain]) -> Toolchain:
         ", ".join(filter(None, (part.name for part in parts))),
         python=next((part.python for part in parts if part.python), None),
         installs_requirements=any(part.installs_requirements for part in parts),
+        files={path: file for part in parts for path, file in part.files.items()},
         path=[folder for part in by_place for folder in part.path],
         env={name: value for part in parts for name, value in part.env.items()},
         warnings=[warning for part in parts for warning in part.warnings],

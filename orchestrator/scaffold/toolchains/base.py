@@ -39,6 +39,7 @@ class Toolchain:
     python: Path | None = None
     requirements: Sequence[str] = ()
     installs_requirements: bool = False  # whether `install` sees to those of `--requirement`
+    files: Mapping[str, File] = field(default_factory=dict)  # for the task's folder
     read: Sequence[str] = ()
     path: Sequence[str] = ()  # the folders of PATH, of which `$PATH` may be one
     env: Mapping[str, str] = field(default_factory=dict)

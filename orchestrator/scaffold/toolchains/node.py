@@ -48,7 +48,7 @@ def toolchain(project: UserProject) -> Toolchain:
             f"{WORKSPACE}/node_modules/.bin",
             *(to_search(node.parent) if node else []),
         ],
-        env=_WITHOUT_CHECKS,
+        env=_WITHOUT_CHECKS | ({"YARN_ENABLE_TELEMETRY": "0"} if manager == "yarn" else {}),
         warnings=warnings,
     )
 

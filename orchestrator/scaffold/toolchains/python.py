@@ -16,6 +16,7 @@ from pathspec import GitIgnoreSpec
 
 from evaluators.environment.host_paths import Interpreter, bundled_judges_in
 from evaluators.files.snapshot import folders_above
+from evaluators.files.tree import File
 from orchestrator.errors import InputError
 from orchestrator.scaffold.toolchains.base import (
     WORKSPACE,
@@ -26,6 +27,7 @@ from orchestrator.scaffold.toolchains.base import (
     to_read,
 )
 from orchestrator.scaffold.toolchains.pyproject import Pyproject, installed_from
+from sandbox import own_packages
 
 PROGRAMS = r"python[\d.]*|pytest|uv|poetry|[\w./-]+\.py|\.?venv/bin/[\w.-]+"
 _VENV_IN_USE = re.compile(r"(?<![\w.-])(\.?venv)/bin\b")
@@ -100,19 +102,28 @@ def _existing(project: UserProject, python: Path) -> Toolchain:
         prefix = Interpreter.at(python).prefix
     except InputError as error:
         raise InputError(f"--python: {error}") from None
-    tools = {"uv": uv.find_uv_bin(), "poetry": shutil.which("poetry")}
-    programs = [
-        Path(p).resolve() for name, p in tools.items() if p and project.scripts.mention(name)
-    ]
-    needed = [path for program in programs for path in (program, *_interpreter_of(program))]
+    tools = {name: _program(name) for name in ("uv", "poetry") if project.scripts.mention(name)}
+    programs = list(filter(None, tools.values()))
+    read = to_read(*(path for each in programs for path in (each, *_interpreter_of(each))))
+    folders, files = [from_home(program.parent) for program in programs], {}
+    if "uv" in tools and not tools["uv"]:
+        files["tools/uv"] = File(Path(uv.find_uv_bin()).read_bytes(), "executable")
+        read, folders = [*read, "tools"], [*folders, "./tools"]
     return Toolchain(
         f"Python in {from_home(prefix)}",
         install=_links_to_environment(project),
         python=python,
-        read=to_read(*needed),
-        path=["$PATH", *(from_home(program.parent) for program in programs)] if programs else [],
+        files=files,
+        read=read,
+        path=["$PATH", *folders] if folders else [],
         import_path=installed_from(prefix, project.options.folder, project.tree),
     )
+
+
+def _program(name: str) -> Path | None:
+    """Return the user's program of this name, unless it is where no sandbox may read."""
+    program = Path(found).resolve() if (found := shutil.which(name)) else None
+    return None if not program or any(map(program.is_relative_to, own_packages())) else program
 
 
 def _interpreter_of(program: Path) -> list[Path]:
