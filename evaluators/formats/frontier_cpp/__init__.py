@@ -22,6 +22,7 @@ _BUILD = "g++ solution.cpp -O2 -pipe -std=gnu++17 -o solution"
 _SEED = b"int main() {}\n"
 _SANDBOX_MEMORY = 32 * MIB  # for what runs beside the solution
 _SECONDS_TO_COMPILE, _SECONDS_TO_CHECK = 300, 70
+_SECONDS_FOR_STALLS = 10  # beyond the benchmark's wall time, so that a busy machine fails no case
 _RULES = """
 
 Write the solution in solution.cpp. It is built with `{build}`, and run on {count} hidden cases, \
@@ -106,10 +107,11 @@ def read(folder: Path, options: ImportOptions) -> Tree:
         "ignore": ["/solution"],
         "evaluator": {
             "build": _BUILD,
-            "timeout": _SECONDS_TO_COMPILE + len(cases) * (2 * seconds + _SECONDS_TO_CHECK),
+            "timeout": _SECONDS_TO_COMPILE
+            + sum(c["wall_seconds"] + _SECONDS_TO_CHECK for c in cases),
             "memory": memory + _SANDBOX_MEMORY,
             "pipes": interactive,
-            "exclusive": True,  # the limits are on wall time too
+            "exclusive": True,  # many solutions search until a clock tells them to stop
             "submissions": 5,
         },
     }
@@ -144,10 +146,12 @@ def _cases(config: _Config, source: SourceFolder) -> Iterator[dict[str, Any]]:
         for case in numbered if numbers else subtask.cases:
             named = f"testdata/{case.output}"
             answer = re.sub(r"\.out$", ".ans", named)
+            seconds = case.time or subtask.time or config.time or 1.0
             yield {
                 "input": _required(source, f"testdata/{case.input}"),
                 "answer": answer if answer in source.files else _required(source, named),
-                "seconds": case.time or subtask.time or config.time or 1.0,
+                "seconds": seconds,
+                "wall_seconds": 2 * seconds + _SECONDS_FOR_STALLS,
                 "memory": case.memory or subtask.memory or config.memory or 256 * MIB,
             }
 

@@ -133,13 +133,13 @@ def _run(candidate: Any, case: Case, limit: str, redirections: str) -> Any:
     script = (
         f"exec {redirections} 2>{os.devnull}; trap '' XFSZ; ulimit -f {_OUTPUT_BLOCKS}; "
         f"ulimit -t {math.ceil(case['seconds']) + 1}; ulimit -s {case['memory'] // 1024}; {limit}; "
-        f"exec timeout -s KILL {2 * case['seconds']} ./solution"
+        f"exec timeout -s KILL {case['wall_seconds']} ./solution"
     )
     return candidate.run(["sh", "-c", script])
 
 
 def _failure(ran: Any, case: Case) -> CaseResult | None:
-    if ran.cpu_seconds > case["seconds"] or ran.seconds >= 2 * case["seconds"]:
+    if ran.cpu_seconds > case["seconds"] or ran.seconds >= case["wall_seconds"]:
         return CaseResult("out of time")
     if ran.returncode:  # the status itself could carry hidden input to a Worker
         return CaseResult("crashed, out of memory, or exited with an error")
