@@ -13,6 +13,7 @@ workers:
   agent: codex
   count: 3
   trials: 3
+  memory: 32GiB  # the problem's own allowance
   trim: 0
   submissions: 0
   briefing: false

@@ -23,7 +23,7 @@ class Field:
 
     @property
     def size(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
+        return math.prod(self.shape) * int(self.dtype.itemsize)
 
     def bytes_in(self, row: torch.Tensor) -> torch.Tensor:
         return row[self.offset : self.offset + self.size]

@@ -112,7 +112,7 @@ def _captured(calls: Callable[[], None]) -> Callable[[], object]:
         raise NotCapturable from error
     graph.replay()  # the first replay uploads it
     synchronize()
-    return graph.replay
+    return lambda: graph.replay()
 
 
 def serve(commands: int, replies: int) -> None:
