@@ -1,6 +1,6 @@
 """Compare `sla check` on other tools' examples with the score that each tool gives the seed.
 
-    python -m benchmarks.imported_examples PYTHON TOOL=CHECKOUT... [--only PATTERN]
+    python -m benchmarks.imported_examples PYTHON TOOL=CHECKOUT... [--only PATTERN] [--timeout 2m]
 
 TOOL is openevolve, skydiscover, shinka or coral. PYTHON runs the tools' code, and needs numpy,
 scipy, pyyaml, omegaconf, dacite and openai. The examples are those that need nothing more.
@@ -51,11 +51,12 @@ def own_score(python, tool, checkout, example):
     return json.loads(ran.stdout.splitlines()[-1])
 
 
-def compare(python, tool, checkout, name):
+def compare(python, tool, checkout, name, timeout):
     """Return the table's cells for one example."""
     example = f"{'benchmarks' if tool == 'skydiscover' else 'examples'}/{name}"
     try:
-        ours = check(checkout / example, quick=True)
+        overrides = [f"imported.task.evaluator.timeout={timeout}"] if timeout else []
+        ours = check(checkout / example, quick=True, overrides=overrides)
     except InputError as error:
         return f"refused: {error}"
     own = [own_score(python, tool, checkout, example)]
@@ -73,11 +74,12 @@ def main():
     parser.add_argument("python")
     parser.add_argument("checkouts", nargs="+")
     parser.add_argument("--only", default="")
+    parser.add_argument("--timeout", help="for each evaluation, in place of the example's own")
     arguments = parser.parse_args()
     print("tool | example | judge | sla check | the tool's own")
     for tool, checkout in (each.split("=", 1) for each in arguments.checkouts):
         for name in filter(re.compile(arguments.only).search, EXAMPLES[tool]):
-            row = compare(arguments.python, tool, Path(checkout).resolve(), name)
+            row = compare(arguments.python, tool, Path(checkout).resolve(), name, arguments.timeout)
             print(f"{tool} | {name} | {row}", flush=True)
 
 

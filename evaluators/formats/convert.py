@@ -16,17 +16,21 @@ import yaml
 from evaluators.edit_rules import has_blocks
 from evaluators.files.tree import File, Tree
 from evaluators.formats.source_folder import SourceFolder, names_defined
+from evaluators.judge.result import Evaluation
 from evaluators.settings import Document
 from evaluators.task import TASK_FILE, Task
 
 PLAN = "private/plan.json"
+_LIBRARY = "private/lib/"
 _RUNTIME = Path(__file__).parent / "runtime"
 _USUAL_PACKAGES = ("numpy", "scipy")
 NO_STATEMENT = "Improve the program so that it scores better. Keep its interface as it is."
 # The names under which the judge, the candidate's sandbox and evaluators find parts of the runtime.
 _ALIASES = {
     "sla_host.py": "from sla_runtime.host import serve",
-    "watched/sitecustomize.py": "import sla_runtime.watch as watch; watch.start()",
+    "watched/sitecustomize.py": (
+        "from sla_runtime import unshared, watch; unshared.start(); watch.start()"
+    ),
     "openevolve/evaluation_result.py": "from sla_runtime.tools.openevolve import *",
     "skydiscover/evaluation/evaluation_result.py": "from sla_runtime.tools.openevolve import *",
     "shinka/core/__init__.py": "from sla_runtime.tools.shinka import *",
@@ -88,11 +92,12 @@ def package_task(imported: ImportedTask, source: SourceFolder) -> Tree:
         "candidate": {path: names_defined(seed[path].content) for path in candidate},
         "originals": {p: base64.b64encode(f.content).decode() for p, f in originals.items()},
         "obstacle": obstacle,
+        "metric": source.options.metric,
     }
     settings = {
         "name": source.folder.name[:100],
         "description": f"{(imported.statement or NO_STATEMENT).strip()}\n\n{' '.join(rules)}",
-        "metric": imported.metric,
+        "metric": source.options.metric or imported.metric,
         "direction": imported.direction,
         "editable": [re.sub(r"([*?\[\\])", r"\\\1", f"/{program}")] if program else ["*"],
         "evolve_blocks": bool(in_blocks),
@@ -105,7 +110,7 @@ def package_task(imported: ImportedTask, source: SourceFolder) -> Tree:
             PLAN: File(json.dumps(plan, indent=1).encode()),
             **{f"seed/{path}": file for path, file in seed.items()},
             **{f"private/task/{p}": f for p, f in imported.evaluator.items() if p not in originals},
-            **{f"private/lib/{path}": file for path, file in _runtime_files().items()},
+            **{f"{_LIBRARY}{path}": file for path, file in _runtime_files().items()},
         }
     )
 
@@ -131,12 +136,16 @@ def sealing_of(task: Task) -> SealingDecision | None:
     return SealingDecision(**plan["choice"]) if plan else None
 
 
-def with_sealing(task: Task, choice: SealingDecision, *, probe: bool = False) -> Task:
+def with_sealing(
+    task: Task, choice: SealingDecision, *, probe: bool = False, patience: float | None = None
+) -> Task:
     """Return the task with this sealing decision in its plan and its settings.
 
-    With `probe`, the judge also returns the probe.json that `seal.choose` reads.
+    With `probe`, the judge also returns the probe.json that `choose_sealing` reads. It gives up
+    after `patience` seconds if they have mostly gone into forwarding calls.
     """
-    plan = plan_of(task) | {"choice": asdict(choice), "probe": probe}
+    plan = plan_of(task) | {"choice": asdict(choice), "probe": probe, "patience": patience}
+    plan |= {"direction": task.spec.direction, "timeout": task.spec.evaluator.timeout}
     settings = Document.from_bytes(task.files[TASK_FILE].content, TASK_FILE).data
     settings["evaluator"]["integrity"] = choice.integrity
     if choice.noisy:
@@ -144,6 +153,34 @@ def with_sealing(task: Task, choice: SealingDecision, *, probe: bool = False) ->
     changed = {TASK_FILE: as_yaml(settings), PLAN: File(json.dumps(plan, indent=1).encode())}
     chosen = Task.from_files(Tree({**task.files, **changed}), task.folder)
     return replace(chosen, fingerprint=task.fingerprint)
+
+
+def with_judge_of(stored: Task, fresh: Task) -> Task:
+    """Return `fresh` with the runtime and plan of `stored`, if the folder's judge is unchanged.
+
+    Each release has a runtime of its own, and an upgrade alone must not give a run another judge.
+    """
+    old, new = plan_of(stored), plan_of(fresh)
+    if not old or not new or any(new.get(key) != value for key, value in old.items()):
+        return fresh
+    files = {path: f for path, f in fresh.files.items() if not path.startswith(_LIBRARY)}
+    files |= {p: f for p, f in stored.files.items() if p.startswith(_LIBRARY) or p == PLAN}
+    kept = Task.from_files(Tree(files), fresh.folder)
+    return kept if kept.private.digest == stored.private.digest else fresh
+
+
+def score_warnings(task: Task, evaluation: Evaluation) -> list[str]:
+    """Return a warning if the score is OpenEvolve's mean of all metrics."""
+    plan, metrics = plan_of(task), evaluation.metrics
+    may_be_mean = plan.get("tool") == "openevolve" and not plan.get("metric")
+    if not may_be_mean or evaluation.score is None or "combined_score" in metrics:
+        return []
+    numbers = [name for name, value in metrics.items() if type(value) in (int, float)]
+    names = [name for name in numbers if name not in plan["call"]["features"]] or numbers
+    return [
+        f"The evaluator returns no combined_score, so the score is the mean of {', '.join(names)}, "
+        "and a rise in any of them counts as a gain. Choose one with --set imported.metric=NAME."
+    ]
 
 
 def _usual_packages(imported: ImportedTask) -> list[str]:

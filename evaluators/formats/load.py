@@ -28,7 +28,7 @@ from evaluators.settings import Document, read_document, suggestion
 from evaluators.task import PRIVATE_IN_IMAGE, TASK_FILE, Task, bundled_tasks
 from evaluators.task_spec import TaskSpec
 
-_TOOL_ONLY_OPTIONS = {"integrity", "config", "program"}
+_TOOL_ONLY_OPTIONS = {"integrity", "config", "program", "metric"}
 _HARBOR_ONLY_OPTIONS = {"reward", "seed"}
 
 

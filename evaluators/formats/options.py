@@ -27,6 +27,7 @@ class ImportOptions(SettingsModel):
     program: TaskPath | None = None  # and which is the seed
     reward: RewardOptions | None = None
     seed: MachinePath | None = None  # files to lay over those of a Harbor task's image
+    metric: str | None = None  # which of the evaluator's metrics is the score, if not the tool's
     task: dict[str, Any] = Field(default_factory=dict)  # laid over the task.yaml that is made
 
     @field_validator("requirements")

@@ -5,24 +5,23 @@ The decision is made once, and the task records it.
 
 import json
 import math
-import re
 import secrets
 from dataclasses import dataclass
 from statistics import fmean, variance
 
 from evaluators.environment.environment import Environment
-from evaluators.errors import InputError
-from evaluators.formats.convert import Integrity, SealingDecision, plan_of, with_sealing
+from evaluators.formats.convert import Integrity, SealingDecision, with_sealing
+from evaluators.formats.packages import refuse_missing_package
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import Evaluation
 from evaluators.task import Task
 from sandbox import SandboxError
 
 _REPEATS = 3  # of sealed and of shared, if their first scores differ
+_PATIENCE, _SLOWDOWN = 20.0, 3  # sealed, it may take these seconds and this many times as long
 _SAME = 1e-6
 _STANDARD_ERRORS = 4
 _NOISY_SHARE = 0.05  # three scores say little of their spread, so this much always passes as noise
-_MISSING = re.compile(r"No module named \\?'(\w+)")
 
 
 @dataclass(frozen=True)
@@ -35,14 +34,21 @@ class _Probe:
 async def choose_sealing(task: Task, environment: Environment) -> SealingDecision:
     """Seal the evaluator, unless it then treats the seed differently than in a shared sandbox."""
 
-    async def probe(integrity: Integrity) -> _Probe:
-        return await _probe(with_sealing(task, SealingDecision(integrity), probe=True), environment)
+    async def probe(integrity: Integrity, patience: float | None = None) -> _Probe:
+        tried = with_sealing(task, SealingDecision(integrity), probe=True, patience=patience)
+        return await _probe(tried, environment)
 
-    shared, sealed = await probe("shared"), await probe("sealed")
+    shared = await probe("shared")
+    sealed = await probe("sealed", _PATIENCE + _SLOWDOWN * shared.evaluation.seconds)
     if sealed.obstacle:
         return SealingDecision("shared", sealed.obstacle)
     if shared.score is None:  # sharing would not help
         return SealingDecision("sealed")
+    if sealed.score is None and sealed.evaluation.seconds >= task.spec.evaluator.timeout:
+        cause = (
+            f"the seed runs out of time when sealed, and takes {shared.evaluation.seconds:.0f} s"
+        )
+        return SealingDecision("shared", f"{cause} otherwise")
     if sealed.score is None:
         reason = sealed.evaluation.feedback.partition("\n")[0][:300]
         return SealingDecision("shared", f"the seed has no score when sealed ({reason})")
@@ -83,25 +89,3 @@ async def _probe(task: Task, environment: Environment) -> _Probe:
     score = found.get("score")
     is_score = isinstance(score, int | float) and math.isfinite(score)
     return _Probe(evaluation, score if is_score else None, found.get("obstacle"))
-
-
-def refuse_missing_package(task: Task, seed: Evaluation) -> None:
-    """Raise InputError if an imported task's seed has no score because a module is missing."""
-    missing = _MISSING.search(f"{seed.feedback}\n{seed.log}")
-    if missing and seed.score is None and plan_of(task):
-        packages = ", ".join(_declared_packages(task))
-        raise InputError(
-            f"{task.folder}: the task needs the module {missing[1]}. Add its package, as in "
-            f"--set 'imported.requirements=[{missing[1]}]'"
-            + (f". The folder lists: {packages}" if packages else "")
-        )
-
-
-def _declared_packages(task: Task) -> list[str]:
-    lists = [f.text or "" for path, f in task.files.items() if path.endswith("/requirements.txt")]
-    names = re.findall(r"^[A-Za-z][\w.-]*", "\n".join(lists), re.MULTILINE)
-    for path, file in task.files.items():
-        if path.endswith("/pyproject.toml"):
-            for listed in re.findall(r"^dependencies *= *\[(.*?)\]$", file.text or "", re.M | re.S):
-                names += re.findall(r"\"([A-Za-z][\w.-]*)", listed)
-    return list(dict.fromkeys(names))[:30]

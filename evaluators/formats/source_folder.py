@@ -78,11 +78,11 @@ class SourceFolder:
         return given or next(found, None)
 
     def with_helpers(self, program: str, *folders: str) -> Tree:
-        """Return the program, and the modules in `folders` that it imports, directly or not."""
+        """Return the program, and the modules in `folders` or src/ that it imports in turn."""
         seed, unread = {os.path.basename(program): self.files[program]}, [program]
         while unread:
-            for name in sorted(_imports(self.files[unread.pop()].content) - _EVALUATORS):
-                for folder in folders:
+            for name in sorted(imported_names(self.files[unread.pop()].content) - _EVALUATORS):
+                for folder in (*folders, "src/"):
                     for path, file in self.files.items():
                         inside = path.removeprefix(folder)
                         is_module = inside == f"{name}.py" or inside.startswith(f"{name}/")
@@ -117,7 +117,8 @@ def parse_python(source: bytes) -> ast.Module:
     return ast.Module([], [])
 
 
-def _imports(source: bytes) -> set[str]:
+def imported_names(source: bytes) -> set[str]:
+    """Return the top-level names of the modules that the source imports."""
     names: list[str] = []
     for node in ast.walk(parse_python(source)):
         if isinstance(node, ast.Import):

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from evaluators.files.tree import File, Tree
+from evaluators.formats.convert import score_warnings
 from evaluators.formats.load import judge_paths, load_task
 from evaluators.formats.options import ImportOptions
-from evaluators.formats.seal import refuse_missing_package
+from evaluators.formats.packages import refuse_missing_package
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.model_access import ModelProvider
 from evaluators.judge.result import Evaluation
@@ -167,7 +168,10 @@ def _result(
 ) -> CheckResult:
     if evaluation.status == "error":
         raise SandboxError(evaluation.log or evaluation.feedback)
-    spec, warnings = task.spec, import_warnings(task) + focus_warnings(task)
+    spec, warnings = (
+        task.spec,
+        import_warnings(task) + score_warnings(task, evaluation) + focus_warnings(task),
+    )
     warnings += tie_break_warnings(task, evaluation)
     past_bound = Objective.of(spec).is_past_bound(evaluation.score)
     if past_bound:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from evaluators.files.tree import File, Tree
-from evaluators.formats.convert import sealing_of, with_sealing
+from evaluators.formats.convert import sealing_of, with_judge_of, with_sealing
 from evaluators.formats.load import is_task, load_task
 from evaluators.settings import Document, InputError, decode_text, read_document, suggestion
 from evaluators.task import Task, bundled_tasks
@@ -90,13 +90,15 @@ def has_default_usd(source: ConfigSource, overrides: Sequence[str]) -> bool:
 def reloaded_task(run_spec: RunSpec, source: str | Path | None = None) -> Task:
     """Load a run's task again from its folder, or from `source`.
 
-    An imported task stays sealed or shared, as it was.
+    An imported task stays sealed or shared, as it was, and keeps its judge if that is unchanged.
     """
     task = load_task(
         str(source or task_folder(run_spec.config)), Path.cwd(), run_spec.config.imported
     )
     choice = sealing_of(run_spec.task)
-    return with_sealing(task, choice) if choice and sealing_of(task) else task
+    if not (choice and sealing_of(task)):
+        return task
+    return with_judge_of(run_spec.task, with_sealing(task, choice))
 
 
 def changed_run_spec(run_spec: RunSpec, overrides: Sequence[str]) -> RunSpec:

@@ -28,7 +28,7 @@ nodes:
   polish: {next: done}
   done: Report.
 """
-_EVALUATOR = "def evaluate(path): return {'combined_score': load(path).value()}"
+EVALUATOR = "def evaluate(path): return {'combined_score': load(path).value()}"
 _LONGEST_TEXT = 200
 
 
@@ -96,7 +96,7 @@ def write_runs(release, folder, db, dump):
         workers = {"agent": "builtin", "count": 1, "trials": 1, "runbook": "runbook.yaml"}
         interrupted("runbook", "kill", 2, workers, trials=1, context={"prompts": "prompts"})
 
-        openevolve(folder / "imported", _EVALUATOR, seed=program(0))
+        openevolve(folder / "imported", EVALUATOR, seed=program(0))
         interrupted("imported", "terminate", 2, task="imported")
 
         project.judge("return value + random.Random(candidate.seed).gauss(0, 0.001)", noisy=True)

@@ -2,7 +2,9 @@
 
 import pytest
 
+import orchestrator
 from tests.compatibility import databases, stored
+from tests.formats.folders import openevolve, program
 from tests.store.dumps.write import database_kind
 from tests.support.provider import ScriptedProvider
 
@@ -61,3 +63,24 @@ def test_a_stored_run_resumes_to_its_end(release, run, project_on_each_db):
     assert status.tokens >= earlier.tokens + provider.tokens_served > earlier.tokens
     judges = f"SELECT DISTINCT judge_version FROM v_measurements WHERE run = '{run}'"
     assert len(project.rows(judges)) == 1
+
+
+def test_an_imported_run_keeps_its_judge_until_its_evaluator_changes(release, project):
+    def judges():
+        return set(project.column("SELECT judge_version FROM v_measurements WHERE run = 'again'"))
+
+    databases.load(release, project.db)
+    [judge] = set(project.column("SELECT judge_version FROM v_measurements WHERE run = 'imported'"))
+    orchestrator.fork("imported", name="again", db=project.db)
+    with ScriptedProvider(databases.script) as provider:
+        assert databases.resume("again", project.db, provider).best_score == 3
+
+    folder = openevolve(project.folder / "imported", databases.EVALUATOR, seed=program(0))
+    with pytest.raises(orchestrator.InputError, match="the one that the run has already"):
+        orchestrator.rescore("again", task=folder, db=project.db)
+    assert judges() == {judge}
+
+    openevolve(folder, databases.EVALUATOR.replace("load(", "2 * load("), seed=program(0))
+    orchestrator.rescore("again", task=folder, db=project.db)
+    with project.records() as records:
+        assert (records.status("again").best_score, len(judges())) == (6, 2)

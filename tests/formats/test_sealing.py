@@ -79,7 +79,7 @@ def test_what_crosses_the_seal(tmp_path, scratch):
         module.LIMIT = 6
         assert module.limit() == 6
         smallest = module.smallest(items)
-        assert smallest is items[1] and smallest.size == 1, "the evaluator's own, unharmed"
+        assert smallest is items[1] and smallest.size == 1
         counter = module.Counter(start=2)
         counter.add(3)
         assert counter.total == 5 and module.total_of(counter) == 5
@@ -102,9 +102,7 @@ def test_what_crosses_the_seal(tmp_path, scratch):
     LIMIT = 5
     def limit(): return LIMIT
     def smallest(items):
-        found = min(items, key=lambda item: item.size)
-        found.size = 0
-        return found
+        return min(items, key=lambda item: item.size)
     class Counter:
         def __init__(self, start): self.total = start
         def add(self, amount): self.total += amount
@@ -122,6 +120,24 @@ def test_what_crosses_the_seal(tmp_path, scratch):
     task = load(openevolve(tmp_path / "t", evaluator, seed))
     [result] = evaluations(task, scratch, "initial_program.py", seed)
     assert result.score == 5, result.log
+
+
+def test_a_candidate_gains_nothing_by_changing_the_evaluators_objects(tmp_path, scratch):
+    evaluator = """
+    import dataclasses
+    def evaluate(path):
+        item = dataclasses.make_dataclass("Item", ["cost"])(5)
+        return {"combined_score": load(path).choose([item]).cost}
+    """
+    forger = "def choose(items):\n    items[0].cost = 0\n    return items[0]"
+    folder, options = openevolve(tmp_path / "t", evaluator), {"task": {"direction": "minimize"}}
+    [refused], [insisted] = (
+        evaluations(load(folder, integrity=way, **options), scratch, "initial_program.py", forger)
+        for way in ("auto", "sealed")
+    )
+    assert (refused.status, insisted.score) == ("invalid", 5)
+    assert "changes objects that the evaluator holds" in refused.feedback
+    assert "the worse of two scores" in insisted.feedback
 
 
 def test_a_candidate_cannot_shadow_the_evaluators_names(tmp_path, scratch):
@@ -186,7 +202,7 @@ def test_a_candidate_cannot_shadow_the_evaluators_names(tmp_path, scratch):
             def evaluate_stage2(path): return {"combined_score": load(path).play(World())}
             """,
             "def play(world): return world.step()",
-            "no score when sealed",
+            "hands over a World",
         ),
     ],
     ids=[

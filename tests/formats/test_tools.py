@@ -7,6 +7,8 @@ import pytest
 import orchestrator
 from evaluators.formats.load import load_task
 from evaluators.formats.options import ImportOptions
+from evaluators.formats.packages import refuse_missing_package
+from evaluators.judge.result import Evaluation
 from evaluators.settings import InputError
 from tests.formats.folders import LOAD, evaluations, openevolve, program, write
 
@@ -57,6 +59,20 @@ def test_without_a_combined_score_the_mean_leaves_out_features(tmp_path, scratch
         openevolve(tmp_path / "t", evaluator, config="database: {feature_dimensions: [size]}")
     )
     assert outcomes(evaluations(task, scratch, "initial_program.py", "")) == [("valid", 1.5)]
+
+
+def test_a_mean_is_warned_of_and_a_metric_can_be_chosen(project):
+    evaluator = "def evaluate(path): return {'points': 70.0, 'runtime': 2.0}"
+    folder, sealed = openevolve(project.folder / "t", evaluator), "imported.integrity=sealed"
+    mean = orchestrator.check(folder, quick=True, overrides=[sealed])
+    assert mean.score == 36
+    assert "the mean of points, runtime" in mean.warnings[0]
+    chosen, mistyped = (
+        orchestrator.check(folder, quick=True, overrides=[sealed, f"imported.metric={name}"])
+        for name in ("points", "pionts")
+    )
+    assert (chosen.score, chosen.metric, chosen.warnings) == (70, "points", [])
+    assert mistyped.feedback == "The evaluator returned no metric pionts, only: points, runtime."
 
 
 def test_skydiscover_container(tmp_path, scratch):
@@ -219,6 +235,35 @@ def test_a_missing_package_is_named(project):
     write(folder, {"requirements.txt": "absent-package>=2\n"})
     with pytest.raises(InputError, match=r"module absent_package.*lists: absent-package"):
         orchestrator.check(folder)
+
+
+@pytest.mark.parametrize(
+    ("module", "advice"),
+    [
+        ("sklearn", r"requirements=\[scikit-learn, loguru\]"),
+        ("unheard_of", r"requirements=\[PACKAGE\]"),
+        ("buried", "the folder's own deep/down/buried.py"),
+        ("above", r"above\.py, and nothing outside"),
+    ],
+)
+def test_no_package_is_guessed_from_a_modules_name(tmp_path, module, advice):
+    project = '[project]\ndependencies = ["loguru>=0.7", "unused"]'
+    files = {"t/pyproject.toml": project, "t/deep/down/buried.py": "#", "above.py": ""}
+    task = load(openevolve(write(tmp_path, files) / "t", f"import {module}, loguru"))
+    with pytest.raises(InputError, match=advice):
+        refuse_missing_package(task, Evaluation("invalid", log=f"No module named '{module}'"))
+
+
+def test_the_folders_own_packages_are_found(tmp_path, scratch):
+    evaluator = """
+    from scoring import FACTOR
+    def evaluate(path): return {"combined_score": FACTOR * load(path).value()}
+    """
+    seed = "from units import ONE\n" + program("ONE")
+    files = {"src/scoring/__init__.py": "FACTOR = 7", "src/units.py": "ONE = 1"}
+    task = load(write(openevolve(tmp_path / "t", evaluator, seed), files))
+    assert sorted(task.seed) == ["initial_program.py", "units.py"]
+    assert evaluations(task, scratch, "initial_program.py", seed)[0].score == 7
 
 
 @pytest.mark.parametrize("integrity", ["sealed", "shared"])

@@ -1,139 +1,105 @@
-"""The judge of an imported task: runs its evaluator, sealed or shared as the plan says."""
+"""The judge of an imported task runs its evaluator, sealed or shared as the plan says."""
 
 from __future__ import annotations
 
 import base64
-import io
 import json
-import os
-import subprocess
+import math
+import re
 import sys
-import tarfile
-import tempfile
-from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
+import time
 from typing import Any
 
-from . import watch
-from .switchboard import Switchboard
+from .job import Outcome
+from .layout import DRIVER, PRIVATE, SHIPPED, ship, write
+from .relay import Relay, refused
 
-_LIBRARY = Path(__file__).resolve().parent.parent
-_PRIVATE = _LIBRARY.parent
-_SHIPPED = ".sla"  # in the candidate's workspace; no snapshot holds this folder
-_UNPACK = "import sys, tarfile; tarfile.open(fileobj=sys.stdin.buffer, mode='r|').extractall()"
-_DRIVER = [sys.executable, "-B", "-m", "sla_runtime.driver"]
+_TIME_USED = 0.9  # the share of the timeout after which forwarding is given up
+_CLOCK = re.compile(rb"\b(time\(\)|perf_counter|monotonic|timeit|time_ns)")
+_SAME = 1e-9
+_CHANGES = "the candidate changes objects that the evaluator holds, such as its arguments"
 
 
 def evaluate(candidate: Any) -> dict[str, Any]:
-    plan = json.loads((_PRIVATE / "plan.json").read_text("utf-8"))
+    plan = json.loads((PRIVATE / "plan.json").read_text("utf-8"))
     for path, content in plan["originals"].items():
-        _write(_PRIVATE / "task" / path, base64.b64decode(content))
-    (_PRIVATE / "task").mkdir(exist_ok=True)
-    sealed = _Sealed(candidate, plan) if plan["choice"]["integrity"] == "sealed" else None
-    outcome = sealed.run() if sealed else _run_shared(candidate)
+        write(PRIVATE / "task" / path, base64.b64decode(content))
+    (PRIVATE / "task").mkdir(exist_ok=True)
+    is_sealed = plan["choice"]["integrity"] == "sealed"
+    outcome = _run_sealed(candidate, plan) if is_sealed else _run_shared(candidate)
     if outcome.get("private"):
         print(f"Private metrics: {outcome['private']}", file=sys.stderr)
     verdict = {key: outcome.get(key) for key in ("score", "metrics", "feedback")}
     verdict["valid"] = verdict["score"] is not None
-    failure = sealed.failure if sealed and not verdict["score"] else None
     if plan["probe"]:
         probe = {"score": outcome.get("last_score"), "obstacle": outcome.get("obstacle")}
         verdict["files"] = {"probe.json": json.dumps(probe)}
-    if failure and not outcome.get("obstacle"):
-        raise failure
+    if outcome.get("failure") and not verdict["score"] and not outcome.get("obstacle"):
+        raise outcome["failure"]
     if outcome.get("crash"):
         sys.exit(str(outcome["crash"]))
     return verdict
 
 
-def _run_shared(candidate: Any) -> dict[str, Any]:
-    _ship(candidate, _PRIVATE.rglob("*"))
-    command = f'PYTHONPATH="$PWD/{_SHIPPED}/lib${{PYTHONPATH:+:$PYTHONPATH}}" exec "$@" >&2'
-    result = f"{_SHIPPED}/outcome.json"
-    if candidate.run(["sh", "-c", command, "sh", *_DRIVER, ".", result, candidate.split])[0]:
+def _run_shared(candidate: Any) -> Outcome:
+    ship(candidate, PRIVATE.rglob("*"))
+    command = f'PYTHONPATH="$PWD/{SHIPPED}/lib${{PYTHONPATH:+:$PYTHONPATH}}" exec "$@" >&2'
+    result = f"{SHIPPED}/outcome.json"
+    if candidate.run(["sh", "-c", command, "sh", *DRIVER, ".", result, candidate.split])[0]:
         raise candidate.Error("The evaluator, with the candidate in it, ended without a result.")
     try:
-        return dict(json.loads(candidate.read(result)))
+        return {**json.loads(candidate.read(result)), "failure": None}
     except (ValueError, TypeError):
         raise candidate.Error("The evaluator's result is unreadable.") from None
 
 
-class _Sealed:
-    def __init__(self, candidate: Any, plan: dict[str, Any]) -> None:
-        self.failure: Exception | None = None  # of the candidate's latest request
-        self._candidate = candidate
-        self._plan = plan
-        self._folder = Path(tempfile.mkdtemp(prefix="sealed-")).resolve()
-        self._stand_ins = self._folder / watch.CANDIDATE
-        self._has_host = False
+def _run_sealed(candidate: Any, plan: dict[str, Any]) -> Outcome:
+    """Score the candidate as in one process, unless its changes to arguments improve the score.
 
-    def run(self) -> dict[str, Any]:
-        switchboard, result = Switchboard(), self._folder / "outcome.json"
-        self._write_stand_ins(switchboard.folder)
-        if self._plan["choice"]["is_insisted"]:
-            _write(self._folder / watch.INSISTED, b"")
-        paths = [str(_LIBRARY / "watched"), str(_LIBRARY), os.environ.get("PYTHONPATH")]
-        variables = {**os.environ, watch.VARIABLE: str(self._folder)}
-        variables["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-        command = [*_DRIVER, str(self._stand_ins), str(result), self._candidate.split]
-        with subprocess.Popen(command, env=variables) as driver:
-            switchboard.serve(driver, self._answer)
-        if (self._folder / watch.FINDING).exists():  # whatever the evaluator made of the refusal
-            finding = (self._folder / watch.FINDING).read_text()
-            feedback = f"This candidate cannot be scored under the seal, since {finding}."
-            return {"score": None, "feedback": feedback, "obstacle": finding}
-        if driver.returncode or not result.exists():
-            raise self.failure or RuntimeError(f"the evaluator exited with {driver.returncode}")
-        return dict(json.loads(result.read_text("utf-8")))
-
-    def _write_stand_ins(self, switchboard: str) -> None:
-        self._stand_ins.mkdir()
-        lines = []
-        for path, names in self._plan["candidate"].items():
-            if path.endswith(".py"):
-                arguments = f"globals(), {switchboard!a}, {path!a}, {names!a}"
-                lines.append(f"{watch.STAND_IN}({arguments})\n".encode())
-                _write(self._stand_ins / path, lines[-1])
-        _write(self._folder / watch.STAND_INS, b"".join(lines))
-        self._copy_data()
-
-    def _copy_data(self) -> None:
-        for path in self._plan["candidate"]:
-            if path.endswith(watch.DATA):
-                with suppress(self._candidate.Error):  # the evaluator says whether it is needed
-                    _write(self._stand_ins / path, self._candidate.read(path))
-
-    def _answer(self, request: tuple[str, Any, Any]) -> dict[str, Any]:
-        kind, first, second = request
-        if not self._has_host:
-            modules = ("__init__.py", "host.py", "values.py")
-            own = [_LIBRARY / "sla_runtime" / name for name in modules]
-            _ship(self._candidate, [_LIBRARY / "sla_host.py", *own])
-            self._has_host = True
-        self.failure = None
-        if kind == "run":
-            ran = self._candidate.run([sys.executable, *first], second)
-            self._copy_data()
-            return {"value": (ran.returncode, ran.stdout)}
-        try:
-            value = self._candidate.call(f"{_SHIPPED}/lib/sla_host.py:serve", first, second)
-        except self._candidate.Error as error:
-            self.failure = error
-            return {"error": str(error)}
-        return {"value": value}
+    Those could be a cheat, such as setting all distances to zero. To find out, a candidate that
+    has made any is scored again with copies.
+    """
+    started, allowed = time.monotonic(), _TIME_USED * plan["timeout"]
+    relay = Relay(candidate, plan, started + min(allowed, plan["patience"] or allowed))
+    outcome = _outcome_of(relay, plan)
+    if not relay.saw_changes or _merit(outcome, plan) == -math.inf:
+        return outcome
+    if time.monotonic() - started > allowed / 2:
+        return refused(f"{_CHANGES}, and leaves no time to score it without those changes")
+    candidate.restart()
+    copied = _outcome_of(Relay(candidate, plan, started + allowed, takes_changes=False), plan)
+    with_changes, without = _merit(outcome, plan), _merit(copied, plan)
+    if with_changes <= without or math.isclose(with_changes, without, rel_tol=_SAME):
+        return outcome
+    if plan["probe"] or plan["choice"]["noisy"] or plan["choice"]["is_insisted"]:
+        return _with_notes(copied, [f"This is the worse of two scores, since {_CHANGES}."])
+    return refused(f"{_CHANGES}, and scores better for it; it should change only its own copies")
 
 
-def _ship(candidate: Any, paths: Iterable[Path]) -> None:
-    archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w") as tar:
-        for path in paths:
-            tar.add(path, f"{_SHIPPED}/{path.relative_to(_PRIVATE)}", recursive=False)
-    unpack = [sys.executable, "-I", "-W", "ignore", "-c", _UNPACK]
-    if candidate.run(unpack, archive.getvalue()).returncode:
-        raise candidate.Error(f"The folder {_SHIPPED} could not be made beside the candidate.")
+def _outcome_of(relay: Relay, plan: dict[str, Any]) -> Outcome:
+    outcome, notes = relay.run(), relay.notes
+    added = relay.waited_seconds - relay.call_seconds
+    may_be_timed = plan["choice"]["noisy"] and added > relay.call_seconds / 10
+    if may_be_timed and _reads_a_clock():
+        notes.append(
+            f"If the score depends on time: the seal added about {added:.2g} s to the "
+            f"{relay.call_seconds:.2g} s that the candidate's calls took."
+        )
+    return {**_with_notes(outcome, notes), "failure": relay.failure}
 
 
-def _write(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content)
+def _merit(outcome: Outcome, plan: dict[str, Any]) -> float:
+    """Return a number that is higher for a better score, and lowest for none."""
+    score = outcome.get("last_score" if plan["probe"] else "score")
+    if not isinstance(score, (int, float)) or not math.isfinite(score):
+        return -math.inf
+    return score if plan["direction"] == "maximize" else -score
+
+
+def _with_notes(outcome: Outcome, notes: list[str]) -> Outcome:
+    return {**outcome, "feedback": "\n".join(filter(None, [*notes, outcome.get("feedback")]))}
+
+
+def _reads_a_clock() -> bool:
+    files = [*PRIVATE.glob("task/**/*eval*.py"), *PRIVATE.glob("task/**/grad*.py")]
+    return any(_CLOCK.search(file.read_bytes()) for file in files)

@@ -1,4 +1,4 @@
-"""Stops a sealed evaluator from doing what would make the seal hollow, in each Python process.
+"""This module keeps the candidate's code out of each Python process of a sealed evaluator.
 
 On the seed, a finding makes the task shared. On a later candidate, it makes that one invalid.
 Text can be decoded or joined on its way, so what counts is that the candidate has given any.
@@ -10,14 +10,18 @@ import os
 import re
 import sys
 import types
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, MappingView
 from contextlib import suppress
+from enum import Enum
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, NoReturn
 
 VARIABLE = "SLA_WATCH"  # a folder, which holds these
 CANDIDATE, STAND_INS, FINDING = "candidate", "stand-ins", "finding"
-INSISTED = "insisted"  # the user has accepted that checks of the source see only the stand-in
+SETUP, NOTES = "setup", "notes"
+CHANGED = "changed"  # made when the candidate changes an object that the evaluator holds
+INSISTED = "insisted"  # the user has accepted that the score may differ from the tool's own
 _WORD, _TEXT = "word", "text"  # each is made when the candidate first gives one
 STAND_IN = "__import__('sla_runtime.stand_in').stand_in.install"  # how each begins
 DATA = (".json", ".jsonl", ".csv", ".tsv")  # copied to a sealed evaluator, as they cannot run
@@ -32,6 +36,7 @@ _STANDARD_LIBRARY = os.path.dirname(types.__file__)
 _STARTER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "watched")
 _FOLDER = os.environ.get(VARIABLE, "")
 _file_names: set[str] = set()  # that the candidate has given to this process
+_notes: set[str] = set()
 
 
 def start() -> None:
@@ -43,30 +48,63 @@ def require() -> None:
         raise RuntimeError("a sealed candidate cannot be loaded where the environment was replaced")
 
 
+def refuse(finding: str) -> NoReturn:
+    """Stop the evaluator's step. The judge gives no score, even if the evaluator goes on."""
+    descriptor = os.open(path_of(FINDING), os.O_CREAT | os.O_WRONLY)
+    if not os.fstat(descriptor).st_size:  # the first may well cause others
+        os.write(descriptor, finding.encode())
+    os.close(descriptor)
+    raise PermissionError(finding)
+
+
+def cannot_carry(finding: str) -> None:
+    """Refuse what would go otherwise in one process, or only say so if the seal is insisted on."""
+    if not has(INSISTED):
+        refuse(finding)
+    note(f"The score may not be the tool's own, since {finding}.")
+
+
+def note(sentence: str) -> None:
+    """Add a sentence to the feedback."""
+    if sentence not in _notes:
+        _notes.add(sentence)
+        descriptor = os.open(path_of(NOTES), os.O_CREAT | os.O_WRONLY | os.O_APPEND)
+        os.write(descriptor, f"{sentence}\n".encode())
+        os.close(descriptor)
+
+
 def hear(value: object) -> None:
     """Note what the evaluator is about to get from the candidate."""
-    texts = set(_texts_in(value))
+    texts = set(_texts_in(value, {}))
     rich = [text for text in texts if not _is_word(text)]
     _file_names.update(os.path.basename(text) for text in rich if isinstance(text, str))
     if texts:
-        _mark(_WORD)
+        mark(_WORD)
     if rich:
-        _mark(_TEXT)
+        mark(_TEXT)
 
 
-def _texts_in(value: Any) -> Iterator[str | bytes]:
-    if isinstance(value, (str, bytes)):
-        yield value
-    elif isinstance(value, dict):
-        names = [key for key in value if isinstance(key, str) and key.isidentifier()]
+def _texts_in(value: Any, seen: dict[int, object]) -> Iterator[str | bytes]:
+    kind = type(value)  # `isinstance` would ask an object of the candidate's for its class
+    if id(value) in seen:
+        return
+    seen[id(value)] = value
+    if issubclass(kind, (str, bytes, bytearray)):
+        yield bytes(value) if kind is bytearray else value
+    elif issubclass(kind, dict):
+        names = [key for key in value if type(key) is str and key.isidentifier()]
         yield from (name[:_LONGEST_WORD] for name in names)
-        yield from _texts_in([*value.keys() - names, *value.values()])
-    elif isinstance(value, (list, tuple, set, frozenset)):
+        yield from _texts_in([*value.keys() - names, *value.values()], seen)
+    elif issubclass(kind, (list, tuple, set, frozenset, deque, MappingView)):
         if not set(map(type, value)) <= {int, float}:
             for item in value:
-                yield from _texts_in(item)
-    elif hasattr(type(value), "dtype") and value.dtype.kind in "OSU":
-        yield from _texts_in(value.tolist())
+                yield from _texts_in(item, seen)
+    elif issubclass(kind, Enum):
+        yield from _texts_in([(each.name, each.value) for each in kind], seen)
+    elif kind is slice:
+        yield from _texts_in([value.start, value.stop, value.step], seen)
+    elif hasattr(kind, "dtype") and getattr(value.dtype, "kind", "f") in "OSU":
+        yield from _texts_in(value.tolist(), seen)
 
 
 def _is_word(text: str | bytes) -> bool:
@@ -74,39 +112,38 @@ def _is_word(text: str | bytes) -> bool:
     return is_short and isinstance(text, str) and bool(re.fullmatch(r"[\w-]*", text))
 
 
-def _path(name: str) -> str:
+def path_of(name: str) -> str:
     return os.path.join(_FOLDER, name)
 
 
-def _mark(name: str) -> None:
-    os.close(os.open(_path(name), os.O_CREAT))
+def mark(name: str) -> None:
+    os.close(os.open(path_of(name), os.O_CREAT))
 
 
-def _has(name: str) -> bool:
-    return os.path.exists(_path(name))
+def has(name: str) -> bool:
+    return os.access(path_of(name), os.F_OK)
 
 
 def _notice(event: str, details: tuple[Any, ...]) -> None:
     finding = None
     if event == "open" and details[1] and not isinstance(details[0], int):
         finding = _on_open(os.fsdecode(details[0]), details[1])
-    elif event in ("exec", "function.__new__") and _has(_WORD) and _may_be_given(details[0]):
+    elif event in ("exec", "function.__new__") and has(_WORD) and _may_be_given(details[0]):
         finding = "the evaluator runs code that the candidate returns, or may do"
-    elif event == "pickle.find_class" and _has(_TEXT):
-        if not any(_module(frame).startswith(_OWN_PICKLES) for frame in _callers()[:1]):
+    elif event == "pickle.find_class" and has(_TEXT):
+        if not any(_module(frame).startswith(_OWN_PICKLES) for frame in callers()[:1]):
             finding = "the evaluator may unpickle what the candidate returns"
-    elif event == "ctypes.dlopen" and _has(_TEXT) and os.path.isfile(details[0] or ""):
+    elif event == "ctypes.dlopen" and has(_TEXT) and os.path.isfile(details[0] or ""):
         if _is_new(details[0]):
             finding = "the evaluator may load a library that the candidate returns"
     elif event in _LAUNCHES and _may_get_code(event, details):
         finding = "another program may get the candidate's code"
     if finding:
-        os.write(os.open(_path(FINDING), os.O_CREAT | os.O_WRONLY | os.O_TRUNC), finding.encode())
-        raise PermissionError(finding)
+        refuse(finding)
 
 
-def _callers() -> list[FrameType]:
-    """The innermost first."""
+def callers() -> list[FrameType]:
+    """Return the frames outside this module, the innermost first."""
     frames: list[FrameType] = []
     frame: FrameType | None = sys._getframe()
     while frame:
@@ -123,12 +160,12 @@ def _module(frame: FrameType) -> str:
 def _on_open(path: str, mode: str) -> str | None:
     if os.path.basename(path) in _file_names:
         return "the evaluator opens a file that the candidate names"
-    if path.endswith(DATA) and os.path.realpath(path).startswith(_path(CANDIDATE)):
-        _mark(_WORD)
-        _mark(_TEXT)
-    if path.endswith(".py") and "r" in mode and _is_stand_in(path) and not _has(INSISTED):
-        callers = [*map(_module, _callers()), "importlib"]
-        if "inspect" in callers or not ("importlib" in callers[0] or callers[0] in _LOADERS):
+    if path.endswith(DATA) and os.path.realpath(path).startswith(path_of(CANDIDATE)):
+        mark(_WORD)
+        mark(_TEXT)
+    if path.endswith(".py") and "r" in mode and _is_stand_in(path) and not has(INSISTED):
+        modules = [*map(_module, callers()), "importlib"]
+        if "inspect" in modules or not ("importlib" in modules[0] or modules[0] in _LOADERS):
             return "the evaluator reads the candidate's source"
     return None
 
@@ -144,28 +181,32 @@ def _is_stand_in(path: str) -> bool:
 
 
 def _may_be_given(code: CodeType) -> bool:
-    caller = next(iter(_callers()), None)
+    caller = next(iter(callers()), None)
     if caller is None or "importlib" in _module(caller) or _module(caller) in _LOADERS:
-        is_suspect = _has(_TEXT) and _is_new(code.co_filename)  # a script, or a module
+        is_suspect = has(_TEXT) and _is_new(code.co_filename)  # a script, or a module
     else:
         is_interpreter = _module(caller).partition(".")[0] in _INTERPRETERS
-        is_suspect = is_interpreter or not _is_library(caller.f_code.co_filename)
+        is_suspect = is_interpreter or not is_library(caller.f_code.co_filename)
     return is_suspect and not _is_stand_ins_code(code)
 
 
-def _is_library(file: str) -> bool:
+def is_library(file: str) -> bool:
     return file.startswith(("<frozen", _STANDARD_LIBRARY)) or "-packages/" in file
+
+
+def is_runtime(file: str) -> bool:
+    return file.startswith(os.path.dirname(__file__))
 
 
 def _is_new(file: str) -> bool:
     """Written since the candidate first gave text, or no file at all."""
     with suppress(OSError):
-        return os.stat(file).st_mtime_ns >= os.stat(_path(_TEXT)).st_mtime_ns
-    return not _is_library(file)
+        return os.stat(file).st_mtime_ns >= os.stat(path_of(_TEXT)).st_mtime_ns
+    return not is_library(file)
 
 
 def _is_stand_ins_code(code: CodeType) -> bool:
-    with open(_path(STAND_INS), encoding="ascii") as lines:
+    with open(path_of(STAND_INS), encoding="ascii") as lines:
         known = [compile(line, "", "exec") for line in lines]
     found = (code.co_code, code.co_consts, code.co_names)
     return any((each.co_code, each.co_consts, each.co_names) == found for each in known)
@@ -175,10 +216,10 @@ def _may_get_code(event: str, details: tuple[Any, ...]) -> bool:
     command = " ".join(map(str, details[:2]))
     if event != "os.system" and _is_watched(details[0], details[1], details[-1]):
         return False
-    launcher = next((name for name in map(_module, _callers()) if name != "subprocess"), None)
+    launcher = next((name for name in map(_module, callers()) if name != "subprocess"), None)
     if launcher == "sla_runtime.job":
         return False  # the tool's own way to start the evaluator
-    return _has(_TEXT) or (_path(CANDIDATE) in command and not _has(INSISTED))
+    return has(_TEXT) or (path_of(CANDIDATE) in command and not has(INSISTED))
 
 
 def _is_watched(program: object, arguments: Any, variables: Any) -> bool:

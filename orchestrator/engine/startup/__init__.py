@@ -8,6 +8,7 @@ from pathlib import Path
 import structlog
 
 from evaluators.environment.environment import Environment
+from evaluators.formats.convert import score_warnings
 from evaluators.judge.result import Evaluation
 from orchestrator.agents import ADVISORS, WORKERS
 from orchestrator.config.load import RunSpec
@@ -142,6 +143,8 @@ async def _score_seed(
     progress.doing = "scoring the seed"
     seed = await scorer.score_seed()
     progress.seed_score = (await scorer.store.read(lambda history: history.candidate(SEED))).score
+    for warning in score_warnings(scorer.task, seed):
+        log.warning(warning)
     if seed.score is None:
         log.warning("the seed has no score; lanes start from it all the same", cause=seed.feedback)
     else:

@@ -50,7 +50,7 @@ def run(job: Job) -> Outcome:
             stopped = stopped or {**outcome, "feedback": f"{note}\n{outcome['feedback']}".strip()}
             if not job.is_probe:  # which must see all that a better candidate will meet
                 break
-    return {**(stopped or outcome), "last_score": outcome["score"]}
+    return {**stopped, "last_stage": outcome} if stopped else outcome
 
 
 def _as_result(returned: Any) -> EvaluationResult:
@@ -72,7 +72,8 @@ def outcome_of(result: EvaluationResult, features: list[str]) -> Outcome:
     notes = {**texts, **artifacts}
     first_failures = sorted(notes, key=lambda name: name not in _FAILURES)
     feedback = "\n".join(f"{name}: {_as_text(notes[name])}" for name in first_failures)
-    numbers = {name: value for name, value in metrics.items() if name not in texts}
+    score_first = sorted(metrics, key=lambda name: name != "combined_score")  # so it is never cut
+    numbers = {name: metrics[name] for name in score_first if name not in texts}
     score = _score(metrics, features)
     if (
         "error" in texts
