@@ -75,12 +75,15 @@ class Document:
             document = document._with_override(override)
         return document
 
-    def parse(self, model: type[Model]) -> Model:
-        """Check the settings against `model`, or raise InputError with a line for each problem."""
+    def parse(self, model: type[Model], context: object = None) -> Model:
+        """Check the settings against `model`, or raise InputError with a line for each problem.
+
+        `context` is passed to the model's validators.
+        """
         data = copy.deepcopy(self.data)
         while True:
             try:
-                return model.model_validate(data)
+                return model.model_validate(data, context=context)
             except ValidationError as failure:
                 errors = [(key_of(error, data), error) for error in failure.errors()]
             repairs = [self._repair(data, key, error) for key, error in errors]

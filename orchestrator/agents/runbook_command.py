@@ -4,25 +4,25 @@ import errno
 import json
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
 
 import anyio
 
-from evaluators.settings import InputError, decode_text
-from evaluators.settings.document import MAX_BYTES
+from evaluators.settings import InputError
 from orchestrator.agents.base import CommandContext
 from orchestrator.agents.command import LARGEST_ARGUMENT
 from orchestrator.gateway.callbacks import CommandReply
 from orchestrator.runbook import messages
-from orchestrator.runbook.executor import CommandResult
+from orchestrator.runbook.arguments import HelpWanted, QuietParser
+from orchestrator.runbook.executor import CommandResult, read_text_with
 from orchestrator.runbook.runner import MoveResult, RunbookRunner
 from orchestrator.runbook.state import Event, State
 from orchestrator.text import clean, size_of
 
 _READ_SECONDS = 60
-_RUN = """exec 2>&1
+# Its arguments are a folder and a command.
+RUN_CHECK = """exec 2>&1
 case $1 in "~" | "~/"*) cd -- "$HOME${1#"~"}" ;; ?*) cd -- "$1" ;; esac || exit
 exec /bin/sh -c "$2"
 """
@@ -38,23 +38,9 @@ COMMAND = "sla runbook"
 _REFUSED = 2
 
 
-class HelpWanted(Exception):
-    """The arguments asked for help. The message is the help text."""
-
-
-class _Parser(ArgumentParser):
-    """An argument parser that neither prints nor exits, since it runs in the harness."""
-
-    def print_help(self, file: Any = None) -> NoReturn:
-        raise HelpWanted(self.format_help())
-
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}\n{self.format_usage().strip()}")
-
-
 def parse(arguments: Sequence[str]) -> Namespace:
     """Parse the arguments of `sla` in a trial, which happens outside the sandbox."""
-    root = _Parser(prog="sla")
+    root = QuietParser(prog="sla")
     runbook = root.add_subparsers(required=True).add_parser("runbook", help="this trial's runbook")
     verbs = runbook.add_subparsers(dest="verb", required=True)
 
@@ -99,7 +85,7 @@ class SandboxCheckExecutor:
         if not task.setup:  # which may have installed packages there
             env["PYTHONNOUSERSITE"] = "1"  # or a file in the agent's home would run in every Python
         _require_passable(command, cwd, *env.values())
-        argv = ["/bin/sh", "-c", _RUN, "check", cwd, command]
+        argv = ["/bin/sh", "-c", RUN_CHECK, "check", cwd, command]
         done = await self.context.box.run(argv, stdin=stdin.encode(), env=env, timeout=timeout)
         output = clean((done.stdout + done.stderr).decode(errors="replace"))
         if done.limit == "time":
@@ -148,21 +134,17 @@ class RunbookCommand:
         self, context: CommandContext, given: Namespace
     ) -> tuple[str, object, bool]:
         """Run one verb, and return its answer as text and as data, and whether it succeeded."""
-        # The channel serves one command at a time, so no two moves overlap.
-        variables = context.request.variables
-        runner = RunbookRunner(
-            _EngineRunbookStore(context), SandboxCheckExecutor(context), variables=variables
-        )
+        runner = trial_runner(context, self.advice)
         state = await runner.store.read()
         match given.verb:
             case "start":
-                return self._describe_move(await runner.enter(), entering=True)
+                return _describe_move(await runner.enter(), messages.entry)
             case "goto":
-                return self._describe_move(await runner.goto(given.phase, given.attest))
+                return _describe_move(await runner.goto(given.phase, given.attest))
             case "save":
                 hooks = not given.skip_hooks
                 done = await runner.save(given.note, hooks=hooks, attestation=given.attest)
-                return self._describe_move(done)
+                return _describe_move(done)
             case "history":
                 events = await context.engine.runbook.runbook_history(given.tail)
                 data = [{"time": time} | event.model_dump() for time, event in events]
@@ -172,31 +154,31 @@ class RunbookCommand:
                 outline = book.outline() | {"current": state.phase}
                 return messages.graph(book, state.phase), outline, True
             case "add-checks":
-                checks = await _text_of(runner, given.file)
+                checks = await read_text_with(runner.executor, given.file)
                 state = await runner.add_checks(checks, given.file, given.agent_id)
                 text = messages.exits(state, COMMAND)
             case "propose":
-                state = await runner.propose(await _text_of(runner, given.file), given.reason)
+                proposed = await read_text_with(runner.executor, given.file)
+                state = await runner.propose(proposed, given.reason)
                 text = "Recorded for a person to read. This trial keeps its runbook."
             case "next":
                 text = messages.exits(state, COMMAND)
             case _:
-                text = self._with_advice(messages.current(state, COMMAND), state)
+                text = messages.current(state, COMMAND)
         return text, messages.status_data(state), True
 
-    def _describe_move(
-        self, done: MoveResult, *, entering: bool = False
-    ) -> tuple[str, object, bool]:
-        text = messages.outcome(done, COMMAND)
-        if entering:
-            text += f"\n\n{messages.current(done.state, COMMAND)}"
-        if entering or done.moved:
-            text = self._with_advice(text, done.state)
-        data = {"ok": done.ok, "moved": done.moved, "events": [e.model_dump() for e in done.events]}
-        return text, data | messages.status_data(done.state), done.ok
 
-    def _with_advice(self, text: str, state: State) -> str:
-        return f"{text}\n\n{self.advice.get(state.phase, '')}".strip()
+def trial_runner(context: CommandContext, advice: Mapping[str, str]) -> RunbookRunner:
+    """Return a runner for one command. Commands are served in turn, so no two moves overlap."""
+    store, variables = _EngineRunbookStore(context, advice), context.request.variables
+    return RunbookRunner(store, SandboxCheckExecutor(context), variables=variables)
+
+
+def _describe_move(
+    done: MoveResult, describe: Callable[[MoveResult, str], str] = messages.outcome
+) -> tuple[str, object, bool]:
+    data = {"ok": done.ok, "moved": done.moved, "events": [e.model_dump() for e in done.events]}
+    return describe(done, COMMAND), data | messages.status_data(done.state), done.ok
 
 
 @dataclass(frozen=True)
@@ -204,9 +186,11 @@ class _EngineRunbookStore:
     """Keeps the runbook's state in the run's database, each event with a workspace snapshot."""
 
     context: CommandContext
+    advice: Mapping[str, str]  # the invocation's, which the engine does not store with the state
 
     async def read(self) -> State:
-        return await self.context.engine.runbook.runbook_read()
+        state = await self.context.engine.runbook.runbook_read()
+        return state.but(pinned=state.pinned.but(advice=dict(self.advice)))
 
     async def commit(self, state: State, event: Event | None) -> bool:
         box, files, seconds = self.context.box, None, self.context.seconds_used()
@@ -217,13 +201,3 @@ class _EngineRunbookStore:
             finally:
                 await box.thaw()
         return await self.context.engine.runbook.runbook_commit(state, event, files, seconds)
-
-
-async def _text_of(runner: RunbookRunner, path: str) -> str:
-    try:
-        content = await runner.executor.read(path, MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: larger than the limit of 1 MiB")
-    return decode_text(content, path)

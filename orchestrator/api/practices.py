@@ -5,14 +5,16 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+import structlog
 import yaml
 
 from evaluators.settings import Document, InputError, SettingsModel, read_document
 from orchestrator.concurrency import block_on
+from orchestrator.config.practices import PracticesConfig
 from orchestrator.engine.scratch import scratch_folder
 from orchestrator.engine.stored_settings import stored_run_spec
 from orchestrator.search.practices.review import PracticeReview, review
-from orchestrator.search.practices.rules import Practice
+from orchestrator.search.practices.rules import Audience, Practice, runbook_advice
 from orchestrator.store.database import Database
 from orchestrator.store.lease import Owner, take_lease
 from orchestrator.store.postmortems import paired_runs
@@ -22,6 +24,7 @@ from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.run_store import RunStore
 
 Location = str | Path | None
+log = structlog.get_logger()
 
 
 class _PracticesFile(SettingsModel):
@@ -34,6 +37,17 @@ def practices(*, retired: bool = False, db: Location = None) -> list[Practice]:
         return [
             found[-1] for found in library.versions.values() if retired or not found[-1].retired
         ]
+
+
+def advice_for(use: Sequence[str], audience: Audience, *, db: Location = None) -> dict[str, str]:
+    """Return the text of the chosen practices for a runbook outside a search, by phase."""
+    config = Document.from_data({"use": list(use)}, "practices").parse(PracticesConfig)
+    with _read_library(db) as library:
+        chosen = library.chosen(config.use).values()
+    advice, left_out = runbook_advice(chosen, audience, config.size)
+    if left_out:
+        log.warning(f"these practices do not fit in {config.size:,} bytes: {', '.join(left_out)}")
+    return advice
 
 
 def versions(name: str, *, db: Location = None) -> list[Practice]:

@@ -7,7 +7,7 @@ import re
 import secrets
 import shlex
 import sys
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -18,9 +18,11 @@ from typing import Any, TypeVar
 import anyio
 from pydantic import Field
 
-from evaluators.settings import Duration, InputError, SettingsModel, suggestion
+from evaluators.settings import Document, Duration, InputError, SettingsModel, suggestion
+from orchestrator.concurrency import log_to_stderr_by_default
 from orchestrator.runbook import messages
-from orchestrator.runbook.executor import Approver, LocalCheckExecutor
+from orchestrator.runbook.deadline import Deadline
+from orchestrator.runbook.executor import Approver, LocalCheckExecutor, RunbookStore
 from orchestrator.runbook.runner import MoveRefused, RunbookRunner
 from orchestrator.runbook.spec import BUNDLED, read_text
 from orchestrator.runbook.state import (
@@ -31,6 +33,7 @@ from orchestrator.runbook.state import (
     State,
     initial_state,
 )
+from orchestrator.runbook.statem import StatemFiles
 from orchestrator.store import runbooks
 from orchestrator.store.database import DEFAULT, Database
 from orchestrator.store.runbooks import DatabaseRunbookStore
@@ -48,6 +51,13 @@ class RunbookRun:
     id: int
     owner: runbooks.StandaloneOwner
 
+    @staticmethod
+    def new_owner(name: str, pinned: PinnedRunbook) -> runbooks.StandaloneOwner:
+        """Return the owner of a run that is started in the current folder."""
+        source = Path(pinned.source)
+        folder = Path.cwd() if source in BUNDLED.values() else source.parent
+        return runbooks.StandaloneOwner(name, str(project_root()), str(folder))
+
     @property
     def state(self) -> State:
         with self.database.reading() as connection:
@@ -57,14 +67,22 @@ class RunbookRun:
         with self.database.reading() as connection:
             return runbooks.history_of(connection, self.id, tail)
 
+    async def dated_history(self, tail: int) -> list[tuple[str, Event]]:
+        return [(f"{time:%Y-%m-%dT%H:%M:%SZ}", event) for time, event in self.history(tail)]
+
     def do(
         self, action: Callable[[RunbookRunner], Awaitable[T]], approver: Approver | None = None
     ) -> T:
         """Call `action` with a runner for this run, and wait for its result."""
+        return anyio.run(action, self.runner(approver))
+
+    def runner(self, approver: Approver | None) -> RunbookRunner:
         variables = {"STATEM_RUN_ID": self.owner.name, "STATEM_STATE_DIR": str(self._scratch)}
-        store = DatabaseRunbookStore(self.database, self.id)
+        store: RunbookStore = DatabaseRunbookStore(self.database, self.id)
         executor = LocalCheckExecutor(Path(self.owner.folder))
-        return anyio.run(action, RunbookRunner(store, executor, approver, variables))
+        if self.state.pinned.statem:
+            store = StatemFiles(store, executor, self.owner.name, str(self._scratch))
+        return RunbookRunner(store, executor, approver, variables)
 
     @contextmanager
     def move_lock(self) -> Iterator[None]:
@@ -96,10 +114,14 @@ class RunbookRun:
 
     @property
     def _scratch(self) -> Path:
+        if self.database.file and self.state.pinned.statem:
+            return self.database.file.resolve().parent
         return Path(self.owner.project, ".sla", "runbooks")
 
 
-def pin(file: str, variables: Mapping[str, str], attest_sentences: bool = False) -> PinnedRunbook:
+def pin(
+    file: str, variables: Mapping[str, str], attest_sentences: bool = False, statem: bool = False
+) -> PinnedRunbook:
     """Read a runbook, and freeze its text and variables.
 
     From the environment it keeps only the variables that the runbook names, and those that could
@@ -108,11 +130,33 @@ def pin(file: str, variables: Mapping[str, str], attest_sentences: bool = False)
     path = Path(file).expanduser()
     path = BUNDLED[file] if file in BUNDLED and not path.is_file() else path.resolve()
     pinned = PinnedRunbook(
-        text=read_text(path), source=str(path), attest_sentences=attest_sentences
+        text=read_text(path), source=str(path), attest_sentences=attest_sentences, statem=statem
     )
     names = [*pinned.runbook.variables, REVIEWER, STOP_PHASES]
     inherited = {name: os.environ[name] for name in names if name in os.environ}
     return pinned.but(variables=inherited | dict(variables))
+
+
+class _Timing(SettingsModel):
+    deadline: Duration
+
+
+def with_guidance(
+    pinned: PinnedRunbook, deadline: str | None, practices: Sequence[str], db: str | None
+) -> PinnedRunbook:
+    """Add a deadline, so long from now, and practices from the library, if they are given."""
+    if deadline is not None:
+        timing = Document.from_data({"deadline": deadline}, "the options").parse(_Timing)
+        pinned = pinned.but(deadline=Deadline.after(timing.deadline))
+    if practices:
+        # These import the engine, which would slow down every move.
+        from orchestrator.api.practices import advice_for
+        from orchestrator.search.practices.rules import Audience
+
+        log_to_stderr_by_default()
+        audience = Audience("workers", pinned.runbook.name, None, pinned.runbook.nodes)
+        pinned = pinned.but(advice=advice_for(practices, audience, db=_database_location(db)))
+    return pinned
 
 
 @contextmanager
@@ -135,11 +179,7 @@ def start_or_resume(
                     id, owner = run.id, run.owner
                     break
             else:
-                source, project = Path(pinned.source), project_root()
-                folder = Path.cwd() if source in BUNDLED.values() else source.parent
-                owner = runbooks.StandaloneOwner(
-                    name or secrets.token_hex(4), str(project), str(folder)
-                )
+                owner = RunbookRun.new_owner(name or secrets.token_hex(4), pinned)
                 id = runbooks.create(connection, owner, *initial_state(pinned))
         yield RunbookRun(database, id, owner)
 

@@ -22,6 +22,7 @@ from orchestrator.cli import (
     runbook,
     serve,
     statebench,
+    statem,
     task,
     verify,
 )
@@ -35,7 +36,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 # `sla --help` lists the commands in this order.
-for commands in (init, run, inspect, verify, export, control, compare, serve, task, doctor):
+for commands in (init, run, inspect, verify, export, control, compare, serve, task, doctor, statem):
     app.add_typer(commands.app)
 app.add_typer(runbook.app, name="runbook")
 app.add_typer(practices.app, name="practices")
@@ -75,6 +76,12 @@ def main() -> None:
             raise
         print(f"sla: {printable(str(error))}", file=sys.stderr)
         sys.exit(status)
+
+
+def statem_main() -> None:
+    """Run `sla statem`, for the prompts and scripts that call it `statem`."""
+    sys.argv.insert(1, "statem")
+    main()
 
 
 def _exit_status(error: Exception) -> int | None:

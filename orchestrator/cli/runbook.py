@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _AGENT_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_CI", "CODEX_SANDBOX")
 app = typer.Typer(help="Keep an agent to phases that have checks.", no_args_is_help=True)
 
-_FILE_HELP = "A runbook, or `thin` for the bundled one."
+_FILE_HELP = "A runbook, or a bundled one: `thin` or `terminal`."
 File = Annotated[str, typer.Argument(metavar="FILE", help=_FILE_HELP)]
 RunId = Annotated[
     str | None, typer.Option("--run-id", metavar="ID", help="Default: the latest run here.")
@@ -53,24 +53,30 @@ def start(
     ] = False,
     db: Db = None,
     as_json: Json = False,
+    deadline: Annotated[
+        str | None, typer.Option(metavar="DURATION", help="For deadline checks, from now.")
+    ] = None,
+    practices: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Show a practice, `golden` or `all`.")
+    ] = None,
 ) -> None:
     """Pin a runbook and enter its first phase, or resume its run."""
     from orchestrator.api import runbooks
     from orchestrator.runbook import messages
 
     pinned = runbooks.pin(file, _parse_variables(var or []), attest_sentences)
+    pinned = runbooks.with_guidance(pinned, deadline, practices or [], db)
     with runbooks.start_or_resume(pinned, run_id, db) as run, run.move_lock():
         kept, command = run.state.pinned, run.command(db)
         warnings = pinned.runbook.warnings()
         if kept.text != pinned.text:
             warnings = [f"the run keeps its pinned runbook; `{command} propose` offers a change"]
-        elif (var or attest_sentences) and kept != pinned:
+        elif (var or attest_sentences or deadline or practices) and kept != pinned:
             warnings.append("the run keeps the options that it was started with")
         for warning in warnings:
             print(f"warning: {printable(warning)}", file=sys.stderr)
         result = run.do(lambda runner: runner.enter(), terminal_approver())
-        parts = messages.outcome(result, command), messages.current(result.state, command)
-        text = "\n\n".join(filter(None, [f"Run {run.owner.name}", *parts]))
+        text = f"Run {run.owner.name}\n\n{messages.entry(result, command)}"
         _report_move(run, result, text, as_json)
 
 
@@ -94,11 +100,18 @@ def next_phases(run_id: RunId = None, db: Db = None, as_json: Json = False) -> N
 
 @app.command()
 def goto(
-    phase: str, attest: Attest = "", run_id: RunId = None, db: Db = None, as_json: Json = False
+    phase: str,
+    attest: Attest = "",
+    run_id: RunId = None,
+    db: Db = None,
+    as_json: Json = False,
+    yes: Annotated[bool, typer.Option("--yes", hidden=True)] = False,
 ) -> None:
     """Run the checks, and move if they pass. A blocked move exits with 2."""
     from orchestrator.runbook import messages
 
+    if yes:
+        raise typer.BadParameter("use --attest here, or `sla statem`", param_hint="--yes")
     with _open_run(run_id, db) as run, run.move_lock():
         result = run.do(lambda runner: runner.goto(phase, attest), terminal_approver())
         _report_move(run, result, messages.outcome(result, run.command(db)), as_json)
@@ -196,12 +209,11 @@ def history(
 def validate(file: File, as_json: Json = False) -> None:
     """Read a runbook and report its faults. Nothing is run."""
     from orchestrator.api.runbooks import pin
+    from orchestrator.runbook import messages
 
     book = pin(file, {}).runbook
-    edges = sum(map(len, book.exits.values()))
-    lines = [f"{book.name} is valid: {len(book.nodes)} phases, {edges} edges."]
-    lines += [f"warning: {warning}" for warning in book.warnings()]
-    _print("\n".join(lines), {"ok": True, **book.outline(), "warnings": book.warnings()}, as_json)
+    data = {"ok": True, **book.outline(), "warnings": book.warnings()}
+    _print(messages.validity(book), data, as_json)
 
 
 @app.command()

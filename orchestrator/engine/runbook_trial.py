@@ -9,6 +9,7 @@ from evaluators.files.tree import Tree
 from evaluators.task import Task
 from orchestrator.agents.base import AgentResult, EndReason, is_readable
 from orchestrator.agents.runbook_command import COMMAND, RunbookCommand
+from orchestrator.agents.statem_command import StatemCommand
 from orchestrator.config.load import pinned_runbook
 from orchestrator.engine.active_trial import ActiveTrial, OpenTrial
 from orchestrator.engine.contexts import worker_context
@@ -76,7 +77,7 @@ class RunbookTrial(ActiveTrial):
                 self.request(context),
                 role=self.slot.config.model_copy(update={"timeout": seconds}),
                 resume_from=await run.store.read(self._saved_workspace),
-                commands=[RunbookCommand(context.for_phases)],
+                commands=[RunbookCommand(context.for_phases), StatemCommand(context.for_phases)],
             )
             runbook = _StoredRunbook(self, checkpoint)
             work = await invoke(

@@ -1,6 +1,7 @@
 """This module finds the checks that guard a move, says how strong each is, and runs them."""
 
 import json
+import math
 import posixpath
 import sys
 from collections.abc import Mapping, Sequence
@@ -14,11 +15,13 @@ from orchestrator.runbook.checks import (
     Check,
     ChecklistCheck,
     CommandCheck,
+    DeadlineCheck,
     ManualCheck,
     MessageCheck,
     PredicateCheck,
     ReviewCheck,
 )
+from orchestrator.runbook.deadline import Deadline
 from orchestrator.runbook.executor import Approver, CheckExecutor, CommandResult
 from orchestrator.runbook.spec import PhaseExit
 from orchestrator.runbook.state import (
@@ -110,7 +113,9 @@ class Checker:
             match check:
                 case PredicateCheck():
                     problems = await _predicate_problems(check, self.executor)
-                case CommandCheck() | ReviewCheck() if strength != "person":
+                case DeadlineCheck():
+                    problems = _deadline_problems(check, self.state.pinned.deadline)
+                case CommandCheck() | ReviewCheck() if strength in ("system", "model"):
                     finished = await self._command(purpose, check)
                     problems = await _command_problems(check, finished)
                 case _ if strength == "attested" and self.attestation.strip():
@@ -132,8 +137,10 @@ class Checker:
         env |= {"STATEM_CURRENT": state.phase, "STATEM_PURPOSE": purpose}
         env["STATEM_ENTRY_ID"] = str(state.visit.number)
         command = check.run or state.pinned.variables[REVIEWER]
+        is_unlimited = state.pinned.statem and "timeout" not in check.model_fields_set
+        timeout = math.inf if is_unlimited else check.timeout
         return await self.executor.run(
-            command, cwd=check.cwd, env=env, stdin=stdin, timeout=check.timeout
+            command, cwd=check.cwd, env=env, stdin=stdin, timeout=timeout
         )
 
 
@@ -156,10 +163,12 @@ def phase_gates(state: State) -> list[LabelledCheck]:
 def strength_of(check: Check, pinned: PinnedRunbook) -> Strength | None:
     """Return who or what decides the check, or None if it cannot fail."""
     match check:
-        case CommandCheck() | PredicateCheck():
+        case CommandCheck() | PredicateCheck() | DeadlineCheck():
             return "system"
-        case ReviewCheck():
-            return "model" if check.run or pinned.variables.get(REVIEWER) else "person"
+        case ReviewCheck() if check.run or pinned.variables.get(REVIEWER):
+            return "model"
+        case ReviewCheck() | ManualCheck(confirmation="required") if pinned.statem:
+            return "attested"
         case (
             MessageCheck() | ManualCheck(confirmation="none") | ChecklistCheck(confirmation="none")
         ):
@@ -185,6 +194,10 @@ def summary_of(check: Check) -> str:
         case PredicateCheck():
             wanted = check.conditions or {"exists": check.exists}
             text = f"{check.path}: " + ", ".join(f"{k} {v!r}" for k, v in wanted.items())
+        case DeadlineCheck():
+            terms = [f"the deadline's mode is {' or '.join(check.mode)}"] * bool(check.mode)
+            terms += [f"{check.min_remaining:g} s are left"] if check.min_remaining else []
+            text = " and ".join(terms)
     return clip(": ".join(filter(None, [check.name, text.strip()])), MAX_OUTPUT, unit="chars")
 
 
@@ -196,6 +209,13 @@ async def matches(pattern: str, text: str) -> bool:
     if done.returncode:
         raise TimeoutError(f"matching {pattern!r} did not finish within {MATCH_SECONDS} s")
     return bool(int(done.stdout))
+
+
+def _deadline_problems(check: DeadlineCheck, deadline: Deadline | None) -> list[str]:
+    mode, left = (deadline.mode, deadline.remaining) if deadline else ("normal", math.inf)
+    if mode in (check.mode or [mode]) and left >= (check.min_remaining or 0):
+        return []
+    return [f"the mode is {mode}, with {left:.0f} s left" if deadline else "there is no deadline"]
 
 
 async def _predicate_problems(check: PredicateCheck, executor: CheckExecutor) -> list[str]:

@@ -1,4 +1,4 @@
-"""These models read a runbook's six types of check, and those that an agent adds to a phase.
+"""These models read a runbook's types of check, and those that an agent adds to a phase.
 
 Their keys are spelt as in StateM's files.
 """
@@ -7,13 +7,16 @@ import re
 from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
 
 from evaluators.settings import Document, Duration, SettingsModel, suggestion
 from evaluators.settings.yaml_loader import load_yaml
+from orchestrator.runbook.deadline import DeadlineMode
 
 DEFAULT_TIMEOUT = 600.0
-CheckType = Literal["message", "manual", "checklist", "command", "predicate", "llm_review"]
+CheckType = Literal[
+    "message", "manual", "checklist", "command", "predicate", "llm_review", "deadline"
+]
 _RUN = {"cmd": "run", "command": "run"}
 _CONFIRMATIONS = {
     **dict.fromkeys(("required", "true", "yes", "confirm"), "required"),
@@ -23,14 +26,17 @@ _CONFIRMATIONS = {
 
 
 class RunbookSection(SettingsModel):
-    """A section of a runbook. An unknown key is refused, since it may be a misspelt gate."""
+    """A section of a runbook. An unknown key is refused, since it may be a misspelt gate.
+
+    If the validation's context is a list, unknown keys are described in it and ignored.
+    """
 
     spellings: ClassVar[dict[str, str]] = {}
     description: str = ""  # for those who read the file
 
     @model_validator(mode="before")
     @classmethod
-    def _respell(cls, data: Any) -> Any:
+    def _respell(cls, data: Any, info: ValidationInfo) -> Any:
         """Replace each alternative spelling of a key with the standard one, and drop nulls."""
         if not isinstance(data, dict):
             return data
@@ -39,7 +45,11 @@ class RunbookSection(SettingsModel):
         for written, value in data.items():
             key = cls.spellings.get(written, written)
             if key not in known:
-                raise ValueError(f"unknown key {written!r}; {suggestion(written, known)}")
+                problem = f"unknown key {written!r}; {suggestion(written, known)}"
+                if info.context is None:
+                    raise ValueError(problem)
+                info.context.append(problem)
+                continue
             if key in respelt:
                 raise ValueError(f"{written!r} repeats {key!r} in another spelling; keep one")
             if value is not None or key == "equals":
@@ -162,12 +172,28 @@ class ReviewCheck(_Check):
     reject_regex: Pattern | None = None
 
 
-Check = MessageCheck | ManualCheck | ChecklistCheck | CommandCheck | PredicateCheck | ReviewCheck
-
-
 def as_list(value: Any) -> Any:
     """Wrap a single value in a list. An empty string gives an empty list."""
     return value if isinstance(value, list) else [] if value == "" else [value]
+
+
+class DeadlineCheck(_Check):
+    """Conditions on the time that is left. A run without a deadline is always `normal`."""
+
+    type: Literal["deadline"]
+    mode: Annotated[list[DeadlineMode], BeforeValidator(as_list)] = Field(default_factory=list)
+    min_remaining: Duration | None = None
+
+    @model_validator(mode="after")
+    def _can_fail(self) -> Self:
+        if not self.mode and self.min_remaining is None:
+            raise ValueError("a deadline check needs a mode or min_remaining")
+        return self
+
+
+Check = (
+    MessageCheck | ManualCheck | ChecklistCheck | CommandCheck | PredicateCheck | ReviewCheck
+) | DeadlineCheck
 
 
 def _with_type(fallback: CheckType, item: Any) -> Any:

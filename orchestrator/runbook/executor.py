@@ -14,6 +14,8 @@ from typing import Protocol
 
 import anyio
 
+from evaluators.settings import InputError, decode_text
+from evaluators.settings.document import MAX_BYTES
 from orchestrator.runbook.state import Event, State
 from sandbox.output import HeadAndTail
 
@@ -64,6 +66,17 @@ class Approver(Protocol):
     """
 
     async def confirms(self, question: str) -> bool: ...
+
+
+async def read_text_with(executor: CheckExecutor, path: str) -> str:
+    """Read a file of at most 1 MiB where checks run, or raise InputError."""
+    try:
+        content = await executor.read(path, MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path}: larger than the limit of 1 MiB")
+    return decode_text(content, path)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""These functions word what an agent or a person is parts of a runbook.
+"""These functions word what an agent or a person is told of a runbook.
 
 In each, `command` is what they type, such as `sla runbook`.
 """
@@ -17,8 +17,13 @@ from orchestrator.runbook.check_runner import (
 )
 from orchestrator.runbook.runner import MoveResult
 from orchestrator.runbook.spec import PhaseExit, Runbook
-from orchestrator.runbook.state import CheckRunResult, Event, PinnedRunbook, State
+from orchestrator.runbook.state import ADDED, CheckRunResult, Event, PinnedRunbook, State
 
+STATEM = "statem"  # a command that spells some things differently
+_AS_IN_STATEM = (
+    "In StateM the agent confirms such checks. For a runbook that was written for it, use "
+    "`sla statem start FILE` and `sla statem goto PHASE --yes`."
+)
 _STATUS = {
     "waiting": "The run is waiting for a person.",
     "stuck": "No exit has attempts left. A person can accept a higher cap, or abandon the run.",
@@ -29,10 +34,12 @@ _STATUS = {
 
 def current(state: State, command: str) -> str:
     """Describe the current phase: its prompt, notes, last blocked move and exits."""
-    blocked = state.visit.blocked
+    blocked, deadline = state.visit.blocked, state.pinned.deadline
     return _paragraphs(
         f"Phase: {state.phase} (runbook {state.pinned.runbook.name})",
         state.node.prompt.strip(),
+        state.pinned.advice_in(state.phase),
+        deadline and f"{deadline.remaining:.0f} s are left. {deadline.advice}".strip(),
         _section("Progress notes, unverified:", [f"- {note!r}" for note in state.notes]),
         blocked and _blocked(blocked, command),
         not state.visit.entered and f"Its in_hook has not finished. `{command} save` runs it.",
@@ -52,7 +59,8 @@ def exits(state: State, command: str) -> str:
         needs = [f"types {', '.join(rules.allow_types)}"]
         needs += ["a reason for each"] * rules.require_reason
         needs += ["basis.implementation_summary"] * rules.require_basis
-        gates.append(f"Add {missing} of your own: `{command} add-checks FILE` ({'; '.join(needs)})")
+        add = f"{command} {'dynamic write' if command == STATEM else 'add-checks'} FILE"
+        gates.append(f"Add {missing} of your own: `{add}` ({'; '.join(needs)})")
     moves = [line for edge in state.exits for line in _exit(state, edge, command)]
     return _paragraphs(_section("Checks before leaving:", gates), _section("Next:", moves))
 
@@ -61,6 +69,18 @@ def outcome(done: MoveResult, command: str) -> str:
     """Describe the result of `goto` or `save`."""
     parts = [_event(event, command) for event in done.events]
     return _paragraphs(*parts, done.moved and current(done.state, command))
+
+
+def entry(done: MoveResult, command: str) -> str:
+    """Describe the result of `start`."""
+    return _paragraphs(outcome(done, command), current(done.state, command))
+
+
+def validity(book: Runbook) -> str:
+    """Describe a runbook that was read without an error."""
+    edges = sum(map(len, book.exits.values()))
+    lines = [f"{book.name} is valid: {len(book.nodes)} phases, {edges} edges."]
+    return "\n".join([*lines, *(f"warning: {warning}" for warning in book.warnings())])
 
 
 def obligations(state: State, command: str) -> str:
@@ -88,6 +108,7 @@ def status_data(state: State) -> dict[str, Any]:
         "status": state.status,
         "prompt": state.node.prompt,
         "notes": state.notes,
+        "practices": state.pinned.advice_in(state.phase),
         "checks": listed(phase_gates(state)),
         "checks_to_add": state.node.dynamic_before_transfer.shortfall(state.added_checks),
         "next": [
@@ -131,7 +152,7 @@ def _exit(state: State, edge: PhaseExit, command: str) -> list[str]:
     own = labelled("condition", edge.condition)
     guards = own + ([] if edge.repair else phase_gates(state))
     attested = any(strength_of(check, state.pinned) == "attested" for _, check in guards)
-    line = f"{command} goto {shlex.quote(edge.to)}" + ' --attest "EVIDENCE"' * attested
+    line = f"{command} goto {shlex.quote(edge.to)}" + _attest(command) * attested
     left = state.attempts_left(edge)
     remarks = ["skips the phase's checks"] * edge.repair
     remarks += [f"{left} of {edge.max_attempts} attempts left"] * (left is not None)
@@ -159,11 +180,18 @@ def _blocked(event: Event, command: str) -> str:
     if not all(obstacle.unanswered for obstacle in event.obstacles):
         advice.append("Fix what failed and try again, or take another exit.")
     if "attested" in open_to:
-        advice.append(f'If the attested checks are true, say why: {move} --attest "EVIDENCE"')
+        say = "say so" if command == STATEM else "say why"
+        advice.append(f"If the attested checks are true, {say}: {move}{_attest(command)}")
     if "person" in open_to:
         advice.append(f"An agent cannot pass a person's check. Ask them to run: {move}")
+        by_the_file = any(o.strength == "person" and o.purpose != ADDED for o in event.obstacles)
+        advice += [_AS_IN_STATEM] * (by_the_file and command != STATEM)
     heading = f"The move to {event.target} was blocked; the phase is still {event.phase}."
     return "\n".join([_section(heading, _results(event.results), True), *advice])
+
+
+def _attest(command: str) -> str:
+    return " --yes" if command == STATEM else ' --attest "EVIDENCE"'
 
 
 def _checks(listed: Sequence[LabelledCheck], pinned: PinnedRunbook) -> list[str]:

@@ -14,7 +14,14 @@ from orchestrator.errors import InputError
 from orchestrator.runbook.check_runner import Checker, labelled
 from orchestrator.runbook.executor import Approver, CheckExecutor, RunbookStore
 from orchestrator.runbook.spec import PhaseExit
-from orchestrator.runbook.state import CheckRunResult, Event, RunbookProposal, State, StopHookState
+from orchestrator.runbook.state import (
+    CheckRunResult,
+    Event,
+    PinnedRunbook,
+    RunbookProposal,
+    State,
+    StopHookState,
+)
 
 MAX_NOTE = 2000
 NOTES_SHOWN = 10
@@ -27,6 +34,10 @@ Change = Callable[[State], tuple[State, Event | None]]
 
 class MoveRefused(InputError):
     """The request does not fit the run's current state."""
+
+
+class AttemptsUsed(MoveRefused):
+    """An edge's `max_attempts` are used up in this visit."""
 
 
 @dataclass(frozen=True)
@@ -55,10 +66,29 @@ class RunbookRunner:
     variables: Mapping[str, str] = field(default_factory=dict)  # for commands, beside the pinned
     _busy: bool = field(default=False, init=False)
 
-    async def enter(self) -> MoveResult:
+    async def enter(self, attestation: str = "") -> MoveResult:
         """Run the phase's in_hook: when a run starts, and again when it is resumed."""
         with self._exclusive():
-            return await self._enter(await self._live_state())
+            return await self._enter(await self._live_state(), attestation)
+
+    async def repin(self, pinned: PinnedRunbook, *, restart: bool = False) -> State:
+        """Take up an edited runbook without a review, as StateM's `start` does.
+
+        The run keeps its deadline and practices, unless it restarts or `pinned` has its own.
+        """
+        state = await self._live_state()
+        if not restart:
+            deadline = pinned.deadline or state.pinned.deadline
+            pinned = pinned.but(deadline=deadline, advice=pinned.advice or state.pinned.advice)
+        if pinned == state.pinned and (not restart or state.revision == 1):
+            return state
+        pinned.require_variables()
+        after = _under(state, pinned)
+        if restart:
+            after = after.moved_to(pinned.runbook.initial).but(notes=[], holds={})
+        kind, text = "start" if restart else "repin", f"pinned {pinned.source} ({pinned.digest})"
+        event = Event(event=kind, phase=after.phase, text=text)
+        return await self._commit(lambda now: (after, event), state)
 
     async def goto(self, target: str, attestation: str = "") -> MoveResult:
         """Move to `target` if the exit's checks and hooks pass, and run its in_hook.
@@ -72,7 +102,7 @@ class RunbookRunner:
                 cause = f"all {edge.max_attempts} attempts at {target} in this visit are used"
                 event = Event(event="goto_refused", phase=state.phase, target=target, text=cause)
                 await self._commit(lambda now: (now, event))
-                raise MoveRefused(cause)
+                raise AttemptsUsed(cause)
             # Counted first, or killing a move that is going badly would give the attempt back.
             state = await self._commit(lambda now: (_with_attempts(now, target, 1), None), state)
             checker = self._checker(state, attestation)
@@ -162,14 +192,7 @@ class RunbookRunner:
             if now.proposal != proposal:
                 raise MoveRefused("the proposal changed while you read it; review it again")
             now = now.but(proposal=None)
-            if not accepted:
-                return now, event
-            new = pinned.runbook.nodes.get(now.phase)
-            if new is None:
-                now = now.moved_to(pinned.runbook.initial)
-            elif new.dynamic_before_transfer != now.node.dynamic_before_transfer:
-                now = now.with_visit(added={})  # they were accepted under other rules
-            return now.but(pinned=pinned).with_visit(blocked=None), event
+            return _under(now, pinned) if accepted else now, event
 
         return MoveResult(await self._commit(decide, state), [event])
 
@@ -267,6 +290,16 @@ def count_stop_attempt(
     others = [pair for pair in now.holds.items() if pair[0] != session]
     holds = dict([*others, (session, held)][-_SESSIONS_KEPT:])
     return now.but(holds=holds), Event(event=kind, phase=now.phase, text=text)
+
+
+def _under(state: State, pinned: PinnedRunbook) -> State:
+    """Return the state under a changed runbook."""
+    new = pinned.runbook.nodes.get(state.phase)
+    if new is None:
+        state = state.moved_to(pinned.runbook.initial)
+    elif new.dynamic_before_transfer != state.node.dynamic_before_transfer:
+        state = state.with_visit(added={})  # they were accepted under other rules
+    return state.but(pinned=pinned).with_visit(blocked=None)
 
 
 def _edge_to(state: State, target: str) -> PhaseExit:

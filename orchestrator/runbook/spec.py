@@ -18,7 +18,7 @@ from orchestrator.runbook.checks import (
     without_json_tabs,
 )
 
-BUNDLED = {"thin": Path(__file__).with_name("thin.yaml")}
+BUNDLED = {name: Path(__file__).with_name(f"{name}.yaml") for name in ("thin", "terminal")}
 
 
 class PhaseExit(RunbookSection):
@@ -100,6 +100,7 @@ class Runbook(RunbookSection):
     variables: list[Annotated[str, AfterValidator(_variable)]] = Field(default_factory=list)
     nodes: dict[Text, Annotated[Phase, BeforeValidator(_phase)]] = Field(min_length=1)
     edges: list[Edge] = Field(default_factory=list)
+    _ignored: tuple[str, ...] = ()  # a description of each unknown key
 
     @field_validator("nodes", mode="before")
     @classmethod
@@ -141,7 +142,7 @@ class Runbook(RunbookSection):
             new = {edge.to for edge in self.exits[frontier.pop()]} - reached
             reached |= new
             frontier += new
-        found = []
+        found = [f"ignored an {problem}" for problem in self._ignored]
         for name, phase in self.nodes.items():
             if name not in reached:
                 found.append(f"no edge leads from {self.initial} to {name}")
@@ -166,10 +167,15 @@ def read_text(path: Path) -> str:
     return decode_text(content, str(path))
 
 
-def parse_runbook(text: str, source: str) -> Runbook:
-    """Parse a runbook and check its edges. `source` names it in errors."""
+def parse_runbook(text: str, source: str, lenient: bool = False) -> Runbook:
+    """Parse a runbook and check its edges. `source` names it in errors.
+
+    If `lenient`, an unknown key is a warning and not an error.
+    """
     document = Document.from_bytes(without_json_tabs(text).encode(), source)
-    runbook = document.parse(Runbook)
+    ignored: list[str] = []
+    runbook = document.parse(Runbook, ignored if lenient else None)
+    runbook._ignored = tuple(dict.fromkeys(ignored))
     initial = runbook.initial or next(iter(runbook.nodes))
 
     def require_phase(name: str, *key: str | int) -> None:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from orchestrator.errors import InputError
 from orchestrator.runbook.checks import Check
+from orchestrator.runbook.deadline import Deadline
 from orchestrator.runbook.spec import Phase, PhaseExit, Runbook, parse_runbook
 
 ADDED = "dynamic_before_transfer"  # the purpose of a check that an agent added
@@ -36,14 +37,22 @@ class PinnedRunbook(StateModel):
     source: str
     variables: dict[str, str] = Field(default_factory=dict)
     attest_sentences: bool = False  # a check that is a bare string is the agent's to attest
+    # StateM's defaults: the agent attests manual checks, commands have no time limit unless they
+    # name one, and unknown keys are ignored.
+    statem: bool = False
+    deadline: Deadline | None = None
+    advice: dict[str, str] = Field(default_factory=dict)  # practices by phase; "" is for all
 
     @property
     def runbook(self) -> Runbook:
-        return _parsed(self.text, self.source)
+        return _parsed(self.text, self.source, self.statem)
 
     @property
     def digest(self) -> str:
         return hashlib.sha256(self.text.encode()).hexdigest()[:12]
+
+    def advice_in(self, phase: str) -> str:
+        return (self.advice.get("", "") + self.advice.get(phase, "")).strip()
 
     def require_variables(self) -> None:
         """Raise InputError if a variable that the runbook declares has no value."""

@@ -150,6 +150,19 @@ def phase_texts(rules: Iterable[ActivePractice]) -> dict[str, str]:
     return texts
 
 
+def runbook_advice(
+    practices: Iterable[Practice], audience: Audience, size: int
+) -> tuple[dict[str, str], list[str]]:
+    """Render practices for a runbook outside a search, by phase, with "" for every phase.
+
+    Also return the labels of those that are in scope and do not fit in `size` bytes.
+    """
+    rules = choose_practices(map(ActivePractice, practices), audience, size)
+    lines = "".join(rule.line for rule in rules if rule.held and not rule.practice.phase)
+    general = {"": f"Practices to follow:\n{lines}"} if lines else {}
+    return general | phase_texts(rules), [rule.label for rule in rules if not rule.held]
+
+
 def _precedence(rule: ActivePractice) -> tuple[bool, bool, int, str]:
     practice = rule.practice
     return not practice.golden, rule.proposal is None, -len(practice.scope), rule.label
