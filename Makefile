@@ -3,12 +3,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 AGENT_CLIS := .cache/agent-clis
+HARBOR := $(shell realpath -m .cache/harbor)
 DOCKER_WHEELS := .cache/docker/wheels
 
 # Tests and benchmarks start `sla` hundreds of times, and each start would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install torch agent-clis docker-wheels demo test test-fast test-sqlite test-docker test-model lint bench lock clean
+.PHONY: install torch agent-clis harbor docker-wheels demo test test-fast test-sqlite test-docker test-model lint bench lock clean
 
 install: $(INSTALLED)
 
@@ -32,6 +33,16 @@ $(AGENT_CLIS)/.installed: tests/agent-clis/package.json
 	npm install --prefix $(AGENT_CLIS) --ignore-scripts --no-package-lock --no-audit --no-fund
 	touch $@
 
+# Harbor, for the tests that run it, with the Python and the Docker plug-in that it needs.
+harbor: $(HARBOR)/.installed
+
+$(HARBOR)/.installed: requirements.lock pyproject.toml | $(INSTALLED)
+	test -x $(HARBOR)/bin/python || micromamba create --yes --quiet \
+		--prefix $(HARBOR) --channel conda-forge python=3.12 docker-compose=5.5.1
+	$(BIN)/uv pip install --quiet --python $(HARBOR)/bin/python \
+		--constraint requirements.lock '.[harbor]'
+	touch $@
+
 demo: $(INSTALLED)
 	$(BIN)/sla demo
 
@@ -52,7 +63,7 @@ test-model: $(INSTALLED)
 	$(BIN)/pytest -m model
 
 # Starts an engine of its own, as root or through sudo. Needs Debian's docker.io and debootstrap.
-test-docker: docker-wheels
+test-docker: docker-wheels agent-clis harbor
 	.ci/docker-base
 	.ci/with-docker $(BIN)/pytest --numprocesses auto --maxprocesses 8 -k docker
 

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from orchestrator.agents.coding_agent import (
     CALL_TIMEOUT_MS,
@@ -20,7 +20,7 @@ _OPTIONS = (
     *("--safe-mode", "--setting-sources", "", "--strict-mcp-config", "--disable-slash-commands"),
     "--exclude-dynamic-system-prompt-sections",  # so that trials share a cached system prompt
 )
-_WORKER_OPTIONS = ("--tools", "Bash,Read,Edit,Write", "--dangerously-skip-permissions")
+_WORKER_OPTIONS = ("--tools", "Bash,Read,Edit,Write")
 _ADVISOR_OPTIONS = ("--tools", "")
 _SWITCHES = (
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY",
@@ -55,13 +55,14 @@ class Claude(CodingAgent):
         machine_settings=Path("/etc/claude-code"),
         hook_variable="CLAUDE_ENV_FILE",
     )
+    permissions: ClassVar[tuple[str, ...]] = ("--dangerously-skip-permissions",)
 
     def shell_call(self, command: str) -> tuple[str, dict[str, Any]]:
         return "Bash", {"command": command}
 
     def prepare(self, session: AgentSession, box: Sandbox) -> tuple[list[str], dict[str, str]]:
         upstream = session.model.upstream
-        tools = _WORKER_OPTIONS if self.has_tools else _ADVISOR_OPTIONS
+        tools = _WORKER_OPTIONS + self.permissions if self.has_tools else _ADVISOR_OPTIONS
         arguments = [*_OPTIONS, *tools, f"--model={known_name(upstream.config)}"]
         if not self.has_tools and session.context.stable:
             # It marks the system prompt for the cache, but no place inside the first message.

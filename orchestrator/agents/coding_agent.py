@@ -244,9 +244,12 @@ class CodingAgent(ABC):
         """Return the part of the context that `prepare` has not already given the program."""
         return session.context.text
 
+    def copy_in(self, scratch: Path) -> tuple[Path, Path]:
+        """Copy the program into a scratch folder once, and return the copy's folder and path."""
+        return self._installation.copy_in(scratch)
+
     async def run(self, session: AgentSession) -> AgentResult:
-        scratch = session.environment.scratch
-        folder, program = await anyio.to_thread.run_sync(self._installation.copy_in, scratch)
+        folder, program = await anyio.to_thread.run_sync(self.copy_in, session.scratch)
         events = EventLog(session, self.read_event)
         events.note("agent", f"{self.product.title} {self.version}")
         async with session.sandbox([folder, *self.read]) as box, session.warnings_in(box):

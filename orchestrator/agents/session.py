@@ -83,6 +83,10 @@ class AgentSession:
         return self.request.tree
 
     @property
+    def scratch(self) -> Path:
+        return self.environment.scratch
+
+    @property
     def model(self) -> ModelAccess:
         assert self.request.model is not None, "the configuration requires a model for this agent"
         return self.request.model

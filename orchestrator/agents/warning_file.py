@@ -40,7 +40,7 @@ class WarningFile:
             with anyio.move_on_after(_SECONDS_BETWEEN_CHECKS):
                 await self._requested.wait()
             self._requested = anyio.Event()
-            if (warning := _one_call_later(await self._allowance()).warning) != written:
+            if (warning := one_call_later(await self._allowance()).warning) != written:
                 with suppress(OSError):  # a full disk is dealt with elsewhere
                     self._file.seek(0)
                     self._file.write(f"{warning}\n".encode() if warning else b"")
@@ -48,7 +48,7 @@ class WarningFile:
                     written = warning
 
 
-def _one_call_later(left: Allowance) -> Allowance:
+def one_call_later(left: Allowance) -> Allowance:
     """Return what will be left when the file is read, since the program calls its model first."""
     if left.tokens is None or not left.tokens.last_call:
         return left

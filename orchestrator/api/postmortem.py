@@ -1,5 +1,6 @@
 """Runs a postmortem on a run's failures, and accepts or rejects what it proposes."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,17 +10,26 @@ from evaluators.settings import Count, Document, InputError, SettingsModel, sugg
 from orchestrator.api.practices import Location, as_yaml, edit_library, parse_practice
 from orchestrator.concurrency import block_on
 from orchestrator.config.model import ModelConfig
-from orchestrator.config.run import Dollars
+from orchestrator.config.run import ContextConfig, Dollars
 from orchestrator.config.sdk_address import require_same_address, with_sdk_address
 from orchestrator.engine.stored_settings import stored_run_spec
-from orchestrator.gateway import CallFailed, Halt, Prompt, Upstream, open_gateway, with_prices
+from orchestrator.gateway import (
+    CallFailed,
+    Halt,
+    Prompt,
+    SpendRecorder,
+    Upstream,
+    open_gateway,
+    with_prices,
+)
 from orchestrator.local_model import serve_local
 from orchestrator.runbook.checks import as_list, without_json_tabs
 from orchestrator.runbook.spec import BUNDLED, parse_runbook, read_text
-from orchestrator.search.contexts.builder import limits_for
+from orchestrator.search.contexts.builder import Context, limits_for
 from orchestrator.search.contexts.templates import Templates
 from orchestrator.search.practices.postmortem import (
     INDEPENDENT_FAILURES,
+    Failure,
     Proposal,
     independent,
     postmortem_context,
@@ -32,6 +42,7 @@ from orchestrator.store.practices import ActivePractices, all_proposals, decide,
 from orchestrator.store.run.history import History
 
 _DEFAULT_PHASE = "verify"
+_NO_POSTMORTEM = "no postmortem: "
 
 
 @dataclass(frozen=True)
@@ -44,10 +55,26 @@ class Postmortem:
     refusals: list[str] = field(default_factory=list)  # why there are no more proposals
 
 
-class _PostmortemOptions(SettingsModel):
+@dataclass(frozen=True)
+class PostmortemReply:
+    """What a postmortem's call gave, and cost."""
+
+    text: str
+    tokens: int
+    refusals: list[str]
+
+
+class PostmortemOptions(SettingsModel):
+    """A postmortem's model, and its own hard limits. A run's budget is for the search."""
+
     model: ModelConfig | None
     tokens: Count
     usd: Dollars | None
+
+
+def parse_options(model: object, tokens: object, usd: object) -> PostmortemOptions:
+    given = {"model": model, "tokens": tokens, "usd": usd}
+    return Document.from_data(given, "the postmortem").parse(PostmortemOptions)
 
 
 def postmortem(
@@ -59,12 +86,9 @@ def postmortem(
     db: Location = None,
 ) -> Postmortem:
     """Sort a run's recurring failures into gaps. By default the Advisor's model does it."""
-    given = {"model": model, "tokens": tokens, "usd": usd}
-    options = Document.from_data(given, "the postmortem").parse(_PostmortemOptions)
+    options = parse_options(model, tokens, usd)
     with closing(Database(db)) as database:
-        return block_on(
-            lambda: run_postmortem(database, run, options.model, options.tokens, options.usd)
-        )
+        return block_on(lambda: run_postmortem(database, run, options))
 
 
 def proposals(*, db: Location = None) -> list[Proposal]:
@@ -133,13 +157,9 @@ def runbook_with(
     return as_yaml(data)
 
 
-async def run_postmortem(
-    database: Database, run: str, model: ModelConfig | None, tokens: int, usd: float | None
-) -> Postmortem:
-    """Show a model the run's latest failures, and store the practices and checks it proposes.
-
-    `tokens` and `usd` are the postmortem's own hard limits; the run's budget is for the search.
-    """
+async def run_postmortem(database: Database, run: str, options: PostmortemOptions) -> Postmortem:
+    """Show a model the run's latest failures, and store the practices and checks it proposes."""
+    model = options.model
     with database.reading() as connection:
         history = History(connection, database.content, find_run(connection, run).id)
         run_spec, epoch = stored_run_spec(history), history.last_epoch()
@@ -155,47 +175,62 @@ async def run_postmortem(
     if model is None:
         raise InputError(f"run {run!r} has no model; name one with --model")
 
-    model = with_prices(with_sdk_address(model))
+    store, number, shown = PostmortemStore(database), 0, list[Failure]()
+
+    async def begin(size: int) -> tuple[Context, int]:
+        nonlocal number, shown
+        templates, remedies = Templates(run_spec.prompts), list(dict.fromkeys(known))
+        context, shown = postmortem_context(templates, task, failures, remedies, size)
+        number = await store.begin(history.run_id, task.spec.name, epoch, context, options.tokens)
+        return context, number
+
+    try:
+        answer = await ask_for_findings(model, options, store, begin, run_spec.config.context)
+    except (InputError, ConnectionError) as error:
+        if number:
+            store.finish(number, "", [], [str(error).removeprefix(_NO_POSTMORTEM)])
+        raise
+    findings, refusals = read_findings(answer.text, shown)
+    proposals = store.finish(number, answer.text, findings, refusals + answer.refusals)
+    return Postmortem(len(shown), answer.tokens, proposals, refusals + answer.refusals)
+
+
+async def ask_for_findings(
+    model: ModelConfig,
+    options: PostmortemOptions,
+    recorder: SpendRecorder,
+    begin: Callable[[int], Awaitable[tuple[Context, int]]],
+    sizes: ContextConfig,
+) -> PostmortemReply:
+    """Make a postmortem's one call, within its own limits.
+
+    `begin` takes the most bytes that the context may have. It returns the context, and the number
+    under which `recorder` is to store the call.
+    """
+    model, tokens, usd = with_prices(with_sdk_address(model)), options.tokens, options.usd
     if usd is not None and model.prices is None:
         raise InputError(f"--usd needs the prices of {model.name}, which are unknown; use --tokens")
-
-    store = PostmortemStore(database)
     halts: list[Halt] = []
     async with AsyncExitStack() as stack:
         if model.api == "local":
             upstream = await stack.enter_async_context(serve_local(model, parallel=1))
         else:
             upstream = Upstream.from_config(model)
-        window = upstream.input_tokens
-        # The gateway reserves a token for each byte, and the answer needs room too.
-        size = min(limits_for(run_spec.config.context, window).size, tokens * 3 // 4)
-        context, shown = postmortem_context(
-            Templates(run_spec.prompts), task, failures, list(dict.fromkeys(known)), size
-        )
-        if len(independent(shown)) < INDEPENDENT_FAILURES:
-            raise InputError(
-                f"too few failures fit in {size:,} bytes; raise --tokens, or name a --model with "
-                "a larger context"
-            )
         gateway = await stack.enter_async_context(
-            open_gateway(store, tokens=tokens, usd=usd, spent_tokens=0, on_halt=halts.append)
+            open_gateway(recorder, tokens=tokens, usd=usd, spent_tokens=0, on_halt=halts.append)
         )
-        number = await store.begin(history.run_id, task.spec.name, epoch, context, tokens)
+        # The gateway reserves a token for each byte, and the answer needs room too.
+        size = min(limits_for(sizes, upstream.input_tokens).size, tokens * 3 // 4)
+        context, number = await begin(size)
         try:
             async with gateway.grant(number, upstream) as grant:
                 answer = await grant.ask(Prompt(context.stable, context.rest))
         except CallFailed as failure:
-            store.finish(number, "", [], [str(failure)])
             is_limit = any(halt.kind != "fault" for halt in halts)
-            raise (InputError if is_limit else ConnectionError)(
-                f"no postmortem: {failure}"
-            ) from None
-
-    findings, refusals = read_findings(answer.text, shown)
-    if answer.truncated:
-        refusals.append("the reply was cut short by --tokens, --usd or the model's output cap")
-    proposals = store.finish(number, answer.text, findings, refusals)
-    return Postmortem(len(shown), gateway.spent_tokens, proposals, refusals)
+            error = InputError if is_limit else ConnectionError
+            raise error(f"{_NO_POSTMORTEM}{failure}") from None
+    cut = "the reply was cut short by --tokens, --usd or the model's output cap"
+    return PostmortemReply(answer.text, gateway.spent_tokens, [cut] * answer.truncated)
 
 
 def _runbook_check(check: Proposal) -> dict[str, str | None]:

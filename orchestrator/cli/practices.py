@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orchestrator.cli.options import Db, Json, Model, RunName
-from orchestrator.cli.output import print_exact, print_fields, print_json, print_table
+from orchestrator.cli.output import (
+    command_line,
+    print_exact,
+    print_fields,
+    print_json,
+    print_table,
+    printable,
+)
 
 if TYPE_CHECKING:
     from orchestrator.search.practices.postmortem import Proposal
@@ -184,6 +191,30 @@ def postmortem(
     for each in result.proposals:
         print()
         _print_proposal(each, as_json=False)
+
+
+@app.command()
+def job_postmortem(
+    job: Annotated[Path, typer.Argument(metavar="JOB", help="The folder of a Harbor job.")],
+    model: Annotated[str, typer.Option(metavar="PROVIDER/NAME", help="The model.")],
+    tokens: Annotated[str, typer.Option(help="Its own hard limit.")] = "100k",
+    usd: Annotated[str | None, typer.Option(help="Also a limit in dollars.")] = None,
+    below: Annotated[float, typer.Option(help="A lower reward is a failure.")] = 1.0,
+) -> None:
+    """Have a model sort a Harbor job's recurring failures. It writes its proposals to files."""
+    from orchestrator.api.job_postmortem import job_postmortem
+    from orchestrator.cli.live_progress import log_plainly
+
+    log_plainly()
+    result = job_postmortem(job, model, tokens, usd, below)
+    remedies = [f"{f.name}: {f.practice or f'the check {f.check}'}" for f in result.findings]
+    print_fields(
+        {"failures": result.failures, "tokens": result.tokens, "proposals": "\n".join(remedies)}
+        | {"refused": "\n".join(result.refusals), "written to": result.folder}
+    )
+    if result.folder and (file := result.folder / "practices.yaml").exists():
+        command = command_line("practices", "import", str(file), db=None)
+        print(printable(f"Read and edit the practices. To accept them, run: {command}"))
 
 
 @app.command()

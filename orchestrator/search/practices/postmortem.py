@@ -1,13 +1,14 @@
 """This module builds a postmortem's context, and checks which findings may become proposals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self, TypeVar
 
 from pydantic import BaseModel, Field, StrictInt, ValidationError, model_validator
 
 from evaluators.task import Task
 from orchestrator.config.practices import Name
+from orchestrator.errors import InputError
 from orchestrator.search.contexts.builder import Context
 from orchestrator.search.contexts.templates import Templates
 from orchestrator.search.evidence import FinishedTrial
@@ -21,6 +22,24 @@ MOST_FINDINGS = 5
 _QUOTE_SIZES = (800, 300, 100)
 
 
+class CitableFailure(Protocol):
+    """A failure that a finding can cite by its number."""
+
+    @property
+    def trial(self) -> int: ...
+
+    @property
+    def blocked(self) -> Sequence[tuple[str, str, str]]:
+        """A runbook's failed checks: phase, check and output."""
+
+    @property
+    def origins(self) -> set[Hashable]:
+        """What it must not share with another failure, if the two are to be independent."""
+
+
+Cited = TypeVar("Cited", bound=CitableFailure)
+
+
 @dataclass(frozen=True)
 class Failure:
     """A failed trial, with only what agents may see of it."""
@@ -29,7 +48,12 @@ class Failure:
     attempt: FinishedTrial
     files: str | None  # the digest of its candidate, if it made one
     change: str
-    blocked: Sequence[tuple[str, str, str]]  # a runbook's failed checks: phase, check and output
+    blocked: Sequence[tuple[str, str, str]]
+
+    @property
+    def origins(self) -> set[Hashable]:
+        """Its assignment, whose trials see each other, and its files."""
+        return {self.attempt.rank[:2], *filter(None, [self.files])}
 
 
 class PostmortemFinding(BaseModel):
@@ -81,33 +105,53 @@ class Proposal:
 def postmortem_context(
     templates: Templates, task: Task, failures: Sequence[Failure], known: Sequence[str], size: int
 ) -> tuple[Context, list[Failure]]:
-    """Return a postmortem's context, and the failures that it shows.
+    """Return the context of a postmortem on a run, and the failures that it shows."""
 
-    `failures` come latest first, and `known` are earlier remedies.
+    def values(shown: Sequence[Failure], quote: int) -> dict[str, Any]:
+        changes = {f.trial: fence(clip(f.change, 2 * quote), "diff") for f in shown if f.change}
+        return {"description": clip(task.description.strip(), size // 5), "changes": changes}
+
+    return fitted_context(templates, "postmortem", failures, known, size, values)
+
+
+def fitted_context(
+    templates: Templates,
+    template: str,
+    failures: Sequence[Cited],
+    known: Sequence[str],
+    size: int,
+    values: Callable[[Sequence[Cited], int], dict[str, Any]],
+) -> tuple[Context, list[Cited]]:
+    """Render a postmortem within `size` bytes, and return it with the failures that it shows.
+
+    `known` are earlier remedies. `values` gives the template's own, for a size of quotes.
     """
     fixed = {
-        "description": clip(task.description.strip(), size // 5),
         "known": clip("\n".join(f"- {text}" for text in known), size // 8),
         "needed": INDEPENDENT_FAILURES,
         "most": MOST_FINDINGS,
         "longest": LONGEST_TEXT,
     }
-    # Quotes shrink first, and then the oldest failures go.
+    # Quotes shrink first, and then the last failures go.
     choices = [(len(failures), quote) for quote in _QUOTE_SIZES]
     choices += [(count, _QUOTE_SIZES[-1]) for count in reversed(range(len(failures)))]
     for count, quote in choices:
         shown = list(failures[:count])
-        changes = {f.trial: fence(clip(f.change, 2 * quote), "diff") for f in shown if f.change}
-        values = fixed | {"failures": shown, "changes": changes, "quote_size": quote}
-        stable, rest = templates.render("postmortem", **values)
+        given = fixed | values(shown, quote) | {"failures": shown, "quote_size": quote}
+        stable, rest = templates.render(template, **given)
         context = Context(stable, rest, truncated=count < len(failures))
         if size_of(context.text) <= size:
             break
+    if len(independent(shown)) < INDEPENDENT_FAILURES:
+        raise InputError(
+            f"too few failures fit in {size:,} bytes; raise --tokens, or name a --model with "
+            "a larger context"
+        )
     return context, shown
 
 
 def read_findings(
-    reply: str, shown: Sequence[Failure]
+    reply: str, shown: Sequence[CitableFailure]
 ) -> tuple[list[PostmortemFinding], list[str]]:
     """Return the valid findings in a reply, and the reasons why the others were refused.
 
@@ -131,23 +175,16 @@ def read_findings(
     return findings, refusals
 
 
-def independent(failures: Sequence[Failure]) -> list[Failure]:
-    """Return at most one failure of each assignment, and of each set of files.
-
-    The trials of one assignment see each other, so they are not independent.
-    """
-    found: list[Failure] = []
+def independent(failures: Sequence[Cited]) -> list[Cited]:
+    """Return the failures that share no origin with an earlier one of those returned."""
+    found: list[Cited] = []
     for failure in failures:
-        if not any(
-            other.attempt.rank[:2] == failure.attempt.rank[:2]
-            or (failure.files and other.files == failure.files)
-            for other in found
-        ):
+        if not any(failure.origins & other.origins for other in found):
             found.append(failure)
     return found
 
 
-def _verified(entry: Any, failures: Mapping[int, Failure]) -> PostmortemFinding:
+def _verified(entry: Any, failures: Mapping[int, CitableFailure]) -> PostmortemFinding:
     """Parse one finding, and raise ValueError unless the failures that it cites support it."""
     if isinstance(entry, dict):  # models fill in the fields that they do not need
         entry = {key: value for key, value in entry.items() if value != ""}

@@ -1,0 +1,4 @@
+services:
+  main:
+    network_mode: none
+    stop_grace_period: 0s
