@@ -19,6 +19,7 @@ from tests.server.dashboard.test_pages import confirm, follow, traces
 
 pytestmark = pytest.mark.slow
 INTERVAL = re.compile(r"-99\.\d+% \(-99\.\d+% to -99\.\d+%\)")
+SHOWS_THE_SEED = "() => document.querySelector('.chart')._fullLayout?.yaxis.range[1] > 1e5"
 
 
 def elsewhere(function, *arguments, **options):
@@ -65,11 +66,12 @@ def test_the_chart_marks_what_does_not_count_and_has_a_readable_axis(page):
     assert low != high
     expect(page.get_by_role("link", name="5 kept")).to_be_visible()
     follow(page, "Linear")
-    page.wait_for_function(
-        "() => document.querySelector('.chart')._fullLayout?.yaxis.range[1] > 1e5"
-    )
+    page.wait_for_function(SHOWS_THE_SEED)
     follow(page, "2 disqualified")
     expect(page.locator("tbody s")).to_have_count(2)
+    visit(page, "overview?run=r")
+    page.locator(".scatterlayer .point").nth(1).click(force=True)  # after the discarded one
+    expect(page.get_by_role("heading", name="Trial 11")).to_be_visible()
 
 
 def test_tables_give_reasons_verdicts_and_gains(page):
@@ -205,6 +207,8 @@ def test_the_report(open_page, noisy, tmp_path):
     assert (drawn["disqualified"]["yaxis"], len(drawn["disqualified"]["x"])) == ("y2", 2)
     assert min(drawn["kept"]["y"]) > 1000
     assert {"held", "undecided", "beyond the axis"} < set(drawn)
+    comparison.dblclick()
+    page.wait_for_function(SHOWS_THE_SEED)
     lineage = page.locator("section", has_text="The winning lineage")
     expect(lineage).to_contain_text(INTERVAL)
     expect(lineage.locator(".won")).to_have_count(5)

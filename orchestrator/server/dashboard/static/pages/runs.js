@@ -4,8 +4,9 @@ import { address, go } from "../lib/address.js";
 import { feed } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import * as format from "../lib/format.js";
+import { reworded } from "../lib/wording.js";
 import { stateBadge } from "../parts/state.js";
-import { badge, card, link, meter, note, table } from "../parts/widgets.js";
+import { badge, card, link, meter, note, table, withCode } from "../parts/widgets.js";
 
 const ticked = new Set();
 
@@ -28,7 +29,7 @@ export async function runsPage() {
   const rows = table("Runs", [
     ["", tick],
     ["Run", (each) => two(h("b", {}, link(each.run, "overview", { run: each.run })), each.task)],
-    ["State", (each) => [stateBadge(each.heading), warnings(each)]],
+    ["State", (each) => [stateBadge(each.heading), warnings(each), whyPaused(each)]],
     ["Best", (each) => two(format.score(each.best_score), format.changeFromSeed(each))],
     ["Tokens", ({ tokens, budget }) => budget.tokens
       ? [`${format.tokens(tokens)} of ${format.tokens(budget.tokens)}`, meter(tokens / budget.tokens)]
@@ -54,6 +55,9 @@ const FIRST_STEPS = [
 const firstSteps = () => card("No runs yet", null,
   FIRST_STEPS.map(([text, commands]) => [h("p", {}, text), h("div", { class: "text" }, h("pre", {}, commands))]),
   note("Use a terminal in the folder where you started `sla serve`, or give the same `--db`. The run will appear here by itself."));
+
+const whyPaused = ({ status, stop_detail }) =>
+  status === "paused" && stop_detail && h("div", { class: "reason" }, withCode(reworded(stop_detail)));
 
 const warnings = (status) => [
   status.outage_since && [" ", h("span", { title: status.outage_cause }, badge(`outage since ${format.isoMoment(status.outage_since)}`, "warn"))],

@@ -40,7 +40,7 @@ function judged(status, bests, end) {
 }
 
 function verified({ verification, verification_note: note }) {
-  const detail = withCode(sentence(note));
+  const detail = withCode(sentence(note.replace(/^not verified: /, "")));
   if (verification?.change == null) return tile("Change", h("span", { class: "caution" }, "not verified"), h("div", {}, detail));
   const lines = [["95% interval", verification], ["Wall time", verification.wall]].filter(([, each]) => each).map(([name, each]) =>
     h("div", {}, `${name}: `, h("span", { class: "unbroken" }, each.failure ? "no figure" : format.interval(each))));
