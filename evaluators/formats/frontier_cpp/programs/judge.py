@@ -26,7 +26,7 @@ _TESTLIB_STATUSES = {0: "accepted", 1: "wrong answer", 2: "malformed output", 7:
 Case = dict[str, Any]
 
 
-class CaseResult(NamedTuple):
+class CaseScore(NamedTuple):
     """One case's share of the full score, and what Workers may know of it."""
 
     verdict: str
@@ -34,7 +34,7 @@ class CaseResult(NamedTuple):
     unbounded: float = 0.0
 
 
-class Checker:
+class TestlibChecker:
     """The problem's checker or interactor, compiled.
 
     It prints a case's score after `Ratio:`, and may also quote the solution's output. So it is
@@ -59,17 +59,17 @@ class Checker:
             stderr=subprocess.PIPE,
         )
 
-    def result(self, process: subprocess.Popen[bytes]) -> CaseResult:
+    def result(self, process: subprocess.Popen[bytes]) -> CaseScore:
         """Wait for the program. A case scores its ratio, or else 1 if accepted and 0 if not."""
         try:
             printed, complained = process.communicate(timeout=_CHECKER_SECONDS)
         except subprocess.TimeoutExpired:
-            return CaseResult("too slow to check")
+            return CaseScore("too slow to check")
         message = (printed or complained).decode(errors="replace")
         print(message.replace(self._word, "Ratio")[:500].rstrip(), file=sys.stderr)
         ratio = self._number(message, "", float(process.returncode == 0))
         verdict = _TESTLIB_STATUSES.get(process.returncode, "rejected")
-        return CaseResult(verdict, ratio, self._number(message, "Unbounded", ratio))
+        return CaseScore(verdict, ratio, self._number(message, "Unbounded", ratio))
 
     def _number(self, message: str, kind: str, otherwise: float) -> float:
         found = re.search(rf"{self._word}{kind}: (\d+\.?\d*|\.\d+)", message)
@@ -79,7 +79,7 @@ class Checker:
 def evaluate(candidate: Any) -> dict[str, Any]:
     problem = json.loads((_PRIVATE / "cases.json").read_bytes())
     judge_case = _interactive_case if problem["interactive"] else _batch_case
-    checker, results, lines = Checker(), [], []
+    checker, results, lines = TestlibChecker(), [], []
     for number, case in enumerate(problem["cases"], 1):
         result, seconds = judge_case(candidate, checker, case)
         results.append(result)
@@ -93,14 +93,14 @@ def evaluate(candidate: Any) -> dict[str, Any]:
     return {"score": score, "metrics": metrics, "feedback": "\n".join(lines)}
 
 
-def _batch_case(candidate: Any, checker: Checker, case: Case) -> tuple[CaseResult, float]:
+def _batch_case(candidate: Any, checker: TestlibChecker, case: Case) -> tuple[CaseScore, float]:
     candidate.run(["sh", "-c", "cat >input"], (_PRIVATE / case["input"]).read_bytes())
     ran = _run(candidate, case, f"ulimit -v {case['memory'] // 1024}", "<input >output")
     if not (failure := _failure(ran, case)):
         try:
             Path("output").write_bytes(candidate.read("output"))
         except candidate.Error:
-            failure = CaseResult("no output")
+            failure = CaseScore("no output")
     candidate.restart()
     if failure:
         return failure, ran.cpu_seconds
@@ -111,7 +111,9 @@ def _batch_case(candidate: Any, checker: Checker, case: Case) -> tuple[CaseResul
             process.kill()
 
 
-def _interactive_case(candidate: Any, checker: Checker, case: Case) -> tuple[CaseResult, float]:
+def _interactive_case(
+    candidate: Any, checker: TestlibChecker, case: Case
+) -> tuple[CaseScore, float]:
     # Opening a pipe waits for its other end, so both sides open them in the same order.
     with checker.start(case, '>"$SLA_TO_CANDIDATE" <"$SLA_FROM_CANDIDATE"') as process:
         try:
@@ -122,7 +124,7 @@ def _interactive_case(candidate: Any, checker: Checker, case: Case) -> tuple[Cas
                 return failure, ran.cpu_seconds
             result = checker.result(process)
             if failure:  # the interactor left first, so knows the cause
-                result = CaseResult(f"{result.verdict}, but it wrote on after the interactor ended")
+                result = CaseScore(f"{result.verdict}, but it wrote on after the interactor ended")
             return result, ran.cpu_seconds
         finally:
             process.kill()
@@ -138,9 +140,9 @@ def _run(candidate: Any, case: Case, limit: str, redirections: str) -> Any:
     return candidate.run(["sh", "-c", script])
 
 
-def _failure(ran: Any, case: Case) -> CaseResult | None:
+def _failure(ran: Any, case: Case) -> CaseScore | None:
     if ran.cpu_seconds > case["seconds"] or ran.seconds >= case["wall_seconds"]:
-        return CaseResult("out of time")
+        return CaseScore("out of time")
     if ran.returncode:  # the status itself could carry hidden input to a Worker
-        return CaseResult("crashed, out of memory, or exited with an error")
+        return CaseScore("crashed, out of memory, or exited with an error")
     return None
