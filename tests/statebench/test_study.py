@@ -91,7 +91,7 @@ def test_a_study_learns_plots_and_goes_on_from_its_results(tmp_path):
 @pytest.mark.parametrize(
     ("override", "cause"),
     [
-        ("heads=5", "multiple of twice `heads`"),
+        ("attention_heads=5", "twice `attention_heads`"),
         ("layers=1", "a hybrid needs"),
         ("architectures=transfromer", "did you mean 'transformer'"),
     ],

@@ -41,15 +41,18 @@ class StudyConfig(SettingsModel):
     test_traces: Count = 100
     layers: Count = 2
     width: Count = 48
-    heads: Count = 2
+    attention_heads: Count = 4
+    deltanet_heads: Count = 2
     steps: Count = 1000
     batch: Count = 32
     learning_rate: float = Field(default=0.01, gt=0, le=1)
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
-        if self.width % (2 * self.heads):
-            raise ValueError(f"`width` must be a multiple of twice `heads`, so of {2 * self.heads}")
+        if self.width % (2 * self.attention_heads) or self.width % self.deltanet_heads:
+            raise ValueError(
+                "`width` must be a multiple of `deltanet_heads` and of twice `attention_heads`"
+            )
         if "hybrid" in self.architectures and self.layers < 2:
             raise ValueError("a hybrid needs at least two `layers`")
         for form in (*self.train_forms, *self.test_forms):

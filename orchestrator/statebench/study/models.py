@@ -138,8 +138,8 @@ class StateTracker(nn.Module):
 def _mixing_layer(architecture: str, number: int, config: StudyConfig) -> nn.Module:
     attends_in_hybrid = number % _ATTENTION_EVERY == 0 or number == config.layers
     if architecture == "transformer" or (architecture == "hybrid" and attends_in_hybrid):
-        return Attention(config.width, config.heads)
-    return GatedDeltaNet(config.width, config.heads, architecture != "deltanet")
+        return Attention(config.width, config.attention_heads)
+    return GatedDeltaNet(config.width, config.deltanet_heads, architecture != "deltanet")
 
 
 def _split_heads(x: Tensor, heads: int) -> tuple[Tensor, ...]:

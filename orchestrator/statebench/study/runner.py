@@ -2,10 +2,11 @@
 
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from importlib.util import find_spec
-from multiprocessing import active_children, get_context
+from multiprocessing import active_children, get_context, parent_process
 from pathlib import Path
 
 from orchestrator.errors import InputError, StorageError
@@ -61,10 +62,7 @@ def _train(
     from orchestrator.statebench.study.training import train_and_score
 
     others = set(active_children())
-    # Ctrl-C reaches the whole process group; only this process should answer it.
-    pool = ProcessPoolExecutor(
-        processes, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_IGN)
-    )
+    pool = ProcessPoolExecutor(processes, get_context("spawn"), _follow_parent)
     try:
         for future in as_completed([pool.submit(train_and_score, config, r, device) for r in runs]):
             yield future.result()
@@ -77,3 +75,15 @@ def _train(
         for process in set(active_children()) - others:
             process.terminate()
         pool.shutdown(cancel_futures=True)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent process, and end when the parent does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def exit_after_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=exit_after_parent, daemon=True).start()
