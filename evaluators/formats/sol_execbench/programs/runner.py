@@ -25,7 +25,7 @@ DONE, RAISED, MALFORMED, NO_GRAPH = b"d", b"r", b"m", b"g"
 _WARM_UP_CALLS = 3
 
 
-class Malformed(Exception):
+class MalformedOutput(Exception):
     """The solution's result is not the tensors that the problem declares."""
 
 
@@ -49,12 +49,14 @@ class Solution:
             return
         returned = as_outputs(self._run(*arguments), workload)
         if len(returned) != len(outputs):
-            raise Malformed(f"run returned {len(returned)} outputs instead of {len(outputs)}")
+            raise MalformedOutput(f"run returned {len(returned)} outputs instead of {len(outputs)}")
         for spec, value, output in zip(workload["outputs"], returned, outputs, strict=True):
             if type(value) is not torch.Tensor:
-                raise Malformed(f"{spec['name']} is a {type(value).__name__}, not a plain tensor")
+                raise MalformedOutput(
+                    f"{spec['name']} is a {type(value).__name__}, not a plain tensor"
+                )
             if (value.shape, value.dtype) != (output.shape, output.dtype):
-                raise Malformed(
+                raise MalformedOutput(
                     f"{spec['name']} is {value.dtype} {list(value.shape)}, "
                     f"instead of {output.dtype} {list(output.shape)}"
                 )
@@ -125,7 +127,7 @@ def serve(commands: int, replies: int) -> None:
                 reply = DONE
             except NotCapturable:
                 reply = NO_GRAPH
-            except Malformed as error:
+            except MalformedOutput as error:
                 print(error, file=sys.stderr)
                 reply = MALFORMED
             except BaseException:  # whatever the solution raises, SystemExit too
@@ -145,6 +147,6 @@ def warm_up() -> None:
         try:
             with torch.no_grad():
                 solution.call(workload, arguments, batch.outputs_in(row))
-        except Malformed:
+        except MalformedOutput:
             return  # the judge says so
         synchronize()
