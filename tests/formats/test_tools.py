@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import orchestrator
+from evaluators.formats.convert import plan_of
 from evaluators.formats.load import load_task
 from evaluators.formats.options import ImportOptions
 from evaluators.formats.packages import refuse_missing_package
@@ -127,6 +128,14 @@ Evolution(task_sys_msg=message, job=Job(time="00:02:00", extra_cmd_args={"runs":
     assert (good.score, good.metrics, good.feedback) == (6, {"runs": 2}, "keep going")
     assert "4242" in good.log
     assert (incorrect.status, "too large" in incorrect.feedback) == ("invalid", True)
+
+
+def test_shinkas_evaluator_may_have_another_name(tmp_path):
+    folder = write(tmp_path / "t", {"evaluate_a.py": "", "evaluate_b.py": "", "initial.py": "#"})
+    with pytest.raises(InputError, match="no eval_program_path names"):
+        load(folder)
+    write(folder, {"main.py": "Job(eval_program_path='evaluate_b.py')"})
+    assert plan_of(load(folder))["call"]["evaluator"] == "evaluate_b.py"
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from evaluators.formats.convert import ImportedTask
 from evaluators.formats.source_folder import ForeignConfig, SourceFolder, parse_python
 
 JUDGE_PATHS: tuple[str, ...] = ("evaluate.py",)
+_EVALUATOR = "evaluate.py"
 _TIMEOUT = 3600.0  # the tool has no limit unless one is set
 
 
@@ -26,6 +27,7 @@ class _Evolution(ForeignConfig):
 
 class _Job(ForeignConfig):
     time: str | None = None
+    eval_program_path: str | None = None
     extra_cmd_args: dict[str, Any] | None = None
 
 
@@ -35,7 +37,7 @@ class _Config(ForeignConfig):
 
 
 def recognises(folder: Path) -> bool:
-    return (folder / "evaluate.py").is_file() and any(folder.glob("initial*"))
+    return any(folder.glob("evaluate*.py")) and any(folder.glob("initial*"))
 
 
 def describe(source: SourceFolder) -> ImportedTask:
@@ -43,17 +45,37 @@ def describe(source: SourceFolder) -> ImportedTask:
     if not program:
         raise InputError(f"{source.folder}: name the seed with --set imported.program=FILE")
     config = source.settings(source.config(r"(shinka|config)[^/]*\.ya?ml"), _Config)
-    launcher = source.files.get("run_evo.py")
-    coded = _literal_settings(parse_python(launcher.content)) if launcher else {}
+    coded = _launcher_settings(source)
     statement = coded.get("task_sys_msg") or config.evo.task_sys_msg
     arguments = coded.get("extra_cmd_args") or config.job.extra_cmd_args or {}
     call = {
         "program": Path(program).name,
         "extra": [word for name, value in arguments.items() for word in (f"--{name}", str(value))],
     }
+    if _EVALUATOR not in source.files:
+        call["evaluator"] = _named_evaluator(source, coded, config)
     timeout = _seconds(coded.get("time") or config.job.time, source)
     seed = source.with_helpers(program, "")
     return ImportedTask("shinka", call, statement, seed, source.files, timeout)
+
+
+def _launcher_settings(source: SourceFolder) -> dict[str, Any]:
+    """Return the settings in run_evo.py, or else in the script that names another evaluator."""
+    launcher = source.files.get("run_evo.py")
+    if not launcher and _EVALUATOR not in source.files:
+        scripts = (f for path, f in source.files.items() if re.fullmatch(r"[^/]*\.py", path))
+        launcher = next((file for file in scripts if b"eval_program_path" in file.content), None)
+    return _literal_settings(parse_python(launcher.content)) if launcher else {}
+
+
+def _named_evaluator(source: SourceFolder, coded: dict[str, Any], config: _Config) -> str:
+    name = Path(coded.get("eval_program_path") or config.job.eval_program_path or "").name
+    if name not in source.files:
+        raise InputError(
+            f"{source.folder} has no {_EVALUATOR}, and no eval_program_path names another of its "
+            "files; rename the evaluator"
+        )
+    return name
 
 
 def _seconds(time: str | None, source: SourceFolder) -> float:
@@ -68,7 +90,8 @@ def _literal_settings(launcher: ast.Module) -> dict[str, Any]:
     """Read the settings in the launcher's source. Running it would start an evolution."""
     assigned = dict(_assignments(launcher))
     settings: dict[str, Any] = {}
-    for name, kind in [("task_sys_msg", str), ("time", str), ("extra_cmd_args", dict)]:
+    kinds = {"task_sys_msg": str, "time": str, "extra_cmd_args": dict, "eval_program_path": str}
+    for name, kind in kinds.items():
         node = assigned.get(name)
         if isinstance(node, ast.BinOp):  # a fixed text, and more that is computed
             node = node.left

@@ -19,7 +19,8 @@ from ..job import Job, Outcome, as_json, new_folder, rejected
 
 def run(job: Job) -> Outcome:
     results = new_folder()
-    command = [sys.executable, "evaluate.py", "--program_path", job.program()]
+    script = job.settings.get("evaluator", "evaluate.py")
+    command = [sys.executable, script, "--program_path", job.program()]
     subprocess.run([*command, "--results_dir", str(results), *job.settings["extra"]], check=False)
     try:
         verdict, metrics = (
@@ -27,7 +28,7 @@ def run(job: Job) -> Outcome:
             for name in ("correct.json", "metrics.json")
         )
     except (OSError, ValueError):
-        return rejected("evaluate.py did not write correct.json and metrics.json.")
+        return rejected(f"{script} did not write correct.json and metrics.json.")
     feedback = metrics.get("text_feedback") or ""
     lines = [verdict.get("error"), *(feedback if isinstance(feedback, list) else [feedback])]
     return {
