@@ -127,6 +127,10 @@ CARRIED = {
         "return attempt(m.f, cost, N), attempt(m.f, cost, N + 1)",
         "def f_g(x): return x * x\ndef f(cost, n): return sum(map(cost, range(n)))",
     ),
+    "attributes in callbacks": Piece(
+        "seen = []; m.f().run(lambda o: seen.append(o.n)); return seen",
+        "class f:\n def run(s, report):\n  for s.n in range(N): report(s)",
+    ),
     "iterators": Piece(
         "source = itertools.count(); got = list(itertools.islice(m.f(source), N))\n"
         "return got, next(source)",

@@ -34,9 +34,10 @@ class Relay:
     ) -> None:
         """With `takes_changes`, what the candidate does to its arguments reaches the evaluator."""
         self.failure: Exception | None = None  # of the candidate's latest request
-        self.calls = 0
-        self.call_seconds = 0.0  # in the candidate's code, by its own word
-        self.waited_seconds = 0.0
+        self.call_seconds = 0.0  # in the candidate's code, by its own word, apart from loading it
+        self.waited_seconds = 0.0  # for those calls
+        self._calls = 0
+        self._is_loading = False
         self._candidate = candidate
         self._plan = plan
         self._deadline = deadline
@@ -121,24 +122,19 @@ class Relay:
             received = self._switchboard.receive(0 if any(self._waiting.values()) else _IDLE)
             orders = [order for name, request in received for order in self._orders(name, request)]
             now = time.monotonic()
-            if (
-                now > self._deadline
-                and self.calls > _MANY_CALLS
-                and self.call_seconds < (now - started) / 2
-            ):
+            is_overhead = self._calls > _MANY_CALLS and self.call_seconds < (now - started) / 2
+            if is_overhead and now > self._deadline:
                 return (
-                    f"forwarding the calls takes too much time: the first {self.calls:,} took "
+                    f"forwarding the calls takes too much time: the first {self._calls:,} took "
                     f"{now - started:.0f} s, with {self.call_seconds:.1f} s in the candidate"
                 )
             last_request = now if orders else last_request
-            if not any(self._waiting.values()):
-                if orders:
-                    self._exchange(orders, 0)
-                continue
-            self._exchange(
-                orders, min(max(_SHORTEST_WAIT, (now - last_request) / 20), _LONGEST_WAIT)
-            )
-            self.waited_seconds += time.monotonic() - now
+            if any(self._waiting.values()):
+                wait = min(max(_SHORTEST_WAIT, (now - last_request) / 20), _LONGEST_WAIT)
+                self._exchange(orders, wait)
+                self.waited_seconds += 0 if self._is_loading else time.monotonic() - now
+            elif orders:
+                self._exchange(orders, 0)
         return None
 
     def _orders(self, name: str, request: Any) -> list[list[Any]]:
@@ -153,7 +149,8 @@ class Relay:
         if operation == "script":
             self._scripts.add(name)
         if operation not in _UNANSWERED:
-            self.calls, self.failure = self.calls + 1, None
+            self._calls, self.failure = self._calls + 1, None
+            self._is_loading = operation == "load"
         return [*orders, ["send", name, message]]
 
     def _exchange(self, orders: list[list[Any]], seconds: float) -> None:
@@ -178,7 +175,7 @@ class Relay:
             self.failure = self._candidate.Error(f"The candidate{how}.")
         elif reply["event"] != "looked":
             self._waiting[name] -= 1
-            self.call_seconds += max(0, float(reply.get("seconds", 0)))
+            self.call_seconds += 0 if self._is_loading else max(0, float(reply.get("seconds", 0)))
         if reply["event"] == "raised":
             reply["summary"] = self._summary(reply["error"])
             self.failure = self._candidate.Error(reply["summary"])

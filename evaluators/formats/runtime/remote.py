@@ -127,9 +127,17 @@ def reference_of(value: Remote) -> str:
     return value._sla[1]
 
 
-def _ask(value: Remote, operation: str, *arguments: object) -> Any:
+def forget_attributes() -> None:
+    """Read attributes afresh, since the candidate's code has run."""
     _attributes.clear()
-    return value._sla[0](operation, value, *arguments)
+
+
+def _ask(value: Remote, operation: str, *arguments: object) -> Any:
+    forget_attributes()
+    try:
+        return value._sla[0](operation, value, *arguments)
+    finally:
+        forget_attributes()
 
 
 def _inherited(reference: str) -> Remote:

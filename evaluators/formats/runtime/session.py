@@ -24,7 +24,7 @@ from typing import Any
 
 from . import process_settings, records, unshared, watch
 from .errors import ErrorTypes
-from .remote import Remote, Withheld, reference_of, remote
+from .remote import Remote, Withheld, forget_attributes, reference_of, remote
 from .switchboard import Line
 from .values import Heap
 
@@ -247,6 +247,7 @@ class Session(Heap):
         if str(id(function)) not in self._functions:
             raise TypeError("not a function of the evaluator's")
         watch.hear([args, dict(kwargs)])
+        forget_attributes()
         outer, self._local.ticket = getattr(self._local, "ticket", None), ticket
         try:
             return function(*args, **dict(kwargs)) if callable(function) else next(function)
