@@ -42,11 +42,12 @@ def described(description: str, spec: TaskSpec) -> str:
     """Return the description with its references replaced, and the other commands after it."""
     named = {reference[1] for reference in _REFERENCE.finditer(description)}
     others = [
-        f"The task's command `{name}`:\n\n{indent(_as_one(command), '    ')}"
+        f"The task's command `{name}`:\n\n    {{{{{name}}}}}"
         for name, command in spec.commands.items()
         if command and name not in named
     ]
-    return "\n\n".join([_expanded(description, spec.commands), *others])
+    lines = "\n\n".join([description, *others]).split("\n")
+    return "\n".join(_described_line(line, spec.commands) for line in lines)
 
 
 def for_judge(spec: TaskSpec) -> dict[str, str]:
@@ -59,6 +60,14 @@ def import_statement(spec: TaskSpec) -> str:
     """Return the shell statement that puts the candidate's modules before any installed copy."""
     folders = ":".join(f'"$PWD"/{shlex.quote(folder)}' for folder in spec.python_path)
     return f'export PYTHONPATH={folders}"${{PYTHONPATH:+:$PYTHONPATH}}"; ' if folders else ""
+
+
+def _described_line(line: str, commands: Mapping[str, Sequence[str]]) -> str:
+    """Replace a line's references. One that stands alone gets a line for each step, as indented."""
+    alone = _REFERENCE.fullmatch(line.strip())
+    if not alone or alone[2] or alone[1] not in commands:
+        return _expanded(line, commands)
+    return indent("\n".join(commands[alone[1]]), line[: line.index("{")])
 
 
 def _expanded(text: str, commands: Mapping[str, Sequence[str]]) -> str:

@@ -145,6 +145,8 @@ def test_a_go_benchmark_that_git_does_not_have_is_scored_by_its_own_figures(proj
         ({"b/package.json": "{}", "b/run.js": ""}, "node b/run.js", "cd b/ && npm install"),
         ({"Makefile": ""}, "./bench", 'make -j "$(nproc)"'),
         ({"go.mod": "", "c/m.go": ""}, "go run -tags x ./c ./data", "-exec true -tags x ./c"),
+        ({"go.mod": "", "c/m.go": ""}, "cd c\ngo test .", "-exec true ./..."),
+        ({"go.mod": "", "c/m.go": ""}, "cd c && go test", "cd c && go test -vet=off -exec true ."),
         ({"Makefile": "V = .venv/bin\nb: c\nc:\n\t@$(V)/python c.py"}, "make b", '" .venv'),
         ({"pyproject.toml": "project.name = 'w'"}, "uv run -w six x", "-w=six python -c ''"),
         ({"b.py": "# /// script"}, "uv run b.py", "uv sync --script b.py"),

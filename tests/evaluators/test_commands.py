@@ -27,7 +27,7 @@ def test_references_are_replaced_and_other_braces_stay():
     assert (task.spec.evaluator.build, task.spec.checks) == (("cd a", "make"), ("timeout 5 true",))
     assert task.spec.profile == "python -m cProfile -s tottime b.py '{{test}}'"
     assert task.description.startswith("Speed up python b.py '{{test}}', not {{this}}.")
-    assert task.description.endswith("`test`:\n\n    true")
+    assert "`build`:\n\n    cd a\n    make\n" in task.description
 
 
 def test_a_task_without_commands_keeps_its_braces():

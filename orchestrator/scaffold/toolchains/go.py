@@ -1,6 +1,7 @@
 """This module gives the defaults for a Go module."""
 
 import re
+from pathlib import PurePosixPath
 
 from orchestrator.scaffold.toolchains.base import (
     Toolchain,
@@ -13,7 +14,7 @@ from orchestrator.scaffold.toolchains.base import (
 _VERBS = "test|run|build|vet|generate|tool"
 PROGRAMS = rf"go (?:{_VERBS})|gofmt"
 _COMMAND = re.compile(
-    r"(?:^|[;&(]\s*)(cd [\w./-]+ && )?(?:\w+=\S+ )*go (?:test|run|build) ([^;&|\n)]*)", re.M
+    r"(?:^|[;&(]\s*)(cd [\w./-]+ && )?(?:\w+=\S+ )*go (?:test|run|build)\b([^;&|\n)]*)", re.M
 )
 _BUILD_FLAG = re.compile(r"(?<!\S)-(?:tags[= ][\w,]+|race|trimpath)(?!\S)")
 _PACKAGE = re.compile(r"(?<!-bench )(?<!-run )(?<!-o )(?<!\S)\.(?:/[\w./-]*)?(?!\S)")
@@ -41,14 +42,18 @@ def _cache_warmers(project: UserProject) -> list[str]:
     """
     warmers = []
     for change_folder, arguments in _COMMAND.findall(project.scripts.text):
-        packages = [each for each in _PACKAGE.findall(arguments) if _is_package(each, project)]
-        words = [*_BUILD_FLAG.findall(arguments), *(packages or ["."])]
-        if packages or any(path.endswith(".go") and "/" not in path for path in project.tree):
-            warmers.append(f"{change_folder}go test -vet=off -exec true {' '.join(words)}")
+        named = _PACKAGE.findall(arguments) or ["."]
+        folder = change_folder.removeprefix("cd ").removesuffix(" && ")
+        if packages := [each for each in named if _is_package(f"./{folder}/{each}", project)]:
+            words = " ".join([*_BUILD_FLAG.findall(arguments), *packages])
+            warmers.append(f"{change_folder}go test -vet=off -exec true {words}")
     return list(dict.fromkeys(warmers)) or ["go test -vet=off -exec true ./..."]
 
 
 def _is_package(word: str, project: UserProject) -> bool:
     """Tell a package from a file or a folder of data that the program is given."""
-    folder = word.removeprefix(".").removesuffix("...").strip("/")
-    return not folder or any(path.endswith(".go") for path in project.tree.under(folder))
+    folder = PurePosixPath(word.removesuffix("..."))
+    sources = (PurePosixPath(path) for path in project.tree if path.endswith(".go"))
+    if word.endswith("..."):
+        return any(folder in source.parents for source in sources)
+    return any(folder == source.parent for source in sources)

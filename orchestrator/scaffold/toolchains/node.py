@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from pathlib import Path
 from typing import Any
 
 from evaluators.files.snapshot import folders_above
@@ -40,9 +41,7 @@ def toolchain(project: UserProject) -> Toolchain:
         install=[] if manager == "npm" else [fetch],
         prepare=_installs(project, package, manager, version),
         build=[f"{manager} run build"] if has_build else [],
-        read=to_read(*(node.parents[1] / part for part in ("bin", "include", "lib")))
-        if node
-        else [],
+        read=to_read(*_installation(node.parents[1])) if node else [],
         path=[
             *([] if manager == "npm" else [f"{_MANAGERS}/bin"]),
             f"{WORKSPACE}/node_modules/.bin",
@@ -51,6 +50,12 @@ def toolchain(project: UserProject) -> Toolchain:
         env=_WITHOUT_CHECKS | ({"YARN_ENABLE_TELEMETRY": "0"} if manager == "yarn" else {}),
         warnings=warnings,
     )
+
+
+def _installation(prefix: Path) -> list[Path]:
+    """Return Node's part of a prefix. Only conda's build needs the libraries beside it."""
+    libraries = "lib" if (prefix / "conda-meta").is_dir() else "lib/node_modules"
+    return [prefix / part for part in ("bin", "include/node", libraries)]
 
 
 def _package(project: UserProject) -> dict[str, Any]:

@@ -88,7 +88,7 @@ def installed_from(prefix: Path, folder: Path, tree: Tree) -> list[str]:
 
     They must come first on the import path, or the original would be measured for each candidate.
     """
-    found = []
+    found: list[str] = []
     packages = [posixpath.dirname(path) for path in tree if path.endswith("/__init__.py")]
     topmost = [package for package in packages if set(packages).isdisjoint(folders_above(package))]
     for site in prefix.glob("lib*/python3*/site-packages"):

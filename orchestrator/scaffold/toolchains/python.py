@@ -179,7 +179,13 @@ def _lines_of(project: UserProject, path: str) -> list[str]:
 def _managed(project: UserProject, pyproject: Pyproject, manager: str) -> Toolchain:
     """Return the settings with which setup has uv or Poetry make the workspace's own `.venv`."""
     base = _other_python(project, pyproject)
-    sync = _uv_sync(project, pyproject) if manager == "uv" else _poetry_install(pyproject)
+    tools = [_uv_requirement(pyproject)]
+    if manager == "uv":
+        sync = _uv_sync(project, pyproject)
+        rebuild = f"{sync} --offline --inexact --reinstall-package {shlex.quote(pyproject.name)}"
+    else:
+        sync, rebuild = _poetry_install(pyproject), "poetry install --only-root"
+        tools.append("poetry>=2,<3")
     install = [
         shlex.join(["uv", "venv", "--relocatable", *(["-p", str(base.program)] if base else [])]),
         sync,
@@ -190,13 +196,11 @@ def _managed(project: UserProject, pyproject: Pyproject, manager: str) -> Toolch
         install.append(shlex.join(["uv", "pip", "install", "--", *requirements]))
     if "venv" in _VENV_IN_USE.findall(project.scripts.text):
         install.append("ln -s .venv venv")
-    rebuild = f"{sync} --offline --inexact --reinstall-package {shlex.quote(pyproject.name)}"
     return Toolchain(
         f"Python with {'uv' if manager == 'uv' else 'Poetry'}",
         install=install,
-        build=[rebuild if manager == "uv" else "poetry install --only-root"]
-        * _edits_extension(project, pyproject),
-        requirements=[_uv_requirement(pyproject), *["poetry>=2,<3"] * (manager == "poetry")],
+        build=[rebuild] if _edits_extension(project, pyproject) else [],
+        requirements=tools,
         read=to_read(*base.read) if base else [],
         path=[f"{WORKSPACE}/.venv/bin"],
         env={"VIRTUAL_ENV": f"{WORKSPACE}/.venv"},
@@ -273,7 +277,8 @@ def _with_uv_run(chosen: Toolchain, project: UserProject) -> Toolchain:
 def _uv_runs(project: UserProject) -> Iterator[tuple[list[str], str]]:
     """Yield, for each `uv run`, the options that change what it installs, and what it runs."""
     for arguments in _UV_RUN.findall(project.scripts.text):
-        words, options = (word.strip("'\"") for word in arguments.split()), []
+        words = (word.strip("'\"") for word in arguments.split())
+        options: list[str] = []
         for word in words:
             if not word.startswith("-"):
                 yield options, word
