@@ -12,6 +12,7 @@ from pathlib import Path
 import anyio
 import structlog
 
+from evaluators.formats import harbor
 from orchestrator.concurrency import background_tasks
 from orchestrator.config.load import RunSpec, changed_run_spec, reloaded_task, task_folder
 from orchestrator.config.unused import setting_warnings
@@ -270,7 +271,8 @@ def _clear_scratch_of(owner: Owner) -> None:
 def _warn_if_task_changed(run_spec: RunSpec) -> None:
     source = str(task_folder(run_spec.config))
     try:
-        if reloaded_task(run_spec).files.digest == run_spec.task.files.digest:
+        stored, fresh = run_spec.task, reloaded_task(run_spec)
+        if fresh.files.digest == stored.files.digest or harbor.only_our_part_differs(stored, fresh):
             return
         state = "has changed"
     except InputError:

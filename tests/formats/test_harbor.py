@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from structlog.testing import capture_logs
 
 import orchestrator
 from evaluators.formats import harbor
@@ -108,8 +109,10 @@ def test_a_run_resumes_with_the_judge_that_it_stored(project, task, monkeypatch)
     with monkeypatch.context() as earlier_release:
         earlier_release.setattr(harbor, "PROGRAMS", older)
         project.run(task="count", workers=workers, budget={"trials": 1})
-    project.resume('workers.command=[sh, -c, "echo 2 > other"]', "budget.trials=2")
+    with capture_logs() as logs:
+        project.resume('workers.command=[sh, -c, "echo 2 > other"]', "budget.trials=2")
     assert project.column("select score from v_candidates") == [7, 7, 7]
+    assert not any("folder has changed" in line["event"] for line in logs)
 
 
 @pytest.mark.usefixtures("donor")

@@ -21,7 +21,7 @@ CURL = """\
 [ "$(id -u)" = 0 ] || exit 6
 case $1 in
   */install.sh) printf '#!/bin/sh\\necho "echo 10" > /usr/local/lib/factor\\n' ;;
-  *) echo 5 > "$3" ;;
+  *) echo 5 > "$3" && touch -d 2001-01-01 "$3" ;;
 esac
 """
 DOWNLOADING_TEST = """\

@@ -23,6 +23,7 @@ from evaluators.formats.harbor.litter import litter_of, without_litter
 from evaluators.formats.harbor.verifier import PROGRAMS, plan_verifier
 from evaluators.formats.harbor.workdir import Workdir, read_workdir
 from evaluators.formats.options import ImportOptions
+from evaluators.task import Task
 from evaluators.task_spec import checked_variables, checked_workdir
 from sandbox import DockerOptions, Limits, SandboxError
 from sandbox.docker.engine import Engine
@@ -30,6 +31,7 @@ from sandbox.docker.images import Image, copy_folder_from_image, obtain_image
 
 JUDGE_PATHS: tuple[str, ...] = ("tests", "solution")
 _BENCHMARKS = (autolab.conventions, frontier_swe.conventions)
+_JUDGE_FILES = ("judge.py", "verify.py")
 _PROCESSES = 4096  # Harbor sets no limit, and test suites run in parallel
 
 log = structlog.get_logger()
@@ -53,6 +55,18 @@ def read(folder: Path, options: ImportOptions) -> Tree:
         raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from None
     except SandboxError as error:
         raise InputError(f"{folder}: a Harbor task's seed is in its image, but {error}") from None
+
+
+def only_our_part_differs(stored: Task, fresh: Task) -> bool:
+    """Return whether two releases made these tasks from the same tests, image and instruction."""
+    copied = ("private/tests", "environment")
+    return (
+        fresh.folder is not None
+        and recognises(fresh.folder)
+        and any(stored.private.get(name) != fresh.private.get(name) for name in _JUDGE_FILES)
+        and all(stored.files.under(part) == fresh.files.under(part) for part in copied)
+        and fresh.description.startswith(stored.description)
+    )
 
 
 def _task_files(
@@ -103,7 +117,7 @@ def _task_files(
         "private": {
             "verifier.json": _as_json(verifier.plan),
             "reward.json": _as_json(conventions.reward_rules),
-            **{name: File((PROGRAMS / name).read_bytes()) for name in ("judge.py", "verify.py")},
+            **{name: File((PROGRAMS / name).read_bytes()) for name in _JUDGE_FILES},
         },
     }
     files = {f"{part}/{path}": file for part, tree in parts.items() for path, file in tree.items()}

@@ -45,14 +45,14 @@ fetch() {
     for url in "${urls[@]%%\?*}"; do files+=("$word/${url##*/}"); done
   done
 
-  local record
+  local record start
   record=$(record_for "$#" "${urls[@]}")
   if [ -n "$SLA_RECORD" ]; then
     mkdir -p "$record"
-    touch "$record/start"
+    start=$(date +%s)
     "$real" "$@" >"$record/stdout" || fail "$@"
     for index in "${!files[@]}"; do
-      [ -f "${files[index]}" ] && [ -z "$(find "$record/start" -cnewer "${files[index]}")" ] &&
+      [ -f "${files[index]}" ] && (($(stat -c %Z -- "${files[index]}") >= start - 1)) &&
         cp -- "${files[index]}" "$record/$index"
     done
   else

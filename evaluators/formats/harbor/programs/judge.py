@@ -87,6 +87,7 @@ def verdict(
     score = None if field is None else metrics[field]
     if correctness_field:
         score = _gated(metrics.get(correctness_field), score)
+        metrics.pop("score", None)  # the reward again, under a name that would mislead
     elif field:
         del metrics[field]
     if reason and (score is None or (score == 0 and field in _USUAL_FIELDS and required is None)):
