@@ -117,3 +117,22 @@ def test_other_kinds_refuse_what_needs_docker(project, set_environment, kind):
     set_environment(image=BASE)
     with pytest.raises(InputError, match=rf"environment\.image needs Docker.* is {kind}"):
         project.run(sandbox={"kind": kind}, **sections)
+
+
+def test_a_scoring_image_is_stored_and_counts_in_the_judges_version(project, set_environment):
+    scoring = {"dockerfile": "scoring/Dockerfile"}
+    folder = set_environment(image=BASE, workdir="/app", scoring=scoring)
+    versions = set()
+    for recipe in ("FROM one", "FROM another"):
+        project.write("task/scoring/Dockerfile", recipe)
+        versions.add(load_task(str(folder), folder).judge_version)
+    assert len(versions) == 2
+
+    project.write("task/private/Dockerfile", "FROM one")
+    for settings, cause in [
+        ({"scoring": scoring}, "only to an image with a `workdir`"),
+        ({"workdir": "/app", "scoring": {"dockerfile": "Dockerfile"}}, "a folder of its own"),
+        ({"workdir": "/app", "scoring": {"dockerfile": "private/Dockerfile"}}, "from private/"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            load_task(str(set_environment(image=BASE, **settings)), folder)

@@ -81,12 +81,13 @@ def test_a_step_with_a_here_document_becomes_one_line(step, printed):
 
 
 def test_litter_is_only_what_the_verifier_builds_again():
-    seed = tree(dict.fromkeys(["a/Cargo.toml", "a/target/x", "target/x", "zig-out/x"], ""))
+    paths = [".cache/uv/x", "a/Cargo.toml", "a/target/x", "target/x", "zig-out/x"]
+    seed = tree(dict.fromkeys(paths, ""))
 
     def kept(script):
         return list(without_litter(seed, litter_of(tree({"test.sh": script}), seed)))
 
-    assert kept("# cargo build\na/target/x") == list(seed)
+    assert kept("# cargo build\nuv run a/target/x") == list(seed)
     assert kept("cargo build --release && zig build") == ["a/Cargo.toml", "target/x"]
 
 

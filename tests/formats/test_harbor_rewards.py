@@ -67,6 +67,7 @@ def test_agents_get_booleans_nested_numbers_and_the_reason_but_no_other_text():
     [
         (PLAIN, {"reward": 0, "correctness": False}, "`correctness` did not pass"),
         (PLAIN, {"reward": 0, "additional_data": {"reason": "no build"}}, "no build"),
+        (PLAIN, {"reward": 0.1, "correct": 0}, "`correct` did not pass"),
         (PLAIN, {"a": 1, "b": 0}, "imported.reward.field"),
         (AUTOLAB, {"reward": 0, "correctness": False, "metric": 1}, "`correctness` did not pass"),
         (AUTOLAB, {"reward": 0, "cycles": 1, "passed_constraints": False}, "passed_constraints"),

@@ -48,9 +48,8 @@ def read(folder: Path, options: ImportOptions) -> Tree:
         given = read_given_seed(Path(options.seed).expanduser()) if options.seed else Tree()
         engine = Engine.find()
         image = _obtain_image(engine, source)
-        return _task_files(
-            source, image, _workdir(source, engine, image), variables, given, options
-        )
+        workdir = _workdir(source, engine, image)
+        return _task_files(source, image, workdir, variables, given, options)
     except OSError as error:
         raise InputError(f"{error.filename}: cannot be read: {error.strerror}") from None
     except SandboxError as error:
@@ -81,9 +80,9 @@ def _task_files(
     known = (benchmark(source, workdir) for benchmark in _BENCHMARKS)
     conventions = next(filter(None, known), Conventions()).with_choice(options.reward)
     verifier = plan_verifier(source, image.user, workdir.path)
-    litter = [*litter_of(source.tests, Tree({**workdir.seed, **given})), *conventions.litter]
     seed = {**workdir.seed, **({} if "Dockerfile" in source.context else source.context)}
     seed |= {conventions.candidate_folder + path: file for path, file in given.items()}
+    litter = [*litter_of(source.tests, seed), *conventions.litter]
     limits = task.verifier_environment
     settings: dict[str, Any] = {
         "name": source.path.name[:100],
@@ -110,7 +109,7 @@ def _task_files(
         },
     }
     parts = {
-        "seed": _checked_seed(without_litter(Tree(seed), litter)),
+        "seed": _checked_seed(without_litter(seed, litter)),
         "environment": {} if prebuilt else source.context,
         "scoring": verifier.context,
         "private/tests": verifier.tests,
@@ -129,7 +128,7 @@ def _as_json(value: object) -> File:
     return File(json.dumps(value, indent=2, ensure_ascii=False).encode())
 
 
-def _checked_seed(files: Tree) -> Tree:
+def _checked_seed(files: dict[str, File]) -> Tree:
     sound = safe_files(files)
     for path, why in sound.dropped.items():
         raise InputError(f"the seed cannot be laid over the image's files: {path!r}: {why}")
@@ -166,7 +165,7 @@ def _workdir(source: HarborFolder, engine: Engine, image: Image) -> Workdir:
         with copy_folder_from_image(engine, image, path) as archive:
             if archive and not archive.getmembers()[0].isdir():
                 raise ValueError(f"{path} is not a folder in the image")
-            found = read_workdir(path, archive)
+            found = read_workdir(path, archive, source.tests)
     except (ValueError, TreeTooLarge) as error:
         raise InputError(
             f"{source.task_file}: set environment.workdir to the folder that Workers change, "

@@ -15,7 +15,7 @@ class Conventions:
     direction: Direction = "maximize"
     fields: tuple[str, ...] = ()  # the score is the first that is a number; none: the usual ones
     correctness_field: str | None = None  # the score counts only once this share has reached 1
-    flags: tuple[str, ...] = ("correctness", "correct", "valid")  # one that is false rejects
+    flags: tuple[str, ...] = ("correctness", "correct", "valid")  # a false or 0 one rejects
     required: tuple[str, ...] | None = None  # in place of the flags, the fields that must pass
     candidate_folder: str = ""  # within the working folder, with a final slash
     editable: tuple[str, ...] = ("*",)

@@ -1,5 +1,6 @@
 """This module reads `imported.seed`: a folder, a git bundle, or a text bundle of CORAL's."""
 
+import codecs
 import os
 import re
 import subprocess
@@ -23,7 +24,7 @@ def read_given_seed(path: Path) -> Tree:
     elif _GIT_BUNDLE.match(content := path.read_bytes()):
         files = _read_git_bundle(path.absolute())
     else:
-        files = _read_text_bundle(path, content)
+        files = _read_text_bundle(path, content.removeprefix(codecs.BOM_UTF8))
     if not files:
         raise InputError(f"imported.seed: {path} holds no files")
     return files

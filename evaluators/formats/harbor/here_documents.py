@@ -18,9 +18,8 @@ _STEP = re.compile(
 
 
 def without_here_documents(dockerfile: File) -> File:
-    if dockerfile.text is None:
-        return dockerfile
-    return File(_STEP.sub(_on_one_line, dockerfile.text).encode(), dockerfile.mode)
+    text, steps = _STEP.subn(_on_one_line, (dockerfile.text or "").replace("\r\n", "\n"))
+    return File(text.encode(), dockerfile.mode) if steps else dockerfile
 
 
 def _on_one_line(step: re.Match[str]) -> str:

@@ -1,7 +1,8 @@
 """This module finds the build products that a verifier makes anew, and no candidate should keep."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import TypeVar
 
 from pathspec import GitIgnoreSpec
 
@@ -16,6 +17,9 @@ _FOLDERS = {
     "stack (build|install)": ".stack-work/",
 }
 _CARGO = "cargo (build|run|test|bench)"
+_DOWNLOAD_CACHES = ("/.cache/uv/", "/.cache/pip/", "/.npm/")  # where the working folder is a home
+
+Entry = TypeVar("Entry")
 
 
 def runs(script: str, command: str) -> bool:
@@ -24,7 +28,7 @@ def runs(script: str, command: str) -> bool:
     return bool(re.search(rf"^[^#\n]*?(?<![\w.-]){words}(?![\w.-])", script, re.MULTILINE))
 
 
-def litter_of(tests: Tree, seed: Tree) -> list[str]:
+def litter_of(tests: Tree, seed: Collection[str]) -> list[str]:
     """Return gitignore patterns for what the verifier's build tools leave in a workspace."""
     scripts = "\n".join(file.text or "" for path, file in tests.items() if path.endswith(_SCRIPTS))
     patterns = [*_CACHES, *(folder for tool, folder in _FOLDERS.items() if runs(scripts, tool))]
@@ -33,10 +37,12 @@ def litter_of(tests: Tree, seed: Tree) -> list[str]:
         patterns += [f"/{path.removesuffix('Cargo.toml')}target/" for path in crates]
     if runs(scripts, "make") and not any(path.endswith(".o") for path in seed):
         patterns.append("*.o")
+    if not runs(scripts, "(uvx?|pip3?|npm|npx)"):
+        patterns += _DOWNLOAD_CACHES
     return patterns
 
 
-def without_litter(seed: Tree, patterns: Sequence[str]) -> Tree:
+def without_litter(seed: Mapping[str, Entry], patterns: Sequence[str]) -> dict[str, Entry]:
     """Remove litter from the seed, since ignore rules do not apply to the files that it has."""
     litter = GitIgnoreSpec.from_lines(patterns)
-    return Tree({path: file for path, file in seed.items() if not litter.match_file(path)})
+    return {path: entry for path, entry in seed.items() if not litter.match_file(path)}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from evaluators.files.snapshot import check_size, folders_above, safe_files
 from evaluators.files.tree import File, Tree
+from evaluators.formats.harbor.litter import litter_of, without_litter
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,11 @@ class Workdir:
     lost: list[str]
 
 
-def read_workdir(folder: str, archive: tarfile.TarFile | None) -> Workdir:
-    """Read a working folder from its archive, or raise TreeTooLarge."""
+def read_workdir(folder: str, archive: tarfile.TarFile | None, tests: Tree) -> Workdir:
+    """Read a working folder from its archive, less its litter, or raise TreeTooLarge."""
     members = {m.name.partition("/")[2]: m for m in archive or ()}
     members.pop("", None)
+    members = without_litter(members, litter_of(tests, members))
     lost = {path for path in members if path.rpartition("/")[2] == ".git"}
     members = {path: m for path, m in members.items() if ".git" not in path.split("/")}
     check_size(len(members), sum(member.size for member in members.values()))

@@ -139,7 +139,7 @@ def _failed_check(
     metrics: dict[str, Any], flags: Sequence[str], required: Sequence[str] | None
 ) -> str | None:
     if required is None:
-        return next((key for key in flags if metrics.get(key) is False), None)
+        return next((key for key in flags if metrics.get(key) == 0), None)
     return next((key for key in required if metrics.get(key, 0) < 1), None)
 
 
