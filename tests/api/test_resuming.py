@@ -1,15 +1,19 @@
 """Tests what comes of resuming or forking a run, through the routes that the dashboard uses."""
 
+import json
 import shutil
 from contextlib import closing
+from unittest.mock import patch
 
 import pytest
 from sqlalchemy import update
 from starlette.testclient import TestClient
 from structlog.testing import capture_logs
+from typer.testing import CliRunner
 
 import orchestrator
 from orchestrator.api.run import run_spec_of
+from orchestrator.cli import app
 from orchestrator.server.app import create_app
 from orchestrator.store.database import Database
 from orchestrator.store.lease import Owner, take_lease
@@ -154,6 +158,21 @@ def test_a_carried_disqualification_bans_files_that_the_fork_has_yet_to_see(clie
     orchestrator.offer("f", tmp_path / "mine", parent="1.1.1", db=client.db)
     assert client.get("candidate", "f", candidate="1.0.1")["disqualified"]
     assert client.get("status", "f")["best_candidate"] == 1
+
+
+def test_the_fork_command_names_its_option(client):
+    client.post("disqualify", candidate=2)
+    words = ["fork", "r", "--at-epoch", "2", "--json", "--db", str(client.db), "--name"]
+    with patch("orchestrator.cli.live_progress.log_plainly"):
+        warned = CliRunner().invoke(app, [*words, "warned"])
+        carried = CliRunner().invoke(app, [*words, "carried", "--carry-disqualifications"])
+    assert "--carry-disqualifications" in warned.stderr
+    assert [json.loads(each.stdout)["best_candidate"] for each in (warned, carried)] == [2, 1]
+
+
+def test_the_summary_gives_the_spend(client):
+    tokens = client.get("status")["tokens"]
+    assert f"- Spend: {tokens:,} tokens of m" in client.http.get("/api/summary?run=r").text
 
 
 def test_a_fork_from_before_a_rescore_warns(client, finished, tmp_path):
