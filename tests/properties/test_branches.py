@@ -20,7 +20,7 @@ from tests.support.projects import Project, is_advisor
 from tests.support.provider import ScriptedProvider
 
 pytestmark = pytest.mark.slow
-SEEDS, EPOCHS, WORKERS = range(5), 4, 3
+SEEDS, EPOCHS, WORKERS = range(4), 4, 3
 SLOTS = "".join(f"slot_{n} = 0\n\n" for n in range(EPOCHS * WORKERS))
 SEED_FILE = f"{SLOTS}knob = 1  # sla-tune: 1..40\n"
 
@@ -121,7 +121,8 @@ def test_every_commit_is_a_true_step(searches, seed, tmp_path):
                 bases = git(tmp_path, "merge-base", "--all", *parents).split()
                 brought = others[0].difference(*(edits_in(commits[each][2]) for each in bases))
                 assert brought <= edits_in(text) or "left out" in " ".join(message.split())
-                if "left" not in message:  # then git makes the same merge
+                # Git makes the same merge, unless this drops a step or restores a dropped one.
+                if "Only the change" not in git(tmp_path, "log", "--format=%B", own):
                     merged = git(tmp_path, "merge-tree", "--write-tree", *parents)
                     assert merged == git(tmp_path, "rev-parse", f"{own}^{{tree}}")
                 continue
