@@ -1,7 +1,9 @@
 """Evaluations that call a model: who can, who pays, and who is blamed when it fails."""
 
 import itertools
+import json
 import textwrap
+import threading
 from datetime import timedelta
 from functools import partial
 
@@ -9,13 +11,15 @@ import anyio
 import pytest
 
 import orchestrator
+from evaluators.judge.evaluator import Evaluator
+from evaluators.judge.result import Evaluation
 from orchestrator.api.doctor import diagnose
 from orchestrator.config.load import changed_run_spec, load_run_spec
 from orchestrator.engine import outages
 from orchestrator.engine.startup import models
 from orchestrator.gateway import RetryPolicy
 from orchestrator.gateway.budget import Budget
-from orchestrator.gateway.errors import Halted
+from orchestrator.gateway.errors import CallFailed, Halted
 from orchestrator.usage import Charge, Usage
 from tests.support.projects import fenced, solution
 from tests.support.provider import Reply, ScriptedProvider
@@ -68,11 +72,38 @@ def run(project, provider, count=1, **sections):
 
 
 @pytest.fixture
+def judge_in_process(project, monkeypatch):
+    """Return a function that makes a judge like `judge_asks`, without the cost of sandboxes.
+
+    It scores the lowest answer to the numbers that `questions` gives for a solution's value.
+    """
+
+    async def ask(grant, number):
+        body = {"messages": [{"role": "user", "content": f"ask {number}"}], "max_tokens": 600}
+        try:
+            async with grant.calling():
+                reply = await grant.forward(grant.dialect.validate(body), None)
+        except CallFailed:
+            return -1
+        return int(json.loads(reply)["choices"][0]["message"]["content"].split()[0])
+
+    def install(questions=lambda value: [value], **settings):
+        async def run_stages(self, tree, slot, inputs):
+            value = int(tree["solution.py"].text.split()[-1])
+            return Evaluation("valid", min([await ask(inputs.calls, n) for n in questions(value)]))
+
+        monkeypatch.setattr(Evaluator, "_run_stages", run_stages)
+        judge_asks(project, **settings)
+
+    return install
+
+
+@pytest.fixture
 def quick_retries(monkeypatch):
     monkeypatch.setattr(models, "RetryPolicy", partial(RetryPolicy, first_delay=0.01))
 
 
-def test_the_judge_has_its_own_model_in_every_evaluation(project, monkeypatch):
+def test_the_judge_has_its_own_model_in_every_evaluation(project, monkeypatch, judge_in_process):
     monkeypatch.setenv("JUDGE_KEY", KEY)
     body = f"""
         assert {KEY!r} not in str(os.environ) and os.environ["SLA_MODEL"] == "small"
@@ -80,13 +111,14 @@ def test_the_judge_has_its_own_model_in_every_evaluation(project, monkeypatch):
     """
     judge_asks(project, body, holdout=True)
     has_access = "5 + 100 * ('OPENAI_API_KEY' in __import__('os').environ)"
-    with ScriptedProvider(Model([fenced(has_access)])) as provider:
+    with ScriptedProvider(Model([fenced(f"{has_access} # 5")])) as provider:
         own = {"name": "small", "base_url": provider.base_url, "api_key_env": "JUDGE_KEY"}
         own["prices"] = {"input": 2, "output": 2}
         run(project, provider, judge={"model": own}, budget={"tokens": "1M", "trials": 1})
         assert project.rows(TRIALS) == [("kept", 6)]
+        judge_in_process(lambda value: [value + 1])
         assert orchestrator.verify("r", rounds=6, db=project.db).change == pytest.approx(5)
-        judge_asks(project, "return ask(value + 2)")
+        judge_in_process(lambda value: [value + 2])
         orchestrator.rescore("r", db=project.db)
     assert project.column("SELECT best_score FROM v_runs") == [7]
 
@@ -121,8 +153,8 @@ def test_a_candidate_can_call_the_model_up_to_its_cap(project):
 
 
 @pytest.mark.parametrize("budget", [{"tokens": 24_000}, {"usd": 0.024}], ids=["tokens", "usd"])
-def test_enough_is_kept_to_score_the_last_candidates(project, budget):
-    judge_asks(project, holdout=True)
+def test_enough_is_kept_to_score_the_last_candidates(project, budget, judge_in_process):
+    judge_in_process(holdout=True)
     with ScriptedProvider(Model()) as provider:
         model = {"prices": {"input": 1, "output": 1}, "max_output_tokens": 600}
         run(project, provider, count=2, budget=budget, model=model)
@@ -133,8 +165,8 @@ def test_enough_is_kept_to_score_the_last_candidates(project, budget):
     assert provider.tokens_served <= 24_000
 
 
-def test_enough_is_kept_for_duels_and_the_verification(project):
-    judge_asks(project, "return ask(value + 1)", noisy=True, max_repeats=2)
+def test_enough_is_kept_for_duels_and_the_verification(project, judge_in_process):
+    judge_in_process(lambda value: [value + 1], noisy=True, max_repeats=2)
     costly = (
         Reply(fenced(n), usage={"prompt_tokens": 1, "completion_tokens": 19_000}) for n in (1, 2)
     )
@@ -145,8 +177,8 @@ def test_enough_is_kept_for_duels_and_the_verification(project):
     assert project.column("SELECT count(*) FROM v_measurements WHERE purpose = 'verify'") == [12]
 
 
-def test_submissions_are_paid_for_where_only_the_judge_has_a_model(project):
-    judge_asks(project, submissions=1)
+def test_submissions_are_paid_for_where_only_the_judge_has_a_model(project, judge_in_process):
+    judge_in_process(submissions=1)
     code = "submit(current() + 2); os.system('~/submit'); submit(current() - 1)"
     with ScriptedProvider(Model()) as provider:
         workers = project.agent("worker", code, count=1)
@@ -157,8 +189,8 @@ def test_submissions_are_paid_for_where_only_the_judge_has_a_model(project):
     assert project.column("SELECT DISTINCT role FROM v_calls") == ["judge"]
 
 
-def test_a_candidate_that_the_budget_cannot_score_waits_for_a_resume(project):
-    judge_asks(project, "return min(ask(value) for _ in range(1 + 20 * value))")
+def test_a_candidate_that_the_budget_cannot_score_waits_for_a_resume(project, judge_in_process):
+    judge_in_process(lambda value: [value] * (1 + 20 * value))
     with ScriptedProvider(Model()) as provider:
         run(project, provider, budget={"tokens": 15_000, "trials": 1})
         assert project.rows(STOP) == [("paused", "unscored")]
@@ -168,8 +200,8 @@ def test_a_candidate_that_the_budget_cannot_score_waits_for_a_resume(project):
     assert project.rows(TRIALS) == [("kept", 1)]
 
 
-def test_a_reply_that_the_budget_cuts_short_gives_no_verdict(project):
-    judge_asks(project)
+def test_a_reply_that_the_budget_cuts_short_gives_no_verdict(project, judge_in_process):
+    judge_in_process()
     model = Model()
     model.trouble = lambda number: Reply("0 " + "word " * 450)
     with ScriptedProvider(model) as provider:
@@ -202,8 +234,8 @@ def test_a_call_that_the_judge_gives_up_on_decides_nothing(project, quick_retrie
     assert project.rows(TRIALS) == [("kept", 1)]
 
 
-def test_a_refused_key_pauses_the_run_at_the_seed_or_later(project):
-    judge_asks(project)
+def test_a_refused_key_pauses_the_run_at_the_seed_or_later(project, judge_in_process):
+    judge_in_process()
     model, refusal = Model(), Reply("invalid api key", status=401)
     with ScriptedProvider(model) as provider:
         model.trouble = lambda number: refusal
@@ -217,14 +249,16 @@ def test_a_refused_key_pauses_the_run_at_the_seed_or_later(project):
     assert project.rows(TRIALS) == [("kept", 1)]
 
 
-def test_a_pause_does_not_wait_out_an_outage(project, monkeypatch):
+def test_a_pause_does_not_wait_out_an_outage(project, monkeypatch, judge_in_process):
     monkeypatch.setattr(outages, "PATIENCE_WHEN_STOPPING", timedelta(0))
-    judge_asks(project)
+    judge_in_process()
     model, once = Model(), iter([True])
 
     def go_down(number):
         if number and next(once, False):
-            project.start("pause", "r")
+            threading.Thread(
+                target=orchestrator.pause, args=["r"], kwargs={"db": project.db}
+            ).start()
         return None if number == 0 else Reply("down", status=503)
 
     model.trouble = go_down
