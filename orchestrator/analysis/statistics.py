@@ -75,6 +75,7 @@ class Point:
 
     label: str
     tokens: int
+    is_shown: bool = True  # tables leave out a default point that no run has reached
 
 
 @dataclass(frozen=True)
@@ -169,14 +170,13 @@ def points_for(runs: Sequence[RunRecord], at: Sequence[str | int]) -> tuple[list
     budget, basis = _common_budget(runs)
     forks = {run.fork_tokens for run in runs}
     fork = next(iter(forks)) if len(forks) == 1 else None
-    labels = [str(point).strip() for point in at]
-    if not labels:
-        labels = _default_labels(runs, budget, fork)
-    if not labels:
+    labels = dict.fromkeys(str(point).strip() for point in at)
+    if not (labels or budget):
         return [], ["no tokens were spent, so there are no points to compare at"]
-    points = [Point(label, _tokens(label, budget, fork)) for label in dict.fromkeys(labels)]
+    points = [Point(label, _tokens(label, budget, fork)) for label in labels]
+    points = points or _default_points(runs, budget, fork)
     points.sort(key=lambda point: point.tokens)
-    notes = [basis] if basis and any("%" in label for label in labels) else []
+    notes = [basis] if basis and any("%" in p.label and p.is_shown for p in points) else []
     last_fork = max(run.fork_tokens or -1 for run in runs)
     if inherited := [point.label for point in points if point.tokens <= last_fork]:
         where = "up to" if inherited[1:] else "at"
@@ -184,19 +184,18 @@ def points_for(runs: Sequence[RunRecord], at: Sequence[str | int]) -> tuple[list
     return points, notes
 
 
-def _default_labels(runs: Sequence[RunRecord], budget: int, fork: int | None) -> list[str]:
-    """Return shares of the budget or, if the runs fell short of it, counts within their spend."""
-    reaches = sorted(reach for run in runs if (reach := Curve.of(run).reach))
-    if not reaches:
-        return []
+def _default_points(runs: Sequence[RunRecord], budget: int, fork: int | None) -> list[Point]:
+    """Return shares of the budget and, if the runs fell short of it, counts within their spend."""
+    reaches = sorted(reach for run in runs if (reach := Curve.of(run).reach)) or [0]
+    labels = ["25%", "100%", *(["+25%"] if fork and fork < budget else [])]
+    shares = {label: _tokens(label, budget, fork) for label in labels}
+    points = [Point(label, tokens, tokens <= reaches[-1]) for label, tokens in shares.items()]
     least, shared = reaches[0], reaches[-2:][0]  # a comparison takes two runs, if there are two
-    shares = ["25%", "100%", *(["+25%"] if fork and fork < budget else [])]
-    if shared >= budget:
-        return shares
-    reached = {tokens: s for s in shares if (tokens := _tokens(s, budget, fork)) <= shared}
+    if not 0 < shared < budget:
+        return points
     start = fork if fork and fork < least else 0
     counts = {start + math.ceil((least - start) * part) for part in (0.25, 0.5, 1)} | {shared}
-    return [*reached.values(), *(f"{count:,}" for count in counts - reached.keys())]
+    return points + [Point(f"{count:,}", count) for count in counts - set(shares.values())]
 
 
 def _common_budget(runs: Sequence[RunRecord]) -> tuple[int, str | None]:

@@ -29,7 +29,7 @@ _Points = Annotated[
     list[str] | None,
     typer.Option(
         metavar="POINT",
-        help="Such as 50%, 5M or +1M. Default: 25% and 100%, or points within the spend.",
+        help="Such as 50%, 5M or +1M. Default: 25% and 100%, and points within the spend.",
     ),
 ]
 app = typer.Typer()
@@ -148,14 +148,15 @@ def print_experiment(status: "ExperimentStatus") -> None:
 def _print_figures(table: "Table", target: float | None) -> None:
     grouped = len(table.groups) < len(table.runs)
     lone = all(group.runs == [group.group] for group in table.groups)
+    points = [point for point in table.points if point.is_shown]
     columns = [
         *(["run"] if lone else ["variant", "runs"]),
-        *map(_heading_of, table.points),
+        *map(_heading_of, points),
         "best",
         *([] if target is None else [f"tokens to {shown(target)}"]),
         *("tokens", "cost", "Advisor"),
     ]
-    rows = [[g.group, *([] if lone else [len(g.runs)]), *_cells(g)] for g in table.groups]
+    rows = [[g.group, *([] if lone else [len(g.runs)]), *_cells(g, points)] for g in table.groups]
     print_table(columns, rows)
     print("\nMeans over each variant's runs, ± their standard deviation." if grouped else "")
 
@@ -165,9 +166,9 @@ def _heading_of(point: "Point") -> str:
     return f"at {count}" if point.label == count else f"at {point.label} ({count})"
 
 
-def _cells(group: "GroupFigures") -> list[str]:
+def _cells(group: "GroupFigures", points: list["Point"]) -> list[str]:
     figures: list[tuple[Summary | None, _Format]] = [
-        *((summary, shown) for summary in [*group.at.values(), group.best]),
+        *((summary, shown) for summary in [*(group.at[p.label] for p in points), group.best]),
         (group.tokens_to_target, _tokens),
         (group.tokens, _tokens),
         (group.usd, dollars),

@@ -144,11 +144,13 @@ def test_the_target_is_met_at_the_tokens_given_and_not_before(found, target):
 def test_runs_that_fell_short_of_the_budget_are_compared_within_their_spend(capsys):
     def points(*spends, **fields):
         runs = [record(f"r{n}", [(0, 1)], stop_reason="trials", tokens=n, **fields) for n in spends]
-        return {point.label: point.tokens for point in only_table(runs).points}
+        table = only_table(runs)
+        assert {"25%", "100%"} < set(table.runs[0].at)  # scripts read these
+        return {point.label: point.tokens for point in table.points if point.is_shown}
 
     assert points(200, 240) == points(200) == {"50": 50, "100": 100, "200": 200}
     assert points(0, 8, 200, 240) == {"2": 2, "4": 4, "8": 8, "200": 200}
-    assert points(600, 1000) == {"150": 150, "25%": 250, "300": 300, "600": 600}
+    assert points(600, 1000) == {"150": 150, "25%": 250, "300": 300, "600": 600, "100%": 1000}
     assert points(200, 240, fork_tokens=100) == {"125": 125, "150": 150, "200": 200}
     short = record("a", [(0, 1)], stop_reason="time", tokens=8000, budget_tokens=10**6, held=1)
     print_comparison(compare_records([short]))

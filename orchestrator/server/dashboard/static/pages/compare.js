@@ -58,7 +58,7 @@ function curvesCard(view, compared, { curves, axis }, index) {
 
 function tableCard(view, compared, statuses, problem, index) {
   const reading = ({ value, missing }) => (value == null ? h("span", { class: "dim" }, missing) : format.score(value));
-  const atPoints = (show) => compared.points.map(({ label, tokens }) =>
+  const atPoints = (show) => compared.points.filter((point) => point.is_shown).map(({ label, tokens }) =>
     [`At ${format.count(tokens)} tokens${/[%+]/.test(label) ? ` (${label})` : ""}`, (row) => show(row.at[label]), "number"]);
   const spent = (label) => `${format.count(compared.points.find((point) => point.label === label).tokens)} tokens`;
   const name = (each) => [
