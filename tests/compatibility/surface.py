@@ -70,7 +70,7 @@ def describe_command(command):
             name = parameter.name.upper()
             node["position"] = arguments.index(parameter)
         else:
-            name, *others = sorted(parameter.opts, key=len, reverse=True)
+            name, *others = sorted(parameter.opts, key=lambda flag: not flag.startswith("--"))
             if flags := others + parameter.secondary_opts:
                 node["flags"] = flags
             node["takes_value"] = not parameter.is_flag
