@@ -17,6 +17,7 @@ DEFAULT_TIMEOUT = 600.0
 CheckType = Literal[
     "message", "manual", "checklist", "command", "predicate", "llm_review", "deadline"
 ]
+_USUALLY_ADDED = [kind for kind in get_args(CheckType) if kind != "deadline"]
 _RUN = {"cmd": "run", "command": "run"}
 _CONFIRMATIONS = {
     **dict.fromkeys(("required", "true", "yes", "confirm"), "required"),
@@ -238,7 +239,7 @@ class AdditionRules(RunbookSection):
     min_items: Annotated[int, Field(ge=0)] = 0
     require_reason: bool = False
     require_basis: bool = False
-    allow_types: list[CheckType] = Field(default=list(get_args(CheckType)), min_length=1)
+    allow_types: list[CheckType] = Field(default=_USUALLY_ADDED, min_length=1)
     stale_policy: Literal["none", "require_confirmation"] = "none"
     # StateM has one value for each of these.
     path: Literal["current_entry"] = "current_entry"

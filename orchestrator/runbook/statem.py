@@ -96,8 +96,8 @@ class StatemRun:
                 events = await self.history(min(max(given.tail, 1), _MOST_EVENTS))
                 text, data = messages.history(events), {"history": [_event(*e) for e in events]}
             case "validate":
-                checks = await read_text_with(self.runner.executor, _path(cwd, given.spec))
-                pinned = PinnedRunbook(text=checks, source=given.spec, statem=not given.strict)
+                text = await read_text_with(self.runner.executor, _path(cwd, given.spec))
+                pinned = PinnedRunbook(text=text, source=given.spec, statem=not given.strict)
                 return validation(pinned)
             case "prompt" | "compact-prompt":
                 text = self._prompt(state, given)
@@ -186,7 +186,7 @@ class StatemRun:
         return f"{self.state_dir}/runs/{self.run_id}/entries/{state.visit.number}/{ADDED}"
 
 
-@dataclass
+@dataclass(frozen=True)
 class StatemFiles:
     """A `RunbookStore` that also writes `active_run` and `state.json`, which scripts read.
 

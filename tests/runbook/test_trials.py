@@ -246,6 +246,23 @@ submit(5)
     assert detail.startswith("the files changed after the runbook's last move")
 
 
+def test_a_worker_can_follow_prompts_that_were_written_for_statem(project):
+    project.write(
+        "book.yaml",
+        "nodes: {work: {dynamic_before_transfer: {required: true}, "
+        "next: {to: done, condition: It is ready.}}, done: Report.}",
+    )
+    code = """
+submit(2)
+assert sh("statem goto done --yes") == 2
+sh('''echo '[{"path": "solution.py"}]' >"$(statem dynamic path)/checks.me.json" ''')
+assert sh("statem goto done --yes --run-id any --state-dir /anywhere --json") == 0
+"""
+    project.run(workers=worker(project, code, runbook="book.yaml"), budget={"epochs": 1})
+    assert events(project) == ["goto_blocked", "add_checks", "goto"]
+    assert project.rows(TRIALS) == [("kept", 2, "a fine number")]
+
+
 def test_a_practice_is_shown_in_its_phase(project):
     checked(project)
     practices.add("parity", "Mind the parity.", phase="verify", db=project.db)
