@@ -120,7 +120,7 @@ def _session_metric(
 
 
 def _log_lines(path: Path) -> list[str]:
-    return path.read_text(errors="replace").splitlines() if path.is_file() else []
+    return path.read_text("utf-8-sig", "replace").splitlines() if path.is_file() else []
 
 
 def _files_in_scope(prompt: str, tree: Tree, files: _SessionFiles) -> list[str]:
@@ -278,4 +278,4 @@ def _lines(markdown: str) -> Iterator[tuple[list[str], str]]:
 def _text(source: ProjectSource, path: str) -> str:
     """Return a file's committed text, or else its text on disk: many keep these out of git."""
     file = source.tree.get(path) or working_file(source, path)
-    return (file and file.text) or ""
+    return file.content.decode("utf-8-sig", "replace") if file else ""

@@ -97,8 +97,9 @@ def test_a_session_is_scored_by_its_script_and_guarded_by_its_checks(project):
     assert "The tests failed" in scored("50").feedback
 
 
-def test_the_prompt_gives_the_metric_and_the_files_in_scope(tmp_path):
-    task = drafted(commit(tmp_path, SESSION | SOURCES))
+@pytest.mark.parametrize("prompt", [PROMPT, "\ufeff" + PROMPT.replace("\n", "\r\n")])
+def test_the_prompt_gives_the_metric_and_the_files_in_scope(tmp_path, prompt):
+    task = drafted(commit(tmp_path, SESSION | SOURCES | {"autoresearch.md": prompt}))
     spec = task.spec
     assert (spec.metric, spec.direction, spec.evaluator.noisy) == ("rate", "maximize", True)
     assert set(filter(task.is_editable, task.seed)) == {"src/rate", "a.sh", "b.sh", "c.sh"}
