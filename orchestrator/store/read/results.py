@@ -41,8 +41,10 @@ def duel_summaries(browser: RunBrowser, candidates: Collection[int]) -> dict[int
     for candidate, duel in duels.items():
         is_parent = candidate in parents and parents[candidate].rank == duel.incumbent
         against, found = None if is_parent else duel.incumbent.label, duel.change
-        figures = (found.change, found.low, found.high) if found else (None, None, None)
-        summaries[candidate] = DuelSummary(duel.verdict.value, against, *figures, duel.describe())
+        change, low, high = (found.change, found.low, found.high) if found else (None, None, None)
+        summaries[candidate] = DuelSummary(
+            duel.verdict.value, against, change, low, high, duel.describe()
+        )
     return summaries
 
 
