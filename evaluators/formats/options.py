@@ -4,8 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from evaluators.environment.spec import EnvironmentSpec
 from evaluators.settings import SettingsModel
-from evaluators.task_spec import Direction, EnvironmentSpec, MachinePath, TaskPath, as_list
+from evaluators.task_fields import Direction, MachinePath, TaskPath, as_list
 
 FieldName = Annotated[str, Field(min_length=1, max_length=100)]
 

@@ -43,7 +43,8 @@ from evaluators.judge.profile import ProfileResult, run_profile
 from evaluators.judge.protocol import JudgeInputs, serve_judge
 from evaluators.judge.result import COUNTED_BY, MAX_FEEDBACK, CountedBy, Evaluation
 from evaluators.task import Task
-from evaluators.task_spec import Direction, Measure, Stage
+from evaluators.task_fields import Direction, Measure
+from evaluators.task_spec import Stage
 from evaluators.text import clip
 from sandbox import OutOfDisk, descriptors
 from sandbox.base import Gpu, SandboxError, SandboxSpec

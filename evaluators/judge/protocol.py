@@ -14,7 +14,8 @@ from evaluators.judge.channel import NO_BODY, BadMessage, ProgramChannel, parse_
 from evaluators.judge.model_access import ModelCalls
 from evaluators.judge.result import MAX_FEEDBACK, CountedBy, Evaluation, read_judge_result
 from evaluators.programs import sla_wire
-from evaluators.task_spec import Measure, Stage
+from evaluators.task_fields import Measure
+from evaluators.task_spec import Stage
 from evaluators.text import clip
 
 

@@ -11,7 +11,7 @@ from evaluators.files.tree import Tree
 from evaluators.judge.channel import BadMessage
 from evaluators.judge.profile import ProfileResult
 from evaluators.settings import suggestion
-from evaluators.task_spec import Measure
+from evaluators.task_fields import Measure
 from evaluators.text import clip
 
 Status = Literal["valid", "invalid", "failed", "error"]

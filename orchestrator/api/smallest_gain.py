@@ -11,7 +11,7 @@ import anyio
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import Evaluation
 from evaluators.task import Task
-from evaluators.task_spec import Measure
+from evaluators.task_fields import Measure
 from orchestrator.search.duel import smallest_gain
 
 _FINE_ENOUGH = 0.01  # a gain; at that, no other measure is tried

@@ -12,7 +12,7 @@ from evaluators.edit_rules import CheckedFiles
 from evaluators.files.tree import Tree
 from evaluators.judge.profile import ProfileResult
 from evaluators.judge.result import CountedBy, Evaluation
-from evaluators.task_spec import Measure
+from evaluators.task_fields import Measure
 from orchestrator.agents import run_agent
 from orchestrator.agents.base import AgentRequest, AgentResult, RunbookClient
 from orchestrator.agents.session import AgentSession

@@ -15,7 +15,7 @@ from evaluators.files.outputs import MAX_OUTPUT_BYTES
 from evaluators.files.tree import Tree
 from evaluators.judge.profile import MAX_PROFILE, ProfileResult
 from evaluators.judge.result import MAX_FEEDBACK, MAX_METRICS, CountedBy, Evaluation
-from evaluators.task_spec import Measure
+from evaluators.task_fields import Measure
 from evaluators.text import clip
 from orchestrator.agents.base import AgentResult, EndReason, LocalEngineClient, NodeLost
 from orchestrator.agents.session import AgentSession

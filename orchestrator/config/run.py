@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, model_
 
 from evaluators.formats.options import ImportOptions
 from evaluators.settings import Count, CountOrZero, Duration, SettingsModel, Size
-from evaluators.task_spec import ImageName
+from evaluators.task_fields import ImageName
 from orchestrator.config.agents import AGENTS, AdvisorName, WorkerName
 from orchestrator.config.cluster import ClusterConfig
 from orchestrator.config.hosts import Host

@@ -24,7 +24,7 @@ from evaluators.formats.harbor.verifier import PROGRAMS, plan_verifier
 from evaluators.formats.harbor.workdir import Workdir, read_workdir
 from evaluators.formats.options import ImportOptions
 from evaluators.task import Task
-from evaluators.task_spec import checked_variables, checked_workdir
+from evaluators.task_fields import checked_variables, checked_workdir
 from sandbox import DockerOptions, Limits, SandboxError
 from sandbox.docker.engine import Engine
 from sandbox.docker.images import Image, copy_folder_from_image, obtain_image

@@ -12,7 +12,7 @@ from evaluators.formats.harbor.conventions import Conventions
 from evaluators.formats.harbor.folder import HarborFolder
 from evaluators.formats.harbor.litter import runs
 from evaluators.formats.harbor.workdir import Workdir
-from evaluators.task_spec import Direction
+from evaluators.task_fields import Direction
 
 _DIRECTIONS: dict[str, Direction] = {"lower": "minimize", "higher": "maximize"}
 # Its verifiers agree on neither the metric's field nor that of correctness.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from evaluators.formats.options import RewardOptions
-from evaluators.task_spec import Direction
+from evaluators.task_fields import Direction
 
 
 @dataclass(frozen=True)

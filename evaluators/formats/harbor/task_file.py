@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from evaluators.errors import InputError
 from evaluators.settings import Document, SettingsModel, decode_text, suggestion
-from evaluators.task_spec import ImageName, checked_workdir
+from evaluators.task_fields import ImageName, checked_workdir
 from sandbox import MIB
 
 NetworkMode = Literal["public", "no-network", "allowlist"]

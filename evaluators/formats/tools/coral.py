@@ -11,7 +11,7 @@ from evaluators.files.tree import File, Tree
 from evaluators.formats.convert import ImportedTask
 from evaluators.formats.source_folder import ForeignConfig, SourceFolder, read_folder
 from evaluators.settings import read_document
-from evaluators.task_spec import Direction
+from evaluators.task_fields import Direction
 
 JUDGE_PATHS: tuple[str, ...] = ("eval", "grader")
 _CONFIG = "task.yaml"
