@@ -94,9 +94,9 @@ if __name__ == "__main__":
     results = Counter()
     with tempfile.TemporaryDirectory() as top:
         Path(top).chmod(0o755)
+        (scratch := Path(top, "scratch")).mkdir()
         for seed in range(first, first + count):
             with tempfile.TemporaryDirectory(dir=top) as folder:
-                (scratch := Path(top, f"scratch-{seed}")).mkdir()
                 result = compare(seed, Path(folder), scratch)
             results[result if result in ("same", "refused") else "different"] += 1
             print(seed, result, flush=True)
