@@ -2,6 +2,8 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import inf
 
 from evaluators.files.tree import File, Tree
 from orchestrator.search.patch import patch
@@ -10,8 +12,8 @@ from orchestrator.text import size_of
 FILE_PATCH_BYTES = 16_000
 TOTAL_PATCH_BYTES = 64_000
 CUT_MARK = "[the rest of the patch is left out]\n"
-# difflib's time grows with a file's lines times its changed lines, and faster in the longest files.
-_MOST_WORK = 20_000_000
+_MOST_WORK = 20_000_000  # for all the files together; about a second of difflib's time
+_WORK_OF_A_MATCH = 20
 _MOST_LINES = 50_000
 
 
@@ -27,7 +29,11 @@ class FileDiff:
 
 def file_changes(before: Tree, after: Tree) -> list[FileDiff]:
     """Return the change to each file, by path. The shortest patches get their room first."""
-    changes = [_change(path, before, after) for path in after.changes_from(before)]
+    estimates = [_estimate(path, before, after) for path in after.changes_from(before)]
+    work, changes = 0.0, []
+    for cost, estimate in sorted(estimates, key=lambda each: each[0]):
+        work += cost
+        changes.append(_change(estimate.path, before, after) if work <= _MOST_WORK else estimate)
     room, bounded = TOTAL_PATCH_BYTES, []
     for change in sorted(changes, key=lambda change: len(change.patch or "")):
         text = change.patch and _first_lines(change.patch, min(room, FILE_PATCH_BYTES))
@@ -36,15 +42,28 @@ def file_changes(before: Tree, after: Tree) -> list[FileDiff]:
     return sorted(bounded, key=lambda change: change.path)
 
 
-def _change(path: str, before: Tree, after: Tree) -> FileDiff:
-    old, new = (File(tree[path].content if path in tree else b"").text for tree in (before, after))
-    if old is None or new is None:
-        return FileDiff(path, None, None, None)
-    old_lines, new_lines = (Counter(_split(text)) for text in (old, new))
+def _estimate(path: str, before: Tree, after: Tree) -> tuple[float, FileDiff]:
+    """Return the work that a file's patch would take, and its change as counted without one."""
+    texts = [File(tree[path].content if path in tree else b"").text for tree in (before, after)]
+    if texts[0] is None or texts[1] is None:
+        return inf, FileDiff(path, None, None, None)
+    old, new = _split(texts[0]), _split(texts[1])
+    old_lines, new_lines = Counter(old), Counter(new)
     added, removed = (new_lines - old_lines).total(), (old_lines - new_lines).total()
-    length = min(old_lines.total(), new_lines.total())
-    if length > _MOST_LINES or length * (added + removed) > _MOST_WORK:
-        return FileDiff(path, added, removed, None)
+    # A line that only moves, as in a permutation, shows in the pairs of neighbours.
+    old_pairs, new_pairs = Counter(pairwise(old)), Counter(pairwise(new))
+    joined, parted = (new_pairs - old_pairs).total(), (old_pairs - new_pairs).total()
+    moved = max(min(joined // 2 - added, parted // 2 - removed), 0)
+    counted, length = FileDiff(path, added + moved, removed + moved, None), min(len(old), len(new))
+    if length > _MOST_LINES:
+        return inf, counted
+    # difflib scans the file for each change, and tries all equal lines but the commonest.
+    common = len(new) // 100 + 1
+    matches = sum(count * old_lines[line] for line, count in new_lines.items() if count <= common)
+    return length * (joined + parted) + _WORK_OF_A_MATCH * matches, counted
+
+
+def _change(path: str, before: Tree, after: Tree) -> FileDiff:
     text = patch(*(Tree({path: tree[path]} if path in tree else {}) for tree in (before, after)))
     return FileDiff(path, *_count_lines(text), text)
 

@@ -64,6 +64,18 @@ def test_a_long_file_that_changed_throughout_is_only_counted():
     assert (change.added, change.removed, change.patch) == (5000, 5000, None)
 
 
+def test_a_long_file_whose_lines_only_moved_is_only_counted():
+    tours = ("".join(f"{city ^ flip}\n" for city in range(20_000)) for flip in (0, 1))
+    [change] = file_changes(*(files(tour=tour) for tour in tours))
+    assert (change.added, change.removed, change.patch) == (9999, 9999, None)
+
+
+def test_files_share_the_limit_on_work_and_the_cheapest_go_first():
+    before = files(**dict.fromkeys("abc", numbered(2000)), z="1\n")
+    after = files(**dict.fromkeys("abc", numbered(2000, 2000)), z="2\n")
+    assert [each.path for each in file_changes(before, after) if each.patch] == ["a", "b", "z"]
+
+
 @pytest.mark.parametrize("sign", [1, -1])
 def test_views_follow_a_merge_and_a_fork(recorder, database, rows, sign):
     recorder.plan("a", "b", "c")
