@@ -35,7 +35,6 @@ def print_status(status: RunStatus) -> None:
         best += f" ({seed})" if unbeaten else f" (seed: {shown(status.seed_score)})"
         if status.verification_note and not unbeaten:
             best += ", as the search scored them"
-    outcomes = ", ".join(f"{count:,} {word}" for word, count in sorted(status.standings.items()))
     cost = "unknown" if status.usd is None else dollars(status.usd)
     if "usd" in status.budget:
         cost += f" of {dollars(status.budget['usd'])}"
@@ -61,7 +60,7 @@ def print_status(status: RunStatus) -> None:
             "cost": cost,
             "time": duration(status.active_seconds),
             "epochs": epochs,
-            "trials": outcomes or "none",
+            "trials": _describe_trials(status),
             "contexts": f"{truncated:,} had no room for all that mattered" if truncated else None,
             "sandbox": status.sandbox,
             "integrity": _INTEGRITY[status.integrity],
@@ -96,6 +95,14 @@ def print_next_steps(status: RunStatus, db: str | None) -> None:
 def describe_wait(status: RunStatus) -> str | None:
     """Say in one line what a run is waiting for, if anything."""
     return _describe_outage(status) or _describe_retry(status)
+
+
+def _describe_trials(status: RunStatus) -> str:
+    counts = status.outcomes if status.standings is None else status.standings
+    words = ", ".join(f"{count:,} {word}" for word, count in sorted(counts.items())) or "none"
+    if status.standings is None:
+        words += ", as they ended; `sla summary` counts them after duels and reviews"
+    return words
 
 
 def _describe_outage(status: RunStatus) -> str | None:

@@ -3,6 +3,7 @@
 import json
 from contextlib import closing
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 from markdown_it import MarkdownIt
@@ -38,8 +39,9 @@ WON, UNDECIDED = [(110, 100), (110.1, 100)] * 3, [(101, 100), (99.5, 100), (102,
 class Run(Recorder):
     """A recorded run whose seed scores 100, with a repository that holds that seed."""
 
-    def __init__(self, database, folder, noisy):
+    def __init__(self, database, db, folder, noisy):
         super().__init__(database, seed=SEED_FILES)
+        self.db = db
         self.repository = folder / "repository"
         self.repository.mkdir()
         git(self.repository, "init", "--quiet")
@@ -87,9 +89,7 @@ class Run(Recorder):
             tx.set_best(tx.candidate(number))
 
     def sla(self, command, *words):
-        done = CliRunner().invoke(
-            app, [command, "r", *map(str, words), "--db", str(self.database.file)]
-        )
+        done = CliRunner().invoke(app, [command, "r", *map(str, words), "--db", self.db])
         assert done.exit_code == 0, (done.output, done.exception)
         return done
 
@@ -101,9 +101,15 @@ class Run(Recorder):
 
 
 @pytest.fixture
-def new_run(tmp_path):
-    with closing(Database(tmp_path / "sla.db", create=True)) as database:
-        yield lambda noisy=False: Run(database, tmp_path, noisy)
+def new_run(request, tmp_path):
+    db = str(tmp_path / "sla.db")
+    if getattr(request, "param", None) == "postgres":
+        db = request.getfixturevalue("postgres").new_database()
+    with closing(Database(db, create=True)) as database:
+        yield lambda noisy=False: Run(database, db, tmp_path, noisy)
+
+
+on_both_databases = pytest.mark.parametrize("new_run", ["sqlite", "postgres"], indirect=True)
 
 
 @pytest.fixture
@@ -151,6 +157,7 @@ def test_a_long_first_sentence_loses_clauses_before_words(new_run):
     assert "| Change b | 133.1 |" in run.sla("summary").stdout
 
 
+@on_both_databases
 def test_a_merge_says_which_steps_it_leaves_out_and_last_words_are_no_report(new_run):
     run = new_run()
     run.edit(1, 120, "Now I will look at the file", end="timeout", a="1\n")
@@ -163,6 +170,7 @@ def test_a_merge_says_which_steps_it_leaves_out_and_last_words_are_no_report(new
     assert "Now I will" not in run.log()
 
 
+@on_both_databases
 def test_the_summary_has_the_change_the_steps_the_judging_and_the_cost(merged):
     text = merged.sla("summary").stdout
     assert text.startswith("# Raise value by 30.0%\n")
@@ -261,6 +269,7 @@ def test_show_gives_a_diff_and_all_parents_of_a_merge(merged):
     assert "-2\n+0\n" in merged.sla("diff", "1.0.1", "1.1.1").stdout
 
 
+@on_both_databases
 def test_disqualified_held_and_undecided_results_look_like_what_they_are(new_run):
     run = new_run(noisy=True)
     run.edit(1, 110, pairs=WON, a="cheat\n")
@@ -279,6 +288,9 @@ def test_disqualified_held_and_undecided_results_look_like_what_they_are(new_run
         assert word in run.branch("--candidate", candidate, name=word).stderr
         assert word in git(run.repository, "log", "-1", word)
     assert run.log("%s", "disqualified").startswith("Built on the cheat (disqualified)")
+    with patch("orchestrator.store.read.standing._MOST_TRIALS_FOR_A_STATUS", 4):
+        assert "trials 2 held, 3 kept, as they ended" in words_of(run.sla("status").stdout)
+        assert "2 disqualified" in run.sla("summary").stdout
     with run.step() as tx:
         revision.approve(tx, 5)
     assert run.status().standings == {"held": 1, "approved": 1, "disqualified": 2, "undecided": 1}

@@ -7,6 +7,7 @@ from evaluators.task import Task
 from orchestrator.search.contexts.builder import ContextBuilder, ContextLimits
 from orchestrator.search.contexts.templates import Templates
 from orchestrator.search.evidence import DirectionStats
+from orchestrator.store.run import revision
 from tests.store.histories import (
     ENGINE_ACTIONS,
     TASK_FILES,
@@ -35,6 +36,10 @@ def test_after_10000_trials_contexts_and_reads_are_as_small_as_after_500(databas
         assert not context.truncated
         sizes[trials] = len(context.text.encode())
         work[trials] = {name: work_of(recorder, act) for name, act in ENGINE_ACTIONS.items()}
+        with recorder.step() as tx:
+            revision.replace_bests(tx, [])
+        work[trials]["revised status"] = work_of(recorder, Recorder.status)
+        assert (recorder.status().standings is None) == (trials == 10_000)
         if statistics != "none" and not database.file:
             with database.writing() as connection:
                 connection.exec_driver_sql("ANALYZE")

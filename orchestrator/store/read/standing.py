@@ -19,6 +19,7 @@ UNDECIDED = "undecided"  # its duel could not tell it from its parent
 PROMOTED = "promoted"  # it was discarded, and went on to win a duel
 RESCORED = "rescored"  # it was not valid, but is under a fixed judge
 
+_MOST_TRIALS_FOR_A_STATUS = 1000
 _trial = t.trials.c
 _VALID = (Outcome.KEPT.value, Outcome.DISCARDED.value, Outcome.HELD.value)
 _NOT_VALID = (Outcome.INVALID.value, Outcome.FAILED.value)
@@ -73,11 +74,21 @@ def current_parent_score() -> ColumnElement[float | None]:
     return _latest(t.estimates.c.score, _trial.parent)
 
 
+def count_outcomes(history: History) -> dict[str, int]:
+    counts = select(t.outcome_counts).where(_owned(history, t.outcome_counts))
+    return {row.outcome: row.trials for row in history.connection.execute(counts)}
+
+
+def count_standings_if_quick(history: History, ended: int) -> dict[str, int] | None:
+    """Count the standings of a run with `ended` trials, unless that would read too many."""
+    is_slow = ended > _MOST_TRIALS_FOR_A_STATUS and _may_differ_from_outcomes(history)
+    return None if is_slow else count_standings(history)
+
+
 def count_standings(history: History) -> dict[str, int]:
     """Return how many of the run's ended trials have each standing."""
     if not _may_differ_from_outcomes(history):
-        counts = select(t.outcome_counts).where(_owned(history, t.outcome_counts))
-        return {row.outcome: row.trials for row in history.connection.execute(counts)}
+        return count_outcomes(history)
     ended = (_owned(history, t.trials), _trial.outcome.is_not(None))
     each = select(standing_of(history).label("standing")).select_from(t.trials).where(*ended)
     column = each.subquery().c.standing

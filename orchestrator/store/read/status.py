@@ -20,7 +20,7 @@ from orchestrator.store.content import BlobStore, get_blob
 from orchestrator.store.lease import find_run, status_of
 from orchestrator.store.queue import is_yet_to_start, next_try
 from orchestrator.store.read.caveats import caveats
-from orchestrator.store.read.standing import count_standings
+from orchestrator.store.read.standing import count_outcomes, count_standings_if_quick
 from orchestrator.store.run.history import History
 from orchestrator.store.run.requests import pending_requests
 from orchestrator.store.run.verifications import current_verification, was_verified
@@ -77,7 +77,7 @@ class RunStatus:
     retry_at: str | None = None  # when a daemon is to resume a paused run by itself
     verification: Verification | None = None  # the best's, unless it is stale
     verification_note: str | None = None  # that in words, or a warning that there is none
-    standings: dict[str, int] = field(default_factory=dict)  # `outcomes`, after duels and reviews
+    standings: dict[str, int] | None = None  # `outcomes` after duels and reviews, if quick to count
     leaders: list[int] = field(default_factory=list)  # undecided, and may be better than the best
 
 
@@ -178,8 +178,8 @@ class RunInspector:
         state = status_of(run)
         if state[0] != "running" and is_yet_to_start(self._connection, run.id):
             state = ("queued", None, None)
-        counts = select(t.outcome_counts).where(t.outcome_counts.c.run_id == run.id)
-        outcomes = {row.outcome: row.trials for row in self._connection.execute(counts)}
+        outcomes = count_outcomes(history)
+        standings = count_standings_if_quick(history, sum(outcomes.values()))
         running = len(history.open_trials())
         unended = {"running" if state[0] == "running" else "open": running} if running else {}
         measured = self.summary(best.id)
@@ -225,7 +225,7 @@ class RunInspector:
             retry_at=None if retry_at is None else _iso(retry_at),
             verification=verification,
             verification_note=note,
-            standings=count_standings(history) | unended,
+            standings=None if standings is None else standings | unended,
             leaders=[each.id for each in history.undecided_leaders()] if noisy else [],
         )
 
