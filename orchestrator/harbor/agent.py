@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+import time
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -22,12 +23,13 @@ from orchestrator.api.job_postmortem import RECORDS_FOLDER, AttemptRecord
 from orchestrator.concurrency import log_to_stderr_by_default
 from orchestrator.errors import InputError
 from orchestrator.gateway import Upstream
-from orchestrator.harbor.attempt import CHECKS_DIR, TaskAttempt
+from orchestrator.harbor.attempt import CHECKS_DIR, DATABASE, TaskAttempt
 from orchestrator.harbor.container import SCRATCH, TaskContainer
 from orchestrator.harbor.options import HarborOptions
-from orchestrator.harbor.session import ClaudeInContainer
+from orchestrator.harbor.session import ClaudeInContainer, import_builtin_worker
 from orchestrator.runbook.deadline import Deadline
 from orchestrator.store.call_file import CallFile
+from orchestrator.store.database import Database
 from orchestrator.usage import Charge
 
 _WORKERS = WORKERS | {"claude": ClaudeInContainer}
@@ -79,10 +81,17 @@ class RunbookAgent(BaseAgent):  # type: ignore[misc]
         if isinstance(self._worker, CodingAgent):
             await anyio.to_thread.run_sync(self._worker.copy_in, scratch)
             await container.upload(scratch, SCRATCH)
+        else:
+            await import_builtin_worker(self._upstream)
+        # Like that import, this cannot be interrupted, so it must not run against the deadline.
+        await anyio.to_thread.run_sync(
+            lambda: Database(self._folder / DATABASE, create=True).close()
+        )
 
     async def run(
         self, instruction: str, environment: BaseEnvironment, context: AgentContext
     ) -> None:
+        started = time.time()
         trial = TrialConfig.model_validate_json((self._folder.parent / "config.json").read_text())
         task = Task(trial.task.get_local_path())
         seconds = min(self.options.timeout or math.inf, _timeout(trial, task, self._steps))
@@ -90,7 +99,7 @@ class RunbookAgent(BaseAgent):  # type: ignore[misc]
         if math.isfinite(seconds):
             # What is held back is for stopping the Worker, before Harbor would cancel this.
             margin = min(max(seconds / 20, 10), 30, seconds / 2)
-            pinned = pinned.but(deadline=Deadline.after(seconds - margin))
+            pinned = pinned.but(deadline=Deadline.after(started + seconds - margin - time.time()))
         for warning in pinned.runbook.warnings():
             self.logger.warning(warning)
         self._steps += 1

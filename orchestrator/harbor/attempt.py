@@ -13,13 +13,13 @@ from orchestrator.agents import Agent, run_agent
 from orchestrator.agents.base import (
     AgentRequest,
     AgentResult,
-    EndReason,
     LocalEngineClient,
     ModelAccess,
 )
 from orchestrator.api.job_postmortem import RECORD, TRANSCRIPT, AttemptRecord
 from orchestrator.api.runbooks import RunbookRun
 from orchestrator.config.run import WorkersConfig
+from orchestrator.errors import InputError
 from orchestrator.gateway import Gateway, Halt, Upstream, open_gateway
 from orchestrator.harbor.container import ContainerCheckExecutor, TaskContainer
 from orchestrator.harbor.options import HarborOptions
@@ -35,10 +35,12 @@ from orchestrator.store.call_file import CallFile
 from orchestrator.store.database import Database
 from orchestrator.store.runbooks import DatabaseRunbookStore
 from orchestrator.text import clean
+from sandbox import SandboxError
 
 # Where StateM's own runbooks look for their state, their scripts, the task and the deadline.
 STATE_DIR = "/tmp/statem-state"
 CHECKS_DIR = "/tmp/statem-verification-checks"
+DATABASE = "sla.db"
 _MOST_IDLE_RESUMES = 2
 _WITHOUT_DEADLINE = 7 * 24 * 3600.0
 _PROTOCOL = """\
@@ -73,9 +75,8 @@ class TaskAttempt:
     _halts: list[Halt] = field(default_factory=list)
 
     async def run(self, pinned: PinnedRunbook, name: str) -> None:
-        """Start the runbook as the run `name`, and work until `record.ended` says why not."""
-        opening = partial(Database, self.folder / "sla.db", create=True)
-        with closing(await anyio.to_thread.run_sync(opening)) as database:
+        """Start the runbook as the run `name`, and work until it is finished or a limit is met."""
+        with closing(Database(self.folder / DATABASE)) as database:
             owner = runbooks.StandaloneOwner(name, str(self.folder), str(self.folder))
             with database.writing() as connection:
                 id = runbooks.create(connection, owner, *initial_state(pinned))
@@ -86,6 +87,8 @@ class TaskAttempt:
                     await self._serve(run)
                 if limit.cancelled_caught:
                     self.record.ended = "finished" if run.state.status == "finished" else "deadline"
+            except (SandboxError, InputError) as error:  # the container is broken, or full
+                self.record.ended, self.record.fault = "fault", str(error)
             finally:
                 self._store_record(run)
 
@@ -119,6 +122,9 @@ class TaskAttempt:
         """Invoke the Worker, and send it back while that may help. Return why the work ended."""
         entered, idle = await runner.enter(), 0
         standing = messages.entry(entered, STATEM)
+        may_stop = partial(
+            runner.may_stop, "harbor", retries=self.options.resumes, seconds=math.inf
+        )
         while True:
             before = run.state
             work = await self._invoke(gateway, before, standing, dict(runner.variables))
@@ -128,15 +134,13 @@ class TaskAttempt:
                 return state.status
             if self._halts and self._halts[0].kind != "fault":
                 return "budget"
-            if work.reason == EndReason.FAULT:
-                self.record.fault = work.fault
-                return "fault"
             if deadline and deadline.is_handoff_due:
                 return "deadline"
-            if idle >= _MOST_IDLE_RESUMES:
-                return "no_progress"
-            if await runner.may_stop("harbor", retries=self.options.resumes, seconds=math.inf):
-                return "resumes"
+            if self._halts or idle >= _MOST_IDLE_RESUMES or await may_stop():
+                self.record.fault = self._halts[0].message if self._halts else work.fault
+                if self.record.fault:
+                    return "fault"
+                return "no_progress" if idle >= _MOST_IDLE_RESUMES else "resumes"
             self.record.resumes += 1
             self._store_record(run)
             earlier = "An earlier agent stopped here, and the machine is as it left it."
@@ -162,7 +166,9 @@ class TaskAttempt:
             session = ContainerSession(request, engine, self.container, self.scratch, deadline)
             session.record("context", context.rest if self.record.resumes else context.text)
             try:
-                return await run_agent(self.agent, session, anyio.CancelScope())
+                work = await run_agent(self.agent, session, anyio.CancelScope())
+                session.record("fault", work.fault or "")
+                return work
             finally:
                 self.record.report = session.saved.reply or self.record.report
                 with (self.folder / TRANSCRIPT).open("a", encoding="utf-8") as transcript:
@@ -180,7 +186,10 @@ async def _answer_call(statem: StatemRun, port: int, kind: str, request: bytes) 
     """Answer a `statem` command or a request for the model, either of which may be malformed."""
     if kind == "statem":
         cwd, *arguments = request.decode(errors="replace").removesuffix("\0").split("\0")
-        text, status = await respond(arguments, partial(statem.answer, cwd=cwd))
+        try:
+            text, status = await respond(arguments, partial(statem.answer, cwd=cwd))
+        except SandboxError as error:
+            text, status = f"statem: {error}", 1
         return f"{status}\n{text}\n".encode()
     reply = bytearray()
     with suppress(anyio.BrokenResourceError):

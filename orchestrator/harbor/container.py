@@ -11,10 +11,11 @@ import shlex
 import tempfile
 from base64 import b64decode, b64encode
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import anyio
 
@@ -34,6 +35,7 @@ _LONGEST_COMMAND = 60_000  # a longer one is uploaded, since it would be a singl
 _OUTPUT_BYTES = 17 * MIB  # more than a predicate reads
 _CALLS_AT_ONCE = 32
 _CLEANUP_SECONDS = 10
+_RETRIES = 3
 _KILLED = (124, 137)  # by `timeout`
 _READ = f"""case $1 in "~" | "~/"*) set -- "$HOME${{1#"~"}}" "$2" ;; esac
 [ -e "$1" ] || exit {errno.ENOENT}
@@ -41,6 +43,7 @@ _READ = f"""case $1 in "~" | "~/"*) set -- "$HOME${{1#"~"}}" "$2" ;; esac
 [ ! -f "$1" ] || head -c "$2" <"$1" || exit {errno.EACCES}
 """
 
+T = TypeVar("T")
 CallHandler = Callable[[str, bytes], Awaitable[bytes]]  # takes a call's kind and its content
 
 
@@ -128,12 +131,13 @@ class TaskContainer:
 
         async def reply(name: str, request: bytes) -> None:
             answer = await handler(name.partition("-")[0], request)
-            await self.write(f"{ROOT}/mail/{name}.reply", answer)
+            await _retried(partial(self.write, f"{ROOT}/mail/{name}.reply", answer))
             slots.release()
 
         async def listen() -> None:
             while True:
-                name, *request = await self._ask(f"{_SCRIPT} next {MAX_REQUEST_BYTES + MIB}")
+                waiting = partial(self._ask, f"{_SCRIPT} next {MAX_REQUEST_BYTES + MIB}")
+                name, *request = await _retried(waiting)
                 if request:
                     await slots.acquire()
                     sender = clean(b64decode(name).decode(errors="replace"))
@@ -235,6 +239,15 @@ class ContainerCheckExecutor:
         if done.returncode:
             raise OSError(done.returncode, os.strerror(done.returncode), path)
         return done.stdout
+
+
+async def _retried(ask: Callable[[], Awaitable[T]]) -> T:
+    """Ask again if there is no answer, since an agent's `pkill bash` ends our commands too."""
+    for _ in range(_RETRIES):
+        with suppress(SandboxError):
+            return await ask()
+        await anyio.sleep(1)
+    return await ask()
 
 
 def _put(quoted_path: str, content: bytes) -> str:

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import anyio
 
@@ -16,9 +16,13 @@ from orchestrator.agents.claude import Claude
 from orchestrator.agents.session import AgentSession
 from orchestrator.agents.warning_file import WARNING_IN_HOME, one_call_later
 from orchestrator.concurrency import background_tasks
+from orchestrator.gateway import Upstream
 from orchestrator.harbor.container import SCRATCH, ContainerProcess, TaskContainer
 from orchestrator.runbook.deadline import Deadline
 from sandbox import Sandbox
+
+if TYPE_CHECKING:
+    from orchestrator.agents.builtin.model import ModelClient
 
 _SECONDS_BETWEEN_WARNINGS = 1.0
 
@@ -32,6 +36,17 @@ class ClaudeInContainer(Claude):
     def prepare(self, session: AgentSession, box: Sandbox) -> tuple[list[str], dict[str, str]]:
         arguments, variables = super().prepare(session, box)
         return arguments, variables | {"CLAUDE_CONFIG_DIR": str(box.home)}
+
+
+async def import_builtin_worker(upstream: Upstream) -> None:
+    """Import the `builtin` Worker's libraries and its model's SDK, which takes seconds."""
+
+    def new_client() -> "ModelClient":
+        from orchestrator.agents.builtin.model import ModelClient
+
+        return ModelClient(upstream.without_key(), 0, "unused", "")
+
+    await (await anyio.to_thread.run_sync(new_client)).aclose()
 
 
 @dataclass(frozen=True)

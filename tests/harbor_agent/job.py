@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -17,6 +18,7 @@ SHELLS = {
     "codex": ("exec_command", "cmd"),
     "claude": ("Bash", "command"),
 }
+STILL_RUNNING = re.compile(r"Process running with session ID (\d+)")  # Codex waits 30 s at most
 CHECKS = 'checks: [{run: "test $(cat sum.txt) = 5050", reason: the sum}]'
 ADD_CHECKS = f"cd /tmp; echo '{CHECKS}' >mine.yaml; statem dynamic write mine.yaml"
 BEAT = "while touch heartbeat; do sleep 0.2; done"
@@ -47,7 +49,10 @@ def following(worker, first, second=()):
 
     def script(request):
         commands = second if "An earlier agent stopped" in request.text else first
-        done = len(request.tool_results)
+        running = [STILL_RUNNING.search(result) for result in request.tool_results]
+        if running and running[-1]:
+            return Reply(tool_calls=[("write_stdin", {"session_id": int(running[-1][1])})])
+        done = running.count(None)
         return shell(worker, commands[done]) if done < len(commands) else "I have finished."
 
     return script
@@ -72,12 +77,13 @@ def agent(worker="builtin", timeout=None, **options):
 
 def cases():
     return {
-        "dawdling": (agent(timeout=30), following("builtin", [NEVER_ENDS])),
         "builtin": (agent(practices="all"), following("builtin", FIRST, SECOND)),
         "codex": (agent("codex"), following("codex", FIRST, SECOND)),
         "claude": (agent("claude"), following("claude", FIRST, SECOND)),
         "spending": (agent(tokens="8k"), spending),
         "quitting": (agent(resumes=1), following("builtin", [GIVES_UP])),
+        # Last, when the others' starts no longer compete for the time that it has to stop in.
+        "dawdling": (agent(timeout=30), following("builtin", [NEVER_ENDS])),
     }
 
 

@@ -16,7 +16,7 @@ from tests.support.agent_clis import KEY, MODULES, ROOT
 from tests.support.outside import missing
 from tests.support.provider import ScriptedProvider
 
-pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(1200)]
 GOLDEN, IN_VERIFY = "Read the task twice.", "Check from a new shell."
 
 
@@ -110,7 +110,7 @@ def check_a_postmortem(folder, failed):
     findings = [
         lesson | {"trials": [1, 2, 3], "phase": "verify"},
         check | {"trials": [1, 2, 4]},
-        lesson | {"trials": [3, 4, 5]},  # the job's own three failures, all on one task
+        lesson | {"trials": [1, 3, 4]},  # 3 and 4 are on one task
     ]
     with ScriptedProvider(lambda request: json.dumps({"findings": findings})) as provider:
         env = {"VLLM_BASE_URL": provider.base_url}
@@ -124,8 +124,8 @@ def check_a_postmortem(folder, failed):
     assert "test $(cat sum.txt) = 5050" in request.text
     assert "HIDDEN-VERIFIER-OUTPUT" in (failed / "verifier" / "test-stdout.txt").read_text()
     assert "HIDDEN-VERIFIER-OUTPUT" not in request.text
-    assert "finding 3: 3 independent failures are needed, and it cites 1" in said
-    assert f"{provider.tokens_served:,}" in said
+    assert "finding 3: 3 independent failures are needed, and it cites 2" in said
+    assert str(provider.tokens_served) in said.replace(",", "").split()
 
     db, proposed = folder / ".sla" / "sla.db", job / "sla" / "postmortem-1"
     assert "recount" not in {each.name for each in practices.practices(db=db)}
