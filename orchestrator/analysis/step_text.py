@@ -1,5 +1,6 @@
 """Puts into words what a step did and what it measured, for commits and summaries."""
 
+import math
 import re
 import textwrap
 from dataclasses import dataclass
@@ -13,8 +14,13 @@ from orchestrator.store.read.status import CandidateSummary, RunInspector
 from orchestrator.store.read.steps import Step, steps_to
 from orchestrator.text import number, printable
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|\n\s*(?:\n|[-*] )")
-_HEADING = re.compile(r"\A(?:#+ .*\n|[\s*_]*(?:report|summary|changes?)[*_]*:[*_]*)?[\s*>-]*", re.I)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+|\n\s*\n")
+# Code, headings and the marks of a list's items, each of which also ends a sentence.
+_LAYOUT = re.compile(r"^```(?s:.*?)(?:^```|\Z)|^#+ .*|^[ \t]*(?:[-*>\u2022]|\d+[.)]) ", re.M)
+_LEAD_IN = re.compile(
+    r"\A(?:(?:report|summary|changes?)(?: [a-z]+){,2}|here(?:'s| is| are)\b.*?):", re.I
+)
+_MOST_SENTENCES = 3  # that are tried for a headline; later ones seldom say what was done
 _FEWEST_WORDS = 3  # "Done." says nothing
 
 
@@ -94,7 +100,11 @@ def fraction_changed(before: CandidateSummary, after: CandidateSummary) -> float
 
 
 def percent(fraction: float) -> str:
-    """Format a change with its sign, and with enough digits that a small one is not 0.0%."""
+    """Format a change with its sign, and with enough digits that none is rounded to 0 or -100%."""
+    if abs(fraction) >= 1e6:
+        return f"{100 * fraction:+.3g}%"
+    if 0 < (left := 1 + fraction) < 0.001:
+        return f"{fraction:+.{math.ceil(-math.log10(left)) - 1}%}"
     return f"{fraction:+.1%}" if abs(fraction) >= 0.001 else f"{100 * fraction:+.2g}%"
 
 
@@ -106,8 +116,16 @@ def one_line(text: str, width: int = 200) -> str:
 
 
 def _first_sentence(report: str) -> str | None:
-    sentence = _SENTENCE_END.split(_HEADING.sub("", report), maxsplit=1)[0].replace("**", "")
-    sentence = re.sub(r"^I(?: have|'ve)? (?=[a-z]+ )", "", " ".join(sentence.split())).rstrip(".:")
+    """Return the first of a report's opening sentences that can serve as a headline."""
+    sentences = _SENTENCE_END.split(_LAYOUT.sub("\n\n", report).replace("**", ""))
+    opening = [" ".join(each.split()) for each in sentences if each.strip()][:_MOST_SENTENCES]
+    return next(filter(None, map(_as_headline, opening)), None)
+
+
+def _as_headline(sentence: str) -> str | None:
+    sentence = re.sub(
+        r"^I(?: have|'ve)? (?=[a-z]+ )", "", _LEAD_IN.sub("", sentence).strip()
+    ).rstrip(".:")
     words = sentence.split()
     if len(words) < _FEWEST_WORDS or not (sentence[0].isalpha() or sentence[0] == "`"):
         return None

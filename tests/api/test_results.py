@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 from evaluators.files.tree import File, Tree
 from orchestrator.analysis.pull_request import as_text
+from orchestrator.analysis.step_text import percent
 from orchestrator.cli import app
 from orchestrator.engine import revision
 from orchestrator.search.duel import Duel
@@ -155,6 +156,25 @@ def test_a_long_first_sentence_loses_clauses_before_words(new_run):
     assert len(cut) <= 72
     assert bare == "left: value 133.1"
     assert "| Change b | 133.1 |" in run.sla("summary").stdout
+
+
+def test_a_subject_passes_over_what_opens_a_report(new_run):
+    run = new_run()
+    openings = [
+        "Here's what I did:\n\n1. ",
+        "Done. I ",
+        "```py\nx = 1. A b c\n```\n",
+        "**Summary:** ",
+    ]
+    for number, opening in enumerate([*openings, "## Report\nChanges made:\n- "], 1):
+        run.edit(1, 100 + number, f"{opening}cached the lookups\n- and more", a=f"{number}\n")
+    run.branch()
+    assert {line.split(" (")[0] for line in run.log("%s").splitlines()} == {"Cached the lookups"}
+
+
+def test_a_percentage_is_neither_rounded_to_all_nor_endless():
+    changes = [-1, -0.99997, -0.993, 0.00002, 2e30]
+    assert list(map(percent, changes)) == ["-100.0%", "-99.9970%", "-99.3%", "+0.002%", "+2e+32%"]
 
 
 @on_both_databases
