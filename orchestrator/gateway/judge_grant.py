@@ -35,7 +35,7 @@ class JudgeGrant(Grant):
 
     @property
     def is_used_up(self) -> bool:
-        """Whether a call did not fit the evaluation's cap."""
+        """Whether a call or its reply did not fit the evaluation's cap."""
         return self._caller.cap.closed
 
     @property

@@ -50,6 +50,7 @@ class _Reservation:
     """What an attempt holds of the budget, and what it is charged when it ends."""
 
     held: Charge
+    is_capped: bool  # the grant's cap has lowered its output
     shortfall: Halt | None = None  # the run's limit that has lowered its output
     used: Charge = field(default_factory=lambda: Charge(Usage()))
 
@@ -130,6 +131,8 @@ class Meter:
                     caller.answered_tokens += charge.usage.tokens
                     if provider_call.ending.is_cut:
                         caller.cut_by = caller.cut_by or reservation.shortfall
+                        if caller.is_judge and reservation.is_capped:  # half a reply is no answer
+                            caller.cap.close("the evaluation's token cap has cut a reply short")
                     caller.last_tokens = charge.usage.tokens
                     caller.silent_since = None
                     if usage:
@@ -166,7 +169,7 @@ class Meter:
         output = min(cap.current, request.output_cap or cap.current)
         wanted = Usage(uncached=caller.prompts.bound(request.segments), output=output)
         under_cap = await caller.cap.reserve(wanted, floor=cap.floor)
-        reservation = _Reservation(under_cap)
+        reservation = _Reservation(under_cap, under_cap.usage.output < wanted.output)
         try:
             reservation.held = await self._budget.reserve(
                 under_cap.usage, prices, cap.floor, is_judge=caller.is_judge

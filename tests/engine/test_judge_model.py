@@ -211,6 +211,16 @@ def test_a_reply_that_the_budget_cuts_short_gives_no_verdict(project, judge_in_p
     assert project.rows("SELECT * FROM v_measurements") == []
 
 
+def test_a_reply_that_the_evaluation_s_cap_cuts_short_is_not_scored(project, judge_in_process):
+    judge_in_process(model_tokens=1620)
+    model = Model()
+    model.trouble = lambda number: Reply("1 " + "word " * 450) if number else None
+    with ScriptedProvider(model) as provider:
+        run(project, provider, budget={"tokens": "1M", "trials": 1})
+    assert project.rows(TRIALS) == [("failed", None)]
+    assert "model_tokens is 1,620" in project.column("SELECT detail FROM v_trials")[0]
+
+
 def test_a_slow_model_takes_none_of_the_timeout(project):
     judge_asks(project, timeout="3s")
     model = Model()
