@@ -17,18 +17,19 @@ def within_constraints(evaluation: Evaluation, spec: TaskSpec, *, repeat: bool) 
     if evaluation.status != "valid":
         return evaluation
     values = {spec.metric: evaluation.score, **evaluation.metrics}
-    breaches = [
-        breach
+    breaches = {
+        name: breach
         for name, constraint in spec.constraints.items()
         if (name in values or not repeat) and (breach := _breach(name, constraint, values))
-    ]
+    }
     if not breaches:
         return evaluation
     return replace(
         evaluation,
         status="invalid",
         score=None,
-        feedback=" ".join([*breaches, evaluation.feedback]).strip(),
+        feedback=" ".join([*breaches.values(), evaluation.feedback]).strip(),
+        is_out_of_bounds=all(finite(values.get(name)) is not None for name in breaches),
         unreported=", ".join(name for name in spec.constraints if name not in values),
     )
 

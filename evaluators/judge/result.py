@@ -40,6 +40,7 @@ class Evaluation:
     hardware: str = ""  # that machine's kind
     build_failed: bool = False
     answers: str = ""  # a short hash of each of the candidate's answers, in order; not stored
+    is_out_of_bounds: bool = False  # invalid only since a number breaches a constraint; not stored
     unreported: str = ""  # the metrics that constraints name and the judge left out; not stored
 
 

@@ -137,13 +137,16 @@ class JudgeCheck:
     async def _try_reference(self, reference: Reference, purpose: Purpose, rebuild: bool) -> None:
         candidate = reference.candidate
         purpose = purpose if purpose == "holdout" else "first"  # a judge may check less in a repeat
+        name = "the seed" if candidate.id == SEED else f"candidate {candidate.id}"
         for _ in range(_TRIES_OF_INCUMBENT):
             found = await self._evaluate(candidate, purpose, reference.seed, rebuild=rebuild)
             if found.status == "valid" or not (reference.is_valid or _is_fault(found)):
                 return
+            if found.is_out_of_bounds:  # the judge works, and a search ends up close to a bound
+                log.warning(f"{name} was valid, but not when measured again", cause=_cause(found))
+                return
             if _is_fault(found):
                 break
-        name = "the seed" if candidate.id == SEED else f"candidate {candidate.id}"
         where = " on the holdout split" if purpose == "holdout" else ""
         await self._fail(f"the judge cannot score {name}{where} as it did before", found)
 

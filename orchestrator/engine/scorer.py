@@ -31,6 +31,7 @@ from orchestrator.search.lanes import SEED, Candidate
 from orchestrator.search.objective import Objective
 from orchestrator.search.scores import VERIFYING, Purpose, Sample, ScoreEstimate, split_for
 from orchestrator.store.run.history import History, Trial
+from orchestrator.store.run.revision import replace_bests
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.run_store import RunStore
 from orchestrator.text import number
@@ -202,7 +203,7 @@ class Scorer:
             job.stage = "its first evaluation"
             first = await self.score(seed)
             if first.score is not None and not await self.store.read(History.noise_samples):
-                await self._sample_noise(seed, first, job)
+                first = await self._sample_noise(seed, first, job)
         self._is_scoring_seed = False
         return first
 
@@ -319,7 +320,10 @@ class Scorer:
         if candidate.id == SEED and estimate.score is not None:
             tx.set_best(tx.candidate(SEED))
 
-    async def _sample_noise(self, seed: Candidate, evaluation: Evaluation, job: LongJob) -> None:
+    async def _sample_noise(
+        self, seed: Candidate, evaluation: Evaluation, job: LongJob
+    ) -> Evaluation:
+        """Repeat the seed, and return its `evaluation`, or a repeat that breaches a constraint."""
         first = evaluation.score
         assert first is not None
         so_far = f"it scored {first:.6g} in {evaluation.seconds:.1f} s"
@@ -327,13 +331,17 @@ class Scorer:
             repeats = []
             for done in range(self.seed_repeats):
                 job.stage = f"{so_far}; repeat {done + 1} of {self.seed_repeats}, for its noise"
-                repeats.append(await self.repeat(seed))
+                repeats.append(repeat := await self.repeat(seed))
+                if await self._invalidate_seed(repeat):
+                    return repeat
             scores = without_stalls([each.score for each in repeats if each.score is not None])
             if scores:
                 await self.store.write(Transaction.refresh_seed_in_bests)
         else:
             job.stage = f"{so_far}; one repeat, to see that it scores the same"
             repeat = await self.measure(seed, "repeat")
+            if await self._invalidate_seed(repeat):
+                return repeat
             outputs = await self.store.read(lambda history: history.outputs(seed.tree))
             # A program that found another construction is no sign of a noisy judge.
             is_same = not carried_differ(outputs, repeat.files, self.task.spec.carry)
@@ -349,6 +357,24 @@ class Scorer:
         await self.store.write(
             lambda tx: tx.add_noise_samples([Sample.of(scores)], self.task.judge_version)
         )
+        return evaluation
+
+    async def _invalidate_seed(self, repeat: Evaluation) -> bool:
+        """Take the seed's score away if a repeat breaches a constraint, and return whether it did.
+
+        A seed that passed by luck would outrank candidates that keep to the constraints. Once the
+        search has begun, only a person revises scores.
+        """
+        if not repeat.is_out_of_bounds or await self.store.read(History.last_epoch):
+            return False
+
+        def record(tx: Transaction) -> None:
+            tx.add_measurement(tx.candidate(SEED), repeat, self.task.judge_version, "first", seed=0)
+            tx.set_estimate(SEED, ScoreEstimate(None))
+            replace_bests(tx, [])
+
+        await self.store.write(record)
+        return True
 
 
 def hold(tx: Transaction, candidate: int, estimate: ScoreEstimate) -> None:

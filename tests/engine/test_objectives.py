@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from collections import Counter
 
 import pytest
 
@@ -35,11 +36,12 @@ def result(score, **metrics):
 @pytest.fixture
 def task(project, monkeypatch):
     """Return a function that writes the task. Its solutions are run without a sandbox."""
-    rng = random.Random(1)
+    rng, times = random.Random(1), Counter()
 
     def write(top, seed, noise=0.0, **settings):
         async def run_stages(self, tree, slot, inputs):
-            scope = {"split": inputs.split, "repeat": inputs.repeat}
+            times[tree.digest] += 1
+            scope = {"split": inputs.split, "repeat": inputs.repeat, "times": times[tree.digest]}
             exec("".join(file.text for _, file in sorted(tree.items())), scope)
             given = scope["value"]()
             return read_judge_result(given | {"score": given["score"] * rng.gauss(1, noise)})
@@ -168,6 +170,26 @@ def test_a_seed_may_breach_but_a_metric_that_the_judge_lacks_is_refused(project,
     prompts = run(project, [result(1, memory=5)])
     assert "Your files: memory 900 (must be at most 512)." in prompts[1]
     assert project.column(BESTS) == [1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("noisy", [False, True])
+def test_a_seed_that_passes_only_once_outranks_no_valid_candidate(project, task, noisy):
+    task(MEMORY, result(9, memory="M").replace("'M'", "511 + times"), noisy=noisy)
+    prompts = run(project, [result(1, memory=5)])
+    assert "Your files: memory 513 (must be at most 512)." in prompts[1]
+    assert (project.column(OUTCOMES), project.column(BESTS)) == (["kept"], [1])
+    with project.records() as records:
+        assert records.candidate("r", "seed").caveats == ["the seed has no valid score"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("later", "status"), [("513", "finished"), ("None", "paused")])
+def test_a_best_that_is_close_to_a_bound_is_no_broken_judge(project, task, later, status):
+    task(MEMORY, result(1, memory=1))
+    close = result(2, memory="M").replace("'M'", f"512 if times == 1 else {later}")
+    run(project, [close, result(9, memory=600), result(3, memory=5)])
+    assert project.column("SELECT status FROM v_runs") == [status]
 
 
 @pytest.mark.slow
