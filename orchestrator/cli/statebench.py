@@ -176,8 +176,9 @@ def study(
     processes: Annotated[
         int | None, typer.Option(min=1, help="Models at once. Default: one for each core.")
     ] = None,
+    as_json: Json = False,
 ) -> None:
-    """Train small models of several architectures on short traces, and score them on long ones."""
+    """Train small models on short traces. Each is then scored on long ones."""
     from orchestrator.statebench.study.config import read_study_config
     from orchestrator.statebench.study.runner import PLOT, run_study
 
@@ -189,7 +190,10 @@ def study(
     print(f"Results go to {output}. The same command goes on after Ctrl-C.", file=sys.stderr)
     results = run_study(settings, output, device, processes, report_progress)
     with even_if_unread():
-        print("\n\n".join(_study_blocks(results)))
+        if as_json:
+            print_json({"config": settings.model_dump(), "models": results.models})
+        else:
+            print("\n\n".join(_study_blocks(results)))
     print(f"The plot is {output / PLOT}", file=sys.stderr)
 
 

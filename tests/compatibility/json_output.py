@@ -77,10 +77,21 @@ statebench sample integer-code--periodic
 statebench run sweep.yaml --name sweep
 statebench resume sweep
 statebench report sweep
+statebench study study.yaml -o study
 verify f
 summary f
 """.splitlines()
+# A study that has ended, so that describing it trains nothing.
+_STUDY = {"architectures": "hybrid", "tiers": "periodic", "test_assignments": 8}
+_TRAINED = {"seed": 0, "tier": "periodic", "architecture": "hybrid", "device": "cpu"}
+_TRAINED |= {"parameters": 1, "loss": 1, "cpu_seconds": 1}
+_TRAINED["scores"] = [
+    {"form": form, "assignments": 8, "whole_state": 0, "per_variable": 0}
+    for form in ("integer-code", "spreadsheet-cells")
+]
 _FILES = {
+    "study.yaml": json.dumps(_STUDY),
+    "study/results.json": json.dumps({"config": _STUDY, "models": [_TRAINED]}),
     "practices.yaml": "practices: [{name: careful, text: Be careful.}]",
     "offered/solution.py": solution(50),
     "experiment.yaml": """\

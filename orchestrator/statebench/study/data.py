@@ -31,7 +31,7 @@ class Vocabulary:
         ]
         self.lines: dict[tuple[str, Update], int] = {}
         tokens: dict[tuple[int, str], int] = {}
-        rows = []
+        rows: list[list[int]] = []
         for form in dict.fromkeys((*config.train_forms, *config.test_forms)):
             case = Case(Recipe(form, "periodic", config.variables, 3, config.values))
             for update in updates:

@@ -73,10 +73,10 @@ def averages(models: Iterable[ModelResult]) -> dict[tuple[str, str, str, int], S
     return {key: SeedAverage(fmean(each), min(each), max(each)) for key, each in found.items()}
 
 
-def read_results(file: Path, config: StudyConfig) -> StudyResults:
+def read_results(file: Path, config: StudyConfig) -> list[ModelResult]:
     """Return the results in a file, if any. Refuse those of other settings."""
     if not file.exists():
-        return StudyResults(config, [])
+        return []
     try:
         stored = _RESULTS.validate_json(file.read_bytes())
     except ValidationError:
@@ -86,7 +86,7 @@ def read_results(file: Path, config: StudyConfig) -> StudyResults:
         raise InputError(
             f"{file} holds a study with other {', '.join(changed)}; give another --output"
         )
-    return StudyResults(config, stored.models)
+    return stored.models
 
 
 def write_results(file: Path, results: StudyResults) -> None:

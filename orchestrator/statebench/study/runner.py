@@ -31,21 +31,12 @@ def run_study(
     on_result: Callable[[ModelResult, int], None] = lambda result, left: None,
 ) -> StudyResults:
     """Train the models that `folder` has no result for, and write the plot."""
-    if not find_spec("torch"):
-        raise InputError("a study needs the `study` extra: pip install '.[study]'")
-    from orchestrator.statebench.study.training import usable_device
-
-    device = usable_device(device)
-    if processes is None:
-        cores = len(os.sched_getaffinity(0))
-        processes = cores if device == "cpu" else min(cores, _PROCESSES_ON_A_GPU)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        stored = read_results(folder / RESULTS, config)
-        write_results(folder / RESULTS, stored)
-        done = {model.run: model for model in stored.models}
+        done = {model.run: model for model in read_results(folder / RESULTS, config)}
         missing = [run for run in config.runs() if run not in done]
-        for count, result in enumerate(_train(config, missing, device, processes), 1):
+        trained = _train(config, missing, _usable_device(device), processes) if missing else ()
+        folder.mkdir(parents=True, exist_ok=True)
+        for count, result in enumerate(trained, 1):
             done[result.run] = result
             write_results(folder / RESULTS, StudyResults(config, list(done.values())))
             on_result(result, len(missing) - count)
@@ -56,11 +47,22 @@ def run_study(
     return results
 
 
+def _usable_device(name: str | None) -> str:
+    if not find_spec("torch"):
+        raise InputError("a study needs the `study` extra: pip install '.[study]'")
+    from orchestrator.statebench.study.training import usable_device
+
+    return usable_device(name)
+
+
 def _train(
-    config: StudyConfig, runs: Sequence[TrainingRun], device: str, processes: int
+    config: StudyConfig, runs: Sequence[TrainingRun], device: str, processes: int | None
 ) -> Iterator[ModelResult]:
     from orchestrator.statebench.study.training import train_and_score
 
+    if processes is None:
+        cores = len(os.sched_getaffinity(0))
+        processes = cores if device == "cpu" else min(cores, _PROCESSES_ON_A_GPU)
     others = set(active_children())
     pool = ProcessPoolExecutor(processes, get_context("spawn"), _follow_parent)
     try:
