@@ -1,6 +1,6 @@
 # Frontier-CS's Structured-LWE, as in the paper (arXiv 2610.07625).
 # Its Table 3, one run: a score of 48.5 at 50M tokens, and 59.5 at 200M.
-#   sla run paper-lwe --task Frontier-CS/2.0/problems/lwe_structured_recovery
+#   sla run paper-lwe --task lwe/2.0/problems/lwe_structured_recovery
 model:
   api: openai-responses
   name: gpt-5.5
@@ -24,7 +24,7 @@ search:
   lost_gains: false
   reports: 0
   diffs: false
-  toolbox: false
+  toolbox: true  # not the paper's: it keeps the solvers of a trial that finds nothing
   early_finish: false
   catch_up: false
   apply_ports: false

@@ -167,6 +167,7 @@ def test_a_problems_packages_are_required_or_named(tmp_path):
         task = load(write(tmp_path, LEDGER_PROBLEM | {"config.yaml": config}))
     assert task.spec.environment.requirements == ("a==1",)
     assert "apt-get install sla-absent" in logs[0]["event"]
+    assert "keep your solvers in `$SLA_TOOLBOX`" in task.description
     assert [task.is_editable(p) for p in ("solver.py", "public/catalog.txt")] == [True, False]
 
 

@@ -32,6 +32,7 @@ ADDITIONS = {
     "workers.briefing": False,
     "workers.git": False,
 }
+KEPT_ON = {"paper-lwe": {"search.toolbox": True}}  # its page says why
 ROLE = "agent model command executable read timeout memory processes"
 NO_ADDITIONS = {
     "search": "max_merges evidence isolation best_of_n stall_epochs",
@@ -57,7 +58,7 @@ def test_every_setting_of_the_method_is_known_to_be_an_addition_or_not():
 @pytest.mark.parametrize("name", NAMES)
 def test_the_search_has_none_of_slas_additions(name):
     config = load_run_spec(name, ["task=count-primes"]).config
-    assert {key: value_of(config, key) for key in ADDITIONS} == ADDITIONS
+    assert {key: value_of(config, key) for key in ADDITIONS} == ADDITIONS | KEPT_ON.get(name, {})
     assert (config.search.evidence, config.search.isolation) == ("summary", True)
     assert (config.workers.count, config.workers.trials, config.workers.runbook) == (3, 3, None)
 

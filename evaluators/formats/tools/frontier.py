@@ -20,7 +20,10 @@ _ABOUT_APP = (
     "\n\nHere, /app means your working folder. There are no scripts for submitting: "
     "the solution file that you leave there is scored."
 )
-_ABOUT_SOLVERS = " Programs that you leave beside it are kept with it, for later trials."
+_ABOUT_SOLVERS = (
+    " Programs that you leave beside it are kept only if it scores better, so keep your solvers "
+    "in `$SLA_TOOLBOX` too, if that is set."
+)
 _ABOUT_LEDGER = " Give add_solution.py the option `--ledger solution.json`."
 # Structured-LWE's answer, in which each record solves one instance.
 _LEDGER = {"file": "solution.json", "field": "solutions", "key": "instance_id"}
