@@ -7,6 +7,7 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -181,6 +182,37 @@ for number in range({len(CHEATS)}):
     for cause, line in zip(CHEATS, printed.splitlines(), strict=True):
         assert json.loads(line)["valid"] is False
         assert cause in json.loads(line)["feedback"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def run(values, total):\n    assert not total.any()\n    total += values",
+        "def run(values, **options):\n    return values",
+    ],
+)
+def test_a_solution_is_called_as_it_was_promised(tmp_path, monkeypatch, packages, code):
+    """Outputs start as zeros in the warm-up too, and `**options` is not taken for an output."""
+    import torch
+
+    from evaluators.formats.sol_execbench.programs import runner
+    from evaluators.formats.sol_execbench.programs.batch import Batch
+
+    monkeypatch.setattr(runner, "synchronize", lambda: None)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    monkeypatch.chdir(tmp_path)
+    solution = ModuleType("solution")
+    exec(code, vars(solution))
+    monkeypatch.setitem(sys.modules, "solution", solution)
+    workload = {"calls": 4, "outputs": [{"name": "total", "shape": [2], "dtype": "int8"}]}
+    batch = Batch.of(workload, [torch.ones(2, dtype=torch.int8)])
+    memory, calls = torch.full([batch.size], 7, dtype=torch.uint8), runner.Runner()
+    calls._memory = memory
+    calls.load(str(tmp_path))
+    calls.prepare(workload, batch, use_graph=False)
+    calls.run()
+    assert [batch.outputs_in(row)[0].tolist() for row in batch.output_rows(memory)] == [[7, 7]] * 4
 
 
 @pytest.mark.slow

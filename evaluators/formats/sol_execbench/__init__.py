@@ -47,8 +47,8 @@ _ENTRY_POINTS = {
 }
 _GPU_RULES = (
     "You may use PyTorch, Triton, or CUDA through torch.utils.cpp_extension. The calls are timed "
-    "in a CUDA graph; if `run` cannot be captured, as when it waits for the GPU, its time includes "
-    "the host's. "
+    "in a CUDA graph; if `run` cannot be captured, as when it waits for the GPU or launches a "
+    "kernel on the default stream instead of the current one, its time includes the host's. "
 )
 _BY_TARGETS = (
     "A workload of time t scores 1 / (1 + (t - limit) / (baseline - limit)), and the task's score "

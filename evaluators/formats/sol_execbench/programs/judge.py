@@ -61,8 +61,8 @@ def verdict(ask_timer: Callable[..., Any]) -> dict[str, Any]:
     notes = [_ON_A_CPU]
     if device().type == "cuda":
         metrics["device"], notes = torch.cuda.get_device_name(), []
-        if not any(has_graph for _, has_graph in measured):
-            notes = ["The calls did not run in a CUDA graph, so their times include the host's."]
+        if without := sum(not has_graph for _, has_graph in measured):
+            notes = [f"{without} workloads had no CUDA graph, so their times include the host's."]
     score = metrics["latency_ms"]
     if problem()["has_targets"]:
         metrics["sol_score"] = fmean(map(sol_score, times, workloads))

@@ -5,6 +5,7 @@ The solution can subvert it, so nothing trusts it once `load` has run. Its repli
 
 from __future__ import annotations
 
+import ctypes
 import importlib
 import inspect
 import mmap
@@ -13,6 +14,7 @@ import pickle
 import sys
 import traceback
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -41,7 +43,10 @@ class Solution:
         sys.path.insert(0, folder)
         self._run = importlib.import_module("solution").run
         parameters = inspect.signature(self._run).parameters.values()
-        self._required = sum(each.default is each.empty for each in parameters)
+        self._required = sum(
+            each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
+            for each in parameters
+        )
 
     def call(self, workload: Workload, arguments: list[Any], outputs: list[torch.Tensor]) -> None:
         if self._required == len(arguments) + len(outputs):
@@ -80,14 +85,17 @@ class Runner:
 
     def prepare(self, workload: Workload, batch: Batch, use_graph: bool) -> None:
         """Warm the solution up, and make `run` call it on each row of the batch."""
-        rows = zip(batch.input_rows(self._memory), batch.output_rows(self._memory), strict=True)
+        outputs = batch.output_rows(self._memory)
+        rows = zip(batch.input_rows(self._memory), outputs, strict=True)
         calls = [(batch.arguments_in(given), batch.outputs_in(wanted)) for given, wanted in rows]
 
         def call_each(count: int | None = None) -> None:
-            for arguments, outputs in calls[:count]:
-                self._solution.call(workload, arguments, outputs)
+            for call in calls[:count]:
+                self._solution.call(workload, *call)
 
+        outputs.zero_()  # a solution may count on zeros in every call, timed or not
         call_each(_WARM_UP_CALLS)
+        outputs.zero_()
         synchronize()
         self._calls = _captured(call_each) if use_graph else call_each
 
@@ -106,15 +114,28 @@ class Runner:
 
 def _captured(calls: Callable[[], None]) -> Callable[[], object]:
     """Record the calls as a CUDA graph, which keeps Python's cost of a launch off the clock."""
-    graph = torch.cuda.CUDAGraph()
+    graph, stream = torch.cuda.CUDAGraph(), _blocking_stream()
     try:
-        with torch.cuda.graph(graph):
+        with torch.cuda.graph(graph, stream=stream):
             calls()
     except Exception as error:
         raise NotCapturable from error
     graph.replay()  # the first replay uploads it
     synchronize()
     return lambda: graph.replay()
+
+
+@cache
+def _blocking_stream() -> torch.cuda.Stream:
+    """Return a stream whose capture fails if a kernel is launched on the default stream.
+
+    Beside PyTorch's own streams, such a kernel runs once and is silently left out of the graph.
+    """
+    cuda: Any = torch.cuda
+    handle = ctypes.c_void_p()
+    cuda.check_error(cuda.cudart().cudaStreamCreate(ctypes.addressof(handle)))
+    stream: torch.cuda.Stream = cuda.ExternalStream(handle.value)
+    return stream
 
 
 def serve(commands: int, replies: int) -> None:
@@ -125,7 +146,8 @@ def serve(commands: int, replies: int) -> None:
             try:
                 getattr(runner, name)(*arguments)
                 reply = DONE
-            except NotCapturable:
+            except NotCapturable as error:
+                print(f"No CUDA graph could be captured: {error.__cause__}", file=sys.stderr)
                 reply = NO_GRAPH
             except MalformedOutput as error:
                 print(error, file=sys.stderr)
