@@ -158,7 +158,7 @@ def _judging(spec: TaskSpec, summary: RunSummary) -> Iterator[str]:
 
 def _cost(summary: RunSummary) -> Iterator[str]:
     status = summary.status
-    trials = ", ".join(f"{count:,} {word}" for word, count in summary.standings.items())
+    trials = ", ".join(f"{count:,} {word}" for word, count in sorted(summary.standings.items()))
     dollars = "at an unknown price" if status.usd is None else f"for ${status.usd:,.2f}"
     tokens = f"{status.tokens:,} tokens of {as_text(', '.join(summary.models))} {dollars}"
     yield "## Cost"

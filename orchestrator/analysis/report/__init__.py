@@ -11,6 +11,7 @@ from plotly.offline import get_plotlyjs
 from orchestrator.analysis.comparison import Comparison
 from orchestrator.analysis.report.charts import comparison_chart, progress_charts
 from orchestrator.analysis.report.verification import verification
+from orchestrator.analysis.step_text import percent
 from orchestrator.search.change import ScoreChange
 from orchestrator.store.read.summary import RunSummary
 
@@ -27,7 +28,7 @@ def render(
         lstrip_blocks=True,
     )
     templates.filters |= {"score": _score, "count": "{:,}".format, "usd": _usd, "span": _duration}
-    templates.filters["change"] = lambda fraction: f"{100 * fraction:+.3g}%"
+    templates.filters["change"] = percent
     templates.filters["difference"] = lambda amount: f"{float(f'{amount:.3g}'):+,.10g}"
     templates.filters["percentages"] = lambda c: ScoreChange(
         c.change, c.low, c.high, 0

@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 
 import orchestrator
 from orchestrator.cli import app
+from orchestrator.engine.judge_check import JudgeBroken
 from tests.server.dashboard import noisy_run
 from tests.server.dashboard.browser import visit
 from tests.server.dashboard.conftest import served_page
@@ -186,6 +187,20 @@ def test_a_slow_answer_delays_no_refresh_and_old_figures_give_their_age(page, no
     expect(page.locator(".tile").first).to_contain_text("Best #1")
     expect(page.locator(".legendtext", has_text="disqualified")).to_be_visible()
     expect(page.locator("#age")).to_be_empty()
+
+
+def test_messages_and_changes_are_in_the_page_s_words(page):
+    def call(module, function, argument):
+        script = f"async each => (await import('/static/lib/{module}.js')).{function}(each)"
+        return page.evaluate(script, argument)
+
+    assert call("wording", "reworded", JudgeBroken("it fails").stop.detail).endswith(
+        "and use Resume, or fix the judge and use `sla rescore` in a terminal."
+    )
+    assert call("format", "change", {"change": -0.99997}) == "-99.997%"
+    visit(page, "overview?run=nothing-like-it")
+    expect(page.locator("#content")).to_contain_text("nothing-like-it")
+    expect(page.locator("#content")).not_to_contain_text("sla status")
 
 
 def test_the_report(open_page, noisy, tmp_path):

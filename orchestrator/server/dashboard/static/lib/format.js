@@ -6,7 +6,9 @@ const number = (options) => orDash(new Intl.NumberFormat("en-US", options).forma
 export const count = number();
 const compact = number({ notation: "compact", maximumSignificantDigits: 3 });
 export const tokens = (amount) => compact(amount).replace("K", "k");
-export const percent = number({ style: "percent", maximumSignificantDigits: 3 });
+// Enough that a share just short of the whole is not 100%.
+const digitsOf = (share) => (share > 0.999 && share < 1 ? Math.min(9, 1 + Math.floor(-Math.log10(1 - share))) : 3);
+export const percent = orDash((share) => number({ style: "percent", maximumSignificantDigits: digitsOf(share) })(share));
 
 const plainScore = number({ maximumSignificantDigits: 7, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
 export const score = orDash((value) => {
@@ -52,7 +54,7 @@ export function comparedWith(status, value, over, name) {
 /** A change as a share. With an interval, it has the decimals that tell the interval's ends apart. */
 export function change({ change: share, low, high }) {
   const decimals = high - low < 0.005 && high > low ? Math.min(4, 1 - Math.floor(Math.log10(100 * (high - low)))) : 1;
-  const digits = low == null ? { maximumSignificantDigits: 3 } : { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  const digits = low == null ? { maximumSignificantDigits: digitsOf(-share) } : { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
   return number({ style: "percent", signDisplay: "exceptZero", ...digits })(share);
 }
 

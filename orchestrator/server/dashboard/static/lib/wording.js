@@ -10,6 +10,8 @@ const REWORDINGS = [
   [/^--[a-z-]+: /, ""],
   [new RegExp(LIMIT, "g"), (setting, key) => (key in LIMITS ? `the limit “${LIMITS[key]}”` : setting)],
   [/`sla (resume|reconcile|stop|pause)\b[^`]*`/g, (_, command) => capitalised(command)],
+  [/`sla (rescore|verify)\b[^`]*`/g, "$& in a terminal"], // the pages have no control for these
+  [/; `sla status` lists the runs/, ""],
   [/with `sla show RUN --trial N`/, "under Trials"],
   [/; see v_events/, "; see Events"],
 ];
