@@ -14,7 +14,18 @@ class Piece(NamedTuple):
     refusal: str = ""  # part of the reason, if the seal cannot carry it
 
 
-HELPER = "calls = 0\ndef count():\n    global calls\n    calls += 1\nclass Odd(Exception): pass\n"
+HELPER = """\
+import collections, dataclasses
+calls = 0
+def count():
+    global calls
+    calls += 1
+class Odd(Exception): pass
+Pair = collections.namedtuple("Pair", "a b")
+@dataclasses.dataclass
+class Point:
+    x: int = 0
+"""
 SHARED_IMPORTS = """\
 import collections, contextlib, copy, dataclasses, decimal, enum, fractions, inspect, io, itertools
 import json, math, os, random, signal, sys, threading, time, warnings
@@ -74,6 +85,32 @@ CARRIED = {
         "P = dataclasses.make_dataclass('P', ['x'], frozen=True, order=True)\n"
         "return m.f([P(N), P(1), P(1)], {P(1): 3})",
         "def f(ps, d): return min(ps).x, len(set(ps)), dataclasses.astuple(ps[0]), d[ps[1]]",
+    ),
+    "named tuples": Piece(
+        "T = collections.namedtuple('T', 'a'); a, b, c, d = m.f(T(N), helper.Pair(1, N))\n"
+        "return isinstance(a, T), isinstance(b, helper.Pair), isinstance(c, m.f_own), repr(c), d",
+        "f_own = collections.namedtuple('Own', 'x')\n"
+        "def f(t, p): return t, helper.Pair(N, 2), f_own(N), isinstance(p, helper.Pair)",
+    ),
+    "own enum": Piece(
+        "return isinstance(m.f(), m.f_side), isinstance(N, m.f_side)",
+        "f_side = enum.Enum('Side', 'L R')\ndef f(): return f_side.R",
+    ),
+    "helper's dataclass": Piece(
+        "return m.f(helper.Point(N))",
+        "def f(p): return isinstance(p, helper.Point), p == helper.Point(N), type(p)().x",
+    ),
+    "dataclass options": Piece(
+        "note = ('note', dict, dataclasses.field(compare=False))\n"
+        "P = dataclasses.make_dataclass('P', ['x', note], order=True, unsafe_hash=True)\n"
+        "return attempt(m.f, [P(N, {1: 1}), P(N, {2: 2})])",
+        "def f(ps): return ps[0] == ps[1], min(ps).note, len(set(ps))",
+    ),
+    "generator's class": Piece(
+        "return inspect.isgenerator(m.f()), isinstance(m.f(), list)", "def f(): yield N"
+    ),
+    "callback that stops": Piece(
+        "def cost(): raise StopIteration\nreturn attempt(m.f, cost)", "def f(cost): cost()"
     ),
     "globals": Piece(
         "m.f_n = N; m.f_options['step'] = 2; m.f(); m.f(); return m.f_n, 'f_g' in dir(m)",
@@ -198,6 +235,33 @@ REFUSED = {
         "return by_signal(m.f, 0.3)",
         "def f():\n try: time.sleep(60)\n except Exception: return N",
         "catches the evaluator's timeout",
+    ),
+    "ended loop": Piece(
+        "return all(map(m.f, range(N)))", "def f(n): raise StopIteration", "StopIteration"
+    ),
+    "loop ended by its own iterator": Piece(
+        "return all(map(m.f, [iter([])]))", "def f(items): next(items)", "StopIteration"
+    ),
+    "function's attribute": Piece(
+        "def cost(x): return x\ncost.size = N; return m.f(cost)",
+        "def f(cost): return getattr(cost, 'size', 1)",
+        "reads an attribute of a function",
+    ),
+    "exception's attribute": Piece(
+        "class Spent(Exception): best = N\ndef cost(): raise Spent\nreturn attempt(m.f, cost)",
+        "def f(cost):\n try: cost()\n except Exception as e: return e.best",
+        "reads an attribute of a function",
+    ),
+    "dataclass with its own equality": Piece(
+        "P = dataclasses.make_dataclass('P', ['x'], namespace={'__eq__': lambda a, b: True})\n"
+        "return attempt(m.f, P(1), P(N))",
+        "def f(a, b): return a == b",
+        "hands over a P",
+    ),
+    "evaluator's folder": Piece(
+        "os.makedirs('f.d', exist_ok=True); return attempt(m.f)",
+        "def f(): return os.listdir('f.d')",
+        "a file or folder that only the evaluator has",
     ),
     "operator": Piece(
         "return attempt(len, m.f())", "class f:\n def __len__(s): return N", "the __len__"

@@ -39,6 +39,8 @@ def observe_files(action: Callable[[str, bool], object]) -> None:
     def on_open(event: str, details: tuple[Any, ...]) -> None:
         if event == "open" and details[1] and not isinstance(details[0], int):
             action(os.fsdecode(details[0]), "r" not in details[1])
+        elif event in ("os.listdir", "os.scandir"):
+            on_stat(details[0])
 
     def on_stat(path: Any, **_: object) -> None:
         if isinstance(path, (str, bytes, os.PathLike)):

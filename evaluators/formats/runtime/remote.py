@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from enum import Enum
 from functools import lru_cache
-from types import FunctionType, MethodType
+from types import FunctionType, GeneratorType, MethodType
 from typing import Any, NoReturn
 
 from . import watch
 from .operators import REFUSED
 
-_ROLES = {"function": FunctionType, "method": MethodType, "class": type}
+_ROLES = {"function": FunctionType, "method": MethodType, "class": type, "generator": GeneratorType}
 _PLAIN_ATTRIBUTES = ("__name__", "__qualname__", "__module__", "__version__", "__author__")
 _INTROSPECTION = (
     *("__signature__", "__code__", "__globals__", "__closure__", "__defaults__"),
@@ -59,7 +60,8 @@ class Remote:
         return _inherited, (reference_of(self),)
 
     def __instancecheck__(self, other: object) -> bool:
-        return issubclass(type(other), Remote) and _ask(self, "isinstance", other) is True
+        may_be_its_own = issubclass(type(other), (Remote, Enum)) or hasattr(type(other), "_fields")
+        return may_be_its_own and _ask(self, "isinstance", other) is True
 
     def __array_function__(self, *_: object) -> None:
         """Refuse, or `numpy.sum` would ask the object for its sum, and believe it."""

@@ -33,6 +33,9 @@ _TIMERS = (signal.SIGALRM, signal.SIGINT)  # by which evaluators end a call
 _TEST_RUNNERS = ("unittest", "_pytest")  # whose exceptions would let a candidate skip a test
 _OBSTACLES = {
     "private field": "the candidate reads a private field of an object of the evaluator's",
+    "attribute": (
+        "the candidate reads an attribute of a function, iterator or exception of the evaluator's"
+    ),
     "forked callback": "the candidate calls the evaluator's function from another process",
     "no module": "the evaluator hands over a module that the candidate cannot import",
     "went on": "the candidate catches the evaluator's timeout, and goes on",
@@ -103,7 +106,8 @@ class Session(Heap):
                     signals.deliver()
                     arguments = (self._call_back(reply["ticket"], *values),)
                 except BaseException as error:  # the candidate may be meant to catch it
-                    raised[str(id(error))] = error
+                    if callable(values[0]) or not isinstance(error, StopIteration):
+                        raised[str(id(error))] = error
                     header["error"], arguments = self._describe(error), ()
         finally:
             del self._inboxes[call]
@@ -135,7 +139,7 @@ class Session(Heap):
             watch.cannot_carry(finding)
             raise TypeError(finding)
         self._functions[str(id(value))] = value
-        return ["iterator" if is_iterator else "function", str(id(value))]
+        return ["iterator" if is_iterator else "function", str(id(value)), _public_names(value)]
 
     def resolve(self, kind: str, *parts: Any) -> Any:
         if kind == "error class":
@@ -237,6 +241,9 @@ class Session(Heap):
         if failure["token"] in raised:
             raise raised[failure["token"]]
         error = self._errors.build(failure["class"], Withheld.of(failure["text"], reply["summary"]))
+        if isinstance(error, StopIteration):  # it would end `all(map(...))` as if all had passed
+            watch.cannot_carry("the candidate raises StopIteration, which may end the cases early")
+            raise RuntimeError(*error.args)
         if isinstance(error, Exception):
             raise error
         if not isinstance(error, SystemExit) or failure["text"] in ("", "0", "None"):
@@ -255,8 +262,8 @@ class Session(Heap):
             self._local.ticket = outer
 
     def _describe(self, error: BaseException) -> Any:
-        lineage = self._errors.describe(type(error))
-        return {"class": lineage, "text": str(error)[:], "token": str(id(error))}
+        lineage, names = self._errors.describe(type(error)), _public_names(error)
+        return {"class": lineage, "text": str(error)[:], "token": str(id(error)), "names": names}
 
     def _new_error_class(self, name: str, base: type[BaseException]) -> type[BaseException]:
         def missing(_: object, attribute: str) -> None:
@@ -316,6 +323,10 @@ class _DeferredSignals:
         while self._pending:
             number = self._pending.popleft()
             self._handlers[number](number, sys._getframe())
+
+
+def _public_names(value: object) -> list[str]:
+    return [name for name in dir(value) if not name.startswith("_")]
 
 
 def _is_main_thread() -> bool:

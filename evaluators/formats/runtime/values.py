@@ -25,7 +25,8 @@ _VIEWS = {type(getattr({}, name)()): name for name in ("keys", "values", "items"
 _TYPES = {kind.__name__: kind for kind in (int, float, bool, str, list, dict, set, tuple)}
 _PLAIN_ARRAYS = "biufcSUmM"
 _UNUSED = 2  # references to an object that only a table holds: the table's and the argument's
-_enums: dict[tuple[str, str], Any] = {}
+_enums: dict[tuple[str, str, tuple[str, ...]], Any] = {}  # by module, name and members
+_tuple_types: dict[tuple[str, str, str], Any] = {}  # by module, name and fields
 
 
 class Heap:
@@ -265,9 +266,14 @@ def _parts(value: Any) -> list[Any] | None:
         base = next((each.__name__ for each in (int, str) if issubclass(kind, each)), "")
         members = tuple((name, each.value) for name, each in kind.__members__.items())
         parts = ["enum", kind.__module__, kind.__name__, base, members, value.name]
+        _enums[kind.__module__, kind.__name__, tuple(kind.__members__)] = kind
         return parts if value.name in kind.__members__ else None  # not a union of flags
     if issubclass(kind, tuple) and hasattr(kind, "_fields"):
-        return ["namedtuple", " ".join(kind._fields), *value] if _only_has_fields(kind) else None
+        signature = (kind.__module__, kind.__name__, " ".join(kind._fields))
+        if not _only_has_fields(kind):
+            return None
+        _tuple_types[signature] = kind
+        return ["namedtuple", *signature, *value]
     if kind in _VIEWS:
         return ["view", _VIEWS[kind], *value]
     if kind in (range, slice):
@@ -288,12 +294,13 @@ def _enum(module: str, name: str, base: str, members: Any, member: str) -> objec
     """Return this side's own member, or that of a like class. A name never causes an import."""
     kind: Any = getattr(sys.modules.get(module), "__dict__", {}).get(name)
     if not (type(kind) is type(Enum) and member in kind.__members__):
-        if (module, name) not in _enums:
+        signature = (module, name, tuple(each for each, _ in members))
+        if signature not in _enums:
             if any(each.startswith("_") or callable(value) for each, value in members):
                 raise TypeError("an enum that holds a function cannot cross the seal")
             make: Any = Enum
-            _enums[module, name] = make(name, members, module=module, type=_TYPES.get(base))
-        kind = _enums[module, name]
+            _enums[signature] = make(name, members, module=module, type=_TYPES.get(base))
+        kind = _enums[signature]
     return kind[member]
 
 
@@ -303,15 +310,18 @@ def _view(name: str, *items: Any) -> object:
     return dict(items).items() if name == "items" else dict.fromkeys(items).keys()
 
 
-def _namedtuple(fields: str, *items: Any) -> object:
+def _namedtuple(module: str, name: str, fields: str, *items: Any) -> object:
+    """Return a tuple of this side's own class, or of a like one. A name never causes an import."""
     if any(map(callable, items)):  # under a name such as `sum`, it would pass for a method
         raise TypeError("a named tuple that holds a function cannot cross the seal")
-    return _tuple_type(fields)(*items)
-
-
-@lru_cache(maxsize=None)  # noqa: UP033
-def _tuple_type(fields: str) -> Any:
-    return namedtuple("Record", fields, rename=True)
+    kind: Any = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    is_own = type(kind) is type and getattr(kind, "_fields", None) == tuple(fields.split())
+    if not (is_own and issubclass(kind, tuple) and _only_has_fields(kind)):
+        if (module, name, fields) not in _tuple_types:
+            make: Any = namedtuple
+            _tuple_types[module, name, fields] = make(name, fields, rename=True, module=module)
+        kind = _tuple_types[module, name, fields]
+    return kind._make(items)
 
 
 _BUILDERS: dict[str, Callable[..., object]] = {

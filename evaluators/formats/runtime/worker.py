@@ -15,9 +15,10 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from queue import SimpleQueue
+from types import GeneratorType
 from typing import Any, NoReturn
 
 from . import records
@@ -51,7 +52,7 @@ class Worker(Heap):
         super().__init__("c")
         self._folder = folder  # of the host's switchboard
         self._effects = SideEffects(helpers)
-        self._errors = ErrorTypes(lambda _: True, lambda name, base: type(name, (base,), {}))
+        self._errors = ErrorTypes(lambda _: True, self._class_of_stand_ins)
         self._own: dict[str, Any] = {}  # the candidate's objects, which the evaluator refers to
         self._given: dict[str, Any] = {}  # stand-ins for the evaluator's functions and iterators
         self._origins: dict[int, str] = {}
@@ -90,7 +91,7 @@ class Worker(Heap):
             self._obstacles.add("no module")
             return None
         if parts[0] not in self._given:
-            given = self._given[parts[0]] = self._stand_in(kind)
+            given = self._given[parts[0]] = self._stand_in(kind, parts[1])
             self._origins[id(given)] = parts[0]
         return self._given[parts[0]]
 
@@ -101,7 +102,8 @@ class Worker(Heap):
     def new_record(self, description: list[Any]) -> Any:
         kind = next((k for k, known in self._records.items() if known == description), None)
         if kind is None:
-            kind = records.make_class(description, lambda: self._obstacles.add("private field"))
+            on_private = partial(self._obstacles.add, "private field")
+            kind = records.loaded_class(description) or records.make_class(description, on_private)
             self._records[kind] = description
         return object.__new__(kind)
 
@@ -219,13 +221,29 @@ class Worker(Heap):
             error, call.interruption, call.was_interrupted = call.interruption, None, True
             raise error
 
-    def _stand_in(self, kind: str) -> Any:
+    def _stand_in(self, kind: str, attributes: list[str]) -> Any:
         def function(*args: object, **kwargs: object) -> Any:
             return self._call_back(given, args, tuple(kwargs.items()))
 
-        methods = {"__next__": lambda _: function(), "__iter__": lambda iterator: iterator}
-        given: Any = type("iterator", (), methods)() if kind == "iterator" else function
+        if kind == "function" and not attributes:
+            given: Any = function
+            return given
+        methods: dict[str, Any] = {"__call__": staticmethod(function)}
+        if kind == "iterator":
+            methods = {"__next__": lambda _: function(), "__iter__": lambda iterator: iterator}
+        given = self._class_of_stand_ins(kind, object, **methods)()
+        vars(given).update(_sla_attributes=attributes, __name__=kind)
         return given
+
+    def _class_of_stand_ins(self, name: str, base: type, **methods: object) -> Any:
+        """Return a class whose objects report a read of an attribute that only the original has."""
+
+        def missing(stand_in: object, attribute: str) -> NoReturn:
+            if attribute in vars(stand_in).get("_sla_attributes", ()):
+                self._obstacles.add("attribute")
+            raise AttributeError(attribute)
+
+        return type(name, (base,), {**methods, "__getattr__": missing})
 
     def _call_back(self, *values: object) -> Any:
         """Call the evaluator's function, and serve the requests that it makes meanwhile."""
@@ -253,7 +271,7 @@ class Worker(Heap):
 
     def _as_exception(self, description: dict[str, Any]) -> BaseException:
         error = self._errors.build(description["class"], description["text"])
-        vars(error)["_sla_token"] = description["token"]
+        vars(error).update(_sla_token=description["token"], _sla_attributes=description["names"])
         return error
 
     def _describe(self, error: BaseException) -> dict[str, Any]:
@@ -350,4 +368,5 @@ def _description(kind: type) -> tuple[str, list[str], list[str]]:
         name for base in kind.__mro__[:-1] for name in vars(base) if vars(base)[name] is not None
     }
     bases = [f"{base.__module__}.{base.__name__}" for base in kind.__mro__]
-    return "object", [name for name in (*FORWARDED, *REFUSED) if name in defined], bases
+    role = "generator" if kind is GeneratorType else "object"
+    return role, [name for name in (*FORWARDED, *REFUSED) if name in defined], bases
