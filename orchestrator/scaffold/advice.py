@@ -29,6 +29,12 @@ _USUAL_CAUSES = {
     r"The metric cannot be read": (
         "Give --metric the name that the benchmark prints before the number, or use --pattern."
     ),
+    r"Cannot find (module|package) '[\w@]": (
+        "Setup installs only what package.json declares: add the package there, and commit that."
+    ),
+    r"no required module provides|missing go\.sum entry|updates to go\.mod needed": (
+        "Run `go mod tidy`, and commit go.mod and go.sum."
+    ),
     r"pytest: error: unrecognized arguments": "Add pytest's missing plugin with --requirement.",
 }
 
@@ -60,6 +66,8 @@ def _missing_modules(output: str, task: Task, project: Path) -> Iterator[str]:
         folders = [
             f"/{p}".removesuffix(end) for p in task.seed for end in ends if f"/{p}".endswith(end)
         ]
+        # A module inside a package only shares its name with the missing one.
+        folders = [each for each in folders if f"{each[1:]}/__init__.py" not in task.seed]
         if folders:
             yield f"Add {folders[0][1:] or '.'} to `import_path` in task.yaml, for {module}."
         elif any(

@@ -6,7 +6,7 @@ davebcn87/pi-autoresearch, whose script prints `METRIC name=value` lines.
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -46,6 +46,8 @@ _SESSIONS = [  # the first wins, as it does in pi-autoresearch
 ]
 _HEADING = re.compile(r"(#{1,6}) +(.*)")
 _ABOUT_THE_LOOP = r"setup$|logging results|(the )?experiment loop|loop rules|never stop"
+_IN_SCOPE = r"\W*((files )?in scope|scope$)"
+_OFF_LIMITS = r"\W*(files )?(off.limits|(out of|not in) scope|do not (touch|modify|edit|change))"
 _NO_LOOP = (
     "The notes above were written for one agent that runs the whole search. Here, others choose, "
     "record and keep the experiments: make your one change, with no branches, commits or logs."
@@ -125,48 +127,59 @@ def _log_lines(path: Path) -> list[str]:
 
 def _files_in_scope(prompt: str, tree: Tree, files: _SessionFiles) -> list[str]:
     """Return the patterns for the files that the prompt opens to change, less those it closes."""
-    opened, closed = (
-        [path for path in _listed_paths(prompt, title) if _matches(path, tree)]
-        for title in (r"(files )?in scope|scope$", r"off.limits")
-    )
-    opened = [path for path in opened if not path.startswith(("/.auto/", "/autoresearch."))]
+    opened = _with_files(_leading_paths(_section(prompt, _IN_SCOPE)), tree)
+    opened = {p: f for p, f in opened.items() if not p.startswith(("/.auto/", "/autoresearch."))}
     if not opened:
         raise InputError(
             f"{files.prompt} lists none of the project's files under `Files in Scope`; "
             "give --editable GLOB: the files that Workers may change"
         )
+    off_limits = _section(prompt, _OFF_LIMITS)
+    mentioned = _with_files(re.findall(r"`([^`\n]+)`", "\n".join(off_limits)), tree)
+    # A mention of what is listed as open is a remark, as in "anything outside `src/`".
+    closed = {p: f for p, f in mentioned.items() if f not in opened.values()}
+    closed |= _with_files(_leading_paths(off_limits), tree)
+    closed |= {f"/{n}": {n} for n in files if any(n in each for each in opened.values())}
     # What is closed gives way only to a narrower entry, as `src/` does to `src/parser.py`.
-    closed = [
-        p
-        for p in closed
-        if not any(each != p and each.startswith(p.rstrip("*")) for each in opened)
-    ]
-    scripts = [f"/{name}" for name in files if name in tree and _matches_any(opened, name)]
+    wide = [p for p, f in closed.items() if any(each < f for each in opened.values())]
+    narrower = [p for p, f in opened.items() if any(f < closed[each] for each in wide)]
     return [
-        *(p for p in opened if p not in closed),
-        *(f"!{_all_of(p, tree)}" for p in (*closed, *scripts)),
+        *(p for p in opened if p not in narrower),
+        *(f"!{_all_of(p, tree)}" for p in wide),
+        *(_all_of(p, tree) for p in narrower),
+        *(f"!{_all_of(p, tree)}" for p in closed if p not in wide),
     ]
 
 
-def _listed_paths(prompt: str, title: str) -> Iterator[str]:
-    """Yield the paths that begin the items, or the rows, of the section with this title."""
-    lines = (line for titles, line in _lines(prompt) if any(re.match(title, t) for t in titles))
+def _section(prompt: str, title: str) -> list[str]:
+    """Return the lines of the sections with this title."""
+    return [line for titles, line in _lines(prompt) if any(re.match(title, t) for t in titles)]
+
+
+def _leading_paths(lines: Sequence[str]) -> Iterator[str]:
+    """Yield the paths that begin the items of a list, or the rows of a table."""
     for line in lines:
-        item = re.sub(r"^\s*(?:[-*+|]|\d+\.)\s*", "", line)
+        item = re.sub(r"^\s*(?:[-+|]|\*(?=\s)|\d+\.)\s*", "", line)
         opening = re.match(r"(?:(?:\*\*)?`[^`]+`(?:\*\*)?(?:,? and |, | )?)+|[^\s:,]*", item)
-        for path in re.findall(r"`([^`]+)`", opening[0]) or [opening[0]]:  # type: ignore[index]
-            if path and line.strip() != path[:1]:
-                yield "/" + path.removeprefix("./").lstrip("/")
+        plain = re.sub(r"^\*\*([^*]+)\*\*$", r"\1", opening[0])  # type: ignore[index]
+        for path in re.findall(r"`([^`]+)`", plain) or [plain]:
+            if path.strip("*") or "`" in plain:  # not a rule, or the start of bold text
+                yield path
 
 
-def _matches(pattern: str, tree: Tree) -> bool:
-    return any(_matches_any([pattern], path) for path in tree)
+def _with_files(paths: Iterable[str], tree: Tree) -> dict[str, set[str]]:
+    """Map the pattern for each path to its files, and leave out what names none.
 
-
-def _matches_any(patterns: Sequence[str], path: str) -> bool:
-    with suppress(ValueError, re.error):  # prose, not a pattern
-        return GitIgnoreSpec.from_lines(patterns).match_file(path)
-    return False
+    A path is taken from the project's top. A glob without a folder holds in every folder.
+    """
+    found = {}
+    for path in paths:
+        is_anywhere = path.startswith("*") and "/" not in path
+        pattern = path if is_anywhere else "/" + path.removeprefix("./").lstrip("/")
+        with suppress(ValueError, re.error):  # prose, not a pattern
+            if matched := set(GitIgnoreSpec.from_lines([pattern]).match_files(tree)):
+                found[pattern] = matched
+    return found
 
 
 def _all_of(pattern: str, tree: Tree) -> str:
@@ -278,4 +291,5 @@ def _lines(markdown: str) -> Iterator[tuple[list[str], str]]:
 def _text(source: ProjectSource, path: str) -> str:
     """Return a file's committed text, or else its text on disk: many keep these out of git."""
     file = source.tree.get(path) or working_file(source, path)
-    return file.content.decode("utf-8-sig", "replace") if file else ""
+    text = file.content.decode("utf-8-sig", "replace") if file else ""
+    return text.replace("\N{NO-BREAK SPACE}", " ")

@@ -105,6 +105,23 @@ def test_the_prompt_gives_the_metric_and_the_files_in_scope(tmp_path, prompt):
     assert set(filter(task.is_editable, task.seed)) == {"src/rate", "a.sh", "b.sh", "c.sh"}
 
 
+@pytest.mark.parametrize(
+    ("opened", "closed", "editable"),
+    [
+        ("`src/`, `src/cases/2`", "`src/cases/`", {"src/rate", "src/a.test.js", "src/cases/2"}),
+        ("**src/**", "`*.test.js`\n- Never touch `src/cases`.", {"src/rate"}),
+        ("`src/cases/`", "`src/`\n- `src/cases/1`", {"src/cases/2"}),
+        ("\N{NO-BREAK SPACE}`src/rate`", "Anything outside `src/`", {"src/rate"}),
+        ("`src/rate`\n### Out of scope\n- `a.sh`", "**All** else", {"src/rate"}),
+    ],
+)
+def test_what_is_off_limits_is_never_editable(tmp_path, opened, closed, editable):
+    prompt = f"## Files in Scope\n- {opened}\n## Off Limits\n- {closed}\n"
+    files = {"autoresearch.md": prompt, "src/cases/2": "", "src/a.test.js": ""}
+    task = drafted(write(tmp_path, SESSION | SOURCES | files), metric="rate", maximize=True)
+    assert set(filter(task.is_editable, task.seed)) == editable
+
+
 def test_an_ignored_session_folder_wins_and_its_log_has_the_last_word(tmp_path):
     entries = [{"type": "config", "metricName": name, "bestDirection": "lower"} for name in "ab"]
     log = "\n".join([*map(json.dumps, entries), '{"run": 1}', "[]", '{"run'])

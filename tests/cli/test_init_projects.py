@@ -184,11 +184,21 @@ def test_the_groups_for_tests_are_installed_but_never_a_release_of_the_project(d
         ({"package.json": "{"}, "package.json: Expecting"),
         ({"package.json": "[]"}, "must be objects"),
         ({"pyproject.toml": "dependency-groups = 1"}, "dependency-groups is no table"),
+        ({"pyproject.toml": "dependency-groups.dev = 1"}, "dependency-groups.dev is no array"),
+        ({"pyproject.toml": "project.dependencies = 'six'"}, "dependencies is no array"),
     ],
 )
 def test_a_malformed_manifest_is_named(drafted, files, cause):
     with pytest.raises(orchestrator.InputError, match=cause):
         drafted(files, "./bench")
+
+
+def test_a_byte_order_mark_hides_no_requirement_and_utf_16_is_named(drafted, tmp_path):
+    files = {"pyproject.toml": "\ufeffdependency-groups.dev = ['b']", "requirements.txt": "\ufeffa"}
+    assert drafted(files, "./bench")[0].spec.environment.requirements == ("a", "b")
+    (write(tmp_path / "plain", {"a.py": ""}) / "requirements.txt").write_text("a", "utf-16")
+    draft = draft_project("t", ProjectOptions(tmp_path / "plain", ["*"], bench="./bench", **SIZE))
+    assert any("is not UTF-8" in warning for warning in draft.warnings)
 
 
 def test_an_uncommitted_benchmark_is_added_and_protected_but_data_is_not(drafted):
@@ -272,10 +282,12 @@ def test_a_long_benchmark_is_left_to_sla_check(project, made, monkeypatch):
         ("No module named 'wait'", "Add lib to `import_path`"),
         ("No module named 'yaml.x'", "--requirement PACKAGE for the module yaml"),
         ("No module named 'helper'", "commit it"),
+        ("Error: Cannot find module 'left-pad'", "package.json"),
+        ("w.go:3:8: no required module provides package x.test/y", "go mod tidy"),
         ("Temporary failure in name resolution", "Only setup has a network"),
     ],
 )
 def test_advice_fits_the_failure(drafted, tmp_path, output, cure):
-    task, _ = drafted(LIBRARY, "true", {"helper.py": ""})
+    task, _ = drafted(LIBRARY | {"lib/wait/yaml.py": ""}, "true", {"helper.py": ""})
     [sentence] = advice(output, task, tmp_path / "repo")
     assert cure in sentence

@@ -24,7 +24,7 @@ class UserProject:
 
     def text(self, path: str) -> str:
         """Return a file's text, or "" if there is none."""
-        return self.tree.get(path, File(b"")).text or ""
+        return (self.tree.get(path, File(b"")).text or "").removeprefix("\ufeff")
 
 
 @dataclass(frozen=True)

@@ -60,7 +60,7 @@ def _installation(prefix: Path) -> list[Path]:
 
 def _package(project: UserProject) -> dict[str, Any]:
     try:
-        package = json.loads(project.text("package.json").removeprefix("\ufeff") or "{}")
+        package = json.loads(project.text("package.json") or "{}")
     except ValueError as error:
         raise InputError(f"--from: package.json: {error}") from None
     if not isinstance(package, dict) or not isinstance(package.get("scripts", {}), dict):

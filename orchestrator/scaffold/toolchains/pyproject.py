@@ -34,6 +34,12 @@ class Pyproject:
                 raise InputError(f"--from: pyproject.toml: {'.'.join(keys[:depth])} is no table")
         return found
 
+    def array(self, *keys: str) -> list[Any]:
+        """Return the array under these keys, or an empty one."""
+        if not isinstance(found := self.table(*keys[:-1]).get(keys[-1], []), list):
+            raise InputError(f"--from: pyproject.toml: {'.'.join(keys)} is no array")
+        return found
+
     def wanted(self, *keys: str) -> list[str]:
         """Return the names in a table of groups or extras that tests and benchmarks may need."""
         return [name for name in self.table(*keys) if _WANTED.fullmatch(name)]
@@ -46,15 +52,16 @@ class Pyproject:
 
     def development_requirements(self) -> list[str]:
         """Return the requirements of the wanted groups and extras, and of those they include."""
-        tables = {
-            "group": self.table("dependency-groups"),
-            "extra": self.table("project", "optional-dependencies"),
+        tables = {"group": ["dependency-groups"], "extra": ["project", "optional-dependencies"]}
+        lists = {
+            (kind, _normal(name)): (*keys, name)
+            for kind, keys in tables.items()
+            for name in self.table(*keys)
         }
-        lists = {(k, _normal(name)): v for k, table in tables.items() for name, v in table.items()}
         included = [key for key in lists if _WANTED.fullmatch(key[1])]
         requirements = []
         for key in included:  # which grows as includes are found
-            for entry in lists.get(key, ()):
+            for entry in self.array(*lists[key]) if key in lists else ():
                 name, extras = _NAME_AND_EXTRAS.match(str(entry)).groups("")  # type: ignore[union-attr]
                 if isinstance(entry, dict):
                     more = [("group", _normal(str(entry.get("include-group"))))]
@@ -68,7 +75,7 @@ class Pyproject:
 
     def import_path(self, tree: Tree) -> list[str]:
         """Return the folders from which the project, and each member of its workspace, import."""
-        patterns = self.table("tool", "uv", "workspace").get("members", ())
+        patterns = list(map(str, self.array("tool", "uv", "workspace", "members")))
         folders = [posixpath.dirname(path) for path in tree if path.endswith("/pyproject.toml")]
         members = [
             folder

@@ -147,11 +147,14 @@ def _listed(project: UserProject, pyproject: Pyproject) -> Toolchain:
     skipped = shlex.join(line for line in listed if line not in requirements)
     requirements += [tool for tool, sign in _USUAL_TOOLS.items() if project.scripts.mention(sign)]
     requirements += [_uv_requirement(pyproject)] * project.scripts.mention("uv")
+    warnings = [f"Passed over in requirements.txt: {skipped}."] if skipped else []
+    if project.tree.get("requirements.txt", File(b"")).text is None:  # as PowerShell writes it
+        warnings.append("Passed over requirements.txt, which is a link or is not UTF-8 text.")
     return Toolchain(
         "Python",
         install=_links_to_environment(project),
         requirements=requirements,
-        warnings=[f"Passed over in requirements.txt: {skipped}."] if skipped else [],
+        warnings=warnings,
     )
 
 
@@ -160,7 +163,7 @@ def _declared(project: UserProject, pyproject: Pyproject) -> list[str]:
 
     Those are in groups, in extras, and in the files that sit beside the tests or the benchmark.
     """
-    declared = pyproject.table("project").get("dependencies")
+    declared = pyproject.array("project", "dependencies")
     folders = (folder for path in project.scripts.paths for folder in (path, *folders_above(path)))
     files = [f"{folder}/requirements.txt" for folder in dict.fromkeys(folders)]
     files += filter(_DEVELOPMENT_FILE.fullmatch, project.tree)
