@@ -72,7 +72,7 @@ def growth_per_trial(project: Project, trials: int, whole_files: bool = False) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=150)
+    parser.add_argument("--trials", type=int, default=100)
     trials = parser.parse_args().trials
     print("| KB a trial | Replies with edits | Replies with whole files |\n|---|---|---|")
     for kind in ("SQLite", "Postgres"):
