@@ -365,7 +365,7 @@ class Scorer:
         A seed that passed by luck would outrank candidates that keep to the constraints. Once the
         search has begun, only a person revises scores.
         """
-        if not repeat.is_out_of_bounds or await self.store.read(History.last_epoch):
+        if not repeat.is_out_of_bounds or await self.store.read(History.last_epoch) > 0:
             return False
 
         def record(tx: Transaction) -> None:
