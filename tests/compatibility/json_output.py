@@ -82,7 +82,7 @@ verify f
 summary f
 """.splitlines()
 # A study that has ended, so that describing it trains nothing.
-_STUDY = {"architectures": "hybrid", "tiers": "periodic", "test_assignments": 8}
+_STUDY = {"seeds": 0, "architectures": "hybrid", "tiers": "periodic", "test_assignments": 8}
 _TRAINED = {"seed": 0, "tier": "periodic", "architecture": "hybrid", "device": "cpu"}
 _TRAINED |= {"parameters": 1, "loss": 1, "cpu_seconds": 1}
 _TRAINED["scores"] = [

@@ -70,7 +70,7 @@ def test_the_targets_are_the_benchmarks_answers_on_traces_that_training_lacks():
 
 def test_a_study_learns_plots_and_goes_on_from_its_results(tmp_path):
     settings = TINY | {"tiers": "aperiodic", "architectures": "deltanet", "steps": 120}
-    settings |= {"train_assignments": 9, "test_assignments": [9, 18]}
+    settings |= {"seeds": 0, "train_assignments": 9, "test_assignments": [9, 18]}
     (file := tmp_path / "study.yaml").write_text(json.dumps(settings))
     command = ["statebench", "study", str(file), "-o", str(tmp_path / "out"), "--processes", "1"]
     first = CliRunner().invoke(app, command, catch_exceptions=False)

@@ -1,5 +1,5 @@
-# Sixteen small models: four architectures on each of the four tiers. These are the defaults.
-seeds: [0]
+# Four architectures on each of the four tiers, with three seeds. These are the defaults.
+seeds: [0, 1, 2]
 variables: 5
 values: 6
 train_forms: [integer-code]

@@ -30,7 +30,7 @@ class StudyConfig(SettingsModel):
         ARCHITECTURES
     )
     tiers: Several[TierName] = TIERS
-    seeds: Several[Annotated[int, Field(ge=0, lt=2**31)]] = (0,)
+    seeds: Several[Annotated[int, Field(ge=0, lt=2**31)]] = (0, 1, 2)
     variables: Annotated[Count, Field(ge=2, le=MAX_VARIABLES)] = 5
     values: Annotated[Count, Field(ge=2, le=1000)] = 6
     train_forms: Several[FormName] = ("integer-code",)
