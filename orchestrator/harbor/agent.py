@@ -65,8 +65,7 @@ class RunbookAgent(BaseAgent):  # type: ignore[misc]
         self._role = options.role(self.model_name)
         assert self._role.model
         self._upstream = Upstream.from_config(self._role.model)
-        if any(self._upstream.redact_answer(value) != value for value in self.extra_env.values()):
-            raise InputError("--agent-env would put the key into the container; export it instead")
+        options.refuse_key_in_container(self._upstream, self.extra_env)
         self._worker = await anyio.to_thread.run_sync(_WORKERS[options.worker], self._role)
         # Not `logs_dir` itself, which Harbor mounts in the container.
         self._folder = self.logs_dir.resolve().parent / RECORDS_FOLDER

@@ -1,5 +1,6 @@
 """The options of the agent for Harbor, which `harbor run --ak NAME=VALUE` gives."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, DirectoryPath, Field, model_validator
@@ -11,7 +12,7 @@ from orchestrator.config.agents import AGENTS
 from orchestrator.config.model import ModelConfig, model_settings
 from orchestrator.config.run import Dollars, WorkersConfig
 from orchestrator.config.sdk_address import with_sdk_address
-from orchestrator.gateway import with_prices
+from orchestrator.gateway import Upstream, with_prices
 from orchestrator.runbook.state import PinnedRunbook
 from orchestrator.search.practices.rules import Audience
 
@@ -50,6 +51,18 @@ class HarborOptions(SettingsModel):
             return pinned
         audience = Audience("workers", task, model, pinned.runbook.nodes)
         return pinned.but(advice=advice_for(self.practices, audience, db=self.db))
+
+    def refuse_key_in_container(self, upstream: Upstream, agent_env: Mapping[str, str]) -> None:
+        """Refuse a variable that holds the key and would be set in the container."""
+        # The runbook's variables reach every check, and the agent can add checks.
+        of_runbook = pin(self.runbook, self.variables, statem=True).variables
+        for origin, variables in (("--agent-env", agent_env), ("the runbook's", of_runbook)):
+            for name, value in variables.items():
+                if upstream.redact_answer(value) != value:
+                    raise InputError(
+                        f"{origin} {name} would put the key into the container, where the agent "
+                        "could spend past its budget; only export the key on the host"
+                    )
 
     def role(self, model_name: str | None) -> WorkersConfig:
         """Return the Worker's settings for Harbor's `--model`."""

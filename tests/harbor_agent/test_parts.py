@@ -5,6 +5,7 @@ import pytest
 from evaluators.settings import Document, InputError
 from orchestrator.agents.base import AgentRequest, LocalEngineClient
 from orchestrator.config.run import WorkersConfig
+from orchestrator.gateway import Upstream
 from orchestrator.harbor.options import HarborOptions
 from orchestrator.harbor.session import ContainerSession
 from orchestrator.runbook.deadline import Deadline
@@ -26,6 +27,25 @@ from orchestrator.usage import Charge, Usage
 def test_bad_options_are_refused_with_their_cause(given, model, cause):
     with pytest.raises(InputError, match=cause):
         Document.from_data(given, "--ak").parse(HarborOptions).role(model)
+
+
+def test_no_variable_takes_the_key_into_the_container(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "sk-" + "dummy" * 8)
+    (book := tmp_path / "book.yaml").write_text("variables: [OPENAI_API_KEY]\nnodes: {a: End.}")
+
+    def check(agent_env, **given):
+        given |= {"tokens": "1M", "model_settings": {"base_url": "http://127.0.0.1:9/v1"}}
+        options = Document.from_data(given, "--ak").parse(HarborOptions)
+        upstream = Upstream.from_config(options.role("openai/m").model)
+        options.refuse_key_in_container(upstream, agent_env)
+
+    check({"A": "plain"}, variables={"B": "plain"})
+    with pytest.raises(InputError, match="--agent-env A would"):
+        check({"A": key})
+    with pytest.raises(InputError, match="runbook's B would"):
+        check({}, variables={"B": f"review --key {key}"})
+    with pytest.raises(InputError, match="runbook's OPENAI_API_KEY would"):
+        check({}, runbook=str(book))
 
 
 @pytest.mark.anyio
