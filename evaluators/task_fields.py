@@ -36,7 +36,7 @@ def checked_variables(variables: Mapping[str, str]) -> Mapping[str, str]:
         if not Template(value).is_valid() or used - {name, *_SANDBOX_VARIABLES}:
             raise ValueError(
                 f"{name} can use only ${', $'.join(_SANDBOX_VARIABLES)} and its own earlier value, "
-                "never the daemon's variables; write $$ for a dollar sign"
+                "never the run process's variables; write $$ for a dollar sign"
             )
         if name == "PATH" and name not in used:
             raise ValueError("PATH must keep $PATH, as in ~/.cargo/bin:$PATH")

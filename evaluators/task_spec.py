@@ -54,8 +54,12 @@ class Margin(SettingsModel):
 class Constraint(SettingsModel):
     """The values that one of the judge's metrics may have, both ends included."""
 
-    min: float | None = None
-    max: float | None = None
+    min: float | None = Field(
+        default=None, description="The lowest value that the metric may have."
+    )
+    max: float | None = Field(
+        default=None, description="The highest value that the metric may have."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -82,45 +86,144 @@ class Constraint(SettingsModel):
 class TieBreak(SettingsModel):
     """One of the judge's metrics, which decides between candidates with the same score."""
 
-    metric: MetricName
-    direction: Direction
+    metric: MetricName = Field(description="The name of one of the judge's metrics.")
+    direction: Direction = Field(description="Whether a lower or a higher value wins the tie.")
 
 
 class Stage(SettingsModel):
     """A cheap check that a candidate must pass before the full evaluation."""
 
-    name: str = Field(min_length=1, max_length=100, pattern=r"^[^\x00-\x1f]*$")
-    timeout: Duration | None = None  # else the evaluator's
-    threshold: float | None = None  # the worst score that passes
+    name: str = Field(
+        min_length=1,
+        max_length=100,
+        pattern=r"^[^\x00-\x1f]*$",
+        description="The stage's name, which the judge finds in `candidate.stage`.",
+    )
+    timeout: Duration | None = Field(
+        default=None,
+        description="The time limit of this stage. The default is `evaluator.timeout`.",
+    )
+    threshold: float | None = Field(
+        default=None,
+        description="The worst score that passes this stage. Without it, any valid result passes.",
+    )
 
 
 class EvaluatorSpec(SettingsModel):
     """The `evaluator` section: the judge, and how it is run."""
 
-    python: TaskPath = "private/judge.py"
-    command: tuple[Argument, ...] | None = Field(default=None, min_length=1)
-    build: ShellCommands = ()
-    build_timeout: Duration = 1800.0
-    stages: tuple[Stage, ...] = Field(default=(), max_length=20)
-    timeout: Duration = 60.0
-    concurrency: Count = 1
-    show_output: bool = False
-    measure: Measure | None = None  # set only if the judge scores by `candidate.measure`
-    noisy: bool = False
-    max_repeats: Annotated[Count, Field(le=1000)] = 8
-    min_improvement: Margin | None = None
-    holdout: bool = False
-    submissions: int = Field(default=0, ge=0, le=1000)
-    memory: Size = Limits().memory
-    processes: Count = Limits().processes
-    gpus: int = Field(default=0, ge=0, le=1000)
-    judge_gpus: bool = False  # the judge can use the candidate's GPUs too
-    pipes: bool = False  # two named pipes join the judge's sandbox to the candidate's
-    exclusive: bool = False
-    model_access: Literal["judge", "candidate", "both"] | None = None  # who may call a model
-    model_tokens: Count = 100_000  # for the calls of one evaluation
-    # `shared`: the code that decides the score runs in one sandbox with the candidate.
-    integrity: Literal["sealed", "shared"] = "sealed"
+    python: TaskPath = Field(
+        default="private/judge.py",
+        description="The judge, which is a Python file in `private/` that defines "
+        "`evaluate(candidate)`.",
+    )
+    command: tuple[Argument, ...] | None = Field(
+        default=None,
+        min_length=1,
+        description="A judge in any language, in place of `python`. Give the program and its "
+        "arguments, as in `[sh, private/judge.sh]`.",
+    )
+    build: ShellCommands = Field(
+        default=(),
+        description="Shell commands that build each candidate once. The build is not timed.",
+    )
+    build_timeout: Duration = Field(
+        default=1800.0, description="The time limit of one candidate's build."
+    )
+    stages: tuple[Stage, ...] = Field(
+        default=(),
+        max_length=20,
+        description="Cheap checks that run in order before the full evaluation. The first stage "
+        "that a candidate fails ends its evaluation.",
+    )
+    timeout: Duration = Field(
+        default=60.0,
+        description="The time limit of one evaluation after its stages, for the judge and the "
+        "candidate together.",
+    )
+    concurrency: Count = Field(
+        default=1,
+        description="How many evaluations run at once. Waiting for a turn counts against no "
+        "timeout. If the score is a time, keep this at 1 and set `noisy`.",
+    )
+    show_output: bool = Field(
+        default=False,
+        description="Whether the candidate's output and tracebacks are added to the feedback that "
+        "agents read. Use it only for a task with nothing to hide.",
+    )
+    measure: Measure | None = Field(
+        default=None,
+        description="What the judge finds in `candidate.measure`: wall time, processor time or a "
+        "count of instructions. Set it only if the judge scores by that. It makes `noisy` true by "
+        "default.",
+    )
+    noisy: bool = Field(
+        default=False,
+        description="Whether the same candidate can score differently from one evaluation to the "
+        "next. If so, a candidate must win a duel to become the best.",
+    )
+    max_repeats: Annotated[Count, Field(le=1000)] = Field(
+        default=8,
+        description="The most rounds of a duel while a trial waits for it, on a `noisy` task. If "
+        "you leave it out, quick evaluations that call no model get up to 100 rounds.",
+    )
+    min_improvement: Margin | None = Field(
+        default=None,
+        description="The smallest gain that matters on a `noisy` task, in the score's units or as "
+        "a share such as `2%`. The default is 0.5% with `measure: instructions`, or else 1% with "
+        "`tie_breaks`, or else none.",
+    )
+    holdout: bool = Field(
+        default=False,
+        description="Whether each new best is also scored on the holdout split, which no agent "
+        "sees.",
+    )
+    submissions: int = Field(
+        default=0,
+        ge=0,
+        le=1000,
+        description="How many times a Worker may ask the judge for a score within a trial.",
+    )
+    memory: Size = Field(
+        default=Limits().memory,
+        description="The memory limit of all of a candidate's processes together, which must be "
+        "at least 32MiB. The judge and the build get this or the default, whichever is more.",
+    )
+    processes: Count = Field(
+        default=Limits().processes,
+        description="The most processes that a candidate may have. The judge and the build get "
+        "this or the default, whichever is more.",
+    )
+    gpus: int = Field(
+        default=0, ge=0, le=1000, description="How many NVIDIA GPUs the candidate has to itself."
+    )
+    judge_gpus: bool = Field(
+        default=False, description="Whether the judge can use the candidate's GPUs too."
+    )
+    pipes: bool = Field(
+        default=False,
+        description="Whether the judge and the candidate share two named pipes, "
+        "`$SLA_TO_CANDIDATE` and `$SLA_FROM_CANDIDATE`, to talk during a `candidate.run`. Opening "
+        "a pipe waits for its other end.",
+    )
+    exclusive: bool = Field(
+        default=False,
+        description="Whether Workers are suspended while a candidate is timed. It needs "
+        "`concurrency: 1`.",
+    )
+    model_access: Literal["judge", "candidate", "both"] | None = Field(
+        default=None,
+        description="Who may call a model during an evaluation. By default nobody may.",
+    )
+    model_tokens: Count = Field(
+        default=100_000,
+        description="The most tokens that one evaluation may spend, with `model_access`.",
+    )
+    integrity: Literal["sealed", "shared"] = Field(
+        default="sealed",
+        description="Write `shared` if the judge lets code in the candidate's sandbox decide the "
+        "score. Results are then labelled as scores that a candidate could forge.",
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -230,15 +333,19 @@ class EvaluatorSpec(SettingsModel):
 class BestKnown(SettingsModel):
     """The best score known for the task, and where it comes from."""
 
-    score: float = Field(allow_inf_nan=False)
-    source: str = Field(min_length=1, max_length=1000)
+    score: float = Field(allow_inf_nan=False, description="The best score that is known.")
+    source: str = Field(min_length=1, max_length=1000, description="Where that score comes from.")
 
 
 class SeedSource(SettingsModel):
     """Where in a git repository the seed came from."""
 
-    commit: str
-    subfolder: TaskPath | None = None
+    commit: str = Field(description="The commit's hash, as `git rev-parse HEAD` prints it.")
+    subfolder: TaskPath | None = Field(
+        default=None,
+        description="The folder of the repository that the seed holds. The default is the whole "
+        "repository.",
+    )
 
     @field_validator("commit")
     @classmethod
@@ -251,39 +358,132 @@ class SeedSource(SettingsModel):
 class RecordList(SettingsModel):
     """A list of finds in a JSON object, which a merge unites."""
 
-    file: TaskPath
-    field: str  # of the object, which holds the list
-    key: str  # the field that tells its records apart
+    file: TaskPath = Field(description="The JSON file that holds the list.")
+    field: str = Field(description="The field of the file's object that holds the list.")
+    key: str = Field(description="The field that tells the list's records apart.")
 
 
 class TaskSpec(SettingsModel):
     """The whole of task.yaml."""
 
-    name: str = Field(min_length=1, max_length=100)
-    description: str | None = None
-    description_file: TaskPath | None = None
-    metric: str = Field(default="score", min_length=1, max_length=100)
-    direction: Direction
-    bound: float | None = Field(default=None, allow_inf_nan=False)
-    constraints: dict[MetricName, Constraint] = Field(default_factory=dict, max_length=20)
-    tie_breaks: tuple[TieBreak, ...] = Field(default=(), max_length=5)  # the first counts most
-    seed_score: float | None = Field(default=None, allow_inf_nan=False)
-    best_known: BestKnown | None = None
-    source: SeedSource | None = None
-    editable: tuple[Pattern, ...] = Field(default=("*",), min_length=1)
-    evolve_blocks: bool = False  # a file with EVOLVE-BLOCK markers may change only between them
-    ignore: tuple[Pattern, ...] = ()
-    carry: tuple[TaskPath, ...] = Field(default=(), max_length=MAX_OUTPUTS)
-    commands: dict[CommandName, ShellCommands] = Field(default_factory=dict, max_length=20)
-    unite: tuple[RecordList, ...] = ()
-    focus: Annotated[tuple[Pattern, ...], BeforeValidator(as_list)] = ()  # shown first, in order
-    profile: ShellCommand | None = None  # run on each new best; agents see its output
-    environment: EnvironmentSpec = EnvironmentSpec()
-    setup: ShellCommands = ()
-    setup_timeout: Duration = 7200.0
-    checks: ShellCommands = ()  # public: a runbook runs them in the Worker's sandbox
-    import_path: ImportPath | None = None  # where the judge finds a candidate's Python modules
-    evaluator: EvaluatorSpec = EvaluatorSpec()
+    name: str = Field(min_length=1, max_length=100, description="The task's name.")
+    description: str | None = Field(
+        default=None,
+        description="The goal, as agents read it. A task needs either this or `description_file`.",
+    )
+    description_file: TaskPath | None = Field(
+        default=None,
+        description="A file that holds the description. It is in the task's folder, outside "
+        "`private/`.",
+    )
+    metric: str = Field(
+        default="score",
+        min_length=1,
+        max_length=100,
+        description="What the score is called, such as `seconds`.",
+    )
+    direction: Direction = Field(description="Whether a lower or a higher score is better.")
+    bound: float | None = Field(
+        default=None,
+        allow_inf_nan=False,
+        description="The best score that is possible. A better score is held until you approve or "
+        "disqualify its candidate.",
+    )
+    constraints: dict[MetricName, Constraint] = Field(
+        default_factory=dict,
+        max_length=20,
+        description="Bounds on the judge's metrics, by each metric's name. A candidate outside a "
+        "bound is invalid.",
+    )
+    tie_breaks: tuple[TieBreak, ...] = Field(
+        default=(),
+        max_length=5,
+        description="Metrics that decide between equal scores. The first one on which two "
+        "candidates differ decides.",
+    )
+    seed_score: float | None = Field(
+        default=None,
+        allow_inf_nan=False,
+        description="What the seed typically scores. `sla tasks` lists it, and `sla check` "
+        "compares it with the measured score.",
+    )
+    best_known: BestKnown | None = Field(
+        default=None,
+        description="The record for this task. `sla tasks` lists it, and `sla check` compares it "
+        "with the measured score.",
+    )
+    source: SeedSource | None = Field(
+        default=None,
+        description="Where in a git repository the seed came from. `sla export --onto` starts its "
+        "branch there.",
+    )
+    editable: tuple[Pattern, ...] = Field(
+        default=("*",),
+        min_length=1,
+        description="Gitignore patterns for the files that Workers may add, change or delete.",
+    )
+    evolve_blocks: bool = Field(
+        default=False,
+        description="Whether a file of the seed that has `EVOLVE-BLOCK-START` and "
+        "`EVOLVE-BLOCK-END` comment lines may change only between them.",
+    )
+    ignore: tuple[Pattern, ...] = Field(
+        default=(),
+        description="Gitignore patterns for files that are never part of a candidate, such as "
+        "`target/`.",
+    )
+    carry: tuple[TaskPath, ...] = Field(
+        default=(),
+        max_length=MAX_OUTPUTS,
+        description="The names of those of the judge's `files` that a candidate hands on to its "
+        "descendants.",
+    )
+    commands: dict[CommandName, ShellCommands] = Field(
+        default_factory=dict,
+        max_length=20,
+        description="Shell commands by name, which the judge finds in `candidate.commands`. "
+        "`{{name}}` stands for a command in the description, `setup`, `checks`, `profile` and "
+        "`evaluator.build`.",
+    )
+    unite: tuple[RecordList, ...] = Field(
+        default=(),
+        description="JSON lists in which each record counts by itself. A merge keeps the records "
+        "of both sides.",
+    )
+    focus: Annotated[tuple[Pattern, ...], BeforeValidator(as_list)] = Field(
+        default=(),
+        description="Gitignore patterns for the files that contexts show first, in this order.",
+    )
+    profile: ShellCommand | None = Field(
+        default=None,
+        description="A shell command that profiles each new best, and is not timed. The Advisor "
+        "and the Workers see its output.",
+    )
+    environment: EnvironmentSpec = Field(
+        default=EnvironmentSpec(),
+        description="The software that the Workers, the candidates and the judge have in their "
+        "sandboxes.",
+    )
+    setup: ShellCommands = Field(
+        default=(), description="Shell commands that run once on the seed, with a network."
+    )
+    setup_timeout: Duration = Field(
+        default=7200.0, description="The time limit of all the `setup` commands together."
+    )
+    checks: ShellCommands = Field(
+        default=(),
+        description="Public checks, which are shell commands that exit with a status other than 0 "
+        "on failure. A runbook runs them in the Worker's workspace. They decide no score.",
+    )
+    import_path: ImportPath | None = Field(
+        default=None,
+        description="The candidate's folders that hold its Python modules, such as `[src]`. They "
+        "come first on a Worker's `PYTHONPATH`. The default is `.` with `environment.python`, and "
+        "otherwise none.",
+    )
+    evaluator: EvaluatorSpec = Field(
+        default=EvaluatorSpec(), description="These settings name the judge, and say how it is run."
+    )
 
     @property
     def python_path(self) -> tuple[str, ...]:

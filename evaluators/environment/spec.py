@@ -11,8 +11,15 @@ from evaluators.task_fields import ImageName, MachinePath, Requirement, TaskPath
 class ScoringImage(SettingsModel):
     """The `environment.scoring` section: another image, in which candidates are scored."""
 
-    dockerfile: TaskPath
-    workdir: Workdir | None = None
+    dockerfile: TaskPath = Field(
+        description="The Dockerfile of the scoring image. It needs a folder of its own, as in "
+        "`scoring/Dockerfile`."
+    )
+    workdir: Workdir | None = Field(
+        default=None,
+        description="The path of the workspace in the scoring image. The default is "
+        "`environment.workdir`.",
+    )
 
     @field_validator("dockerfile")
     @classmethod
@@ -25,16 +32,55 @@ class ScoringImage(SettingsModel):
 class EnvironmentSpec(SettingsModel):
     """The `environment` section: the software that the task's sandboxes have."""
 
-    requirements: tuple[Requirement, ...] = ()
-    image: ImageName | None = None
-    dockerfile: TaskPath | None = None
-    workdir: Workdir | None = None
-    cpus: float | None = Field(default=None, ge=0.01)
-    python: MachinePath | None = None
-    read: tuple[MachinePath, ...] = Field(default=(), max_length=100)
-    env: Variables = Field(default_factory=dict)
-    scoring: ScoringImage | None = None
-    git: bool = False  # whether the workspaces of setup, builds and candidates are repositories
+    requirements: tuple[Requirement, ...] = Field(
+        default=(), description="The Python packages to install, such as `[numpy==2.2.6]`."
+    )
+    image: ImageName | None = Field(
+        default=None,
+        description="The name of a Docker image for every sandbox. The task then needs Docker.",
+    )
+    dockerfile: TaskPath | None = Field(
+        default=None,
+        description="A Dockerfile outside `private/`, in place of `image`. The task then needs "
+        "Docker.",
+    )
+    workdir: Workdir | None = Field(
+        default=None,
+        description="The path in the image at which every sandbox has its workspace, such as "
+        "`/app`. The image is then used as it is, so it must have its requirements installed.",
+    )
+    cpus: float | None = Field(
+        default=None,
+        ge=0.01,
+        description="The number of CPUs for each sandbox, unless the run sets `sandbox.cpus`. The "
+        "task then needs Docker.",
+    )
+    python: MachinePath | None = Field(
+        default=None,
+        description="The path of an existing Python interpreter, which is used as it is, in place "
+        "of `requirements`.",
+    )
+    read: tuple[MachinePath, ...] = Field(
+        default=(),
+        max_length=100,
+        description="Files and folders on this machine that every sandbox can read. They are "
+        "never stored.",
+    )
+    env: Variables = Field(
+        default_factory=dict,
+        description="Environment variables for every sandbox. A value may use `$PATH`, `$HOME`, "
+        "`$TMPDIR`, `$SLA_PUBLIC` and the variable's own earlier value, which are all the "
+        "sandbox's.",
+    )
+    scoring: ScoringImage | None = Field(
+        default=None,
+        description="Another image, in which candidates are scored. It needs `workdir`.",
+    )
+    git: bool = Field(
+        default=False,
+        description="Whether setup, builds and candidates run in a git repository whose one "
+        "commit holds their files.",
+    )
 
     @property
     def dockerfiles(self) -> dict[str, str]:

@@ -35,8 +35,8 @@ Changes = Annotated[dict[str, Any], BeforeValidator(lambda given: {} if given is
 class SpendLimit(SettingsModel):
     """A limit in tokens and dollars, for a whole experiment or for each of its runs."""
 
-    tokens: Count | None = None
-    usd: Dollars | None = None
+    tokens: Count | None = Field(default=None, description="The limit in tokens.")
+    usd: Dollars | None = Field(default=None, description="The limit in US dollars.")
 
     @property
     def limits(self) -> dict[str, float]:
@@ -46,9 +46,17 @@ class SpendLimit(SettingsModel):
 class ForkPoint(SettingsModel):
     """The run, and the point in it, from which an experiment's runs are forked."""
 
-    run: str
-    epoch: int | None = Field(default=None, ge=0)
-    tokens: Count | None = None
+    run: str = Field(
+        description="The run to fork. Without `epoch` or `tokens`, it is forked as it stands when "
+        "the experiment begins."
+    )
+    epoch: int | None = Field(
+        default=None, ge=0, description="The forks keep this many of the run's epochs."
+    )
+    tokens: Count | None = Field(
+        default=None,
+        description="The forks keep what the run had done when it had spent this many tokens.",
+    )
 
     @model_validator(mode="after")
     def _one_point(self) -> Self:
@@ -60,15 +68,46 @@ class ForkPoint(SettingsModel):
 class ExperimentConfig(SettingsModel):
     """An experiment: variants of one configuration or checkpoint, each run `repeats` times."""
 
-    name: Name
-    config: Annotated[str | dict[str, Any] | None, BeforeValidator(_file_or_settings)] = None
-    checkpoint: ForkPoint | None = Field(default=None, alias="from")
-    changes: Changes = Field(default_factory=dict, alias="set")
-    variants: dict[Name, Changes] = Field(min_length=1)
-    repeats: Count = 1
-    parallel: Annotated[Count, Field(le=100)] = 1
-    budget: SpendLimit = SpendLimit()
-    each: SpendLimit = SpendLimit()
+    name: Name = Field(
+        description="The experiment's name in the database. The default is the file's name "
+        "without its ending."
+    )
+    config: Annotated[str | dict[str, Any] | None, BeforeValidator(_file_or_settings)] = Field(
+        default=None,
+        description="The settings of runs that start from scratch. Give a file, the name of a "
+        "ready configuration, or the settings themselves.",
+    )
+    checkpoint: ForkPoint | None = Field(
+        default=None,
+        alias="from",
+        description="The point in a run from which every run is forked, in place of `config`.",
+    )
+    changes: Changes = Field(
+        default_factory=dict, alias="set", description="Changes to the settings of every variant."
+    )
+    variants: dict[Name, Changes] = Field(
+        min_length=1,
+        description="Each variant's name, with its changes to any of a run's settings. Keys may "
+        "be dotted or nested, `null` removes a key, and paths are relative to this file. Only "
+        "runs from scratch can change `task`.",
+    )
+    repeats: Count = Field(
+        default=1,
+        description="How many runs each variant gets. An experiment has at most 1,000 runs in all.",
+    )
+    parallel: Annotated[Count, Field(le=100)] = Field(
+        default=1,
+        description="How many runs go on at a time, each in a process of its own. Keep it at 1 if "
+        "the judge measures time.",
+    )
+    budget: SpendLimit = Field(
+        default=SpendLimit(),
+        description="The total that all the runs may spend, which is required if they call a "
+        "model. What forks inherit does not count.",
+    )
+    each: SpendLimit = Field(
+        default=SpendLimit(), description="What one run may spend, beyond what it inherits."
+    )
 
     @property
     def size(self) -> int:

@@ -60,44 +60,138 @@ class Rates(SettingsModel):
     A cache rate that is left out is the same as `input`, but that for an hour is twice `input`.
     """
 
-    input: float = Field(ge=0)
-    output: float = Field(ge=0)
-    cached: float | None = Field(default=None, ge=0)
-    cache_write: float | None = Field(default=None, ge=0)
-    cache_write_1h: float | None = Field(default=None, ge=0)
+    input: float = Field(ge=0, description="The price of a million input tokens, in US dollars.")
+    output: float = Field(ge=0, description="The price of a million output tokens.")
+    cached: float | None = Field(
+        default=None,
+        ge=0,
+        description="The price of a million tokens that are read from the cache. The default is "
+        "`input`.",
+    )
+    cache_write: float | None = Field(
+        default=None,
+        ge=0,
+        description="The price of a million tokens that are written to the cache. The default is "
+        "`input`.",
+    )
+    cache_write_1h: float | None = Field(
+        default=None,
+        ge=0,
+        description="The price of a million tokens that are cached for an hour. The default is "
+        "twice `input`.",
+    )
 
 
 class PriceTier(Rates):
     """The rates for a call with a long prompt."""
 
-    above: Count  # a prompt of more tokens puts the whole call at these rates
+    above: Count = Field(
+        description="A prompt of more than this many tokens puts the whole call at this tier's "
+        "prices."
+    )
 
 
 class Prices(Rates):
     """A model's base rates, and its tiers for long prompts."""
 
-    tiers: tuple[PriceTier, ...] = ()
-    listed_for: str | None = None  # the model that they were looked up for; None if the user's
+    tiers: tuple[PriceTier, ...] = Field(
+        default=(), description="Other prices for calls with a long prompt."
+    )
+    listed_for: str | None = Field(
+        default=None,
+        description="`sla` writes this key into prices that it looked up, so that a change of "
+        "model looks them up again. Leave it out of your own prices.",
+    )
 
 
 class ModelConfig(SettingsModel):
     """A `model` section: which model to call, through which API, and within which limits."""
 
-    api: ApiName = "openai-chat"
-    name: str = Field(min_length=1)
-    base_model: str | None = Field(default=None, min_length=1)  # behind a deployment's name
-    base_url: str | None = None
-    base_url_from: str | None = None  # set by `sdk_address.py`, if a variable gave the address
-    api_key_env: str | None = None
-    max_output_tokens: Count | None = Field(default=None, gt=0)
-    context_tokens: Count | None = Field(default=None, gt=0)
-    temperature: float | None = Field(default=None, ge=0)
-    reasoning_effort: Effort | None = None
-    allow_fields: tuple[str, ...] = ()
-    prices: Prices | None = None
-    cache_lifetime: Literal["auto", "5m", "1h"] | None = None
-    headers: dict[str, str] | None = None
-    extra_body: dict[str, JsonValue] | None = None
+    api: ApiName = Field(
+        default="openai-chat",
+        description="The API that the provider speaks. `openai-chat` suits any server with Chat "
+        "Completions. `local` serves the model on this machine with llama.cpp.",
+    )
+    name: str = Field(
+        min_length=1,
+        description="The model's name. It is the only model that is called, whatever an agent "
+        "asks for.",
+    )
+    base_model: str | None = Field(
+        default=None,
+        min_length=1,
+        description="The model's usual name, if `name` is a deployment's or a proxy's own name "
+        "for it.",
+    )
+    base_url: str | None = Field(
+        default=None,
+        description="The provider's address without the route, and for `anthropic` with or "
+        "without `/v1`. The default is `OPENAI_BASE_URL` or `ANTHROPIC_BASE_URL` if that is set, "
+        "or else OpenAI's or Anthropic's own address.",
+    )
+    base_url_from: str | None = Field(
+        default=None,
+        description="`sla` writes this key when an environment variable gave the address. Leave "
+        "it out of your own files.",
+    )
+    api_key_env: str | None = Field(
+        default=None,
+        description="The environment variable that holds the key. By default, OpenAI's address "
+        "and `OPENAI_BASE_URL` get `OPENAI_API_KEY`, and Anthropic's address and "
+        "`ANTHROPIC_BASE_URL` get `ANTHROPIC_API_KEY`. Any other address gets no key.",
+    )
+    max_output_tokens: Count | None = Field(
+        default=None,
+        gt=0,
+        description="The cap on each call's output, reasoning included. The default is 64,000 for "
+        "a model that reasons, 1,024 for `api: local` and 16,384 for any other. A cap that you "
+        "set is never raised.",
+    )
+    context_tokens: Count | None = Field(
+        default=None,
+        gt=0,
+        description="The model's context window, which holds the prompt and the output together. "
+        "Set it for a server with a small window. By default it is unknown, or up to 8,192 for "
+        "`api: local`.",
+    )
+    temperature: float | None = Field(
+        default=None,
+        ge=0,
+        description="The sampling temperature. It is sent only if you set it, and then it "
+        "overrides an agent's own.",
+    )
+    reasoning_effort: Effort | None = Field(
+        default=None,
+        description="How much the model reasons, as far as it has these levels. It is sent only "
+        "if you set it, and then it overrides an agent's own. With `api: anthropic` the lowest "
+        "level is `low`.",
+    )
+    allow_fields: tuple[str, ...] = Field(
+        default=(),
+        description="The names of request fields, types and headers that the gateway forwards "
+        "although it does not know them. The budget holds only if they add no cost beyond their "
+        "bytes.",
+    )
+    prices: Prices | None = Field(
+        default=None,
+        description="What the model costs. By default the prices are looked up by the provider's "
+        "address and the model's name, so a model at an address of your own has none.",
+    )
+    cache_lifetime: Literal["auto", "5m", "1h"] | None = Field(
+        default=None,
+        description="How long Anthropic caches a prompt. The default is `auto`, which asks for "
+        "the hour while that is cheaper.",
+    )
+    headers: dict[str, str] | None = Field(
+        default=None,
+        description="Extra headers for each request. `${NAME}` in a value is read from the "
+        "environment at each start, and is never stored.",
+    )
+    extra_body: dict[str, JsonValue] | None = Field(
+        default=None,
+        description="Extra fields that are merged into each request, and that override the "
+        "agent's. Fields with which a call could cost more than its reservation are refused.",
+    )
 
     def __hash__(self) -> int:
         return hash((self.api, self.name, self.base_url))  # dictionaries have none

@@ -38,7 +38,20 @@ _OneOrMore = BeforeValidator(_as_list)
 class PracticesConfig(SettingsModel):
     """The `practices` section: which practices a run applies. By default it applies none."""
 
-    use: Annotated[tuple[Annotated[str, AfterValidator(_choice)], ...], _OneOrMore] = ()
-    without: Annotated[tuple[Name, ...], _OneOrMore] = ()
-    proposals: Annotated[tuple[Number, ...], _OneOrMore] = ()  # to try before they are accepted
-    size: Annotated[Size, Field(ge=200)] = 4000
+    use: Annotated[tuple[Annotated[str, AfterValidator(_choice)], ...], _OneOrMore] = Field(
+        default=(),
+        description="The practices that are in force. Each entry is `all`, `golden`, a practice's "
+        "name, or `NAME@VERSION`.",
+    )
+    without: Annotated[tuple[Name, ...], _OneOrMore] = Field(
+        default=(), description="The names of practices to leave out."
+    )
+    proposals: Annotated[tuple[Number, ...], _OneOrMore] = Field(
+        default=(),
+        description="The numbers of proposals to try as practices before you accept them.",
+    )
+    size: Annotated[Size, Field(ge=200)] = Field(
+        default=4000,
+        description="The most text of practices that an agent is shown in any one phase. "
+        "Practices never take more than a sixth of a context.",
+    )

@@ -11,9 +11,23 @@ FEWEST_ROUNDS, ROUNDS, MOST_ROUNDS = 6, 20, 1000
 class VerifyConfig(SettingsModel):
     """The `verify` section, which says how the result is measured afresh against the seed."""
 
-    auto: bool = True  # at the end of a run that needs it
-    rounds: int | None = Field(default=None, ge=FEWEST_ROUNDS, le=MOST_ROUNDS)
-    time: Duration | None = None  # at the end of a run
+    auto: bool = Field(
+        default=True,
+        description="Whether a run verifies its result as it ends, if the task is noisy or "
+        "measures processor time or instructions.",
+    )
+    rounds: int | None = Field(
+        default=None,
+        ge=FEWEST_ROUNDS,
+        le=MOST_ROUNDS,
+        description="The number of rounds in a verification. The default is 20, or 6 for "
+        "instruction counts and for scores that are not noisy.",
+    )
+    time: Duration | None = Field(
+        default=None,
+        description="The longest that the verification at the end of a run may take, on top of "
+        "`budget.time`. The default is a tenth of the run's active time, and at least 5 minutes.",
+    )
 
 
 def needs_verifying(spec: TaskSpec) -> bool:
