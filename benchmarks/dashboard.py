@@ -2,7 +2,7 @@
 
 Needs Chromium, and the Postgres server's programs unless `sqlite` is named. From the project's
 folder: python -m benchmarks.dashboard [sqlite] [postgres] [--rounds N]
-Details go to stderr, and the table of docs/dashboard.md to stdout.
+Details go to stderr, and a table of the results to stdout.
 """
 
 import argparse

@@ -127,4 +127,4 @@ def test_every_setting_is_documented(settings, pages):
 
 def test_every_public_name_is_documented():
     methods = {name for name in vars(orchestrator.Records) if not name.startswith("_")}
-    assert {*orchestrator.__all__, *methods} - words([ROOT / "docs/python.md"]) == set()
+    assert {*orchestrator.__all__, *methods} - words([ROOT / "docs/reference/python.md"]) == set()

@@ -23,7 +23,8 @@ from orchestrator.store.user_sql import read_only_query
 from orchestrator.usage import Charge, Usage
 from tests.store.histories import Recorder, tree_of, work_of
 
-RECIPES = Path(__file__).parents[2] / "docs/recipes.md"
+DOCS = Path(__file__).parents[2] / "docs"
+RECIPE = re.compile(r"^#+ (.+)\n(?:[^#\n].*\n|\n)*?```sql\n([^`]+)```", re.MULTILINE)
 
 
 @pytest.fixture
@@ -65,7 +66,8 @@ def small(database):
 
 
 def test_every_recipe_gives_the_right_answer(small):
-    sections = re.findall(r"^## (.+?)\n.*?```sql\n(.+?)```", RECIPES.read_text(), re.S | re.M)
+    pages = [DOCS / "guides/query-with-sql.md", DOCS / "reference/sql.md"]
+    sections = [section for page in pages for section in RECIPE.findall(page.read_text())]
     assert {title: read_only_query(small.database, sql).rows for title, sql in sections} == {
         "The steps to the best": [
             ("seed", "seed", 0, None, None),
@@ -73,6 +75,7 @@ def test_every_recipe_gives_the_right_answer(small):
             ("1.2.2", "worker", 8, 7, "try b"),
         ],
         "The largest gain": [("1.2.2", "b", 7, "solution.py", ANY)],
+        "The ancestors of a candidate": [(1, 1, "1.1.1", "a", 3), (2, 0, "seed", None, 0)],
         # Direction a held the best until the last trial, and is no part of the final one.
         "Credit by direction": [("b", 2, 200, 8, 40_000), ("a", 3, 300, 0, 0)],
         "Dead ends": [("a", 3, 300)],

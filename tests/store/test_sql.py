@@ -12,7 +12,7 @@ from orchestrator.store.schema import search as t
 from orchestrator.store.user_sql import back_up, read_only_query
 from tests.store.histories import Recorder
 
-MANUAL = Path(__file__).parents[2] / "docs/sql.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/sql.md"
 PROMISED = {
     "v_runs": "status stop_reason best_candidate best_score tokens usd parent_run fork_tokens "
     "variant config sandbox",
