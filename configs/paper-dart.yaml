@@ -1,6 +1,6 @@
 # FrontierSWE's Dart to Haskell, as in the paper (arXiv 2610.07625).
 # Its Table 2, one run, official score x 100: 15.43 at 175M tokens, and 45.27 at 700M.
-# docs/frontier-swe.md has the seeds, the cost and the differences from the paper.
+# docs/reference/public-benchmarks.md has the seeds and the differences from the paper.
 #   sla run paper-dart --task frontier-swe/tasks/dart-style-haskell
 model:
   api: openai-responses

@@ -1,6 +1,6 @@
 # FrontierSWE's Git to Zig, as in the paper (arXiv 2610.07625).
 # Its Table 2, one run, official score x 100: 20.42 at 175M tokens, and 28.84 at 700M.
-# docs/frontier-swe.md has the seeds, the cost and the differences from the paper.
+# docs/reference/public-benchmarks.md has the seeds and the differences from the paper.
 #   sla run paper-git --task frontier-swe/tasks/git-to-zig
 model:
   api: openai-responses

@@ -1,6 +1,6 @@
 # FrontierSWE's libexpat to x86-64 assembly, as in the paper (arXiv 2610.07625).
 # Its Table 2, one run, official score x 100: 18.82 at 175M tokens, and 31.33 at 700M.
-# docs/frontier-swe.md has the seeds, the cost and the differences from the paper.
+# docs/reference/public-benchmarks.md has the seeds and the differences from the paper.
 #   sla run paper-libexpat --task frontier-swe/tasks/libexpat-to-x86asm
 model:
   api: openai-responses

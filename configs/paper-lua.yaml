@@ -1,6 +1,6 @@
 # FrontierSWE's Lua native compiler, as in the paper (arXiv 2610.07625).
 # Its Table 2, one run, official score x 100: 80.22 at 175M tokens, and 96.15 at 700M.
-# docs/frontier-swe.md has the seeds, the cost and the differences from the paper.
+# docs/reference/public-benchmarks.md has the seeds and the differences from the paper.
 #   sla run paper-lua --task frontier-swe/tasks/lua-native-compiler
 model:
   api: openai-responses
