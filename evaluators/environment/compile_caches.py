@@ -62,7 +62,8 @@ def warning_of_compiles(home: Path) -> Iterator[None]:
 def _warn_once() -> None:
     log.warning(
         "a candidate compiled kernels during its evaluation, which takes its time. Compile them "
-        "beforehand with an evaluator.build that runs the candidate once: see docs/hardware.md"
+        "beforehand with an evaluator.build that runs the candidate once: see "
+        "docs/guides/environments-and-gpus.md"
     )
 
 

@@ -10,11 +10,13 @@ from tests.evaluators.tasks import make_task, tree_of
 
 pytestmark = pytest.mark.anyio
 
-MANUAL = (Path(__file__).parents[2] / "docs/tasks.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+GUIDE = (DOCS / "guides/write-a-task.md").read_text()
+REFERENCE = (DOCS / "reference/judge-api.md").read_text()
 
 
 async def test_the_example_in_the_manual_is_a_working_task(evaluator_for):
-    files = dict(re.findall(r"^`(\S+)`:\n\n```\w+\n(.*?)```", MANUAL, re.MULTILINE | re.DOTALL))
+    files = dict(re.findall(r"^`(\S+)`:\n\n```\w+\n(.*?)```", GUIDE, re.MULTILINE | re.DOTALL))
     task = Task.from_files(tree_of(files))
     evaluator = await evaluator_for(task)
     assert (await evaluator.evaluate(task.seed, seed=1)).status == "valid"
@@ -23,7 +25,7 @@ async def test_the_example_in_the_manual_is_a_working_task(evaluator_for):
 
 
 async def test_the_shell_judge_in_the_manual_works(evaluator_for):
-    (script,) = re.findall(r"^```sh\n(set -e.*?)```", MANUAL, re.MULTILINE | re.DOTALL)
+    (script,) = re.findall(r"^```sh\n(set -e.*?)```", REFERENCE, re.MULTILINE | re.DOTALL)
     command = ["sh", "private/judge.sh"]
     task = make_task(files={"private/judge.sh": script}, evaluator={"command": command})
     evaluator = await evaluator_for(task)
