@@ -1,5 +1,18 @@
 """Kill `sla` with SIGKILL at random moments, and check that nothing is lost or counted twice.
 
+A built-in Advisor and three sandboxed Workers decide from their contexts alone. Each Worker calls
+the gateway and leaves a detached child. After each kill of `sla run --resume`, it checks that:
+
+- no snapshot, score, logged result or settled call has gone or changed;
+- no trial counts twice, and no candidate was measured twice;
+- the ledger is at least what the scripted provider served, and within the budget;
+- every descendant process is gone within 5 s.
+
+Merging is on. A run that ends on its epochs must match an undisturbed one in every direction,
+outcome, score, parent and merge, by tree hash. In long trials, Workers save broken edits and gains
+that no later attempt can make again. Workers run in parallel, so one kill can count in several
+phases. The seed fixes the agents and the draws, but what a kill hits also depends on the machine.
+
 Needs Linux and the Postgres server's programs. From the project's folder:
 python -m benchmarks.crashes --kills 200
 """
