@@ -361,6 +361,11 @@ class RecordList(SettingsModel):
     file: TaskPath = Field(description="The JSON file that holds the list.")
     field: str = Field(description="The field of the file's object that holds the list.")
     key: str = Field(description="The field that tells the list's records apart.")
+    accepted: str | None = Field(
+        default=None,
+        description="The metric in which the judge lists the keys of the records that it accepted. "
+        "A merge then prefers an accepted record to a rejected one with the same key.",
+    )
 
 
 class TaskSpec(SettingsModel):

@@ -18,7 +18,7 @@ from orchestrator.engine.scorer import Scorer
 from orchestrator.search.evidence import UnassignedCandidate
 from orchestrator.search.lanes import NO_WORKER, Candidate, Outcome
 from orchestrator.search.merges import Conflict, LostGain
-from orchestrator.search.records import merged_with_records, united
+from orchestrator.search.records import MetricsOfSides, merged_with_records, united
 from orchestrator.store.run.history import History
 from orchestrator.store.run.transaction import Transaction
 from orchestrator.text import number
@@ -45,8 +45,8 @@ async def merge_lost_gains(run: Run, despite: Collection[str] = ()) -> None:
             return
         await run.require_disk_space()
         run.progress.doing = "merging"
-        best, gain, trees = next_up
-        result = await anyio.to_thread.run_sync(partial(_merge, run, *trees))
+        best, gain, trees, metrics = next_up
+        result = await anyio.to_thread.run_sync(partial(_merge, run, *trees, metrics=metrics))
         await run.store.write(partial(_add_merge, best=best, gain=gain, result=result))
         if isinstance(result, Tree):
             await score_unassigned(run)
@@ -66,7 +66,9 @@ async def score_open_unassigned(scorer: Scorer, acceptance_lock: anyio.Lock) -> 
                 await scorer.score_holdouts()
 
 
-def _next_merge(run: Run, history: History) -> tuple[Candidate, LostGain, list[Tree]] | None:
+def _next_merge(
+    run: Run, history: History
+) -> tuple[Candidate, LostGain, list[Tree], MetricsOfSides] | None:
     most = run.config.search.max_merges or run.config.workers.count
     if history.merges_scored(history.last_epoch()) >= most:
         return None
@@ -74,16 +76,18 @@ def _next_merge(run: Run, history: History) -> tuple[Candidate, LostGain, list[T
     for gain in history.lost_gains(run.objective):
         if gain.merge in _WORTH_A_TRY:
             ours = history.with_carried_outputs(best.tree, run.task.spec.carry)
-            return best, gain, [history.tree(gain.base.tree), ours, history.tree(gain.tip.tree)]
+            trees = [history.tree(gain.base.tree), ours, history.tree(gain.tip.tree)]
+            metrics = history.metrics_of(best.tree), history.metrics_of(gain.tip.tree)
+            return best, gain, trees, metrics
     return None
 
 
-def _merge(run: Run, base: Tree, ours: Tree, theirs: Tree) -> Tree | str:
+def _merge(run: Run, base: Tree, ours: Tree, theirs: Tree, metrics: MetricsOfSides) -> Tree | str:
     """Return the merged files, or why there are none. Carried files are always the best's."""
     task, merge = run.task, merged_with_records if run.config.search.is_merging else united
     base, theirs = (with_carried(tree, Tree(), task.spec.carry) for tree in (base, theirs))
     try:
-        files = task.apply_edit_rules(merge(base, ours, theirs, task.spec.unite), ours)
+        files = task.apply_edit_rules(merge(base, ours, theirs, task.spec.unite, metrics), ours)
     except Conflict:
         return "conflict"
     if files.violation or files.notes:

@@ -7,7 +7,7 @@ from evaluators.files.tree import Tree
 from orchestrator.engine.run import Run
 from orchestrator.search.lanes import Lane
 from orchestrator.search.merges import Conflict
-from orchestrator.search.records import merged_with_records
+from orchestrator.search.records import MetricsOfSides, merged_with_records
 from orchestrator.store.run.history import History
 
 
@@ -37,16 +37,19 @@ def starting_point_of(run: Run, history: History, lane: Lane) -> StartingPoint:
     if lane.porting:
         tip = history.candidate(lane.porting)
         port = history.tree(history.candidate(history.base_of(tip.id)).tree), history.tree(tip.tree)
-        ported = _with_port(run, tree, port) if search.apply_ports else None
+        metrics = history.metrics_of(lane.candidate.tree), history.metrics_of(tip.tree)
+        ported = _with_port(run, tree, port, metrics) if search.apply_ports else None
     if search.toolbox and run.workers[worker].agent.has_tools and not lane.fixed:
         toolbox = history.tree(lane.toolbox) if lane.toolbox else Tree()
     return StartingPoint(lane, number, tree, port, ported, toolbox)
 
 
-def _with_port(run: Run, tree: Tree, port: tuple[Tree, Tree]) -> Tree | None:
+def _with_port(
+    run: Run, tree: Tree, port: tuple[Tree, Tree], metrics: MetricsOfSides
+) -> Tree | None:
     before, after = (with_carried(each, Tree(), run.task.spec.carry) for each in port)
     try:
-        changed = merged_with_records(before, tree, after, run.task.spec.unite)
+        changed = merged_with_records(before, tree, after, run.task.spec.unite, metrics)
         files = run.task.apply_edit_rules(changed, tree)
     except Conflict:
         return None

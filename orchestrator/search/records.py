@@ -1,7 +1,7 @@
 """These functions merge candidates whose answer is a list of finds, by uniting the lists."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,14 +9,25 @@ from evaluators.files.tree import File, Tree
 from evaluators.task_spec import RecordList
 from orchestrator.search.merges import Conflict, merged
 
+MetricsOfSides = tuple[Mapping[str, Any], Mapping[str, Any]]  # the judge's, for ours and theirs
 
-def united(base: Tree, ours: Tree, theirs: Tree, lists: Sequence[RecordList]) -> Tree:
+
+def united(
+    base: Tree,
+    ours: Tree,
+    theirs: Tree,
+    lists: Sequence[RecordList],
+    metrics: MetricsOfSides = ({}, {}),
+) -> Tree:
     """Return `ours` with the records of `theirs` added to each list, and nothing else changed."""
     files = dict(ours)
     for each in lists:
         old, own, other = (_records(tree.get(each.file), each) for tree in (base, files, theirs))
-        # Where both have a record, theirs wins only if it alone was changed.
-        taken = {key: other[key] for key in other if own.get(key) in (None, old.get(key))}
+        own_right, other_right = (_accepted_keys(side, each) for side in metrics)
+        # Where both have a record, theirs wins if it alone was accepted, or else alone changed.
+        changed = {key for key in other if own.get(key) in (None, old.get(key))}
+        winning = (changed | (other_right - own_right)) - (own_right - other_right)
+        taken = {key: record for key, record in other.items() if key in winning}
         if own | taken != own:
             document = _document(files.get(each.file), each) or _document(theirs[each.file], each)
             document[each.field] = list((own | taken).values())
@@ -24,12 +35,18 @@ def united(base: Tree, ours: Tree, theirs: Tree, lists: Sequence[RecordList]) ->
     return Tree(files)
 
 
-def merged_with_records(base: Tree, ours: Tree, theirs: Tree, lists: Sequence[RecordList]) -> Tree:
+def merged_with_records(
+    base: Tree,
+    ours: Tree,
+    theirs: Tree,
+    lists: Sequence[RecordList],
+    metrics: MetricsOfSides = ({}, {}),
+) -> Tree:
     """Merge as `merged` does, but unite the lists.
 
     No other file holds back a find: one that conflicts then stays as it is in `ours`.
     """
-    result = united(base, ours, theirs, lists)
+    result = united(base, ours, theirs, lists, metrics)
     others = set(theirs.changes_from(base)) - {each.file for each in lists}
 
     def apply(paths: set[str], onto: Tree) -> Tree:
@@ -42,6 +59,12 @@ def merged_with_records(base: Tree, ours: Tree, theirs: Tree, lists: Sequence[Re
         with suppress(Conflict):
             result = apply({path}, result)
     return result
+
+
+def _accepted_keys(metrics: Mapping[str, Any], where: RecordList) -> set[str]:
+    listed = metrics.get(where.accepted) if where.accepted else None
+    keys = listed if isinstance(listed, list) else []
+    return {json.dumps(key, sort_keys=True) for key in keys}
 
 
 def _document(file: File | None, where: RecordList) -> dict[str, Any]:

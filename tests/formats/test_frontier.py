@@ -146,8 +146,8 @@ LEDGER_PROBLEM = {
     "evaluator.py": """
 import json
 def evaluate(path):
-    found = json.load(open(path))["solutions"]
-    return len(found), len(found), "counted"
+    found = [r["instance_id"] for r in json.load(open(path))["solutions"] if r["secret"] == [1]]
+    return len(found), len(found), "counted", {"solved_ids": found}
 """,
     "harbor/app/public/catalog.txt": "a b c",
 }
@@ -155,7 +155,9 @@ FINDER = """
 import json, os
 name = "abc"[int(os.environ["SLA_WORKER"]) - 1]
 ledger = json.load(open("solution.json"))
-ledger["solutions"].append({"instance_id": name, "secret": [1]})
+# It solves one instance, and guesses wrongly at another.
+guess = {"a": "b", "b": "a", "c": "d"}[name]
+ledger["solutions"] += [{"instance_id": name, "secret": [1]}, {"instance_id": guess, "secret": [0]}]
 json.dump(ledger, open("solution.json", "w"))
 open("solver.py", "w").write(name)
 """
@@ -183,5 +185,6 @@ def test_lanes_finds_are_united_in_the_best_even_without_merges(project):
     project.sla("export", "r", "best")
     best = project.folder / "best"
     found = json.loads((best / "solution.json").read_text())["solutions"]
-    assert sorted(each["instance_id"] for each in found) == ["a", "b", "c"]
+    secrets = {each["instance_id"]: each["secret"] for each in found}
+    assert secrets == {"a": [1], "b": [1], "c": [1], "d": [0]}
     assert (best / "solver.py").read_text() == "a"

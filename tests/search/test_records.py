@@ -9,7 +9,7 @@ from evaluators.task_spec import RecordList
 from orchestrator.search.merges import Conflict
 from orchestrator.search.records import merged_with_records, united
 
-LISTS = [RecordList(file="finds.json", field="finds", key="id")]
+LISTS = [RecordList(file="finds.json", field="finds", key="id", accepted="right")]
 
 
 def tree(finds, **others):
@@ -29,6 +29,15 @@ def test_each_key_is_kept_once_with_the_side_that_changed_it():
     ours, theirs = tree({"a": 1, "b": 0, "c": 0, "d": 1}), tree({"a": 0, "b": 2, "d": 2, "e": 2})
     expected = [("a", 1), ("b", 2), ("c", 0), ("d", 1), ("e", 2)]
     assert finds(united(base, ours, theirs, LISTS)) == expected
+
+
+def test_a_record_that_the_judge_accepted_wins_over_one_that_it_rejected():
+    base = tree({"c": 1})
+    ours, theirs = tree({"a": 1, "b": 1, "c": 1, "d": 1}), tree({"a": 2, "b": 2, "c": 2, "d": 2})
+    metrics = {"right": ["b", "c", "d"]}, {"right": ["a", "d", "absent"]}
+    expected = [("a", 2), ("b", 1), ("c", 1), ("d", 1)]
+    assert finds(merged_with_records(base, ours, theirs, LISTS, metrics)) == expected
+    assert finds(united(base, ours, theirs, LISTS, ({"right": 3}, {})))[0] == ("a", 1)
 
 
 def test_a_conflict_in_another_file_holds_back_no_find():

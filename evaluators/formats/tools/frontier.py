@@ -26,7 +26,12 @@ _ABOUT_SOLVERS = (
 )
 _ABOUT_LEDGER = " Give add_solution.py the option `--ledger solution.json`."
 # Structured-LWE's answer, in which each record solves one instance.
-_LEDGER = {"file": "solution.json", "field": "solutions", "key": "instance_id"}
+_LEDGER = {
+    "file": "solution.json",
+    "field": "solutions",
+    "key": "instance_id",
+    "accepted": "solved_ids",
+}
 _EMPTY_LEDGER = File(b'{"schema_version":1,"solutions":[]}\n')
 _APT_PACKAGE = r"^[a-z0-9][\w.+:=~*-]*$"
 _RUNS_ANSWERS = "evaluators of the research track may run code that a solution returns"
