@@ -5,6 +5,7 @@ import os
 import re
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 from messages import generate
 
@@ -13,7 +14,7 @@ MOST_CHARACTERS = 2000
 MISTAKES_SHOWN = 4
 
 
-def evaluate(candidate):
+def evaluate(candidate: Any) -> object:
     prompt = candidate.read("prompt.txt").decode(errors="replace")
     metrics = {"characters": len(prompt)}
     if prompt.count("{message}") != 1:
@@ -32,7 +33,7 @@ def evaluate(candidate):
     return {"score": 1 - len(mistakes) / len(cases), "metrics": metrics, "feedback": feedback}
 
 
-def ask(text):
+def ask(text: str) -> str:
     """Return the model's reply, in whichever API it speaks."""
     api, messages = os.environ["SLA_MODEL_API"], [{"role": "user", "content": text}]
     if api == "anthropic":
@@ -46,7 +47,7 @@ def ask(text):
     return "".join(part.get("text", "") for part in parts)
 
 
-def post(vendor, route, **body):
+def post(vendor: str, route: str, **body: object) -> Any:
     request = urllib.request.Request(
         os.environ[f"{vendor}_BASE_URL"] + route,
         json.dumps({"model": os.environ["SLA_MODEL"], **body}).encode(),

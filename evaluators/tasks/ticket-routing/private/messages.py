@@ -64,7 +64,7 @@ OPENINGS = ["", "Hello. ", "Hi there. ", "Good morning. "]
 ENDINGS = ["", " Thanks.", " Please help.", " This is urgent."]
 
 
-def generate(split):
+def generate(split: str) -> list[tuple[str, str]]:
     """Return the split's messages and their queues, which are the same each time."""
     rng, found = random.Random(split), []
     for queue, search, holdout in TOPICS:
