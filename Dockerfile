@@ -1,4 +1,4 @@
-# The `sla` command; see docs/docker.md. BASE needs Python 3.11 or later, with venv.
+# The `sla` command; see docs/advanced/docker.md. BASE needs Python 3.11 or later, with venv.
 ARG BASE=python:3.13
 
 FROM ${BASE} AS build

@@ -1,4 +1,4 @@
-# `sla` with Postgres; see docs/docker.md.
+# `sla` with Postgres; see docs/advanced/docker.md.
 #   export SLA_DB_PASSWORD=...
 #   docker compose run --rm sla run run.yaml
 #   docker compose up -d daemon
@@ -8,7 +8,7 @@ services:
     init: true
     user: ${SLA_USER:-1000:1000}
     cap_drop: [ALL]
-    cap_add: [SYS_PTRACE] # for the sandbox's socket broker: see docs/docker.md
+    cap_add: [SYS_PTRACE] # for the sandbox's socket broker: see docs/advanced/docker.md
     security_opt: [no-new-privileges:true]
     environment:
       SLA_DB: postgresql://sla@postgres/sla

@@ -22,7 +22,7 @@ def find(cli, executable=None):
 
 def test_the_docs_name_the_version_that_is_tested(cli):
     assert cli.agent.version == PINNED[cli.agent.product.package]
-    assert cli.agent.version in (ROOT / "docs" / "coding-agents.md").read_text()
+    assert cli.agent.version in (ROOT / "docs/reference/agents.md").read_text()
 
 
 def test_a_global_npm_installation_is_found_on_path(cli, tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""A sandbox can see and reach only what the table in docs/security.md says."""
+"""A sandbox can see and reach only what the table in docs/reference/sandbox.md says."""
 
 import os
 import secrets

@@ -82,7 +82,7 @@ async def _rehearse(slot: AgentSlot, task: Task, environment: Environment) -> st
             f"`agent: {role.agent}` failed a rehearsal in the {environment.backend.name} "
             f"sandbox, before any call to the model: {fault}. Check the role's `memory` and "
             "`processes` and the model's `context_tokens`, or try another sandbox.kind; "
-            "for codex or claude, install the tested version (docs/coding-agents.md)\n"
+            "for codex or claude, install the tested version (docs/reference/agents.md)\n"
             f"{clip(session.transcript, _TRANSCRIPT_SHOWN)}".rstrip()
         )
     done = "ran a shell command" if call else "passed on a reply"
