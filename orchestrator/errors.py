@@ -1,6 +1,8 @@
 """These errors are reported to the user in a sentence, without a traceback."""
 
 import errno
+import shlex
+import sys
 
 from evaluators.errors import InputError, first_of
 
@@ -11,6 +13,7 @@ __all__ = [
     "RunSuspended",
     "StorageError",
     "first_of",
+    "install_command",
     "is_disk_full",
     "may_pass",
 ]
@@ -28,6 +31,11 @@ class RunSuspended(StorageError):
 
 class RunBusy(Exception):
     """Another process owns the run."""
+
+
+def install_command(extra: str) -> str:
+    """Return the command that adds an extra to this installation, wherever it came from."""
+    return shlex.join([sys.executable, "-m", "pip", "install", f"sla-orchestrator[{extra}]"])
 
 
 def is_disk_full(error: Exception) -> bool:

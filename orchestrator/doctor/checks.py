@@ -26,7 +26,7 @@ from orchestrator.engine.startup.environment import docker_options, environment_
 from orchestrator.engine.startup.models import judge_model_without_run
 from orchestrator.engine.startup.open_files import raise_open_files
 from orchestrator.engine.stored_settings import priced_config, with_frozen_prices
-from orchestrator.errors import InputError
+from orchestrator.errors import InputError, install_command
 from orchestrator.gateway import CallFailed, Upstream, require_prices
 from orchestrator.gateway.connections import HttpClients, no_connection
 from orchestrator.local_model import LIBRARIES
@@ -98,7 +98,7 @@ def _check_extras(diagnosis: Diagnosis, run_spec: RunSpec | None) -> None:
         needed.add("cluster")
     missing = [name for name, modules in _EXTRAS.items() if not all(map(find_spec, modules))]
     states = [
-        f"{name}: not installed (pip install '.[{name}]')"
+        f"{name}: not installed ({install_command(name)})"
         if name in missing
         else f"{name}: installed"
         for name in _EXTRAS

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.config.clouds import GOOGLE_CREDENTIALS
-from orchestrator.errors import InputError
+from orchestrator.errors import InputError, install_command
 from orchestrator.gateway.errors import Misconfigured, Unreachable
 from orchestrator.text import clip
 
@@ -25,7 +25,8 @@ class GoogleTokens:
         try:
             from google.oauth2 import credentials, service_account
         except ImportError:
-            raise InputError("Vertex needs the `vertex` extra: pip install '.[vertex]'") from None
+            advice = install_command("vertex")
+            raise InputError(f"Vertex needs the `vertex` extra: {advice}") from None
         loaders: dict[str, Any] = {
             "service_account": service_account.Credentials.from_service_account_info,
             "authorized_user": credentials.Credentials.from_authorized_user_info,

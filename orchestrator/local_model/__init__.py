@@ -17,7 +17,7 @@ from anyio.abc import Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from orchestrator.config.model import ModelConfig
-from orchestrator.errors import InputError
+from orchestrator.errors import InputError, install_command
 from orchestrator.gateway import Upstream
 from orchestrator.local_model.dialect import LocalDialect
 
@@ -36,8 +36,8 @@ async def serve_local(model: ModelConfig, *, parallel: int) -> AsyncIterator[Ups
     """Fetch and convert the model if need be, and serve it to `parallel` callers on loopback."""
     if missing := [name for name in LIBRARIES if find_spec(name) is None]:
         raise InputError(
-            f"`api: local` needs the `local` extra ({missing[0]} is missing). "
-            "In the project's folder, run: pip install '.[local]'"
+            f"`api: local` needs the `local` extra ({missing[0]} is missing): "
+            f"{install_command('local')}"
         )
     key = secrets.token_urlsafe(32)
     request = {

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
-from orchestrator.errors import InputError
+from orchestrator.errors import InputError, install_command
 
 # Each of our reads walks an index for a few rows. Postgres would rather read and sort a whole
 # run whenever its statistics predate that run.
@@ -22,7 +22,8 @@ def postgres_engine(url: URL) -> Engine:
     try:
         engine = create_engine(url, connect_args=unset)
     except ImportError:
-        raise InputError("Postgres needs the `postgres` extra: pip install '.[postgres]'") from None
+        advice = install_command("postgres")
+        raise InputError(f"Postgres needs the `postgres` extra: {advice}") from None
 
     @event.listens_for(engine, "connect")
     def prepare_only_in_own_session(connection: Any, _: Any) -> None:

@@ -172,7 +172,7 @@ async def test_a_context_that_the_model_lacks_is_refused(checkpoint):
 
 async def test_a_missing_extra_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "xllamacpp", None)
-    with pytest.raises(InputError, match=r"pip install '\.\[local\]'"):
+    with pytest.raises(InputError, match=r"pip install 'sla-orchestrator\[local\]'"):
         await served("any").__aenter__()
 
 

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from multiprocessing import active_children, get_context, parent_process
 from pathlib import Path
 
-from orchestrator.errors import InputError, StorageError
+from orchestrator.errors import InputError, StorageError, install_command
 from orchestrator.statebench.study.config import StudyConfig, TrainingRun
 from orchestrator.statebench.study.plot import write_plot
 from orchestrator.statebench.study.results import (
@@ -49,7 +49,7 @@ def run_study(
 
 def _usable_device(name: str | None) -> str:
     if not find_spec("torch"):
-        raise InputError("a study needs the `study` extra: pip install '.[study]'")
+        raise InputError(f"a study needs the `study` extra: {install_command('study')}")
     from orchestrator.statebench.study.training import usable_device
 
     return usable_device(name)
