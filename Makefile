@@ -9,7 +9,7 @@ DOCKER_WHEELS := .cache/docker/wheels
 # Tests and benchmarks start `sla` hundreds of times, and each start would compile it anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install torch agent-clis harbor docker-wheels demo test test-fast test-sqlite test-docker test-model lint bench lock clean
+.PHONY: install torch agent-clis harbor docker-wheels demo test test-fast test-sqlite test-docker test-model lint reference bench lock clean
 
 install: $(INSTALLED)
 
@@ -82,6 +82,10 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	for task in evaluators/tasks/*/; do $(BIN)/mypy --no-namespace-packages $$task/p*/*.py || exit; done
 	$(BIN)/lint-imports
+
+# Writes the generated parts of docs/reference, and docs/schemas.
+reference: $(INSTALLED)
+	$(BIN)/python -m tools.reference
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.overhead

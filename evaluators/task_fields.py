@@ -51,7 +51,7 @@ def as_text(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
-def _direction(value: object) -> object:
+def read_direction(value: object) -> object:
     if not isinstance(value, str):
         return value
     word = value.strip().lower()
@@ -121,7 +121,7 @@ ShellCommand = Annotated[str, Field(min_length=1, max_length=20_000), AfterValid
 ShellCommands = Annotated[tuple[ShellCommand, ...], BeforeValidator(as_list)]
 CommandName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
 ImageName = Annotated[str, AfterValidator(_image_name)]
-Direction = Annotated[Literal["minimize", "maximize"], BeforeValidator(_direction)]
+Direction = Annotated[Literal["minimize", "maximize"], BeforeValidator(read_direction)]
 Measure = Literal["wall", "cpu", "instructions"]
 TaskPath = Annotated[str, AfterValidator(_task_path)]
 ImportPath = Annotated[

@@ -1,21 +1,14 @@
-"""The manual's links lead somewhere, and it names everything that a user can type."""
+"""The manual is short, its links lead somewhere, and the commands that it shows exist."""
 
 import re
 from pathlib import Path
-from typing import get_args
-
-import pytest
-from pydantic import BaseModel
-from typer.main import get_command
 
 import orchestrator
-from evaluators.task_spec import Margin, TaskSpec
-from orchestrator.cli import app
-from orchestrator.config.experiment import ExperimentConfig
-from orchestrator.config.run import RunConfig
+from tools.reference import commands
 
 ROOT = Path(__file__).resolve().parents[1]
 README = ROOT / "README.md"
+REFERENCE = ROOT / "docs/reference"
 PAGES = {path: path.read_text() for path in [README, *sorted(ROOT.glob("docs/**/*.md"))]}
 FENCED = re.compile(r"^(`{3,}).*?^\1$", re.MULTILINE | re.DOTALL)
 
@@ -42,31 +35,13 @@ def words(pages):
     return {word for page in pages for text in code(page) for word in re.findall(r"[\w-]+", text)}
 
 
-def commands(command, path="sla"):
-    yield path, command
-    for name, child in getattr(command, "commands", {}).items():
-        if not child.hidden:
-            yield from commands(child, f"{path} {name}")
-
-
 def options(command):
     """Each option's spellings."""
     shown = [p for p in command.params if p.param_type_name == "option" and not p.hidden]
     return [{*option.opts, *option.secondary_opts} for option in shown]
 
 
-def keys(annotation):
-    if annotation is Margin:  # written as one value
-        return
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        for name, field in annotation.model_fields.items():
-            yield field.alias or name
-            yield from keys(field.annotation)
-    for argument in get_args(annotation):
-        yield from keys(argument)
-
-
-COMMANDS = dict(commands(get_command(app)))
+COMMANDS = dict(commands())
 
 
 def test_every_link_leads_somewhere():
@@ -92,13 +67,13 @@ def test_the_pages_that_the_source_cites_exist():
     assert {ROOT / name.decode() for name in cited} - set(PAGES) == set()
 
 
-def test_every_command_and_option_is_documented():
-    lacking = []
-    for path, command in COMMANDS.items():
-        known = words(page for page, text in PAGES.items() if " ".join(path.split()[:2]) in text)
-        wanted = [{path.split()[-1]}, *options(command)]
-        lacking += [f"{path}: {max(names, key=len)}" for names in wanted if not names & known]
-    assert not lacking, "\n".join(lacking)
+def test_the_pages_outside_the_reference_are_short():
+    counts = {
+        str(page.relative_to(ROOT)): len(text.split())
+        for page, text in PAGES.items()
+        if page.parent != REFERENCE
+    }
+    assert sum(counts.values()) <= 24_000, counts
 
 
 def test_the_commands_and_options_that_are_shown_exist():
@@ -113,18 +88,6 @@ def test_the_commands_and_options_that_are_shown_exist():
     assert not unknown, "\n".join(unknown)
 
 
-@pytest.mark.parametrize(
-    ("settings", "pages"),
-    [
-        (RunConfig, "configuration models formats practices cluster"),
-        (TaskSpec, "tasks"),
-        (ExperimentConfig, "comparing"),
-    ],
-)
-def test_every_setting_is_documented(settings, pages):
-    assert set(keys(settings)) - words(ROOT / f"docs/{page}.md" for page in pages.split()) == set()
-
-
 def test_every_public_name_is_documented():
     methods = {name for name in vars(orchestrator.Records) if not name.startswith("_")}
-    assert {*orchestrator.__all__, *methods} - words([ROOT / "docs/reference/python.md"]) == set()
+    assert {*orchestrator.__all__, *methods} - words([REFERENCE / "python.md"]) == set()

@@ -1,4 +1,4 @@
-"""Each stated limit admits what is at it, and names itself beyond it.
+"""Each limit in docs/reference/limits.md admits what is at it, and names itself beyond it.
 
 Those of settings, trees, verdicts, output and requests are tested beside their code.
 """

@@ -66,7 +66,7 @@ def _amount(value: object, units: dict[str, int], expected: str) -> Decimal:
     return _in_range(number * units.get(unit, 1), value)
 
 
-def _count(value: object) -> int:
+def read_count(value: object) -> int:
     if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value):
         raise ValueError(f"{value} is ambiguous; write a whole number without the point")
     amount = _amount(value, _COUNT_UNITS, "a whole number such as 3, 20k, 50M or 50_000_000")
@@ -75,15 +75,15 @@ def _count(value: object) -> int:
     return int(amount)
 
 
-def _count_or_zero(value: object) -> int:
-    return 0 if str(value).strip() == "0" else _count(value)
+def read_count_or_zero(value: object) -> int:
+    return 0 if str(value).strip() == "0" else read_count(value)
 
 
-def _size(value: object) -> int:
+def read_size(value: object) -> int:
     return max(1, int(_amount(value, _SIZE_UNITS, "a size such as 512MiB or 4GB")))
 
 
-def _duration(value: object) -> float:
+def read_duration(value: object) -> float:
     expected = "a duration such as 90s, 30m, 2h or 1h30m"
     if isinstance(value, str) and re.fullmatch(r"\d+:\d\d", value):
         large, small = value.split(":")
@@ -96,7 +96,7 @@ def _duration(value: object) -> float:
     return float(_in_range(sum((n * _TIME_UNITS[unit] for n, unit in terms), Decimal()), value))
 
 
-Count = Annotated[int, BeforeValidator(_count)]
-CountOrZero = Annotated[int, BeforeValidator(_count_or_zero)]
-Duration = Annotated[float, BeforeValidator(_duration)]  # seconds
-Size = Annotated[int, BeforeValidator(_size)]  # bytes
+Count = Annotated[int, BeforeValidator(read_count)]
+CountOrZero = Annotated[int, BeforeValidator(read_count_or_zero)]
+Duration = Annotated[float, BeforeValidator(read_duration)]  # seconds
+Size = Annotated[int, BeforeValidator(read_size)]  # bytes

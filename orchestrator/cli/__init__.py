@@ -31,7 +31,6 @@ from orchestrator.cli.options import BAD_INPUT, FAULT, PAUSED
 app = typer.Typer(
     help="Turn a token budget into a better program.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from orchestrator.cli.completion import run_names
 from orchestrator.cli.options import PAUSED, Db, Json
 from orchestrator.cli.output import (
     dollars,
@@ -29,7 +30,9 @@ _Points = Annotated[
     list[str] | None,
     typer.Option(
         metavar="POINT",
-        help="Such as 50%, 5M or +1M. Default: 25% and 100%, and points within the spend.",
+        help="Compare at this spend: a number of tokens (5M), a share of the budget (25%), or "
+        "a distance past a fork (+1M). The default is 25% and 100%, with earlier points "
+        "if the runs fell short. Repeatable.",
     ),
 ]
 app = typer.Typer()
@@ -37,25 +40,39 @@ app = typer.Typer()
 
 @app.command()
 def compare(
-    runs: Annotated[list[str] | None, typer.Argument(metavar="[RUN]...")] = None,
+    runs: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[RUN]...", help="The runs' names.", autocompletion=run_names),
+    ] = None,
     experiment: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Also this experiment's runs.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Include this experiment's runs. Repeatable."),
     ] = None,
     variant: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Also this variant's runs.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Include this variant's runs. Repeatable."),
     ] = None,
     at: _Points = None,
     target: Annotated[
-        float | None, typer.Option(metavar="SCORE", help="Give the tokens to reach it.")
+        float | None,
+        typer.Option(metavar="SCORE", help="Show the tokens that were spent to reach this score."),
     ] = None,
-    each: Annotated[bool, typer.Option("--each", help="Do not group runs by variant.")] = False,
+    each: Annotated[
+        bool, typer.Option("--each", help="Give each run a row, and do not group runs by variant.")
+    ] = False,
     mix: Annotated[
-        bool, typer.Option("--mix", help="Rank together runs that have different judges.")
+        bool,
+        typer.Option(
+            "--mix", help="Put runs with different judges in one table, if they share a direction."
+        ),
     ] = False,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Compare runs at several budgets. Each variant gets its cost, mean and spread."""
+    """Compare runs at several budgets.
+
+    The runs of one variant share a row, with their mean and standard deviation.
+    """
     from orchestrator.api.compare import compare
 
     comparison = compare(
@@ -73,15 +90,24 @@ def compare(
 
 @app.command()
 def experiment(
-    file: Annotated[str, typer.Argument(help="A YAML file, or `ablations`.")],
+    file: Annotated[
+        str, typer.Argument(help="An experiment file, or `ablations` for the ready experiment.")
+    ],
     overrides: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change the file, as in repeats=5."),
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Change a key of the file, as in `repeats=5`. Repeatable.",
+        ),
     ] = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Run variants and repeats under a total budget. The same command resumes it."""
+    """Run variants and their repeats under one total budget.
+
+    Ctrl-C pauses the experiment, and the same command resumes it.
+    """
     from orchestrator.api.compare import compare
     from orchestrator.api.experiments import experiment
 
@@ -99,13 +125,25 @@ def experiment(
 
 @app.command()
 def report(
-    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="Several are compared too.")],
-    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="An HTML file.")],
+    runs: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="RUN...",
+            help="The runs' names. Several runs are also compared.",
+            autocompletion=run_names,
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE", help="The HTML file to write.")
+    ],
     at: _Points = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Write a self-contained page on runs. It has curves, the winning lineage and the evidence."""
+    """Write a report on runs, as one HTML file.
+
+    The report has the curves, the lineage of the best and the evidence for its score.
+    """
     from orchestrator.api.compare import report
 
     report(runs, output, at=at or [], db=db)

@@ -22,7 +22,10 @@ def pause(run: RunName, db: Db = None, as_json: Json = False) -> None:
 
 @app.command()
 def stop(run: RunName, db: Db = None, as_json: Json = False) -> None:
-    """End a run now. What Workers have saved is still scored."""
+    """End a run now.
+
+    What the Workers have saved is still scored.
+    """
     from orchestrator.api import control
 
     _send_and_print(run, lambda: control.stop(run, db=db), as_json)
@@ -31,13 +34,22 @@ def stop(run: RunName, db: Db = None, as_json: Json = False) -> None:
 @app.command()
 def steer(
     run: RunName,
-    text: Annotated[str | None, typer.Argument(help="Guidance for every later Advisor.")] = None,
-    withdraw: Annotated[int | None, typer.Option(metavar="N", help="Take back guidance.")] = None,
+    text: Annotated[
+        str | None,
+        typer.Argument(help="Guidance that the Advisor sees from now on. Workers do not see it."),
+    ] = None,
+    withdraw: Annotated[
+        int | None, typer.Option(metavar="N", help="Withdraw the guidance that has this number.")
+    ] = None,
     candidate: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Have your own files scored.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Have the judge score your own files as a candidate."),
     ] = None,
     parent: Annotated[
-        str | None, typer.Option(metavar="ID", help="What DIR was made from. Default: best.")
+        str | None,
+        typer.Option(
+            metavar="ID", help="The candidate that DIR was made from. The default is the best."
+        ),
     ] = None,
     overrides: Overrides = None,
     db: Db = None,
@@ -45,7 +57,8 @@ def steer(
 ) -> None:
     """Guide a run, offer a candidate, or change its limits.
 
-    --set takes the budget and workers.count. With nothing else, lists the guidance in force.
+    Here --set changes only the budget and `workers.count`. Given only the run's name, the command
+    lists the guidance in force.
     """
     from orchestrator.api import control
 
@@ -69,12 +82,16 @@ def steer(
 def reconcile(
     run: RunName,
     estimated: Annotated[
-        str, typer.Option(metavar="TOKENS", help="What those calls really used, as in 0 or 250k.")
+        str,
+        typer.Option(
+            metavar="TOKENS",
+            help="The tokens that the calls with estimated charges really used, such as 0 or 250k.",
+        ),
     ],
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Replace estimated charges by the provider's figure."""
+    """Replace estimated charges with the provider's figure."""
     from orchestrator.api import control
 
     _send_and_print(run, lambda: control.reconcile(run, estimated, db=db), as_json)
@@ -84,7 +101,9 @@ def reconcile(
 def disqualify(
     run: RunName,
     candidate: Candidate,
-    reason: Annotated[str, typer.Option(help="For the record; no agent sees it.")] = "",
+    reason: Annotated[
+        str, typer.Option(help="The reason, which is recorded. No agent sees it.")
+    ] = "",
     db: Db = None,
     as_json: Json = False,
 ) -> None:
@@ -96,7 +115,7 @@ def disqualify(
 
 @app.command()
 def approve(run: RunName, candidate: Candidate, db: Db = None, as_json: Json = False) -> None:
-    """Accept a score that is held for being past the task's bound."""
+    """Accept a score that is held for beating the task's bound."""
     from orchestrator.api import control
 
     _send_and_print(run, lambda: control.approve(run, candidate, db=db), as_json)
@@ -106,15 +125,26 @@ def approve(run: RunName, candidate: Candidate, db: Db = None, as_json: Json = F
 def rescore(
     run: RunName,
     task: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Default: the run's own task folder.")
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="The folder of the corrected task. The default is the run's own task folder.",
+        ),
     ] = None,
     failed: Annotated[
-        bool, typer.Option("--failed", help="Only failed and invalid ones, with the same judge.")
+        bool,
+        typer.Option(
+            "--failed",
+            help="Score only the failed and invalid candidates, with the run's own judge.",
+        ),
     ] = False,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Score every candidate again with a fixed judge. The old scores are kept."""
+    """Score every candidate again with a corrected judge.
+
+    The old scores stay in the database.
+    """
     from orchestrator.api import control
 
     _send_and_print(run, lambda: control.rescore(run, task=task, failed=failed, db=db), as_json)

@@ -29,13 +29,15 @@ def doctor(
     tokens: Tokens = None,
     db: Db = None,
     live: Annotated[
-        bool, typer.Option("--live", help="Also call each model, for a few cents.")
+        bool,
+        typer.Option("--live", help="Also make a few calls to each model, which cost a few cents."),
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Check this machine and, if given, a set-up or a run. Exits 1 if a check fails.
+    """Check this machine, and a run's settings if you give any.
 
-    It spends nothing without --live.
+    CONFIG may also be the name of a stored run. The command exits with 1 if a check fails. It asks
+    the provider for its list of models, but spends nothing without --live.
     """
     from orchestrator.api.doctor import diagnose
     from orchestrator.cli.live_progress import log_plainly

@@ -15,23 +15,38 @@ app = typer.Typer()
 @app.command()
 def export(
     run: RunName,
-    folder: Annotated[Path | None, typer.Argument(metavar="DIR", help="New or empty.")] = None,
+    folder: Annotated[
+        Path | None, typer.Argument(metavar="DIR", help="A new or empty folder for the files.")
+    ] = None,
     candidate: Annotated[str, typer.Option(metavar="ID", help=CANDIDATE_HELP)] = "best",
-    git: Annotated[bool, typer.Option("--git", help="With its ancestry as commits.")] = False,
-    patch: Annotated[bool, typer.Option("--patch", help="Print the change from the seed.")] = False,
+    git: Annotated[
+        bool,
+        typer.Option(
+            "--git", help="Make DIR a git repository, with a commit for each step from the seed."
+        ),
+    ] = False,
+    patch: Annotated[
+        bool,
+        typer.Option("--patch", help="Print the change from the seed, as a patch for `git apply`."),
+    ] = False,
     onto: Annotated[
-        Path | None, typer.Option(metavar="REPO", help="Add its lineage to this git repository.")
+        Path | None,
+        typer.Option(
+            metavar="REPO",
+            help="Add the candidate's lineage to this git repository, as a new branch.",
+        ),
     ] = None,
     branch: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The new branch, for --onto.")
+        str | None, typer.Option(metavar="NAME", help="The name of the new branch, for --onto.")
     ] = None,
     squash: Annotated[
-        bool, typer.Option("--squash", help="All steps as one commit, for --onto or --git.")
+        bool,
+        typer.Option("--squash", help="Put all the steps into one commit, for --onto or --git."),
     ] = False,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Write out the best candidate's files."""
+    """Export the best as files, a patch or a branch."""
     from orchestrator.api.records import Records
 
     if (onto is None) != (branch is None):
@@ -68,7 +83,7 @@ def export(
 
 @app.command()
 def summary(run: RunName, db: Db = None, as_json: Json = False) -> None:
-    """The text of a pull request for the best, in Markdown."""
+    """Print a pull request's text for the best, in Markdown."""
     from orchestrator.api.records import Records
 
     with Records(db) as records:

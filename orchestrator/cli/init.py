@@ -29,57 +29,173 @@ def _repeatable_option(metavar: str, text: str, *names: str) -> Any:
 @app.command()
 def init(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A new or empty folder for the task.")
+    ],
     model: Model = None,
-    example: Annotated[str | None, _option("NAME", "speed (the default) or construction.")] = None,
-    repo: Annotated[Path | None, _option("REPO", "Your project, at HEAD.", "--from")] = None,
-    editable: Annotated[
-        list[str] | None, _repeatable_option("GLOB", "What Workers may change.")
+    example: Annotated[
+        str | None,
+        _option("NAME", "The example to write: `speed`, which is the default, or `construction`."),
     ] = None,
-    test: Annotated[str | None, _option("CMD", "Must exit 0; not timed.")] = None,
-    bench: Annotated[str, _option("CMD", "Is timed, or prints the metric.")] = "",
-    expect: Annotated[str | None, _option("REGEX", "What the benchmark must print.")] = None,
+    repo: Annotated[
+        Path | None, _option("REPO", "Make the task from this project, as it is at HEAD.", "--from")
+    ] = None,
+    editable: Annotated[
+        list[str] | None,
+        _repeatable_option(
+            "GLOB",
+            "A gitignore pattern for the files that Workers may change. It must match a file.",
+        ),
+    ] = None,
+    test: Annotated[
+        str | None,
+        _option(
+            "CMD",
+            "The tests, which must exit with 0. They run once for each candidate, and are "
+            "not timed. They are optional with --metric or --same-output.",
+        ),
+    ] = None,
+    bench: Annotated[
+        str,
+        _option(
+            "CMD",
+            "The benchmark, which must exit with 0. Its time is the score, unless you give "
+            "--metric.",
+        ),
+    ] = "",
+    expect: Annotated[
+        str | None, _option("REGEX", "Text that the benchmark must print, such as a checksum.")
+    ] = None,
     same_output: Annotated[
         bool,
         typer.Option(
             "--same-output",
-            help="Recommended: the benchmark must print what the seed does for a fresh SLA_SEED.",
+            help="Require the benchmark to print what the seed prints for a fresh number in "
+            "$SLA_SEED. Use this whenever a faster program should give the same result.",
         ),
     ] = False,
     measure: Annotated[
         str | None,
-        _option("NAME", "The benchmark's score: wall (the default), cpu or instructions."),
+        _option(
+            "NAME",
+            "How the benchmark is measured: `wall`, which is the default, `cpu` or "
+            "`instructions`. It cannot go with --metric.",
+        ),
     ] = None,
-    metric: Annotated[str | None, _option("NAME", "Score the number printed after NAME.")] = None,
-    maximize: Annotated[bool, typer.Option("--maximize", help="Higher is better.")] = False,
-    minimize: Annotated[bool, typer.Option("--minimize", help="Lower is better.")] = False,
-    pattern: Annotated[str | None, _option("REGEX", "Its one group is the metric.")] = None,
-    noisy: Annotated[bool, typer.Option("--noisy", help="The metric varies by chance.")] = False,
-    description: Annotated[str | None, _option("TEXT", "What else agents should know.")] = None,
-    profile: Annotated[str | None, _option("CMD", "Shows agents where the time goes.")] = None,
+    metric: Annotated[
+        str | None,
+        _option(
+            "NAME",
+            "Score the number after NAME, in the last line of the benchmark's output that "
+            "names it. Give --maximize or --minimize too.",
+        ),
+    ] = None,
+    maximize: Annotated[
+        bool, typer.Option("--maximize", help="A higher metric is better.")
+    ] = False,
+    minimize: Annotated[bool, typer.Option("--minimize", help="A lower metric is better.")] = False,
+    pattern: Annotated[
+        str | None, _option("REGEX", "Find the metric's number with this expression's one group.")
+    ] = None,
+    noisy: Annotated[
+        bool,
+        typer.Option(
+            "--noisy",
+            help="The metric varies by chance, so make the task `noisy` and `exclusive`, with a "
+            "`min_improvement` of 1%. --same-output implies this.",
+        ),
+    ] = False,
+    description: Annotated[
+        str | None, _option("TEXT", "What else agents should know. It opens description.md.")
+    ] = None,
+    profile: Annotated[
+        str | None,
+        _option(
+            "CMD",
+            "A command that shows agents where the time goes, in place of the proposed "
+            "profiler. Give '' for none.",
+        ),
+    ] = None,
     setup: Annotated[
-        list[str] | None, _repeatable_option("CMD", "Runs once, with a network.")
+        list[str] | None,
+        _repeatable_option(
+            "CMD",
+            "A command that runs once, with a network, in place of the default setup. Give "
+            "'' for none.",
+        ),
     ] = None,
     build: Annotated[
-        list[str] | None, _repeatable_option("CMD", "Builds a candidate; not timed.")
+        list[str] | None,
+        _repeatable_option(
+            "CMD",
+            "A command that builds each candidate, in place of the default build. It is not "
+            "timed. Give '' for none.",
+        ),
     ] = None,
     ignore: Annotated[
-        list[str] | None, _repeatable_option("GLOB", "What the commands leave behind.")
+        list[str] | None,
+        _repeatable_option(
+            "GLOB",
+            "A pattern for files that the commands leave behind, beyond those in your top "
+            ".gitignore.",
+        ),
     ] = None,
-    python: Annotated[Path | None, _option("PATH", "An existing environment's Python.")] = None,
-    requirement: Annotated[list[str] | None, _repeatable_option("PACKAGE", "For Python.")] = None,
+    python: Annotated[
+        Path | None,
+        _option("PATH", "The Python of an existing environment, in place of --requirement."),
+    ] = None,
+    requirement: Annotated[
+        list[str] | None, _repeatable_option("PACKAGE", "A Python package to install.")
+    ] = None,
     read: Annotated[
-        list[Path] | None, _repeatable_option("PATH", "Data or tools, read in place.")
+        list[Path] | None,
+        _repeatable_option(
+            "PATH",
+            "Data or tools that sandboxes read in place. An untracked path inside the "
+            "project is also linked at its usual relative path.",
+        ),
     ] = None,
-    env: Annotated[list[str] | None, _repeatable_option("NAME=VALUE", "A variable.")] = None,
-    gpus: Annotated[int, typer.Option(metavar="N", min=0, help="For each sandbox.")] = 0,
-    timeout: Annotated[str | None, _option("TIME", "For one evaluation. Default: 10m.")] = None,
-    memory: Annotated[str | None, _option("SIZE", "For each sandbox. Default: 4GiB.")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace a task that init made.")] = False,
-    no_try: Annotated[bool, typer.Option("--no-try", help="Run none of the commands.")] = False,
+    env: Annotated[
+        list[str] | None,
+        _repeatable_option("NAME=VALUE", "An environment variable for the commands."),
+    ] = None,
+    gpus: Annotated[
+        int,
+        typer.Option(
+            metavar="N",
+            min=0,
+            help="The GPUs for each candidate and each Worker. run.yaml then has one Worker.",
+        ),
+    ] = 0,
+    timeout: Annotated[
+        str | None,
+        _option(
+            "TIME", "The time limit of the tests and the benchmark together. The default is 10m."
+        ),
+    ] = None,
+    memory: Annotated[
+        str | None, _option("SIZE", "The memory limit of each sandbox. The default is 4GiB.")
+    ] = None,
+    force: Annotated[
+        bool,
+        typer.Option(
+            "--force",
+            help="Write over a task that `sla init` made, including your edits to its files.",
+        ),
+    ] = False,
+    no_try: Annotated[
+        bool,
+        typer.Option(
+            "--no-try", help="Only write the task, without running its setup or scoring its seed."
+        ),
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Write a task and its run.yaml, from an example or a project."""
+    """Write a task and its run.yaml, from an example or a project.
+
+    With --from, your commands run in `sh` from the top of the project, and only the setup has a
+    network. Quote patterns, so that your shell does not expand them.
+    """
     from evaluators.settings import InputError
     from orchestrator import scaffold
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from orchestrator.cli.candidates import print_candidate, print_changes, print_lineage
+from orchestrator.cli.completion import run_names
 from orchestrator.cli.options import Candidate, Db, Json, RunName
 from orchestrator.cli.output import (
     print_csv,
@@ -26,11 +27,16 @@ app = typer.Typer()
 
 @app.command()
 def status(
-    run: Annotated[str | None, typer.Argument(help="Default: list all runs.")] = None,
+    run: Annotated[
+        str | None,
+        typer.Argument(
+            help="The run's name. Without it, all runs are listed.", autocompletion=run_names
+        ),
+    ] = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Where a run stands, or all runs."""
+    """Show where a run stands, or list all runs."""
     with _open_records(db) as records:
         statuses = [records.status(name) for name in (records.runs() if run is None else [run])]
     if as_json:
@@ -56,7 +62,7 @@ def status(
 def lineage(
     run: RunName, candidate: Candidate = "best", db: Db = None, as_json: Json = False
 ) -> None:
-    """The steps from the seed to a candidate."""
+    """List the steps from the seed to a candidate."""
     with _open_records(db) as records:
         ancestors = records.lineage(run, candidate)
     if as_json:
@@ -71,15 +77,24 @@ def show(
     candidate: Candidate = "best",
     trial: Annotated[
         str | None,
-        typer.Option(metavar="ID", help="Instead, a trial's context and transcript. Id or label."),
+        typer.Option(
+            metavar="ID",
+            help="Show the context and the transcript of this trial instead. Give its id or its "
+            "label.",
+        ),
     ] = None,
     epoch: Annotated[
-        int | None, typer.Option(min=1, max=2**62, help="Instead, those of an epoch's Advisor.")
+        int | None,
+        typer.Option(
+            min=1,
+            max=2**62,
+            help="Show the Advisor's context and transcript for this epoch instead.",
+        ),
     ] = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """A candidate's origin, measurements and diff."""
+    """Show a candidate's origin, measurements and diff."""
     if trial is not None and epoch:
         raise typer.BadParameter("give --trial or --epoch, not both")
     with _open_records(db) as records:
@@ -100,7 +115,10 @@ def show(
 def diff(
     run: RunName, a: Candidate = "seed", b: Candidate = "best", db: Db = None, as_json: Json = False
 ) -> None:
-    """The change from one candidate to another."""
+    """Print the change from one candidate to another.
+
+    The output is a patch from A to B that `git apply` accepts.
+    """
     with _open_records(db) as records:
         patch = records.diff(run, a, b)
     if as_json:
@@ -111,12 +129,12 @@ def diff(
 
 @app.command()
 def sql(
-    query: Annotated[str, typer.Argument(help="One statement; try SELECT * FROM v_trials.")],
+    query: Annotated[str, typer.Argument(help="One statement, such as `SELECT * FROM v_trials`.")],
     db: Db = None,
     as_json: Json = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print the rows as CSV.")] = False,
 ) -> None:
-    """Run read-only SQL."""
+    """Run a read-only SQL query on the database."""
     if as_json and as_csv:
         raise typer.BadParameter("give --json or --csv, not both")
     with _open_records(db) as records:
@@ -128,8 +146,15 @@ def sql(
 
 
 @app.command()
-def backup(file: Path, db: Db = None, as_json: Json = False) -> None:
-    """Make a consistent copy of a SQLite database, even a live one."""
+def backup(
+    file: Annotated[Path, typer.Argument(help="The new file to write.")],
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Copy a SQLite database, even while it is in use.
+
+    The copy is consistent. For Postgres, use `pg_dump`.
+    """
     with _open_records(db) as records:
         records.backup(file)
     print(f"Copied to {file}", file=sys.stderr)

@@ -24,17 +24,29 @@ app = typer.Typer(help="Keep versioned rules for agents, and learn new ones.", n
 
 Name = Annotated[str, typer.Argument(help="The practice's name.")]
 Number = Annotated[int, typer.Argument(metavar="N", help="The proposal's number.")]
-Role = Annotated[str | None, typer.Option(help="`workers`, the default, or `advisor`.")]
-Task = Annotated[str | None, typer.Option(help="Only for the task with this name.")]
-Family = Annotated[str | None, typer.Option(help="Only for models whose name contains this.")]
-Phase = Annotated[str | None, typer.Option(help="Only in this phase of a runbook.")]
-Evidence = Annotated[str | None, typer.Option(help="Why it is believed. No agent sees this.")]
-Golden = Annotated[bool | None, typer.Option("--golden/--no-golden", help="It applies everywhere.")]
+Role = Annotated[
+    str | None,
+    typer.Option(help="Who is shown the practice: `workers`, which is the default, or `advisor`."),
+]
+Task = Annotated[str | None, typer.Option(help="Apply it only to the task with this name.")]
+Family = Annotated[
+    str | None, typer.Option(help="Apply it only to models whose name contains this text.")
+]
+Phase = Annotated[str | None, typer.Option(help="Apply it only in this phase of a runbook.")]
+Evidence = Annotated[
+    str | None, typer.Option(help="Why you believe that it helps. No agent sees this.")
+]
+Golden = Annotated[
+    bool | None,
+    typer.Option(
+        "--golden/--no-golden", help="Whether it is a golden rule, which applies everywhere."
+    ),
+]
 
 
 @app.command("list")
 def list_practices(
-    retired: Annotated[bool, typer.Option("--retired", help="Include retired ones.")] = False,
+    retired: Annotated[bool, typer.Option("--retired", help="Include retired practices.")] = False,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
@@ -72,7 +84,10 @@ def add(
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Add a practice. A run has it in force only if `practices.use` says so."""
+    """Add a practice to the library.
+
+    A run uses it only if `practices.use` says so.
+    """
     from orchestrator.api import practices
 
     fields = _given_fields(golden, role, task, model, phase, evidence)
@@ -92,7 +107,11 @@ def revise(
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Make a new version. An empty --task, --model or --phase widens the scope."""
+    """Make a new version of a practice.
+
+    An empty --task, --model or --phase clears that part of the scope. A retired practice comes back
+    into use.
+    """
     from orchestrator.api import practices
 
     changes = _given_fields(golden, role, task, model, phase, evidence)
@@ -103,7 +122,7 @@ def revise(
 @app.command()
 def retire(
     name: Name,
-    reason: Annotated[str, typer.Option(help="For the record.")] = "",
+    reason: Annotated[str, typer.Option(help="The reason, which is recorded.")] = "",
     db: Db = None,
     as_json: Json = False,
 ) -> None:
@@ -115,17 +134,27 @@ def retire(
 
 @app.command()
 def export(
-    names: Annotated[list[str] | None, typer.Argument(help="Default: all.")] = None, db: Db = None
+    names: Annotated[
+        list[str] | None, typer.Argument(help="The practices to print. The default is all of them.")
+    ] = None,
+    db: Db = None,
 ) -> None:
-    """Print every version as YAML."""
+    """Print every version of the practices as YAML."""
     from orchestrator.api import practices
 
     print_exact(practices.export(names or (), db=db))
 
 
 @app.command("import")
-def import_file(file: Path, db: Db = None, as_json: Json = False) -> None:
-    """Add the versions in a file that the library lacks."""
+def import_file(
+    file: Annotated[Path, typer.Argument(help="A YAML file, as `export` prints it.")],
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Add a file's practices to the library.
+
+    Versions that the library has already are skipped.
+    """
     from orchestrator.api import practices
 
     _print_practices(practices.import_file(file, db=db), as_json, "the library has all of them")
@@ -133,7 +162,10 @@ def import_file(file: Path, db: Db = None, as_json: Json = False) -> None:
 
 @app.command()
 def refresh(run: RunName, db: Db = None, as_json: Json = False) -> None:
-    """Give a run the latest versions of its practices. It must not be live."""
+    """Give a run its practices' latest versions.
+
+    The run must not be live.
+    """
     from orchestrator.api import practices
 
     in_force = practices.refresh(run, db=db)
@@ -145,7 +177,10 @@ def refresh(run: RunName, db: Db = None, as_json: Json = False) -> None:
 
 @app.command()
 def review(db: Db = None, as_json: Json = False) -> None:
-    """Compare paired runs with and without each practice. Names those to retire."""
+    """Compare paired runs with and without each practice.
+
+    It names the practices that did not help, for you to retire.
+    """
     from orchestrator.api import practices
 
     def percent(rate: float | None) -> str | None:
@@ -169,13 +204,20 @@ def review(db: Db = None, as_json: Json = False) -> None:
 @app.command()
 def postmortem(
     run: RunName,
-    tokens: Annotated[str, typer.Option(help="Its own hard limit.")] = "100k",
-    usd: Annotated[str | None, typer.Option(help="Also a limit in dollars.")] = None,
+    tokens: Annotated[str, typer.Option(help="The postmortem's own budget in tokens.")] = "100k",
+    usd: Annotated[
+        str | None,
+        typer.Option(help="A limit in US dollars too. It needs a model with known prices."),
+    ] = None,
     model: Model = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Have a model sort a run's recurring failures. It proposes practices or checks."""
+    """Have a model find a run's recurring failures.
+
+    The model proposes practices or checks. It is the Advisor's model, or else the Workers', unless
+    --model names one.
+    """
     from orchestrator.api.postmortem import postmortem
     from orchestrator.cli.live_progress import log_plainly
 
@@ -196,12 +238,22 @@ def postmortem(
 @app.command()
 def job_postmortem(
     job: Annotated[Path, typer.Argument(metavar="JOB", help="The folder of a Harbor job.")],
-    model: Annotated[str, typer.Option(metavar="PROVIDER/NAME", help="The model.")],
-    tokens: Annotated[str, typer.Option(help="Its own hard limit.")] = "100k",
-    usd: Annotated[str | None, typer.Option(help="Also a limit in dollars.")] = None,
-    below: Annotated[float, typer.Option(help="A lower reward is a failure.")] = 1.0,
+    model: Annotated[
+        str, typer.Option(metavar="PROVIDER/NAME", help="The model that reads the job's trials.")
+    ],
+    tokens: Annotated[str, typer.Option(help="The postmortem's own budget in tokens.")] = "100k",
+    usd: Annotated[
+        str | None,
+        typer.Option(help="A limit in US dollars too. It needs a model with known prices."),
+    ] = None,
+    below: Annotated[
+        float, typer.Option(help="A trial with a lower reward counts as a failure.")
+    ] = 1.0,
 ) -> None:
-    """Have a model sort a Harbor job's recurring failures. It writes its proposals to files."""
+    """Have a model find a Harbor job's common failures.
+
+    Its proposals are written to files.
+    """
     from orchestrator.api.job_postmortem import job_postmortem
     from orchestrator.cli.live_progress import log_plainly
 
@@ -219,7 +271,9 @@ def job_postmortem(
 
 @app.command()
 def proposals(
-    number: Annotated[int | None, typer.Argument(metavar="[N]", help="Show one in full.")] = None,
+    number: Annotated[
+        int | None, typer.Argument(metavar="[N]", help="The number of a proposal to show in full.")
+    ] = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
@@ -241,11 +295,18 @@ def proposals(
 @app.command()
 def accept(
     number: Number,
-    name: Annotated[str | None, typer.Option(help="Another name, or a practice to revise.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(help="Another name for the practice, or the name of a practice to revise."),
+    ] = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Put a proposed practice in the library. A proposed check is printed, for your runbook."""
+    """Accept a proposal.
+
+    A proposed practice goes into the library. A proposed check is printed, for you to put in your
+    runbook.
+    """
     from orchestrator.api import postmortem
 
     _print_proposal(postmortem.accept(number, name=name, db=db), as_json)
@@ -253,7 +314,7 @@ def accept(
 
 @app.command()
 def reject(number: Number, db: Db = None, as_json: Json = False) -> None:
-    """Turn a proposal down."""
+    """Reject a proposal."""
     from orchestrator.api import postmortem
 
     _print_proposal(postmortem.reject(number, db=db), as_json)
@@ -262,8 +323,16 @@ def reject(number: Number, db: Db = None, as_json: Json = False) -> None:
 @app.command()
 def runbook(
     number: Number,
-    base: Annotated[str, typer.Option(metavar="FILE", help="The runbook to add it to.")] = "thin",
-    phase: Annotated[str | None, typer.Option(help="Default: the proposal's, or verify.")] = None,
+    base: Annotated[
+        str, typer.Option(metavar="FILE", help="The runbook to add the check to.")
+    ] = "thin",
+    phase: Annotated[
+        str | None,
+        typer.Option(
+            help="The phase that gets the check. The default is the proposal's phase, or else "
+            "`verify`."
+        ),
+    ] = None,
     db: Db = None,
 ) -> None:
     """Print a whole runbook with a proposed check added."""

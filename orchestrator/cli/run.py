@@ -33,7 +33,11 @@ _MIN_DEMO_SPEED_UP = 2
 def demo(
     name: NewName = None, overrides: Overrides = None, db: Db = None, as_json: Json = False
 ) -> None:
-    """A short real run on a small local model. Needs no key."""
+    """Do a short real run on a small local model.
+
+    It needs the `local` extra, and no key. It exits with 1 unless the best is verified to be twice
+    as fast as the seed.
+    """
     from orchestrator.api.demo import run_demo, verified_speed_up
     from orchestrator.cli.live_progress import following_a_run
 
@@ -57,7 +61,9 @@ def demo(
 def run(
     config: Config = None,
     name: NewName = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on if the run exists.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="If the run exists already, resume it.")
+    ] = False,
     overrides: Overrides = None,
     task: TaskOption = None,
     model: Model = None,
@@ -65,7 +71,11 @@ def run(
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Run a search in the foreground. Ctrl-C pauses it."""
+    """Start a run in the foreground.
+
+    Give a CONFIG, or give --task, --model and --tokens. Ctrl-C pauses the run once its running
+    trials finish.
+    """
     from orchestrator.api.run import run_with_progress
     from orchestrator.cli.live_progress import following_a_run
 
@@ -81,7 +91,11 @@ def run(
 
 @app.command()
 def resume(run: RunName, overrides: Overrides = None, db: Db = None, as_json: Json = False) -> None:
-    """Go on after a crash or a pause. A larger budget extends a finished run."""
+    """Continue a run after a crash or a pause.
+
+    A larger budget extends a finished run. --set can change any setting except `task` and
+    `imported`.
+    """
     from orchestrator.api.run import resume_with_progress
     from orchestrator.cli.live_progress import following_a_run
 
@@ -95,19 +109,34 @@ def fork(
     run: RunName,
     name: Annotated[str, typer.Option(metavar="NEW", help="The new run's name.")],
     at_epoch: Annotated[
-        int | None, typer.Option(metavar="N", help="Keep the first N epochs.")
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Keep the first N epochs with their merges, and nothing of the next plan.",
+        ),
     ] = None,
     at_tokens: Annotated[
-        str | None, typer.Option(metavar="N", help="Keep what N tokens had bought, as in 5M.")
+        str | None,
+        typer.Option(
+            metavar="N",
+            help="Keep everything up to the call that took the spend past N tokens, such as 5M.",
+        ),
     ] = None,
     carry_disqualifications: Annotated[
-        bool, typer.Option("--carry-disqualifications", help="Also apply those made later.")
+        bool,
+        typer.Option(
+            "--carry-disqualifications",
+            help="Also apply the disqualifications that were made after that point.",
+        ),
     ] = False,
     overrides: Overrides = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Make a new, paused run from a state of another. By default, from its present one."""
+    """Make a new, paused run from another run's history.
+
+    By default the fork keeps everything so far, even from a live run. Start it with `sla resume`.
+    """
     from orchestrator.api.run import fork
     from orchestrator.cli.live_progress import log_plainly
     from orchestrator.cli.run_status import print_next_steps, print_status

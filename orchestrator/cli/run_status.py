@@ -79,10 +79,10 @@ def print_next_steps(status: RunStatus, db: str | None) -> None:
     steps = {}
     if status.stop_reason == "estimated":
         words = ("reconcile", status.run, "--estimated", "TOKENS")
-        steps["To correct the ledger:"] = command_line(*words, db=db)
+        steps["To correct the charges:"] = command_line(*words, db=db)
         steps["To end it instead:"] = command_line("stop", status.run, db=db)
     if status.status != "finished":
-        steps["To go on:"] = command_line("resume", status.run, db=db)
+        steps["To resume it:"] = command_line("resume", status.run, db=db)
     if status.best_candidate not in (None, SEED):
         steps["To see the change:"] = command_line("diff", status.run, "seed", "best", db=db)
         steps["To get the files:"] = command_line("export", status.run, "best/", db=db)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from orchestrator.cli.options import BAD_INPUT, FAULT, Db, Json
+from orchestrator.cli.options import BAD_INPUT, FAULT, Json
 from orchestrator.cli.output import print_json, printable
 
 if TYPE_CHECKING:
@@ -20,18 +20,42 @@ if TYPE_CHECKING:
 
 # Agents can give a command a terminal, but they mark its environment.
 _AGENT_VARIABLES = ("CLAUDECODE", "CODEX_THREAD_ID", "CODEX_CI", "CODEX_SANDBOX")
-app = typer.Typer(help="Keep an agent to phases that have checks.", no_args_is_help=True)
+app = typer.Typer(help="Lead an agent through phases that have checks.", no_args_is_help=True)
 
-_FILE_HELP = "A runbook, or a bundled one: `thin` or `terminal`."
+_FILE_HELP = "A runbook's file, or `thin` or `terminal` for a bundled runbook."
 File = Annotated[str, typer.Argument(metavar="FILE", help=_FILE_HELP)]
+Db = Annotated[
+    str | None,
+    typer.Option(
+        "--db",
+        metavar="PATH_OR_URL",
+        help="The database: a SQLite file or a Postgres URL. The default is $SLA_DB, or else "
+        ".sla/sla.db at the top of the repository.",
+    ),
+]
 RunId = Annotated[
-    str | None, typer.Option("--run-id", metavar="ID", help="Default: the latest run here.")
+    str | None,
+    typer.Option(
+        "--run-id",
+        metavar="ID",
+        help="The runbook run. The default is the latest in this repository.",
+    ),
 ]
 Attest = Annotated[
-    str, typer.Option(metavar="EVIDENCE", help="Your word that the attested checks hold, and why.")
+    str,
+    typer.Option(
+        metavar="EVIDENCE", help="State that the attested checks hold, and give the evidence."
+    ),
 ]
-Retries = Annotated[str, typer.Option(metavar="N", help="How often a session is sent back.")]
-Time = Annotated[str, typer.Option(metavar="DURATION", help="And for how long, from the first.")]
+Retries = Annotated[
+    str, typer.Option(metavar="N", help="The most times that one session is sent back to work.")
+]
+Time = Annotated[
+    str,
+    typer.Option(
+        metavar="DURATION", help="How long a session may be sent back, counted from the first time."
+    ),
+]
 
 
 @app.callback()
@@ -43,24 +67,43 @@ def _group_options(context: typer.Context, run_id: RunId = None, db: Db = None) 
 @app.command()
 def start(
     file: File,
-    run_id: Annotated[str | None, typer.Option(metavar="ID", help="The run's name.")] = None,
+    run_id: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="The name of the runbook run to start or resume."),
+    ] = None,
     var: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Pin a variable for commands.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUE",
+            help="Set a variable for the runbook's commands, for the whole run. Repeatable.",
+        ),
     ] = None,
     attest_sentences: Annotated[
         bool,
-        typer.Option("--attest-sentences", help="The agent attests checks that are bare strings."),
+        typer.Option(
+            "--attest-sentences",
+            help="Let the agent attest the checks that are written as plain sentences.",
+        ),
     ] = False,
     db: Db = None,
     as_json: Json = False,
     deadline: Annotated[
-        str | None, typer.Option(metavar="DURATION", help="For deadline checks, from now.")
+        str | None,
+        typer.Option(
+            metavar="DURATION", help="The time from now to the deadline, for deadline checks."
+        ),
     ] = None,
     practices: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Show a practice, `golden` or `all`.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Show the agent this practice, or `golden` or `all`. Repeatable."
+        ),
     ] = None,
 ) -> None:
-    """Pin a runbook and enter its first phase, or resume its run."""
+    """Start a runbook, or resume its unfinished run.
+
+    The run keeps its own copy of the runbook, and enters the first phase.
+    """
     from orchestrator.api import runbooks
     from orchestrator.runbook import messages
 
@@ -82,7 +125,11 @@ def start(
 
 @app.command()
 def cur(run_id: RunId = None, db: Db = None, as_json: Json = False) -> None:
-    """The current phase's instructions, notes, checks and exits."""
+    """Show the current phase.
+
+    It prints the phase's instructions, the latest notes, the last failure, the checks and the
+    exits.
+    """
     from orchestrator.runbook import messages
 
     with _open_run(run_id, db) as run:
@@ -91,7 +138,7 @@ def cur(run_id: RunId = None, db: Db = None, as_json: Json = False) -> None:
 
 @app.command("next")
 def next_phases(run_id: RunId = None, db: Db = None, as_json: Json = False) -> None:
-    """The exits of the current phase, and what guards them."""
+    """Show the current phase's exits and their checks."""
     from orchestrator.runbook import messages
 
     with _open_run(run_id, db) as run:
@@ -100,14 +147,18 @@ def next_phases(run_id: RunId = None, db: Db = None, as_json: Json = False) -> N
 
 @app.command()
 def goto(
-    phase: str,
+    phase: Annotated[str, typer.Argument(help="The phase to move to.")],
     attest: Attest = "",
     run_id: RunId = None,
     db: Db = None,
     as_json: Json = False,
     yes: Annotated[bool, typer.Option("--yes", hidden=True)] = False,
 ) -> None:
-    """Run the checks, and move if they pass. A blocked move exits with 2."""
+    """Run the checks, and move to a phase if they pass.
+
+    It exits with 2 if the move is blocked. It also exits with 2 if the new phase's `in_hook` fails,
+    although the move then stands.
+    """
     from orchestrator.runbook import messages
 
     if yes:
@@ -119,14 +170,21 @@ def goto(
 
 @app.command()
 def save(
-    note: Annotated[str, typer.Argument(help="Progress that a successor should know.")] = "",
-    skip_hooks: Annotated[bool, typer.Option("--skip-hooks", help="Only the note.")] = False,
+    note: Annotated[
+        str, typer.Argument(help="A note on progress, for whoever continues the work.")
+    ] = "",
+    skip_hooks: Annotated[
+        bool, typer.Option("--skip-hooks", help="Record the note without running the hook.")
+    ] = False,
     attest: Attest = "",
     run_id: RunId = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Record progress and run the out_hook, without moving."""
+    """Record a note, and stay in the phase.
+
+    It also runs the phase's `out_hook`.
+    """
     from orchestrator.runbook import messages
 
     with _open_run(run_id, db) as run, nullcontext() if skip_hooks else run.move_lock():
@@ -139,8 +197,10 @@ def save(
 
 @app.command()
 def add_checks(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="YAML or JSON.")],
-    agent_id: Annotated[str, typer.Option(help="Each agent has its own list.")] = "agent",
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The checks, in YAML or JSON.")],
+    agent_id: Annotated[
+        str, typer.Option(help="The agent that adds the checks. Each agent has its own list.")
+    ] = "agent",
     run_id: RunId = None,
     db: Db = None,
     as_json: Json = False,
@@ -157,7 +217,9 @@ def add_checks(
 @app.command()
 def propose(
     file: File,
-    reason: Annotated[str, typer.Option(help="For the person who reviews it.")] = "",
+    reason: Annotated[
+        str, typer.Option(help="The reason, for the person who reviews the change.")
+    ] = "",
     run_id: RunId = None,
     db: Db = None,
     as_json: Json = False,
@@ -174,7 +236,10 @@ def propose(
 
 @app.command()
 def review(run_id: RunId = None, db: Db = None) -> None:
-    """Accept or reject the proposed change. For a person, at a terminal."""
+    """Accept or reject the proposed change to the runbook.
+
+    Only a person at a terminal can do this.
+    """
     with _open_run(run_id, db) as run:
         result = run.do(lambda runner: runner.review(), terminal_approver())
     verdict = "Accepted" if result.events[0].event == "accept" else "Rejected"
@@ -183,7 +248,10 @@ def review(run_id: RunId = None, db: Db = None) -> None:
 
 @app.command()
 def abandon(run_id: RunId = None, db: Db = None) -> None:
-    """End a run that is unfinished. For a person, at a terminal."""
+    """End a runbook run that is unfinished.
+
+    Only a person at a terminal can do this.
+    """
     with _open_run(run_id, db) as run:
         run.do(lambda runner: runner.abandon(), terminal_approver())
     print("Abandoned.")
@@ -191,12 +259,17 @@ def abandon(run_id: RunId = None, db: Db = None) -> None:
 
 @app.command()
 def history(
-    tail: Annotated[int | None, typer.Option(min=1, max=10**9, help="Only the last.")] = None,
+    tail: Annotated[
+        int | None, typer.Option(min=1, max=10**9, help="List only this many of the latest events.")
+    ] = None,
     run_id: RunId = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Every move, blocked move and note, with checks' results."""
+    """List every move, blocked move and note.
+
+    Each comes with the results of its checks.
+    """
     from orchestrator.runbook import messages
 
     with _open_run(run_id, db) as run:
@@ -207,7 +280,7 @@ def history(
 
 @app.command()
 def validate(file: File, as_json: Json = False) -> None:
-    """Read a runbook and report its faults. Nothing is run."""
+    """Report a runbook's faults, without running it."""
     from orchestrator.api.runbooks import pin
     from orchestrator.runbook import messages
 
@@ -218,12 +291,15 @@ def validate(file: File, as_json: Json = False) -> None:
 
 @app.command()
 def graph(
-    file: Annotated[str | None, typer.Argument(help="Default: the run's pinned runbook.")] = None,
+    file: Annotated[
+        str | None,
+        typer.Argument(help="A runbook's file. The default is the current run's runbook."),
+    ] = None,
     run_id: RunId = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """The phases and edges, as a Mermaid flowchart."""
+    """Print the phases and exits as a Mermaid flowchart."""
     from orchestrator.api.runbooks import pin
     from orchestrator.runbook import messages
 
@@ -251,11 +327,16 @@ def stop_hook(
     context: typer.Context,
     retries: Retries = "5",
     time: Time = "1h",
-    project: Annotated[str, typer.Option(metavar="DIR", help="The repository.")] = ".",
+    project: Annotated[
+        str, typer.Option(metavar="DIR", help="The repository that the agent works in.")
+    ] = ".",
     run_id: RunId = None,
     db: Db = None,
 ) -> None:
-    """Send an agent back while a run is open. The agent's program calls this."""
+    """Send an agent back to work while its run is open.
+
+    Claude Code or Codex calls this, as `sla runbook hook-settings` arranges.
+    """
     from evaluators.settings import InputError
     from orchestrator.api import runbooks
 

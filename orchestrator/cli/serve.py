@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from orchestrator.cli.completion import run_names
 from orchestrator.cli.options import (
     Config,
     Db,
@@ -26,32 +27,80 @@ _MAX_COUNT = 10_000
 @app.command()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8765,
+    port: Annotated[
+        int,
+        typer.Option(
+            min=0, max=65535, help="The port to listen on. With 0, a free port is chosen."
+        ),
+    ] = 8765,
     allow_host: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A host name to answer to.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="A host name to answer to, besides `localhost` and --host. Repeatable.",
+        ),
     ] = None,
-    runs: Annotated[int, typer.Option(min=0, max=_MAX_COUNT, help="Runs at a time.")] = 4,
+    runs: Annotated[
+        int,
+        typer.Option(
+            min=0,
+            max=_MAX_COUNT,
+            help="The most runs at a time. With 0, the daemon only serves the dashboard and the "
+            "API.",
+        ),
+    ] = 4,
     workers: Annotated[
-        int | None, typer.Option(min=1, max=_MAX_COUNT, help="Trials at a time. Default: no limit.")
+        int | None,
+        typer.Option(
+            min=1,
+            max=_MAX_COUNT,
+            help="The most trials at a time, over all runs. By default there is no limit.",
+        ),
     ] = None,
     evaluations: Annotated[
         int | None,
-        typer.Option(min=1, max=_MAX_COUNT, help="Evaluations at a time. Default: the CPUs."),
+        typer.Option(
+            min=1,
+            max=_MAX_COUNT,
+            help="The most evaluations at a time, over all runs. The default is the number of "
+            "CPUs.",
+        ),
     ] = None,
-    gpus: Annotated[int | None, typer.Option(min=0, help="GPUs to share. Default: all.")] = None,
+    gpus: Annotated[
+        int | None,
+        typer.Option(
+            min=0, help="How many GPUs the runs share. The default is all that are visible."
+        ),
+    ] = None,
     drain: Annotated[
-        str, typer.Option(metavar="DURATION", help="How long trials may go on after SIGTERM.")
+        str,
+        typer.Option(
+            metavar="DURATION", help="How long running trials may go on after SIGTERM or Ctrl-C."
+        ),
     ] = "60s",
     webhook: Annotated[
         str | None,
-        typer.Option(metavar="URL", envvar="SLA_WEBHOOK", help="Told of bests, pauses and ends."),
+        typer.Option(
+            metavar="URL",
+            envvar="SLA_WEBHOOK",
+            help="An address that is sent a POST when a submitted run has a new best, pauses, "
+            "finishes or meets an outage.",
+        ),
     ] = None,
     notify: Annotated[
-        str | None, typer.Option(metavar="COMMAND", help="Told the same, as JSON on stdin.")
+        str | None,
+        typer.Option(
+            metavar="COMMAND",
+            help="A shell command that is told of the same events as --webhook, as JSON on its "
+            "standard input.",
+        ),
     ] = None,
     db: Db = None,
 ) -> None:
-    """Run what is submitted, and serve the dashboard and HTTP API."""
+    """Start the daemon, with the dashboard and the HTTP API.
+
+    The daemon keeps the runs going that `sla submit` queues.
+    """
     from orchestrator.cli.live_progress import log_plainly
     from orchestrator.server import daemon
     from orchestrator.server.options import Options, seconds_to_drain
@@ -77,7 +126,12 @@ def submit(
     config: Config = None,
     name: NewName = None,
     resume: Annotated[
-        str | None, typer.Option(metavar="RUN", help="Instead, queue a run that exists.")
+        str | None,
+        typer.Option(
+            metavar="RUN",
+            help="Queue this existing run, in place of a new one.",
+            autocompletion=run_names,
+        ),
     ] = None,
     overrides: Overrides = None,
     task: TaskOption = None,

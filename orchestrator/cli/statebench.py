@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from orchestrator.cli.options import PAUSED, Db, Json, Model, Overrides, Tokens, all_overrides
+from orchestrator.cli.options import PAUSED, Db, Json, Model, Tokens, all_overrides
 from orchestrator.cli.output import command_line, dollars, even_if_unread, print_json, printable
 
 if TYPE_CHECKING:
@@ -30,28 +30,58 @@ app = typer.Typer(help="Measure how much state a model can hold.", no_args_is_he
 
 Source = Annotated[
     str | None,
-    typer.Argument(metavar="[EXPERIMENT]", help="A YAML file, or `small` or `full`."),
+    typer.Argument(
+        metavar="[EXPERIMENT]",
+        help="An experiment file, or `small` or `full` for a ready experiment.",
+    ),
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the file. Repeatable."),
 ]
 
 
 @app.command()
 def sample(
     kind: Annotated[
-        str, typer.Argument(metavar="[EXPERIMENT] FORM--TIER", help="As integer-code--periodic.")
+        str,
+        typer.Argument(
+            metavar="[EXPERIMENT] FORM--TIER",
+            help="The kind of case, such as `integer-code--periodic`.",
+        ),
     ],
     kind_after_file: Annotated[str | None, typer.Argument(metavar="", hidden=True)] = None,
-    num_variables: Annotated[int, typer.Option(help="Not counting the spare.")] = 5,
-    extra_assignments: Annotated[str, typer.Option(metavar="N", help="3 to 64,000.")] = "16",
-    seed: int = 0,
-    index: Annotated[int, typer.Option("--sample", min=0, help="Which of the seed's cases.")] = 0,
-    values: Annotated[int, typer.Option(help="How many values there are.")] = 100,
+    num_variables: Annotated[
+        int, typer.Option(help="The number of variables, not counting the spare.")
+    ] = 5,
+    extra_assignments: Annotated[
+        str,
+        typer.Option(
+            metavar="N", help="The number of assignments after the initial ones, from 3 to 64,000."
+        ),
+    ] = "16",
+    seed: Annotated[int, typer.Option(help="The random seed.")] = 0,
+    index: Annotated[
+        int, typer.Option("--sample", min=0, help="Which of the seed's cases to print.")
+    ] = 0,
+    values: Annotated[
+        int, typer.Option(help="How many different values a variable can hold.")
+    ] = 100,
     distractors: Annotated[
         str,
-        typer.Option("--distractors", "--filler-distraction", help="none, easy, medium or hard."),
+        typer.Option(
+            "--distractors",
+            "--filler-distraction",
+            help="The kind of distracting lines: `none`, `easy`, `medium` or `hard`.",
+        ),
     ] = "none",
     distractor_share: Annotated[
         float,
-        typer.Option("--distractor-share", "--filler-proportion", help="Their share of the lines."),
+        typer.Option(
+            "--distractor-share",
+            "--filler-proportion",
+            help="The share of the lines that are distractors.",
+        ),
     ] = 0.5,
     list_configs: Annotated[
         bool, typer.Option("--list-configs", help="List the experiment's FORM--TIER names.")
@@ -60,7 +90,10 @@ def sample(
     *,
     context: typer.Context,
 ) -> None:
-    """Print one case and its answer. An experiment file gives the defaults of the options."""
+    """Print one case and its answer.
+
+    If you give an experiment file, it sets the defaults of the options.
+    """
     from evaluators.statebench.case import Case
     from orchestrator.statebench.config import read_sweep_config
 
@@ -97,7 +130,10 @@ def sample(
 @app.command()
 def export(
     experiment: Source = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: stdout.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A new file to write. The default is standard output."),
+    ] = None,
     overrides: Overrides = None,
 ) -> None:
     """Write an experiment's cases as JSON Lines."""
@@ -119,15 +155,23 @@ def export(
 @app.command()
 def run(
     experiment: Source = None,
-    name: Annotated[str | None, typer.Option(help="Default: after the experiment.")] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on if the sweep exists.")] = False,
+    name: Annotated[
+        str | None,
+        typer.Option(help="The sweep's name. By default it is named after the experiment."),
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="If the sweep exists already, resume it.")
+    ] = False,
     overrides: Overrides = None,
     model: Model = None,
     tokens: Tokens = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Evaluate a model under a budget. Ctrl-C pauses the sweep."""
+    """Evaluate a model under a budget.
+
+    Ctrl-C pauses the sweep.
+    """
     from orchestrator.api import statebench
     from orchestrator.cli.live_progress import log_plainly
 
@@ -138,8 +182,16 @@ def run(
 
 
 @app.command()
-def resume(sweep: str, overrides: Overrides = None, db: Db = None, as_json: Json = False) -> None:
-    """Go on after a crash or a pause, or with a larger budget."""
+def resume(
+    sweep: Annotated[str, typer.Argument(help="The sweep's name.")],
+    overrides: Overrides = None,
+    db: Db = None,
+    as_json: Json = False,
+) -> None:
+    """Continue a sweep after a crash or a pause.
+
+    A sweep that ran out of budget goes on with a larger one.
+    """
     from orchestrator.api import statebench
     from orchestrator.cli.live_progress import log_plainly
 
@@ -150,13 +202,19 @@ def resume(sweep: str, overrides: Overrides = None, db: Db = None, as_json: Json
 
 @app.command()
 def report(
-    sweep: Annotated[str | None, typer.Argument(help="Default: the newest.")] = None,
-    threshold: Annotated[float, typer.Option(help="The accuracy that must hold.")] = 0.5,
-    by: Annotated[str, typer.Option(help="Depth in `assignments` or `tokens`.")] = "assignments",
+    sweep: Annotated[
+        str | None, typer.Argument(help="The sweep's name. The default is the newest sweep.")
+    ] = None,
+    threshold: Annotated[
+        float, typer.Option(help="Report the depth at which accuracy falls below this.")
+    ] = 0.5,
+    by: Annotated[
+        str, typer.Option(help="Whether depth is counted in `assignments` or in `tokens`.")
+    ] = "assignments",
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Accuracy against depth, as Markdown. It shows where that falls below a threshold."""
+    """Print a sweep's accuracy against depth, as Markdown."""
     from orchestrator.api import statebench
 
     print_report(statebench.report(sweep, depth=by, threshold=threshold, db=db), as_json)
@@ -164,21 +222,36 @@ def report(
 
 @app.command()
 def study(
-    config: Annotated[str, typer.Argument(help="A YAML file, or `small`.")] = "small",
+    config: Annotated[
+        str, typer.Argument(help="A file of the study's settings, or `small` for the ready study.")
+    ] = "small",
     output: Annotated[
         Path,
-        typer.Option("--output", "-o", help="The folder for the results. A study goes on there."),
+        typer.Option(
+            "--output",
+            "-o",
+            help="The folder for the results. An interrupted study resumes from it.",
+        ),
     ] = Path("statebench-study"),
     overrides: Overrides = None,
     device: Annotated[
-        str | None, typer.Option(help="As `cpu` or `cuda:1`. Default: a GPU, if there is one.")
+        str | None,
+        typer.Option(
+            help="The device, such as `cpu` or `cuda:1`. The default is a GPU, if there is one."
+        ),
     ] = None,
     processes: Annotated[
-        int | None, typer.Option(min=1, help="Models at once. Default: one for each core.")
+        int | None,
+        typer.Option(
+            min=1, help="How many models train at once. The default is one for each core."
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Train small models on short traces. Each is then scored on long ones."""
+    """Train small models on short traces.
+
+    Each model is then scored on long traces.
+    """
     from orchestrator.statebench.study.config import read_study_config
     from orchestrator.statebench.study.runner import PLOT, run_study
 

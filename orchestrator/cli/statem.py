@@ -17,7 +17,10 @@ app = typer.Typer()
     context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
 )
 def statem(context: typer.Context) -> None:
-    """Follow a runbook with StateM's commands and defaults."""
+    """Follow a runbook with StateM's commands and defaults.
+
+    It is also installed as `statem`. `sla statem --help` lists its commands.
+    """
     from orchestrator.api.statem import carry_out
     from orchestrator.concurrency import block_on
     from orchestrator.runbook.statem import respond

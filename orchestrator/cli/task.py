@@ -1,10 +1,11 @@
-"""Defines the commands that list the bundled tasks and check a task."""
+"""Defines the commands that help to write a task: tasks, check and schema."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from orchestrator.cli.completion import task_names
 from orchestrator.cli.options import BAD_INPUT, FAULT, Json, all_overrides
 from orchestrator.cli.output import print_fields, print_json, print_table, shown
 
@@ -16,7 +17,10 @@ app = typer.Typer()
 
 @app.command()
 def tasks(as_json: Json = False) -> None:
-    """List the bundled tasks, with their seed and best known scores."""
+    """List the bundled tasks, with their scores.
+
+    Each has the score of its seed, and the best score that is known.
+    """
     from evaluators.settings import read_document
     from evaluators.task import TASK_FILE, bundled_tasks
     from evaluators.task_spec import TaskSpec
@@ -45,23 +49,42 @@ def tasks(as_json: Json = False) -> None:
 @app.command()
 def check(
     task: Annotated[
-        str, typer.Argument(help="A task's folder, ours or another tool's, or a bundled name.")
+        str,
+        typer.Argument(
+            help="A task's folder, which may be in another tool's format, or the name of a "
+            "bundled task.",
+            autocompletion=task_names,
+        ),
     ],
     candidate: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Only score these files.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Only score the files in this folder, as a candidate."),
     ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Only score the seed, once.")] = False,
-    sandbox: Annotated[str, typer.Option(metavar="KIND", help="As sandbox.kind.")] = "auto",
+    sandbox: Annotated[
+        str, typer.Option(metavar="KIND", help="The kind of sandbox, as in a run's `sandbox.kind`.")
+    ] = "auto",
     overrides: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Of imported, model or budget."),
+        typer.Option(
+            "--set",
+            metavar="KEY=VALUE",
+            help="Change a setting under `imported`, `model`, `judge` or `budget`. Repeatable.",
+        ),
     ] = None,
     as_json: Json = False,
     model: Annotated[
-        str | None, typer.Option(metavar="PROVIDER/NAME", help="For evaluations that call one.")
+        str | None,
+        typer.Option(
+            metavar="PROVIDER/NAME", help="The model, for a task whose evaluations call one."
+        ),
     ] = None,
 ) -> None:
-    """Score a task's seed and test its judge, or score a candidate. Exits 1 if it is not valid."""
+    """Score a task's seed, and test its judge.
+
+    It exits with 0 for a valid score whatever the warnings, with 1 if there is no valid score, and
+    with 2 if the judge crashed on the seed.
+    """
     from orchestrator.api.check import check
     from orchestrator.cli.live_progress import log_plainly
 
@@ -74,6 +97,22 @@ def check(
         print_fields(_fields(result))
     if not result.valid:
         raise typer.Exit(BAD_INPUT if result.judge_crashed and candidate is None else FAULT)
+
+
+@app.command()
+def schema(
+    file: Annotated[
+        Literal["task", "run"], typer.Argument(help="`task` for task.yaml, or `run` for run.yaml.")
+    ],
+    as_json: Json = False,
+) -> None:
+    """Print the JSON Schema of task.yaml or run.yaml.
+
+    An editor can use it to complete and check the file. The output is JSON even without --json.
+    """
+    from orchestrator.config.json_schema import schema_text
+
+    print(schema_text(file), end="")
 
 
 def _fields(result: "CheckResult") -> dict[str, object]:

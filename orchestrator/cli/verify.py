@@ -13,14 +13,21 @@ app = typer.Typer()
 @app.command()
 def verify(
     run: RunName,
-    candidate: Annotated[
-        str | None, typer.Argument(help=f"{CANDIDATE_HELP} Default: the leaders.")
+    candidate: Annotated[str | None, typer.Argument(help=CANDIDATE_HELP)] = None,
+    rounds: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", help="The number of rounds. The default is the run's `verify.rounds`."
+        ),
     ] = None,
-    rounds: Annotated[int | None, typer.Option(metavar="N", help="Default: verify.rounds.")] = None,
     db: Db = None,
     as_json: Json = False,
 ) -> None:
-    """Measure the result afresh against the seed. Exits 1 if it fails in a round."""
+    """Measure a run's result afresh, beside the seed.
+
+    It prints the change with a 95% interval, and exits with 1 if the candidate fails in a round. If
+    you name no candidate, the undecided duels go on first, and then the best is measured.
+    """
     from orchestrator.api.verify import verify
     from orchestrator.cli.live_progress import log_plainly
 

@@ -26,13 +26,13 @@ def _choice(text: str) -> str:
     return text
 
 
-def _as_list(value: object) -> object:
+def one_or_more(value: object) -> object:
     return [value] if isinstance(value, str | int) else value
 
 
 Name = Annotated[str, AfterValidator(_name)]
 Number = Annotated[int, Field(ge=1, lt=10**9)]
-_OneOrMore = BeforeValidator(_as_list)
+_OneOrMore = BeforeValidator(one_or_more)
 
 
 class PracticesConfig(SettingsModel):

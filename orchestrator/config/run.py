@@ -26,7 +26,7 @@ else:
     SandboxKind = Literal[*KINDS]
 
 
-def _auto_or_count(value: object) -> object:
+def read_auto_or_count(value: object) -> object:
     try:
         return value if value == "auto" else TypeAdapter(CountOrZero).validate_python(value)
     except ValueError:
@@ -34,7 +34,7 @@ def _auto_or_count(value: object) -> object:
         raise ValueError(f"{expected}, not {value!r:.60}") from None
 
 
-TuningAllowance = Annotated[Literal["auto"] | int, BeforeValidator(_auto_or_count)]
+TuningAllowance = Annotated[Literal["auto"] | int, BeforeValidator(read_auto_or_count)]
 
 
 class SearchConfig(SettingsModel):
@@ -145,7 +145,7 @@ class SearchConfig(SettingsModel):
         return self
 
 
-def _without_dollar_sign(amount: object) -> object:
+def without_dollar_sign(amount: object) -> object:
     if isinstance(amount, bool):
         raise ValueError("expected an amount of US dollars, such as 25")
     if isinstance(amount, str) and re.fullmatch(r"\$?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?", amount):
@@ -153,7 +153,7 @@ def _without_dollar_sign(amount: object) -> object:
     return amount
 
 
-Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(_without_dollar_sign)]
+Dollars = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(without_dollar_sign)]
 HostName = Annotated[str, AfterValidator(lambda text: str(Host.parse(text)))]
 
 

@@ -4,9 +4,10 @@ from pathlib import Path
 
 from evaluators.edit_rules import ignore_rules
 from evaluators.files.snapshot import read_tree, write_tree
-from evaluators.files.tree import Tree
+from evaluators.files.tree import File, Tree
 from evaluators.formats.load import load_task
 from evaluators.settings import InputError, suggestion
+from orchestrator.config.json_schema import schema_text
 from orchestrator.config.load import read_config
 from orchestrator.config.model import model_settings
 from orchestrator.scaffold.options import ProjectOptions
@@ -34,7 +35,11 @@ def init(
     else:
         draft = draft_project(folder.resolve().name[:100], origin)
     config = rendered("run.yaml.j2", model=model, project=draft.options)
-    files = Tree({**draft.files, RUN_FILE: config})
+    # The two YAML files name these in a comment, for editors.
+    schemas = {
+        f".schemas/{name}.json": File(schema_text(name).encode()) for name in ("task", "run")
+    }
+    files = Tree({**draft.files, **schemas, RUN_FILE: config})
     with replacing(folder, files):
         write_tree(files, folder)
         load_task(str(folder.absolute()), Path.cwd())

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -224,6 +224,20 @@ def default_files() -> list[Path]:
     """Return the files of the database that is used without `--db`, even if it does not exist."""
     url = _url_of(os.environ.get("SLA_DB") or DEFAULT)
     return _files_of(Path(str(url.database))) if url.get_backend_name() == "sqlite" else []
+
+
+def peek_run_names(location: str | None) -> list[str]:
+    """Return the names of a SQLite database's runs, or none if they cannot be read at once.
+
+    It is for a shell's completion, which must not migrate a database or wait for a server.
+    """
+    with suppress(InputError, StorageError, OSError, sqlite3.Error):
+        url = _url_of(location or os.environ.get("SLA_DB") or DEFAULT)
+        if url.get_backend_name() == "sqlite":
+            file = SqliteFile(Path(str(url.database)), create=False, lock_seconds=0)
+            with closing(file), closing(file.connect()) as connection:
+                return [name for (name,) in connection.execute("SELECT name FROM runs")]
+    return []
 
 
 def _files_of(file: Path) -> list[Path]:

@@ -45,7 +45,7 @@ class Engine:
             raise SandboxUnavailable(f"the current Docker context is unusable: {error}") from error
         if not address.startswith(("unix://", "http+unix://")):
             raise SandboxUnavailable(
-                f"sandboxes share folders with the daemon, so the engine must be on this "
+                f"sandboxes share folders with the run process, so the engine must be on this "
                 f"machine, behind a unix:// socket, and not at {address}"
             )
         try:

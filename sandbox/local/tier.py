@@ -71,9 +71,8 @@ class Tier:
             "there is outside the memory limit.": landlock_only,
             "Programs can change the permissions and times of your files, lower the priority of "
             "your processes, and read and write your terminals.": landlock_only and same_user,
-            "Programs can signal your processes, the daemon and their own supervisor among them.": (
-                landlock_only and same_user and abi < landlock.ABI_SCOPES
-            ),
+            "Programs can signal your processes, including the run process and their own "
+            "supervisor.": landlock_only and same_user and abi < landlock.ABI_SCOPES,
             "Until a fork bomb is killed, forks in other sandboxes may fail.": (
                 LINUX and not self.counts_own_processes
             ),

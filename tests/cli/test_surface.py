@@ -27,7 +27,7 @@ def commands_without(option):
 
 def test_commands_take_json_and_db():
     assert commands_without("--json") == {"serve"}
-    assert commands_without("--db") == {"init", "tasks", "check"}
+    assert commands_without("--db") == {"init", "tasks", "check", "schema"}
 
 
 def test_help_cuts_no_commands_summary():

@@ -80,6 +80,7 @@ statebench report sweep
 statebench study study.yaml -o study
 verify f
 summary f
+schema task
 """.splitlines()
 # A study that has ended, so that describing it trains nothing.
 _STUDY = {"seeds": 0, "architectures": "hybrid", "tiers": "periodic", "test_assignments": 8}

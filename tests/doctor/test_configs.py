@@ -13,7 +13,7 @@ NAMES = sorted(path.stem for path in shipped_folder("configs").glob("*.yaml"))
 def test_a_ready_configuration_needs_only_a_task_and_is_listed(project, name):
     setup = load_run_spec(name, [f"task={project.folder / 'task'}"])
     assert setup.task.spec.name == "number"
-    assert f"| `{name}` |" in (ROOT / "docs" / "configuration.md").read_text()
+    assert f"| `{name}` |" in (ROOT / "docs/reference/config.md").read_text()
 
 
 @pytest.mark.parametrize("name", ["codex", "claude"])

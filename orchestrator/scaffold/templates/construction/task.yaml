@@ -1,4 +1,5 @@
 # A search for a mathematical object. Put your own problem in the description and the judge.
+# yaml-language-server: $schema=.schemas/task.json
 name: sidon-set
 # All that agents know of the goal.
 description: |

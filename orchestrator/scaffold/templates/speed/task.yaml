@@ -1,4 +1,5 @@
 # A small task to edit into your own. seed/ is the first candidate; private/ is the judge's alone.
+# yaml-language-server: $schema=.schemas/task.json
 name: close-pairs
 # All that agents know of the goal. Say what must stay true, too.
 description: |
