@@ -80,7 +80,7 @@ def test_the_commands_and_options_that_are_shown_exist():
     unknown = []
     for line in (text for page in PAGES for text in code(page) if text.startswith("sla ")):
         typed, path = re.sub(r"'.*?'|\".*?\"|#.*", "", line).split()[1:], "sla"
-        while typed and hasattr(COMMANDS.get(path), "commands") and typed[0][0].isalpha():
+        while typed and hasattr(COMMANDS.get(path), "commands") and typed[0][0].islower():
             path += " " + typed.pop(0)
         given = set(re.findall(r"(?<![\w-])--?[a-z][\w-]*", " ".join(typed))) - {"--help"}
         if path not in COMMANDS or given.difference(*options(COMMANDS[path])):

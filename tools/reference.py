@@ -23,7 +23,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 _PAGES = ("cli.md", "config.md", "task-yaml.md")
 _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _SHARED_OPTIONS = ("--db", "--json")  # the page's opening describes them
-_TYPES = {"string": "text", "integer": "whole number", "boolean": "true or false"}
+_TYPES = {"integer": "whole number", "boolean": "true or false"}
 _BOUNDS = {
     "minimum": "at least",
     "exclusiveMinimum": "above",
@@ -63,11 +63,13 @@ def _command_sections() -> Iterator[str]:
         yield f"{'###' if path.count(' ') > 1 else '##'} `{path}`"
         shown = [each for each in command.params if not each.hidden]
         shared = [each for each in shown if each.opts[0] in _SHARED_OPTIONS]
-        usage = [_usage(each) for each in shown if each.required or _is_argument(each)]
-        usage += ["COMMAND"] * hasattr(command, "commands")
-        yield f"```text\n{' '.join([path, *usage, *(f'[{_label(each)}]' for each in shared)])}\n```"
+        rows = [_parameter_row(each) for each in shown if each not in shared]
+        named = [each for each in shown if each.required or _is_argument(each)]
+        usage = [path, *map(_usage, named), *["[OPTIONS]"] * (len(rows) > len(named))]
+        usage += [*map(_usage, shared), *["COMMAND"] * hasattr(command, "commands")]
+        yield f"```text\n{' '.join(usage)}\n```"
         yield _paragraph(command.help or "")
-        if rows := [_parameter_row(each) for each in shown if each not in shared]:
+        if rows:
             yield _table(("Argument or option", "Default", "Description"), rows)
 
 
@@ -157,7 +159,10 @@ class _Key:
 
 
 def _limits(form: Schema) -> Iterator[str]:
-    bounds = {words: with_unit(form[key], form) for key, words in _BOUNDS.items() if key in form}
+    def shown(bound: float) -> str:
+        return f"{bound:,}" if form.get("title", "count") == "count" else with_unit(bound, form)
+
+    bounds = {words: shown(form[key]) for key, words in _BOUNDS.items() if key in form}
     if bounds.keys() == {"at least", "at most"}:
         yield "{at least} to {at most}".format_map(bounds)
     else:

@@ -135,7 +135,10 @@ def retire(
 @app.command()
 def export(
     names: Annotated[
-        list[str] | None, typer.Argument(help="The practices to print. The default is all of them.")
+        list[str] | None,
+        typer.Argument(
+            metavar="[NAME]...", help="The practices to print. The default is all of them."
+        ),
     ] = None,
     db: Db = None,
 ) -> None:

@@ -102,7 +102,8 @@ def check(
 @app.command()
 def schema(
     file: Annotated[
-        Literal["task", "run"], typer.Argument(help="`task` for task.yaml, or `run` for run.yaml.")
+        Literal["task", "run"],
+        typer.Argument(metavar="KIND", help="`task` for task.yaml, or `run` for run.yaml."),
     ],
     as_json: Json = False,
 ) -> None:
