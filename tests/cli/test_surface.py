@@ -19,7 +19,7 @@ def commands_without(option):
     return {
         name
         for name, command in commands.items()
-        if name not in GROUPS
+        if name not in (*GROUPS, "statem")  # statem parses the options of its own subcommands
         and not command.hidden
         and not any(option in parameter.opts for parameter in command.params)
     }
