@@ -37,7 +37,7 @@ def diagnose(
         return block_on(lambda: examine(own_spec, own_past, live=live))
     run_spec = load_run_spec(config or {}, overrides) if config is not None or overrides else None
     if live and not run_spec:
-        raise InputError("--live needs a model to call: give a config, or --task and --model")
+        raise InputError("--live needs a model to call: give a CONFIG, or --task and --model")
     if run_spec:
         with suppress(InputError, SandboxError):  # `examine` meets the error too, and reports it
             task = decide_sealing(run_spec.task, run_spec.config.sandbox, default_files())

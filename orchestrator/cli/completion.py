@@ -1,6 +1,5 @@
 """Lists the names that a shell completes. Each function imports what it needs when it is called."""
 
-import glob
 import re
 from collections.abc import Iterable
 
@@ -30,4 +29,6 @@ def config_names(incomplete: str) -> list[str]:
 
 def _unless_a_path(incomplete: str, names: Iterable[str]) -> list[str]:
     """Return no names if a path starts with the word, since only then does a shell offer paths."""
+    import glob
+
     return [] if glob.glob(f"{glob.escape(incomplete)}*") else list(names)

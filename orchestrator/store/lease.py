@@ -194,7 +194,7 @@ def wait_for_remote_lease(database: Database, name: str) -> None:
         if owner is None or owner.is_on_this_machine or first not in (None, run.heartbeat):
             return
         if first is None:
-            log.info("waiting to see whether the run's owner is alive", owner=str(owner))
+            log.info("waiting to see whether the run's process is alive", owner=str(owner))
         first = run.heartbeat
         time.sleep(0.5)
 
