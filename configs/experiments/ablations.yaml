@@ -1,4 +1,4 @@
-# The paper's ablations and a best-of-N control, each forked from one checkpoint of your run.
+# The paper's ablations and a best-of-N control, each forked from one point in your run.
 #   sla experiment ablations --set from.run=RUN --set from.epoch=10 --set budget.tokens=150M
 # Every run gets an equal share of the total, beyond what it inherits.
 set:  # the paper's method

@@ -123,7 +123,7 @@ class ExperimentConfig(SettingsModel):
     @model_validator(mode="after")
     def _has_one_start(self) -> Self:
         if (self.config is None) == (self.checkpoint is None):
-            raise ValueError("give either `config`, to start from scratch, or `from`, to fork a run")
+            raise ValueError("give either `config`, to start from scratch, or `from`, to fork")
         if self.size > MOST_RUNS:
             raise ValueError(f"`repeats` makes {self.size:,} runs; the limit is {MOST_RUNS:,}")
         return self
