@@ -15,6 +15,7 @@ import yaml
 
 from evaluators.edit_rules import has_blocks
 from evaluators.files.tree import File, Tree
+from evaluators.formats.runtime.judge import CLOCK
 from evaluators.formats.source_folder import SourceFolder, names_defined
 from evaluators.judge.result import Evaluation
 from evaluators.settings import Document
@@ -180,6 +181,28 @@ def score_warnings(task: Task, evaluation: Evaluation) -> list[str]:
     return [
         f"The evaluator returns no combined_score, so the score is the mean of {', '.join(names)}, "
         "and a rise in any of them counts as a gain. Choose one with --set imported.metric=NAME."
+    ]
+
+
+def timing_warnings(task: Task) -> list[str]:
+    """Return a warning if a sealed evaluator's score may include the time that forwarding takes.
+
+    The seed's trial cannot rule that out, since a slow seed hides what a fast candidate would lose.
+    """
+    choice = sealing_of(task)
+    if not choice or choice.integrity != "sealed":
+        return []
+    is_steady = not (task.spec.evaluator.noisy or choice.is_insisted)
+    has_calls = any(path.endswith(".py") for path in plan_of(task)["candidate"])
+    sources = task.files.under("private/task").items()
+    timed = [path for path, f in sources if path.endswith(".py") and CLOCK.search(f.content)]
+    if is_steady or not has_calls or not timed:
+        return []
+    return [
+        f"The evaluator reads a clock (in {timed[0]}), and each of its calls to the sealed "
+        "candidate is copied to another sandbox and back. If the score depends on that time, it is "
+        "worse than in the task's own tool, most of all for fast candidates. To time the calls in "
+        "one process, where a candidate can forge its score, use --set imported.integrity=shared."
     ]
 
 

@@ -5,7 +5,13 @@ from pathlib import Path
 
 import structlog
 
-from evaluators.formats.convert import NO_STATEMENT, SealingDecision, sealing_of, with_sealing
+from evaluators.formats.convert import (
+    NO_STATEMENT,
+    SealingDecision,
+    sealing_of,
+    timing_warnings,
+    with_sealing,
+)
 from evaluators.formats.load import judge_paths
 from evaluators.formats.seal import choose_sealing
 from evaluators.task import Task
@@ -39,8 +45,9 @@ def decide_sealing(task: Task, sandbox: SandboxConfig, hidden: Sequence[Path]) -
 
 
 def import_warnings(task: Task) -> list[str]:
-    """Return warnings about a shared evaluator or a missing statement of the goal."""
+    """Return warnings about a shared or timed evaluator, or a missing statement of the goal."""
     warnings = [_shared_sandbox_warning(task)] if task.spec.evaluator.integrity == "shared" else []
+    warnings += timing_warnings(task)
     if task.description.startswith(NO_STATEMENT):
         warnings.append(
             "The folder has no statement of the goal, so agents have only the seed to go by. "

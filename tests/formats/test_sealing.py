@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import orchestrator
-from evaluators.formats.convert import sealing_of
+from evaluators.formats.convert import SealingDecision, sealing_of, with_sealing
 from evaluators.formats.load import load_task
 from evaluators.formats.options import ImportOptions
-from orchestrator.api.seal import decide_sealing
+from orchestrator.api.seal import decide_sealing, import_warnings
 from orchestrator.config.run import SandboxConfig
 from tests.formats.folders import evaluations, openevolve, program
 
@@ -326,3 +326,20 @@ def test_a_noisy_seed_is_still_sealed_and_marks_the_task(project):
     folder = openevolve(project.folder / "t", GUESSING, seed)
     evaluator = decide_sealing(load(folder), SandboxConfig(), []).spec.evaluator
     assert (evaluator.integrity, evaluator.noisy) == ("sealed", True)
+
+
+@pytest.mark.parametrize(
+    ("clock", "choice", "is_warned"),
+    [
+        ("time.perf_counter()", SealingDecision("sealed", noisy=True), True),
+        ("time.time()", SealingDecision("sealed", is_insisted=True), True),
+        ("time.time()", SealingDecision("sealed"), False),
+        ("time.time()", SealingDecision("shared", noisy=True), False),
+        ("0", SealingDecision("sealed", noisy=True), False),
+    ],
+)
+def test_a_score_that_may_time_the_seal_is_warned_of(tmp_path, clock, choice, is_warned):
+    folder = openevolve(tmp_path, GUESSING)
+    (folder / "bench.py").write_text(f"import time\ndef now(): return {clock}")
+    said = "".join(import_warnings(with_sealing(load(folder), choice)))
+    assert [each in said for each in ("(in bench.py)", "integrity=shared")] == [is_warned] * 2

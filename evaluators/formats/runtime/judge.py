@@ -15,7 +15,7 @@ from .layout import DRIVER, PRIVATE, SHIPPED, ship, write
 from .relay import Relay, refused
 
 _TIME_USED = 0.9  # the share of the timeout after which forwarding is given up
-_CLOCK = re.compile(rb"\b(time\(\)|perf_counter|monotonic|timeit|time_ns)")
+CLOCK = re.compile(rb"\b(time\(\)|perf_counter|monotonic|timeit|time_ns)")
 _SAME = 1e-9
 _CHANGES = "the candidate changes objects that the evaluator holds, such as its arguments"
 
@@ -102,4 +102,4 @@ def _with_notes(outcome: Outcome, notes: list[str]) -> Outcome:
 
 def _reads_a_clock() -> bool:
     files = [*PRIVATE.glob("task/**/*eval*.py"), *PRIVATE.glob("task/**/grad*.py")]
-    return any(_CLOCK.search(file.read_bytes()) for file in files)
+    return any(CLOCK.search(file.read_bytes()) for file in files)
