@@ -42,6 +42,7 @@ from evaluators.judge.pipes import Pipes, named_pipes, with_pipes
 from evaluators.judge.profile import ProfileResult, run_profile
 from evaluators.judge.protocol import JudgeInputs, serve_judge
 from evaluators.judge.result import COUNTED_BY, MAX_FEEDBACK, CountedBy, Evaluation
+from evaluators.machine.hardware_id import usable_cores
 from evaluators.task import Task
 from evaluators.task_fields import Direction, Measure
 from evaluators.task_spec import Stage
@@ -194,7 +195,9 @@ class Evaluator:
             environment.workspace(Tree({**files, "public": File(b"../public", "link")})) as folder,
             environment.backend.open(
                 with_model(
-                    with_pipes(environment.spec(folder, limits=limits, gpus=gpus), pipes), calls
+                    with_pipes(environment.spec(folder, limits=limits, gpus=gpus), pipes),
+                    calls,
+                    is_judge=True,
                 )
             ) as sandbox,
             watch.enforce(sandbox.storage),
@@ -258,6 +261,7 @@ class Evaluator:
                         with_model(
                             with_pipes(environment.spec(folder, limits=limits, gpus=gpus), pipes),
                             calls,
+                            is_judge=False,
                         )
                     ),
                     writable_image=bool(environment.workdir),
@@ -306,6 +310,12 @@ class Evaluator:
                 ended = await judge.process.wait()
                 cause = f"its limit on {ended.limit}" if ended.limit else f"exit {ended.returncode}"
                 return _judge_fault(f"The judge ended without a result ({cause}).")
+        if inputs.calls and self._has_overrun(candidate, timeout):
+            feedback = (
+                f"The candidate ran out of time (the limit is {timeout:g} s). The clock stops "
+                "while it waits for the model, but that is no extra time to compute in."
+            )
+            return Evaluation("failed", feedback=feedback)
         if not deadline.cancelled_caught:
             with anyio.move_on_after(_EXIT_TIMEOUT):  # for the last of its output
                 await judge.process.wait()
@@ -318,6 +328,11 @@ class Evaluator:
             f"The judge did not finish within {setting} ({timeout:g} s), "
             f"of which the candidate took {candidate.seconds:.2f} s."
         )
+
+    def _has_overrun(self, candidate: CandidateProcess, timeout: float) -> bool:
+        """Return whether a candidate has computed more than all its cores could in `timeout`."""
+        cores = self._task.spec.environment.cpus or usable_cores()
+        return min(candidate.seconds, candidate.cpu_seconds / cores) > timeout
 
     def _with_output(
         self,

@@ -27,7 +27,10 @@ class ModelCalls(Protocol):
         """The time for which any of its calls has been under way."""
 
     def variables(self, gateway_url: str) -> Mapping[str, str]:
-        """Return the environment that points a program's client at the gateway."""
+        """Return the environment that points the judge's client at the gateway."""
+
+    def candidate_variables(self, gateway_url: str) -> Mapping[str, str]:
+        """Return the same for a candidate, whose calls have a token of their own."""
 
 
 class ModelProvider(Protocol):
@@ -37,11 +40,12 @@ class ModelProvider(Protocol):
         """Run an evaluation, and return no verdict that a failing provider may have decided."""
 
 
-def with_model(spec: SandboxSpec, calls: ModelCalls | None) -> SandboxSpec:
+def with_model(spec: SandboxSpec, calls: ModelCalls | None, *, is_judge: bool) -> SandboxSpec:
     """Return the spec of a sandbox that reaches the gateway, if it is given `calls`."""
     if calls is None:
         return spec
-    variables = calls.variables(f"http://127.0.0.1:{calls.port}")
+    url = f"http://127.0.0.1:{calls.port}"
+    variables = calls.variables(url) if is_judge else calls.candidate_variables(url)
     templates = {name: value.replace("$", "$$") for name, value in variables.items()}
     return replace(spec, gateway_port=calls.port, env_templates={**spec.env_templates, **templates})
 

@@ -88,11 +88,14 @@ class Gateway:
         """
         return self._issue(Grant(self._retrier, invocation, upstream, tokens))
 
-    def judge_grant(
+    @asynccontextmanager
+    async def judge_grant(
         self, invocation: int, upstream: Upstream, tokens: int
-    ) -> AbstractAsyncContextManager[JudgeGrant]:
+    ) -> AsyncIterator[JudgeGrant]:
         """Do the same for one evaluation."""
-        return self._issue(JudgeGrant(self._retrier, invocation, upstream, tokens, self.port))
+        grant = JudgeGrant(self._retrier, invocation, upstream, tokens, self.port)
+        async with self._issue(grant), self._issue(grant.of_candidate):
+            yield grant
 
     @asynccontextmanager
     async def _issue(self, grant: AnyGrant) -> AsyncIterator[AnyGrant]:

@@ -13,6 +13,8 @@ from orchestrator.gateway.retrier import Retrier
 from orchestrator.gateway.upstream import Upstream
 
 _LEAST_PATIENCE = 1.0  # seconds; a call that is dropped sooner was not dropped for being slow
+# A candidate could drop a call to void a bad result. This is half of the SDKs' usual timeout.
+_LEAST_PATIENCE_OF_CANDIDATE = 300.0
 
 
 class JudgeGrant(Grant):
@@ -28,7 +30,9 @@ class JudgeGrant(Grant):
         self._caller.is_judge = True
         self.port = port
         self.was_refused = False  # a call met a gateway that had halted
+        self.of_candidate = _CandidateGrant(retrier, self)
         self._trouble: str | None = None
+        self._was_impatient = False  # the candidate dropped a call that nothing was wrong with
         self._longest_answered = self._longest_dropped = 0.0
         self._under_way = 0
         self._since = self._earlier_seconds = 0.0
@@ -65,7 +69,7 @@ class JudgeGrant(Grant):
         """
         if self._trouble:
             return self._trouble
-        if self.is_used_up and self.spent_tokens > self.answered_tokens:
+        if self.is_used_up and self.spent_tokens > self.answered_tokens and not self._was_impatient:
             return "calls that broke off used up evaluator.model_tokens"
         usual = 0 if has_score else 2 * self._longest_answered
         if (waited := self._longest_dropped) >= max(_LEAST_PATIENCE, usual):
@@ -77,7 +81,12 @@ class JudgeGrant(Grant):
         api = "openai-chat" if model.api == "local" else model.api
         return super().variables(gateway_url) | {"SLA_MODEL": model.name, "SLA_MODEL_API": api}
 
-    async def forward(self, request: ProviderRequest, relay: Relay | None) -> str:
+    def candidate_variables(self, gateway_url: str) -> dict[str, str]:
+        return self.variables(gateway_url) | self.of_candidate.variables(gateway_url)
+
+    async def forward(
+        self, request: ProviderRequest, relay: Relay | None, *, is_candidate: bool = False
+    ) -> str:
         began, has_answer = anyio.current_time(), False
 
         async def relay_and_note(event: bytes) -> None:
@@ -97,10 +106,13 @@ class JudgeGrant(Grant):
                 self._trouble = str(failure)
             raise
         except anyio.get_cancelled_exc_class():
+            waited = 0 if has_answer else anyio.current_time() - began
             if isinstance(self._caller.failure, Unavailable):
                 self._trouble = str(self._caller.failure)
-            elif not has_answer:
-                self._longest_dropped = max(self._longest_dropped, anyio.current_time() - began)
+            elif is_candidate and waited < _LEAST_PATIENCE_OF_CANDIDATE:
+                self._was_impatient = True
+            else:
+                self._longest_dropped = max(self._longest_dropped, waited)
             raise
         self._longest_answered = max(self._longest_answered, anyio.current_time() - began)
         return reply
@@ -116,3 +128,15 @@ class JudgeGrant(Grant):
     def _count_calls(self, more: int) -> None:
         self._earlier_seconds, self._since = self.seconds, anyio.current_time()
         self._under_way += more
+
+
+class _CandidateGrant(Grant):
+    """A second token for an evaluation's cap, which tells the candidate's calls apart."""
+
+    def __init__(self, retrier: Retrier, evaluation: JudgeGrant) -> None:
+        super().__init__(retrier, evaluation._caller.invocation, evaluation.upstream, None)
+        self._caller = evaluation._caller
+        self._evaluation = evaluation
+
+    async def forward(self, request: ProviderRequest, relay: Relay | None) -> str:
+        return await self._evaluation.forward(request, relay, is_candidate=True)

@@ -11,6 +11,7 @@ import anyio
 import pytest
 
 import orchestrator
+from evaluators.judge import evaluator
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import Evaluation
 from orchestrator.api.doctor import diagnose
@@ -242,6 +243,49 @@ def test_a_call_that_the_judge_gives_up_on_decides_nothing(project, quick_retrie
     with ScriptedProvider(model) as provider:
         run(project, provider, budget={"tokens": "1M", "trials": 1})
     assert project.rows(TRIALS) == [("kept", 1)]
+
+
+def candidates_ask(project, sources, trouble, **settings):
+    project.judge("return value", **settings)
+    model = Model([f"```python\n{ASK}{each}```" for each in sources])
+    model.trouble = trouble
+    with ScriptedProvider(model) as provider:
+        run(project, provider, budget={"tokens": "1M", "trials": len(sources)})
+    return [request.text for request in provider.requests if request.text.startswith("ask ")]
+
+
+def test_a_candidate_cannot_void_its_evaluation_by_dropping_a_call(project):
+    # The dropped call is charged, so the second candidate also uses up its tokens.
+    sources = [
+        solution("10 + ask(1, timeout=1.5)"),
+        solution("ask(2, timeout=1.5) + ask(3) + ask(4)"),
+    ]
+    slow = {1: Reply("1", delay=3), 2: Reply("2", delay=3)}
+    asked = candidates_ask(project, sources, slow.get, model_access="both", model_tokens=2600)
+    assert asked.count("ask 2") == 1
+    assert project.rows(TRIALS) == [("kept", 9), ("failed", None)]
+
+
+def test_a_candidate_is_not_blamed_for_a_call_that_it_drops_in_an_outage(project, quick_retries):
+    failures = iter([Reply("busy", status=503, headers={"retry-after": "2"})])
+    sources = [solution("ask(0) + ask(1, timeout=1.5)")]
+    candidates_ask(project, sources, lambda n: n and next(failures, None), model_access="candidate")
+    assert project.rows(TRIALS) == [("kept", 1)]
+
+
+def test_waiting_for_the_model_gives_a_candidate_no_more_time_to_compute(project, monkeypatch):
+    monkeypatch.setattr(evaluator, "usable_cores", lambda: 0.3)  # so 0.9 s of a processor in all
+    busy = """\
+import threading, time
+threading.Thread(target=lambda: [ask(2) for _ in range(9)], daemon=True).start()
+time.sleep(3)
+while time.process_time() < 1.2: pass
+"""
+    sources = [solution("ask(1)"), busy + solution(2)]
+    slow = {number: Reply(str(number), delay=3.5) for number in (1, 2)}
+    candidates_ask(project, sources, slow.get, model_access="candidate", timeout="3s")
+    assert project.rows(TRIALS) == [("kept", 1), ("failed", None)]
+    assert "no extra time to compute" in project.column("SELECT detail FROM v_trials")[-1]
 
 
 def test_a_refused_key_pauses_the_run_at_the_seed_or_later(project, judge_in_process):
