@@ -65,7 +65,6 @@ class RunbookAgent(BaseAgent):  # type: ignore[misc]
         self._role = options.role(self.model_name)
         assert self._role.model
         self._upstream = Upstream.from_config(self._role.model)
-        options.refuse_key_in_container(self._upstream, self.extra_env)
         self._worker = await anyio.to_thread.run_sync(_WORKERS[options.worker], self._role)
         # Not `logs_dir` itself, which Harbor mounts in the container.
         self._folder = self.logs_dir.resolve().parent / RECORDS_FOLDER
@@ -75,6 +74,7 @@ class RunbookAgent(BaseAgent):  # type: ignore[misc]
         self._steps = 0
         container, scratch = TaskContainer(environment), Path(self._scratch.name)
         await container.install()
+        options.refuse_key_in_container(self._upstream, self.extra_env, await container.variables())
         if options.files:
             await container.upload(options.files, CHECKS_DIR)
         if isinstance(self._worker, CodingAgent):

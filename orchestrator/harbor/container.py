@@ -35,6 +35,7 @@ _LONGEST_COMMAND = 60_000  # a longer one is uploaded, since it would be a singl
 _OUTPUT_BYTES = 17 * MIB  # more than a predicate reads
 _CALLS_AT_ONCE = 32
 _CLEANUP_SECONDS = 10
+_QUICK_CALL_SECONDS = 3  # a call that ends sooner is not worth watching
 _RETRIES = 3
 _KILLED = (124, 137)  # by `timeout`
 _READ = f"""case $1 in "~" | "~/"*) set -- "$HOME${{1#"~"}}" "$2" ;; esac
@@ -86,6 +87,11 @@ class TaskContainer:
         steps = [f"mkdir -p {folder}", _put(part, content), f"mv {part} {shlex.quote(path)}"]
         await self._ask(" && ".join([*steps, f"echo {_MARK},"]))
 
+    async def variables(self) -> dict[str, str]:
+        """Return the environment that a command gets there."""
+        listed = (await self.run(["env", "-0"])).stdout.decode(errors="replace").split("\0")
+        return {name: value for name, _, value in (each.partition("=") for each in listed if each)}
+
     async def run(
         self,
         argv: Sequence[str],
@@ -130,8 +136,12 @@ class TaskContainer:
         slots = anyio.Semaphore(_CALLS_AT_ONCE)
 
         async def reply(name: str, request: bytes) -> None:
-            answer = await handler(name.partition("-")[0], request)
-            await _retried(partial(self.write, f"{ROOT}/mail/{name}.reply", answer))
+            kind = name.partition("-")[0]
+            async with background_tasks() as watching:
+                if kind == "statem":  # a check that hangs would bar every later move
+                    watching.start_soon(self._cancel_when_gone, name, watching.cancel_scope)
+                answer = await handler(kind, request)
+                await _retried(partial(self.write, f"{ROOT}/mail/{name}.reply", answer))
             slots.release()
 
         async def listen() -> None:
@@ -161,6 +171,14 @@ class TaskContainer:
                 said = relay.stderr.decode(errors="replace").strip()
                 raise SandboxError(f"Codex and Claude Code need Perl in the task's image: {said}")
             yield f"http://127.0.0.1:{port.decode()}"
+
+    async def _cancel_when_gone(self, call: str, scope: anyio.CancelScope) -> None:
+        """Cancel `scope` once the process that made a call has ended, as at a shell's timeout."""
+        await anyio.sleep(_QUICK_CALL_SECONDS)
+        waiting = partial(self._ask, f"{_SCRIPT} caller {shlex.quote(call)}")
+        while await _retried(waiting) != ["gone"]:
+            pass
+        scope.cancel()
 
     async def _ask(self, command: str, user: str | None = None) -> list[str]:
         """Run shell commands, and return the fields of the marked line that they print."""

@@ -70,6 +70,15 @@ next) # BYTES: waits for a call
   done
   answer
   ;;
+caller) # NAME: waits for the end of the process that made that call
+  pid=${2#*-}
+  while is_open && ((SECONDS < 20)); do
+    # Any user may read this file, and a zombie's is empty.
+    read -r -d '' _ 2>/dev/null <"/proc/${pid%-*}/cmdline" || { answer gone; exit; }
+    pause
+  done
+  answer
+  ;;
 statem) # ARGUMENTS...: the first line of the reply is the exit status
   printf '%s\0' "$PWD" "${@:2}" | "$0" call statem | {
     read -r status || { echo "statem: the run is over" >&2; exit 1; }

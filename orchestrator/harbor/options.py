@@ -52,16 +52,20 @@ class HarborOptions(SettingsModel):
         audience = Audience("workers", task, model, pinned.runbook.nodes)
         return pinned.but(advice=advice_for(self.practices, audience, db=self.db))
 
-    def refuse_key_in_container(self, upstream: Upstream, agent_env: Mapping[str, str]) -> None:
+    def refuse_key_in_container(
+        self, upstream: Upstream, agent_env: Mapping[str, str], task_env: Mapping[str, str]
+    ) -> None:
         """Refuse a variable that holds the key and would be set in the container."""
         # The runbook's variables reach every check, and the agent can add checks.
         of_runbook = pin(self.runbook, self.variables, statem=True).variables
-        for origin, variables in (("--agent-env", agent_env), ("the runbook's", of_runbook)):
+        origins = {"--agent-env": agent_env, "the runbook's": of_runbook, "the task's": task_env}
+        for origin, variables in origins.items():
             for name, value in variables.items():
                 if upstream.redact_answer(value) != value:
                     raise InputError(
                         f"{origin} {name} would put the key into the container, where the agent "
-                        "could spend past its budget; only export the key on the host"
+                        "could spend past its budget; export the key only on the host, if need be "
+                        "under another name, which `api_key_env` in model_settings gives"
                     )
 
     def role(self, model_name: str | None) -> WorkersConfig:

@@ -32,8 +32,11 @@ FIRST = [
     "statem goto handoff --yes; echo status $?; statem goto out_of_time",
 ]
 GIVES_UP = f"statem goto execute; statem goto verify; {ADD_CHECKS}; statem goto handoff"
+HANGS = "echo '[{run: sleep 1000, reason: none}]' >/tmp/hangs; statem dynamic write /tmp/hangs"
 SECOND = [
-    f"statem goto repair; echo 5050 >sum.txt; {HEARTBEAT} statem goto verify",
+    # A move ends with the command that asked for it, or it would bar all later ones.
+    f"{HANGS}; timeout 4 statem goto handoff; until statem goto repair; do sleep 1; done",
+    f"echo 5050 >sum.txt; {HEARTBEAT} statem goto verify",
     f"{ADD_CHECKS}; statem goto handoff",
 ]
 

@@ -33,15 +33,18 @@ def test_no_variable_takes_the_key_into_the_container(tmp_path, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", key := "sk-" + "dummy" * 8)
     (book := tmp_path / "book.yaml").write_text("variables: [OPENAI_API_KEY]\nnodes: {a: End.}")
 
-    def check(agent_env, **given):
-        given |= {"tokens": "1M", "model_settings": {"base_url": "http://127.0.0.1:9/v1"}}
+    def check(agent_env, task_env=None, **given):
+        model = {"base_url": "http://127.0.0.1:9/v1", "api_key_env": "OPENAI_API_KEY"}
+        given |= {"tokens": "1M", "model_settings": model}
         options = Document.from_data(given, "--ak").parse(HarborOptions)
         upstream = Upstream.from_config(options.role("openai/m").model)
-        options.refuse_key_in_container(upstream, agent_env)
+        options.refuse_key_in_container(upstream, agent_env, task_env or {})
 
     check({"A": "plain"}, variables={"B": "plain"})
     with pytest.raises(InputError, match="--agent-env A would"):
         check({"A": key})
+    with pytest.raises(InputError, match="task's C would"):
+        check({}, {"C": key})
     with pytest.raises(InputError, match="runbook's B would"):
         check({}, variables={"B": f"review --key {key}"})
     with pytest.raises(InputError, match="runbook's OPENAI_API_KEY would"):
