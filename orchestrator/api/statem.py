@@ -38,7 +38,9 @@ async def carry_out(given: Namespace, approver: Approver | None) -> StatemAnswer
         name = given.run_id and re.sub(r"[^\w.-]+", "-", given.run_id).strip("-.")[:200]
         run = _start(database, name, pinned, given.fresh) if pinned else _find(database, name)
         name, runner = run.owner.name, run.runner(approver)
-        with run.move_lock() if given.verb in _MOVES else nullcontext():
+        # A hook may run `save --skip-hooks`, while its own move holds the lock.
+        runs_checks = given.verb in _MOVES and not getattr(given, "skip_hooks", False)
+        with run.move_lock() if runs_checks else nullcontext():
             if pinned:
                 await runner.repin(pinned, restart=given.fresh)
                 assert isinstance(runner.store, StatemFiles)

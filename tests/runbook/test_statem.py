@@ -150,6 +150,17 @@ def test_practices_are_pinned_and_shown_in_their_phase(sla, tmp_path, command):
 
 
 @pytest.mark.slow
+def test_a_hook_can_save_during_its_move(sla, tmp_path):
+    save = f"{Path(sys.executable).with_name('statem')} save noted --skip-hooks"
+    (tmp_path / "book.yaml").write_text(
+        f"nodes: {{a: {{out_hook: {{run: {save}}}, next: b}}, b: E}}"
+    )
+    sla("statem start book.yaml")
+    sla("statem goto b")
+    assert sla("statem cur --json")["notes"] == ["noted"]
+
+
+@pytest.mark.slow
 def test_it_is_installed_as_statem(tmp_path):
     argv = [Path(sys.executable).with_name("statem"), "validate", "terminal", "--strict", "--json"]
     said = json.loads(subprocess.run(argv, cwd=tmp_path, capture_output=True, check=True).stdout)
