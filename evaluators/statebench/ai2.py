@@ -44,6 +44,8 @@ class _Dataset(BaseModel):
 
 class _Split(BaseModel):
     samples_per_condition: int
+    formatters: list[str] | None = None
+    families: list[str] | None = None
 
 
 class Ai2Experiment(BaseModel):
@@ -55,18 +57,18 @@ class Ai2Experiment(BaseModel):
     formatters: list[_Formatter]
 
     def plan_settings(self) -> dict[str, Any]:
-        split = "test" if "test" in self.splits else next(iter(self.splits))
-        every = self.generation.conditions
-        conditions = [each for each in every if split in (each.splits or [split])] or every
+        name = "test" if "test" in self.splits else next(iter(self.splits))
+        split, every = self.splits[name], self.generation.conditions
+        conditions = [each for each in every if name in (each.splits or [name])] or every
         lengths = sorted({n for each in conditions for n in each.extra_assignments.lengths()})
         return {
-            "forms": [PurePath(formatter.config).stem for formatter in self.formatters],
-            "tiers": self.generation.families,
+            "forms": split.formatters or [PurePath(each.config).stem for each in self.formatters],
+            "tiers": split.families or self.generation.families,
             "variables": [count for each in conditions for count in each.num_variables],
             "assignments": lengths,
             "values": conditions[0].num_values,
             # Ai2 spreads a condition's samples over its lengths.
-            "samples": max(1, self.splits[split].samples_per_condition // len(lengths)),
+            "samples": max(1, split.samples_per_condition // len(lengths)),
             "seed": self.dataset.seed,
         }
 

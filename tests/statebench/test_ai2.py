@@ -64,6 +64,12 @@ def test_a_sweep_takes_the_test_split(experiment):
     assert (config.samples, config.seed) == (10, 2)
 
 
+def test_a_split_can_narrow_the_forms_and_tiers(tmp_path):
+    narrowed = "condition: 40, formatters: [ruler], families: [periodic]"
+    (file := tmp_path / "narrow.yaml").write_text(EXPERIMENT.replace("condition: 40", narrowed))
+    assert sample(str(file), "--list-configs").stdout.split() == ["retrieval--periodic"]
+
+
 def test_a_bad_file_is_named_with_its_line(tmp_path):
     with pytest.raises(InputError, match=r"absent\.yaml"):
         sample(str(tmp_path / "absent.yaml"), "integer-code--periodic")
