@@ -46,7 +46,7 @@ async def merge_lost_gains(run: Run, despite: Collection[str] = ()) -> None:
         await run.require_disk_space()
         run.progress.doing = "merging"
         best, gain, trees, metrics = next_up
-        result = await anyio.to_thread.run_sync(partial(_merge, run, *trees, metrics=metrics))
+        result = await anyio.to_thread.run_sync(partial(_merge, run, *trees, metrics))
         await run.store.write(partial(_add_merge, best=best, gain=gain, result=result))
         if isinstance(result, Tree):
             await score_unassigned(run)
@@ -68,7 +68,7 @@ async def score_open_unassigned(scorer: Scorer, acceptance_lock: anyio.Lock) -> 
 
 def _next_merge(
     run: Run, history: History
-) -> tuple[Candidate, LostGain, list[Tree], MetricsOfSides] | None:
+) -> tuple[Candidate, LostGain, tuple[Tree, Tree, Tree], MetricsOfSides] | None:
     most = run.config.search.max_merges or run.config.workers.count
     if history.merges_scored(history.last_epoch()) >= most:
         return None
@@ -76,7 +76,7 @@ def _next_merge(
     for gain in history.lost_gains(run.objective):
         if gain.merge in _WORTH_A_TRY:
             ours = history.with_carried_outputs(best.tree, run.task.spec.carry)
-            trees = [history.tree(gain.base.tree), ours, history.tree(gain.tip.tree)]
+            trees = history.tree(gain.base.tree), ours, history.tree(gain.tip.tree)
             metrics = history.metrics_of(best.tree), history.metrics_of(gain.tip.tree)
             return best, gain, trees, metrics
     return None
