@@ -60,7 +60,8 @@ async def find_smallest_gain(
         if isinstance(found, SmallestGain) and found.gain < best.gain:
             best = found
     if best.measure == own.measure:
-        return replace(own, advice="\n".join([*lines, f"No measure does better. {more_rounds}"]))
+        lines.append(f"No better measure was found. {more_rounds}")
+        return replace(own, advice="\n".join(lines))
     lines.append(f"Use `sla init --measure {best.measure}`, or change evaluator.measure.")
     return replace(own, better_measure=best.measure, advice="\n".join(lines))
 
@@ -78,7 +79,7 @@ async def _try_measure(task: Task, evaluator: Evaluator, measure: Measure) -> Sm
                 return f"not available ({last_line.rstrip('.') or found.status})"
             repeats.append(found)
     if len(repeats) < _FEWEST_REPEATS:
-        return f"unknown, since {len(repeats)} repeats took up {_SECONDS_FOR_A_MEASURE:g} s"
+        return f"unknown, since {_FEWEST_REPEATS} repeats take over {_SECONDS_FOR_A_MEASURE:g} s"
     return _from_repeats(task, repeats, measure) or "the seed scores 0"
 
 

@@ -4,6 +4,7 @@ import json
 from itertools import cycle
 from textwrap import dedent
 
+import anyio
 import pytest
 
 import orchestrator
@@ -109,6 +110,21 @@ def test_the_smallest_gain_follows_the_noise_and_a_quieter_measure_is_named(chec
     assert longer.better_measure is None
     assert "cpu_seconds" in check(evaluator="noisy: true").smallest_gain.advice
     assert check().smallest_gain is None
+
+
+def test_a_measure_that_is_too_slow_to_try_is_not_said_to_be_worse(check, monkeypatch):
+    wobble = cycle([4, -4])
+
+    async def evaluate(self, tree, measure="wall", **options):
+        if measure != "wall":
+            await anyio.sleep_forever()
+        return Evaluation("valid", 100 + next(wobble), seconds=0.5)
+
+    monkeypatch.setattr(Evaluator, "evaluate", evaluate)
+    monkeypatch.setattr("orchestrator.api.smallest_gain._SECONDS_FOR_A_MEASURE", 0)
+    advice = check(evaluator="max_repeats: 8, measure: wall").smallest_gain.advice
+    assert "By cpu: unknown, since 3 repeats take over 0 s." in advice
+    assert "No better measure was found." in advice
 
 
 def test_the_holdout_and_the_stated_scores(check):
