@@ -31,12 +31,16 @@ class ChangeFromSeed:
     seed_score: float | None = None  # in those rounds
     failure: str | None = None  # what the candidate did in a round; then there are no figures
 
+    @property
+    def may_be_noise(self) -> bool:
+        return self.low is not None and self.high is not None and self.low < 0 < self.high
+
     def figures(self) -> str:
         """Return the change and the scores in words, or else the failure."""
         if self.change is None or self.low is None or self.high is None:
             return str(self.failure)
         change = ScoreChange(self.change, self.low, self.high, self.rounds)
-        doubt = ", but that may be noise" * (self.low < 0 < self.high)
+        doubt = ", but that may be noise" * self.may_be_noise
         return f"{change.describe()}, {self.seed_score:.6g} to {self.score:.6g}{doubt}"
 
 
@@ -57,7 +61,8 @@ class Verification(ChangeFromSeed):
             return f"not verified: candidate {self.candidate} {self.failure}"
         if not self.rounds:
             return "the seed is unbeaten, so there is no change to verify"
-        lines = [f"verified at 95%, from the seed to {_name(self.candidate)}: {self.figures()}"]
+        verdict = "no change verified" if self.may_be_noise else "verified"
+        lines = [f"{verdict} at 95%, from the seed to {_name(self.candidate)}: {self.figures()}"]
         if self.wall:
             lines.append(f"in wall time: {self.wall.figures()}")
         lines += [f"undecided leader {each.candidate}: {each.figures()}" for each in self.leaders]

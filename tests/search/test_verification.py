@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks.verification import CONDITIONS, simulate
 from evaluators.judge.result import Evaluation
-from orchestrator.search.verification import BASELINE, CannotVerify, Rounds
+from orchestrator.search.verification import BASELINE, CannotVerify, Rounds, Verification
 
 WRONG = Evaluation("invalid", feedback="wrong\nanswer.")
 
@@ -53,6 +53,7 @@ def test_the_scores_agree_with_the_change_and_a_doubt_is_said():
     [found] = rounds.changes_from_seed()
     assert found.score / found.seed_score - 1 == pytest.approx(found.change)
     assert found.figures().endswith("may be noise")
+    assert Verification(**vars(found)).describe().startswith("no change verified at 95%")
 
 
 def test_a_seed_that_cannot_be_told_from_zero_has_no_fractions():
