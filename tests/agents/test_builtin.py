@@ -14,7 +14,7 @@ import pytest
 import orchestrator
 from orchestrator.agents.builtin import BuiltinWorker, loop
 from orchestrator.config.run import WorkersConfig
-from orchestrator.engine import startup
+from orchestrator.engine.startup import models
 from orchestrator.gateway import RetryPolicy
 from tests.support.projects import is_advisor, plan, solution
 from tests.support.provider import Reply, ScriptedProvider
@@ -316,7 +316,7 @@ def test_a_refusal_is_an_error_and_is_not_retried(project, api):
 
 @each_dialect
 def test_a_reply_that_breaks_off_never_runs_and_is_asked_for_again(project, api, monkeypatch):
-    monkeypatch.setattr(startup, "RetryPolicy", partial(RetryPolicy, first_delay=0.001))
+    monkeypatch.setattr(models, "RetryPolicy", partial(RetryPolicy, first_delay=0.001))
     broken = Reply("So", tool_calls=[save(9)], cut=True)
     script = in_turn(*[broken] * 5, "Done.")
     one_trial(project, lambda request: "OK." if request.is_probe else script(request), api)

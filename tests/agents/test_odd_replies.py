@@ -9,7 +9,7 @@ import pytest
 from orchestrator.agents.builtin.dropped_tools import dropped_tools_warning
 from orchestrator.agents.builtin.tools import BadCall, Shell, parse_call
 from orchestrator.config.model import ModelConfig
-from orchestrator.engine import startup
+from orchestrator.engine.startup import models
 from orchestrator.gateway import RetryPolicy, Upstream
 from orchestrator.gateway.truncation import truncation_in
 from orchestrator.search.contexts.builder import Context
@@ -105,7 +105,7 @@ def test_a_malformed_call_is_mended_and_its_stand_in_has_reasoning(project):
 
 
 def test_replies_that_the_provider_gave_up_on_are_no_verdict(project, monkeypatch):
-    monkeypatch.setattr(startup, "RetryPolicy", partial(RetryPolicy, first_delay=0.001))
+    monkeypatch.setattr(models, "RetryPolicy", partial(RetryPolicy, first_delay=0.001))
     script = in_turn(
         streamed(MALFORMED, role="assistant"),
         streamed("insufficient_system_resource", content=fenced(9)),
@@ -169,7 +169,7 @@ def test_a_local_model_must_call_tools_until_a_file_has_changed(project, monkeyp
         async def serve(model, parallel):
             yield Upstream(model, provider.base_url, None, 8192)
 
-        monkeypatch.setattr(startup, "serve_local", serve)
+        monkeypatch.setattr(models, "serve_local", serve)
         model, budget = {"api": "local", "name": "a/b"}, {"tokens": "9M", "trials": 1}
         project.run(model=model, workers={"count": 1}, budget=budget)
     *required, free = (request.body["tool_choice"] for request in provider.requests)

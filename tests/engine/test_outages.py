@@ -8,7 +8,8 @@ from functools import partial
 import psutil
 import pytest
 
-from orchestrator.engine import loop, startup
+from orchestrator.engine import loop
+from orchestrator.engine.startup import models
 from orchestrator.gateway import OUTAGE_MESSAGE, RetryPolicy, server
 from tests.support.agent_clis import for_each_cli
 from tests.support.projects import fenced, is_advisor, plan, solution, wait_until
@@ -25,7 +26,7 @@ TWO_TRIALS = {"tokens": "1M", "trials": 2}
 @pytest.fixture
 def short_back_off(monkeypatch):
     policy = partial(RetryPolicy, first_delay=0.01, longest_delay=0.05)
-    monkeypatch.setattr(startup, "RetryPolicy", policy)
+    monkeypatch.setattr(models, "RetryPolicy", policy)
 
 
 def down_for(seconds, script, failure=OVERLOADED):
@@ -223,7 +224,7 @@ def test_a_runbook_trial_that_a_pause_suspended_is_scored_if_the_run_then_ends(p
 
 @pytest.mark.timeout(600)
 def test_a_short_storm_loses_no_trial(project, monkeypatch):
-    monkeypatch.setattr(startup, "RetryPolicy", partial(RetryPolicy, first_delay=0.05))
+    monkeypatch.setattr(models, "RetryPolicy", partial(RetryPolicy, first_delay=0.05))
     result = run_through_a_storm(project, agent="builtin", seed=1, trials=16, pace=0.03, steps=6)
     assert sum(result.outcomes.values()) == 16
     assert result.storm.faults

@@ -1,5 +1,8 @@
 """Where prices come from, and that a dollar budget is as hard as one in tokens."""
 
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
 import pytest
 from genai_prices import Usage as TheirUsage
 from genai_prices import calc_price
@@ -19,6 +22,13 @@ PRICES = {"input": 3, "output": 15, "cached": 0.3, "cache_write": 3.75}
 OTHER = "http://127.0.0.1:8000/v1"
 
 
+def set_date(monkeypatch, *date):
+    """Fix the day on which prices are looked up, since the list schedules changes."""
+    now = datetime(*date, 12, tzinfo=UTC)
+    monkeypatch.setattr("orchestrator.gateway.prices.datetime", SimpleNamespace(now=lambda _: now))
+    return now
+
+
 def prices_of(model):
     return with_prices(ModelConfig.model_validate(model)).prices
 
@@ -33,19 +43,36 @@ def prices_of(model):
         ("openrouter/anthropic/claude-sonnet-4.5", "openrouter"),
     ],
 )
-def test_frozen_prices_give_the_librarys_cost_and_stay_under_the_bound(shorthand, provider, prompt):
+def test_frozen_prices_give_the_librarys_cost_and_stay_under_the_bound(
+    shorthand, provider, prompt, monkeypatch
+):
+    now = set_date(monkeypatch, 2026, 11, 15)
     stored = with_prices(ModelConfig.model_validate(shorthand)).model_dump_json(exclude_none=True)
     model = ModelConfig.model_validate_json(stored)
     counts = {"cache_read_tokens": 100, "cache_write_tokens": 800, "output_tokens": 50}
-    theirs = calc_price(TheirUsage(input_tokens=prompt, **counts), model.name, provider_id=provider)
+    theirs = calc_price(
+        TheirUsage(input_tokens=prompt, **counts),
+        model.name,
+        provider_id=provider,
+        genai_request_timestamp=now,
+    )
     ours = cost(model.prices, Usage(prompt - 900, 100, 800, 50))
     assert ours == pytest.approx(float(theirs.total_price))
     assert ours <= highest_cost(model.prices, Usage(uncached=prompt, output=50))
     assert hash(model) == hash(with_prices(model))
 
 
-def test_a_price_that_changes_with_the_hour_is_frozen_at_its_highest():
+def test_a_price_that_changes_with_the_hour_is_frozen_at_its_highest(monkeypatch):
+    set_date(monkeypatch, 2026, 12, 30)
     assert prices_of("deepseek/deepseek-chat").output == 1.1
+
+
+def test_a_price_that_rises_within_a_day_is_frozen_at_the_new_rate(monkeypatch):
+    def price_on(*date):
+        set_date(monkeypatch, *date)
+        return prices_of("gemini/gemini-2.5-pro").input
+
+    assert price_on(2026, 12, 30) < price_on(2026, 12, 31) == price_on(2027, 1, 2)
 
 
 def test_a_known_name_at_an_unknown_address_has_no_price():

@@ -36,7 +36,7 @@ def run_until(database, *pause, outage=False):
     with database.writing() as connection:
 
         def next_transaction():
-            return run_queue._next_transaction(database, connection, find_run(connection, "r"))
+            return run_queue.next_transaction(database, connection, find_run(connection, "r"))
 
         tx = next_transaction()
         tx.set_running("none")

@@ -23,6 +23,9 @@ def newer_sql_in(source):
         match node:
             case ast.Expr(value=ast.Constant() as docstring):
                 docstring.value = None
+            case ast.Dict(keys=[ast.Constant(value="postgresql"), ast.Constant(value="sqlite")]):
+                for part in ast.walk(node.values[0]):  # SQLite is given the other
+                    part.value = None
             case ast.Constant(value=str(text)):
                 yield from (found[0] for found in NEWER_SQL.finditer(text))
             case ast.Attribute(attr=name) if name in NEWER_CALLS:
@@ -31,6 +34,7 @@ def newer_sql_in(source):
 
 def test_no_query_view_or_migration_needs_a_newer_sqlite():
     assert set(newer_sql_in("insert(t).returning(x); q = f'{a} ->> 1'")) == {"returning", "->>"}
+    assert list(newer_sql_in("{'postgresql': 'RETURNING', 'sqlite': 'a ->> 1'}")) == ["->>"]
     files = [*ROOT.glob("orchestrator/store/**/*.py"), *ROOT.glob("migrations/**/*.py")]
     assert len(files) > 40
     assert [(f.name, sql) for f in files for sql in newer_sql_in(f.read_text())] == []
