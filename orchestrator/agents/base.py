@@ -14,7 +14,7 @@ from evaluators.environment.environment import Environment
 from evaluators.files.tree import Tree
 from evaluators.task import Task
 from orchestrator.config.run import RoleConfig
-from orchestrator.gateway import Completion, Grant, Prompt, Upstream
+from orchestrator.gateway import Completion, Grant, Prompt, ProxyGrant, Upstream
 from orchestrator.gateway.callbacks import CallbackChannel, CommandHandler, CommandReply
 from orchestrator.runbook.state import Event, State
 from orchestrator.search.contexts.builder import Context
@@ -189,6 +189,7 @@ class LocalEngineClient:
     trial_runbook: RunbookClient | None = None
     save_checkpoint: Callable[[Tree | None, str, bool], Awaitable[None]] | None = None
     store_toolbox: Callable[[Tree], Awaitable[None]] | None = None
+    proxy: ProxyGrant | None = None
 
     @property
     def runbook(self) -> RunbookClient:

@@ -1,9 +1,9 @@
-"""This package runs trials and evaluations on Dask's workers, which are called nodes here.
+"""This package runs trials and evaluations as tasks on Dask's workers, which are called nodes.
 
-Dask finds the nodes, holds their resources and starts work on them. All that it carries is a
-ticket, good for one connection back to the run process; the work itself travels over that.
+Dask queues and places the tasks, and watches the workers. A task holds only a ticket. With it the
+node claims the job from the gateway's HTTPS server, which carries all else that the job needs.
 
-In the run process: `service` (start reading here), `standins`, `reception`, `roster`, `scheduler`,
-`unpickling` and `door`. On a node: `entry`, `stay`, `tenancy`, `errand` and `site`. On both:
-`wire`, `peer`, `parcels` and `trees`.
+In the run process: `service` (start reading here), `remote`, `nodes`, `server`, `scheduler` and
+`unpickling`. In Dask's scheduler: `resources`. On a node: `tasks`, `runtime`, `work`, `client` and
+`sharing`. On both sides: `messages` and `trees`.
 """

@@ -1,35 +1,45 @@
-"""This module makes all the requests to Dask: to list its workers, and to start work on one."""
+"""This module makes all the requests to Dask: to list its workers, and to submit tasks."""
 
+import asyncio
 import logging
 import platform
 import socket
 import uuid
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 import anyio
+import distributed
 from distributed import Client, Future, Security
 
-from orchestrator.cluster import entry
-from orchestrator.cluster.peer import Refused
-from orchestrator.cluster.roster import Duty, Node
+from orchestrator.cluster import tasks
+from orchestrator.cluster.messages import Disconnected, NodeFault
+from orchestrator.cluster.resources import FreeResources
+from orchestrator.cluster.server import resolve
+from orchestrator.cluster.tasks import Ticket
 from orchestrator.cluster.unpickling import PickleRefused, refusing_pickles
-from orchestrator.cluster.wire import GREETING_SECONDS, Ticket
 from orchestrator.config.cluster import ClusterConfig, host_and_port
 from orchestrator.errors import InputError
 
 _CONNECT_SECONDS = 10
+_ANSWER_SECONDS = 120
+_SECONDS_TO_FINISH = 1.0  # a task that ends before its release counts in Dask's statistics
 
 
-class Scheduler:
+class DaskClient:
     """The run process's client of Dask's scheduler."""
 
     def __init__(self, config: ClusterConfig) -> None:
         assert config.address is not None
         self.address = config.address
+        self.is_in_this_process = False  # the scheduler
         self._config = config
         self._client: Client | None = None
+
+    @property
+    def is_connected(self) -> bool:
+        return self._client is not None and self._client.status == "running"
 
     async def connect(self) -> None:
         tls = self._config.tls
@@ -49,6 +59,8 @@ class Scheduler:
                 timeout=min(_CONNECT_SECONDS, self._config.patience),
             )
             await self._client
+        ours = {str(scheduler.id) for scheduler in distributed.Scheduler._instances}
+        self.is_in_this_process = self._client.scheduler_info().get("id") in ours
 
     async def aclose(self) -> None:
         client, self._client = self._client, None
@@ -60,87 +72,97 @@ class Scheduler:
             ):
                 await client.close()
 
-    async def workers(self) -> list[str]:
-        """Return the workers' addresses. Raise OSError while the scheduler cannot be reached."""
-        if self._client is None or self._client.status != "running":
+    async def heartbeats(self) -> dict[str, float]:
+        """Return when the scheduler last heard each worker, by its clock. May raise OSError."""
+        if not self.is_connected:
             await self.connect()
-        assert self._client is not None
-        try:
-            with anyio.fail_after(self._config.patience), refusing_pickles():
-                return list(await self._client.nthreads())
-        except RuntimeError as error:  # the client has closed meanwhile
-            raise OSError(str(error)) from None
+        with self._asking(self._config.patience) as client:
+            workers = (await client.scheduler.identity())["workers"]
+        return {address: worker["last_seen"] for address, worker in workers.items()}
 
-    async def begin_stay(self, worker: str, ticket: Ticket, name: str) -> None:
-        """Ask a worker to connect to this run.
+    async def add_plugin(self) -> None:
+        """Give the scheduler sla's plugin, unless it has it. May raise OSError."""
+        with self._asking() as client:
+            await client.register_plugin(FreeResources())
 
-        This raises OSError if the worker is out of reach, and Refused if it cannot begin.
+    async def require_same_code(self, worker: str) -> None:
+        """Raise NodeFault unless a worker has this version of sla, or Disconnected.
+
+        It is not asked in a task, since a worker that cannot load a task closes.
         """
-        release = await anyio.to_thread.run_sync(entry.release)
+        digest = await anyio.to_thread.run_sync(tasks.code_digest)
         try:
-            why = await self._run_on(worker, entry.begin_stay, ticket, name, release)
-        except TimeoutError:
-            raise
+            is_same = await self._run_on(worker, tasks.has_code, digest)
         except OSError:  # its cause came as a pickle, so ask for what any live worker can give
-            await self._run_on(worker, platform.system)
-            why = "Dask could not run sla there; install the daemon's version, and see its log"
-        if why:
-            raise Refused(why)
+            try:
+                await self._run_on(worker, platform.system)
+            except OSError as error:
+                raise Disconnected(f"Dask could not reach it ({error!r})") from None
+            raise NodeFault(
+                "Dask could not run sla there; install the run process's version, and see its log"
+            ) from None
+        if is_same is not True:
+            raise NodeFault("its sla is not the run process's; install the same version on both")
 
-    async def has_sla(self) -> bool:
-        """Return whether the scheduler has sla, without which it cannot read its tasks."""
-        assert self._client is not None
-        try:
-            with anyio.fail_after(4 * GREETING_SECONDS), refusing_pickles():
-                return bool(await self._client.run_on_scheduler(entry.release))
-        except OSError:
-            return False
-
-    async def _run_on(self, worker: str, function: Callable[..., Any], *arguments: Any) -> str:
-        if self._client is None:
-            raise OSError("the scheduler is away")
-        try:
-            with anyio.fail_after(4 * GREETING_SECONDS), refusing_pickles():
-                return str((await self._client.run(function, *arguments, workers=[worker]))[worker])
-        except PickleRefused:
-            raise OSError("the scheduler had no answer from it") from None
-
-    @asynccontextmanager
-    async def task(self, node: Node, duty: Duty, ticket: Ticket) -> AsyncIterator[Future[None]]:
-        """Submit a Dask task for a node, and withdraw it on exit unless it has started.
-
-        Dask starts it once the resources are free.
-        """
-        assert self._client is not None
-        future = self._client.submit(
-            entry.attend,
-            ticket,
-            node.stay,
-            key=f"sla-{duty}-{uuid.uuid4().hex}",
-            workers=[node.address],
-            # Evaluations claim nothing, since trials that hold it may be waiting for them.
-            resources=node.claims if duty == "trial" else None,
-        )
+    @contextmanager
+    def task(
+        self, kind: str, function: Callable[[Ticket], Any], ticket: Ticket, **placement: Any
+    ) -> Iterator[Future[Any]]:
+        """Submit a task, and release it on exit. May raise OSError."""
+        key = f"sla-{kind}-{uuid.uuid4().hex}"
+        with self._connected() as client:
+            future = client.submit(function, ticket, key=key, **placement)
         try:
             yield future
         finally:
             future.release()
 
-    @property
-    def is_connected(self) -> bool:
-        return self._client is not None and self._client.status == "running"
+    def let_finish(self, future: Future[Any]) -> None:
+        """Put off the release of a task that is about to end."""
+        asyncio.get_running_loop().call_later(
+            _SECONDS_TO_FINISH, Future(future.key, future.client).release
+        )
+
+    async def text_of(self, future: Future[Any]) -> str:
+        """Return the result of a task that has ended, or "" if it has none that is a text."""
+        if future.status == "finished":
+            with suppress(OSError), self._asking():
+                return result if isinstance(result := await future, str) else ""
+        return ""
 
     async def own_host(self) -> str:
         """Return this machine's address on the route to the scheduler. Nothing is sent."""
-        found = await anyio.getaddrinfo(*host_and_port(self.address), type=socket.SOCK_DGRAM)
-        family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        family, address = await resolve(*host_and_port(self.address))
         with socket.socket(family, socket.SOCK_DGRAM) as route:
             route.connect(address)
             return str(route.getsockname()[0])
 
+    async def _run_on(self, worker: str, function: Callable[..., Any], *arguments: Any) -> object:
+        with self._asking() as client:
+            return (await client.run(function, *arguments, workers=[worker]))[worker]
+
+    @contextmanager
+    def _asking(self, seconds: float = _ANSWER_SECONDS) -> Iterator[Client]:
+        with self._connected() as client, anyio.fail_after(seconds), refusing_pickles():
+            yield client
+
+    @contextmanager
+    def _connected(self) -> Iterator[Client]:
+        """Yield the client. Whatever Dask makes of an answer that it cannot use is an OSError."""
+        if self._client is None or not self.is_connected:
+            raise OSError("there is no connection to the scheduler")
+        try:
+            yield self._client
+        except PickleRefused:
+            raise OSError("the answer was an error; see the logs of Dask") from None
+        except OSError:
+            raise
+        except Exception as error:
+            raise OSError(repr(error)) from None
+
 
 @asynccontextmanager
-async def open_scheduler(config: ClusterConfig) -> AsyncIterator[Scheduler]:
+async def open_dask_client(config: ClusterConfig) -> AsyncIterator[DaskClient]:
     """Connect to Dask's scheduler, or raise InputError with the setting to fix."""
     for name, path in config.tls or ():
         try:
@@ -153,17 +175,22 @@ async def open_scheduler(config: ClusterConfig) -> AsyncIterator[Scheduler]:
     for name in ("core", "pickle"):  # likewise for a refused pickle
         logging.getLogger(f"distributed.protocol.{name}").disabled = True
     logging.getLogger("distributed.comm.utils").setLevel(logging.CRITICAL)
-    scheduler = Scheduler(config)
+    dask = DaskClient(config)
     try:
         try:
-            await scheduler.connect()
+            await dask.connect()
         except (OSError, ImportError) as error:
             cause = f"{error}: {error.__cause__}" if error.__cause__ else error
             raise InputError(
                 f"cluster.address: no connection to a Dask scheduler at {config.address} ({cause})"
             ) from None
-        if not await scheduler.has_sla():
-            raise InputError(f"cluster.address: install sla for the scheduler at {config.address}")
-        yield scheduler
+        try:
+            await dask.add_plugin()
+        except OSError:
+            raise InputError(
+                f"cluster.address: install sla for the scheduler at {config.address}, "
+                "in the run process's version"
+            ) from None
+        yield dask
     finally:
-        await scheduler.aclose()
+        await dask.aclose()

@@ -1,149 +1,319 @@
-"""This is the run process's side of a cluster, which gets each piece of work to a free node."""
+"""This is the run process's side of a cluster, which checks Dask's workers and submits jobs."""
 
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
-from contextvars import ContextVar
-from typing import Any
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import ExitStack, asynccontextmanager, suppress
+from typing import Any, NoReturn
 
 import anyio
+import structlog
 
 from orchestrator.agents.base import NodeLost
-from orchestrator.cluster.door import Door, Guest, open_door
-from orchestrator.cluster.peer import Refused
-from orchestrator.cluster.reception import TICK_SECONDS, Equip, Note, Reception
-from orchestrator.cluster.roster import Duty, Node, Roster
-from orchestrator.cluster.scheduler import Scheduler, open_scheduler
-from orchestrator.cluster.wire import Disconnected, Malformed, Wire
+from orchestrator.cluster import tasks
+from orchestrator.cluster.messages import Disconnected, NodeFault
+from orchestrator.cluster.nodes import FitNodes, JobKind, Machine, Node
+from orchestrator.cluster.runtime import OpenRuntime
+from orchestrator.cluster.scheduler import DaskClient, open_dask_client
+from orchestrator.cluster.server import Job, NodeServer, open_node_server
 from orchestrator.concurrency import background_tasks
 from orchestrator.config.cluster import ClusterConfig, host_and_port
+from orchestrator.text import clean, clip
 
 Condition = Callable[[], bool]
 Watch = Callable[[Condition], Coroutine[Any, Any, None]]
+AddEvent = Callable[[str, str], Awaitable[None]]  # stores an event: its kind, and its detail
+RuntimeFor = Callable[[Node], OpenRuntime]
 
-_SECONDS_TO_START = 5.0  # after which work that Dask has not started may go to another node
-
-# A trial that waits for the judge leaves its node's GPUs idle, so it is best evaluated there.
-_visiting: ContextVar[Node | None] = ContextVar("visiting", default=None)
+_POLL_SECONDS = 0.5
+_PATIENCES_UNTIL_RECHECK = 5
+# Dask starts the highest first. A job's age in seconds is added, which never makes up a step.
+_PRIORITY = {"trial": 0.0, "evaluation": 1e10, "evaluation on a given node": 2e10, "check": 3e10}
+log = structlog.get_logger()
 
 
 class Cluster:
     """The nodes of one run, as the engine uses them."""
 
     def __init__(
-        self, scheduler: Scheduler, door: Door, roster: Roster, reception: Reception
+        self,
+        dask: DaskClient,
+        server: NodeServer,
+        nodes: FitNodes,
+        runtime_for: RuntimeFor,
+        add_event: AddEvent,
     ) -> None:
-        self.door = door
-        self._scheduler = scheduler
-        self._roster = roster
-        self._reception = reception
-        self._awaited: set[Duty] = set()
-        self._queues: dict[Duty, anyio.Lock] = {"trial": anyio.Lock(), "evaluation": anyio.Lock()}
+        self.server = server
+        self._dask = dask
+        self._nodes = nodes
+        self._runtime_for = runtime_for
+        self._add_event = add_event
+        self._heard: dict[str, tuple[float, float]] = {}  # by the scheduler's clock, and by ours
+        self._silent: set[str] = set()
+        self._checking: set[str] = set()
+        self._has_listed_workers = False
+        self._jobs: dict[Node, set[Job]] = {}
+        self._faults: dict[Node, NodeFault] = {}
+        self._unclaimed: Counter[JobKind] = Counter()
+        self._warned_of: set[JobKind] = set()
 
     @property
     def dask_ports(self) -> set[int | None]:
-        addresses = [*self._reception.workers, self._scheduler.address]
-        return {host_and_port(address)[1] for address in addresses}
+        return {host_and_port(address)[1] for address in [*self._heard, self._dask.address]}
 
     def is_stranded(self) -> bool:
         """Return whether an evaluation is waiting that no node could take."""
-        return self._queues["evaluation"].locked() and not self._roster.fit_for("evaluation")
+        return self._unclaimed["evaluation"] > 0 and not self._nodes.fit_for("evaluation")
 
     @asynccontextmanager
-    async def visit(
-        self, duty: Duty, is_wanted: Condition = lambda: True, machine: str = ""
-    ) -> AsyncIterator[tuple[Node, Wire]]:
-        """Wait until a node connects for this work, and yield the node and the connection.
+    async def job(
+        self, kind: JobKind, is_wanted: Condition = lambda: True, machine: str = ""
+    ) -> AsyncIterator[tuple[Node, Job]]:
+        """Submit a job to Dask, wait until a node claims it, and yield both.
 
-        It is a node on that `machine`, if there is one. If the node then fails at the work,
-        NodeLost is raised.
+        It is a node on that `machine`, if one is fit. If the node then fails, NodeLost is raised.
         """
-        while True:
-            node = await self._free_node(duty, is_wanted, machine)
+        with self.server.job() as job, ExitStack() as task:
+            node = await self._submit(job, kind, is_wanted, machine, task)
+            if (jobs := self._jobs.get(node)) is None:
+                raise NodeLost(f"the node {node.machine.name} was lost as it began")
+            jobs.add(job)
             try:
-                async with (
-                    self.door.expecting() as guest,
-                    self._scheduler.task(node, duty, guest.ticket) as task,
-                ):
-                    if wire := await self._arrival(guest, node, duty, task.done, is_wanted):
-                        outer = _visiting.set(node)
-                        try:
-                            yield node, wire
-                        finally:
-                            _visiting.reset(outer)
-                        return
-                    if task.status == "error":
-                        node.fault = "Dask's task failed; see the logs of its worker and scheduler"
-            except (Disconnected, Refused) as error:
-                if isinstance(error, Malformed | Refused):
-                    node.fault = str(error)
+                yield node, job
+            except (Disconnected, NodeFault) as error:
+                if isinstance(error, NodeFault) and node in self._jobs:
+                    self._nodes.discard(node)
+                    self._faults[node] = error
                 raise NodeLost(f"the node {node.machine.name} was lost: {error}") from None
             finally:
-                self._roster.give_back(node, duty)
+                jobs.remove(job)
 
-    async def _free_node(self, duty: Duty, is_wanted: Condition, machine: str) -> Node:
-        async with self._queues[duty]:  # first come, first served
-            while is_wanted():
-                wish = _visiting.get(), machine
-                if self._scheduler.is_connected and (node := self._roster.take(duty, *wish)):
-                    self._awaited.discard(duty)
-                    return node
-                changed = self._roster.changed
-                await self._say_if_none_is_fit(duty)
-                with anyio.move_on_after(TICK_SECONDS):
-                    await changed.wait()
-        raise NodeLost("the run stopped before a node was free")
+    async def _submit(
+        self, job: Job, kind: JobKind, is_wanted: Condition, machine: str, task: ExitStack
+    ) -> Node:
+        """Keep a task for the job in Dask, held by `task`, until a node claims it.
 
-    async def _say_if_none_is_fit(self, duty: Duty) -> None:
-        if not (self._roster.fit_for(duty) or self._reception.is_checking or duty in self._awaited):
-            self._awaited.add(duty)
-            await self._reception.warn(
+        The task names the nodes that may take it, so it is replaced when those change.
+        """
+        nodes, claimants, submitted = self._nodes, list[Node](), time.time()
+
+        def admit(token: str) -> bool:
+            claimants.extend(filter(None, [nodes.admit(kind, token)]))
+            return bool(claimants)
+
+        self._unclaimed[kind] += 1
+        try:
+            future = version = None
+            while not claimants:
+                if not is_wanted():
+                    raise NodeLost("the run stopped before a node was free")
+                if future is None or future.done() or version != nodes.version:
+                    task.close()
+                    future, version, fit = None, nodes.version, nodes.fit_for(kind, machine)
+                    rank = _PRIORITY["evaluation on a given node" if machine else kind]
+                    with suppress(OSError):  # the scheduler is away, and `watch_workers` says so
+                        future = task.enter_context(
+                            self._dask.task(
+                                kind,
+                                tasks.run_job,
+                                task.enter_context(self.server.ticket(job, admit)),
+                                workers=[node.address for node in fit] or None,
+                                resources=nodes.resources_for(self.server.run, kind, fit),
+                                priority=rank - submitted,
+                            )
+                        )
+                if not fit and version == nodes.version:
+                    await self._warn_of_no_node(kind)
+                with anyio.move_on_after(_POLL_SECONDS):
+                    await job.claimed.wait()
+        finally:
+            self._unclaimed[kind] -= 1
+        self._warned_of.discard(kind)
+        task.callback(self._dask.let_finish, future)
+        return claimants[0]
+
+    async def watch_workers(self) -> None:
+        """Follow Dask's list of workers and their heartbeats, and start a task for each new one."""
+        managed: set[str] = set()
+
+        async def manage(address: str) -> None:
+            await self._manage(address)
+            managed.remove(address)
+
+        was_there = True
+        async with anyio.create_task_group() as managers:
+            while True:
+                try:
+                    beats, was_there = await self._dask.heartbeats(), True
+                except OSError as error:
+                    if was_there:
+                        await self.warn("scheduler-lost", f"waiting for Dask's scheduler: {error}")
+                    beats, was_there = {a: beat for a, (beat, _) in self._heard.items()}, False
+                self._note_heartbeats(beats)
+                for address in beats.keys() - self._silent - managed if was_there else ():
+                    managed.add(address)
+                    self._checking.add(address)
+                    managers.start_soon(manage, address)
+                self._has_listed_workers = True
+                await anyio.sleep(_POLL_SECONDS)
+
+    async def warn(self, kind: str, detail: str) -> None:
+        """Log a warning, and store it as an event of the run."""
+        detail = clip(clean(detail), 4000)
+        log.warning(detail)
+        await self._add_event(kind, detail)
+
+    def _note_heartbeats(self, beats: dict[str, float]) -> None:
+        """Apply `patience` to Dask's heartbeats. Its own limit is the scheduler's to set."""
+        now, before = anyio.current_time(), self._heard
+        self._heard = {
+            address: before[address] if before.get(address, [None])[0] == beat else (beat, now)
+            for address, beat in beats.items()
+        }
+        limit = now - self.server.patience
+        self._silent = {address for address, (_, heard) in self._heard.items() if heard < limit}
+
+    async def _manage(self, address: str) -> None:
+        """Use one worker until it is refused or lost, then wait before it may be checked again."""
+
+        async def raise_when_gone() -> None:
+            while address in self._heard:
+                if address in self._silent:
+                    raise Disconnected(f"it was silent for {self.server.patience:g} s")
+                await anyio.sleep(_POLL_SECONDS)
+            raise Disconnected("it has left Dask")
+
+        log.info("checking a node", address=address)
+        check = _NodeCheck(address, self.server.run, self._nodes, self._runtime_for)
+        try:
+            async with background_tasks() as watchers:
+                watchers.start_soon(raise_when_gone)
+                await self._check_and_use(check)
+        except NodeFault as fault:
+            wait = self.server.patience * _PATIENCES_UNTIL_RECHECK
+            kind, cause, detail = "node-refused", str(fault), "gets no work"
+        except Disconnected as loss:
+            wait = 4 * _POLL_SECONDS
+            kind, cause, detail = "node-lost", str(loss), "is gone"
+        if node := check.node:
+            self._faults.pop(node, None)
+            for job in self._jobs.pop(node, ()):
+                job.fail(Disconnected(cause))
+        await self.warn(kind, f"the node {check.name} {detail}: {cause}")
+        self._checking.discard(address)
+        with anyio.move_on_after(wait), suppress(Disconnected):
+            await raise_when_gone()
+
+    async def _check_and_use(self, check: "_NodeCheck") -> NoReturn:
+        """Check a worker, and let it have work until it raises NodeFault or Disconnected."""
+        await self._dask.require_same_code(check.address)
+        with self.server.job() as job:
+            check.token = job.token
+            async with job.serving([check.describe_node, check.ready]):
+                try:
+                    await self._dask.add_plugin()  # the scheduler may be a new one
+                    await self._run_check(check, job)
+                except OSError as error:
+                    raise Disconnected(f"Dask could not start its check: {error}") from None
+                assert check.node is not None
+                node = check.node
+                log.info("a node has joined", node=check.name)
+                await self._add_event("node-joined", clip(check.summary, 4000))
+                jobs = self._jobs[node] = set()
+                self._nodes.add(node)
+                self._checking.discard(check.address)
+                try:
+                    while jobs or node not in self._faults:  # its other work may still end well
+                        await anyio.sleep(_POLL_SECONDS)
+                finally:
+                    self._nodes.discard(node)
+        raise self._faults[node]
+
+    async def _run_check(self, check: "_NodeCheck", job: Job) -> None:
+        """Run the check as the worker's first task, so that `adapt()` does not take it for idle."""
+        placement = {"workers": [check.address], "priority": _PRIORITY["check"]}
+        with (
+            self.server.ticket(job) as ticket,
+            self._dask.task("check", tasks.check_node, ticket, **placement) as future,
+        ):
+            while not check.passed.is_set():
+                if future.done() and not job.claimed.is_set():
+                    if future.cancelled():
+                        raise OSError("the connection to the scheduler was lost")
+                    failure = "Dask's task failed; see the logs of its worker and scheduler"
+                    raise NodeFault(await self._dask.text_of(future) or failure)
+                with anyio.move_on_after(_POLL_SECONDS):
+                    await check.passed.wait()
+            self._dask.let_finish(future)
+
+    async def _warn_of_no_node(self, kind: JobKind) -> None:
+        if self._has_listed_workers and not self._checking and kind not in self._warned_of:
+            self._warned_of.add(kind)
+            await self.warn(
                 "waiting-for-nodes",
-                f"waiting for a node for {duty}s: one must pass its check and have "
-                f"{self._roster.wanted_for(duty)}. Workers at {self._scheduler.address}: "
-                f"{len(self._reception.workers)}",
+                f"waiting for a node for {kind}s: one must pass its check and have "
+                f"{self._nodes.wanted_for(kind)}. Workers at {self._dask.address}: "
+                f"{len(self._heard)}",
             )
 
-    async def _arrival(
-        self, guest: Guest, node: Node, duty: Duty, has_ended: Condition, is_wanted: Condition
-    ) -> Wire | None:
-        """Wait for the node to connect, or return None if the work had better go elsewhere.
 
-        Another run may hold the node's resources.
-        """
-        overdue = anyio.current_time() + _SECONDS_TO_START
-        while True:
-            with anyio.move_on_after(TICK_SECONDS):
-                await guest.arrived.wait()
-            if guest.wire:
-                node.passed_over = 0
-                return guest.wire
-            now = anyio.current_time()
-            has_rival = now > overdue and set(self._roster.free_for(duty)) - {node}
-            if has_rival or has_ended() or not is_wanted() or node not in self._roster.nodes:
-                node.passed_over = now
-                return None
+class _NodeCheck:
+    """The calls that a node makes to the run process as it gets ready."""
+
+    def __init__(self, address: str, run: str, nodes: FitNodes, runtime_for: RuntimeFor) -> None:
+        self.address = self.name = address
+        self.token = self.summary = ""
+        self.node: Node | None = None
+        self.passed = anyio.Event()
+        self._run = run
+        self._nodes = nodes
+        self._runtime_for = runtime_for
+
+    async def describe_node(self, machine: Machine) -> tuple[OpenRuntime, dict[str, float]]:
+        if self.node:
+            raise NodeFault("it described itself twice")
+        self.name = machine.name
+        self.node = self._nodes.node_for(self._run, self.address, self.token, machine)
+        return self._runtime_for(self.node), self.node.resources
+
+    async def ready(self, sandbox: str, remarks: list[str]) -> None:
+        if self.node is None:
+            raise NodeFault("it was ready before it had been given the task")
+        room = self.node.room
+        self.summary = (
+            f"{self.name} ({self.node.hardware}) has room for trials: {room['trial']}, "
+            f"evaluations: {room['evaluation']}. sandbox: {sandbox}. {' '.join(remarks)}"
+        ).strip()
+        if remarks:
+            log.warning(self.summary)
+        self.passed.set()
 
 
 @asynccontextmanager
 async def open_cluster(
     config: ClusterConfig,
-    roster: Roster,
-    equip: Equip,
-    note: Note,
+    nodes: FitNodes,
+    runtime_for: RuntimeFor,
+    add_event: AddEvent,
     watch: Watch | None,
 ) -> AsyncIterator[Cluster]:
     """Connect to Dask and start to accept nodes.
 
     On exit, the nodes end the run's work and remove its files.
     """
-    async with open_scheduler(config) as scheduler:
+    async with open_dask_client(config) as dask:
         host, port = host_and_port(config.listen) if config.listen else (None, None)
-        host = host or await scheduler.own_host()
-        async with open_door(host, port or 0, config.patience) as door:
-            reception = Reception(scheduler, door, roster, equip, note)
-            cluster = Cluster(scheduler, door, roster, reception)
-            async with background_tasks() as tasks:
-                tasks.start_soon(reception.watch)
+        host = host or await dask.own_host()
+        async with open_node_server(host, port or 0, config.patience) as server:
+            cluster = Cluster(dask, server, nodes, runtime_for, add_event)
+            if dask.is_in_this_process:
+                await cluster.warn(
+                    "scheduler-in-run-process",
+                    "Dask's scheduler is in this process, so any node can run code beside the key "
+                    "and the database. Start the scheduler in a process of its own",
+                )
+            async with background_tasks() as watchers:
+                watchers.start_soon(cluster.watch_workers)
                 if watch:
-                    tasks.start_soon(watch, cluster.is_stranded)
+                    watchers.start_soon(watch, cluster.is_stranded)
                 yield cluster

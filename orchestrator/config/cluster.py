@@ -15,22 +15,59 @@ _Text = Annotated[str, Field(min_length=1)]
 class TlsConfig(SettingsModel):
     """The TLS files with which the run process connects to Dask's scheduler."""
 
-    ca_file: _Text
-    cert: _Text
-    key: _Text | None = None  # unless it is in `cert`
+    ca_file: _Text = Field(description="The certificate that signs the scheduler's.")
+    cert: _Text = Field(description="The certificate that the run process presents.")
+    key: _Text | None = Field(
+        default=None,
+        description="The private key of `cert`, unless it is in that file. No sandbox can read it.",
+    )
 
 
 class ClusterConfig(SettingsModel):
     """The `cluster` section. Without an `address`, everything runs on this machine."""
 
-    address: str | None = None
-    send: Literal["trials", "evaluations", "both"] = "both"
-    listen: str | None = None
-    tls: TlsConfig | None = None
-    insecure: bool = False
-    evaluate_on: _Text | None = None
-    hardware: Literal["auto", "same", "any"] = "auto"
-    patience: Annotated[Duration, Field(ge=1)] = 60
+    address: str | None = Field(
+        default=None,
+        description="The address of Dask's scheduler: `tls://HOST:PORT` or `tcp://HOST:PORT`. "
+        "Without it, the other `cluster` settings are not used.",
+    )
+    send: Literal["trials", "evaluations", "both"] = Field(
+        default="both",
+        description="The work that goes to the nodes. The rest is done on the run process's "
+        "machine.",
+    )
+    listen: str | None = Field(
+        default=None,
+        description="The `HOST` or `HOST:PORT` at which the gateway serves HTTPS to the nodes. The "
+        "default is any free port, at this machine's address on its route to the scheduler. Each "
+        "live run needs a port of its own.",
+    )
+    tls: TlsConfig | None = Field(
+        default=None,
+        description="The files with which the run process connects to a `tls://` scheduler.",
+    )
+    insecure: bool = Field(
+        default=False,
+        description="Allows a `tcp://` address that is not on loopback, or for a task with a "
+        "`setup`. Whoever can reach the scheduler can then run code on the nodes and read the "
+        "judge.",
+    )
+    evaluate_on: _Text | None = Field(
+        default=None,
+        description="The name of a Dask resource. Only the nodes that declare it evaluate, or are "
+        "sent the judge.",
+    )
+    hardware: Literal["auto", "same", "any"] = Field(
+        default="auto",
+        description="With `same`, all evaluations use the kind of machine that did the first, and "
+        "with `any` they need not. `auto` means `same` for a task that is `noisy`, `exclusive` or "
+        "uses GPUs.",
+    )
+    patience: Annotated[Duration, Field(ge=1)] = Field(
+        default=60,
+        description="The run gives up a node that Dask has not heard for this long. A node that "
+        "has not heard the run process for this long ends the run's sandboxes.",
+    )
 
     @property
     def takes_trials(self) -> bool:

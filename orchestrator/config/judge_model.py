@@ -17,9 +17,6 @@ def with_judge_model(config: RunConfig, task: TaskSpec, document: Document) -> R
         raise document.error("judge.model", f"{cause}; set `model` or `judge.model`")
     if config.budget.tokens is None and config.budget.usd is None:
         raise document.error("budget", f"{cause}, so it needs `budget.tokens` or `budget.usd`")
-    if config.cluster.takes_evaluations:
-        cure = "they cannot run on a cluster; set `cluster.send: trials`"
-        raise document.error("cluster", f"{cause}, so {cure}")
     return config.model_copy(update={"judge": JudgeConfig(model=model)})
 
 

@@ -69,6 +69,7 @@ async def invoke(
             opening = gateway.proxy_grant(slot.config.hosts, partial(session.record, "network"))
             proxy = await stack.enter_async_context(opening)
             session.request = replace(request, proxy_token=proxy.token)
+            session.engine = replace(engine, proxy=proxy)
         async with checkpoint_on_error(session):
             with run.control.agent_scope() as stop:
                 async with waiting_out_outages(run.control, grant, session, stop):

@@ -1,5 +1,6 @@
 """This module is the HTTP proxy through which a Worker reaches the hosts in `workers.hosts`."""
 
+import asyncio
 import base64
 import re
 import secrets
@@ -92,7 +93,7 @@ class ProxyGrant:
         self._report = report
         self._reported: set[str] = set()
         self._tasks = tasks
-        self._clients: set[socket.socket] = set()
+        self._clients: set[ByteStream] = set()
 
     def variables(self, gateway_port: int) -> dict[str, str]:
         return proxy_variables(self.token, gateway_port)
@@ -101,20 +102,20 @@ class ProxyGrant:
     def is_full(self) -> bool:
         return len(self._clients) >= _MAX_CONNECTIONS
 
-    def take(self, client: socket.socket, request: ProxyRequest) -> None:
-        """Take over a client's socket, and serve its request in the background."""
-        self._clients.add(client)
-        self._tasks.start_soon(self._serve, client, request)
+    def take(self, agent: ByteStream, request: ProxyRequest) -> None:
+        """Take over a client's connection, and serve its request in the background."""
+        self._clients.add(agent)
+        self._tasks.start_soon(self._serve, agent, request)
 
-    async def _serve(self, client: socket.socket, request: ProxyRequest) -> None:
+    async def _serve(self, agent: ByteStream, request: ProxyRequest) -> None:
         try:
-            with client, suppress(*_DISCONNECTED, ValueError):  # ValueError if the client has left
-                async with await SocketStream.from_socket(client) as agent:
+            with suppress(*_DISCONNECTED):
+                async with agent:
                     await self._connect_and_copy(agent, request)
         finally:
-            self._clients.remove(client)
+            self._clients.remove(agent)
 
-    async def _connect_and_copy(self, agent: SocketStream, request: ProxyRequest) -> None:
+    async def _connect_and_copy(self, agent: ByteStream, request: ProxyRequest) -> None:
         try:
             if not self._allows(request.name, request.port):
                 raise _Refused("it is not in workers.hosts")
@@ -129,7 +130,7 @@ class ProxyGrant:
             await agent.send(refusal(status, f"{request.host}: {refused}"))
 
     async def _copy_through(
-        self, company: CompanyProxy, agent: SocketStream, request: ProxyRequest
+        self, company: CompanyProxy, agent: ByteStream, request: ProxyRequest
     ) -> None:
         """Serve a request through the company's proxy, which looks up the name itself."""
         with suppress(OSError, UnicodeError), anyio.fail_after(_RESOLVE_SECONDS_WITH_PROXY):
@@ -156,7 +157,7 @@ class ProxyGrant:
                 await _copy(remote, agent)
 
     async def _copy_both_ways(
-        self, agent: SocketStream, remote: ByteStream, request: ProxyRequest, early: bytes = b""
+        self, agent: ByteStream, remote: ByteStream, request: ProxyRequest, early: bytes = b""
     ) -> None:
         """Join the two streams. `early` is what the host has sent already."""
         self._report_once(f"reached {request.host}")
@@ -232,8 +233,8 @@ def protocol_with_proxy(proxy_grants: Mapping[str, ProxyGrant]) -> type[H11Proto
             elif proxy_grant.is_full:
                 self._refuse(HTTPStatus.TOO_MANY_REQUESTS, "too many connections are open")
             else:
-                proxy_grant.take(self.transport.get_extra_info("socket").dup(), request)
-                self.transport.abort()  # which closes only its own descriptor
+                self.connections.discard(self)  # as uvicorn hands over a WebSocket
+                proxy_grant.take(_TransportStream(self.transport), request)
 
         def _refuse(self, status: HTTPStatus, cause: str) -> None:
             self.transport.write(refusal(status, cause))
@@ -257,6 +258,33 @@ def refusal(status: HTTPStatus, cause: str) -> bytes:
         lines.append('Proxy-Authenticate: Basic realm="sla"')
     lines += [f"Content-Length: {len(body)}", "Connection: close", "", ""]
     return "\r\n".join(lines).encode() + body
+
+
+class _TransportStream(ByteStream):
+    """A connection, with or without TLS, that is taken over from the HTTP server."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._reader = asyncio.StreamReader()
+        protocol = asyncio.StreamReaderProtocol(self._reader)
+        transport.set_protocol(protocol)
+        protocol.connection_made(transport)
+        loop = asyncio.get_running_loop()
+        self._writer = asyncio.StreamWriter(transport, protocol, self._reader, loop)
+
+    async def receive(self, max_bytes: int = 65536) -> bytes:
+        if data := await self._reader.read(max_bytes):
+            return data
+        raise anyio.EndOfStream
+
+    async def send(self, item: bytes) -> None:
+        self._writer.write(item)
+        await self._writer.drain()
+
+    async def send_eof(self) -> None:
+        self._writer.write_eof()
+
+    async def aclose(self) -> None:
+        self._writer.close()
 
 
 class _Refused(Exception):

@@ -1,10 +1,11 @@
-"""This module is the gateway's HTTP server on loopback, which agents in sandboxes call."""
+"""This module is the gateway's HTTP server, which agents in sandboxes call."""
 
 import errno
 import random
 import socket
+import ssl
 from collections.abc import AsyncIterator, Collection, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 
 import anyio
@@ -12,7 +13,7 @@ import uvicorn
 from pydantic import TypeAdapter, ValidationError
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from orchestrator.concurrency import background_tasks
 from orchestrator.gateway.callbacks import (
@@ -38,6 +39,9 @@ _PORTS = range(20_000, 32_000)
 MAX_REQUEST_BYTES = 32 * 2**20
 _USUAL_BYTES_PER_TOKEN = 4
 KEEP_ALIVE_SECONDS = 30.0
+_NODE_IDLE_SECONDS = (
+    600  # far over a client's own limit, so that no call meets a closing connection
+)
 _ARGUMENTS = TypeAdapter(tuple[str, ...])
 
 
@@ -47,13 +51,35 @@ async def listen(
     proxy_grants: Mapping[str, ProxyGrant],
     avoid_ports: Collection[int | None] = (),
 ) -> AsyncIterator[int]:
-    """Serve HTTP on loopback, and yield the port.
+    """Serve HTTP on loopback, and yield the port."""
+    with socket.socket(proto=socket.IPPROTO_TCP) as listener:  # asyncio then turns Nagle off
+        if avoid_ports:
+            bind_avoiding(listener, avoid_ports)
+        else:
+            listener.bind(("127.0.0.1", 0))
+        async with serve(listener, by_token, proxy_grants):
+            yield listener.getsockname()[1]
+
+
+@asynccontextmanager
+async def serve(
+    listener: socket.socket,
+    by_token: Mapping[str, Grant | CallbackChannel],
+    proxy_grants: Mapping[str, ProxyGrant],
+    tls: ssl.SSLContext | None = None,
+    node_routes: ASGIApp | None = None,
+) -> AsyncIterator[None]:
+    """Serve the gateway on a socket. A cluster adds TLS, and the routes under `/node/`.
 
     Each request's token is looked up in the mappings, which may change while the server runs.
     """
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        await _RequestHandler(Request(scope, receive), send).serve(by_token)
+        if node_routes and scope["path"].startswith("/node/"):
+            with suppress(ClientDisconnect):
+                await node_routes(scope, receive, send)
+        else:
+            await _RequestHandler(Request(scope, receive), send).serve(by_token)
 
     config = uvicorn.Config(
         app,
@@ -65,24 +91,22 @@ async def listen(
         log_level="error",
         access_log=False,
     )
+    if node_routes:
+        config.timeout_keep_alive = _NODE_IDLE_SECONDS
     # The steps of `Server.serve`, without its signal handlers.
     config.load()
+    config.ssl = tls
     server = uvicorn.Server(config)
     server.lifespan = config.lifespan_class(config)
-    with socket.socket(proto=socket.IPPROTO_TCP) as listener:  # asyncio then turns Nagle off
-        if avoid_ports:
-            bind_avoiding(listener, avoid_ports)
-        else:
-            listener.bind(("127.0.0.1", 0))
+    with anyio.CancelScope(shield=True):
+        await server.startup([listener])
+    try:
+        yield
+    finally:
+        for connection in list(server.server_state.connections):
+            connection.transport.abort()  # an agent that stalls must not hold up the end
         with anyio.CancelScope(shield=True):
-            await server.startup([listener])
-        try:
-            yield listener.getsockname()[1]
-        finally:
-            for connection in list(server.server_state.connections):
-                connection.transport.abort()  # an agent that stalls must not hold up the end
-            with anyio.CancelScope(shield=True):
-                await server.shutdown()
+            await server.shutdown()
 
 
 def bind_avoiding(listener: socket.socket, avoid_ports: Collection[int | None]) -> None:

@@ -16,6 +16,8 @@ from pathlib import Path
 
 from distributed import Security
 
+from orchestrator.cluster.messages import Disconnected
+from orchestrator.cluster.server import Job
 from sandbox import remove_folder
 from tests.support.outside import missing
 from tests.support.projects import wait_until
@@ -28,6 +30,21 @@ _IDLE = {  # Dask's watch on itself, which costs processor time while it waits
     "DASK_DISTRIBUTED__ADMIN__SYSTEM_MONITOR__INTERVAL": "10s",
     "DASK_DISTRIBUTED__WORKER__MEMORY__MONITOR_INTERVAL": "10s",
 }
+# A LocalCluster that starts with no worker. Its arguments: a file for its address, and its limit.
+_ADAPTIVE = """
+import json, sys, time
+from distributed import LocalCluster
+if __name__ == "__main__":
+    loopback = "127.0.0.1:0"
+    cluster = LocalCluster(
+        n_workers=0, threads_per_worker=1, host="127.0.0.1", local_directory=".",
+        dashboard_address=loopback, worker_dashboard_address=loopback,
+    )
+    cluster.adapt(maximum=int(sys.argv[2]))
+    with open(sys.argv[1], "w") as file:
+        json.dump({"address": cluster.scheduler_address}, file)
+    time.sleep(3600)
+"""
 
 
 def ip(*words):
@@ -107,7 +124,7 @@ class Node:
 
 
 class Cluster:
-    def __init__(self, stack, *, tls=False, network=None):
+    def __init__(self, stack, *, tls=False, network=None, adapt_to=0):
         self.network = network
         self.nodes = {}
         self._stack = stack
@@ -115,11 +132,16 @@ class Cluster:
         self._tls = self._new_certificate() if tls else []
         file = self._folder / "scheduler.json"
         host = network.hub_address if network else "127.0.0.1"
-        self.scheduler = self._start(
-            ["scheduler", "--host", host, "--port", 0, "--scheduler-file", file],
-            "scheduler",
-            network and network.hub,
-        )
+        if adapt_to:
+            self.scratch = self._new_folder(0o711)
+            argv = [sys.executable, "-c", _ADAPTIVE, file, adapt_to]
+            self.scheduler = self._spawn(argv, "adaptive", SLA_SCRATCH=str(self.scratch))
+        else:
+            self.scheduler = self._start(
+                ["scheduler", "--host", host, "--port", 0, "--scheduler-file", file],
+                "scheduler",
+                network and network.hub,
+            )
         wait_until(lambda: file.exists() and file.read_text().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 
@@ -148,6 +170,9 @@ class Cluster:
         argv += ["--dashboard-address", "127.0.0.1:0"]  # which it binds even without a dashboard
         argv = ["taskset", "-c", cores, *argv] if cores else argv
         argv = [shutil.which("ip"), "netns", "exec", namespace, *argv] if namespace else argv
+        return self._spawn(argv, name, **variables)
+
+    def _spawn(self, argv, name, **variables):
         with open(self._folder / f"{name}.log", "a") as log:
             process = subprocess.Popen(
                 list(map(str, argv)),
@@ -176,11 +201,11 @@ class Cluster:
 
 
 @contextmanager
-def running_cluster(*, tls=False, namespaces=False):
+def running_cluster(*, tls=False, namespaces=False, adapt_to=0):
     """With `namespaces`, the body runs on the scheduler's network."""
     with ExitStack() as stack:
         network = Network(stack) if namespaces else None
-        cluster = Cluster(stack, tls=tls, network=network)
+        cluster = Cluster(stack, tls=tls, network=network, adapt_to=adapt_to)
         if network:
             stack.enter_context(network.at_the_hub())
         try:
@@ -188,3 +213,23 @@ def running_cluster(*, tls=False, namespaces=False):
         except BaseException:
             print(cluster.logs)
             raise
+
+
+def cut_jobs(monkeypatch, kind, numbers):
+    """Lose the connection of those jobs of one kind of work, counted from 1, as they start."""
+    run, call, started, cut = Job.run, Job.call, [], []
+
+    async def noting_run(job, work, *arguments):
+        if isinstance(work, kind):
+            started.append(job)
+        return await run(job, work, *arguments)
+
+    async def cutting_call(job, name, data):
+        response = await call(job, name, data)
+        if name == "start" and job in started and started.index(job) + 1 in numbers:
+            cut.append(job.fail(Disconnected("its connection closed")))
+        return response
+
+    monkeypatch.setattr(Job, "run", noting_run)
+    monkeypatch.setattr(Job, "call", cutting_call)
+    return cut

@@ -2,7 +2,11 @@
 
 import itertools
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+
+import pytest
+from distributed import Client
 
 from tests.cluster.rig import running_cluster
 from tests.cluster.test_runs import events
@@ -42,7 +46,7 @@ class Numbers:
         self._gate.set()
 
 
-def test_a_run_outlives_a_killed_node_a_cut_one_and_a_killed_daemon(project_on_postgres):
+def test_a_run_outlives_a_killed_node_a_cut_one_and_a_killed_run_process(project_on_postgres):
     project, numbers, scored = project_on_postgres, Numbers(), set()
 
     def trials(*outcomes):
@@ -116,7 +120,8 @@ def test_a_run_outlives_a_killed_node_a_cut_one_and_a_killed_daemon(project_on_p
     assert len(measured) == len(set(measured)) == total + 1
 
 
-def test_a_lost_nodes_checkpoint_keeps_its_gain_and_its_transcript(project):
+@pytest.mark.parametrize("how", ["killed", "retired"])
+def test_a_lost_nodes_checkpoint_keeps_its_gain_and_its_transcript(project, how):
     code = "print('trying 7', flush=True); time.sleep(0.5); submit(7); time.sleep(600)"
     with running_cluster() as cluster:
         node = cluster.add("a")
@@ -125,7 +130,40 @@ def test_a_lost_nodes_checkpoint_keeps_its_gain_and_its_transcript(project):
         config = project.configure(workers=workers, budget={"trials": 1}, cluster=settings)
         process = project.start("run", config, "--name", "r")
         wait_until(lambda: project.has_rows("SELECT 1 FROM checkpoint_files"))
-        node.kill()
+        if how == "killed":
+            node.kill()
+        else:
+            with Client(cluster.address, set_as_default=False) as client:
+                client.retire_workers(list(client.nthreads()))
+            node.process.wait()
+            assert node.is_clear
         process.communicate()
     assert project.rows("SELECT outcome, score FROM v_trials") == [("kept", 7)]
     assert "trying 7" in project.sla("show", "r", "--trial", 1).stdout
+
+
+def test_an_adaptive_cluster_grows_from_nothing_for_a_search_and_shrinks_again(project):
+    """Each trial lasts until both have begun, which takes two workers."""
+    numbers = Numbers()
+    with (
+        running_cluster(adapt_to=2) as cluster,
+        Client(cluster.address, set_as_default=False) as client,
+        ScriptedProvider(numbers) as provider,
+        ThreadPoolExecutor() as threads,
+    ):
+        assert not client.nthreads()
+        running = threads.submit(
+            project.run,
+            workers=project.agent("worker", WORKER, count=2, trials=1),
+            provider=provider,
+            budget={"tokens": "1M", "epochs": 1},
+            cluster=cluster.settings(),
+        )
+        try:
+            wait_until(lambda: len(provider.requests) == 2 or running.done(), 150)
+            assert len(client.nthreads()) == 2
+        finally:
+            numbers.release()
+        assert running.result().best_score == 2
+        wait_until(lambda: not client.nthreads() and not list(cluster.scratch.iterdir()))
+    assert project.column("SELECT outcome FROM v_trials") == ["kept"] * 2

@@ -1,11 +1,13 @@
-"""What the daemon lets in and believes, and where it sends work. No Dask is started."""
+"""What the run process lets in and believes, and which nodes may work. No Dask is started."""
 
+import pickle
 import socket
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import replace
 from types import SimpleNamespace
 
 import anyio
+import httpx2
 import pytest
 
 from evaluators.edit_rules import CheckedFiles
@@ -15,19 +17,19 @@ from evaluators.formats.load import load_task
 from evaluators.judge.result import Evaluation
 from evaluators.settings import InputError
 from evaluators.task_spec import EvaluatorSpec
-from orchestrator.cluster.door import open_door
-from orchestrator.cluster.parcels import OnANode, OnTheDaemon
-from orchestrator.cluster.peer import Peer
-from orchestrator.cluster.roster import Roster
-from orchestrator.cluster.site import Machine, refuse_reach
-from orchestrator.cluster.standins import _admitted, _sound
-from orchestrator.cluster.tenancy import Tenant, tenancy
-from orchestrator.cluster.trees import Shelf, TreeCache
-from orchestrator.cluster.wire import Disconnected, Malformed
+from orchestrator.cluster.client import RunClient
+from orchestrator.cluster.messages import Body, Disconnected, NodeFault
+from orchestrator.cluster.nodes import FitNodes, Machine
+from orchestrator.cluster.remote import _rechecked, _validated
+from orchestrator.cluster.runtime import refuse_reach
+from orchestrator.cluster.server import open_node_server
+from orchestrator.cluster.sharing import NodeUse, using_node
+from orchestrator.concurrency import background_tasks
 from orchestrator.config.load import load_run_spec, read_config
 from orchestrator.engine.startup import environment
 from orchestrator.engine.startup.cluster import _reserved_node
 from orchestrator.gateway import server
+from orchestrator.gateway.callbacks import CallbackChannel, CommandReply
 from orchestrator.gateway.server import listen
 from sandbox import SandboxUnavailable, select_backend
 from tests.support.outside import missing
@@ -37,61 +39,112 @@ GIB = 1 << 30
 
 
 @asynccontextmanager
-async def node_that_returns(value):
-    async def give():
-        return value
+async def open_job(patience=60):
+    """Yield a server, a job on it, the job's ticket and a node's client."""
+    async with open_node_server("127.0.0.1", 0, patience) as server:
+        with server.job() as job, server.ticket(job) as ticket:
+            async with aclosing(RunClient(ticket)) as client:
+                yield server, job, ticket, client
 
-    async def be_the_node(ticket):
-        with pytest.raises(Disconnected):
-            async with Peer(OnANode(), {"give": give}).talking(await ticket.dial(), 60):
+
+async def result_of(be_the_node, work=None, services=()):
+    """Run a job whose node is this function, and return the evaluation that it finishes with."""
+
+    async def claim():
+        with suppress(Disconnected):
+            async with client.claim(ticket) as claimed:
+                await be_the_node(claimed)
                 await anyio.sleep_forever()
 
-    async with (
-        open_door("127.0.0.1", 0, 60) as door,
-        door.expecting() as guest,
-        anyio.create_task_group() as tasks,
-    ):
-        tasks.start_soon(be_the_node, guest.ticket)
-        await guest.arrived.wait()
-        node = Peer(OnTheDaemon(), {})
-        async with node.talking(guest.wire, 60):
-            yield node
+    async with open_job() as (_, job, ticket, client), background_tasks() as tasks:
+        tasks.start_soon(claim)
+        return await job.run(work, Evaluation, services)
 
 
-async def test_a_ticket_admits_once():
-    async with open_door("127.0.0.1", 0, 60) as door:
-        async with door.expecting() as guest:
-            first = await guest.ticket.dial()
-            await guest.arrived.wait()
-            await guest.wire.send(b"work")
-            second = await guest.ticket.dial()
-            assert await first.receive(60) == b"work"
-        async with door.expecting() as withdrawn:
+async def received(value):
+    return await result_of(lambda job: job.call("finish", value))
+
+
+async def is_refused(client, ticket, node=""):
+    try:
+        async with client.claim(ticket, node):
+            return False
+    except Disconnected as error:
+        return "used or withdrawn" in str(error)
+
+
+async def test_a_ticket_admits_once_and_only_a_fit_node():
+    async with open_job() as (server, job, ticket, client):
+        assert ticket.secret not in repr(ticket)
+        assert not await is_refused(client, ticket)
+        assert await is_refused(client, ticket)
+        with server.ticket(job) as withdrawn:
             pass
-        async with door.tunnel(guest.ticket.port) as ended:
+        assert await is_refused(client, withdrawn)
+        for node in ("fit", "unfit"):
+            with server.job() as other, server.ticket(other, "fit".__eq__) as restricted:
+                assert await is_refused(client, restricted, node) == (node == "unfit")
+                assert other.claimed.is_set() == (node == "fit")
+
+
+async def test_the_end_of_a_job_cancels_its_node_and_its_token():
+    async def work():
+        with pytest.raises(Disconnected, match="token has died"):
+            async with client.claim(ticket):
+                await anyio.sleep_forever()
+
+    async with open_job() as (server, _, _, client), anyio.create_task_group() as tasks:
+        with server.job() as job, server.ticket(job) as ticket:
+            tasks.start_soon(work)
+            await job.claimed.wait()
+            assert (await client.post("/node/files", job.token, b"[]")).is_success
+        for path in ("/node/files", "/node/calls/start"):
+            assert (await client.post(path, job.token, b"[]")).status_code == 401
+
+
+async def test_a_node_that_closes_its_connection_has_lost_the_job():
+    async with open_job() as (_, job, ticket, client):
+        async with client.claim(ticket):
             pass
-        for wire in (second, await withdrawn.ticket.dial(), await ended.dial(), first):
-            with pytest.raises(Disconnected, match="closed"):
-                await wire.receive(60)
-            await wire.aclose()
+        with pytest.raises(Disconnected, match="closed"):
+            await job.run(None, Evaluation)
 
 
-async def test_a_node_talks_only_to_the_daemon_whose_certificate_it_was_given():
+async def test_a_node_talks_only_to_the_run_whose_certificate_it_was_given():
     async with (
-        open_door("127.0.0.1", 0, 60) as door,
-        open_door("127.0.0.1", 0, 60) as other,
-        door.expecting() as guest,
-        other.expecting() as elsewhere,
+        open_job() as (_, _, ticket, _),
+        open_job() as (_, _, elsewhere, _),
+        aclosing(RunClient(replace(ticket, url=elsewhere.url))) as client,
     ):
         with pytest.raises(Disconnected, match="CERTIFICATE_VERIFY_FAILED"):
-            await replace(guest.ticket, port=elsewhere.ticket.port).dial()
+            async with client.claim(elsewhere):
+                pass
+
+
+async def test_a_sandbox_reaches_the_gateway_only_with_the_token_of_a_live_job():
+    async def answer(request):
+        return CommandReply(request.command)
+
+    channel = CallbackChannel()
+    async with (
+        open_job() as (server, _, _, client),
+        client.gateway_port([8786]) as port,
+        httpx2.AsyncClient(base_url=f"http://127.0.0.1:{port}", trust_env=False) as sandbox,
+        background_tasks() as tasks,
+    ):
+        tasks.start_soon(channel.serve, answer)
+        sandbox.headers["authorization"] = f"Bearer {channel.token}"
+        with server.accepting(channel):
+            assert (await sandbox.post("/sla/submit")).text == "submit"
+            for path in ("/node/claim", "/node/files", "/node/calls/start"):
+                assert (await sandbox.post(path)).status_code == 401
+        assert (await sandbox.post("/sla/submit")).status_code == 401
 
 
 async def test_an_evaluation_arrives_as_it_was_sent():
     files = Tree({"out/a": File(b"\0\xff", "executable"), "b": File(b"out/a", "link")})
     sent = Evaluation("valid", -0.1, {"tree": "x", "n": [1, {"mapping": 2.5}]}, "é", files=files)
-    async with node_that_returns(sent) as node:
-        assert await node.call("give", expect=Evaluation) == sent
+    assert await received(sent) == sent
 
 
 @pytest.mark.parametrize(
@@ -110,40 +163,67 @@ async def test_an_evaluation_arrives_as_it_was_sent():
     ids=range(9),
 )
 async def test_an_unsound_evaluation_is_not_believed(sent):
-    with pytest.RaisesGroup(Malformed, allow_unwrapped=True, flatten_subgroups=True):
-        async with node_that_returns(sent) as node:
-            _sound(await node.call("give", expect=Evaluation))
+    with pytest.raises(NodeFault):
+        _validated(await received(sent))
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "complaint"),
+    [
+        ("calls/judge", Body(b"[]", [], {}).pack(), "not on offer"),
+        ("calls/finish", b"", "unusable"),
+        ("calls/finish", pickle.dumps(Evaluation("failed")), "unusable"),
+        ("calls/finish", Body(pickle.dumps([Evaluation("failed")]), [], {}).pack(), "unusable"),
+        ("calls/finish", Body(b"[" * 100_000, [], {}).pack(), "unusable"),
+        ("calls/finish", Body(b"[]", ["a"], {"a": b"[]"}).pack(), "does not match its hash"),
+        ("files", b'["a"]', "no part of its work"),
+        ("files", b"[[]]", "no part of its work"),
+    ],
+    ids=range(8),
+)
+async def test_a_request_that_no_node_makes_ends_its_job(path, content, complaint):
+    with pytest.raises(NodeFault, match=complaint):
+        await result_of(lambda job: job.run.post(f"/node/{path}", job.token, content))
 
 
 async def test_a_submission_is_held_to_the_tasks_rules_again(project):
     project.write("task/seed/notes.txt", "protected")
     task = load_task("task", project.folder)
     sent = CheckedFiles(Tree({**task.seed, "notes.txt": File(b"new"), "extra": File(b"")}))
-    admitted = await _admitted(sent, SimpleNamespace(task=task, tree=task.seed))
+    admitted = await _rechecked(sent, SimpleNamespace(task=task, tree=task.seed))
     assert "notes.txt" in admitted.violation
     assert "extra" not in admitted.tree
 
 
-async def test_only_unseen_files_travel_and_they_must_match_their_hashes():
+async def test_only_unseen_files_travel_in_either_direction(monkeypatch):
     big = Tree({f"part{n}": File(bytes([n]) * (1 << 20)) for n in range(9)})
-    edited, third = (Tree({**big, "new": File(text)}) for text in (b"one", b"two"))
-    shelf, cache, sent = Shelf(), TreeCache(), []
+    edited = Tree({**big, "new": File(b"one")})
+    grown = Tree({**edited, "weights": File(bytes(range(256)) * 4096)})
+    post, sizes, megabytes = RunClient.post, [], []
 
-    async def fetch(digests):
-        sent.append(shelf.batch(digests))
-        return sent[-1]
+    async def counting(client, path, token, content):
+        response = await post(client, path, token, content)
+        sizes.append(len(content) + len(response.content))
+        return response
 
-    async def garbled(digests):
-        return shelf.batch(digests).replace(b"two", b"owt")
+    async def give() -> Tree:
+        return edited
 
-    assert await cache.get(shelf.lend(big), fetch) == big
-    sent.clear()
-    assert await cache.get(shelf.lend(edited), fetch) == edited
-    assert sum(map(len, sent)) < 2000
-    with pytest.raises(Malformed, match="no part of its work"):
-        await cache.get(third.digest, fetch)
-    with pytest.raises(Malformed, match="hash"):
-        await cache.get(shelf.lend(third), garbled)
+    async def echo(tree: Tree) -> Tree:
+        return tree
+
+    async def be_the_node(job):
+        again = Tree({**grown, "new": File(b"two")})
+        calls = [(big, "start"), (edited, "give"), (grown, "echo", grown), (again, "echo", again)]
+        for expected, *call in calls:
+            job.run.trees.keep(call[-1] if len(call) > 1 else Tree())
+            assert await job.call(*call) == expected
+            megabytes.append(sum(sizes) >> 20)
+        await job.call("finish", Evaluation("failed"))
+
+    monkeypatch.setattr(RunClient, "post", counting)
+    await result_of(be_the_node, big, [give, echo])
+    assert megabytes == [9, 9, 10, 10]
 
 
 @pytest.mark.parametrize("kind", ["bubblewrap", "landlock", "none"])
@@ -179,11 +259,11 @@ def test_a_setup_is_not_run_beside_a_cluster_that_has_no_tls(project):
 
 
 async def test_runs_share_a_node_but_not_its_gpus_or_its_quiet():
-    plain, on_gpus, exclusive = Tenant(False, False), Tenant(True, False), Tenant(False, True)
+    plain, on_gpus, exclusive = NodeUse(False, False), NodeUse(True, False), NodeUse(False, True)
 
     async def objection(first, second):
         try:
-            async with tenancy(first, 0), tenancy(second, 0):
+            async with using_node(first, 0), using_node(second, 0):
                 return ""
         except InputError as error:
             return str(error)
@@ -202,7 +282,7 @@ async def test_an_exclusive_task_is_refused_a_node_that_another_run_has(project)
     setup = load_run_spec(project.configure(workers=workers, budget={"trials": 1}, cluster=cluster))
     with pytest.raises(InputError, match="another run is using it"):
         async with (
-            tenancy(Tenant(False, False), 0),
+            using_node(NodeUse(False, False), 0),
             _reserved_node(setup, None, [], trials=False, evaluations=True),
         ):
             pass
@@ -214,35 +294,48 @@ def config_with(cluster, **workers):
     return read_config({**settings, "workers": agent, "cluster": cluster})[0]
 
 
-def roster_with(hardware=None, cluster=(), workers=(), **evaluator):
+def nodes_with(hardware=None, cluster=(), workers=(), **evaluator):
     config = config_with({"address": "tcp://127.0.0.1:1", **dict(cluster)}, **dict(workers))
     spec = EvaluatorSpec(python="private/judge.py", **evaluator)
-    return Roster(config, spec, hardware, trials=True)
+    return FitNodes(config, spec, hardware, trials=True)
 
 
-def join(roster, processor="fast", gpus=0, **resources):
-    node = roster.node_for("", "", Machine("", 8, resources, gpus, processor, "G" * bool(gpus)))
-    roster.enrol(node)
+def join(nodes, processor="fast", gpus=0, name="", **resources):
+    machine = Machine(name, 8, resources, gpus, processor, "G" * bool(gpus))
+    node = nodes.node_for("run", "", f"token-{nodes.version}", machine)
+    nodes.add(node)
     return node
 
 
-async def test_room_follows_what_a_worker_declares():
-    roster = roster_with(workers={"gpus": 1}, gpus=2, concurrency=4)
-    assert join(roster).room == {"trial": 0, "evaluation": 0}
-    assert join(roster, gpus=4).room == {"trial": 4, "evaluation": 2}
-    assert join(roster, gpus=4, slots=0).room == {"trial": 0, "evaluation": 2}
-    declared = join(roster, gpus=4, slots=6, MEMORY=9 * GIB, GPU=3)
+def test_room_follows_what_a_worker_declares():
+    nodes = nodes_with(workers={"gpus": 1}, gpus=2, concurrency=4)
+    assert join(nodes).room == {"trial": 0, "evaluation": 0}
+    plain = join(nodes, gpus=4)
+    assert plain.room == {"trial": 4, "evaluation": 2}
+    assert join(nodes, gpus=4, slots=0).room == {"trial": 0, "evaluation": 2}
+    declared = join(nodes, gpus=4, slots=6, MEMORY=9 * GIB, GPU=3)
     assert declared.room == {"trial": 2, "evaluation": 1}
-    assert declared.claims == {"slots": 1, "MEMORY": 4 * GIB, "GPU": 1}
-    assert join(roster_with()).room["trial"] == 8
+    assert nodes.fit_for("trial") == [plain, declared]
+    assert join(nodes_with()).room["trial"] == 8
+
+    offered = {"sla-slots": 6, "sla-memory": 9 * GIB, "sla-gpu": 3, "sla-evaluations-run": 1}
+    assert declared.resources == offered
+    taken = {"sla-slots": 1, "sla-memory": 4 * GIB, "sla-gpu": 1}
+    assert nodes.resources_for("run", "trial", [plain, declared]) == taken
+    also = {"slots": 1, "MEMORY": 4 * GIB, "GPU": 1}
+    assert nodes.resources_for("run", "trial", [declared]) == taken | also
+    assert nodes.resources_for("run", "evaluation", [declared]) == {"sla-evaluations-run": 1}
 
 
-async def test_work_goes_to_the_least_busy_node_unless_one_is_preferred():
-    roster = roster_with(concurrency=1)
-    small, large = join(roster, slots=1), join(roster, slots=3)
-    assert [roster.take("trial") for _ in range(5)] == [small, large, large, large, None]
-    assert roster.take("evaluation", preferred=large) is large
-    assert roster.take("evaluation", preferred=large) is small
+def test_only_a_checked_node_with_the_resource_is_admitted_to_an_evaluation():
+    nodes = nodes_with(cluster={"evaluate_on": "timing"})
+    chosen, other = join(nodes, timing=1), join(nodes)
+    assert nodes.admit("evaluation", other.token) is None
+    assert nodes.admit("trial", other.token) is other
+    assert nodes.admit("trial", "") is None
+    assert nodes.admit("evaluation", chosen.token) is chosen
+    nodes.discard(chosen)
+    assert nodes.admit("evaluation", chosen.token) is None
 
 
 @pytest.mark.parametrize(
@@ -250,11 +343,12 @@ async def test_work_goes_to_the_least_busy_node_unless_one_is_preferred():
     [(True, "auto", True), (False, "auto", False), (False, "same", True), (True, "any", False)],
 )
 async def test_the_first_evaluation_decides_the_hardware_of_timed_scores(noisy, choice, pins):
-    roster = roster_with(cluster={"hardware": choice}, noisy=noisy, concurrency=1)
-    first, other, alike = join(roster), join(roster, "slow"), join(roster)
-    taken = [roster.take("evaluation") for _ in range(3)]
-    assert taken == ([first, alike, None] if pins else [first, other, alike])
-    resumed = roster_with("slow", cluster={"hardware": choice}, noisy=noisy)
+    nodes = nodes_with(cluster={"hardware": choice}, noisy=noisy)
+    first, other, alike = join(nodes), join(nodes, "slow"), join(nodes)
+    admitted = [nodes.admit("evaluation", each.token) for each in (first, other, alike)]
+    assert admitted == [first, None if pins else other, alike]
+    assert nodes.fit_for("evaluation") == list(filter(None, admitted))
+    resumed = nodes_with("slow", cluster={"hardware": choice}, noisy=noisy)
     assert bool(join(resumed).room["evaluation"]) != pins
 
 
@@ -298,11 +392,8 @@ async def test_a_tasks_setup_needs_tls_whatever_the_model(key_variable, tmp_path
 
 
 async def test_the_second_side_of_a_round_waits_for_the_machine_of_the_first():
-    roster = roster_with(noisy=True)
-    first, other = (roster.node_for("", "", Machine(n, 8, {}, 0, "fast", "")) for n in "ab")
-    roster.enrol(other)
-    roster.enrol(first)
-    assert roster.take("evaluation", other, machine="a") is first
-    assert roster.take("evaluation", machine="a") is None
-    roster.strike_off(first)
-    assert roster.take("evaluation", machine="a") is other
+    nodes = nodes_with(noisy=True)
+    other, first = join(nodes, name="b"), join(nodes, name="a")
+    assert nodes.fit_for("evaluation", machine="a") == [first]
+    nodes.discard(first)
+    assert nodes.fit_for("evaluation", machine="a") == [other]

@@ -1,20 +1,12 @@
-"""A runbook's checks run on a node, and its state stays with the daemon."""
+"""A runbook's checks run on a node, and its state stays with the run process."""
 
-from orchestrator.cluster.wire import Wire
+from orchestrator.cluster.work import TrialWork
+from tests.cluster.rig import cut_jobs
 from tests.runbook.test_trials import REPAIRER, TRIALS, checked, contexts, events, worker
 
 
 def test_an_early_stop_is_repaired_although_a_node_is_lost(project, cluster, monkeypatch):
-    send, invocations = Wire.send, []
-
-    async def cutting_the_second(wire, frame):
-        await send(wire, frame)
-        if b'"service":"work"' in frame:
-            invocations.append(frame)
-            if len(invocations) == 2:
-                await wire.aclose()
-
-    monkeypatch.setattr(Wire, "send", cutting_the_second)
+    cut_jobs(monkeypatch, TrialWork, {2})
     checked(project)
     workers = worker(project, REPAIRER, runbook_retries=1)
     project.run(workers=workers, budget={"trials": 1}, cluster=cluster.settings())

@@ -1,18 +1,29 @@
 """Whole runs on a real scheduler and two workers."""
 
+import itertools
 import json
+import pickle
 import signal
+import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
+from http.server import ThreadingHTTPServer
 
 import anyio
 import pytest
+from distributed import Client
 
 import orchestrator
-from orchestrator.cluster.door import Door
-from orchestrator.cluster.scheduler import Scheduler
-from orchestrator.cluster.wire import Wire
+from orchestrator.cluster.scheduler import DaskClient
+from orchestrator.cluster.server import Job, NodeServer
+from orchestrator.cluster.service import Cluster
+from orchestrator.cluster.work import EvaluationWork
+from tests.cluster.rig import cut_jobs
+from tests.engine.test_judge_model import ASK, Model, judge_asks
+from tests.engine.test_tuner import TUNED, marker, program
+from tests.gateway.test_hosts import Site
 from tests.support.agent_clis import KEY, Cli
 from tests.support.projects import SHORT_PROMPTS, fenced, solution, wait_until
 from tests.support.provider import Reply, ScriptedProvider
@@ -36,15 +47,30 @@ LINEAGE = """
 
 @pytest.fixture
 def sent(monkeypatch):
-    """All that the daemon sends to nodes, before it is encrypted."""
-    frames, send = bytearray(), Wire.send
+    """All that the run process sends to nodes, before it is encrypted."""
+    data, call, files, notify = bytearray(), Job.call, Job.files, Job.notify
 
-    async def recording(wire, frame):
-        frames.extend(frame)
-        await send(wire, frame)
+    def recorded(response):
+        data.extend(response.body)
+        return response
 
-    monkeypatch.setattr(Wire, "send", recording)
-    return frames
+    async def recording_call(*arguments):
+        return recorded(await call(*arguments))
+
+    def recording_notify(job, *event):
+        data.extend(json.dumps(event).encode())
+        notify(job, *event)
+
+    def recording_submit(client, *arguments, **options):
+        data.extend(pickle.dumps((arguments, options)))
+        return submit(client, *arguments, **options)
+
+    submit = Client.submit
+    monkeypatch.setattr(Client, "submit", recording_submit)
+    monkeypatch.setattr(Job, "call", recording_call)
+    monkeypatch.setattr(Job, "files", lambda *arguments: recorded(files(*arguments)))
+    monkeypatch.setattr(Job, "notify", recording_notify)
+    return data
 
 
 def nodes_of(project, run="r"):
@@ -214,14 +240,7 @@ def test_the_end_of_the_budget_stops_an_agent_on_a_node_and_keeps_its_work(proje
 def test_an_evaluation_whose_node_is_lost_is_made_again_and_stored_once(
     project, cluster, monkeypatch
 ):
-    send, cut = Wire.send, []
-
-    async def cutting(wire, frame):
-        await send(wire, frame)
-        if b'"service":"evaluate"' in frame and len(cut) < 2:
-            cut.append(await wire.aclose())
-
-    monkeypatch.setattr(Wire, "send", cutting)
+    cut = cut_jobs(monkeypatch, EvaluationWork, {1, 2})
     workers = project.agent("worker", "submit(5)", count=1)
     project.run(workers=workers, budget={"trials": 1}, cluster=cluster.settings(send="evaluations"))
     assert len(cut) == 2
@@ -232,26 +251,31 @@ def test_an_evaluation_whose_node_is_lost_is_made_again_and_stored_once(
 
 
 def test_tasks_that_dask_runs_again_spend_and_record_nothing(project, cluster, monkeypatch):
-    task, admit, turned_away = Scheduler.task, Door._admit, []
+    task, claim, job = DaskClient.task, NodeServer._claim, Cluster.job
+    tasks, claims = {}, Counter()
 
-    def noting(door, wire, token):
-        if not (admitted := admit(door, wire, token)):
-            turned_away.append(token)
-        return admitted
+    @contextmanager
+    def noting_task(dask, kind, function, ticket, **placement):
+        with task(dask, kind, function, ticket, **placement) as future:
+            tasks[anyio.get_current_task().id] = dask._client, function, ticket, placement
+            yield future
+
+    async def noting_claim(server, request):
+        claims[request.headers["authorization"].split()[1]] += 1
+        return await claim(server, request)
 
     @asynccontextmanager
-    async def twice(scheduler, node, duty, ticket):
-        async with task(scheduler, node, duty, ticket) as future:
-            yield future
-            with anyio.fail_after(60):
-                while not future.done():
-                    await anyio.sleep(0.05)
-                await future.retry()  # while the daemon still holds the ticket's place
-                while ticket.token not in turned_away:
-                    await anyio.sleep(0.05)
+    async def twice(*arguments, **options):
+        async with job(*arguments, **options) as claimed:  # while the first is under way
+            client, function, ticket, placement = tasks[anyio.get_current_task().id]
+            await client.submit(function, ticket, workers=placement["workers"], pure=False)
+            repeated.append(claims[ticket.secret])
+            yield claimed
 
-    monkeypatch.setattr(Door, "_admit", noting)
-    monkeypatch.setattr(Scheduler, "task", twice)
+    repeated = []
+    monkeypatch.setattr(DaskClient, "task", noting_task)
+    monkeypatch.setattr(NodeServer, "_claim", noting_claim)
+    monkeypatch.setattr(Cluster, "job", twice)
     with ScriptedProvider(lambda request: fenced(5)) as provider:
         project.run(
             workers={"agent": "rewrite", "count": 1},
@@ -261,7 +285,7 @@ def test_tasks_that_dask_runs_again_spend_and_record_nothing(project, cluster, m
         )
     assert project.rows("SELECT outcome, score FROM v_trials") == [("kept", 5)]
     assert len(provider.requests) == len(project.rows("SELECT 1 FROM v_calls")) == 1
-    assert len(turned_away) == 1 + len(project.rows("SELECT 1 FROM v_measurements"))
+    assert repeated == [2] * (1 + len(project.rows("SELECT 1 FROM v_measurements")))
 
 
 def test_a_pause_does_not_wait_for_ever_for_a_node_that_can_evaluate(project, cluster):
@@ -362,3 +386,95 @@ def test_a_lanes_tools_and_warnings_reach_a_worker_on_a_node(project, cluster):
     assert report.startswith("1\n2\nThe starting files\n")
     assert '"change": "+100%"' in report
     assert "[sla: " in report
+
+
+def test_the_tuner_has_nodes_score_its_settings(project, cluster):
+    workers = marker(project, program("0..3", 1))
+    project.run(
+        workers=workers, search={"tune": 4}, budget={"epochs": 1}, cluster=cluster.settings()
+    )
+    assert project.column(TUNED) == [3]
+    assert nodes_of(project) <= {"a", "b"}
+
+
+def test_both_sides_of_each_round_of_a_duel_and_a_verification_are_on_one_node(
+    project, cluster, monkeypatch
+):
+    task, turns = DaskClient.task, itertools.count()
+
+    def alternating(dask, kind, function, ticket, workers, **placement):
+        """Dask alone would choose the same idle node each time."""
+        if workers and len(workers) > 1:
+            workers = [sorted(workers)[next(turns) % 2]]
+        return task(dask, kind, function, ticket, workers=workers, **placement)
+
+    monkeypatch.setattr(DaskClient, "task", alternating)
+    project.judge("return 10 + value", python="private/judge.py", noisy=True, max_repeats=2)
+    project.run(
+        workers=project.agent("worker", "submit(5)", count=1),
+        budget={"trials": 1},
+        verify={"auto": True, "rounds": 6},
+        cluster=cluster.settings(send="evaluations", hardware="any"),
+    )
+    assert orchestrator.verify("r", rounds=6, db=project.db).change == pytest.approx(0.5)
+    rounds = project.rows(
+        "SELECT min(purpose), count(DISTINCT node) FROM measurements GROUP BY seed "
+        "HAVING count(*) = 2"
+    )
+    assert set(map(tuple, rounds)) == {("repeat", 1), ("verify", 1)}
+    assert rounds.count(("verify", 1)) == 12
+    assert nodes_of(project) == {"a", "b"}
+
+
+def test_a_judge_on_a_node_calls_its_model_through_the_gateway(project, cluster, sent, monkeypatch):
+    monkeypatch.setenv("MY_KEY", key := "sk-only-the-run-process-has-this")
+    limits = "constraints: {model_tokens: {max: 1500}}"
+    body = "return sum(ask(value) for _ in range(1 + (value == 9)))"
+    project.judge(ASK + body, limits, model_access="judge", timeout="8s")
+    model = Model([fenced(3), fenced(9)])
+    slow = Reply("3", delay=8.5, usage=model.usage)  # which takes none of the timeout
+    model.trouble = lambda number: slow if number == 3 else None
+    with ScriptedProvider(model) as provider:
+        project.run(
+            workers={"agent": "rewrite", "count": 1},
+            provider=provider,
+            model={"api_key_env": "MY_KEY"},
+            budget={"tokens": "1M", "trials": 2},
+            cluster=cluster.settings(),
+        )
+    outcomes = project.rows("SELECT outcome, score FROM v_trials ORDER BY trial")
+    assert outcomes == [("kept", 3), ("invalid", None)]
+    assert project.column("SELECT sum(tokens) FROM v_calls WHERE role = 'judge'") == [5000]
+    assert project.column("SELECT tokens FROM v_runs") == [provider.tokens_served]
+    assert nodes_of(project) <= {"a", "b"}
+    assert key.encode() not in sent
+
+
+def test_a_node_blames_no_candidate_when_the_budget_cannot_pay_for_the_judge(project, cluster):
+    judge_asks(project, "return min(ask(value) for _ in range(1 + 20 * value))")
+    with ScriptedProvider(Model()) as provider:
+        project.run(
+            workers={"agent": "rewrite", "count": 1},
+            provider=provider,
+            budget={"tokens": 15_000, "trials": 1},
+            cluster=cluster.settings(send="evaluations"),
+        )
+    assert project.rows("SELECT status, stop_reason FROM v_runs") == [("paused", "unscored")]
+    assert not project.rows("SELECT 1 FROM v_trials WHERE outcome IS NOT NULL")
+    assert provider.tokens_served <= 15_000
+
+
+def test_a_worker_on_a_node_reaches_its_hosts_through_the_run_process(project, cluster):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Site) as site:
+        site.requests, host = [], f"127.0.0.1:{site.server_port}"
+        threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
+        code = f"""
+            from urllib.request import urlopen
+            del os.environ["no_proxy"], os.environ["NO_PROXY"]
+            submit(len(urlopen("http://{host}", bytes(3_000_000)).read()))
+        """
+        workers = project.agent("worker", code, count=1, hosts=[host])
+        project.run(workers=workers, budget={"trials": 1}, cluster=cluster.settings(send="trials"))
+        site.shutdown()
+    assert project.column("SELECT best_score FROM v_runs") == [3_000_000]
+    assert f"reached {host}" in project.sla("show", "r", "--trial", 1).stdout

@@ -339,7 +339,6 @@ def test_the_doctor_calls_the_judge_s_model_only_if_live(project):
     [
         ({"budget": {"trials": 1}}, "set `model` or `judge.model`"),
         ({"judge": {"model": "vllm/a"}, "budget": {"trials": 1}}, "budget.tokens"),
-        ({"model": "vllm/a", "cluster": {"address": "tcp://127.0.0.1:1"}}, "send: trials"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(project, sections, cause):

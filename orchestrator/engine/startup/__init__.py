@@ -80,17 +80,17 @@ async def open_run(
         progress.doing = doing
 
     async with AsyncExitStack() as stack:
-        watch = partial(pause_without_nodes, store, control, progress, config.cluster.patience)
-        remote_worker, evaluator = await stack.enter_async_context(
-            remote_executors(run_spec, store, environment, lambda: not control.stop, watch)
-        )
-        worker = worker or remote_worker
-        assert worker is not None
         opening = run_gateway(run_spec, store, control, config.models, upstreams, show)
         gateway = model = None
         if task.spec.evaluator.model_access:
             gateway = await stack.enter_async_context(opening)
             model = judge_model_of(run_spec, store, control, gateway, upstreams)
+        watch = partial(pause_without_nodes, store, control, progress, config.cluster.patience)
+        remote_worker, evaluator = await stack.enter_async_context(
+            remote_executors(run_spec, store, environment, lambda: not control.stop, model, watch)
+        )
+        worker = worker or remote_worker
+        assert worker is not None
         scorer = Scorer(task, environment, store, workers.count, evaluator, progress.jobs, model)
         if gateway and model:
             model.on_spend = (await ScoringReserve.open(gateway, scorer, config.verify)).note
@@ -131,8 +131,8 @@ async def open_scorer(run_spec: RunSpec, store: RunStore, scratch: Path) -> Asyn
     database = store.database.files
     environment = await environment_for(run_spec, [], scratch, database, evaluations=here)
     async with (
-        remote_executors(run_spec, store, environment, wants_trials=None) as (_, evaluator),
         idle_judge_model(run_spec, store) as model,
+        remote_executors(run_spec, store, environment, None, model) as (_, evaluator),
     ):
         yield Scorer(run_spec.task, environment, store, remote=evaluator, model=model)
 

@@ -12,14 +12,16 @@ from evaluators.environment.environment import Environment
 from evaluators.environment.fingerprint import combined_digest, fingerprints
 from evaluators.files.tree import Tree
 from evaluators.judge.evaluator import Evaluator
+from evaluators.judge.model_access import ModelProvider
 from evaluators.judge.result import EvaluatorProtocol
 from orchestrator.agents import WORKERS, Agent
 from orchestrator.agents.command import CommandAgent
-from orchestrator.cluster.roster import Node, Roster
+from orchestrator.cluster.nodes import FitNodes, Node
+from orchestrator.cluster.remote import RemoteAgent, RemoteEvaluator
+from orchestrator.cluster.runtime import OpenRuntime, refuse_reach
 from orchestrator.cluster.service import Watch, open_cluster
-from orchestrator.cluster.site import Furnish, Site, refuse_reach
-from orchestrator.cluster.standins import RemoteAgent, RemoteEvaluator
-from orchestrator.cluster.tenancy import Tenant, tenancy
+from orchestrator.cluster.sharing import NodeUse, using_node
+from orchestrator.cluster.work import NodeRuntime, RemoteJudgeModel
 from orchestrator.config.load import RunSpec
 from orchestrator.engine.preflight import distinct_stacks, dry_run
 from orchestrator.engine.scratch import require_disk_space, scratch_folder
@@ -37,6 +39,7 @@ async def open_remote_executors(
     store: RunStore,
     environment: Environment,
     wants_trials: Callable[[], bool] | None,
+    model: ModelProvider | None,
     watch: Watch | None,
 ) -> AsyncIterator[tuple[Agent | None, EvaluatorProtocol | None]]:
     """Yield a remote agent and a remote evaluator. Without `wants_trials` there is no agent.
@@ -48,28 +51,30 @@ async def open_remote_executors(
     assert config.cluster.address is not None
     if config.sandbox.kind == "none":
         raise InputError("with `sandbox.kind: none`, agents could run code on the whole cluster")
-    await refuse_reach(environment, [config.cluster.address], agents=wants_trials is not None)
+    calls_gateway = wants_trials is not None or model is not None
+    await refuse_reach(environment, [config.cluster.address], agents=calls_gateway)
     hardware = await store.read(lambda history: hardware_of_scores(history, task.judge_version))
-    roster = Roster(config, task.spec.evaluator, hardware, trials=trials)
+    nodes = FitNodes(config, task.spec.evaluator, hardware, trials=trials)
     # Its scripts are read here, once; a coding agent must be installed on each node.
     command = CommandAgent(config.workers) if trials and config.workers.agent == "command" else None
     shared = Tree({p: file for p, file in task.files.items() if not p.startswith("private/")})
     without_judge = replace(task, files=shared)
 
-    def equip(node: Node) -> Furnish:
+    def runtime_for(node: Node) -> OpenRuntime:
         works, judges = node.room["trial"] > 0, node.room["evaluation"] > 0
         sent = RunSpec(config, replace(task) if judges else without_judge, Tree())
         return partial(_reserved_node, sent, command, trials=works, evaluations=judges)
 
-    async def note(kind: str, detail: str) -> None:
+    async def add_event(kind: str, detail: str) -> None:
         await store.write(lambda tx: tx.add_event(kind, detail))
 
-    async with open_cluster(config.cluster, roster, equip, note, watch) as cluster:
+    async with open_cluster(config.cluster, nodes, runtime_for, add_event, watch) as cluster:
         agent = evaluator = None
         if trials and wants_trials:
             agent = RemoteAgent(cluster, wants_trials, has_tools=config.workers.agent != "rewrite")
         if config.cluster.takes_evaluations:
-            evaluator = RemoteEvaluator(cluster, environment.builds)
+            lends_gpus = bool(config.workers.gpus and task.spec.evaluator.gpus)
+            evaluator = RemoteEvaluator(cluster, environment.builds, model, lends_gpus=lends_gpus)
         yield agent, evaluator
 
 
@@ -81,18 +86,18 @@ async def _reserved_node(
     *,
     trials: bool,
     evaluations: bool,
-) -> AsyncIterator[Site]:
+) -> AsyncIterator[NodeRuntime]:
     """Reserve a node, which other runs may be using, and set it up. This runs on the node."""
     workers, judge = run_spec.config.workers, run_spec.task.spec.evaluator
     uses_gpus = bool((trials and workers.gpus) or (evaluations and judge.gpus))
-    tenant = Tenant(uses_gpus, alone=evaluations and judge.exclusive)
+    use = NodeUse(uses_gpus, alone=evaluations and judge.exclusive)
     async with (
-        tenancy(tenant, run_spec.config.cluster.patience)
+        using_node(use, run_spec.config.cluster.patience)
         if trials or evaluations
         else nullcontext(),
-        _node_runtime(run_spec, agent, secrets, trials=trials, evaluations=evaluations) as site,
+        _node_runtime(run_spec, agent, secrets, trials=trials, evaluations=evaluations) as runtime,
     ):
-        yield site
+        yield runtime
 
 
 @asynccontextmanager
@@ -103,7 +108,7 @@ async def _node_runtime(
     *,
     trials: bool,
     evaluations: bool,
-) -> AsyncIterator[Site]:
+) -> AsyncIterator[NodeRuntime]:
     """Set up a node's sandbox, agent and evaluator, with the checks of a run on one machine."""
     config, task = run_spec.config, run_spec.task
     descriptors.raise_limit()
@@ -127,7 +132,7 @@ async def _node_runtime(
                 "Its copy of environment.read or environment.python differs in names, sizes or "
                 "times from the one that this run's scores stand for."
             )
-        evaluator = Evaluator(task, environment) if evaluations else None
-        yield Site(
+        evaluator = Evaluator(task, environment, model=RemoteJudgeModel()) if evaluations else None
+        yield NodeRuntime(
             task, environment, agent, evaluator, partial(require_disk_space, scratch), remarks
         )

@@ -9,6 +9,7 @@ import anyio
 import structlog
 
 from evaluators.environment.environment import Environment
+from evaluators.judge.model_access import ModelProvider
 from evaluators.judge.result import EvaluatorProtocol
 from orchestrator.agents import Agent
 from orchestrator.config.load import RunSpec
@@ -31,6 +32,7 @@ async def remote_executors(
     store: RunStore,
     environment: Environment,
     wants_trials: Callable[[], bool] | None,
+    model: ModelProvider | None,
     watch: "Watch | None" = None,
 ) -> AsyncIterator[tuple[Agent | None, EvaluatorProtocol | None]]:
     """Yield the Workers' agent and the evaluator, each if it is on a cluster."""
@@ -46,7 +48,7 @@ async def remote_executors(
     from orchestrator.engine.startup.cluster import open_remote_executors
 
     async with open_remote_executors(
-        run_spec, store, environment, wants_trials, watch
+        run_spec, store, environment, wants_trials, model, watch
     ) as executors:
         yield executors
 

@@ -16,13 +16,13 @@ _POLL_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class Tenant:
+class NodeUse:
     """What one run needs to have to itself on a node."""
 
     uses_gpus: bool
     alone: bool  # its evaluations are exclusive
 
-    def objection_to(self, other: "Tenant") -> str | None:
+    def objection_to(self, other: "NodeUse") -> str | None:
         """Return why this run cannot share a node with `other`, or None if it can."""
         if other.alone:
             return "another run has it for exclusive evaluations"
@@ -31,18 +31,18 @@ class Tenant:
         return "another run has its GPUs" if self.uses_gpus and other.uses_gpus else None
 
 
-_tenants: list[Tenant] = []
+_uses: list[NodeUse] = []
 _lock = threading.Lock()  # each run has a thread of its own
 
 
 @asynccontextmanager
-async def tenancy(tenant: Tenant, patience: float) -> AsyncIterator[None]:
+async def using_node(use: NodeUse, patience: float) -> AsyncIterator[None]:
     """Register a run on this node, or raise InputError if another is in its way.
 
     It waits up to `patience` seconds, since the other run may have just ended or died.
     """
     deadline = anyio.current_time() + patience
-    while objection := _move_in(tenant):
+    while objection := _register(use):
         if anyio.current_time() >= deadline:
             raise InputError(objection)
         await anyio.sleep(_POLL_SECONDS)
@@ -50,13 +50,13 @@ async def tenancy(tenant: Tenant, patience: float) -> AsyncIterator[None]:
         yield
     finally:
         with _lock:
-            _tenants.remove(tenant)
+            _uses.remove(use)
 
 
-def _move_in(tenant: Tenant) -> str | None:
+def _register(use: NodeUse) -> str | None:
     """Register the run, or return the reason why it cannot be."""
     with _lock:
-        objection = next(filter(None, map(tenant.objection_to, _tenants)), None)
+        objection = next(filter(None, map(use.objection_to, _uses)), None)
         if objection is None:
-            _tenants.append(tenant)
+            _uses.append(use)
         return objection

@@ -1,0 +1,71 @@
+"""These are the functions that Dask runs on a node.
+
+Dask's scheduler loads this module too, so the rest is imported only when they are called. Nothing
+here raises: Dask would pickle the exception, and the run process opens no pickle.
+"""
+
+import asyncio
+import hashlib
+import logging
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from distributed import get_worker, secede
+
+_PACKAGES = ("orchestrator", "evaluators", "sandbox")
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """Where to claim one job, and a secret that is accepted there once.
+
+    Dask shows a task's arguments in its logs and its dashboard, so the secret has no `repr`.
+    """
+
+    run: str  # differs for each start of a run
+    url: str
+    certificate: str = field(repr=False)
+    patience: float
+    secret: str = field(default="", repr=False)
+
+
+@cache
+def code_digest() -> str:
+    """Return a digest of sla's code, which must be the same wherever a run's work is done."""
+    root, digest = Path(__file__).parents[2], hashlib.sha256()
+    for path in sorted(file for name in _PACKAGES for file in (root / name).rglob("*.py")):
+        if "data" not in path.relative_to(root).parts:  # which only a wheel has
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+async def has_code(digest: str) -> bool:
+    return await asyncio.to_thread(code_digest) == digest
+
+
+def check_node(ticket: Ticket) -> str:
+    """Check this node and prepare it for a run. Return any error that the run has not been told."""
+    secede()
+    try:
+        from orchestrator.cluster.runtime import join_run
+
+        join_run(ticket, get_worker())
+    except Exception as error:
+        return str(error) or repr(error)
+    return ""
+
+
+def run_job(ticket: Ticket) -> None:
+    """Run one trial or evaluation.
+
+    The task keeps its resources but gives its thread back. So trials that wait for the judge cannot
+    fill the threads that it needs, and `adapt()` never retires the worker meanwhile.
+    """
+    secede()
+    try:
+        from orchestrator.cluster.runtime import claim_and_run
+
+        claim_and_run(ticket, get_worker())
+    except Exception:
+        logging.getLogger("distributed.worker").exception("sla's job failed on this node")
