@@ -72,7 +72,7 @@ def measure(nodes: int, rounds: int, delay: float = 0, calls: int = 1) -> Measur
             cluster=cluster.settings(),
         )
         process = project.start("run", config, "--name", "r", stdout=DEVNULL, stderr=DEVNULL)
-        pids = {"daemon": [process.pid], "scheduler": [cluster.scheduler.pid]}
+        pids = {"run process": [process.pid], "scheduler": [cluster.scheduler.pid]}
         pids["Dask workers"] = [worker.process.pid for worker in workers]
 
         joined = f"SELECT 1 FROM events WHERE kind = 'node-joined' LIMIT 1 OFFSET {nodes - 1}"

@@ -84,12 +84,13 @@ def join_run(ticket: Ticket, worker: Any) -> None:
     checked.result()
 
 
-def claim_and_run(ticket: Ticket, worker: Any) -> None:
-    """Run one trial or evaluation in the thread of its run, if that is still there."""
+def claim_and_run(ticket: Ticket, worker: Any) -> bool:
+    """Run one trial or evaluation in the thread of its run. Return False if that has ended."""
     runs = worker.plugins.get(_JoinedRuns.name)
     if run := runs and runs.by_id.get(ticket.run):
         with suppress(CancelledError):  # when the run's thread ends
             run.portal.call(run.run_job, ticket)
+    return bool(run)
 
 
 async def _serve_run(ticket: Ticket, worker: Any, checked: Future[None]) -> None:

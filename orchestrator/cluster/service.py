@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import anyio
 import structlog
+from distributed import Future
 
 from orchestrator.agents.base import NodeLost
 from orchestrator.cluster import tasks
@@ -27,8 +28,8 @@ RuntimeFor = Callable[[Node], OpenRuntime]
 
 _POLL_SECONDS = 0.5
 _PATIENCES_UNTIL_RECHECK = 5
-# Dask starts the highest first. A job's age in seconds is added, which never makes up a step.
-_PRIORITY = {"trial": 0.0, "evaluation": 1e10, "evaluation on a given node": 2e10, "check": 3e10}
+# Dask starts the highest first. The time of submission is taken off, so that older jobs go first.
+_PRIORITY = {"trial": 0.0, "evaluation": 1e10, "evaluation on one node": 2e10, "check": 3e10}
 log = structlog.get_logger()
 
 
@@ -52,8 +53,8 @@ class Cluster:
         self._silent: set[str] = set()
         self._checking: set[str] = set()
         self._has_listed_workers = False
-        self._jobs: dict[Node, set[Job]] = {}
-        self._faults: dict[Node, NodeFault] = {}
+        self._jobs: dict[Node, dict[Job, Future[str]]] = {}
+        self._faults: dict[Node, NodeFault | Disconnected] = {}  # why they get no more work
         self._unclaimed: Counter[JobKind] = Counter()
         self._warned_of: set[JobKind] = set()
 
@@ -74,23 +75,22 @@ class Cluster:
         It is a node on that `machine`, if one is fit. If the node then fails, NodeLost is raised.
         """
         with self.server.job() as job, ExitStack() as task:
-            node = await self._submit(job, kind, is_wanted, machine, task)
+            node, future = await self._submit(job, kind, is_wanted, machine, task)
             if (jobs := self._jobs.get(node)) is None:
                 raise NodeLost(f"the node {node.machine.name} was lost as it began")
-            jobs.add(job)
+            jobs[job] = future
             try:
                 yield node, job
             except (Disconnected, NodeFault) as error:
-                if isinstance(error, NodeFault) and node in self._jobs:
-                    self._nodes.discard(node)
-                    self._faults[node] = error
+                if isinstance(error, NodeFault):
+                    self._withdraw(node, error)
                 raise NodeLost(f"the node {node.machine.name} was lost: {error}") from None
             finally:
-                jobs.remove(job)
+                del jobs[job]
 
     async def _submit(
         self, job: Job, kind: JobKind, is_wanted: Condition, machine: str, task: ExitStack
-    ) -> Node:
+    ) -> tuple[Node, Future[str]]:
         """Keep a task for the job in Dask, held by `task`, until a node claims it.
 
         The task names the nodes that may take it, so it is replaced when those change.
@@ -101,36 +101,50 @@ class Cluster:
             claimants.extend(filter(None, [nodes.admit(kind, token)]))
             return bool(claimants)
 
+        def submit(fit: list[Node]) -> Future[str] | None:
+            ticket = task.enter_context(self.server.ticket(job, admit))
+            placement = {
+                "workers": [node.address for node in fit] or None,
+                "resources": nodes.resources_for(self.server.run, kind, fit),
+                "priority": _PRIORITY["evaluation on one node" if machine else kind] - submitted,
+            }
+            with suppress(OSError):  # the scheduler is away, and `watch_workers` says so
+                return task.enter_context(self._dask.task(kind, tasks.run_job, ticket, **placement))
+            return None
+
         self._unclaimed[kind] += 1
         try:
-            future = version = None
+            future, version = None, nodes.version
             while not claimants:
                 if not is_wanted():
                     raise NodeLost("the run stopped before a node was free")
                 if future is None or future.done() or version != nodes.version:
                     task.close()
-                    future, version, fit = None, nodes.version, nodes.fit_for(kind, machine)
-                    rank = _PRIORITY["evaluation on a given node" if machine else kind]
-                    with suppress(OSError):  # the scheduler is away, and `watch_workers` says so
-                        future = task.enter_context(
-                            self._dask.task(
-                                kind,
-                                tasks.run_job,
-                                task.enter_context(self.server.ticket(job, admit)),
-                                workers=[node.address for node in fit] or None,
-                                resources=nodes.resources_for(self.server.run, kind, fit),
-                                priority=rank - submitted,
-                            )
-                        )
-                if not fit and version == nodes.version:
-                    await self._warn_of_no_node(kind)
+                    future, version = submit(nodes.fit_for(kind, machine)), nodes.version
+                await self._warn_if_no_node(kind)
                 with anyio.move_on_after(_POLL_SECONDS):
                     await job.claimed.wait()
+                if future and not claimants:
+                    await self._withdraw_if_left(future)
         finally:
             self._unclaimed[kind] -= 1
+        assert future is not None
         self._warned_of.discard(kind)
         task.callback(self._dask.let_finish, future)
-        return claimants[0]
+        return claimants[0], future
+
+    async def _withdraw_if_left(self, future: Future[str]) -> None:
+        """Give up a node whose task reports that it has lost its connection to the run."""
+        if address := await self._dask.text_of(future):
+            for node in self._jobs:
+                if node.address == address:
+                    self._withdraw(node, Disconnected("it lost its connection to the run process"))
+
+    def _withdraw(self, node: Node, cause: NodeFault | Disconnected) -> None:
+        """Give a node no more work. It leaves the run once its other jobs have ended."""
+        if node in self._jobs:
+            self._nodes.discard(node)
+            self._faults.setdefault(node, cause)
 
     async def watch_workers(self) -> None:
         """Follow Dask's list of workers and their heartbeats, and start a task for each new one."""
@@ -219,12 +233,15 @@ class Cluster:
                 node = check.node
                 log.info("a node has joined", node=check.name)
                 await self._add_event("node-joined", clip(check.summary, 4000))
-                jobs = self._jobs[node] = set()
+                jobs = self._jobs[node] = {}
                 self._nodes.add(node)
                 self._checking.discard(check.address)
                 try:
-                    while jobs or node not in self._faults:  # its other work may still end well
+                    while jobs or node not in self._faults:
                         await anyio.sleep(_POLL_SECONDS)
+                        for running, future in jobs.items():
+                            if future.status in ("finished", "error"):
+                                running.fail(Disconnected("its task ended without a result"))
                 finally:
                     self._nodes.discard(node)
         raise self._faults[node]
@@ -246,8 +263,9 @@ class Cluster:
                     await check.passed.wait()
             self._dask.let_finish(future)
 
-    async def _warn_of_no_node(self, kind: JobKind) -> None:
-        if self._has_listed_workers and not self._checking and kind not in self._warned_of:
+    async def _warn_if_no_node(self, kind: JobKind) -> None:
+        is_news = self._has_listed_workers and not self._checking and kind not in self._warned_of
+        if is_news and not self._nodes.fit_for(kind):
             self._warned_of.add(kind)
             await self.warn(
                 "waiting-for-nodes",

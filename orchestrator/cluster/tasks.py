@@ -56,8 +56,8 @@ def check_node(ticket: Ticket) -> str:
     return ""
 
 
-def run_job(ticket: Ticket) -> None:
-    """Run one trial or evaluation.
+def run_job(ticket: Ticket) -> str:
+    """Run one trial or evaluation. If this worker has left the run, return its address.
 
     The task keeps its resources but gives its thread back. So trials that wait for the judge cannot
     fill the threads that it needs, and `adapt()` never retires the worker meanwhile.
@@ -66,6 +66,8 @@ def run_job(ticket: Ticket) -> None:
     try:
         from orchestrator.cluster.runtime import claim_and_run
 
-        claim_and_run(ticket, get_worker())
+        if not claim_and_run(ticket, worker := get_worker()):
+            return str(worker.address)
     except Exception:
         logging.getLogger("distributed.worker").exception("sla's job failed on this node")
+    return ""

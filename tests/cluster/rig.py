@@ -145,6 +145,11 @@ class Cluster:
         wait_until(lambda: file.exists() and file.read_text().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 
+    def restart_scheduler(self):
+        Node(self.scheduler, None).kill()
+        words = ["scheduler", "--host", "127.0.0.1", "--port", self.address.rpartition(":")[2]]
+        self.scheduler = self._start(words, "scheduler")
+
     def settings(self, **more):
         names = ("ca_file", "cert", "key")
         tls = {"tls": dict(zip(names, self._tls[1::2], strict=True))} if self._tls else {}

@@ -5,7 +5,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
-import pytest
 from distributed import Client
 
 from tests.cluster.rig import running_cluster
@@ -120,25 +119,38 @@ def test_a_run_outlives_a_killed_node_a_cut_one_and_a_killed_run_process(project
     assert len(measured) == len(set(measured)) == total + 1
 
 
-@pytest.mark.parametrize("how", ["killed", "retired"])
-def test_a_lost_nodes_checkpoint_keeps_its_gain_and_its_transcript(project, how):
-    code = "print('trying 7', flush=True); time.sleep(0.5); submit(7); time.sleep(600)"
+def test_checkpoints_outlive_a_killed_node_a_retired_one_and_a_lost_scheduler(project):
+    code = """
+        value = current() + 7
+        print("trying", value, flush=True); time.sleep(0.5); submit(value); time.sleep(600)
+    """
+
+    def checkpointed(trial):
+        query = f"SELECT 1 FROM checkpoint_files WHERE trial = {trial}"
+        return project.has_rows(query)
+
     with running_cluster() as cluster:
         node = cluster.add("a")
         workers = project.agent("w", code, count=1, checkpoint=0.2)
         settings = cluster.settings(send="trials")
-        config = project.configure(workers=workers, budget={"trials": 1}, cluster=settings)
-        process = project.start("run", config, "--name", "r")
-        wait_until(lambda: project.has_rows("SELECT 1 FROM checkpoint_files"))
-        if how == "killed":
-            node.kill()
-        else:
-            with Client(cluster.address, set_as_default=False) as client:
-                client.retire_workers(list(client.nthreads()))
-            node.process.wait()
-            assert node.is_clear
-        process.communicate()
-    assert project.rows("SELECT outcome, score FROM v_trials") == [("kept", 7)]
+        config = project.configure(workers=workers, budget={"trials": 3}, cluster=settings)
+        process = project.start("run", config, "--name", "r", stdout=None, stderr=None)
+        wait_until(lambda: checkpointed(1))
+        node.kill()
+
+        cluster.add("b")
+        wait_until(lambda: checkpointed(2))
+        cluster.restart_scheduler()
+
+        node = cluster.add("c")
+        wait_until(lambda: checkpointed(3))
+        with Client(cluster.address, set_as_default=False) as client:
+            client.retire_workers(list(client.nthreads()))
+        node.process.wait()
+        assert node.is_clear
+        assert process.wait() == 0
+    scores = project.rows("SELECT outcome, score FROM v_trials ORDER BY trial")
+    assert scores == [("kept", 7), ("kept", 14), ("kept", 21)]
     assert "trying 7" in project.sla("show", "r", "--trial", 1).stdout
 
 

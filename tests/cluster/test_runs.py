@@ -19,7 +19,7 @@ import orchestrator
 from orchestrator.cluster.scheduler import DaskClient
 from orchestrator.cluster.server import Job, NodeServer
 from orchestrator.cluster.service import Cluster
-from orchestrator.cluster.work import EvaluationWork
+from orchestrator.cluster.work import EvaluationWork, TrialWork
 from tests.cluster.rig import cut_jobs
 from tests.engine.test_judge_model import ASK, Model, judge_asks
 from tests.engine.test_tuner import TUNED, marker, program
@@ -250,6 +250,48 @@ def test_an_evaluation_whose_node_is_lost_is_made_again_and_stored_once(
     assert nodes_of(project) <= {"a", "b"}
 
 
+def test_nodes_that_reach_dask_but_not_the_gateway_are_lost_and_come_back(
+    project, cluster, monkeypatch
+):
+    """As the first trial starts, the open streams fall silent in both directions."""
+    stream_events, run, opened, cut = Job.stream_events, Job.run, [], []
+
+    async def unreliable(job, receive, send, keep_alive):
+        async def maybe_receive():
+            message = await receive()
+            if job in cut:
+                await anyio.sleep_forever()
+            return message
+
+        async def maybe_send(message):
+            if job not in cut:
+                await send(message)
+
+        opened.append(job)
+        await stream_events(job, maybe_receive, maybe_send, keep_alive)
+
+    async def cutting(job, work, *arguments):
+        if isinstance(work, TrialWork) and not cut:
+            await anyio.sleep(0.1)  # for the answer to its claim
+            cut.extend(opened)
+        return await run(job, work, *arguments)
+
+    monkeypatch.setattr(Job, "stream_events", unreliable)
+    monkeypatch.setattr(Job, "run", cutting)
+    with ScriptedProvider(lambda request: Reply(fenced(5), delay=next(delays, 0))) as provider:
+        delays = iter([10])
+        project.run(
+            workers={"agent": "rewrite", "count": 1},
+            provider=provider,
+            budget={"tokens": "1M", "trials": 1},
+            cluster=cluster.settings(patience="4s"),
+        )
+    lost, kept = project.rows("SELECT outcome, detail FROM v_trials ORDER BY trial")
+    assert (lost[0], kept[0]) == ("interrupted", "kept")
+    assert "its task ended without a result" in lost[1]
+    assert any("lost its connection to the run" in each for each in events(project, "node-lost"))
+
+
 def test_tasks_that_dask_runs_again_spend_and_record_nothing(project, cluster, monkeypatch):
     task, claim, job = DaskClient.task, NodeServer._claim, Cluster.job
     tasks, claims = {}, Counter()
@@ -444,7 +486,8 @@ def test_a_judge_on_a_node_calls_its_model_through_the_gateway(project, cluster,
         )
     outcomes = project.rows("SELECT outcome, score FROM v_trials ORDER BY trial")
     assert outcomes == [("kept", 3), ("invalid", None)]
-    assert project.column("SELECT sum(tokens) FROM v_calls WHERE role = 'judge'") == [5000]
+    asked = sum(request.text.startswith("ask ") for request in provider.requests)
+    assert project.column("SELECT tokens FROM v_calls WHERE role = 'judge'") == [1000] * asked
     assert project.column("SELECT tokens FROM v_runs") == [provider.tokens_served]
     assert nodes_of(project) <= {"a", "b"}
     assert key.encode() not in sent
