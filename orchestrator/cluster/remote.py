@@ -26,7 +26,7 @@ from orchestrator.cluster.server import Job, NodeServer, Service
 from orchestrator.cluster.service import Cluster
 from orchestrator.cluster.work import EvaluationWork, ProfileWork, TrialWork
 from orchestrator.concurrency import background_tasks
-from orchestrator.gateway import Grant
+from orchestrator.gateway import JudgeGrant
 from orchestrator.gateway.callbacks import CommandReply, CommandRequest
 
 _LONGEST_LOG = 1 << 20
@@ -199,9 +199,10 @@ def _model_services(model: ModelProvider, server: NodeServer, job: Job) -> list[
 
     async def metered(gateway_url: str) -> Evaluation:
         async def evaluate(calls: ModelCalls) -> Evaluation:
-            assert isinstance(calls, Grant)
-            with server.accepting(calls):
-                job.notify("granted", calls.variables(gateway_url))
+            assert isinstance(calls, JudgeGrant)
+            with server.accepting(calls, calls.of_candidate):
+                variables = calls.variables(gateway_url), calls.candidate_variables(gateway_url)
+                job.notify("granted", *variables)
                 reported = 0.0
                 while not results:
                     await anyio.sleep(_CLOCK_SECONDS)

@@ -77,6 +77,7 @@ class DaskClient:
         if not self.is_connected:
             await self.connect()
         with self._asking(self._config.patience) as client:
+            assert client.scheduler is not None
             workers = (await client.scheduler.identity())["workers"]
         return {address: worker["last_seen"] for address, worker in workers.items()}
 

@@ -172,15 +172,15 @@ class RemoteJudgeModel:
             await job.call("measured", await evaluate(calls))
 
         async def follow_events() -> None:
-            async for event, (value,) in job.events:
+            async for event, arguments in job.events:
                 if event == "granted":
-                    calls.environment = value
+                    calls.for_judge, calls.for_candidate = arguments
                     tasks.start_soon(measure)
                 else:
-                    calls.seconds = value
+                    [calls.seconds] = arguments
 
         job, port = _evaluating.get()
-        calls = _RemoteModelCalls(port, {})
+        calls = _RemoteModelCalls(port, {}, {})
         async with background_tasks() as tasks:
             tasks.start_soon(follow_events)
             return cast(Evaluation, await job.call("metered", f"http://127.0.0.1:{port}"))
@@ -188,9 +188,15 @@ class RemoteJudgeModel:
 
 @dataclass
 class _RemoteModelCalls:
+    """An evaluation's access to the model, as the run process reports it for this port."""
+
     port: int
-    environment: Mapping[str, str]
+    for_judge: Mapping[str, str]
+    for_candidate: Mapping[str, str]
     seconds: float = 0.0
 
     def variables(self, gateway_url: str) -> Mapping[str, str]:
-        return self.environment
+        return self.for_judge
+
+    def candidate_variables(self, gateway_url: str) -> Mapping[str, str]:
+        return self.for_candidate

@@ -468,12 +468,12 @@ def test_both_sides_of_each_round_of_a_duel_and_a_verification_are_on_one_node(
     assert nodes_of(project) == {"a", "b"}
 
 
-def test_a_judge_on_a_node_calls_its_model_through_the_gateway(project, cluster, sent, monkeypatch):
+def test_a_judge_and_a_candidate_on_a_node_call_their_model(project, cluster, sent, monkeypatch):
     monkeypatch.setenv("MY_KEY", key := "sk-only-the-run-process-has-this")
     limits = "constraints: {model_tokens: {max: 1500}}"
-    body = "return sum(ask(value) for _ in range(1 + (value == 9)))"
-    project.judge(ASK + body, limits, model_access="judge", timeout="8s")
-    model = Model([fenced(3), fenced(9)])
+    body = "return ask(value)"
+    project.judge(ASK + body, limits, model_access="both", timeout="8s")
+    model = Model([fenced(3), f"```python\n{ASK}{solution('ask(9)')}```"])
     slow = Reply("3", delay=8.5, usage=model.usage)  # which takes none of the timeout
     model.trouble = lambda number: slow if number == 3 else None
     with ScriptedProvider(model) as provider:
@@ -486,6 +486,7 @@ def test_a_judge_on_a_node_calls_its_model_through_the_gateway(project, cluster,
         )
     outcomes = project.rows("SELECT outcome, score FROM v_trials ORDER BY trial")
     assert outcomes == [("kept", 3), ("invalid", None)]
+    assert sum(request.text == "ask 9" for request in provider.requests) == 2
     asked = sum(request.text.startswith("ask ") for request in provider.requests)
     assert project.column("SELECT tokens FROM v_calls WHERE role = 'judge'") == [1000] * asked
     assert project.column("SELECT tokens FROM v_runs") == [provider.tokens_served]
