@@ -254,9 +254,9 @@ class Cluster:
             self._dask.task("check", tasks.check_node, ticket, **placement) as future,
         ):
             while not check.passed.is_set():
-                if future.done() and not job.claimed.is_set():
-                    if future.cancelled():
-                        raise OSError("the connection to the scheduler was lost")
+                if future.done():
+                    if future.cancelled() or job.claimed.is_set():
+                        raise Disconnected("its check ended without a result")
                     failure = "Dask's task failed; see the logs of its worker and scheduler"
                     raise NodeFault(await self._dask.text_of(future) or failure)
                 with anyio.move_on_after(_POLL_SECONDS):

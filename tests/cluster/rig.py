@@ -148,7 +148,7 @@ class Cluster:
     def restart_scheduler(self):
         Node(self.scheduler, None).kill()
         words = ["scheduler", "--host", "127.0.0.1", "--port", self.address.rpartition(":")[2]]
-        self.scheduler = self._start(words, "scheduler")
+        self.scheduler = self._start(words, "scheduler", None)
 
     def settings(self, **more):
         names = ("ca_file", "cert", "key")

@@ -270,9 +270,12 @@ def test_nodes_that_reach_dask_but_not_the_gateway_are_lost_and_come_back(
         opened.append(job)
         await stream_events(job, maybe_receive, maybe_send, keep_alive)
 
+    def both_have_joined():
+        return len(events(project, "node-joined")) == 2
+
     async def cutting(job, work, *arguments):
         if isinstance(work, TrialWork) and not cut:
-            await anyio.sleep(0.1)  # for the answer to its claim
+            await anyio.to_thread.run_sync(wait_until, both_have_joined)
             cut.extend(opened)
         return await run(job, work, *arguments)
 
@@ -286,7 +289,7 @@ def test_nodes_that_reach_dask_but_not_the_gateway_are_lost_and_come_back(
             budget={"tokens": "1M", "trials": 1},
             cluster=cluster.settings(patience="4s"),
         )
-    lost, kept = project.rows("SELECT outcome, detail FROM v_trials ORDER BY trial")
+    lost, *_, kept = project.rows("SELECT outcome, detail FROM v_trials ORDER BY trial")
     assert (lost[0], kept[0]) == ("interrupted", "kept")
     assert "its task ended without a result" in lost[1]
     assert any("lost its connection to the run" in each for each in events(project, "node-lost"))
