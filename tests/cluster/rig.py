@@ -59,7 +59,8 @@ class Network:
         self._addresses = _BENCHMARKING.hosts()
         self.hub = self._namespace()
         self.hub_address = str(next(self._addresses))
-        ip("-n", self.hub, "link", "add", "hub", "type", "bridge")
+        # With a port's hardware address, it would still hear that port after a cut.
+        ip("-n", self.hub, "link", "add", "hub", "address", "02:00:00:00:00:01", "type", "bridge")
         ip("-n", self.hub, "address", "add", f"{self.hub_address}/24", "dev", "hub")
         ip("-n", self.hub, "link", "set", "hub", "up")
 
@@ -74,10 +75,10 @@ class Network:
 
     def cut(self, name):
         """Packets vanish; nobody is told."""
-        ip("-n", self.hub, "link", "set", f"to-{name}", "nomaster")
+        ip("-n", self.hub, "link", "set", f"to-{name}", "nomaster", "arp", "off")
 
     def mend(self, name):
-        ip("-n", self.hub, "link", "set", f"to-{name}", "master", "hub")
+        ip("-n", self.hub, "link", "set", f"to-{name}", "master", "hub", "arp", "on")
 
     @contextmanager
     def at_the_hub(self):
