@@ -16,6 +16,7 @@ import pytest
 from distributed import Client
 
 import orchestrator
+from orchestrator.cluster.remote import RemoteEvaluator
 from orchestrator.cluster.scheduler import DaskClient
 from orchestrator.cluster.server import Job, NodeServer
 from orchestrator.cluster.service import Cluster
@@ -431,6 +432,28 @@ def test_a_lanes_tools_and_warnings_reach_a_worker_on_a_node(project, cluster):
     assert report.startswith("1\n2\nThe starting files\n")
     assert '"change": "+100%"' in report
     assert "[sla: " in report
+
+
+def test_a_submission_that_needs_its_trials_gpus_is_evaluated_on_its_node(
+    project, cluster, monkeypatch
+):
+    init, job, asked, working = RemoteEvaluator.__init__, Cluster.job, [], []
+
+    @asynccontextmanager
+    async def noting(self, kind, *arguments, machine=""):
+        async with job(self, kind, *arguments, machine=machine) as (node, claimed):
+            if kind == "trial":
+                working.append(node.machine.name)
+            else:
+                asked.append(machine)
+            yield node, claimed
+
+    monkeypatch.setattr(Cluster, "job", noting)
+    monkeypatch.setattr(RemoteEvaluator, "__init__", lambda *a, **_: init(*a, lends_gpus=True))
+    code = "submit(3); os.system('~/submit'); submit(4)"
+    workers = project.agent("worker", code, count=1, submissions=1)
+    project.run(workers=workers, budget={"trials": 1}, cluster=cluster.settings())
+    assert asked == ["", "", *working, ""]  # the seed twice, the submission and the snapshot
 
 
 def test_the_tuner_has_nodes_score_its_settings(project, cluster):
