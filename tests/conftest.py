@@ -1,4 +1,5 @@
 import os
+import signal
 from types import SimpleNamespace
 
 import pytest
@@ -17,6 +18,9 @@ pytest_plugins = [
 # A developer's own endpoint must not become a test's.
 for variable in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN"):
     os.environ.pop(variable, None)
+
+# A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SLOW_FIXTURES = {"scratch", "postgres", "browser", "cli"}  # every sandbox needs `scratch`
 

@@ -46,7 +46,9 @@ _SPELLINGS: dict[Callable[..., Any], JsonSchemaValue] = {
 
 def schema_text(file: str) -> str:
     """Return the schema of task.yaml for `task`, or of run.yaml for `run`, as JSON."""
-    model, generator = {"task": (TaskSpec, _AsWritten), "run": (RunConfig, _Partial)}[file]
+    files: dict[str, tuple[type[BaseModel], type[GenerateJsonSchema]]]
+    files = {"task": (TaskSpec, _AsWritten), "run": (RunConfig, _Partial)}
+    model, generator = files[file]
     schema = {"$schema": generator.schema_dialect, "title": f"{file}.yaml"}
     return json.dumps(schema | model.model_json_schema(schema_generator=generator), indent=2) + "\n"
 

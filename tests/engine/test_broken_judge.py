@@ -268,7 +268,7 @@ def test_rescoring_failed_candidates_gives_them_their_places(lab_on_each_db):
 def test_a_rescore_of_failures_is_refused_or_interrupted_without_loss(lab):
     lab.judge("return value + random.gauss(0, 0.01)", noisy=True, max_repeats=2)
     lab.run(LOSE, "3 * DATA", "9 * DATA")
-    with pytest.raises(InputError, match="does not go with --task"):
+    with pytest.raises(InputError, match="does not go with a task"):
         orchestrator.rescore("r", failed=True, task="task", db=lab.project.db)
     lab.restore()
 

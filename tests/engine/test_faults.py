@@ -61,8 +61,10 @@ def test_a_bad_key_pauses_without_a_storm_and_the_run_resumes(project):
         assert project.resume().best_score == 3
 
 
-def test_a_context_that_overflows_is_sent_again_smaller(project):
+@pytest.mark.parametrize("matters", [False, True])
+def test_a_context_that_overflows_is_sent_again_smaller(project, matters):
     project.write("task/seed/notes.txt", "a line of notes\n" * 1500)
+    project.judge("return value", top="focus: [notes.txt]" * matters)
 
     def script(request):
         too_long = len(request.text) > 12_000
@@ -75,7 +77,8 @@ def test_a_context_that_overflows_is_sent_again_smaller(project):
     sizes = [len(request.text) for request in provider.requests]
     assert sizes == sorted(set(sizes), reverse=True)
     assert status.best_score == 1
-    assert status.truncated_contexts
+    assert len(sizes) > 1
+    assert bool(status.truncated_contexts) == matters
 
 
 def test_a_judge_that_crashes_on_the_seed_stops_the_run_before_any_spend(project):

@@ -37,7 +37,7 @@ def test_after_10000_trials_contexts_and_reads_are_as_small_as_after_500(databas
         sizes[trials] = len(context.text.encode())
         work[trials] = {name: work_of(recorder, act) for name, act in ENGINE_ACTIONS.items()}
         with recorder.step() as tx:
-            revision.replace_bests(tx, [])
+            revision.replace_bests(tx, [revision.ancestry(tx)[0]])  # a revision keeps the seed
         work[trials]["revised status"] = work_of(recorder, Recorder.status)
         assert (recorder.status().standings is None) == (trials == 10_000)
         if statistics != "none" and not database.file:
