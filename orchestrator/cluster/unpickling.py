@@ -40,6 +40,6 @@ def refusing_pickles() -> Iterator[None]:
 def _add_hook() -> None:
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "pickle.find_class" and _refusing.get():
-            raise PickleRefused("Dask sent a pickle, which the daemon does not open")
+            raise PickleRefused("Dask sent a pickle, which the run process refuses")
 
     sys.addaudithook(audit)

@@ -66,7 +66,7 @@ class ForkPoint(SettingsModel):
 
 
 class ExperimentConfig(SettingsModel):
-    """An experiment: variants of one configuration or checkpoint, each run `repeats` times."""
+    """An experiment: variants of one configuration or fork point, each run `repeats` times."""
 
     name: Name = Field(
         description="The experiment's name in the database. The default is the file's name "
@@ -77,7 +77,7 @@ class ExperimentConfig(SettingsModel):
         description="The settings of runs that start from scratch. Give a file, the name of a "
         "ready configuration, or the settings themselves.",
     )
-    checkpoint: ForkPoint | None = Field(
+    fork_from: ForkPoint | None = Field(
         default=None,
         alias="from",
         description="The point in a run from which every run is forked, in place of `config`.",
@@ -117,12 +117,12 @@ class ExperimentConfig(SettingsModel):
     @property
     def basis(self) -> str:
         """The settings that must not change while the experiment lasts, as JSON."""
-        fixed = self.model_dump(include={"config", "checkpoint", "changes", "each"}, by_alias=True)
+        fixed = self.model_dump(include={"config", "fork_from", "changes", "each"}, by_alias=True)
         return json.dumps(fixed, sort_keys=True)
 
     @model_validator(mode="after")
     def _has_one_start(self) -> Self:
-        if (self.config is None) == (self.checkpoint is None):
+        if (self.config is None) == (self.fork_from is None):
             raise ValueError("give either `config`, to start from scratch, or `from`, to fork")
         if self.size > MOST_RUNS:
             raise ValueError(f"`repeats` makes {self.size:,} runs; the limit is {MOST_RUNS:,}")

@@ -13,7 +13,7 @@ else:
 WORKER = 'submit(f"{10 * epoch + worker}  # by {worker}")'
 
 
-def test_each_ablation_against_the_same_checkpoint(project):
+def test_each_ablation_from_the_same_fork_point(project):
     # One Worker at a time would see the other's result, so the last epoch has a single trial.
     advisor = project.agent("advisor", ADVISOR.replace('"right"', '"right" * (epoch < 3)'))
     workers = project.agent("w", WORKER, count=2, trials=1)

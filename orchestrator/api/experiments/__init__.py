@@ -46,7 +46,7 @@ def experiment(
 ) -> ExperimentStatus:
     """Start the experiment, or resume it. `overrides` change the file's own keys."""
     config, document, folder = read_experiment(file, overrides)
-    with closing(Database(db, create=config.checkpoint is None)) as database:
+    with closing(Database(db, create=config.fork_from is None)) as database:
         RunCreator(database, config, document, Variants(config, document, folder)).create_missing()
         location = str(database.file or database.url.render_as_string(hide_password=False))
         with RunProcessPool(location) as pool:

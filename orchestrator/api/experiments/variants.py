@@ -31,7 +31,7 @@ _OTHER_UNIT = {"tokens": "usd", "usd": "tokens"}
 
 @dataclass(frozen=True)
 class RunCreator:
-    """Stores an experiment and its runs, as new runs or as forks of a checkpoint."""
+    """Stores an experiment and its runs, as new runs or as forks of an existing run."""
 
     database: Database
     config: ExperimentConfig
@@ -54,10 +54,10 @@ class RunCreator:
                 cause = f"a run named {member.run!r} exists; give the experiment another name"
                 raise self.document.error("name", cause)
         missing = [member for member in wanted if member.run not in taken]
-        if checkpoint := self.config.checkpoint:
+        if point := self.config.fork_from:
             for repeat in sorted({member.repeat for member in missing}):
                 runs = [member for member in missing if member.repeat == repeat]
-                self._fork(stored, checkpoint, runs, is_new)
+                self._fork(stored, point, runs, is_new)
         elif missing:
             self._create(stored, missing, is_new)
 
@@ -70,11 +70,11 @@ class RunCreator:
         ]
 
     def _new(self) -> StoredExperiment:
-        total, size, checkpoint = self.config.budget, self.config.size, self.config.checkpoint
+        total, size, point = self.config.budget, self.config.size, self.config.fork_from
         return StoredExperiment(
             self.config.name,
             self.config.basis,
-            self._seq_of(checkpoint) if checkpoint else None,
+            self._seq_of(point) if point else None,
             max(total.tokens // size, 1) if total.tokens else None,
             total.usd / size if total.usd else None,
         )
@@ -104,18 +104,18 @@ class RunCreator:
         for member in missing:
             create(self.database, run_specs[member.variant], member.run, member.variant)
 
-    def _seq_of(self, checkpoint: ForkPoint) -> int:
+    def _seq_of(self, point: ForkPoint) -> int:
         try:
             with self.database.reading() as connection:
-                parent = find_run(connection, checkpoint.run)
-                return fork_point(connection, parent, checkpoint.epoch, checkpoint.tokens)
+                parent = find_run(connection, point.run)
+                return fork_point(connection, parent, point.epoch, point.tokens)
         except InputError as error:
             raise self.document.error("from", str(error)) from None
 
     def _fork(
         self,
         stored: StoredExperiment,
-        checkpoint: ForkPoint,
+        point: ForkPoint,
         repeat: Sequence[Member],
         is_new: bool,
     ) -> None:
@@ -123,10 +123,10 @@ class RunCreator:
         seq, content, made = stored.checkpoint or 0, self.database.content, []
         with self.database.writing() as connection:
             experiments.enrol(connection, stored, repeat)
-            parent = find_run(connection, checkpoint.run)
+            parent = find_run(connection, point.run)
             for member in repeat:
                 tx = copy_run(connection, content, parent, seq, member.run, member.variant)
-                begin_fork(tx, checkpoint.run)
+                begin_fork(tx, point.run)
                 inherited = experiments.spent_so_far(connection, member.run)
                 before = stored_run_spec(tx)
                 run_spec = self.variants.forked(member.variant, stored.shares, before, inherited)
