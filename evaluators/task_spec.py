@@ -164,8 +164,9 @@ class EvaluatorSpec(SettingsModel):
     )
     max_repeats: Annotated[Count, Field(le=1000)] = Field(
         default=8,
-        description="The most rounds of a duel while a trial waits for it, on a `noisy` task. If "
-        "you leave it out, quick evaluations that call no model get up to 100 rounds.",
+        description="The most rounds of a duel on a `noisy` task, apart from later rounds in the "
+        "judge's idle time. If you leave it out, quick evaluations that call no model get up to "
+        "100 rounds.",
     )
     min_improvement: Margin | None = Field(
         default=None,
@@ -440,7 +441,7 @@ class TaskSpec(SettingsModel):
     carry: tuple[TaskPath, ...] = Field(
         default=(),
         max_length=MAX_OUTPUTS,
-        description="The names of those of the judge's `files` that a candidate hands on to its "
+        description="The names of the judge's output `files` that a candidate hands on to its "
         "descendants.",
     )
     commands: dict[CommandName, ShellCommands] = Field(

@@ -47,7 +47,8 @@ class EnvironmentSpec(SettingsModel):
     workdir: Workdir | None = Field(
         default=None,
         description="The path in the image at which every sandbox has its workspace, such as "
-        "`/app`. The image is then used as it is, so it must have its requirements installed.",
+        "`/app`. `sla` then adds a layer with its own Python to the image, and refuses "
+        "`requirements`.",
     )
     cpus: float | None = Field(
         default=None,

@@ -162,9 +162,9 @@ class ModelConfig(SettingsModel):
     )
     reasoning_effort: Effort | None = Field(
         default=None,
-        description="How much the model reasons, as far as it has these levels. It is sent only "
-        "if you set it, and then it overrides an agent's own. With `api: anthropic` the lowest "
-        "level is `low`.",
+        description="How much the model reasons. Not every model has every level, and with `api: "
+        "anthropic` the lowest is `low`. It is sent only if you set it, and then it overrides an "
+        "agent's own.",
     )
     allow_fields: tuple[str, ...] = Field(
         default=(),

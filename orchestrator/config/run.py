@@ -182,8 +182,9 @@ class RoleConfig(SettingsModel):
     )
     timeout: Duration = Field(
         default=30 * 60,
-        description="The time limit of one invocation, not counting waits for resources or "
-        "outages of the provider. What a Worker has saved by then is scored.",
+        description="The time limit of one invocation, or of all a trial's invocations under a "
+        "runbook. Waits for resources and outages of the provider do not count. What a Worker has "
+        "saved by then is scored.",
     )
     memory: Size = Field(default=Limits.memory, description="The memory limit of one sandbox.")
     processes: Count = Field(
@@ -250,8 +251,9 @@ class WorkersConfig(RoleConfig):
     )
     trim: CountOrZero = Field(
         default=48_000,
-        description="When a `builtin` Worker's conversation passes this many tokens, its old tool "
-        "output is dropped. With `0`, nothing is dropped.",
+        description="Once a `builtin` Worker's conversation has grown by this many tokens, it "
+        "restarts from its context and a short log of the work so far. With `0`, it restarts only "
+        "when it fills the model's window.",
     )
     submissions: int | None = Field(
         default=None,
@@ -358,8 +360,8 @@ class BudgetConfig(SettingsModel):
     )
     trials: Count | None = Field(
         default=None,
-        description="The run ends when this many trials have counted. No trial is started beyond "
-        "the limit.",
+        description="The run ends after this many trials, not counting those that end as `error` "
+        "or `interrupted`. No trial is started beyond the limit.",
     )
     epochs: Count | None = Field(
         default=None, description="The run ends when this many epochs are complete."
