@@ -12,11 +12,22 @@ import socket
 import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import structlog
-from sqlalchemy import ColumnElement, Connection, Double, Row, Table, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Double,
+    Row,
+    Table,
+    Update,
+    bindparam,
+    select,
+    update,
+)
 from sqlalchemy import literal_column as sql
 
 from orchestrator.errors import InputError, RunBusy
@@ -138,6 +149,15 @@ def database_clock(connection: Connection) -> ColumnElement[float]:
     Leases use it because machines that share a database need not agree on the time.
     """
     return sql(CLOCKS[connection.dialect.name], Double)
+
+
+@cache
+def fence_statement(of: LeasedTable, dialect: str) -> Update:
+    """Build the update that counts a write, if `token` still holds `row` after `writes` others."""
+    columns, counter = of.table.c, of.table.c[of.counter]
+    ours = columns.id == bindparam("row"), columns.lease == bindparam("token")
+    values = {counter: counter + 1, columns.heartbeat: sql(CLOCKS[dialect], Double)}
+    return update(of.table).where(*ours, counter == bindparam("writes")).values(values)
 
 
 def run_names(connection: Connection) -> list[str]:

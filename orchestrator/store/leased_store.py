@@ -7,11 +7,11 @@ from contextlib import suppress
 from typing import ClassVar, Self, TypeVar
 
 import anyio
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, select
 
 from orchestrator.errors import RunBusy, StorageError
 from orchestrator.store.database import LOCK_ATTEMPT_SECONDS, Database, ReconnectPolicy
-from orchestrator.store.lease import LEASE_SECONDS, Lease, database_clock, release_lease
+from orchestrator.store.lease import LEASE_SECONDS, Lease, fence_statement, release_lease
 
 T = TypeVar("T")
 
@@ -69,11 +69,9 @@ class LeasedStore:
 
     def _pass_fence(self, connection: Connection) -> bool:
         """Count this write and renew the lease. Return False if the token or count has changed."""
-        lease, counter = self.lease, self.lease.of.counter
-        ours = {"id": lease.row_id, "lease": lease.token, counter: self._seq}
-        values = {counter: self._seq + 1, "heartbeat": database_clock(connection)}
-        fence = update(lease.of.table).filter_by(**ours).values(values)
-        return connection.execute(fence).rowcount == 1
+        fence = fence_statement(self.lease.of, connection.dialect.name)
+        ours = {"row": self.lease.row_id, "token": self.lease.token, "writes": self._seq}
+        return connection.execute(fence, ours).rowcount == 1
 
     def _was_committed(self, connection: Connection) -> bool:
         """Return whether the last attempt was committed, although its connection was lost."""
