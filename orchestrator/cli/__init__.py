@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that `sla --help` starts at once.
 """
 
+import atexit
 import gc
 import os
 import sys
@@ -65,6 +66,7 @@ def main() -> None:
         # Tasks and agents name things in any script, which the locale's encoding may lack.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.set_threshold(20_000)  # at Python's 700, collecting takes a tenth of the time to start
+    atexit.register(gc.freeze)  # and as much again to exit
     try:
         app(prog_name="sla")
     except Exception as error:
