@@ -2,6 +2,8 @@
 ARG BASE=python:3.13
 
 FROM ${BASE} AS build
+# 0 builds sooner, but the image then compiles Python's bytecode at each start.
+ARG PIP_COMPILE=1
 COPY . /source
 # Under /opt, which sandboxes cannot read: the installation holds the bundled tasks' judges.
 # With a folder named wheels in the context, packages come from there and no network is needed.

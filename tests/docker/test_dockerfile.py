@@ -44,7 +44,8 @@ def test_the_image_runs_a_bundled_task_whose_judge_it_hides(engine, tmp_path):
     if not landlock.kernel_abi():
         missing("this kernel has no Landlock")
     context = build_context(tmp_path)
-    events = list(engine.build(context, "sla", buildargs={"BASE": BASE}, rm=True, decode=True))
+    arguments = {"BASE": BASE, "PIP_COMPILE": "0"}
+    events = list(engine.build(context, "sla", buildargs=arguments, rm=True, decode=True))
     assert not any("error" in event for event in events), events[-20:]
 
     worker = {"agent": "command", "command": ["python3", "-c", WORKER], "count": 1}
