@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 from types import SimpleNamespace
@@ -13,6 +14,7 @@ pytest_plugins = [
     "tests.support.docker",
     "tests.support.projects",
     "tests.support.sandboxes",
+    "tests.support.sql_reuse",
 ]
 
 # A developer's own endpoint must not become a test's.
@@ -23,6 +25,9 @@ for variable in ("OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN"
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SLOW_FIXTURES = {"scratch", "postgres", "browser", "cli"}  # every sandbox needs `scratch`
+
+# At Python's own thresholds, the garbage collector takes a tenth of the tests' time.
+gc.set_threshold(20_000)
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -47,3 +52,7 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
     # Those with a timeout of their own take longest. Started last, they would leave cores idle.
     items.sort(key=lambda item: item.get_closest_marker("timeout") is None)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules and the tests stay to the end, so no collection need visit them

@@ -14,6 +14,11 @@ HOSTILE = "=cmd|x \x1b[2J [bold]<b>"
 
 
 @pytest.fixture
+def fork_server():
+    """Use none, so that each command here shows that it imports all that it needs."""
+
+
+@pytest.fixture
 def finished(project):
     advisor = {"assignments": [{"worker": 1, "direction": "up", "proposal": HOSTILE}]}
     project.run(

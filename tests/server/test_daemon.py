@@ -155,8 +155,10 @@ def test_three_runs_outlive_a_killed_daemon_and_share_its_limits(project, serve,
     assert os.listdir(project.scratch) == []
 
 
-def test_daemons_on_postgres_drain_and_take_over(tmp_path, postgres, scratch, serve, gate):
-    with closing(Project(tmp_path, postgres.new_database(), scratch)) as project:
+def test_daemons_on_postgres_drain_and_take_over(
+    tmp_path, postgres, scratch, fork_server, serve, gate
+):
+    with closing(Project(tmp_path, postgres.new_database(), scratch, fork_server)) as project:
         submit(gated(project, gate, trials=4), name="r", db=project.db)
         daemons = {d.process.pid: d for d in (serve(project) for _ in range(3))}
 

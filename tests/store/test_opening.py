@@ -18,6 +18,8 @@ from orchestrator.store import migrate
 from orchestrator.store.database import Database
 from orchestrator.store.schema import metadata
 
+pytestmark = pytest.mark.usefixtures("real_migrations")
+
 
 def execute(db, statement):
     with closing(psycopg.connect(db) if "://" in db else sqlite3.connect(db)) as connection:

@@ -18,6 +18,7 @@ from tests.store.test_opening import execute
 from tests.support.outside import missing
 from tests.support.projects import wait_until
 
+pytestmark = pytest.mark.usefixtures("real_migrations")
 PGBOUNCER = """\
 [databases]
 * = host={folder} user=sla

@@ -25,8 +25,9 @@ def postgres_programs():
 class Postgres:
     """A Postgres server that listens only on a socket in its own folder."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, fsync):
         self.folder = folder
+        self._fsync = fsync  # without it, only a crash of the whole machine would lose data
         self._user = {}
         if os.geteuid() == 0:  # Postgres refuses to run as root
             nobody = pwd.getpwnam("nobody")
@@ -35,7 +36,7 @@ class Postgres:
         self._run("initdb", "-A", "trust", "-E", "UTF8", "--no-locale", "-U", "sla", "--no-sync")
 
     def start(self):
-        options = f"-c listen_addresses='' -k {self.folder}"
+        options = f"-c listen_addresses='' -c fsync={self._fsync} -k {self.folder}"
         self._run("pg_ctl", "start", "--wait", "-l", self.folder / "log", "-o", options)
 
     def stop(self):
@@ -58,9 +59,9 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(fsync=True):
     with tempfile.TemporaryDirectory(prefix="sla-postgres-") as folder:
-        server = Postgres(Path(folder))
+        server = Postgres(Path(folder), fsync)
         server.start()
         try:
             yield server
@@ -72,7 +73,7 @@ def running_postgres():
 def postgres():
     if not postgres_programs():
         missing("the Postgres server is not installed")
-    with running_postgres() as server:
+    with running_postgres(fsync=False) as server:
         yield server
 
 

@@ -6,10 +6,12 @@ import subprocess
 import sys
 import textwrap
 import time
+from contextlib import closing
 
 import pytest
 
 import orchestrator
+from tests.support.forks import ForkServer
 
 TASK = """\
 name: number
@@ -85,8 +87,9 @@ def wait_until(condition, seconds=90):
 class Project:
     """A user's folder and database, with shortcuts to configure, run and query a run named `r`."""
 
-    def __init__(self, folder, db, scratch):
+    def __init__(self, folder, db, scratch, fork_server=None):
         self.folder, self.db, self.scratch = folder, db, scratch
+        self.fork_server = fork_server
         self.processes = []
         self.is_noisy = False
         self.write("task/task.yaml", TASK)
@@ -151,13 +154,18 @@ class Project:
 
     def start(self, *arguments, **options):
         """Start the `sla` command in the background."""
-        process = subprocess.Popen(
-            [sys.executable, "-m", "orchestrator", *map(str, arguments)],
-            cwd=self.folder,
-            env={**os.environ, "SLA_DB": self.db, "SLA_SCRATCH": str(self.scratch)},
-            stdin=subprocess.DEVNULL,
-            **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options},
-        )
+        words = list(map(str, arguments))
+        env = {**os.environ, "SLA_DB": self.db, "SLA_SCRATCH": str(self.scratch)}
+        if self.fork_server and self.fork_server.can_start(env, options):
+            process = self.fork_server.start(words, self.folder, env, **options)
+        else:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "orchestrator", *words],
+                cwd=self.folder,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, **options},
+            )
         self.processes.append(process)
         return process
 
@@ -175,19 +183,25 @@ class Project:
                 process.communicate()
 
 
-def _project(folder, db, scratch, monkeypatch):
+@pytest.fixture(scope="session")
+def fork_server():
+    with closing(ForkServer()) as server:
+        yield server
+
+
+def _project(folder, db, scratch, monkeypatch, fork_server):
     monkeypatch.setenv("SLA_SCRATCH", str(scratch))
-    project = Project(folder, db, scratch)
+    project = Project(folder, db, scratch, fork_server)
     yield project
     project.close()
 
 
 @pytest.fixture
-def project(tmp_path, scratch, monkeypatch):
+def project(tmp_path, scratch, monkeypatch, fork_server):
     """Yield a project on SQLite."""
-    yield from _project(tmp_path, str(tmp_path / "sla.db"), scratch, monkeypatch)
+    yield from _project(tmp_path, str(tmp_path / "sla.db"), scratch, monkeypatch, fork_server)
 
 
 @pytest.fixture
-def project_on_each_db(tmp_path, db, scratch, monkeypatch):
-    yield from _project(tmp_path, db, scratch, monkeypatch)
+def project_on_each_db(tmp_path, db, scratch, monkeypatch, fork_server):
+    yield from _project(tmp_path, db, scratch, monkeypatch, fork_server)
