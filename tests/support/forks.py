@@ -7,7 +7,6 @@ import gc
 import importlib
 import json
 import os
-import select
 import signal
 import socket
 import subprocess
@@ -21,33 +20,33 @@ _PRELOADED = (
     *("orchestrator.cli.live_progress", "orchestrator.cli.output", "orchestrator.api.run"),
     *("orchestrator.api.check", "orchestrator.api.control", "orchestrator.api.records"),
     *("alembic.command", "genai_prices.data", "psycopg", "sqlalchemy.dialects.sqlite"),
+    *("orchestrator.agents.builtin.loop", "pydantic_ai.models.openai"),
+    *("dulwich.index", "dulwich.object_store", "tree_sitter"),
 )
 _READ_AT_START = ("PYTHON", "LC_", "LANG", "LD_", "TZ")  # variables, by their first letters
-_STATUS_SIZE = 8
+_NUMBER_SIZE = 8  # of a process id or an exit status, in digits
 
 
 class ForkedProcess:
     """A fork, with as much of `subprocess.Popen` as the tests use."""
 
     def __init__(self, connection, stdout, stderr):
-        self._connection, self.stdout, self.stderr = connection, stdout, stderr
-        self.returncode = None
-        self.pid = self._next_number()
+        self.stdout, self.stderr = stdout, stderr
+        self.pid = _next_number(connection)
+        self._status = _in_thread(_last_number, connection)
+
+    @property
+    def returncode(self):
+        return self._status.result() if self._status.done() else None
 
     def poll(self):
-        with suppress(subprocess.TimeoutExpired):
-            return self.wait(0)
-
-    def wait(self, timeout=None):
-        if self.returncode is None:
-            if not select.select([self._connection], [], [], timeout)[0]:
-                raise subprocess.TimeoutExpired("sla", timeout)
-            with self._connection:
-                self.returncode = self._next_number()
         return self.returncode
 
+    def wait(self, timeout=None):
+        return self._status.result(timeout)
+
     def communicate(self, timeout=None):
-        stdout, stderr = self._readers
+        stdout, stderr = self._output
         self.wait(timeout)
         return stdout.result(timeout), stderr.result(timeout)
 
@@ -63,14 +62,8 @@ class ForkedProcess:
         self.send_signal(signal.SIGKILL)
 
     @cached_property
-    def _readers(self):
-        pool = ThreadPoolExecutor()
-        readers = [pool.submit(_read_all, stream) for stream in (self.stdout, self.stderr)]
-        pool.shutdown(wait=False)
-        return readers
-
-    def _next_number(self):
-        return int(self._connection.recv(_STATUS_SIZE, socket.MSG_WAITALL))
+    def _output(self):
+        return _in_thread(_read_all, self.stdout), _in_thread(_read_all, self.stderr)
 
 
 class ForkServer:
@@ -113,6 +106,22 @@ class ForkServer:
         return self._stack.enter_context(ours)
 
 
+def _in_thread(function, argument):
+    pool = ThreadPoolExecutor()
+    future = pool.submit(function, argument)
+    pool.shutdown(wait=False)
+    return future
+
+
+def _next_number(connection):
+    return int(connection.recv(_NUMBER_SIZE, socket.MSG_WAITALL))
+
+
+def _last_number(connection):
+    with connection:
+        return _next_number(connection)
+
+
 def _read_all(stream):
     if stream and not stream.closed:
         with stream:
@@ -149,9 +158,9 @@ def _fork_and_watch(control, stdout, stderr):
             os.close(stdout)
             os.close(stderr)
             with suppress(ConnectionError):
-                connection.sendall(b"%*d" % (_STATUS_SIZE, pid))
+                connection.sendall(b"%*d" % (_NUMBER_SIZE, pid))
                 status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-                connection.sendall(b"%*d" % (_STATUS_SIZE, status))
+                connection.sendall(b"%*d" % (_NUMBER_SIZE, status))
             os._exit(0)
     for standard, descriptor in enumerate((stdout, stderr), 1):
         os.dup2(descriptor, standard)
