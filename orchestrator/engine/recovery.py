@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import anyio
+import structlog
 
 from evaluators.task import Task
 from orchestrator.agents.base import AgentResult, EndReason
@@ -34,6 +35,7 @@ from orchestrator.store.run.transaction import Transaction
 from orchestrator.store.runbooks import RunbookCheckpoint
 
 _Condition = Callable[[Trial, RunbookCheckpoint, History], bool]
+log = structlog.get_logger()
 
 
 async def finish_open_trials(run: Run) -> None:
@@ -41,6 +43,9 @@ async def finish_open_trials(run: Run) -> None:
 
     A trial with a runbook waits for its Worker, unless it cannot go on.
     """
+    if left := await run.store.read(History.open_trials):
+        ids = [trial.id for trial in left]
+        log.info("recovering what unfinished trials had saved, if anything", trials=ids)
     await _score_open_trials(run, partial(is_resumable, run))
     if await run.store.read(suspended_trials):
         await should_stop(run, between_epochs=False)

@@ -45,7 +45,7 @@ def test_sigkill_in_the_eighth_of_ten_trials(project_on_each_db):
         daemon.communicate()
         status = json.loads(project.sla("status", "r", "--json").stdout)
         assert (status["status"], status["stop_reason"]) == ("paused", "crash")
-        project.sla("resume", "r")
+        assert 'had saved, if anything" trials=[8]' in project.sla("resume", "r").stderr
 
     assert project.column(OUTCOMES) == ["kept"] * 7 + ["interrupted"] + ["kept"] * 3
     assert project.rows("SELECT candidate, score FROM v_candidates ORDER BY 1")[:8] == scored
