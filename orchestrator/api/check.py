@@ -26,6 +26,7 @@ from orchestrator.config.load import with_models_spelt_out
 from orchestrator.config.model import ModelConfig
 from orchestrator.config.run import BudgetConfig, JudgeConfig, SandboxConfig
 from orchestrator.config.sdk_address import with_sdk_address
+from orchestrator.engine.long_jobs import LongJobs
 from orchestrator.engine.scorer import tie_break_warnings
 from orchestrator.engine.scratch import scratch_folder
 from orchestrator.engine.startup.environment import confined_environment
@@ -140,7 +141,8 @@ def check_tree(
             result = _result(task, evaluation, environment.backend.name, notes)
             if not audit or evaluation.judge_crashed:
                 return result
-            found = await JudgeAudit(task, environment, provider).run(evaluation)
+            with LongJobs().track("measuring the noise and testing the judge; --quick skips both"):
+                found = await JudgeAudit(task, environment, provider).run(evaluation)
             return replace(
                 result,
                 warnings=result.warnings

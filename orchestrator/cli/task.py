@@ -130,7 +130,7 @@ def _fields(result: "CheckResult") -> dict[str, object]:
         "noise": noise and f"deviation {noise.deviation:.3g} in {len(noise.scores)} measurements",
         "smallest gain": gain and f"{gain.describe()}\n{gain.advice}",
         "holdout": result.holdout_score,
-        "broken": f"the judge refused {refused} of {len(broken)}" if broken else None,
+        "judge test": f"refused {refused} of {len(broken)} broken candidates" if broken else None,
         "metrics": result.metrics or None,
         "feedback": result.feedback,
         "notes": "\n".join(result.notes),

@@ -6,6 +6,7 @@ from textwrap import dedent
 
 import anyio
 import pytest
+from structlog.testing import capture_logs
 
 import orchestrator
 from evaluators.judge.evaluator import Evaluator
@@ -49,10 +50,17 @@ def test_a_sound_task_has_no_warnings(project):
     assert [each["outcome"] for each in report["broken"]] == ["failed"] * 2 + ["invalid"] * 3
 
 
+def test_a_long_check_says_what_it_is_doing(check, monkeypatch):
+    monkeypatch.setattr("orchestrator.engine.long_jobs.FIRST_LINE_SECONDS", 0)
+    with capture_logs() as lines:
+        check("def evaluate(candidate): return 1")
+    assert any("testing the judge" in line.get("on", "") for line in lines)
+
+
 def test_a_judge_that_passes_anything_is_reported_in_words(project):
     project.write("task/private/judge.py", "def evaluate(candidate): return 1")
     printed = project.sla("check", "task").stdout
-    assert "the judge refused 0 of 2" in printed
+    assert "refused 0 of 2 broken candidates" in printed
     assert "passed a broken candidate, the seed with garbled files" in printed
     assert "evaluations an hour" in printed
 
