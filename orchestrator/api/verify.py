@@ -1,5 +1,6 @@
 """Has a run's result measured afresh against its seed."""
 
+import shlex
 import time
 from contextlib import closing
 from pathlib import Path
@@ -47,12 +48,25 @@ def verify(
             except CannotVerify as why:
                 raise InputError(f"not verified: {why}") from None
             spec = Task.from_files(history.settings().task).spec
-            if chosen is None and history.best().id == SEED and not leaders_of(spec, history):
-                return Verification.of_unbeaten_seed(history.best().score)
+            best = history.best()
+            if chosen is None and (leaders := leaders_of(spec, history)):
+                log.info(_describe_duels(run, best.id, [each.id for each in leaders]))
+            elif chosen is None and best.id == SEED:
+                return Verification.of_unbeaten_seed(best.score)
         request = add_request(database, run, REQUEST, {"candidate": chosen, "rounds": rounds})
         seq = _await_verification(database, run, request)
         with database.reading() as connection:
             return verification_made_in(RunBrowser(connection, database.content, run).history, seq)
+
+
+def _describe_duels(run: str, best: int, leaders: list[int]) -> str:
+    """Say that the leaders' duels come before the verification, and how to do without them."""
+    command = shlex.join(["sla", "verify", run, str(leaders[0] if best == SEED else best)])
+    who = f"candidate{'s' * (len(leaders) > 1)} {', '.join(map(str, leaders))}"
+    return (
+        f"{who} may beat the best, so the undecided duels go on first. That can take minutes, "
+        f"and --rounds does not limit it. `{command}` skips the duels"
+    )
 
 
 def _await_verification(database: Database, run: str, request: int) -> int:

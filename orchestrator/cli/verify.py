@@ -17,7 +17,9 @@ def verify(
     rounds: Annotated[
         int | None,
         typer.Option(
-            metavar="N", help="The number of rounds. The default is the run's `verify.rounds`."
+            metavar="N",
+            help="The number of rounds, not counting duels. The default is the run's "
+            "`verify.rounds`.",
         ),
     ] = None,
     db: Db = None,
@@ -26,7 +28,8 @@ def verify(
     """Measure a run's result afresh, beside the seed.
 
     It prints the change with a 95% interval, and exits with 1 if the candidate fails in a round. If
-    you name no candidate, the undecided duels go on first, and then the best is measured.
+    you name no candidate, the undecided duels go on first, which can take minutes, and then the
+    best is measured.
     """
     from orchestrator.api.verify import verify
     from orchestrator.cli.live_progress import log_plainly

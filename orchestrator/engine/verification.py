@@ -66,7 +66,7 @@ class Verifier:
 
     async def _settle_leaders(self) -> None:
         if await self._scorer.store.read(partial(leaders_of, self._scorer.task.spec)):
-            self._show("measuring the undecided leaders against the best")
+            self._show("continuing the undecided duels")
             with self._share_of_time(1 / 3):
                 await settle_leaders(self._scorer, self._acceptance_lock)
 

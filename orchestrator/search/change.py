@@ -14,6 +14,7 @@ Pair = tuple[float, float]  # a candidate's score, and that of the one that it i
 _STALL_DEVIATIONS = 4
 _LEAST_STALL = 0.05  # as a logarithm of a ratio; a few scores can agree closely by chance
 _WIDEST_LOGARITHM = 100
+_LEAST_WIDTH = 1e-6  # of an interval whose ends differ in a percentage's four decimals
 _DEVIATIONS_PER_MAD = 1 / NormalDist().inv_cdf(0.75)
 _WEIGHT_OF_KNOWN_NOISE = 6  # in pairs; it is low because a machine's noise changes
 
@@ -27,19 +28,24 @@ class ScoreChange:
     high: float
     rounds: int
 
-    def percentages(self) -> tuple[str, str, str]:
-        """Return the change and its interval's ends, with the digits that tell those apart."""
-        width = self.high - self.low
+    @property
+    def has_spread(self) -> bool:
+        """Whether the rounds differed enough to give an interval that is worth showing."""
+        return self.high - self.low >= _LEAST_WIDTH
+
+    def percentages(self) -> tuple[str, str]:
+        """Return the change and its interval, with the digits that tell the ends apart."""
+        scale = self.high - self.low if self.has_spread else abs(self.change)
         digits = (
-            1 if width >= 0.005 or not width else min(4, 1 - math.floor(math.log10(width * 100)))
+            1 if scale >= 0.005 or not scale else min(4, 1 - math.floor(math.log10(scale * 100)))
         )
         change, low, high = (f"{x:+.{digits}%}" for x in (self.change, self.low, self.high))
-        return change, low, high
+        return change, f"{low} to {high}" if self.has_spread else "no spread"
 
     def describe(self) -> str:
         """Return the figures in words, such as `-4.9% (-6.1% to -3.7%, 5 rounds)`."""
-        change, low, high = self.percentages()
-        return f"{change} ({low} to {high}, {self.rounds} round{'s' * (self.rounds != 1)})"
+        change, interval = self.percentages()
+        return f"{change} ({interval}, {self.rounds} round{'s' * (self.rounds != 1)})"
 
 
 @dataclass(frozen=True)

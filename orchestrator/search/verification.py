@@ -35,13 +35,22 @@ class ChangeFromSeed:
     def may_be_noise(self) -> bool:
         return self.low is not None and self.high is not None and self.low < 0 < self.high
 
+    @property
+    def has_spread(self) -> bool:
+        return self._score_change is not None and self._score_change.has_spread
+
     def figures(self) -> str:
         """Return the change and the scores in words, or else the failure."""
-        if self.change is None or self.low is None or self.high is None:
+        if (change := self._score_change) is None:
             return str(self.failure)
-        change = ScoreChange(self.change, self.low, self.high, self.rounds)
         doubt = ", but that may be noise" * self.may_be_noise
         return f"{change.describe()}, {self.seed_score:.6g} to {self.score:.6g}{doubt}"
+
+    @property
+    def _score_change(self) -> ScoreChange | None:
+        if self.change is None or self.low is None or self.high is None:
+            return None
+        return ScoreChange(self.change, self.low, self.high, self.rounds)
 
 
 @dataclass(frozen=True)
@@ -61,8 +70,9 @@ class Verification(ChangeFromSeed):
             return f"not verified: candidate {self.candidate} {self.failure}"
         if not self.rounds:
             return "the seed is unbeaten, so there is no change to verify"
-        verdict = "no change verified" if self.may_be_noise else "verified"
-        lines = [f"{verdict} at 95%, from the seed to {_name(self.candidate)}: {self.figures()}"]
+        verdict = "no change verified" if self.may_be_noise or not self.change else "verified"
+        level = " at 95%" * self.has_spread
+        lines = [f"{verdict}{level}, from the seed to {_name(self.candidate)}: {self.figures()}"]
         if self.wall:
             lines.append(f"in wall time: {self.wall.figures()}")
         lines += [f"undecided leader {each.candidate}: {each.figures()}" for each in self.leaders]

@@ -10,6 +10,7 @@ from itertools import cycle
 
 import anyio
 import pytest
+from structlog.testing import capture_logs
 from typer.testing import CliRunner
 
 import orchestrator
@@ -152,7 +153,10 @@ def test_a_leader_that_proves_better_is_promoted_and_then_measured_afresh(
     # If it does not settle, only the verification's own rounds show that it is worth more.
     is_worth_more = property(lambda duel: settles and duel.verdict == "undecided")
     monkeypatch.setattr(Duel, "is_worth_idle_time", is_worth_more)
-    found = orchestrator.verify("r", rounds=12, db=project.db)
+    with capture_logs() as lines:
+        found = orchestrator.verify("r", rounds=12, db=project.db)
+    assert lines[0]["event"].startswith("candidate 1 may beat the best, so the undecided duels")
+    assert "`sla verify r 1` skips" in lines[0]["event"]
     assert (found.candidate, found.rounds, status_of(project).verification) == (1, 12, found)
     purposes = project.column("SELECT purpose FROM v_measurements ORDER BY measured_at")
     assert purposes[-25:] == ["repeat"] + ["verify"] * 24
@@ -261,6 +265,8 @@ def test_a_task_that_is_not_noisy_is_verified_only_on_request_with_the_real_judg
     found = json.loads(sla(project, "verify", "r", "--json").stdout)
     assert [found[key] for key in ("low", "change", "high")] == pytest.approx([0.25] * 3)
     assert found["rounds"] == 6
+    sla(project, "report", "r", "-o", project.folder / "report.html")
+    assert '+25.0%<dd class="note">no spread' in (project.folder / "report.html").read_text()
 
 
 def test_a_task_that_is_not_noisy_has_no_leaders(project, judge):

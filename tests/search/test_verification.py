@@ -46,6 +46,21 @@ def test_the_change_has_the_sign_of_the_scores_own(seed, gain, change):
     assert "may be noise" not in found.figures()
 
 
+@pytest.mark.parametrize(
+    ("seeds", "gain", "verdict", "figures"),
+    [
+        ([10] * 6, -4, "verified", "-40.0% (no spread, 6 rounds), 10 to 6"),
+        ([10, 10 + 1e-9] * 3, -4, "verified", "-40.0% (no spread, 6 rounds), 10 to 6"),
+        ([10_000] * 6, -2, "verified", "-0.020% (no spread, 6 rounds), 10000 to 9998"),
+        ([10] * 6, 0, "no change verified", "+0.0% (no spread, 6 rounds), 10 to 10"),
+    ],
+)
+def test_scores_that_do_not_vary_get_no_interval(seeds, gain, verdict, figures):
+    [found] = filled(seeds, gain).changes_from_seed()
+    words = Verification(**vars(found)).describe()
+    assert words == f"{verdict}, from the seed to candidate 1: {figures}"
+
+
 def test_the_scores_agree_with_the_change_and_a_doubt_is_said():
     rounds = Rounds([1], random.Random(0))
     for own, seed in [(10, 10), (10.1, 10), (9.9, 10), (10, 10.1), (10, 15), (10, 15), (10, 15)]:

@@ -51,14 +51,22 @@ export function comparedWith(status, value, over, name) {
   return `${amount} ${gained > 0 ? "better" : "worse"} than ${name}`;
 }
 
+/** Whether an interval's ends differ in the decimals that are shown. */
+const hasSpread = ({ low, high }) => high - low >= 1e-6;
+
 /** A change as a share. With an interval, it has the decimals that tell the interval's ends apart. */
 export function change({ change: share, low, high }) {
-  const decimals = high - low < 0.005 && high > low ? Math.min(4, 1 - Math.floor(Math.log10(100 * (high - low)))) : 1;
+  const scale = hasSpread({ low, high }) ? high - low : Math.abs(share);
+  const decimals = scale < 0.005 && scale > 0 ? Math.min(4, 1 - Math.floor(Math.log10(100 * scale))) : 1;
   const digits = low == null ? { maximumSignificantDigits: digitsOf(-share) } : { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
   return number({ style: "percent", signDisplay: "exceptZero", ...digits })(share);
 }
 
-export const interval = ({ low, high }) => [low, high].map((end) => change({ change: end, low, high })).join(" to ");
+export const interval = ({ low, high }) =>
+  (hasSpread({ low, high }) ? [low, high].map((end) => change({ change: end, low, high })).join(" to ") : "no spread");
+
+/** The words that go before a verification's interval, if it has one. */
+export const intervalLabel = (found) => (hasSpread(found) ? "95% interval: " : "");
 
 /** The verified change if there is one, and else the search's own, marked if it may be flattered. */
 export function changeFromSeed(status) {

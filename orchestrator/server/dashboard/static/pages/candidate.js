@@ -45,7 +45,7 @@ function origin({ run, status }, details, trial, disqualification) {
   return card(title, [isHeld && approve(run, candidate), candidate > 0 && !disqualified && disqualify(run, candidate)], facts([
     ["Score", details.score != null && (disqualified ? scoreText(details.score, "disqualified") : details.repeats ? `${format.score(details.score)}${spread}, from ${details.repeats} repeats` : details.score)],
     ["Why", disqualified ? sentence(disqualification) : isHeld && "Its score is past the task's bound, and does not count until you approve it."],
-    ["Verified change", verified && `${format.change(verified)} from the seed (95% interval: ${format.interval(verified)})`],
+    ["Verified change", verified && `${format.change(verified)} from the seed (${format.intervalLabel(verified)}${format.interval(verified)})`],
     ["Duel", !disqualified && details.duel],
     ["Holdout", details.holdout_score != null && scoreText(details.holdout_score, disqualified && "disqualified")],
     ["Name in plans", candidate > 0 && details.label],

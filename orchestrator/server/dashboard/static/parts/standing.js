@@ -42,8 +42,8 @@ function judged(status, bests, end) {
 function verified({ verification, verification_note: note }) {
   const detail = withCode(sentence(note.replace(/^not verified: /, "")));
   if (verification?.change == null) return tile("Change", h("span", { class: "caution" }, "not verified"), h("div", {}, detail));
-  const lines = [["95% interval", verification], ["Wall time", verification.wall]].filter(([, each]) => each).map(([name, each]) =>
-    h("div", {}, `${name}: `, h("span", { class: "unbroken" }, each.failure ? "no figure" : format.interval(each))));
+  const lines = [[format.intervalLabel(verification), verification], ["Wall time: ", verification.wall]].filter(([, each]) => each).map(([label, each]) =>
+    h("div", {}, label, h("span", { class: "unbroken" }, each.failure ? "no figure" : format.interval(each))));
   return tile("Verified change", format.change(verification), lines);
 }
 
