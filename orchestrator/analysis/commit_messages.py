@@ -42,6 +42,12 @@ def step_message(task: Task, run: str, step: Step, text: StepText, verified: str
     return _message(run, own, subject, report, notes, _wrapped(text.measured), verified)
 
 
+def added_seed_message(run: str, seed: CandidateSummary) -> str:
+    """Return the message of the commit that adds what the seed had and the repository lacked."""
+    why = "The search began with these files, which the parent commit does not have in this form."
+    return _message(run, seed, "Add the files that the search started from", _wrapped(why))
+
+
 def squashed_message(
     task: Task,
     run: str,

@@ -12,7 +12,11 @@ from evaluators.files.outputs import OUTPUTS_FOLDER
 from evaluators.files.snapshot import folders_above, write_tree
 from evaluators.files.tree import GIT_MODES, File, Tree
 from evaluators.task import Task
-from orchestrator.analysis.commit_messages import squashed_message, step_message
+from orchestrator.analysis.commit_messages import (
+    added_seed_message,
+    squashed_message,
+    step_message,
+)
 from orchestrator.analysis.step_text import described_steps
 from orchestrator.errors import InputError
 from orchestrator.git import GitFailed, git
@@ -78,6 +82,9 @@ def export_onto(
     commits = _commits(browser, last, squash)
     if squash and last != SEED:
         commits = [replace(commits[-1], parents=[])]
+    else:
+        message = added_seed_message(browser.run.name, commits[0].candidate)
+        commits[0] = replace(commits[0], message=message)
     for commit in commits:
         tree = inspector.tree(commit.candidate)
         changed = tree.changes_from(inspector.tree(commit.parents[0]) if commit.parents else seed)

@@ -75,7 +75,8 @@ def test_a_run_ends_as_a_branch_on_which_the_repositorys_tests_pass(project, rep
     assert git(repository, "rev-parse", "HEAD", "sla/faster~3").split() == [head, source]
     assert len(git(repository, "for-each-ref").splitlines()) == 2
     log = git(repository, "log", "--format=%s by %an", f"{source}..sla/faster").splitlines()
-    assert [line.partition(": ")[2] for line in log] == [f"value {n} by Test" for n in (2, 1, 0)]
+    assert [line.partition(": ")[2] for line in log[:2]] == ["value 2 by Test", "value 1 by Test"]
+    assert log[2:] == ["Add the files that the search started from by Test"]
     changed = git(repository, "diff", "--name-only", source, "sla/faster")
     assert changed.split() == ["lib/notes", "lib/solution.py"]
     git(repository, "fsck", "--strict")
