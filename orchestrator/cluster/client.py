@@ -33,6 +33,10 @@ _CONNECT_SECONDS = 30
 _BROKEN = (anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.EndOfStream, OSError)
 
 
+class Unreachable(Disconnected):
+    """The run process did not answer a claim."""
+
+
 class RunClient:
     """One node's connections to one run process, and the trees that it has fetched from there."""
 
@@ -70,7 +74,7 @@ class RunClient:
         try:
             response = await self._http.send(request, stream=True)
         except httpx2.RequestError as error:
-            raise Disconnected(
+            raise Unreachable(
                 f"it cannot reach the run process at {ticket.url} ({str(error) or 'no answer'}); "
                 "check cluster.listen and the firewall"
             ) from None

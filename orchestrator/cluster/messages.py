@@ -16,6 +16,7 @@ import msgpack
 from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from evaluators.files.tree import Tree
+from orchestrator.config.model import ModelConfig
 from orchestrator.text import clean
 
 NODE_HEADER = "sla-node"  # in a claim: the token of the node's check
@@ -56,6 +57,11 @@ def dump_for_node(value: Any) -> tuple[bytes, dict[str, Tree]]:
     class Pickler(pickle.Pickler):
         def persistent_id(self, item: Any) -> str | None:
             return trees.setdefault(item.digest, item).digest if isinstance(item, Tree) else None
+
+        def reducer_override(self, item: Any) -> Any:
+            if isinstance(item, ModelConfig) and item.headers:  # a key may be written in one
+                return item.model_copy(update={"headers": None}).__reduce_ex__(2)
+            return NotImplemented
 
     Pickler(packed := io.BytesIO()).dump(value)
     return packed.getvalue(), trees

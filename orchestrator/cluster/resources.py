@@ -11,8 +11,11 @@ from typing import Any
 
 from distributed import Scheduler, SchedulerPlugin
 from distributed.scheduler import TaskState
+from packaging.specifiers import SpecifierSet
 
 PREFIX = "sla-"  # of the resources that are counted in this way
+# The plugin writes to the scheduler's own tables, and Dask would only log its errors.
+DASK_VERSIONS = SpecifierSet(">=2026.8,<2026.12")
 
 
 class FreeResources(SchedulerPlugin):
@@ -42,9 +45,9 @@ class FreeResources(SchedulerPlugin):
 
     def _retry_waiting(self, stimulus_id: str) -> None:
         scheduler = self._scheduler
-        self._recount(_counted_resources(scheduler.unrunnable))
-        # Dask takes them from the end.
-        waiting = sorted(scheduler.unrunnable, key=lambda task: task.priority or (), reverse=True)
+        waiting = [task for task in scheduler.unrunnable if _counted_resources([task])]
+        self._recount(_counted_resources(waiting))
+        waiting.sort(key=lambda task: task.priority or (), reverse=True)  # Dask starts at the end
         scheduler.transitions({task.key: "processing" for task in waiting}, stimulus_id)
 
 

@@ -3,7 +3,7 @@
 import json
 import socket
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import CancelledError, Future
 from contextlib import AbstractAsyncContextManager, aclosing, suppress
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from distributed.utils import sync
 from evaluators.environment.environment import Environment
 from evaluators.files.tree import Tree
 from evaluators.machine.hardware_id import gpu_models, processor, usable_gpus
-from orchestrator.cluster.client import JobClient, RunClient
+from orchestrator.cluster.client import JobClient, RunClient, Unreachable
 from orchestrator.cluster.messages import Disconnected
 from orchestrator.cluster.nodes import Machine
 from orchestrator.cluster.tasks import Ticket
@@ -49,7 +49,7 @@ class _JoinedRun:
     thread: threading.Thread
     portal: BlockingPortal
     leave: Callable[[], None]
-    run_job: Callable[[Ticket], Any]
+    run_job: Callable[[Ticket], Awaitable[bool]]
 
 
 class _JoinedRuns(WorkerPlugin):
@@ -85,12 +85,12 @@ def join_run(ticket: Ticket, worker: Any) -> None:
 
 
 def claim_and_run(ticket: Ticket, worker: Any) -> bool:
-    """Run one trial or evaluation in the thread of its run. Return False if that has ended."""
+    """Run one trial or evaluation in the thread of its run. Return False if the run is lost."""
     runs = worker.plugins.get(_JoinedRuns.name)
     if run := runs and runs.by_id.get(ticket.run):
         with suppress(CancelledError):  # when the run's thread ends
-            run.portal.call(run.run_job, ticket)
-    return bool(run)
+            return bool(run.portal.call(run.run_job, ticket))
+    return False
 
 
 async def _serve_run(ticket: Ticket, worker: Any, checked: Future[None]) -> None:
@@ -133,9 +133,12 @@ async def _check_and_serve(check: JobClient, run: str, worker: Any, checked: Fut
                 del runs[run]
 
 
-async def _run_job(check: JobClient, runtime: NodeRuntime, ticket: Ticket) -> None:
-    """Do a job. If the node fails at it, the run process hears why, and has it done elsewhere."""
-    with suppress(Disconnected):
+async def _run_job(check: JobClient, runtime: NodeRuntime, ticket: Ticket) -> bool:
+    """Do a job. Return False if the run process could not be reached to claim it.
+
+    If the node fails at the job, the run process hears why, and has it done elsewhere.
+    """
+    try:
         async with check.run.claim(ticket, check.token) as job:
             try:
                 work: Work = await job.call("start")
@@ -146,6 +149,9 @@ async def _run_job(check: JobClient, runtime: NodeRuntime, ticket: Ticket) -> No
                 await job.call("fail", _describe(group))
             else:
                 await job.call("finish", result)
+    except Disconnected as error:
+        return not isinstance(error, Unreachable)
+    return True
 
 
 def _describe(group: BaseException) -> str:

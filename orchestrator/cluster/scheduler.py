@@ -1,9 +1,7 @@
 """This module makes all the requests to Dask: to list its workers, and to submit tasks."""
 
-import asyncio
 import logging
 import platform
-import socket
 import uuid
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
@@ -15,8 +13,7 @@ from distributed import Client, Future, Security
 
 from orchestrator.cluster import tasks
 from orchestrator.cluster.messages import Disconnected, NodeFault
-from orchestrator.cluster.resources import FreeResources
-from orchestrator.cluster.server import resolve
+from orchestrator.cluster.resources import DASK_VERSIONS, FreeResources
 from orchestrator.cluster.tasks import Ticket
 from orchestrator.cluster.unpickling import PickleRefused, refusing_pickles
 from orchestrator.config.cluster import ClusterConfig, host_and_port
@@ -24,7 +21,6 @@ from orchestrator.errors import InputError
 
 _CONNECT_SECONDS = 10
 _ANSWER_SECONDS = 120
-_SECONDS_TO_FINISH = 1.0  # a task that ends before its release counts in Dask's statistics
 
 
 class DaskClient:
@@ -34,6 +30,7 @@ class DaskClient:
         assert config.address is not None
         self.address = config.address
         self.is_in_this_process = False  # the scheduler
+        self.own_host = ""  # this machine's address on its route to the scheduler
         self._config = config
         self._client: Client | None = None
 
@@ -61,6 +58,9 @@ class DaskClient:
             await self._client
         ours = {str(scheduler.id) for scheduler in distributed.Scheduler._instances}
         self.is_in_this_process = self._client.scheduler_info().get("id") in ours
+        with self._connected() as client:
+            assert client.scheduler_comm is not None
+            self.own_host, _ = host_and_port(client.scheduler_comm.comm.local_address)
 
     async def aclose(self) -> None:
         client, self._client = self._client, None
@@ -84,6 +84,10 @@ class DaskClient:
     async def add_plugin(self) -> None:
         """Give the scheduler sla's plugin, unless it has it. May raise OSError."""
         with self._asking() as client:
+            assert client.scheduler is not None
+            version = (await client.scheduler.versions())["packages"]["distributed"]
+            if not DASK_VERSIONS.contains(version, prereleases=True):
+                raise OSError(f"it has distributed {version}, and sla needs {DASK_VERSIONS}")
             await client.register_plugin(FreeResources())
 
     async def require_same_code(self, worker: str) -> None:
@@ -118,25 +122,12 @@ class DaskClient:
         finally:
             future.release()
 
-    def let_finish(self, future: Future[Any]) -> None:
-        """Put off the release of a task that is about to end."""
-        asyncio.get_running_loop().call_later(
-            _SECONDS_TO_FINISH, Future(future.key, future.client).release
-        )
-
     async def text_of(self, future: Future[Any]) -> str:
         """Return the result of a task that has ended, or "" if it has none that is a text."""
         if future.status == "finished":
             with suppress(OSError), self._asking():
                 return result if isinstance(result := await future, str) else ""
         return ""
-
-    async def own_host(self) -> str:
-        """Return this machine's address on the route to the scheduler. Nothing is sent."""
-        family, address = await resolve(*host_and_port(self.address))
-        with socket.socket(family, socket.SOCK_DGRAM) as route:
-            route.connect(address)
-            return str(route.getsockname()[0])
 
     async def _run_on(self, worker: str, function: Callable[..., Any], *arguments: Any) -> object:
         with self._asking() as client:
@@ -172,10 +163,10 @@ async def open_dask_client(config: ClusterConfig) -> AsyncIterator[DaskClient]:
         except OSError as error:
             raise InputError(f"cluster.tls.{name}: {path}: {error.strerror}") from None
     # It would print a traceback for a lost scheduler, which the run reports in a sentence.
-    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+    for name in ("client", "comm.utils"):
+        logging.getLogger(f"distributed.{name}").setLevel(logging.CRITICAL)
     for name in ("core", "pickle"):  # likewise for a refused pickle
         logging.getLogger(f"distributed.protocol.{name}").disabled = True
-    logging.getLogger("distributed.comm.utils").setLevel(logging.CRITICAL)
     dask = DaskClient(config)
     try:
         try:
@@ -187,10 +178,10 @@ async def open_dask_client(config: ClusterConfig) -> AsyncIterator[DaskClient]:
             ) from None
         try:
             await dask.add_plugin()
-        except OSError:
+        except OSError as error:
             raise InputError(
                 f"cluster.address: install sla for the scheduler at {config.address}, "
-                "in the run process's version"
+                f"in the run process's version and with its `cluster` extra ({error})"
             ) from None
         yield dask
     finally:

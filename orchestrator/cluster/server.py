@@ -27,10 +27,11 @@ from anyio.streams.memory import MemoryObjectSendStream
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from starlette.background import BackgroundTask
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route, Router
-from starlette.types import Receive, Scope, Send
 
 from evaluators.files.snapshot import MAX_BYTES
 from orchestrator.cluster.messages import (
@@ -148,28 +149,22 @@ class Job:
             return Response(status_code=HTTPStatus.NOT_FOUND)
         return Response(msgpack.packb(batch))
 
-    async def stream_events(self, receive: Receive, send: Send, keep_alive: float) -> None:
+    def stream_events(self, keep_alive: float) -> Response:
         """Answer the job's claim, until the job ends or the node closes the connection."""
 
-        async def until_disconnect() -> None:
-            while (await receive())["type"] != "http.disconnect":
-                pass
-            self.fail(Disconnected("its connection closed"))
-            tasks.cancel_scope.cancel()
-
-        headers = {"content-type": "text/event-stream", TOKEN_HEADER: self.token}
-        raw = [(name.encode(), value.encode()) for name, value in headers.items()]
-        await send({"type": "http.response.start", "status": 200, "headers": raw})
-        async with background_tasks() as tasks:
-            tasks.start_soon(until_disconnect)
+        async def events() -> AsyncIterator[str]:
             with suppress(anyio.EndOfStream, anyio.ClosedResourceError):
                 while True:
                     event = ":\n\n"  # a comment, so that the node's read does not time out
                     with anyio.move_on_after(keep_alive):
                         event = await self._events.receive()
-                    body = event.encode()
-                    await send({"type": "http.response.body", "body": body, "more_body": True})
-        await send({"type": "http.response.body"})
+                    yield event
+
+        async def closed() -> None:
+            self.fail(Disconnected("its connection closed"))
+
+        headers = {"content-type": "text/event-stream", TOKEN_HEADER: self.token}
+        return StreamingResponse(events(), headers=headers, background=BackgroundTask(closed))
 
     def close(self) -> None:
         for stream in (self._event_sender, self._events, self._call_sender, self._calls):
@@ -229,7 +224,8 @@ class NodeServer:
                 Route("/node/claim", self._claim, methods=["POST"]),
                 Route("/node/calls/{name}", self._call, methods=["POST"]),
                 Route("/node/files", self._call, methods=["POST"]),
-            ]
+            ],
+            max_body_size=_LARGEST_BODY,
         )
         self._blank = blank
         self._tickets: dict[str, tuple[Job, Admit]] = {}
@@ -271,28 +267,23 @@ class NodeServer:
                 self.proxy_grants.pop(grant.token, None)
                 self.by_token.pop(grant.token, None)
 
-    async def _claim(self, request: Request) -> Callable[..., Awaitable[None]]:
+    async def _claim(self, request: Request) -> Response:
         job, admit = self._tickets.pop(_bearer(request), (None, None))
         if not (job and admit and admit(request.headers.get(NODE_HEADER, ""))):
             return _unknown_token()
         job.claimed.set()
-
-        async def respond(scope: Scope, receive: Receive, send: Send) -> None:
-            await job.stream_events(receive, send, self.patience / _KEEP_ALIVES_PER_PATIENCE)
-
-        return respond
+        return job.stream_events(self.patience / _KEEP_ALIVES_PER_PATIENCE)
 
     async def _call(self, request: Request) -> Response:
         if not (job := self._jobs.get(_bearer(request))):
             return _unknown_token()
-        data = bytearray()
-        async for chunk in request.stream():
-            data += chunk
-            if len(data) > _LARGEST_BODY:
-                job.fail(NodeFault(f"it sent a request of over {_LARGEST_BODY >> 20} MiB"))
-                return Response(status_code=HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+        try:
+            data = await request.body()
+        except HTTPException:
+            job.fail(NodeFault(f"it sent a request of over {_LARGEST_BODY >> 20} MiB"))
+            raise
         name = request.path_params.get("name")
-        return await job.call(name, bytes(data)) if name else job.files(bytes(data))
+        return await job.call(name, data) if name else job.files(data)
 
 
 @asynccontextmanager
@@ -300,7 +291,8 @@ async def open_node_server(host: str, port: int, patience: float) -> AsyncIterat
     """Listen for nodes, with a new certificate."""
     certificate, tls = _new_certificate()
     try:
-        family, address = await resolve(host, port)
+        found = await anyio.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)  # IPv4 first
         listener = socket.create_server(address, family=family)
     except OSError as error:
         raise InputError(f"cluster.listen: cannot listen on {host}:{port}: {error}") from None
@@ -310,13 +302,6 @@ async def open_node_server(host: str, port: int, patience: float) -> AsyncIterat
         server = NodeServer(Ticket(secrets.token_hex(4), url, certificate, patience))
         async with serve(listener, server.by_token, server.proxy_grants, tls, server.routes):
             yield server
-
-
-async def resolve(host: str, port: int | None) -> tuple[socket.AddressFamily, Any]:
-    """Return a host's family and socket address, for IPv4 if it has both."""
-    found = await anyio.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
-    return family, address
 
 
 def _bearer(request: Request) -> str:

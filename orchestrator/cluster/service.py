@@ -28,6 +28,7 @@ RuntimeFor = Callable[[Node], OpenRuntime]
 
 _POLL_SECONDS = 0.5
 _PATIENCES_UNTIL_RECHECK = 5
+_SECONDS_TO_FINISH = 1.0
 # Dask starts the highest first. The time of submission is taken off, so that older jobs go first.
 _PRIORITY = {"trial": 0.0, "evaluation": 1e10, "evaluation on one node": 2e10, "check": 3e10}
 log = structlog.get_logger()
@@ -81,6 +82,7 @@ class Cluster:
             jobs[job] = future
             try:
                 yield node, job
+                await _let_finish(future)
             except (Disconnected, NodeFault) as error:
                 if isinstance(error, NodeFault):
                     self._withdraw(node, error)
@@ -130,7 +132,6 @@ class Cluster:
             self._unclaimed[kind] -= 1
         assert future is not None
         self._warned_of.discard(kind)
-        task.callback(self._dask.let_finish, future)
         return claimants[0], future
 
     async def _withdraw_if_left(self, future: Future[str]) -> None:
@@ -261,7 +262,7 @@ class Cluster:
                     raise NodeFault(await self._dask.text_of(future) or failure)
                 with anyio.move_on_after(_POLL_SECONDS):
                     await check.passed.wait()
-            self._dask.let_finish(future)
+            await _let_finish(future)
 
     async def _warn_if_no_node(self, kind: JobKind) -> None:
         is_news = self._has_listed_workers and not self._checking and kind not in self._warned_of
@@ -273,6 +274,16 @@ class Cluster:
                 f"{self._nodes.wanted_for(kind)}. Workers at {self._dask.address}: "
                 f"{len(self._heard)}",
             )
+
+
+async def _let_finish(future: Future[str]) -> None:
+    """Wait for a task that is about to end, so that Dask's dashboard counts it as done.
+
+    It must then be released at once, since Dask does not retire a worker that holds a result.
+    """
+    with anyio.move_on_after(_SECONDS_TO_FINISH):
+        while not future.done():
+            await anyio.sleep(0.01)
 
 
 class _NodeCheck:
@@ -321,8 +332,7 @@ async def open_cluster(
     """
     async with open_dask_client(config) as dask:
         host, port = host_and_port(config.listen) if config.listen else (None, None)
-        host = host or await dask.own_host()
-        async with open_node_server(host, port or 0, config.patience) as server:
+        async with open_node_server(host or dask.own_host, port or 0, config.patience) as server:
             cluster = Cluster(dask, server, nodes, runtime_for, add_event)
             if dask.is_in_this_process:
                 await cluster.warn(

@@ -57,16 +57,18 @@ def check_node(ticket: Ticket) -> str:
 
 
 def run_job(ticket: Ticket) -> str:
-    """Run one trial or evaluation. If this worker has left the run, return its address.
+    """Run one trial or evaluation. If this worker has lost the run, return its address.
 
-    The task keeps its resources but gives its thread back. So trials that wait for the judge cannot
-    fill the threads that it needs, and `adapt()` never retires the worker meanwhile.
+    Dask finds the least busy worker by the tasks that hold threads. But one that has taken the last
+    thread gives it back, so that trials that wait for the judge cannot keep it from starting.
     """
-    secede()
+    worker = get_worker()
+    if worker.state.executing_count >= worker.state.nthreads:
+        secede()
     try:
         from orchestrator.cluster.runtime import claim_and_run
 
-        if not claim_and_run(ticket, worker := get_worker()):
+        if not claim_and_run(ticket, worker):
             return str(worker.address)
     except Exception:
         logging.getLogger("distributed.worker").exception("sla's job failed on this node")

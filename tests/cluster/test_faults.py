@@ -9,6 +9,7 @@ from distributed import Client
 
 from tests.cluster.rig import running_cluster
 from tests.cluster.test_runs import events
+from tests.engine.test_checkpoints import transcript
 from tests.support.projects import wait_until
 from tests.support.provider import Reply, ScriptedProvider
 
@@ -96,7 +97,7 @@ def test_a_run_outlives_a_killed_node_a_cut_one_and_a_killed_run_process(project
 
         numbers.release()
         total = trials("kept") + 2
-        project.sla("resume", "r", "--set", f"budget.trials={total}")
+        project.resume(f"budget.trials={total}")
 
     assert scored <= set(map(tuple, project.rows(SCORED)))
     outcomes = project.column("SELECT outcome FROM v_trials")
@@ -145,13 +146,13 @@ def test_checkpoints_outlive_a_killed_node_a_retired_one_and_a_lost_scheduler(pr
         node = cluster.add("c")
         wait_until(lambda: checkpointed(3))
         with Client(cluster.address, set_as_default=False) as client:
-            client.retire_workers(list(client.nthreads()))
+            assert client.retire_workers(list(client.nthreads()))
         node.process.wait()
         assert node.is_clear
         assert process.wait() == 0
     scores = project.rows("SELECT outcome, score FROM v_trials ORDER BY trial")
     assert scores == [("kept", 7), ("kept", 14), ("kept", 21)]
-    assert "trying 7" in project.sla("show", "r", "--trial", 1).stdout
+    assert "trying 7" in transcript(project)
 
 
 def test_an_adaptive_cluster_grows_from_nothing_for_a_search_and_shrinks_again(project):

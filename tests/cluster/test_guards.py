@@ -21,13 +21,13 @@ from orchestrator.cluster.client import RunClient
 from orchestrator.cluster.messages import Body, Disconnected, NodeFault
 from orchestrator.cluster.nodes import FitNodes, Machine
 from orchestrator.cluster.remote import _rechecked, _validated
-from orchestrator.cluster.runtime import refuse_reach
+from orchestrator.cluster.runtime import _run_job, refuse_reach
 from orchestrator.cluster.server import open_node_server
 from orchestrator.cluster.sharing import NodeUse, using_node
 from orchestrator.concurrency import background_tasks
 from orchestrator.config.load import load_run_spec, read_config
 from orchestrator.engine.startup import environment
-from orchestrator.engine.startup.cluster import _reserved_node
+from orchestrator.engine.startup.cluster import _open_node_runtime
 from orchestrator.gateway import server
 from orchestrator.gateway.callbacks import CallbackChannel, CommandReply
 from orchestrator.gateway.server import listen
@@ -119,6 +119,22 @@ async def test_a_node_talks_only_to_the_run_whose_certificate_it_was_given():
         with pytest.raises(Disconnected, match="CERTIFICATE_VERIFY_FAILED"):
             async with client.claim(elsewhere):
                 pass
+
+
+async def test_a_node_reports_a_claim_that_got_no_answer_but_not_one_that_came_too_late():
+    async with open_job() as (_, _, ticket, client), client.claim(ticket) as check:
+        assert await _run_job(check, None, ticket)
+        async with (
+            open_job() as (_, _, elsewhere, _),
+            aclosing(RunClient(replace(ticket, url=elsewhere.url))) as check.run,
+        ):
+            assert not await _run_job(check, None, ticket)
+
+
+async def test_a_request_that_is_too_large_ends_its_job(monkeypatch):
+    monkeypatch.setattr("orchestrator.cluster.server._LARGEST_BODY", 1 << 20)
+    with pytest.raises(NodeFault, match="over 1 MiB"):
+        await received("x" * (1 << 20))
 
 
 async def test_a_sandbox_reaches_the_gateway_only_with_the_token_of_a_live_job():
@@ -283,7 +299,7 @@ async def test_an_exclusive_task_is_refused_a_node_that_another_run_has(project)
     with pytest.raises(InputError, match="another run is using it"):
         async with (
             using_node(NodeUse(False, False), 0),
-            _reserved_node(setup, None, [], trials=False, evaluations=True),
+            _open_node_runtime(setup, None, [], trials=False, evaluations=True),
         ):
             pass
 

@@ -22,6 +22,7 @@ from orchestrator.cluster.server import Job, NodeServer
 from orchestrator.cluster.service import Cluster
 from orchestrator.cluster.work import EvaluationWork, TrialWork
 from tests.cluster.rig import cut_jobs
+from tests.engine.test_checkpoints import transcript
 from tests.engine.test_judge_model import ASK, Model, judge_asks
 from tests.engine.test_tuner import TUNED, marker, program
 from tests.gateway.test_hosts import Site
@@ -83,25 +84,34 @@ def events(project, kind):
     return project.column(f"SELECT detail FROM events WHERE kind = '{kind}' ORDER BY id")
 
 
-def test_a_node_holds_a_trial_to_its_disk_limit(project, cluster):
-    code = """
-        submit(3)
-        open("core", "wb").truncate(600 << 20)
-        open("log", "wb").write(bytes(2 << 20))
-        time.sleep(100)
+def test_hosts_the_disk_limit_the_baseline_and_the_profile_work_on_a_node(project, cluster):
+    judge = """
+        told = f"{candidate.baseline.call('solution.py:value')} {candidate.repeat}"
+        return {"score": value, "feedback": told}
     """
-    workers = project.agent("worker", code, count=1, disk="1MiB")
-    project.run(workers=workers, cluster=cluster.settings(), budget={"trials": 1})
+    project.judge(judge, top="profile: echo $((6 * 7))-profiled")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Site) as site:
+        site.requests, host = [], f"127.0.0.1:{site.server_port}"
+        threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
+        code = f"""
+            from urllib.request import urlopen
+            del os.environ["no_proxy"], os.environ["NO_PROXY"]
+            submit(len(urlopen("http://{host}", bytes(3_000_000)).read()))
+            open("core", "wb").truncate(600 << 20)
+            open("log", "wb").write(bytes(2 << 20))
+            time.sleep(100)
+        """
+        workers = project.agent("worker", code, count=1, hosts=[host], disk="1MiB")
+        project.run(workers=workers, budget={"trials": 1}, cluster=cluster.settings())
+        site.shutdown()
+
+    assert f"reached {host}" in transcript(project)
     [(outcome, score, detail)] = project.rows("SELECT outcome, score, detail FROM v_trials")
-    assert (outcome, score) == ("kept", 3)
+    assert (outcome, score) == ("kept", 3_000_000)
     assert "workers.disk allows (1 MiB). Largest: 'log'" in detail
     assert "dropped 'core': not editable" in detail
-
-
-def test_a_node_profiles_the_best(project, cluster):
-    project.judge("return value", top="profile: echo $((6 * 7))-profiled")
-    workers = project.agent("worker", "", count=1)
-    project.run(workers=workers, cluster=cluster.settings(), budget={"trials": 1})
+    measured = project.rows("SELECT score, feedback FROM measurements ORDER BY seq")
+    assert measured == [(0, "0 False"), (0, "0 True"), (3_000_000, "0 False")]
     assert "42-profiled" in project.column("SELECT text FROM v_contexts")[0]
 
 
@@ -146,7 +156,7 @@ def test_a_model_and_the_judge_answer_a_worker_on_a_node(project, cluster, sent,
         project.run(
             workers={"agent": "builtin", "count": 4, "trials": 1},
             provider=provider,
-            model={"api_key_env": "MY_KEY"},
+            model={"api_key_env": "MY_KEY", "headers": {"x-proxy-key": f"{key}-too"}},
             budget={"tokens": "1M", "epochs": 1},
             cluster=cluster.settings(),
         )
@@ -156,6 +166,7 @@ def test_a_model_and_the_judge_answer_a_worker_on_a_node(project, cluster, sent,
     assert sorted(answer["score"] for answer in heard) == [41, 42, 43, 44]
     assert all("Error" in each and "judge.py" not in each for each in results)
     assert {request.headers["authorization"] for request in provider.requests} == {f"Bearer {key}"}
+    assert {request.headers["x-proxy-key"] for request in provider.requests} == {f"{key}-too"}
     assert project.column("SELECT tokens FROM v_runs") == [provider.tokens_served]
     assert b"def evaluate" in sent
     assert key.encode() not in sent
@@ -257,19 +268,22 @@ def test_nodes_that_reach_dask_but_not_the_gateway_are_lost_and_come_back(
     """As the first trial starts, the open streams fall silent in both directions."""
     stream_events, run, opened, cut = Job.stream_events, Job.run, [], []
 
-    async def unreliable(job, receive, send, keep_alive):
-        async def maybe_receive():
-            message = await receive()
-            if job in cut:
-                await anyio.sleep_forever()
-            return message
+    def unreliable(job, keep_alive):
+        async def respond(scope, receive, send):
+            async def maybe_receive():
+                message = await receive()
+                if job in cut:
+                    await anyio.sleep_forever()
+                return message
 
-        async def maybe_send(message):
-            if job not in cut:
-                await send(message)
+            async def maybe_send(message):
+                if job not in cut:
+                    await send(message)
+
+            await stream_events(job, keep_alive)(scope, maybe_receive, maybe_send)
 
         opened.append(job)
-        await stream_events(job, maybe_receive, maybe_send, keep_alive)
+        return respond
 
     def both_have_joined():
         return len(events(project, "node-joined")) == 2
@@ -400,18 +414,6 @@ def test_an_outage_stops_the_clock_of_a_trial_on_a_node(project_on_postgres, clu
     assert status.outcomes == {"kept": 2}
 
 
-def test_a_judge_on_a_node_has_the_baseline_and_is_told_of_repeats(project, cluster):
-    judge = """
-        told = f"{candidate.baseline.call('solution.py:value')} {candidate.repeat}"
-        return {"score": value, "feedback": told}
-    """
-    project.judge(judge)
-    workers = project.agent("worker", "submit(3)", count=1)
-    project.run(workers=workers, cluster=cluster.settings(), budget={"trials": 1})
-    measured = project.rows("SELECT score, feedback FROM measurements ORDER BY seq")
-    assert measured == [(0, "0 False"), (0, "0 True"), (3, "0 False")]
-
-
 def test_a_lanes_tools_and_warnings_reach_a_worker_on_a_node(project, cluster):
     def script(request):
         if request.tool_results:
@@ -532,19 +534,3 @@ def test_a_node_blames_no_candidate_when_the_budget_cannot_pay_for_the_judge(pro
     assert project.rows("SELECT status, stop_reason FROM v_runs") == [("paused", "unscored")]
     assert not project.rows("SELECT 1 FROM v_trials WHERE outcome IS NOT NULL")
     assert provider.tokens_served <= 15_000
-
-
-def test_a_worker_on_a_node_reaches_its_hosts_through_the_run_process(project, cluster):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Site) as site:
-        site.requests, host = [], f"127.0.0.1:{site.server_port}"
-        threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
-        code = f"""
-            from urllib.request import urlopen
-            del os.environ["no_proxy"], os.environ["NO_PROXY"]
-            submit(len(urlopen("http://{host}", bytes(3_000_000)).read()))
-        """
-        workers = project.agent("worker", code, count=1, hosts=[host])
-        project.run(workers=workers, budget={"trials": 1}, cluster=cluster.settings(send="trials"))
-        site.shutdown()
-    assert project.column("SELECT best_score FROM v_runs") == [3_000_000]
-    assert f"reached {host}" in project.sla("show", "r", "--trial", 1).stdout

@@ -3,15 +3,20 @@
 import logging
 import pickle
 import sys
+import threading
+import tomllib
 from contextlib import ExitStack
+from pathlib import Path
 from types import ModuleType
 
 import anyio
 import pytest
-from distributed import Event, Scheduler
+from distributed import Event, Scheduler, Worker
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
 from evaluators.settings import InputError
-from orchestrator.cluster import scheduler, tasks
+from orchestrator.cluster import runtime, scheduler, tasks
 from orchestrator.cluster.messages import NodeFault
 from orchestrator.cluster.scheduler import open_dask_client
 from orchestrator.cluster.service import open_cluster
@@ -19,6 +24,7 @@ from orchestrator.config.cluster import ClusterConfig
 from tests.cluster.test_guards import nodes_with
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
+LOOPBACK = {"host": "127.0.0.1", "port": 0, "dashboard_address": "127.0.0.1:0"}
 
 
 async def until(condition):
@@ -103,6 +109,47 @@ async def test_a_missing_or_different_sla_is_named(cluster, monkeypatch):
             pass
 
 
+async def test_a_scheduler_that_the_plugin_was_not_written_for_is_refused(cluster, monkeypatch):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    extra = {
+        each.name: each for each in map(Requirement, project["optional-dependencies"]["cluster"])
+    }
+    assert extra["distributed"].specifier == scheduler.DASK_VERSIONS
+    monkeypatch.setattr(scheduler, "DASK_VERSIONS", SpecifierSet("<2020"))
+    with pytest.raises(InputError, match=r"it has distributed 20.*, and sla needs <2020"):
+        async with open_dask_client(ClusterConfig(**cluster.settings())):
+            pass
+
+
+async def test_jobs_go_to_the_least_busy_worker_and_never_take_all_its_threads(
+    monkeypatch, tmp_path
+):
+    def claim_and_run(ticket, worker):
+        places.append(worker.name)
+        return ended.wait()
+
+    async def has_started():
+        return len(places) == count
+
+    places, ended = [], threading.Event()
+    monkeypatch.setattr(runtime, "claim_and_run", claim_and_run)
+    options = {"nthreads": 3, "resources": {"sla-slots": 4}, "local_directory": tmp_path}
+    async with (
+        Scheduler(**LOOPBACK) as own,
+        Worker(own.address, name="a", **options, **LOOPBACK),
+        Worker(own.address, name="b", **options, **LOOPBACK),
+        open_dask_client(ClusterConfig(address=own.address)) as dask,
+    ):
+        with ExitStack() as stack:
+            stack.callback(ended.set)
+            for count in range(1, 9):
+                task = dask.task("trial", tasks.run_job, count, resources={"sla-slots": 1})
+                stack.enter_context(task)
+                await until(has_started)
+                await anyio.sleep(0.05)  # until the scheduler knows whether it kept its thread
+    assert sorted(places[:2]) == sorted(places[2:4]) == ["a", "b"]
+
+
 async def test_tasks_wait_on_the_scheduler_and_take_the_first_free_place_in_order(cluster):
     async def offer(dask_worker):
         await dask_worker.set_resources(**{"sla-test": 1})
@@ -161,7 +208,7 @@ async def test_a_scheduler_in_the_run_process_gets_a_warning(cluster):
     async with open_dask_client(ClusterConfig(**cluster.settings())) as dask:
         assert not dask.is_in_this_process
     async with (
-        Scheduler(host="127.0.0.1", port=0, dashboard_address="127.0.0.1:0") as own,
+        Scheduler(**LOOPBACK) as own,
         open_cluster(ClusterConfig(address=own.address), nodes_with(), None, add_event, None),
     ):
         assert kinds == ["scheduler-in-run-process"]

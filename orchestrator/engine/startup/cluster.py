@@ -1,7 +1,7 @@
 """Sets up a run on a cluster: what stays with the run process, and what each node makes."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -63,7 +63,7 @@ async def open_remote_executors(
     def runtime_for(node: Node) -> OpenRuntime:
         works, judges = node.room["trial"] > 0, node.room["evaluation"] > 0
         sent = RunSpec(config, replace(task) if judges else without_judge, Tree())
-        return partial(_reserved_node, sent, command, trials=works, evaluations=judges)
+        return partial(_open_node_runtime, sent, command, trials=works, evaluations=judges)
 
     async def add_event(kind: str, detail: str) -> None:
         await store.write(lambda tx: tx.add_event(kind, detail))
@@ -79,7 +79,7 @@ async def open_remote_executors(
 
 
 @asynccontextmanager
-async def _reserved_node(
+async def _open_node_runtime(
     run_spec: RunSpec,
     agent: Agent | None,
     secrets: Sequence[Path],
@@ -87,35 +87,19 @@ async def _reserved_node(
     trials: bool,
     evaluations: bool,
 ) -> AsyncIterator[NodeRuntime]:
-    """Reserve a node, which other runs may be using, and set it up. This runs on the node."""
-    workers, judge = run_spec.config.workers, run_spec.task.spec.evaluator
-    uses_gpus = bool((trials and workers.gpus) or (evaluations and judge.gpus))
-    use = NodeUse(uses_gpus, alone=evaluations and judge.exclusive)
-    async with (
-        using_node(use, run_spec.config.cluster.patience)
-        if trials or evaluations
-        else nullcontext(),
-        _node_runtime(run_spec, agent, secrets, trials=trials, evaluations=evaluations) as runtime,
-    ):
-        yield runtime
-
-
-@asynccontextmanager
-async def _node_runtime(
-    run_spec: RunSpec,
-    agent: Agent | None,
-    secrets: Sequence[Path],
-    *,
-    trials: bool,
-    evaluations: bool,
-) -> AsyncIterator[NodeRuntime]:
-    """Set up a node's sandbox, agent and evaluator, with the checks of a run on one machine."""
+    """On a node, reserve it and set it up, with the checks of a run on one machine."""
     config, task = run_spec.config, run_spec.task
-    descriptors.raise_limit()
-    if trials and agent is None:
-        agent = await anyio.to_thread.run_sync(WORKERS[config.workers.agent], config.workers)
-    agent = agent if trials else None
-    with scratch_folder() as scratch:
+    judge = task.spec.evaluator
+    uses_gpus = bool((trials and config.workers.gpus) or (evaluations and judge.gpus))
+    async with AsyncExitStack() as stack:
+        if trials or evaluations:
+            use = NodeUse(uses_gpus, alone=evaluations and judge.exclusive)
+            await stack.enter_async_context(using_node(use, config.cluster.patience))
+        descriptors.raise_limit()
+        if trials and agent is None:
+            agent = await anyio.to_thread.run_sync(WORKERS[config.workers.agent], config.workers)
+        agent = agent if trials else None
+        scratch = stack.enter_context(scratch_folder())
         require_disk_space(scratch)
         agents = [agent] if agent else []
         environment = await environment_for(
