@@ -37,7 +37,7 @@ from distributed import LocalCluster
 if __name__ == "__main__":
     loopback = "127.0.0.1:0"
     cluster = LocalCluster(
-        n_workers=0, threads_per_worker=1, host="127.0.0.1", local_directory=".",
+        n_workers=0, threads_per_worker=2, host="127.0.0.1", local_directory=".",
         dashboard_address=loopback, worker_dashboard_address=loopback,
     )
     cluster.adapt(maximum=int(sys.argv[2]))

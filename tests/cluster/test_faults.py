@@ -156,7 +156,7 @@ def test_checkpoints_outlive_a_killed_node_a_retired_one_and_a_lost_scheduler(pr
 
 
 def test_an_adaptive_cluster_grows_from_nothing_for_a_search_and_shrinks_again(project):
-    """Each trial lasts until both have begun, which takes two workers."""
+    """Each trial lasts until all three have begun, which takes two workers of two threads."""
     numbers = Numbers()
     with (
         running_cluster(adapt_to=2) as cluster,
@@ -167,16 +167,16 @@ def test_an_adaptive_cluster_grows_from_nothing_for_a_search_and_shrinks_again(p
         assert not client.nthreads()
         running = threads.submit(
             project.run,
-            workers=project.agent("worker", WORKER, count=2, trials=1),
+            workers=project.agent("worker", WORKER, count=3, trials=1),
             provider=provider,
             budget={"tokens": "1M", "epochs": 1},
             cluster=cluster.settings(),
         )
         try:
-            wait_until(lambda: len(provider.requests) == 2 or running.done(), 150)
+            wait_until(lambda: len(provider.requests) == 3 or running.done(), 150)
             assert len(client.nthreads()) == 2
         finally:
             numbers.release()
-        assert running.result().best_score == 2
+        assert running.result().best_score == 3
         wait_until(lambda: not client.nthreads() and not list(cluster.scratch.iterdir()))
-    assert project.column("SELECT outcome FROM v_trials") == ["kept"] * 2
+    assert project.column("SELECT outcome FROM v_trials") == ["kept"] * 3
