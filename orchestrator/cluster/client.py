@@ -17,12 +17,12 @@ from anyio.abc import ByteStream, SocketListener
 from orchestrator.cluster.messages import (
     NODE_HEADER,
     TOKEN_HEADER,
-    Body,
+    CallBody,
     Disconnected,
     dump_on_node,
     load_on_node,
 )
-from orchestrator.cluster.tasks import Ticket
+from orchestrator.cluster.ticket import Ticket
 from orchestrator.cluster.trees import TreeCache, contents_of
 from orchestrator.concurrency import background_tasks
 from orchestrator.gateway import CallFailed
@@ -33,7 +33,7 @@ _CONNECT_SECONDS = 30
 _BROKEN = (anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.EndOfStream, OSError)
 
 
-class Unreachable(Disconnected):
+class ClaimUnanswered(Disconnected):
     """The run process did not answer a claim."""
 
 
@@ -74,7 +74,7 @@ class RunClient:
         try:
             response = await self._http.send(request, stream=True)
         except httpx2.RequestError as error:
-            raise Unreachable(
+            raise ClaimUnanswered(
                 f"it cannot reach the run process at {ticket.url} ({str(error) or 'no answer'}); "
                 "check cluster.listen and the firewall"
             ) from None
@@ -150,7 +150,9 @@ class JobClient:
     async def call(self, service: str, *arguments: Any) -> Any:
         """Call one of the job's services. May raise CallFailed or Disconnected."""
         value, trees = dump_on_node(arguments)
-        body = Body(value, list(trees), {digest: tree.manifest for digest, tree in trees.items()})
+        body = CallBody(
+            value, list(trees), {digest: tree.manifest for digest, tree in trees.items()}
+        )
         while True:
             response = await self.run.post(f"/node/calls/{service}", self.token, body.pack())
             if response.status_code != HTTPStatus.CONFLICT:
@@ -159,7 +161,7 @@ class JobClient:
             body.contents.update({digest: contents[digest] for digest in response.json()})
         if response.status_code == HTTPStatus.BAD_GATEWAY:
             raise CallFailed(response.json())
-        answer = Body.unpack(_content(response))
+        answer = CallBody.unpack(_content(response))
         trees = {digest: await self.run.trees.get(digest, self._fetch) for digest in answer.trees}
         return load_on_node(answer.value, trees)
 

@@ -31,7 +31,7 @@ class NodeFault(Exception):
     """A node has failed at its work, or has sent what it never should."""
 
 
-class Body(NamedTuple):
+class CallBody(NamedTuple):
     """The body of a call or of its answer, which travels as MessagePack."""
 
     value: bytes
@@ -42,12 +42,12 @@ class Body(NamedTuple):
         return bytes(msgpack.packb(self))
 
     @staticmethod
-    def unpack(data: bytes) -> "Body":
+    def unpack(data: bytes) -> "CallBody":
         """Read a body, or raise ValueError."""
         return _BODY.validate_python(msgpack.unpackb(data))
 
 
-_BODY = TypeAdapter(Body)
+_BODY = TypeAdapter(CallBody)
 
 
 def dump_for_node(value: Any) -> tuple[bytes, dict[str, Tree]]:

@@ -22,7 +22,7 @@ from evaluators.text import clip
 from orchestrator.agents.base import AgentResult, EndReason, LocalEngineClient, NodeLost
 from orchestrator.agents.session import AgentSession
 from orchestrator.cluster.messages import Disconnected, NodeFault
-from orchestrator.cluster.server import Job, NodeServer, Service
+from orchestrator.cluster.server import NodeServer, RemoteJob, Service
 from orchestrator.cluster.service import Cluster
 from orchestrator.cluster.work import EvaluationWork, ProfileWork, TrialWork
 from orchestrator.concurrency import background_tasks
@@ -77,7 +77,7 @@ class RemoteAgent:
 class _RemoteTrial:
     """The run process's side of an invocation that a node has claimed."""
 
-    def __init__(self, cluster: Cluster, session: AgentSession, job: Job) -> None:
+    def __init__(self, cluster: Cluster, session: AgentSession, job: RemoteJob) -> None:
         assert isinstance(session.engine, LocalEngineClient)
         self.stopping = anyio.Event()
         self.transcript = ""  # of the latest checkpoint
@@ -190,7 +190,7 @@ class RemoteEvaluator:
         return ProfileResult(output, failure, found.is_fault)
 
 
-def _model_services(model: ModelProvider, server: NodeServer, job: Job) -> list[Service]:
+def _model_services(model: ModelProvider, server: NodeServer, job: RemoteJob) -> list[Service]:
     """Return the calls with which a node's evaluation gets a token for the judge's model."""
     results, one_at_a_time = list[Evaluation](), anyio.Lock()
 

@@ -20,10 +20,10 @@ from distributed.utils import sync
 from evaluators.environment.environment import Environment
 from evaluators.files.tree import Tree
 from evaluators.machine.hardware_id import gpu_models, processor, usable_gpus
-from orchestrator.cluster.client import JobClient, RunClient, Unreachable
+from orchestrator.cluster.client import ClaimUnanswered, JobClient, RunClient
 from orchestrator.cluster.messages import Disconnected
 from orchestrator.cluster.nodes import Machine
-from orchestrator.cluster.tasks import Ticket
+from orchestrator.cluster.ticket import Ticket
 from orchestrator.cluster.work import NodeRuntime, Work
 from orchestrator.config.cluster import host_and_port
 from orchestrator.errors import InputError, first_of
@@ -150,7 +150,7 @@ async def _run_job(check: JobClient, runtime: NodeRuntime, ticket: Ticket) -> bo
             else:
                 await job.call("finish", result)
     except Disconnected as error:
-        return not isinstance(error, Unreachable)
+        return not isinstance(error, ClaimUnanswered)
     return True
 
 

@@ -14,7 +14,7 @@ from distributed import Client, Future, Security
 from orchestrator.cluster import tasks
 from orchestrator.cluster.messages import Disconnected, NodeFault
 from orchestrator.cluster.resources import DASK_VERSIONS, FreeResources
-from orchestrator.cluster.tasks import Ticket
+from orchestrator.cluster.ticket import Ticket
 from orchestrator.cluster.unpickling import PickleRefused, refusing_pickles
 from orchestrator.config.cluster import ClusterConfig, host_and_port
 from orchestrator.errors import InputError

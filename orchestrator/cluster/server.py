@@ -37,13 +37,13 @@ from evaluators.files.snapshot import MAX_BYTES
 from orchestrator.cluster.messages import (
     NODE_HEADER,
     TOKEN_HEADER,
-    Body,
+    CallBody,
     Disconnected,
     NodeFault,
     dump_for_node,
     load_from_node,
 )
-from orchestrator.cluster.tasks import Ticket
+from orchestrator.cluster.ticket import Ticket
 from orchestrator.cluster.trees import TreeCache, contents_of
 from orchestrator.concurrency import background_tasks
 from orchestrator.errors import InputError
@@ -63,7 +63,7 @@ _BATCH_BYTES = 4 << 20
 _Call = tuple[str, bytes, MemoryObjectSendStream[Response]]
 
 
-class Job:
+class RemoteJob:
     """A node's check, a trial or an evaluation, as the run process serves it."""
 
     def __init__(self) -> None:
@@ -181,7 +181,7 @@ class Job:
             if name not in services:
                 raise NodeFault(f"it called {name!r:.60}, which is not on offer")
             try:
-                arguments = await self._arguments(Body.unpack(data), services[name])
+                arguments = await self._arguments(CallBody.unpack(data), services[name])
             except _MissingContents as missing:
                 responses.send_nowait(JSONResponse(missing.args[0], HTTPStatus.CONFLICT))
                 return
@@ -193,9 +193,9 @@ class Job:
                 responses.send_nowait(Response(json.dumps(str(failure)), HTTPStatus.BAD_GATEWAY))
                 return
             self._trees.kept |= trees
-            responses.send_nowait(Response(Body(value, list(trees), {}).pack()))
+            responses.send_nowait(Response(CallBody(value, list(trees), {}).pack()))
 
-    async def _arguments(self, body: Body, service: Service) -> Any:
+    async def _arguments(self, body: CallBody, service: Service) -> Any:
         async def fetch(digests: list[str]) -> dict[str, bytes]:
             if missing := [digest for digest in digests if digest not in body.contents]:
                 raise _MissingContents(missing)
@@ -228,13 +228,13 @@ class NodeServer:
             max_body_size=_LARGEST_BODY,
         )
         self._blank = blank
-        self._tickets: dict[str, tuple[Job, Admit]] = {}
-        self._jobs: dict[str, Job] = {}
+        self._tickets: dict[str, tuple[RemoteJob, Admit]] = {}
+        self._jobs: dict[str, RemoteJob] = {}
 
     @contextmanager
-    def job(self) -> Iterator[Job]:
+    def job(self) -> Iterator[RemoteJob]:
         """Open a job. On exit its token dies, and its node ends its sandboxes."""
-        job = Job()
+        job = RemoteJob()
         self._jobs[job.token] = job
         try:
             yield job
@@ -243,7 +243,7 @@ class NodeServer:
             job.close()
 
     @contextmanager
-    def ticket(self, job: Job, admit: Admit = lambda node: True) -> Iterator[Ticket]:
+    def ticket(self, job: RemoteJob, admit: Admit = lambda node: True) -> Iterator[Ticket]:
         """Issue a ticket for a job. It works once, so a task that Dask runs again does nothing."""
         ticket = replace(self._blank, secret=secrets.token_urlsafe(32))
         self._tickets[ticket.secret] = job, admit

@@ -16,7 +16,7 @@ from orchestrator.cluster.messages import Disconnected, NodeFault
 from orchestrator.cluster.nodes import FitNodes, JobKind, Machine, Node
 from orchestrator.cluster.runtime import OpenRuntime
 from orchestrator.cluster.scheduler import DaskClient, open_dask_client
-from orchestrator.cluster.server import Job, NodeServer, open_node_server
+from orchestrator.cluster.server import NodeServer, RemoteJob, open_node_server
 from orchestrator.concurrency import background_tasks
 from orchestrator.config.cluster import ClusterConfig, host_and_port
 from orchestrator.text import clean, clip
@@ -54,7 +54,7 @@ class Cluster:
         self._silent: set[str] = set()
         self._checking: set[str] = set()
         self._has_listed_workers = False
-        self._jobs: dict[Node, dict[Job, Future[str]]] = {}
+        self._jobs: dict[Node, dict[RemoteJob, Future[str]]] = {}
         self._faults: dict[Node, NodeFault | Disconnected] = {}  # why they get no more work
         self._unclaimed: Counter[JobKind] = Counter()
         self._warned_of: set[JobKind] = set()
@@ -70,7 +70,7 @@ class Cluster:
     @asynccontextmanager
     async def job(
         self, kind: JobKind, is_wanted: Condition = lambda: True, machine: str = ""
-    ) -> AsyncIterator[tuple[Node, Job]]:
+    ) -> AsyncIterator[tuple[Node, RemoteJob]]:
         """Submit a job to Dask, wait until a node claims it, and yield both.
 
         It is a node on that `machine`, if one is fit. If the node then fails, NodeLost is raised.
@@ -91,7 +91,7 @@ class Cluster:
                 del jobs[job]
 
     async def _submit(
-        self, job: Job, kind: JobKind, is_wanted: Condition, machine: str, task: ExitStack
+        self, job: RemoteJob, kind: JobKind, is_wanted: Condition, machine: str, task: ExitStack
     ) -> tuple[Node, Future[str]]:
         """Keep a task for the job in Dask, held by `task`, until a node claims it.
 
@@ -247,7 +247,7 @@ class Cluster:
                     self._nodes.discard(node)
         raise self._faults[node]
 
-    async def _run_check(self, check: "_NodeCheck", job: Job) -> None:
+    async def _run_check(self, check: "_NodeCheck", job: RemoteJob) -> None:
         """Run the check as the worker's first task, so that `adapt()` does not take it for idle."""
         placement = {"workers": [check.address], "priority": _PRIORITY["check"]}
         with (

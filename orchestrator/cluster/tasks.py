@@ -7,27 +7,14 @@ here raises: Dask would pickle the exception, and the run process opens no pickl
 import asyncio
 import hashlib
 import logging
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from distributed import get_worker, secede
 
+from orchestrator.cluster.ticket import Ticket
+
 _PACKAGES = ("orchestrator", "evaluators", "sandbox")
-
-
-@dataclass(frozen=True)
-class Ticket:
-    """Where to claim one job, and a secret that is accepted there once.
-
-    Dask shows a task's arguments in its logs and its dashboard, so the secret has no `repr`.
-    """
-
-    run: str  # differs for each start of a run
-    url: str
-    certificate: str = field(repr=False)
-    patience: float
-    secret: str = field(default="", repr=False)
 
 
 @cache

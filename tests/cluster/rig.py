@@ -17,7 +17,7 @@ from pathlib import Path
 from distributed import Security
 
 from orchestrator.cluster.messages import Disconnected
-from orchestrator.cluster.server import Job
+from orchestrator.cluster.server import RemoteJob
 from sandbox import remove_folder
 from tests.support.outside import missing
 from tests.support.projects import wait_until
@@ -223,7 +223,7 @@ def running_cluster(*, tls=False, namespaces=False, adapt_to=0):
 
 def cut_jobs(monkeypatch, kind, numbers):
     """Lose the connection of those jobs of one kind of work, counted from 1, as they start."""
-    run, call, started, cut = Job.run, Job.call, [], []
+    run, call, started, cut = RemoteJob.run, RemoteJob.call, [], []
 
     async def noting_run(job, work, *arguments):
         if isinstance(work, kind):
@@ -236,6 +236,6 @@ def cut_jobs(monkeypatch, kind, numbers):
             cut.append(job.fail(Disconnected("its connection closed")))
         return response
 
-    monkeypatch.setattr(Job, "run", noting_run)
-    monkeypatch.setattr(Job, "call", cutting_call)
+    monkeypatch.setattr(RemoteJob, "run", noting_run)
+    monkeypatch.setattr(RemoteJob, "call", cutting_call)
     return cut

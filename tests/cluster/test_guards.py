@@ -18,7 +18,7 @@ from evaluators.judge.result import Evaluation
 from evaluators.settings import InputError
 from evaluators.task_spec import EvaluatorSpec
 from orchestrator.cluster.client import RunClient
-from orchestrator.cluster.messages import Body, Disconnected, NodeFault
+from orchestrator.cluster.messages import CallBody, Disconnected, NodeFault
 from orchestrator.cluster.nodes import FitNodes, Machine
 from orchestrator.cluster.remote import _rechecked, _validated
 from orchestrator.cluster.runtime import _run_job, refuse_reach
@@ -186,12 +186,12 @@ async def test_an_unsound_evaluation_is_not_believed(sent):
 @pytest.mark.parametrize(
     ("path", "content", "complaint"),
     [
-        ("calls/judge", Body(b"[]", [], {}).pack(), "not on offer"),
+        ("calls/judge", CallBody(b"[]", [], {}).pack(), "not on offer"),
         ("calls/finish", b"", "unusable"),
         ("calls/finish", pickle.dumps(Evaluation("failed")), "unusable"),
-        ("calls/finish", Body(pickle.dumps([Evaluation("failed")]), [], {}).pack(), "unusable"),
-        ("calls/finish", Body(b"[" * 100_000, [], {}).pack(), "unusable"),
-        ("calls/finish", Body(b"[]", ["a"], {"a": b"[]"}).pack(), "does not match its hash"),
+        ("calls/finish", CallBody(pickle.dumps([Evaluation("failed")]), [], {}).pack(), "unusable"),
+        ("calls/finish", CallBody(b"[" * 100_000, [], {}).pack(), "unusable"),
+        ("calls/finish", CallBody(b"[]", ["a"], {"a": b"[]"}).pack(), "does not match its hash"),
         ("files", b'["a"]', "no part of its work"),
         ("files", b"[[]]", "no part of its work"),
     ],

@@ -18,7 +18,7 @@ from distributed import Client
 import orchestrator
 from orchestrator.cluster.remote import RemoteEvaluator
 from orchestrator.cluster.scheduler import DaskClient
-from orchestrator.cluster.server import Job, NodeServer
+from orchestrator.cluster.server import NodeServer, RemoteJob
 from orchestrator.cluster.service import Cluster
 from orchestrator.cluster.work import EvaluationWork, TrialWork
 from tests.cluster.rig import cut_jobs
@@ -50,7 +50,7 @@ LINEAGE = """
 @pytest.fixture
 def sent(monkeypatch):
     """All that the run process sends to nodes, before it is encrypted."""
-    data, call, files, notify = bytearray(), Job.call, Job.files, Job.notify
+    data, call, files, notify = bytearray(), RemoteJob.call, RemoteJob.files, RemoteJob.notify
 
     def recorded(response):
         data.extend(response.body)
@@ -69,9 +69,9 @@ def sent(monkeypatch):
 
     submit = Client.submit
     monkeypatch.setattr(Client, "submit", recording_submit)
-    monkeypatch.setattr(Job, "call", recording_call)
-    monkeypatch.setattr(Job, "files", lambda *arguments: recorded(files(*arguments)))
-    monkeypatch.setattr(Job, "notify", recording_notify)
+    monkeypatch.setattr(RemoteJob, "call", recording_call)
+    monkeypatch.setattr(RemoteJob, "files", lambda *arguments: recorded(files(*arguments)))
+    monkeypatch.setattr(RemoteJob, "notify", recording_notify)
     return data
 
 
@@ -266,7 +266,7 @@ def test_nodes_that_reach_dask_but_not_the_gateway_are_lost_and_come_back(
     project, cluster, monkeypatch
 ):
     """As the first trial starts, the open streams fall silent in both directions."""
-    stream_events, run, opened, cut = Job.stream_events, Job.run, [], []
+    stream_events, run, opened, cut = RemoteJob.stream_events, RemoteJob.run, [], []
 
     def unreliable(job, keep_alive):
         async def respond(scope, receive, send):
@@ -294,8 +294,8 @@ def test_nodes_that_reach_dask_but_not_the_gateway_are_lost_and_come_back(
             cut.extend(opened)
         return await run(job, work, *arguments)
 
-    monkeypatch.setattr(Job, "stream_events", unreliable)
-    monkeypatch.setattr(Job, "run", cutting)
+    monkeypatch.setattr(RemoteJob, "stream_events", unreliable)
+    monkeypatch.setattr(RemoteJob, "run", cutting)
     with ScriptedProvider(lambda request: Reply(fenced(5), delay=next(delays, 0))) as provider:
         delays = iter([10])
         project.run(
