@@ -165,7 +165,7 @@ def test_a_closed_home_works_or_names_the_remedy(project, home):
         ({"python": "p", "image": "python"}, "its own Python"),
         ({"env": {"PATH": "/opt/bin"}}, "must keep"),
         ({"env": {"HOME": "/"}}, "set by each sandbox"),
-        ({"env": {"KEY": "$OPENAI_API_KEY"}}, "never the daemon's"),
+        ({"env": {"KEY": "$OPENAI_API_KEY"}}, "never the run process's"),
         ({"env": {"A=B": "1"}}, "not a variable's name"),
     ],
 )
