@@ -106,7 +106,8 @@ class StormResult:
 def run_through_a_storm(project, *, agent, seed, trials, pace=1, steps=12):
     """Run a search to its end, and assert that the storm cost it nothing but time and estimates."""
     if agent == "builtin":
-        role, apis = {"agent": agent}, ["anthropic", "openai-responses", "openai-chat"]
+        role = {"agent": agent, "trim": 0}  # the script counts steps, which a trim would hide
+        apis = ["anthropic", "openai-responses", "openai-chat"]
         storm = Storm(seed, pace, steps, lambda command: ("shell", {"command": command}))
         models = [{"api": api, "name": "scripted"} for api in apis]
     else:
