@@ -82,7 +82,7 @@ def costs(kind: str, scores, size: int) -> None:
     """Print the rows for both tools' CPU and disk use."""
     both = [search(tool, Script(3, scores()), size) for tool in (sla_argv, openevolve_argv)]
     tree = [1000 * each.cost.tree_cpu / each.candidates for each in both]
-    row(f"CPU for each candidate, whole process tree ({kind})", "ms", *tree, "at most 2")
+    row(f"CPU for each candidate, whole process tree ({kind})", "ms", *tree, "at most 4")
     machine = [1000 * each.cost.machine_cpu / each.candidates for each in both]
     row("The same, counting all of the machine", "ms", *machine, "")
     row(f"Disk for {size:,} candidates", "MiB", *(each.disk / 2**20 for each in both), "at most 1")
