@@ -1,6 +1,6 @@
 """Compare sla, its best-of-N control and OpenEvolve, with one real local model, at equal tokens.
 
-Needs the `local` extra, and about an hour of idle cores. From the project's folder:
+Needs the `local` extra, and about an hour of two idle cores. From the project's folder:
 python -m benchmarks.search_quality
 """
 
