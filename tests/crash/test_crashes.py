@@ -1,6 +1,7 @@
 """A short version of `python -m benchmarks.crashes`."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -38,11 +39,13 @@ def test_a_run_that_is_killed_again_and_again_ends_like_an_undisturbed_one(
 
 
 def test_kills_do_not_stretch_a_token_budget(launch, undisturbed, tmp_path, scratch):
-    disturbance = {"pace": undisturbed.pace, "most_kills": 2}
-    db, budget = str(tmp_path / "sla.db"), {"tokens": 9000}
+    # The budget buys about two epochs, and the kills come early, so that it cannot end before them.
+    pace = replace(undisturbed.pace, epoch=undisturbed.pace.epoch / 2)
+    disturbance, tokens = {"pace": pace, "most_kills": 2}, undisturbed.state.runs[0].tokens
+    db, budget = str(tmp_path / "sla.db"), {"tokens": tokens}
     killed = run_to_the_end(launch, tmp_path, db, scratch, seed=SEED, budget=budget, **disturbance)
     assert killed.kills
-    assert killed.state.runs[0].stop_reason == killed.state.reason_for("tokens", 9000)
+    assert killed.state.runs[0].stop_reason == killed.state.reason_for("tokens", tokens)
 
 
 def test_rolling_epochs_lose_nothing_either(launch, undisturbed, tmp_path, scratch):
