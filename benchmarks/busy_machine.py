@@ -7,14 +7,11 @@ challenger is a trial of a best-of-N run, so each one meets the seed.
 """
 
 import argparse
-import os
-import subprocess
-import sys
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 
 import structlog
 
-from benchmarks.measuring import new_project
+from benchmarks.measuring import busy_cores, new_project
 from tests.support.provider import ScriptedProvider
 
 STEPS = 3_000_000
@@ -27,17 +24,6 @@ while True:
         pass
     time.sleep(random.uniform(0, 0.5))
 """
-
-
-@contextmanager
-def load():
-    processes = [subprocess.Popen([sys.executable, "-c", LOAD]) for _ in range(os.cpu_count())]
-    try:
-        yield
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
 
 
 def measure(saving: float, challengers: int) -> str:
@@ -72,7 +58,7 @@ def main() -> None:
     options = parser.parse_args()
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("error"))
     print("| Less work | Challengers | Won | Lost | Rounds | Noise |\n|--:|--:|--:|--:|--:|--:|")
-    with nullcontext() if options.no_load else load():
+    with nullcontext() if options.no_load else busy_cores(LOAD):
         for saving, challengers in ((0.2, options.better), (0, options.equal)):
             if challengers:
                 print(measure(saving, challengers), flush=True)

@@ -5,16 +5,13 @@ From the project's folder: python -m benchmarks.measures [MEASURE...]
 """
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean, stdev
 
 import orchestrator
+from benchmarks.measuring import busy_cores
 from orchestrator.scaffold import ProjectOptions, init
 
 GAINS = 2
@@ -43,18 +40,6 @@ open("work.c", "w").write(f"{code}// {epoch}\\n")
 """
 
 
-@contextmanager
-def load() -> Iterator[None]:
-    spin = [sys.executable, "-c", "while True: pass"]
-    spinners = [subprocess.Popen(spin) for _ in os.sched_getaffinity(0)]
-    try:
-        yield
-    finally:
-        for spinner in spinners:
-            spinner.kill()
-            spinner.wait()
-
-
 def search(folder: Path, measure: str) -> str:
     """Run the search with one measure, and return its row of the table."""
     task, db = folder / measure, f"sqlite:///{folder}/{measure}.db"
@@ -76,7 +61,7 @@ def search(folder: Path, measure: str) -> str:
 
 def main(*measures: str) -> None:
     print("| Measure | The seed's deviation | 2% gains that won | Equal ones that won |")
-    with tempfile.TemporaryDirectory() as folder, load():
+    with tempfile.TemporaryDirectory() as folder, busy_cores():
         (project := Path(folder, "project")).mkdir()
         for name, text in PROJECT.items():
             (project / name).write_text(text)

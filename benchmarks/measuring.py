@@ -54,6 +54,18 @@ def new_project() -> Iterator[Project]:
         yield Project(Path(name), f"{name}/out/sla.db", None)
 
 
+@contextmanager
+def busy_cores(program: str = "while True: pass") -> Iterator[None]:
+    """Run a Python program on each usable core, as load."""
+    processes = [subprocess.Popen([sys.executable, "-c", program]) for _ in os.sched_getaffinity(0)]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
 def random_scores() -> Iterator[int]:
     """Return distinct scores in random order, so that new bests grow rare as in a real search."""
     return iter(random.Random(0).sample(range(1, 10**6), 10**5))
