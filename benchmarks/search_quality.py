@@ -14,7 +14,7 @@ import tempfile
 import threading
 import time
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -74,7 +74,9 @@ PROBLEMS = {
 
 def merit(task, score: float | None) -> float:
     """Return a positive score as a number to maximise, and 0 for no score."""
-    return 0.0 if not score else score if task.spec.direction == "maximize" else 1 / score
+    if not score:
+        return 0.0
+    return score if task.spec.direction == "maximize" else 1 / score
 
 
 class BudgetProxy(ThreadingHTTPServer):
@@ -241,6 +243,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--tasks", nargs="+", choices=PROBLEMS, default=PROBLEMS)
+    parser.add_argument("--tokens", type=int, help="for a run, in place of each task's own")
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
     structlog.configure(wrapper_class=structlog.make_filtering_bound_logger("error"))
@@ -252,6 +255,7 @@ def main() -> None:
         portal.wrap_async_context_manager(serve_local(model, parallel=1)) as upstream,
     ):
         for problem in map(PROBLEMS.get, options.tasks):
+            problem = replace(problem, tokens=options.tokens or problem.tokens)
             with tempfile.TemporaryDirectory() as folder:
                 task = problem.load(Path(folder))
                 with judging(portal, task) as judge:
