@@ -15,7 +15,7 @@ from orchestrator.agents import Agent
 from orchestrator.config.load import RunSpec
 from orchestrator.engine.control import REVISING, Control, Stop
 from orchestrator.engine.run import LiveProgress
-from orchestrator.errors import InputError
+from orchestrator.errors import InputError, install_command
 from orchestrator.store.run.requests import pending_requests
 from orchestrator.store.run_store import RunStore
 
@@ -43,7 +43,7 @@ async def remote_executors(
     try:  # in a thread, since Dask takes seconds to import
         await anyio.to_thread.run_sync(importlib.import_module, f"{__package__}.cluster")
     except ModuleNotFoundError as error:
-        advice = "pip install 'sla-orchestrator[cluster]'"
+        advice = install_command("cluster")
         raise InputError(f"cluster.address needs {error.name}: {advice}") from None
     from orchestrator.engine.startup.cluster import open_remote_executors
 
