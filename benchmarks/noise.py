@@ -8,7 +8,7 @@ import math
 import random
 from dataclasses import dataclass
 
-from evaluators.task_spec import EvaluatorSpec
+from evaluators.evaluator_spec import EvaluatorSpec
 from orchestrator.engine.scorer import SEED_REPEATS
 from orchestrator.search.change import without_stalls
 from orchestrator.search.duel import Duel, Verdict

@@ -12,7 +12,7 @@ import structlog
 
 from benchmarks.measuring import new_project
 from orchestrator.config.model import ModelConfig
-from orchestrator.config.run import WorkersConfig
+from orchestrator.config.roles import WorkersConfig
 from orchestrator.gateway.prices import with_prices
 from tests.support.prefix_cache import PrefixCache
 from tests.support.projects import TASK

@@ -14,10 +14,11 @@ from pathspec import GitIgnoreSpec
 from evaluators.commands import described, for_judge, with_commands
 from evaluators.edit_rules import USUAL_CACHES, CheckedFiles, EditRules, has_blocks, ignore_rules
 from evaluators.errors import InputError
+from evaluators.evaluator_spec import EvaluatorSpec
 from evaluators.files.outputs import clashing_paths
 from evaluators.files.tree import File, Tree, digest_of
 from evaluators.settings import Document, decode_text
-from evaluators.task_spec import EvaluatorSpec, TaskSpec
+from evaluators.task_spec import TaskSpec
 
 TASK_FILE = "task.yaml"
 MAX_DESCRIPTION = 100_000  # characters

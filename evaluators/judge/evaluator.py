@@ -15,6 +15,7 @@ from evaluators.concurrency import renewable, together
 from evaluators.environment.compile_caches import warning_of_compiles
 from evaluators.environment.environment import Environment
 from evaluators.errors import InputError, first_of
+from evaluators.evaluator_spec import Stage
 from evaluators.files.outputs import require_carried
 from evaluators.files.tree import File, Tree
 from evaluators.judge.baseline import Baseline, BaselineFailed
@@ -45,7 +46,6 @@ from evaluators.judge.result import COUNTED_BY, MAX_FEEDBACK, CountedBy, Evaluat
 from evaluators.machine.hardware_id import usable_cores
 from evaluators.task import Task
 from evaluators.task_fields import Direction, Measure
-from evaluators.task_spec import Stage
 from evaluators.text import clip
 from sandbox import OutOfDisk, descriptors
 from sandbox.base import Gpu, SandboxError, SandboxSpec

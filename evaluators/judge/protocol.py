@@ -8,6 +8,7 @@ from typing import Any
 
 from anyio import to_thread
 
+from evaluators.evaluator_spec import Stage
 from evaluators.judge.baseline import BaselineFailed
 from evaluators.judge.candidate_process import CandidateCallFailed, CandidateProcess
 from evaluators.judge.channel import NO_BODY, BadMessage, ProgramChannel, parse_json
@@ -15,7 +16,6 @@ from evaluators.judge.model_access import ModelCalls
 from evaluators.judge.result import MAX_FEEDBACK, CountedBy, Evaluation, read_judge_result
 from evaluators.programs import sla_wire
 from evaluators.task_fields import Measure
-from evaluators.task_spec import Stage
 from evaluators.text import clip
 
 

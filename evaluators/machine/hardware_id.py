@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
-from evaluators.task_spec import EvaluatorSpec
+from evaluators.evaluator_spec import EvaluatorSpec
 from sandbox import SandboxUnavailable
 from sandbox.gpus import find_gpus
 

@@ -13,7 +13,7 @@ from evaluators.edit_rules import CheckedFiles
 from evaluators.environment.environment import Environment
 from evaluators.files.tree import Tree
 from evaluators.task import Task
-from orchestrator.config.run import RoleConfig
+from orchestrator.config.roles import RoleConfig
 from orchestrator.gateway import Completion, Grant, Prompt, ProxyGrant, Upstream
 from orchestrator.gateway.callbacks import CallbackChannel, CommandHandler, CommandReply
 from orchestrator.runbook.state import Event, State

@@ -23,7 +23,7 @@ from orchestrator.agents.command import run_program
 from orchestrator.agents.session import AgentSession
 from orchestrator.agents.warning_file import install_shell_hook
 from orchestrator.concurrency import background_tasks
-from orchestrator.config.run import AdvisorConfig, RoleConfig
+from orchestrator.config.roles import AdvisorConfig, RoleConfig
 from orchestrator.errors import InputError
 from orchestrator.gateway import RetryPolicy
 from orchestrator.text import clip

@@ -8,7 +8,7 @@ from evaluators.files.tree import File
 from orchestrator.agents.base import AgentFault, AgentResult
 from orchestrator.agents.session import AgentSession
 from orchestrator.concurrency import background_tasks
-from orchestrator.config.run import RoleConfig
+from orchestrator.config.roles import RoleConfig
 from orchestrator.errors import InputError
 from orchestrator.text import clip
 from sandbox import HeadAndTail, Sandbox

@@ -32,7 +32,7 @@ from orchestrator.agents.sandbox_commands import (
 from orchestrator.agents.toolbox import TOOLBOX_IN_HOME, ToolboxFolder
 from orchestrator.agents.warning_file import WARNING_IN_HOME, WarningFile, warning_file
 from orchestrator.concurrency import background_tasks
-from orchestrator.config.run import AdvisorConfig, RoleConfig, WorkersConfig
+from orchestrator.config.roles import AdvisorConfig, RoleConfig, WorkersConfig
 from orchestrator.gateway.proxy import proxy_variables
 from orchestrator.search.contexts.builder import Context
 from orchestrator.text import clean, clip

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from evaluators.evaluator_spec import EvaluatorSpec
 from evaluators.machine.hardware_id import hardware_kind, may_be_timed
-from evaluators.task_spec import EvaluatorSpec
 from orchestrator.cluster.resources import PREFIX
 from orchestrator.config.run import RunConfig
 

@@ -12,12 +12,14 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, NoDefault
 from pydantic_core import core_schema
 
+from evaluators.evaluator_spec import Margin
 from evaluators.settings import units
 from evaluators.task_fields import as_list, read_direction
-from evaluators.task_spec import Margin, TaskSpec
+from evaluators.task_spec import TaskSpec
 from orchestrator.config.model import ModelConfig
 from orchestrator.config.practices import one_or_more
-from orchestrator.config.run import RunConfig, read_auto_or_count, without_dollar_sign
+from orchestrator.config.run import RunConfig, without_dollar_sign
+from orchestrator.config.search import read_auto_or_count
 
 _NUMBER_WITH_UNIT = r"\+?\.?[0-9][0-9A-Za-z_.,+ -]*"
 # The units in which an amount is shown, largest first.

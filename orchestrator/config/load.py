@@ -17,7 +17,8 @@ from evaluators.task import Task, bundled_tasks
 from orchestrator.config.judge_model import with_judge_model, with_same_judge_model
 from orchestrator.config.model import ModelConfig, expand_shorthand
 from orchestrator.config.ready import file_or_ready
-from orchestrator.config.run import RoleConfig, RunConfig
+from orchestrator.config.roles import RoleConfig
+from orchestrator.config.run import RunConfig
 from orchestrator.config.sdk_address import address_variable, with_sdk_address
 from orchestrator.package_data import PROMPTS
 from orchestrator.runbook.spec import BUNDLED, read_text

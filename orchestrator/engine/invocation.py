@@ -18,7 +18,7 @@ from orchestrator.agents.base import (
 )
 from orchestrator.agents.session import AgentSession
 from orchestrator.agents.submit_command import CompareCommand, SubmitCommand
-from orchestrator.config.run import WorkersConfig
+from orchestrator.config.roles import WorkersConfig
 from orchestrator.engine.checkpoints import (
     checkpoint_on_error,
     store_checkpoint,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from orchestrator.config.run import WorkersConfig
+from orchestrator.config.roles import WorkersConfig
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.engine.starting_point import StartingPoint
 from orchestrator.search.contexts.lane_notes import Briefing, Facilities, LaneChange, LaneRecord

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import structlog
 
 from evaluators.settings import suggestion
-from orchestrator.config.run import WorkersConfig
+from orchestrator.config.roles import WorkersConfig
 from orchestrator.engine.run import AgentSlot, Run
 from orchestrator.search.practices.rules import (
     ActivePractice,

@@ -9,7 +9,8 @@ import anyio
 from evaluators.environment.environment import Environment
 from evaluators.task import Task
 from orchestrator.agents import Agent
-from orchestrator.config.run import BudgetConfig, RoleConfig, RunConfig
+from orchestrator.config.roles import RoleConfig
+from orchestrator.config.run import BudgetConfig, RunConfig
 from orchestrator.engine.control import Control
 from orchestrator.engine.long_jobs import LongJobs
 from orchestrator.engine.scorer import Scorer

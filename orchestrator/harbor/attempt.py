@@ -18,7 +18,7 @@ from orchestrator.agents.base import (
 )
 from orchestrator.api.job_postmortem import RECORD, TRANSCRIPT, AttemptRecord
 from orchestrator.api.runbooks import RunbookRun
-from orchestrator.config.run import WorkersConfig
+from orchestrator.config.roles import WorkersConfig
 from orchestrator.errors import InputError
 from orchestrator.gateway import Gateway, Halt, Upstream, open_gateway
 from orchestrator.harbor.container import ContainerCheckExecutor, TaskContainer

@@ -10,7 +10,8 @@ from orchestrator.api.practices import advice_for
 from orchestrator.api.runbooks import pin
 from orchestrator.config.agents import AGENTS
 from orchestrator.config.model import ModelConfig, model_settings
-from orchestrator.config.run import Dollars, WorkersConfig
+from orchestrator.config.roles import WorkersConfig
+from orchestrator.config.run import Dollars
 from orchestrator.config.sdk_address import with_sdk_address
 from orchestrator.gateway import Upstream, with_prices
 from orchestrator.runbook.state import PinnedRunbook

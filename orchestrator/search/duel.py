@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from statistics import stdev
 
-from evaluators.task_spec import Margin
+from evaluators.evaluator_spec import Margin
 from orchestrator.search.change import Difference, Pair, ScoreChange, typical, without_stalls
 from orchestrator.search.lanes import TrialKey
 from orchestrator.search.objective import Objective

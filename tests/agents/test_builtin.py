@@ -13,7 +13,7 @@ import pytest
 
 import orchestrator
 from orchestrator.agents.builtin import BuiltinWorker, loop
-from orchestrator.config.run import WorkersConfig
+from orchestrator.config.roles import WorkersConfig
 from orchestrator.engine.startup import models
 from orchestrator.gateway import RetryPolicy
 from tests.support.projects import is_advisor, plan, solution

@@ -10,7 +10,7 @@ from evaluators.settings import InputError
 from orchestrator.agents import WORKERS
 from orchestrator.agents.coding_agent import Installation
 from orchestrator.config.load import read_config
-from orchestrator.config.run import WorkersConfig
+from orchestrator.config.roles import WorkersConfig
 from tests.support.agent_clis import MODELS, PINNED, ROOT, for_each_cli, link_or_copy
 
 cli = for_each_cli()

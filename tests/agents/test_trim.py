@@ -11,7 +11,7 @@ from orchestrator.agents.allowance import Allowance
 from orchestrator.agents.builtin.conversation import Conversation, LogEntry
 from orchestrator.agents.builtin.loop import MOST_REPEATS, LoopGuard
 from orchestrator.agents.builtin.tools import Read
-from orchestrator.config.run import WorkersConfig
+from orchestrator.config.roles import WorkersConfig
 from orchestrator.search.contexts.builder import Context
 from tests.agents.test_builtin import (
     calls,

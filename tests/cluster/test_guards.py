@@ -12,11 +12,11 @@ import pytest
 
 from evaluators.edit_rules import CheckedFiles
 from evaluators.environment.environment import prepare_environment
+from evaluators.evaluator_spec import EvaluatorSpec
 from evaluators.files.tree import File, Tree
 from evaluators.formats.load import load_task
 from evaluators.judge.result import Evaluation
 from evaluators.settings import InputError
-from evaluators.task_spec import EvaluatorSpec
 from orchestrator.cluster.client import RunClient
 from orchestrator.cluster.messages import CallBody, Disconnected, NodeFault
 from orchestrator.cluster.nodes import FitNodes, Machine

@@ -8,11 +8,12 @@ from collections import Counter
 import pytest
 
 import orchestrator
+from evaluators.evaluator_spec import Margin
 from evaluators.judge.constraints import within_constraints
 from evaluators.judge.evaluator import Evaluator
 from evaluators.judge.result import Evaluation, read_judge_result
 from evaluators.settings import Document, InputError
-from evaluators.task_spec import Margin, TaskSpec, TieBreak
+from evaluators.task_spec import TaskSpec, TieBreak
 from orchestrator.search.duel import Duel
 from orchestrator.search.objective import Objective
 from tests.support.projects import fenced, is_advisor, plan, solution

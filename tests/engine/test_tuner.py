@@ -8,7 +8,7 @@ import pytest
 import orchestrator
 from orchestrator.api.control import disqualify
 from orchestrator.api.run import fork
-from orchestrator.config.run import SearchConfig
+from orchestrator.config.search import SearchConfig
 from orchestrator.engine.scorer import Scorer
 from tests.support.projects import is_advisor, plan
 from tests.support.provider import ScriptedProvider

@@ -11,7 +11,7 @@ import pytest
 from pydantic import ValidationError
 
 from orchestrator.agents.builtin import BuiltinWorker
-from orchestrator.config.run import WorkersConfig
+from orchestrator.config.roles import WorkersConfig
 from orchestrator.gateway import open_gateway, proxy
 from tests.support.agent_clis import for_each_cli
 from tests.support.docker import BASE

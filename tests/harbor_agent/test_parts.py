@@ -4,7 +4,7 @@ import pytest
 
 from evaluators.settings import Document, InputError
 from orchestrator.agents.base import AgentRequest, LocalEngineClient
-from orchestrator.config.run import WorkersConfig
+from orchestrator.config.roles import WorkersConfig
 from orchestrator.gateway import Upstream
 from orchestrator.harbor.options import HarborOptions
 from orchestrator.harbor.session import ContainerSession

@@ -17,7 +17,7 @@ from hypothesis.stateful import initialize, invariant, precondition, rule
 from evaluators.edit_rules import CheckedFiles
 from evaluators.judge.result import Evaluation
 from orchestrator.agents.base import AgentResult, EndReason
-from orchestrator.config.run import SearchConfig
+from orchestrator.config.search import SearchConfig
 from orchestrator.engine.active_trial import OpenTrial
 from orchestrator.engine.epoch import open_epoch
 from orchestrator.engine.outcome import decide_outcome

@@ -10,7 +10,7 @@ import pytest
 import orchestrator
 from orchestrator.agents.builtin import BuiltinWorker
 from orchestrator.api import practices
-from orchestrator.config.run import WorkersConfig
+from orchestrator.config.roles import WorkersConfig
 from tests.support.agent_clis import KEY, Cli, sent
 from tests.support.projects import TASK, solution, wait_until
 from tests.support.provider import Reply, ScriptedProvider

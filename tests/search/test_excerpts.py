@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evaluators.files.tree import File, Tree
-from orchestrator.config.run import SearchConfig
+from orchestrator.config.search import SearchConfig
 from orchestrator.search.contexts.advisor import FileRequests
 from orchestrator.search.contexts.builder import ContextBuilder, ContextLimits
 from orchestrator.search.contexts.definitions import definitions

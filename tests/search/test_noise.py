@@ -6,7 +6,7 @@ from statistics import NormalDist, stdev
 import pytest
 
 from benchmarks.noise import MACHINES, SECONDS, decide, simulate, steady
-from evaluators.task_spec import EvaluatorSpec, Margin
+from evaluators.evaluator_spec import EvaluatorSpec, Margin
 from orchestrator.search.change import ScoreChange, measure_change, typical
 from orchestrator.search.duel import Duel, Verdict
 from orchestrator.search.objective import Objective

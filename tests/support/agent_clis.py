@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from orchestrator.agents import WORKERS
-from orchestrator.config.run import WorkersConfig
+from orchestrator.config.roles import WorkersConfig
 from tests.support.outside import missing
 from tests.support.provider import Reply
 

@@ -8,7 +8,7 @@ import anyio
 
 from orchestrator.agents.base import AgentResult
 from orchestrator.agents.session import AgentSession
-from orchestrator.config.run import WorkersConfig
+from orchestrator.config.roles import WorkersConfig
 
 
 class BuiltinWorker:

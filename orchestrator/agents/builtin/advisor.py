@@ -2,7 +2,7 @@
 
 from orchestrator.agents.base import AgentResult
 from orchestrator.agents.session import AgentSession
-from orchestrator.config.run import AdvisorConfig
+from orchestrator.config.roles import AdvisorConfig
 from orchestrator.gateway import Prompt
 
 

@@ -6,7 +6,7 @@ from orchestrator.agents.base import AgentResult
 from orchestrator.agents.rewrite.changes import UnusableReply
 from orchestrator.agents.rewrite.editor import apply_reply
 from orchestrator.agents.session import AgentSession
-from orchestrator.config.run import WorkersConfig
+from orchestrator.config.roles import WorkersConfig
 from orchestrator.gateway import Prompt
 from orchestrator.search.contexts.builder import only_editable_file
 from orchestrator.search.contexts.file_kinds import language_of

@@ -18,7 +18,7 @@ from orchestrator.agents.base import (
 )
 from orchestrator.agents.command import CommandAgent
 from orchestrator.agents.session import AgentSession
-from orchestrator.config.run import AdvisorConfig
+from orchestrator.config.roles import AdvisorConfig
 from orchestrator.engine.preflight.stub_provider import REPLY, ToolCall, stub_provider
 from orchestrator.engine.run import AgentSlot
 from orchestrator.errors import InputError, first_of

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from evaluators.task_spec import EvaluatorSpec
-from orchestrator.config.run import AdvisorConfig, RunConfig, WorkersConfig
+from evaluators.evaluator_spec import EvaluatorSpec
+from orchestrator.config.roles import AdvisorConfig, WorkersConfig
+from orchestrator.config.run import RunConfig
 from orchestrator.engine.run import AgentSlot
 from orchestrator.gateway.prices import cost
 from orchestrator.search.contexts.builder import Context, ContextBuilder

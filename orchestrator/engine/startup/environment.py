@@ -23,7 +23,8 @@ from orchestrator.agents import Agent
 from orchestrator.config.clouds import GOOGLE_CREDENTIALS
 from orchestrator.config.load import RunSpec, task_folder
 from orchestrator.config.model import ModelConfig
-from orchestrator.config.run import RoleConfig, SandboxConfig
+from orchestrator.config.roles import RoleConfig
+from orchestrator.config.run import SandboxConfig
 from orchestrator.engine.run import AgentSlot
 from orchestrator.engine.startup.host_paths import (
     check_agents_paths,

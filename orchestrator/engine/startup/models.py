@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
-from evaluators.task_spec import EvaluatorSpec
+from evaluators.evaluator_spec import EvaluatorSpec
 from orchestrator.config.cluster import host_and_port
 from orchestrator.config.load import RunSpec
 from orchestrator.config.model import ModelConfig

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 
+from evaluators.evaluator_spec import EvaluatorSpec
 from evaluators.files.tree import Tree
 from evaluators.task import Task
-from evaluators.task_spec import EvaluatorSpec
 from orchestrator.config.run import ContextConfig
 from orchestrator.search.contexts.advisor import AdvisorContexts
 from orchestrator.search.contexts.detail import COMPACT_DETAIL, FULL_DETAIL

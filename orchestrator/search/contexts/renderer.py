@@ -10,7 +10,7 @@ from evaluators.files.outputs import with_carried
 from evaluators.files.tree import Tree
 from evaluators.judge.profile import shortened
 from evaluators.task import Task
-from orchestrator.config.run import SearchConfig
+from orchestrator.config.search import SearchConfig
 from orchestrator.search.contexts.excerpt import Clues, Excerpt, excerpt
 from orchestrator.search.contexts.fixed_files import fixed_files
 from orchestrator.search.contexts.objectives import objective_rules
