@@ -4,6 +4,7 @@ import signal
 from types import SimpleNamespace
 
 import pytest
+import structlog
 from hypothesis import settings
 
 from evaluators.machine.hardware_id import usable_cores
@@ -38,9 +39,15 @@ def anyio_backend():
     return "asyncio"
 
 
+@pytest.fixture(autouse=True)
+def _default_logging():
+    """Give each test the logging of a new process, whatever an earlier test has configured."""
+    structlog.reset_defaults()
+
+
 def pytest_xdist_auto_num_workers():
-    """One more than there are cores, since many tests wait."""
-    return usable_cores() + 1
+    """Two for each core, since many tests wait."""
+    return 2 * usable_cores()
 
 
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects

@@ -77,10 +77,13 @@ def is_advisor(request):
 
 
 def wait_until(condition, seconds=90):
-    deadline = time.monotonic() + seconds
+    """Poll `condition`, and less often if it takes long, so that it leaves the cores to the run."""
+    asked = time.monotonic()
+    deadline = asked + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
+        time.sleep(min(0.05 + 5 * (time.monotonic() - asked), 0.25))
+        asked = time.monotonic()
     return result
 
 
