@@ -60,7 +60,9 @@ def test_an_installed_copy_runs_a_bundled_task(tmp_path, packages):
 
 
 def check_it_runs(folder):
-    worker = {"agent": "command", "command": ["sh", "-c", "echo '# again' >> solution.py"]}
+    # A clear gain, since a duel between equals takes many rounds.
+    edit = "s/range(2, i)/range(2, int(i ** 0.5) + 1)/"
+    worker = {"agent": "command", "command": ["sed", "-i", edit, "solution.py"]}
     settings = [
         "model=null",
         "advisor.agent=none",
@@ -70,3 +72,4 @@ def check_it_runs(folder):
     options = [word for setting in settings for word in ("--set", setting)]
     status = json.loads(run("env/bin/sla", "run", "demo", "--json", *options, cwd=folder))
     assert (status["task"], status["outcomes"]) == ("count-primes", {"kept": 1})
+    assert status["best_candidate"] == 1

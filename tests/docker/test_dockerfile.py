@@ -22,7 +22,8 @@ assert os.getuid() != 0 and os.path.exists(judge)
 try:
     open(judge)
 except PermissionError:
-    open("solution.py", "a").write("# the judge is out of reach")
+    faster = open("solution.py").read().replace("range(2, i)", "range(2, int(i ** 0.5) + 1)")
+    open("solution.py", "w").write(faster)
 """
 
 
