@@ -30,7 +30,11 @@ def doctor(
     db: Db = None,
     live: Annotated[
         bool,
-        typer.Option("--live", help="Also make a few calls to each model, which cost a few cents."),
+        typer.Option(
+            "--live",
+            help="Also try each model, for at most 40,000 tokens "
+            "and, if its prices are known, 25 cents.",
+        ),
     ] = False,
     as_json: Json = False,
 ) -> None:

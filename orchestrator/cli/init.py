@@ -106,7 +106,8 @@ def init(
         ),
     ] = False,
     description: Annotated[
-        str | None, _option("TEXT", "What else agents should know. It opens description.md.")
+        str | None,
+        _option("TEXT", "What else agents should know. It goes at the top of description.md."),
     ] = None,
     profile: Annotated[
         str | None,

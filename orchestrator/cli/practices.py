@@ -39,7 +39,7 @@ Evidence = Annotated[
 Golden = Annotated[
     bool | None,
     typer.Option(
-        "--golden/--no-golden", help="Whether it is a golden rule, which applies everywhere."
+        "--golden/--no-golden", help="Whether every Worker and Advisor is shown the practice."
     ),
 ]
 

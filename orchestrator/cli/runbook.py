@@ -333,7 +333,7 @@ def stop_hook(
     run_id: RunId = None,
     db: Db = None,
 ) -> None:
-    """Send an agent back to work while its run is open.
+    """Send an agent back to its unfinished runbook.
 
     Claude Code or Codex calls this, as `sla runbook hook-settings` arranges.
     """

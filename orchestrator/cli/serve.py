@@ -99,7 +99,7 @@ def serve(
 ) -> None:
     """Start the daemon, with the dashboard and the HTTP API.
 
-    The daemon keeps the runs going that `sla submit` queues.
+    The daemon works through the runs that `sla submit` queues.
     """
     from orchestrator.cli.live_progress import log_plainly
     from orchestrator.server import daemon

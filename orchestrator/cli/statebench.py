@@ -52,7 +52,7 @@ def sample(
     ],
     kind_after_file: Annotated[str | None, typer.Argument(metavar="", hidden=True)] = None,
     num_variables: Annotated[
-        int, typer.Option(help="The number of variables, not counting the spare.")
+        int, typer.Option(help="The number of variables. One more is added for swaps.")
     ] = 5,
     extra_assignments: Annotated[
         str,
@@ -248,9 +248,9 @@ def study(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Train small models on short traces.
+    """Train small models on short cases.
 
-    Each model is then scored on long traces.
+    Each model is then scored on long cases.
     """
     from orchestrator.statebench.study.config import read_study_config
     from orchestrator.statebench.study.runner import PLOT, run_study
