@@ -6,6 +6,8 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
+import structlog
+
 from orchestrator.api.seal import decide_sealing
 from orchestrator.concurrency import block_on
 from orchestrator.config.load import ConfigSource, RunSpec, changed_run_spec, load_run_spec
@@ -18,6 +20,8 @@ from orchestrator.store.lease import find_run
 from orchestrator.store.run.history import History
 from orchestrator.store.run.past_spend import PastSpend, SpendReader, latest_spend_on
 from sandbox import SandboxError
+
+log = structlog.get_logger()
 
 
 def diagnose(
@@ -50,10 +54,13 @@ def _stored_run(
     config: ConfigSource | None, db: str | Path | None
 ) -> tuple[RunSpec, PastSpend] | None:
     """Return the settings and the spend of the run with this name, unless a config has it too."""
-    if not isinstance(config, str) or os.path.isfile(file_or_ready(config)):
+    if not isinstance(config, str) or os.path.isfile(config):
         return None
     with suppress(InputError), closing(Database(db)) as database, database.reading() as connection:
         scope = connection, database.content, find_run(connection, config).id
+        if os.path.isfile(file_or_ready(config)):
+            log.warning(f"checking the ready configuration {config}, and not the run of that name")
+            return None
         return stored_run_spec(History(*scope)), SpendReader(*scope).past_spend()
     return None
 

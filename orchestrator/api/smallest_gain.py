@@ -45,7 +45,7 @@ async def find_smallest_gain(
     own = _from_repeats(task, repeats, task.spec.evaluator.measure)
     if own is None or own.gain <= _FINE_ENOUGH:
         return own
-    more_rounds = "Four times the rounds, by evaluator.max_repeats, would halve it."
+    more_rounds = "Four times as many rounds (evaluator.max_repeats) would confirm half that gain."
     if own.measure is None:
         advice = (
             "If the score is a time, candidate.cpu_seconds is quieter than the clock, and "

@@ -121,8 +121,8 @@ def _describe_retry(status: RunStatus) -> str | None:
 def _describe_repeats(status: RunStatus) -> str | None:
     if not status.best_repeats:
         return None
-    spread = f", spread {status.best_spread:.2g}" if status.best_spread is not None else ""
-    noise = f"; noise {status.noise:.2g}" if status.noise is not None else ""
+    spread = f" that vary by {status.best_spread:.2g}" if status.best_spread is not None else ""
+    noise = f"; the task's noise is {status.noise:.2g}" if status.noise is not None else ""
     return f"from {status.best_repeats} fresh repeats{spread}{noise}"
 
 

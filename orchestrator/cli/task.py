@@ -120,7 +120,6 @@ def _fields(result: "CheckResult") -> dict[str, object]:
     noise, rate, broken = result.noise, result.evaluations_per_hour, result.broken
     gain = result.smallest_gain
     refused = sum(each.score is None for each in broken)
-    pace = f", so about {rate:,.{0 if rate >= 10 else 1}f} evaluations an hour" if rate else ""
     return {
         "task": result.task,
         "outcome": result.outcome,
@@ -134,7 +133,8 @@ def _fields(result: "CheckResult") -> dict[str, object]:
         "metrics": result.metrics or None,
         "feedback": result.feedback,
         "notes": "\n".join(result.notes),
-        "took": f"{result.seconds:.2f} s{pace}",
+        "took": f"{result.seconds:.2f} s",
+        "pace": rate and f"about {rate:,.{0 if rate >= 10 else 1}f} evaluations an hour",
         "judge": f"{result.integrity} ({result.sandbox})",
         "log": result.log,
         "warnings": "\n".join(result.warnings),

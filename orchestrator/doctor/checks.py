@@ -326,5 +326,10 @@ def _check_budget(
         lines.append(f"An epoch is taken as {estimate.tokens_per_epoch:,} tokens{dollars}:")
         lines += [f"- {assumption}" for assumption in estimate.assumptions]
     if estimate.is_short:
-        lines.append("Raise the budget, or lower workers.count, workers.trials or workers.tokens.")
+        advice = f"Raise {estimate.limit}"
+        if estimate.limit != "budget.epochs":
+            advice += ", or lower workers.count or workers.trials"
+        if estimate.limit in ("budget.tokens", "budget.usd"):
+            advice += ", or cap each trial with workers.tokens"
+        lines.append(f"{advice}.")
     diagnosis.add("budget", "warning" if estimate.is_short else "ok", "\n".join(lines))

@@ -69,9 +69,9 @@ def binding_limits(history: History, before: RunSpec, after: RunSpec) -> dict[st
 
 
 def describe_binding(binding: dict[str, str]) -> str:
-    """Say which limits still bind, as in `budget.trials (2 of 2 used) still binds`."""
+    """Name the limits that bind, as in `budget.trials (2 of 2 used) leaves no room`."""
     limits = " and ".join(f"budget.{rule} ({use})" for rule, use in binding.items())
-    return f"{limits} still bind{'s' * (len(binding) == 1)}"
+    return f"{limits} leave{'s' * (len(binding) == 1)} no room"
 
 
 def _spend_limits(history: History, before: BudgetConfig, after: BudgetConfig) -> dict[str, str]:

@@ -93,15 +93,15 @@ def test_new_settings_wait_for_an_owner_that_is_still_there(client):
 @pytest.mark.parametrize(
     ("overrides", "binding"),
     [
-        (["budget.tokens=2M"], "budget.trials (3 of 3 used) still binds"),
-        (["workers.count=4"], "budget.trials (3 of 3 used) still binds"),
+        (["budget.tokens=2M"], "budget.trials (3 of 3 used) leaves no room"),
+        (["workers.count=4"], "budget.trials (3 of 3 used) leaves no room"),
         (
             ["budget.trials=2", "budget.epochs=3"],
-            "used) and budget.epochs (3 of 3 used) still bind",
+            "used) and budget.epochs (3 of 3 used) leave no room",
         ),
         (["budget.trials=9", "budget.target=2.5"], "budget.target (the best, 3, meets 2.5)"),
         (["budget.trials=9", "budget.time=0.001s"], "budget.time ("),
-        (["budget.trials=9", "budget.tokens=10"], "of 10 used) still binds"),
+        (["budget.trials=9", "budget.tokens=10"], "of 10 used) leaves no room"),
         (["budget.trials=9", "budget.tokens={spent_and_one}"], "too little for a call"),
     ],
 )
@@ -120,7 +120,7 @@ def test_a_change_that_cannot_extend_a_run_names_the_limit(client, overrides, bi
 
 
 def test_steering_and_a_foreground_resume_name_the_limit_too(client):
-    binding = "budget.trials (3 of 3 used) still binds"
+    binding = "budget.trials (3 of 3 used) leaves no room"
     assert client.post("set", overrides=["budget.tokens=2M"]).endswith(f", but {binding}")
     assert client.state() == ("finished", 3, 0)
     with capture_logs() as logs:

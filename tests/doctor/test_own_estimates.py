@@ -3,6 +3,7 @@
 import pytest
 from structlog.testing import capture_logs
 
+import orchestrator
 from orchestrator.api.doctor import diagnose
 from tests.support.projects import fenced, is_advisor, plan
 from tests.support.provider import Reply, ScriptedProvider
@@ -51,3 +52,31 @@ def test_doctor_and_resume_go_by_the_runs_own_trials(project_on_each_db, only_th
         with capture_logs() as logs:
             project.resume("budget.epochs=1000", "budget.target=2")
     assert "budget.tokens buys about 40 epochs (39 left)" in [entry["event"] for entry in logs]
+
+
+@pytest.mark.parametrize(
+    ("budget", "advice"),
+    [
+        ({"epochs": 1}, "Raise budget.epochs."),
+        ({"trials": 9}, "Raise budget.trials, or lower workers.count or workers.trials."),
+        ({"tokens": "20k"}, "or cap each trial with workers.tokens."),
+    ],
+)
+def test_advice_on_a_short_budget_suits_its_limit(project, only_the_budget, budget, advice):
+    with ScriptedProvider(lambda request: "") as provider:
+        config = project.configure(
+            provider=provider, workers={"agent": "rewrite"}, budget={"tokens": "1B"} | budget
+        )
+        diagnosis = diagnose(config, db=project.db)
+    [finding] = [each for each in diagnosis.findings if each.check == "budget"]
+    assert finding.detail.endswith(advice)
+
+
+def test_doctor_says_that_a_ready_configuration_hides_a_run(project, only_the_budget):
+    config = project.configure(workers=project.agent("worker", ""), budget={"trials": 1})
+    orchestrator.run(config, name="demo", db=project.db)
+    without_a_model = ["model=null", "advisor.agent=none", "workers.agent=command"]
+    with capture_logs() as logs:
+        diagnose("demo", overrides=[*without_a_model, "workers.command=[sh]"], db=project.db)
+    warning = "checking the ready configuration demo, and not the run of that name"
+    assert warning in [entry["event"] for entry in logs]

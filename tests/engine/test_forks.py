@@ -84,7 +84,7 @@ def texts_of(project, run):
 def test_a_fork_that_cannot_be_made_leaves_nothing(project):
     project.run(workers=project.agent("w", "submit(1)", count=1, trials=1), budget={"epochs": 1})
     for arguments, cause in [
-        ({"at_epoch": 2}, "has had 1 epochs"),
+        ({"at_epoch": 2}, "has no epoch 2; fork it at epoch 0 to 1"),
         ({"at_tokens": 1}, "has spent only 0"),
         ({"at_epoch": 1, "at_tokens": 0}, "not both"),
         ({"overrides": ["workers.cuont=2"]}, "count"),

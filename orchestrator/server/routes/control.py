@@ -97,7 +97,7 @@ def submit(db: Location, body: Submission) -> Result:
 def resume(request: Request, db: Location, body: Change) -> Result:
     """Queue a run that exists. A larger budget extends a finished one.
 
-    The result is `queued`, or else a sentence that names the limits that still bind.
+    The result is `queued`, or else a sentence that names the limits that leave no room.
     """
     return Result(body.run, run.resubmit(body.run, db=db, overrides=body.allowed_for(request)))
 

@@ -126,7 +126,7 @@ def _seq_after_epoch(connection: Connection, run: Row[Any], epoch: int) -> int:
     own = t.epochs.c.run_id == run.id
     last = connection.scalar(select(func.max(t.epochs.c.epoch)).where(own)) or 0
     if not 0 <= epoch <= last:
-        raise InputError(f"run {run.name!r} has had {last} epochs; fork it at epoch 0 to {last}")
+        raise InputError(f"run {run.name!r} has no epoch {epoch}; fork it at epoch 0 to {last}")
     of = t.invocations.c
     advisors = (of.run_id == run.id, of.trial.is_(None), of.role == "advisor")
     starts = [

@@ -163,7 +163,7 @@ def test_a_resume_names_the_limit_that_binds_and_its_budget_outlasts_a_pause(pag
     elsewhere(orchestrator.stop, "ended", db=noisy)
     visit(page, "events?run=ended")
     dialog = confirm(page, "Resume", Tokens="60M")
-    expect(dialog.get_by_role("alert")).to_contain_text("“Trials” (11 of 11 used) still binds")
+    expect(dialog.get_by_role("alert")).to_contain_text("“Trials” (11 of 11 used) leaves no room")
     expect(dialog.get_by_label("Trials")).to_be_focused()
     page.keyboard.type("20\n")
     notice = page.locator(".notice").last
