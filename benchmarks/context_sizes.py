@@ -37,7 +37,8 @@ def main() -> None:
     print("| Role | First context | Last context | Of that, the same opening as the first |")
     for role in ("advisor", "worker"):
         first, *_, last = (text.encode() for each, text in rows if each == role)
-        shared = len(os.path.commonprefix([first, last])) / len(last)
+        opening = os.path.commonprefix([first, last])  # noqa: RUF071 (these are not paths)
+        shared = len(opening) / len(last)
         print(f"| {role} | {len(first) / 1000:.0f} KB | {len(last) / 1000:.0f} KB | {shared:.0%} |")
 
 
