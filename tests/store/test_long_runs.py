@@ -1,13 +1,19 @@
 """These tests check that contexts and the engine's queries do not grow with a run."""
 
+from contextlib import closing
+
 import pytest
+from sqlalchemy import event
 
 from evaluators.files.tree import Tree
 from evaluators.task import Task
 from orchestrator.search.contexts.builder import ContextBuilder, ContextLimits
 from orchestrator.search.contexts.templates import Templates
 from orchestrator.search.evidence import DirectionStats
+from orchestrator.store.database import Database
+from orchestrator.store.read.status import RunInspector
 from orchestrator.store.run import revision
+from orchestrator.store.schema import metadata
 from tests.store.histories import (
     ENGINE_ACTIONS,
     TASK_FILES,
@@ -65,3 +71,40 @@ def test_among_thousands_of_directions_old_dead_ends_and_runners_up_are_still_sh
     assert 'tried most:\n\n- "hopeless", epochs 1-2: 0 / 40 / 0; best 3\n- "tried-once"' in text
     assert 'closest to the best:\n\n- "so-close", epochs 3-4' in text
     assert '- 1000.1.5, "idea-1000-1": 9995, from 9990.' in text
+
+
+def rows_handled(node):
+    """Count the rows that a node of a Postgres plan and those below it returned or rejected."""
+    own = sum(count for key, count in node.items() if key.startswith(("Actual Rows", "Rows Rem")))
+    return own * node["Actual Loops"] + sum(map(rows_handled, node.get("Plans", ())))
+
+
+def test_without_statistics_a_lineage_costs_postgres_in_step_with_its_length(postgres):
+    with closing(Database(postgres.new_database())) as database:
+        with database.writing() as connection:
+            for table in metadata.tables:
+                connection.exec_driver_sql(f"ALTER TABLE {table} SET (autovacuum_enabled = false)")
+        recorder, sent = Recorder(database), []
+        recorder.fill(4000)
+        with recorder.history() as history:
+            connection = history.connection
+            event.listen(connection, "before_cursor_execute", lambda *call: sent.append(call[2:4]))
+            ancestors = RunInspector(connection, history.content, "r").lineage("best")
+            explain = connection.exec_driver_sql
+            plans = [
+                explain(f"EXPLAIN (ANALYZE, FORMAT JSON) {statement}", parameters).scalar()
+                for statement, parameters in list(sent)
+            ]
+    assert len(ancestors) == 2001
+    assert sum(rows_handled(plan[0]["Plan"]) for plan in plans) < 50 * len(ancestors)
+
+
+def test_a_lineage_is_the_same_in_batches(database, monkeypatch):
+    recorder = Recorder(database)
+    recorder.fill(20)
+    with recorder.history() as history:
+        inspector = RunInspector(history.connection, history.content, "r")
+        whole = inspector.lineage("best")
+        monkeypatch.setattr("orchestrator.store.read.status._IDS_AT_ONCE", 3)
+        assert inspector.lineage("best") == whole
+    assert [each.parents for each in whole[1:]] == [[each.candidate] for each in whole[:-1]]

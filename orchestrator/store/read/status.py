@@ -264,7 +264,7 @@ class RunInspector:
             )
         if name == "best" and found.score is None:
             raise InputError(f"run {run!r} has no valid candidate yet, so no best")
-        return self._summaries(":id", id=found.id)[0]
+        return self._summaries([found.id])[0]
 
     def trial_id(self, trial: int | str) -> int:
         """Return the id of the trial that an id or a label names, or raise `InputError`."""
@@ -278,8 +278,11 @@ class RunInspector:
     def lineage(self, candidate: int | str) -> list[CandidateSummary]:
         """Return a candidate's ancestors, the seed first, and then the candidate itself."""
         last = self.summary(candidate)
+        # Not a subquery: without statistics, Postgres would compare it with every row of the run.
         ancestors = "SELECT ancestor FROM v_lineage WHERE run = :run AND candidate = :id"
-        return [*self._summaries(ancestors, id=last.candidate), last]
+        ids = sorted(row.ancestor for row in self._view(ancestors, id=last.candidate))
+        batches = (ids[start : start + _IDS_AT_ONCE] for start in range(0, len(ids), _IDS_AT_ONCE))
+        return [*(each for batch in batches for each in self._summaries(batch)), last]
 
     def details(self, candidate: int | str) -> CandidateDetails:
         summary = self.summary(candidate)
@@ -365,19 +368,17 @@ class RunInspector:
             for row in rows
         ]
 
-    def _summaries(self, ids: str, **values: Any) -> list[CandidateSummary]:
-        """Return the candidates whose ids the SQL `ids` gives, in order."""
-        chosen = f"candidate IN ({ids}) ORDER BY candidate"
+    def _summaries(self, ids: list[int]) -> list[CandidateSummary]:
+        """Return the candidates with these ids, in the order of their ids."""
+        chosen = f"candidate IN ({', '.join(f'{each:d}' for each in ids)}) ORDER BY candidate"
         query = f"SELECT {', '.join(_COLUMNS)} FROM v_candidates WHERE run = :run AND {chosen}"
-        rows, parents, verdicts = self._view(query, **values), defaultdict(list), dict[int, str]()
+        rows, parents = self._view(query), defaultdict(list)
         edges = (
             f"SELECT candidate, parent FROM parents WHERE run_id = :run_id AND {chosen}, position"
         )
-        for candidate, parent in self._view(edges, run_id=self._run.id, **values):
+        for candidate, parent in self._view(edges, run_id=self._run.id):
             parents[candidate].append(parent)
-        for start in range(0, len(rows), _IDS_AT_ONCE):
-            some = [row.candidate for row in rows[start : start + _IDS_AT_ONCE]]
-            verdicts |= {n: d.verdict.value for n, d in self._history.duel_records(some).items()}
+        verdicts = {n: duel.verdict.value for n, duel in self._history.duel_records(ids).items()}
         return [
             replace(
                 CandidateSummary(**row._asdict()),
