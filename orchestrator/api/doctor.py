@@ -56,13 +56,24 @@ def _stored_run(
     """Return the settings and the spend of the run with this name, unless a config has it too."""
     if not isinstance(config, str) or os.path.isfile(config):
         return None
+    if os.path.isfile(file_or_ready(config)):
+        _warn_of_hidden_run(config, db)
+        return None
     with suppress(InputError), closing(Database(db)) as database, database.reading() as connection:
         scope = connection, database.content, find_run(connection, config).id
-        if os.path.isfile(file_or_ready(config)):
-            log.warning(f"checking the ready configuration {config}, and not the run of that name")
-            return None
         return stored_run_spec(History(*scope)), SpendReader(*scope).past_spend()
     return None
+
+
+def _warn_of_hidden_run(name: str, db: str | Path | None) -> None:
+    """Warn if a run has a ready configuration's name. The check itself needs no database."""
+    with (
+        suppress(InputError, StorageError),
+        closing(Database(db)) as database,
+        database.reading() as connection,
+    ):
+        find_run(connection, name)
+        log.warning(f"checking the ready configuration {name}, and not the run of that name")
 
 
 def _latest_spend(run_spec: RunSpec, db: str | Path | None) -> PastSpend | None:

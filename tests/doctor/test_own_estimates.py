@@ -5,6 +5,7 @@ from structlog.testing import capture_logs
 
 import orchestrator
 from orchestrator.api.doctor import diagnose
+from orchestrator.errors import StorageError
 from tests.support.projects import fenced, is_advisor, plan
 from tests.support.provider import Reply, ScriptedProvider
 
@@ -80,3 +81,11 @@ def test_doctor_says_that_a_ready_configuration_hides_a_run(project, only_the_bu
         diagnose("demo", overrides=[*without_a_model, "workers.command=[sh]"], db=project.db)
     warning = "checking the ready configuration demo, and not the run of that name"
     assert warning in [entry["event"] for entry in logs]
+
+
+def test_a_ready_configuration_is_checked_without_the_database(tmp_path, only_the_budget):
+    db = f"postgresql://sla@/runs?host={tmp_path}"  # no server has its socket there
+    settings = ["model=null", "advisor.agent=none", "workers.agent=command", "workers.command=[sh]"]
+    assert diagnose("demo", overrides=settings, db=db).ok
+    with pytest.raises(StorageError):
+        diagnose("a-run", db=db)
