@@ -12,9 +12,8 @@ from pathlib import Path
 
 from orchestrator.store.database import Database
 from orchestrator.store.read.status import RunInspector
-from orchestrator.store.schema import metadata
 from orchestrator.store.user_sql import read_only_query
-from tests.store.histories import ENGINE_ACTIONS, WORKERS, Recorder, work_of
+from tests.store.histories import ENGINE_ACTIONS, WORKERS, Recorder, never_analyse, work_of
 from tests.support.databases import running_postgres
 
 SIZES = (1_000, 100_000)
@@ -45,12 +44,6 @@ def measure(label: str, recorder: Recorder, size: int) -> None:
         print(f"  {name:9}{taken:8.1f} ms  work {work_of(recorder, action):,}", flush=True)
 
 
-def execute(database: Database, *statements: str) -> None:
-    with database.writing() as connection:
-        for statement in statements:
-            connection.exec_driver_sql(statement)
-
-
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, running_postgres() as postgres:
         for size in SIZES:
@@ -59,12 +52,12 @@ def main() -> None:
                 recorder.fill(size)
                 measure("SQLite", recorder, size)
             with closing(Database(postgres.new_database())) as database:
-                unanalysed = "SET (autovacuum_enabled = false)"
-                execute(database, *(f"ALTER TABLE {name} {unanalysed}" for name in metadata.tables))
+                never_analyse(database)
                 recorder = Recorder(database)
                 recorder.fill(size)
                 measure("Postgres without statistics", recorder, size)
-                execute(database, "ANALYZE")
+                with database.writing() as connection:
+                    connection.exec_driver_sql("ANALYZE")
                 measure("Postgres", recorder, size)
 
 

@@ -24,6 +24,7 @@ from orchestrator.store.run.create import create_run
 from orchestrator.store.run.history import History, StoredSettings, Trial
 from orchestrator.store.run.spend import add_settled_calls
 from orchestrator.store.run.transaction import Transaction
+from orchestrator.store.schema import metadata
 from orchestrator.store.schema import search as t
 from orchestrator.usage import Charge, Usage
 from tests.support.projects import JUDGE, TASK
@@ -195,6 +196,13 @@ def _bulk_rows(text, tree, version):
         t.calls: dict(usage, invocation="seq", model="'m'", reserved_tokens=1, settled_seq="seq"),
     }.items():
         yield target, "n > 0", columns
+
+
+def never_analyse(database):
+    """Keep Postgres from gathering statistics by itself."""
+    with database.writing() as connection:
+        for table in metadata.tables:
+            connection.exec_driver_sql(f"ALTER TABLE {table} SET (autovacuum_enabled = false)")
 
 
 def work_of(recorder, action):

@@ -13,13 +13,13 @@ from orchestrator.search.evidence import DirectionStats
 from orchestrator.store.database import Database
 from orchestrator.store.read.status import RunInspector
 from orchestrator.store.run import revision
-from orchestrator.store.schema import metadata
 from tests.store.histories import (
     ENGINE_ACTIONS,
     TASK_FILES,
     TRIALS,
     WORKERS,
     Recorder,
+    never_analyse,
     work_of,
 )
 
@@ -81,9 +81,7 @@ def rows_handled(node):
 
 def test_without_statistics_a_lineage_costs_postgres_in_step_with_its_length(postgres):
     with closing(Database(postgres.new_database())) as database:
-        with database.writing() as connection:
-            for table in metadata.tables:
-                connection.exec_driver_sql(f"ALTER TABLE {table} SET (autovacuum_enabled = false)")
+        never_analyse(database)
         recorder, sent = Recorder(database), []
         recorder.fill(4000)
         with recorder.history() as history:

@@ -157,7 +157,7 @@ class Invocation:
 _COLUMNS = [
     each.name for each in fields(CandidateSummary) if each.name not in ("parents", "verdict")
 ]
-_IDS_AT_ONCE = 10_000  # databases limit a statement's parameters
+_IDS_AT_ONCE = 10_000  # databases limit a statement's length
 
 
 class RunInspector:
